@@ -1,0 +1,30 @@
+"""Limiting and simulated risk of sketched and bagged least squares in high dimensions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bagrisk.errors import InputError, RunError
+    from bagrisk.study.api import compare, simulate, theory
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "RunError", "compare", "simulate", "theory"]
+
+_HOMES = {
+    "InputError": "errors",
+    "RunError": "errors",
+    "compare": "study.api",
+    "simulate": "study.api",
+    "theory": "study.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `--help` and the workers start quickly."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bagrisk' has no attribute {name!r}")
+    return getattr(import_module(f"bagrisk.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,1 @@
+"""The bagged least-squares solver."""

@@ -1,0 +1,83 @@
+"""One member's fit: b minimises Σ_i w_i (y_i − x_iᵀb)² + penalty · ‖b‖², with least norm.
+
+The penalty is nλ. Every function fits all k columns of Y, of shape (n, k), at once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, svd
+
+from bagrisk.estimator import cholesky
+from bagrisk.estimator.design import Design
+from bagrisk.model.arrays import Array, Indices
+
+
+class MemberFit(NamedTuple):
+    """Coefficients of shape (d, k); or, with `rows`, the α for which they are X[rows]ᵀα."""
+
+    values: Array
+    rows: Indices | None = None
+
+
+def fit_member(design: Design, responses: Array, member: Array, penalty: float) -> MemberFit:
+    """Fit a member given as row weights of shape (n,), or as a sketch of shape (m, n)."""
+    if member.ndim == 2:
+        return _fit_sketch(design, responses, member, penalty)
+    rows = member.nonzero()[0]
+    if len(rows) == 0 or penalty == np.inf:
+        return MemberFit(np.zeros((design.d, responses.shape[1])))
+    weights, targets = member[rows], responses.take(rows, 0)
+    wide = len(rows) <= design.d
+    if wide and (factor := _gram_factor(design, rows, weights, penalty)) is not None:
+        return MemberFit(cholesky.solve(factor, targets), rows)
+    features = design.matrix.take(rows, 0)
+    if (weights != 1).any():
+        roots = np.sqrt(weights)[:, None]
+        features *= roots
+        targets *= roots
+    return MemberFit((_by_svd if wide else _by_normal_equations)(features, targets, penalty))
+
+
+def _gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) -> Array | None:
+    """The factor of G = K[rows, rows] + penalty · diag(1/w), whose size is independent of d."""
+    block = design.gram_block(rows)
+    if penalty == 0:
+        return cholesky.factorise(block, certified=design.certifies(0.0))
+    _add_to_diagonal(block, penalty / weights)
+    return cholesky.factorise(block, certified=design.certifies(penalty / weights.max()))
+
+
+def _fit_sketch(design: Design, responses: Array, sketch: Array, penalty: float) -> MemberFit:
+    """Least squares of SY on SX; through SKSᵀ where that is cheaper than forming SX."""
+    targets = sketch @ responses
+    if design.n <= design.d and penalty < np.inf:
+        block = (sketch @ design.gram @ sketch.T).T
+        _add_to_diagonal(block, penalty)
+        if (factor := cholesky.factorise(block)) is not None:
+            return MemberFit(sketch.T @ cholesky.solve(factor, targets), np.arange(design.n))
+    sketched = Design(sketch @ design.matrix)
+    fit = fit_member(sketched, targets, np.ones(len(sketch)), penalty)
+    return fit if fit.rows is None else MemberFit(sketched.matrix.T @ fit.values)
+
+
+def _by_normal_equations(features: Array, targets: Array, penalty: float) -> Array:
+    """(ZᵀZ + penalty · I)⁻¹ Zᵀz, for more rows than columns."""
+    normal = blas.dsyrk(1.0, features.T, lower=True)
+    _add_to_diagonal(normal, penalty)
+    factor = cholesky.factorise(normal)
+    if factor is None:
+        return _by_svd(features, targets, penalty)
+    return cholesky.solve(factor, features.T @ targets)
+
+
+def _by_svd(features: Array, targets: Array, penalty: float) -> Array:
+    """V diag(s/(s² + penalty)) Uᵀz, over the singular values above LAPACK's usual cut-off."""
+    left, values, right = svd(features, full_matrices=False, check_finite=False)
+    kept = values > np.finfo(float).eps * max(features.shape) * values[0]
+    gains = 1 / (values[kept] + penalty / values[kept])
+    return right[kept].T @ (gains[:, None] * (left[:, kept].T @ targets))
+
+
+def _add_to_diagonal(matrix: Array, amount: float | Array) -> None:
+    np.einsum("ii->i", matrix)[:] += amount

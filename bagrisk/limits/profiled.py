@@ -1,0 +1,164 @@
+"""Limiting errors with a variance profile, random features, or both.
+
+There is one unknown δ_c per training class. With p = 1/(1 + wδ_c) it pulls with u_c = π_c E[wp],
+and δ = Φ(δ) for the trace Φ_c of the resolvent against class c. The error on a new row solves
+
+    R_c = σ² + F_c + Σ_k T_ck π_k U_k R_k        train_error = Σ_k π_k V_k R_k
+
+A member paired with itself has U = E[w²p²] and V = E[p²]; two different members have U = E[wp]²
+and V = E[p]². T and F are those of `Resolvent`.
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg import lapack
+
+from bagrisk.errors import RunError
+from bagrisk.limits.limit import Limit, over_pairs
+from bagrisk.limits.mixture import Mixture, mixture_of
+from bagrisk.limits.resolvent import MOST_STEPS, Resolvent
+from bagrisk.model.arrays import Array
+from bagrisk.model.scenario import Scenario
+from bagrisk.model.weight_laws import WeightLaw
+
+# λ = 0 is the limit λ → 0. No step below cancels, so the stand-in can be this small.
+VANISHING_RIDGE = 1e-40
+# A margin this small keeps six digits; with no penalty it is taken for the threshold.
+LEAST_MARGIN = 1e-10
+
+
+def profiled_limit(scenario: Scenario) -> Limit:
+    """The risk, its two parts, and the test and training errors."""
+    mixture, estimator = mixture_of(scenario.population), scenario.estimator
+    signal, noise = scenario.r**2, scenario.sigma**2
+    train_power, test_power = (
+        float(classes.shares @ classes.variances @ mixture.columns)
+        for classes in (mixture.train, mixture.test)
+    )
+    if estimator.ridge == math.inf:
+        parts, margin, share = np.array([[test_power, 0], [train_power, 1]] * 2), 1.0, 1.0
+    else:
+        point, previous = _solve(mixture, estimator.sampling.law(), estimator.ridge)
+        parts, margin, share = point.errors(), point.margin(), point.effective_share()
+        if estimator.ridge == 0:
+            sizes = np.array([[test_power, 1], [train_power, 1]] * 2)
+            parts[parts < 1e-28 * sizes] = 0  # what the stand-in for λ = 0 leaves behind
+            if previous is not None:
+                parts, margin = _at_threshold(parts, previous.errors(), sizes), 0.0
+
+    def mixed(row: int, column: int, factor: float) -> float:
+        same, different = float(parts[row, column]), float(parts[row + 2, column])
+        return factor * over_pairs(same, different, estimator.bags) if factor else 0.0
+
+    bias, variance = mixed(0, 0, signal), mixed(0, 1, noise)
+    metrics = {
+        "risk": bias + variance,
+        "bias": bias,
+        "variance": variance,
+        "test_error": bias + variance + noise,
+        "train_error": mixed(1, 0, signal) + mixed(1, 1, noise),
+    }
+    return Limit(metrics, margin, share, signal * max(train_power, test_power) + noise)
+
+
+class _Iterate:
+    """Everything that follows from one value of δ."""
+
+    def __init__(self, mixture: Mixture, law: WeightLaw, ridge: float, traces: Array) -> None:
+        self.mixture, self.law, self.ridge, self.traces = mixture, law, ridge, traces
+        self.slack = 1 / (1 + np.outer(traces, law.values))  # p, by class and weight
+        self.pull = self.slack * law.values  # wp
+        shares = mixture.train.shares
+        self.resolvent = Resolvent(mixture, shares * (self.pull @ law.probabilities), ridge)
+        self.transfer = self.resolvent.transfer(mixture.train)
+        self.same_feedback = shares * (self.pull**2 @ law.probabilities)  # πU
+
+    def newton_step(self) -> tuple[Array, float]:
+        """The next δ, and a lower bound on the margin.
+
+        The Jacobian is J = TπU, and the step lands on (I − J)⁻¹(Φ − Jδ). By Euler's identity
+        Φ − Jδ = TπE[wp²] − λ ∂Φ/∂λ, in which every term is positive.
+        """
+        remainder = self.mixture.train.shares * ((self.pull * self.slack) @ self.law.probabilities)
+        source = self.transfer @ remainder + self.ridge * self.resolvent.ridge_response()
+        traces, growth = self._amplify(self.same_feedback, np.column_stack([source, self.traces])).T
+        return traces, 1 / float(np.abs(growth / self.traces).max())
+
+    def errors(self) -> Array:
+        """Rows: risk and training error of the same pair, then of different members.
+
+        Columns: the parts due to a unit signal and to unit noise.
+        """
+        train, test, law = self.mixture.train, self.mixture.test, self.law
+        to_test = test.shares @ self.resolvent.transfer(test)
+        missed_on_test = test.shares @ self.resolvent.missed_signal(test)
+        sources = np.column_stack([self.resolvent.missed_signal(train), np.ones(len(train.shares))])
+        outside = 1 - law.theta
+        same = self.same_feedback, outside + self.slack**2 @ law.probabilities
+        different = (
+            train.shares * (self.pull @ law.probabilities) ** 2,
+            (outside + self.slack @ law.probabilities) ** 2,
+        )
+        rows = []
+        for feedback, residual_share in (same, different):
+            on_new_rows = self._amplify(feedback, sources)
+            rows.append(np.array([missed_on_test, 0]) + (to_test * feedback) @ on_new_rows)
+            rows.append((train.shares * residual_share) @ on_new_rows)
+        return np.array(rows)
+
+    def margin(self) -> float:
+        """1 minus the spectral radius of TπU, which is similar to a symmetric matrix."""
+        root = np.sqrt(self.same_feedback)
+        return 1 - float(np.linalg.eigvalsh(root[:, None] * self.transfer * root)[-1])
+
+    def effective_share(self) -> float:
+        """E[h]²/E[h²] over all rows, for the leverage h = wpδ."""
+        shares, leverage = self.mixture.train.shares, self.pull * self.traces[:, None]
+        leverage /= leverage.max()
+        mean, square = (shares @ leverage**k @ self.law.probabilities for k in (1, 2))
+        return float(mean**2 / square)
+
+    def _amplify(self, feedback: Array, sources: Array) -> Array:
+        """(I − T diag(feedback))⁻¹ sources.
+
+        In units of δ the matrix is diagonally dominant by rows. Factorising its transpose then
+        swaps none, and keeps each class's digits though δ may span forty orders of magnitude.
+        """
+        units = self.traces[:, None]
+        system = np.eye(len(units)) - self.transfer * (feedback * self.traces) / units
+        factor, pivots, _ = lapack.dgetrf(system.T, overwrite_a=True)
+        return units * lapack.dgetrs(factor, pivots, sources / units, trans=1)[0]
+
+
+def _solve(mixture: Mixture, law: WeightLaw, ridge: float) -> tuple[_Iterate, _Iterate | None]:
+    """The solution; or, at the threshold, the last two iterates on the way to it.
+
+    Φ is increasing and concave, so Newton's method descends from Φ(∞) without overshooting.
+    """
+    train = mixture.train
+    power = train.slopes**2 * (train.variances @ mixture.columns) + train.chaos
+    mean_weight = float(law.probabilities @ law.values)
+    penalty = max(ridge, VANISHING_RIDGE * mean_weight * float(train.shares @ power))
+    traces, previous = (mixture.width or mixture.gamma) * power / penalty, None
+    for _ in range(MOST_STEPS):
+        point = _Iterate(mixture, law, penalty, traces)
+        traces, margin = point.newton_step()
+        if not (margin >= LEAST_MARGIN and (traces > 0).all()):
+            if ridge == 0 and previous is not None and 0 < margin < LEAST_MARGIN:
+                return point, previous
+            break
+        if np.abs(traces / point.traces - 1).max() < 1e-12 + 1e-14 / margin:
+            return _Iterate(mixture, law, penalty, traces), None
+        previous = point
+    raise RunError(
+        f"the fixed point did not converge at ridge {ridge:g}; "
+        "at the threshold, use ridge: 0 or a larger penalty"
+    )
+
+
+def _at_threshold(last: Array, previous: Array, sizes: Array) -> Array:
+    """Each step halves the margin: a value that doubles diverges, and one that halves vanishes."""
+    diverges = (last > 1.5 * previous) & (last > 1e-12 * sizes)
+    vanishes = (last < previous / 1.5) | (last < 1e-12 * sizes)
+    return np.select([diverges, vanishes], [math.inf, 0.0], last)

@@ -1,0 +1,79 @@
+"""The deterministic equivalent of a member's resolvent, for given pulls u_c of the classes.
+
+With ψ = m/d, and sums over the training classes,
+
+    D_j = Σ u_c a_c² S_cj        C_j = Σ u_c a_c S_cj        ν = λ + Σ u_c b_c²
+    1/g = ν + ⟨D_j/(1 + ψgD_j)⟩        q_j = ψg/(1 + ψgD_j)        e_j = 1/(1 + ψgD_j)²
+    ω_c = b_c² + a_c² ⟨S_cj e_j⟩       Δ = 1/g² − ψ⟨D_j² e_j⟩ = (ν + ⟨D_j e_j⟩)/g
+
+Without random features q_j = 1/(D_j + λ), and every term in ω is absent.
+"""
+
+import numpy as np
+
+from bagrisk.errors import RunError
+from bagrisk.limits.mixture import Classes, Mixture
+from bagrisk.model.arrays import Array
+
+MOST_STEPS = 500
+
+
+class Resolvent:
+    """q, e and Δ, and the second-order terms T and F that follow from them."""
+
+    def __init__(self, mixture: Mixture, pulls: Array, ridge: float) -> None:
+        self.mixture = mixture
+        train, columns = mixture.train, mixture.columns
+        load = (pulls * train.slopes**2) @ train.variances  # D
+        self.alignment = (pulls * train.slopes) @ train.variances  # C
+        if mixture.width is None:
+            self.gains = 1 / (load + ridge)  # q
+            self.damping, self.coupling = np.zeros_like(load), 0.0
+            return
+        aspect, floor = mixture.width / mixture.gamma, ridge + float(pulls @ train.chaos)
+        g = _feature_trace(load, columns, aspect, floor)
+        self.gains = aspect * g / (1 + aspect * g * load)
+        self.damping = (1 + aspect * g * load) ** -2.0  # e
+        self.coupling = mixture.width * g / (floor + columns @ (load * self.damping))  # m/(nΔ)
+
+    def transfer(self, classes: Classes) -> Array:
+        """T_ck = (a_c² a_k² Σ_j S_cj S_kj q_j² + m ω_c ω_k/Δ)/n, for training classes k."""
+        train = self.mixture.train
+        scale = np.sqrt(self.mixture.gamma * self.mixture.columns) * self.gains
+        right = train.slopes[:, None] ** 2 * train.variances * scale
+        same = classes is train
+        left = right if same else classes.slopes[:, None] ** 2 * classes.variances * scale
+        through_features = np.outer(self._exposure(classes), self._exposure(train))
+        return left @ right.T + self.coupling * through_features
+
+    def ridge_response(self) -> Array:
+        """−∂δ_c/∂λ at fixed pulls, for the training classes."""
+        mixture = self.mixture
+        if mixture.width is None:
+            return mixture.train.variances @ (mixture.gamma * mixture.columns * self.gains**2)
+        return self.coupling * self._exposure(mixture.train)
+
+    def missed_signal(self, classes: Classes) -> Array:
+        """F_c/r² = ⟨S_cj (1 − a_c C_j q_j)²⟩ + ψ ⟨C_j² e_j⟩ ω_c/Δ."""
+        columns = self.mixture.columns
+        unfitted = 1 - np.outer(classes.slopes, self.alignment * self.gains)
+        leaked = columns @ (self.alignment**2 * self.damping) * self.coupling / self.mixture.gamma
+        return (classes.variances * unfitted**2) @ columns + leaked * self._exposure(classes)
+
+    def _exposure(self, classes: Classes) -> Array:
+        """ω."""
+        linear = classes.variances @ (self.mixture.columns * self.damping)
+        return classes.chaos + classes.slopes**2 * linear
+
+
+def _feature_trace(load: Array, columns: Array, aspect: float, floor: float) -> float:
+    """g, by Newton's method from the left on the concave νg + ⟨gD/(1 + ψgD)⟩ = 1."""
+    weighted = columns * load
+    g = 1 / (floor + float(weighted.sum()))
+    for _ in range(MOST_STEPS):
+        shrink = 1 / (1 + aspect * g * load)
+        step = (1 - g * (floor + weighted @ shrink)) / (floor + weighted @ shrink**2)
+        if step <= 1e-14 * g:
+            return g
+        g += float(step)
+    raise RunError("the fixed point of the random features did not converge")

@@ -1,0 +1,1 @@
+"""What is studied: samplings, covariances, signals, and the scenarios made of them."""

@@ -1,0 +1,36 @@
+"""Array types."""
+
+import hashlib
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+class Frozen:
+    """A read-only array that compares, hashes and prints by its contents.
+
+    A scenario that holds one can still key a dictionary or the cache.
+    """
+
+    def __init__(self, values: ArrayLike) -> None:
+        self.array: Array = np.array(values, dtype=np.float64, order="C")
+        self.array.flags.writeable = False
+        self._identity = f"{self.array.shape}:{hashlib.sha256(self.array.data).hexdigest()}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Frozen) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __repr__(self) -> str:
+        return f"Frozen({self._identity})"
+
+
+def split_by_shares(total: int, shares: ArrayLike) -> Indices:
+    """Whole counts that add up to `total`, each within 1 of its share of it."""
+    ends = np.rint(np.cumsum(shares) * total).astype(np.intp)
+    return np.diff(ends, prepend=0)

@@ -1,0 +1,34 @@
+"""Random features."""
+
+from dataclasses import dataclass, replace
+
+from bagrisk.errors import SettingError
+from bagrisk.model.activations import Activation
+from bagrisk.model.profiles import Profile
+
+
+@dataclass(frozen=True)
+class RandomFeatures:
+    """A row x is fitted through f(Wx/√d), where W has m = round(`width` · n) normal rows.
+
+    W's entries have variance 1, or those of `weight_profile`. A `surrogate` replaces the features
+    by a Wx/√d + b · (fresh normal noise). The risk is measured on `test_n` new rows.
+    """
+
+    width: float
+    activation: Activation
+    surrogate: bool = False
+    weight_profile: Profile | None = None
+    test_n: int = 500
+
+    def count(self, n: int) -> int:
+        """m."""
+        count = round(self.width * n)
+        if count == 0:
+            raise SettingError(
+                "width", f"{self.width:g} at n = {n} rounds to no features; raise width or n"
+            )
+        return count
+
+    def at_size(self, n: int) -> "RandomFeatures":
+        return replace(self, width=self.count(n) / n)

@@ -1,0 +1,98 @@
+"""One fully numerical question: these data, this estimator."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from bagrisk.errors import SettingError
+from bagrisk.model.covariances import IDENTITY, Covariance
+from bagrisk.model.features import RandomFeatures
+from bagrisk.model.profiles import Profile
+from bagrisk.model.samplings import Sampling
+from bagrisk.model.signals import RandomSignal, Signal
+
+MAX_COLUMNS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Population:
+    """How X, of n rows and d = round(γn) columns, and the direction of β arise.
+
+    With a `profile` and a `test_profile`, they stand in place of the covariance. With `features`,
+    the fit is on those and not on X.
+    """
+
+    n: int
+    gamma: float
+    covariance: Covariance = IDENTITY
+    signal: Signal = field(default_factory=RandomSignal)
+    entries: str = "gaussian"
+    profile: Profile | None = None
+    test_profile: Profile | None = None
+    features: RandomFeatures | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether this is the linear model on identically distributed rows."""
+        return self.profile is None and self.features is None
+
+    @property
+    def fitted_columns(self) -> int:
+        """The number of coefficients: d, or m with random features."""
+        return self.d if self.features is None else self.features.count(self.n)
+
+    @property
+    def d(self) -> int:
+        d = round(self.gamma * self.n)
+        if not 1 <= d <= MAX_COLUMNS:
+            raise SettingError(
+                "gamma",
+                f"γ = {self.gamma:g} at n = {self.n} gives d = {d:,} columns, "
+                f"and 1 to {MAX_COLUMNS:,} are allowed; change gamma or n",
+            )
+        return d
+
+    def at_size(self) -> "Population":
+        """The population as it is really drawn, after rounding."""
+        n, d = self.n, self.d
+        return replace(
+            self,
+            gamma=d / n,
+            covariance=self.covariance.at_size(d),
+            profile=self.profile and self.profile.at_size(n),
+            features=self.features and self.features.at_size(n),
+        )
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """The mean of `bags` members, each minimising (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖²."""
+
+    sampling: Sampling
+    bags: float = 1
+    ridge: float = 0.0
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """y = Xβ + ε with ‖β‖ = `r` and noise of deviation `sigma`; an adversary moves x by `delta`."""
+
+    population: Population
+    estimator: Estimator
+    r: float = 1.0
+    sigma: float = 1.0
+    delta: float = 0.0
+
+    def at_size(self) -> "Scenario":
+        """The scenario whose limit a simulation should match: every ratio as it is rounded."""
+        sampling = self.estimator.sampling.at_size(self.population.n)
+        estimator = replace(self.estimator, sampling=sampling)
+        return replace(self, population=self.population.at_size(), estimator=estimator)
+
+    def adversarial_risk(self, risk: float, norm2: float) -> float:
+        """risk + δ²‖β̂‖² + 2δ √(2/π) √(‖β̂‖² (σ² + risk)), clipped at 0 under the root."""
+        if self.delta == 0:
+            return risk
+        if math.inf in (risk, norm2):
+            return math.inf
+        product = max(norm2 * (self.sigma**2 + risk), 0.0)
+        return risk + self.delta**2 * norm2 + 2 * self.delta * math.sqrt(2 / math.pi * product)

@@ -1,0 +1,56 @@
+"""Limit laws of a row's weight w, each as a quadrature rule that is exact to rounding."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bagrisk.model.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class WeightLaw:
+    """w is `values[i]` > 0 with `probabilities[i]`, which add up to θ, and otherwise 0."""
+
+    values: Array
+    probabilities: Array
+    theta: float
+
+
+def proportional(values: Array, masses: Array, theta: float) -> WeightLaw:
+    """The law that shares out θ over `values` in proportion to `masses`."""
+    return WeightLaw(values, theta * (masses / masses.sum()), theta)
+
+
+def bernoulli(theta: float) -> WeightLaw:
+    """w = 1 with probability θ."""
+    return proportional(np.ones(1), np.ones(1), theta)
+
+
+def poisson(theta: float) -> WeightLaw:
+    """Poisson with mean ρ = −log(1 − θ), so that P(w > 0) = θ."""
+    mean = -math.log1p(-theta)
+    counts = np.arange(1.0, mean + 10 * math.sqrt(mean) + 20)
+    return proportional(counts, np.cumprod(mean / counts), theta)
+
+
+def exponential() -> WeightLaw:
+    """Exp(1), by the trapezoid rule in log w.
+
+    Integrands such as 1/(1 + wc) turn at w = 1/c, and c is huge near the threshold:
+    a grid in log w resolves that at every c, and Gauss–Laguerre does not.
+    """
+    values = np.exp(np.arange(-100, 4.5, 0.25))
+    return proportional(values, values * np.exp(-values), 1.0)
+
+
+def marchenko_pastur(theta: float) -> WeightLaw:
+    """Density √((b − w)(w − a))/(2πw) on [a, b] = [(1 − √θ)², (1 + √θ)²], of mass θ.
+
+    The trapezoid rule in u, for w = a + (b − a)s and s = 1/(1 + e⁻ᵘ), resolves both edges.
+    """
+    growth = np.exp(np.arange(-140, 30, 0.5))
+    rise, fall = growth / (1 + growth), 1 / (1 + growth)
+    root = math.sqrt(theta)
+    values = (1 - root) ** 2 + 4 * root * rise
+    return proportional(values, (rise * fall) ** 1.5 / values, theta)

@@ -1,0 +1,1 @@
+"""One replicate: draw, fit, measure. Nothing here knows the limits."""

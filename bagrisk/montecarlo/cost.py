@@ -1,0 +1,73 @@
+"""What a replicate needs, counted before it is run."""
+
+from collections.abc import Sequence
+
+from bagrisk.estimator.design import TALLEST_SHARED_GRAM
+from bagrisk.model.samplings import Sampling
+from bagrisk.model.scenario import Population
+from bagrisk.montecarlo.replicate import Trial, members_needed
+from bagrisk.montecarlo.sample import DRAWS
+
+# Work that is not a matrix product, in floating-point operations of about the same duration.
+OPERATIONS_PER_DRAW = 400
+OPERATIONS_PER_MEMBER = 3e6
+OPERATIONS_PER_TRIAL = 1e7
+SMALL_SOLVE_SLOWDOWN = 2
+
+
+def operations(trials: Sequence[Trial]) -> float:
+    """A rough count for one replicate of trials that share a population."""
+    population = trials[0].scenario.population
+    n, d, columns = population.n, population.d, population.fitted_columns
+    count = OPERATIONS_PER_DRAW * _drawn(population) + n * columns * min(n, columns)
+    if population.features is not None:
+        count += 2 * (n + population.features.test_n) * d * columns
+    if _rotates(population):
+        count += 2 * n * d * d
+    sizes: dict[tuple[Sampling, float], int] = {}
+    for trial in trials:
+        estimator = trial.scenario.estimator
+        family = estimator.sampling, estimator.ridge
+        sizes[family] = max(sizes.get(family, 0), members_needed(estimator))
+    for (sampling, _), size in sizes.items():
+        count += size * _member_operations(sampling, n, columns)
+    references = len({trial.reference_ridge for trial in trials})
+    count += references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
+    return count + len(trials) * (OPERATIONS_PER_TRIAL + 16 * DRAWS * n * columns)
+
+
+def peak_bytes(trial: Trial) -> float:
+    """About the most that one replicate holds at once, if no member needs an SVD."""
+    population, sampling = trial.scenario.population, trial.scenario.estimator.sampling
+    n, d, columns = population.n, population.d, population.fitted_columns
+    numbers = _drawn(population) + 24 * DRAWS * (n + d + columns) + 3 * min(n, columns) ** 2
+    if n > columns or population.entries != "gaussian":
+        numbers += n * columns  # a bag's rows, or the draws before they are scaled
+    if columns < n <= TALLEST_SHARED_GRAM * columns:
+        numbers += n * n
+    if population.features is not None:
+        numbers += 4 * (n + population.features.test_n) * columns
+    if _rotates(population):
+        numbers += 3 * d * d
+    if sampling.mixes_rows:
+        numbers += 4 * sampling.law().theta * n * n
+    return 8.0 * numbers
+
+
+def _drawn(population: Population) -> float:
+    rows = population.n
+    if population.features is not None:
+        rows += population.features.test_n + population.fitted_columns
+    return rows * population.d
+
+
+def _rotates(population: Population) -> bool:
+    return population.entries != "gaussian" and not population.covariance.is_diagonal
+
+
+def _member_operations(sampling: Sampling, n: int, columns: int) -> float:
+    rows = sampling.law().theta * n
+    count = rows**3 / 3 if rows <= columns else rows * columns**2 + columns**3 / 3
+    if sampling.mixes_rows:
+        count += rows * n * (OPERATIONS_PER_DRAW + 2 * min(n, columns) + 4 * rows)
+    return OPERATIONS_PER_MEMBER + SMALL_SOLVE_SLOWDOWN * count

@@ -1,0 +1,119 @@
+"""One replicate of several trials that share their data."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from bagrisk.estimator.ensemble import nested_ensembles
+from bagrisk.model.arrays import Array
+from bagrisk.model.samplings import Sampling
+from bagrisk.model.scenario import Estimator, Scenario
+from bagrisk.montecarlo.sample import DRAWS, Sample, draw_sample
+from bagrisk.montecarlo.streams import Streams
+
+MEASURED = (
+    "risk",
+    "bias",
+    "variance",
+    "test_error",
+    "train_error",
+    "norm2",
+    "adversarial_risk",
+    "ridge_distance2",
+)
+# Each of the two independent ensembles that stand for an infinite one has this many members.
+HALF_OF_INFINITY = 25
+
+Sides = tuple[Array, Array]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A scenario to simulate. `ridge_distance2` is measured from the fit at `reference_ridge`.
+
+    Where there is no equivalent ridge that is infinite, and costs no fit.
+    """
+
+    scenario: Scenario
+    reference_ridge: float
+    seed: int
+
+
+def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
+    """The `MEASURED` metrics, one row per trial. The trials share a population and a seed."""
+    streams = Streams(trials[0].seed, replicate)
+    sample = draw_sample(trials[0].scenario.population, streams)
+    fits = _fit_all(sample, [trial.scenario.estimator for trial in trials], streams)
+
+    @cache
+    def reference(ridge: float) -> Array:
+        all_rows = [np.ones(sample.design.n)]
+        return nested_ensembles(sample.design, sample.responses, all_rows, ridge, [1])[1]
+
+    return np.array(
+        [
+            _measure(sample, t.scenario, fits[t.scenario.estimator], reference(t.reference_ridge))
+            for t in trials
+        ]
+    )
+
+
+def members_needed(estimator: Estimator) -> int:
+    """How many members a replicate of this estimator solves."""
+    if estimator.sampling.is_constant():
+        return 1
+    return 2 * HALF_OF_INFINITY if estimator.bags == math.inf else int(estimator.bags)
+
+
+def draw_members(sampling: Sampling, n: int, streams: Streams) -> Iterator[Array]:
+    """Endless members, of which every ensemble takes the first."""
+    rng = streams.named("members", n, sampling)
+    while True:
+        yield sampling.draw(rng, n)
+
+
+def _fit_all(
+    sample: Sample, estimators: Sequence[Estimator], streams: Streams
+) -> dict[Estimator, Sides]:
+    """Coefficients for the two sides of a quadratic form.
+
+    A finite ensemble stands on both. For B = ∞ two independent ensembles do, which leaves out
+    exactly the pairs of a member with itself, and so has no bias.
+    """
+    families: dict[tuple[Sampling, float], dict[Estimator, int]] = defaultdict(dict)
+    for estimator in estimators:
+        families[estimator.sampling, estimator.ridge][estimator] = members_needed(estimator)
+    fits = {}
+    for (sampling, ridge), sizes in families.items():
+        halved = {e for e, size in sizes.items() if e.bags == math.inf and size > 1}
+        wanted = {*sizes.values(), *([HALF_OF_INFINITY] if halved else [])}
+        members = draw_members(sampling, sample.design.n, streams)
+        means = nested_ensembles(sample.design, sample.responses, members, ridge, wanted)
+        for estimator, size in sizes.items():
+            first = means[HALF_OF_INFINITY] if estimator in halved else means[size]
+            fits[estimator] = (first, 2 * means[size] - first if estimator in halved else first)
+    return fits
+
+
+def _measure(sample: Sample, scenario: Scenario, sides: Sides, reference: Array) -> list[float]:
+    def vectors(coefficients: Array) -> list[Array]:
+        test, train = sample.test_residuals(coefficients), sample.train_residuals(coefficients)
+        return [test, train, coefficients, coefficients - reference]
+
+    def from_signal_and_noise(left: Array, right: Array) -> tuple[float, float]:
+        products = np.einsum("ij,ij->j", left, right)
+        signal, noise = products[:-DRAWS].mean(), products[-DRAWS:].mean()
+        return scenario.r**2 * signal, scenario.sigma**2 * noise
+
+    left = vectors(sides[0])
+    right = left if sides[1] is sides[0] else vectors(sides[1])
+    (bias, variance), *others = map(from_signal_and_noise, left, right)
+    train_error, norm2, distance2 = map(sum, others)
+    risk = bias + variance
+    adversarial_risk = scenario.adversarial_risk(risk, norm2)
+    test_error = risk + scenario.sigma**2
+    return [risk, bias, variance, test_error, train_error, norm2, adversarial_risk, distance2]

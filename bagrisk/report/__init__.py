@@ -1,0 +1,1 @@
+"""Terminal tables and figures, drawn from finished numbers."""

@@ -1,0 +1,1 @@
+"""From a spec to cases, tasks, tables and verdicts."""

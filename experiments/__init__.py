@@ -1,0 +1,1 @@
+"""The bundled experiments: one YAML spec for each figure or table."""

@@ -1,0 +1,66 @@
+"""The fast solver against the slow one, and on inputs that trip others."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from bagrisk.estimator.design import Design
+from bagrisk.estimator.ensemble import bagged_coefficients, nested_ensembles
+from tests.estimator.slow import slow_coefficients
+from tests.scenarios import EVERY_SAMPLING
+
+
+@pytest.mark.parametrize("sampling", EVERY_SAMPLING, ids=repr)
+@pytest.mark.parametrize("d", [1, 5, 17, 18, 19, 29, 30, 70])  # bags have about 18 of the 30 rows
+@pytest.mark.parametrize("ridge", [0, 0.2])
+def test_fast_equals_slow(sampling, d, ridge):
+    rng = np.random.default_rng(d)
+    x, y = rng.standard_normal((30, d)), rng.standard_normal((30, 3))
+    members = [sampling.draw(rng, 30) for _ in range(6)]
+    slow = slow_coefficients(x, y, members, ridge)
+    assert bagged_coefficients(x, y, members, ridge) == approx(slow, abs=1e-8 * np.abs(slow).max())
+
+
+@pytest.mark.parametrize("sampling", EVERY_SAMPLING, ids=repr)
+@pytest.mark.parametrize("d", [12, 50])
+def test_rows_of_low_rank(sampling, d):
+    rng = np.random.default_rng(d)
+    x, y = rng.standard_normal((30, 4)) @ rng.standard_normal((4, d)), rng.standard_normal((30, 1))
+    members = [sampling.draw(rng, 30) for _ in range(4)]
+    assert bagged_coefficients(x, y, members) == approx(slow_coefficients(x, y, members, 0))
+
+
+def test_an_empty_bag_is_zero():
+    members = [np.zeros(2), np.ones(2)]
+    assert bagged_coefficients(np.eye(2), [[2.0], [4.0]], members).ravel() == approx([1, 2])
+
+
+def test_an_ensemble_has_the_same_bits_inside_a_larger_one():
+    rng = np.random.default_rng(0)
+    design, y = Design(rng.standard_normal((30, 18))), rng.standard_normal((30, 2))
+    members = list((rng.random((9, 30)) < 0.6).astype(float))
+    alone = nested_ensembles(design, y, members, 0.0, [4])[4]
+    assert np.array_equal(alone, nested_ensembles(design, y, members, 0.0, [1, 4, 9])[4])
+
+
+TWINS = [[0.1, 0.2, 0.3, 0.4]] * 2
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "penalty", "right"),
+    [
+        ([[1, 0, 0], [0, 1e-7, 0]], [1, 1], 0, [1, 1e7, 0]),
+        ([[1, 0, 0], [0, 1e-9, 0]], [1, 1], 0, [1, 1e9, 0]),
+        *[(TWINS, [1, 3], penalty, [2 / 3, 4 / 3, 2, 8 / 3]) for penalty in (0, 1e-16, 1e-15)],
+    ],
+)
+def test_ill_conditioned_rows(x, y, penalty, right):
+    found = bagged_coefficients(x, np.c_[y], [np.ones(2)], penalty / 2)
+    assert found.ravel() == approx(right, rel=1e-9)
+
+
+def test_single_precision_input_is_solved_in_double():
+    x = np.array([[1, 1, 0], [1, 1 + 2**-12, 0]], dtype=np.float32)
+    y = np.array([[0], [2**-12]], dtype=np.float32)
+    found = bagged_coefficients(x, y, [np.ones(2)], 1e-12 / 2)
+    assert found.ravel() == approx([-0.99993, 0.99993, 0], abs=1e-5)

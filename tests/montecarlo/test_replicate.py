@@ -1,0 +1,136 @@
+"""What a replicate measures, against exact values for its X."""
+
+from dataclasses import replace
+from itertools import combinations, islice
+from math import inf
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from bagrisk.model.covariances import Autoregressive
+from bagrisk.model.entries import ENTRIES
+from bagrisk.model.samplings import Subsample
+from bagrisk.model.signals import BlockSignal
+from bagrisk.montecarlo.replicate import MEASURED, Trial, draw_members, run_replicate
+from bagrisk.montecarlo.sample import draw_sample
+from bagrisk.montecarlo.streams import Streams
+from tests.estimator.slow import sketch_of, slow_coefficients
+from tests.scenarios import EVERY_SAMPLING, blocks, features, profile, scenario
+
+
+@pytest.fixture
+def hold(monkeypatch):
+    """Hold the named streams at their first replicate, and let the others vary."""
+    named = Streams.named
+
+    def hold(*held):
+        def patched(self, *name):
+            return named(replace(self, replicate=0) if name[0] in held else self, *name)
+
+        monkeypatch.setattr(Streams, "named", patched)
+
+    return hold
+
+
+def measured(found, reps):
+    values = np.array([run_replicate([Trial(found, 0.0, 0)], i)[0] for i in range(reps)])
+    return dict(zip(MEASURED, values.T, strict=True))
+
+
+def lemma_2_1(x, beta, t, sigma, members):
+    """The exact bias and variance for fixed X, weights and β."""
+    n, d = x.shape
+    squares = [sketch_of(member).T @ sketch_of(member) for member in members]
+    covariances = [x.T @ square @ x / n for square in squares]
+    inverses = [np.linalg.pinv(covariance, rcond=1e-11) for covariance in covariances]
+    nulls = [np.eye(d) - i @ c for i, c in zip(inverses, covariances, strict=True)]
+    smoothers = [i @ x.T @ square for i, square in zip(inverses, squares, strict=True)]
+    bias = np.mean([beta @ k @ np.diag(t) @ m @ beta for k in nulls for m in nulls])
+    traces = [np.trace(k @ m.T @ np.diag(t)) / n**2 for k in smoothers for m in smoothers]
+    return bias, sigma**2 * np.mean(traces)
+
+
+def within_error(values, exact):
+    return abs(values.mean() - exact) <= 4 * values.std() / np.sqrt(len(values)) + 1e-10
+
+
+def fixed_signal(gamma, **settings):
+    signal = BlockSignal((0.8, 0.2))
+    return scenario(gamma, covariance=blocks(3, 0.5), signal=signal, r=2, sigma=1.5, **settings)
+
+
+@pytest.mark.parametrize("sampling", EVERY_SAMPLING, ids=repr)
+@pytest.mark.parametrize("gamma", [0.2, 1.6])
+def test_lemma_2_1(hold, sampling, gamma):
+    hold("rows", "members")
+    found = fixed_signal(gamma, n=20, sampling=sampling, bags=3)
+    population, streams = found.population, Streams(0, 0)
+    x = draw_sample(population, streams).design.matrix
+    beta = 2 * population.signal.coordinates(population.covariance, population.d)
+    members = list(islice(draw_members(sampling, 20, streams), 3))
+    t = population.covariance.eigenvalues(population.d)
+    bias, variance = lemma_2_1(x, beta, t, 1.5, members)
+    values = measured(found, 200)
+    assert values["bias"] == approx(bias, abs=1e-10)
+    assert within_error(values["variance"], variance)
+
+
+def test_an_infinite_ensemble_is_measured_without_bias(hold):
+    hold("rows")
+    found = fixed_signal(2, n=6, sampling=Subsample(1 / 3), bags=inf)
+    population = found.population
+    x = draw_sample(population, Streams(0, 0)).design.matrix
+    beta = 2 * population.signal.coordinates(population.covariance, 12)
+    every_bag = [np.isin(np.arange(6), rows) * 1.0 for rows in combinations(range(6), 2)]
+    bias, variance = lemma_2_1(x, beta, population.covariance.eigenvalues(12), 1.5, every_bag)
+    values = measured(found, 1500)
+    assert within_error(values["bias"], bias)
+    assert within_error(values["variance"], variance)
+    assert not within_error(values["bias"], measured(replace_bags(found, 10), 300)["bias"].mean())
+
+
+def replace_bags(found, bags):
+    return replace(found, estimator=replace(found.estimator, bags=bags))
+
+
+def test_the_other_metrics_follow_their_definitions():
+    found = scenario(1.5, n=20, bags=4, r=2, sigma=0, delta=0.3, ridge=0.05)
+    sample = draw_sample(found.population, Streams(0, 0))
+    x, y = sample.design.matrix, 2 * sample.responses[:, :4]
+    members = list(islice(draw_members(found.estimator.sampling, 20, Streams(0, 0)), 4))
+    fit = slow_coefficients(x, y, members, 0.05)
+    ridge = slow_coefficients(x, y, [np.ones(20)], 0.7)
+    values = dict(zip(MEASURED, run_replicate([Trial(found, 0.7, 0)], 0)[0], strict=True))
+    risk, norm2 = values["risk"], np.sum(fit**2) / 4
+    assert values["train_error"] == approx(np.mean((y - x @ fit) ** 2))
+    assert values["norm2"] == approx(norm2)
+    assert values["ridge_distance2"] == approx(np.sum((fit - ridge) ** 2) / 4)
+    attack = 0.09 * norm2 + 0.6 * np.sqrt(2 / np.pi * norm2 * risk)
+    assert values["adversarial_risk"] == approx(risk + attack)
+
+
+@pytest.mark.parametrize("entries", ENTRIES)
+def test_rows_have_the_covariance_and_the_entries_asked_for(entries):
+    covariance = Autoregressive(0.7)
+    population = scenario(3 / 60_000, n=60_000, covariance=covariance, entries=entries).population
+    basis, t = covariance.eigenvectors(3), covariance.eigenvalues(3)
+    rows = draw_sample(population, Streams(0, 0)).design.matrix
+    assert np.cov((rows @ basis.T).T)[0] == approx([1, 0.7, 0.49], abs=0.025)
+    kurtosis = np.mean((rows / np.sqrt(t) @ basis.T) ** 4)
+    assert kurtosis == approx({"gaussian": 3, "rademacher": 1, "student": 4}[entries], rel=0.05)
+
+
+def test_the_surrogate_follows_true_features_under_a_weight_profile():
+    rows = profile([[2.0, 0.2], [0.3, 1.0]], [0.4, 0.6], tile=100)
+    neurons = profile([[3.0, 0.1], [0.0, 0.5]], tile=100)
+
+    def risks(**others):
+        found = scenario(
+            n=80, sampling="none", ridge=0.05, profile=rows, features=features(1.5, **others)
+        )
+        return measured(found, 60)["risk"]
+
+    exact = risks(weight_profile=neurons)
+    assert within_error(risks(weight_profile=neurons, surrogate=True) - exact, 0)
+    assert not within_error(risks(surrogate=True) - exact, 0)

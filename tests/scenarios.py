@@ -1,0 +1,73 @@
+"""Short ways to write scenarios."""
+
+from importlib.resources import files
+
+import numpy as np
+
+from bagrisk.limits.theory import limit_of
+from bagrisk.model.activations import ACTIVATIONS
+from bagrisk.model.arrays import Frozen
+from bagrisk.model.covariances import IDENTITY, Blocks
+from bagrisk.model.features import RandomFeatures
+from bagrisk.model.profiles import Profile
+from bagrisk.model.samplings import SAMPLINGS, Discrete, named_sampling
+from bagrisk.model.scenario import Estimator, Population, Scenario
+from bagrisk.model.signals import RandomSignal
+
+SKEWED = Discrete((0.0, 0.5, 4.0), (0.3, 0.5, 0.2))
+EVERY_SAMPLING = [*(named_sampling(name, 0.6) for name in SAMPLINGS), SKEWED]
+
+
+def blocks(*values):
+    return Blocks(tuple(map(float, values)), (1 / len(values),) * len(values))
+
+
+def profile(variances, shares=None, tile=1):
+    classes = len(variances)
+    return Profile(Frozen(variances), tuple(shares or [1 / classes] * classes), tile)
+
+
+def mnist():
+    table = np.loadtxt(files("bagrisk.data") / "mnist_class_variances.csv", delimiter=",")
+    return profile(table / table.mean(axis=1, keepdims=True))
+
+
+def features(width, activation="tanh", **others):
+    return RandomFeatures(width, ACTIVATIONS[activation], **others)
+
+
+def scenario(
+    gamma=None,
+    theta=0.6,
+    *,
+    sampling="bernoulli",
+    bags=1,
+    ridge=0.0,
+    r=1.0,
+    sigma=1.0,
+    delta=0.0,
+    n=400,
+    covariance=IDENTITY,
+    signal=None,
+    entries="gaussian",
+    profile=None,
+    test_profile=None,
+    features=None,
+):
+    if isinstance(sampling, str):
+        sampling = named_sampling(sampling, theta)
+    population = Population(
+        n,
+        gamma or profile.d / n,
+        covariance,
+        signal or RandomSignal(),
+        entries,
+        profile,
+        test_profile or profile,
+        features,
+    )
+    return Scenario(population, Estimator(sampling, bags, ridge), r, sigma, delta)
+
+
+def limits(*args, **settings):
+    return limit_of(scenario(*args, **settings)).metrics
