@@ -1,5 +1,8 @@
 """The failures that bagrisk reports in one message, without a traceback."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
+
 
 class InputError(ValueError):
     """A spec, flag or file that cannot be used. Exit status 2."""
@@ -19,3 +22,15 @@ class SettingError(InputError):
 
 class RunError(RuntimeError):
     """A run that failed on valid input. Exit status 3."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A question that offers the nearest choice, or nothing if none is near."""
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = get_close_matches(word.casefold(), folded, n=1)
+    return f" (did you mean {folded[nearest[0]]}?)" if nearest else ""
+
+
+def excerpt(text: str) -> str:
+    """A user's text, quoted and short enough for a message."""
+    return repr(text if len(text) <= 40 else text[:37] + "...")

@@ -34,7 +34,7 @@ class Resolvent:
         g = _feature_trace(load, columns, aspect, floor)
         self.gains = aspect * g / (1 + aspect * g * load)
         self.damping = (1 + aspect * g * load) ** -2.0  # e
-        self.coupling = mixture.width * g / (floor + columns @ (load * self.damping))  # m/(nΔ)
+        self.coupling = mixture.width * g / float(floor + columns @ (load * self.damping))  # m/(nΔ)
 
     def transfer(self, classes: Classes) -> Array:
         """T_ck = (a_c² a_k² Σ_j S_cj S_kj q_j² + m ω_c ω_k/Δ)/n, for training classes k."""

@@ -47,7 +47,7 @@ class Polynomial(Activation):
         return int(np.flatnonzero(self.coefficients)[-1])
 
     def __call__(self, inputs: Array) -> Array:
-        return polynomial.polyval(inputs, self.coefficients)
+        return np.asarray(polynomial.polyval(inputs, self.coefficients))
 
     def split(self, deviations: Array) -> tuple[Array, Array]:
         size = len(self.coefficients)

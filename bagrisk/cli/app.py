@@ -1,0 +1,156 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from bagrisk import __version__
+from bagrisk.cli.console import reported
+from bagrisk.cli.options import DryRun, Flags, Jobs, Out, Scheduler, SpecName, with_setting_flags
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _example(arguments: str) -> str:
+    return f"\b\nExample:\n  bagrisk {arguments}"
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"bagrisk {__version__}")
+        raise typer.Exit
+
+
+@app.callback(epilog=_example("simulate --theta 0.6"))
+def main(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """The risk of sketched and bagged least squares, in theory and in simulation."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@app.command(epilog=_example("theory --gamma 2 --theta 0.6 --bags 1,50,inf"))
+@with_setting_flags
+@reported()
+def theory(
+    spec: SpecName = None,
+    out: Out = None,
+    jobs: Jobs = None,
+    dry_run: DryRun = False,
+    **flags: Flags,
+) -> None:
+    """Compute the limiting risk and the other metrics."""
+    from bagrisk.cli.runs import run_command
+
+    run_command("theory", spec, flags, out, jobs, None, dry_run)
+
+
+@app.command(epilog=_example("simulate --theta 0.6"))
+@with_setting_flags
+@reported()
+def simulate(
+    spec: SpecName = None,
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    dry_run: DryRun = False,
+    **flags: Flags,
+) -> None:
+    """Measure them by Monte Carlo."""
+    from bagrisk.cli.runs import run_command
+
+    run_command("simulate", spec, flags, out, jobs, scheduler, dry_run)
+
+
+@app.command(epilog=_example("compare --sampling multinomial --judge bias,variance"))
+@with_setting_flags
+@reported()
+def compare(
+    spec: SpecName = None,
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    dry_run: DryRun = False,
+    **flags: Flags,
+) -> None:
+    """Say whether theory and simulation agree.
+
+    The exit status is 1 if any case disagrees, or if every verdict is inconclusive.
+    """
+    from bagrisk.cli.runs import run_command
+
+    run_command("compare", spec, flags, out, jobs, scheduler, dry_run)
+
+
+@app.command(epilog=_example("plot fig2 --reps 20 --format pdf"))
+@with_setting_flags
+@reported()
+def plot(
+    spec: SpecName = None,
+    file_format: Annotated[
+        Literal["png", "pdf", "svg"],
+        typer.Option("--format", case_sensitive=False, help="File type."),
+    ] = "png",
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    dry_run: DryRun = False,
+    **flags: Flags,
+) -> None:
+    """Draw the finished figure, and write its numbers."""
+    from bagrisk.cli.runs import run_command
+
+    run_command("plot", spec, flags, out, jobs, scheduler, dry_run, file_format)
+
+
+@app.command(epilog=_example("reproduce fig1 fig5 --quick"))
+@reported()
+def reproduce(
+    names: Annotated[list[str] | None, typer.Argument(help="Experiments. [default: all]")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Run at reduced sizes.")] = False,
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Plot and compare the bundled experiments."""
+    from bagrisk.cli.reproduce import run_reproduce
+
+    run_reproduce(names or [], quick, out, jobs, scheduler, dry_run)
+
+
+@app.command("list", epilog=_example("list"))
+@reported()
+def list_experiments() -> None:
+    """List the bundled experiments."""
+    from bagrisk.study.experiments import summaries
+
+    for name, summary in summaries().items():
+        typer.echo(f"{name:16}{summary}")
+
+
+@app.command(epilog=_example("init mine.yaml --from fig4"))
+@reported()
+def init(
+    file: Annotated[Path, typer.Argument(help="The spec to write. It is never overwritten.")],
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="NAME", help="Start from a bundled experiment.")
+    ] = None,
+) -> None:
+    """Write a commented spec to edit."""
+    from bagrisk.study.starter import write_starter
+
+    for path in write_starter(file, source):
+        typer.echo(f"Wrote {path}")

@@ -1,0 +1,77 @@
+"""Standard error: notes, progress, and failures with their exit status."""
+
+import shutil
+import sys
+import textwrap
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from bagrisk.errors import InputError, RunError
+
+DISAGREEMENT, BAD_INPUT, FAILED, INTERRUPTED = 1, 2, 3, 130
+SECONDS_BETWEEN_LOG_LINES = 15
+
+
+def tell(message: str) -> None:
+    """In a log the message stays on one line, where it can be searched for."""
+    if sys.stderr.isatty():
+        message = textwrap.fill(
+            message,
+            shutil.get_terminal_size().columns,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    typer.echo(message, err=True)
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Turn a failure into one message and its exit status."""
+    try:
+        yield
+        return
+    except (typer.Exit, BrokenPipeError):
+        raise
+    except KeyboardInterrupt:
+        message, status = "Interrupted. The same command goes on from here.", INTERRUPTED
+    except InputError as error:
+        message, status = f"Error: {error}", BAD_INPUT
+    except (RunError, OSError) as error:
+        message, status = f"Failed: {error}", FAILED
+    except MemoryError:
+        message, status = "Failed: out of memory; lower --jobs, or the sizes", FAILED
+    except Exception:  # Python's own status for this, 1, would read as a disagreement
+        sys.excepthook(*sys.exc_info())
+        message, status = "Failed: this is a fault in bagrisk", FAILED
+    tell(message)
+    raise typer.Exit(status)
+
+
+@contextmanager
+def progress(total: float) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal; a line now and then in a log."""
+    if not sys.stderr.isatty():
+        yield _logger(total)
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Working", total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+def _logger(total: float) -> Callable[[float], None]:
+    done, last = 0.0, time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal done, last
+        done += amount
+        if time.monotonic() - last > SECONDS_BETWEEN_LOG_LINES:
+            last = time.monotonic()
+            tell(f"{done / total:.0%} done")
+
+    return advance

@@ -1,0 +1,30 @@
+"""Result tables as CSV."""
+
+import csv
+import io
+import math
+
+import pandas as pd
+
+from bagrisk.files.sheets import number
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """One header row, full precision, `inf` for infinity, and an empty cell for no value."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, table.columns))
+    writer.writerows(map(_cell, row) for row in table.itertuples(index=False, name=None))
+    return text.getvalue().encode()
+
+
+def _cell(value: object) -> str:
+    if value is None or value is pd.NA:
+        return ""
+    if isinstance(value, float):
+        return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
+    text = str(value)
+    # A spreadsheet would run such text as a formula; after an apostrophe it stays text.
+    return "'" + text if text.startswith(FORMULA_STARTS) and math.isnan(number(text)) else text

@@ -1,0 +1,73 @@
+"""The verdicts, as a figure and in words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from bagrisk.report.canvas import GREY, PALETTE, canvas, label_axis, saved, wrapped
+from bagrisk.report.terminal import table_text
+
+LOOKS: dict[str, dict[str, Any]] = {
+    "agree": {"color": PALETTE[0], "marker": "o"},
+    "disagree": {"color": PALETTE[1], "marker": "X", "markersize": 7},
+    "inconclusive": {"color": GREY, "marker": "o", "markerfacecolor": "white"},
+}
+WORST_SHOWN, INCONCLUSIVE_SHOWN = 5, 8
+
+
+def verdict_counts(table: pd.DataFrame) -> dict[str, int]:
+    return {verdict: int((table["verdict"] == verdict).sum()) for verdict in LOOKS}
+
+
+def counts_in_words(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+
+
+def comparison_text(table: pd.DataFrame, settings: Sequence[str]) -> Iterator[str]:
+    """The worst cases, what would settle the inconclusive ones, and the counts."""
+    names = [*settings, *(["metric"] if table["metric"].nunique() > 1 or not settings else [])]
+    unsettled = table["verdict"] == "inconclusive"
+    if len(judged := table[~unsettled]):
+        shown = max(WORST_SHOWN, int((judged["verdict"] == "disagree").sum()))
+        worst = judged.loc[_share_of_tolerance(judged).abs().nlargest(shown).index]
+        yield "The worst cases, by their share of the tolerance:"
+        yield table_text(worst, names, ["theory", "simulation", "tolerance", "verdict"], ["se"])
+    if unsettled.any():
+        yield "Inconclusive:"
+        yield table_text(table[unsettled], names, [], most_rows=INCONCLUSIVE_SHOWN, remark="reason")
+    yield f"{len(table)} comparison(s): {counts_in_words(verdict_counts(table))}."
+
+
+def draw_comparison(table: pd.DataFrame, title: str | None) -> bytes:
+    """Left, the simulation against the theory. Right, their difference in tolerances."""
+    shares = _share_of_tolerance(table)
+    reach = float(np.clip(1.1 * shares.abs().max(), 1.5, 6))
+    values = table[["theory", "simulation"]].to_numpy().ravel()
+    values = values[np.isfinite(values)]
+    is_log = values.max() > 30 * values.min() > 1e-9 * values.max()
+    with canvas(8.8, 4) as figure:
+        left, right = figure.subplots(1, 2)
+        left.set(xscale="log" if is_log else "linear", yscale="log" if is_log else "linear")
+        left.plot(*[[values.min(), values.max()]] * 2, color="0.75", linewidth=0.8)
+        right.axhspan(-1, 1, color="0.93", label="within tolerance")
+        right.axhline(0, color="0.75", linewidth=0.8)
+        for verdict, look in LOOKS.items():
+            rows = table[table["verdict"] == verdict]
+            left.plot(rows["theory"], rows["simulation"], ls="none", **look)
+            heights, label = shares[rows.index].clip(-reach, reach), f"{verdict} ({len(rows)})"
+            right.plot(rows.index + 1, heights, ls="none", label=label, **look)
+        right.set(xlim=(0, len(table) + 1), ylim=(-1.05 * reach, 1.05 * reach))
+        right.xaxis.set_major_locator(MaxNLocator(integer=True))
+        right.set(xlabel="row of comparison.csv", ylabel="(simulation − theory) / tolerance")
+        label_axis(left.xaxis, "theory")
+        label_axis(left.yaxis, "simulation")
+        figure.legend(loc="outside lower center", ncols=4)
+        figure.suptitle(wrapped(title or "Simulation against theory", 90))
+        return saved(figure, "png")
+
+
+def _share_of_tolerance(table: pd.DataFrame) -> pd.Series:
+    return ((table["simulation"] - table["theory"]) / table["tolerance"]).fillna(0.0)

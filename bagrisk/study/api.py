@@ -1,0 +1,65 @@
+"""The commands as Python functions, which write no files and keep no cache."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from bagrisk.files.documents import Place, from_python
+from bagrisk.study import tables
+from bagrisk.study.experiments import open_spec
+from bagrisk.study.runner import Runner
+from bagrisk.study.spec import read_spec
+from bagrisk.study.study import Study
+from bagrisk.study.tasks import one_thread
+
+SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
+
+
+def theory(spec: SpecSource = None, **settings: object) -> pd.DataFrame:
+    """The limiting metrics, one row per case.
+
+    `spec` is a YAML file, a bundled experiment's name, or a mapping. Keywords act as flags do.
+    """
+    with one_thread():
+        return tables.theory_table(_study(spec, settings).cases)
+
+
+def simulate(
+    spec: SpecSource = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **settings: object,
+) -> pd.DataFrame:
+    """The simulated metrics with their standard errors, one row per case."""
+    with one_thread():
+        study = _study(spec, settings)
+        study.require(study.measured, "simulate")
+        measured = Runner(jobs, scheduler).measure(study.measured)
+        return tables.simulation_table(study.measured, measured)
+
+
+def compare(
+    spec: SpecSource = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **settings: object,
+) -> pd.DataFrame:
+    """A verdict for each simulated case and judged metric."""
+    with one_thread():
+        study = _study(spec, settings)
+        pairs = study.comparisons()
+        study.require(pairs, "compare")
+        return tables.comparison_table(pairs, Runner(jobs, scheduler).measure(study.simulated))
+
+
+def _study(spec: SpecSource, settings: Mapping[str, object]) -> Study:
+    if isinstance(spec, Mapping):
+        document = from_python(spec, Place("the spec"))
+    else:
+        _, document = open_spec(spec if spec is None or isinstance(spec, str) else Path(spec))
+    flags = from_python(settings, Place("")).as_mapping("keywords")
+    return Study(read_spec(document, flags))

@@ -1,0 +1,42 @@
+"""A block of settings: the top of a spec, one of its cases, or the flags."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bagrisk.errors import InputError
+from bagrisk.files.documents import NO_COMMAS, Entry, Place
+from bagrisk.study.settings import KEYS, SETTINGS
+
+
+@dataclass(frozen=True)
+class Given:
+    """The values that one entry gives its setting. None stands for the default."""
+
+    values: tuple[Any, ...]
+    place: Place
+
+
+Block = Mapping[str, Given]
+
+
+def read_block(mapping: Mapping[str, Entry]) -> dict[str, Given]:
+    """The settings and options among the entries."""
+    return {
+        name: Given(_values(name, entry), entry.place)
+        for name, entry in mapping.items()
+        if name in KEYS
+    }
+
+
+def _values(name: str, entry: Entry) -> tuple[Any, ...]:
+    kind = KEYS[name].kind
+    if name not in SETTINGS and entry.value is not None:
+        return (kind.read_several(entry) if name == "judge" else kind.read(entry),)
+    try:
+        return tuple(kind.sweep(entry))
+    except InputError as error:
+        texts = [str(item.value) for item in entry.as_list()]
+        if len(texts) == 2 and all(map(str.isdigit, texts)):
+            raise InputError(f"{error}. If {','.join(texts)} is one number, {NO_COMMAS}") from None
+        raise

@@ -1,0 +1,118 @@
+"""Finished replicates, kept in SQLite, which loses none of them to a crash."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+
+from bagrisk.errors import RunError
+from bagrisk.model.arrays import Array
+from bagrisk.montecarlo.replicate import Trial
+from bagrisk.study.versions import simulator_version
+
+TABLE = """CREATE TABLE IF NOT EXISTS replicates (
+    trial BLOB, replicate INTEGER, metrics BLOB, checksum INTEGER, PRIMARY KEY (trial, replicate)
+) WITHOUT ROWID"""
+FAULTS = (sqlite3.Error, UnicodeDecodeError)
+
+Rows = dict[Trial, dict[int, Array]]
+
+
+class Cache:
+    """One row per trial and replicate, keyed by all that its value depends on.
+
+    A trial prints every number in it, and the digest of every file that it read. With no path,
+    nothing is kept.
+    """
+
+    def __init__(self, path: Path | None, tell: Callable[[str], None]) -> None:
+        self.path, self.tell = path, tell
+        self._database = self._connect()
+
+    @staticmethod
+    def peek(path: Path | None, reps: dict[Trial, int]) -> Rows:
+        """What `load` would find, without creating or mending anything."""
+        if path is not None and path.exists():
+            address = f"{path.resolve().as_uri()}?mode=ro"
+            with suppress(*FAULTS), closing(sqlite3.connect(address, uri=True)) as database:
+                return _read(database, reps)
+        return {trial: {} for trial in reps}
+
+    def close(self) -> None:
+        self._database.close()
+
+    def load(self, reps: dict[Trial, int]) -> Rows:
+        """The finished ones among each trial's first replicates. A damaged cache is emptied."""
+        try:
+            self._database.execute(TABLE)
+            return _read(self._database, reps)
+        except FAULTS as error:
+            if self.path is None or _is_not_damage(error):
+                raise self._failure(error) from None
+        self.tell(f"The cache {self.path} is damaged, and will be rebuilt.")
+        self.close()
+        self.path.unlink()
+        self._database = self._connect()
+        return self.load(reps)
+
+    def store(self, finished: Iterable[tuple[Trial, range, Array]]) -> None:
+        """Keep the metrics (replicates, metrics) of each trial, in one transaction."""
+        if self.path is None:
+            return
+        rows = []
+        for trial, replicates, values in finished:
+            key = _key(trial)
+            for replicate, metrics in zip(replicates, values.astype("<f8"), strict=True):
+                content = metrics.tobytes()
+                rows.append((key, replicate, content, _checksum(key, replicate, content)))
+        try:
+            with self._database:
+                self._database.executemany(
+                    "INSERT OR REPLACE INTO replicates VALUES (?,?,?,?)", rows
+                )
+        except sqlite3.Error as error:
+            raise self._failure(error) from None
+
+    def _connect(self) -> sqlite3.Connection:
+        try:
+            return sqlite3.connect(self.path or ":memory:")
+        except sqlite3.Error as error:
+            raise self._failure(error) from None
+
+    def _failure(self, error: Exception) -> RunError:
+        return RunError(
+            f"cannot use the cache {self.path}: {error}. "
+            "Once that is put right, the same command goes on from here"
+        )
+
+
+def _read(database: sqlite3.Connection, reps: dict[Trial, int]) -> Rows:
+    if database.execute("PRAGMA quick_check").fetchone() != ("ok",):
+        raise sqlite3.IntegrityError
+    query = "SELECT replicate, metrics, checksum FROM replicates WHERE trial=? AND replicate<?"
+    found: Rows = {trial: {} for trial in reps}
+    for trial, rows in found.items():
+        key = _key(trial)
+        for replicate, content, checksum in database.execute(query, (key, reps[trial])):
+            if not isinstance(content, bytes) or checksum != _checksum(key, replicate, content):
+                raise sqlite3.IntegrityError
+            rows[replicate] = np.frombuffer(content, "<f8")
+    return found
+
+
+def _is_not_damage(error: Exception) -> bool:
+    """Whether the fault lies with the disk or another program, so that the file must be kept."""
+    name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+    return not name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
+
+
+def _key(trial: Trial) -> bytes:
+    return hashlib.sha256(f"{simulator_version()} {trial!r}".encode()).digest()[:16]
+
+
+def _checksum(key: bytes, replicate: int, content: bytes) -> int:
+    return zlib.crc32(key + str(replicate).encode() + content)

@@ -1,0 +1,56 @@
+"""Finding a spec: a user's file, or one of the bundled experiments."""
+
+import re
+from importlib.resources import files
+from pathlib import Path
+
+from bagrisk.errors import InputError, suggestion
+from bagrisk.files.documents import Entry, read_document
+
+DEFAULT = "default"
+
+
+def bundled() -> dict[str, Path]:
+    """The bundled specs by name: the figures and tables of Wu and Sun first."""
+    paths = Path(str(files("bagrisk.experiments"))).glob("*.yaml")
+    ordered = sorted(paths, key=lambda path: (not re.search(r"\d$", path.stem), path.stem))
+    return {path.stem: path for path in ordered}
+
+
+def bundled_path(name: str) -> Path:
+    experiments = bundled()
+    if name.casefold() not in experiments:
+        raise InputError(
+            f"{name}: no such bundled experiment{suggestion(name, experiments)}; "
+            "bagrisk list shows them"
+        )
+    return experiments[name.casefold()]
+
+
+def open_bundled(name: str) -> tuple[str, Entry]:
+    path = bundled_path(name)
+    return path.stem, read_document(path, path.name)
+
+
+def open_spec(spec: str | Path | None) -> tuple[str, Entry]:
+    """The experiment's name and document. A file wins over a bundled experiment of its name."""
+    if spec is None:
+        return open_bundled(DEFAULT)
+    path = Path(spec)
+    if path.is_file():
+        return path.stem.strip(".") or DEFAULT, read_document(path)
+    if str(spec).casefold() not in bundled():
+        raise InputError(
+            f"{spec}: no such file or bundled experiment{suggestion(str(spec), bundled())}; "
+            "bagrisk list shows the experiments, and bagrisk init writes a spec"
+        )
+    return open_bundled(str(spec))
+
+
+def summaries() -> dict[str, str]:
+    """Each bundled experiment's title, or else the first sentence of its description."""
+    texts = {name: open_bundled(name)[1].as_mapping("") for name in bundled()}
+    return {
+        name: str((entries.get("title") or entries["description"]).value).partition(". ")[0]
+        for name, entries in texts.items()
+    }

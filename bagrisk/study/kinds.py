@@ -1,0 +1,303 @@
+"""The kinds of value in a spec. Each reads an entry, says what it allows, and has a JSON Schema."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bagrisk.errors import suggestion
+from bagrisk.study.values import Fields
+
+if TYPE_CHECKING:
+    from bagrisk.files.documents import Entry
+
+MOST_CASES = 100_000
+# Squares and products of numbers in this range stay far inside floating point.
+SMALLEST, LARGEST = 1e-30, 1e30
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
+Schema = dict[str, Any]
+
+
+class Kind(ABC):
+    """What one value may be."""
+
+    @abstractmethod
+    def read(self, entry: "Entry") -> Any:
+        """The one value of the entry."""
+
+    @abstractmethod
+    def allowed(self) -> str: ...
+
+    @abstractmethod
+    def schema(self) -> Schema: ...
+
+    def read_several(self, entry: "Entry") -> tuple[Any, ...]:
+        """One value or a list of them, which is not a sweep."""
+        return tuple(dict.fromkeys(map(self.read, entry.as_list() or [entry])))
+
+    def expand(self, entry: "Entry") -> list[Any]:
+        """The values of an entry that is not a list: several, for a range or a swept mapping."""
+        return [self.read(entry)]
+
+    def sweep(self, entry: "Entry") -> list[Any]:
+        """Every value of the entry, once each. Null gives None."""
+        if entry.value == []:
+            raise entry.place.error(f"the list is empty; give {self.allowed()}")
+        values: dict[Any, None] = {}
+        for item in entry.as_list():
+            values |= dict.fromkeys([None] if item.value is None else self.expand(item))
+            _check_count(len(values), entry)
+        return list(values)
+
+    def sweep_schema(self, *others: Schema) -> Schema:
+        one = {"anyOf": [self.schema(), {"type": "null"}, *others]}
+        return {"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]}
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    """A number from `low` to `high`, or one of `words`. It can be swept by a range."""
+
+    low: float = 0.0
+    high: float = LARGEST
+    integer: bool = False
+    words: tuple[str, ...] = ()
+
+    def read(self, entry: "Entry") -> Any:
+        text = entry.value.strip().casefold() if isinstance(entry.value, str) else ""
+        text = re.sub(r"^\+?(\.?inf|infinity|∞)$", "inf", text).replace("−", "-")
+        if text in self.words:
+            return math.inf if text == "inf" else text
+        if not NUMBER.fullmatch(text):
+            hint = ". Write decimals with a point, and a list as [a, b]" if "," in text else ""
+            raise entry.refuse(self.allowed() + hint)
+        value = float(text) + 0.0  # −0 is 0
+        if not self.low <= value <= self.high or (self.integer and not value.is_integer()):
+            raise entry.refuse(self.allowed())
+        if abs(value) < SMALLEST and re.match(r"[^e]*[1-9]", text):
+            raise entry.refuse(f"0, or a number of size at least {SMALLEST:g}")
+        return int(value) if self.integer else value
+
+    def expand(self, entry: "Entry") -> list[Any]:
+        if not isinstance(entry.value, dict):
+            return [self.read(entry)]
+        span = self._range().read(entry)
+        start, stop, steps = span["from"], span["to"], span["points"] - 1
+        if span.get("scale") != "log":
+            values = [(start * (steps - i) + stop * i) / steps for i in range(steps + 1)]
+            # Where a range crosses zero, rounding must not leave 1e-17 behind.
+            size = max(-start, -stop) if start * stop < 0 else 0
+            values = [0.0 if abs(value) < 1e-14 * size else value for value in values]
+        elif min(start, stop) > 0:
+            values = [start * (stop / start) ** (i / steps) for i in range(steps + 1)]
+        else:
+            raise entry.place.error("a range on a log scale needs both ends above 0")
+        return [round(value) if self.integer else float(f"{value:.12g}") for value in values]
+
+    def allowed(self) -> str:
+        noun = "a whole number" if self.integer else "a number"
+        start = "above 0" if self.low == SMALLEST else f"from {self.low:,.12g}"
+        end = "and at most" if self.low == SMALLEST else "to"
+        return ", or ".join([f"{noun} {start} {end} {self.high:,.12g}", *self.words])
+
+    def schema(self) -> Schema:
+        number = {"type": "number", "minimum": self.low, "maximum": self.high}
+        as_text = {"type": "string", "pattern": f"^{NUMBER.pattern}$"}
+        return {"anyOf": [number, as_text, *([{"enum": list(self.words)}] if self.words else [])]}
+
+    def sweep_schema(self, *others: Schema) -> Schema:
+        fields = {name: kind.schema() for name, kind in self._range().fields.items()}
+        return super().sweep_schema(mapping_schema(fields), *others)
+
+    def _range(self) -> "Form":
+        end = Number(self.low, self.high, self.integer)
+        fields = {"from": end, "to": end, "points": Number(2, MOST_CASES, integer=True)}
+        return Form(fields, {"scale": SCALE}, "{from: 0.1, to: 10, points: 20, scale: log}")
+
+
+@dataclass(frozen=True)
+class Vector(Kind):
+    """A list of numbers that is one value, never a sweep."""
+
+    item: Number
+    length: int | None = None
+    most: int = MOST_CASES
+    adds_to_one: bool = False
+
+    def read(self, entry: "Entry") -> tuple[float, ...]:
+        values = tuple(map(self.item.read, entry.as_list()))
+        if not 0 < len(values) <= self.most or self.length not in (None, len(values)):
+            raise entry.place.error(f"it has {len(values)} entries; give {self.allowed()}")
+        if self.adds_to_one and abs(sum(values) - 1) > 1e-5:
+            raise entry.place.error(f"these add up to {sum(values):.6g}; make them add up to 1")
+        return values
+
+    def allowed(self) -> str:
+        return (
+            f"a list of {self.length or f'1 to {self.most:,}'} entries, each {self.item.allowed()}"
+        )
+
+    def schema(self) -> Schema:
+        return {"anyOf": [self.item.schema(), {"type": "array", "items": self.item.schema()}]}
+
+
+@dataclass(frozen=True)
+class Text(Kind):
+    """Any text, kept as it is written."""
+
+    most: int = 200
+
+    def read(self, entry: "Entry") -> str:
+        if not isinstance(entry.value, str) or not 0 < len(entry.value) <= self.most:
+            raise entry.refuse(self.allowed())
+        if re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", entry.value):
+            raise entry.refuse(
+                "text without control characters (in double quotes, write \\ as \\\\)"
+            )
+        return entry.value
+
+    def allowed(self) -> str:
+        return f"text of up to {self.most:,} characters, in quotes if it has any of , : [ {{ #"
+
+    def schema(self) -> Schema:
+        return {"type": ["string", "number"]}
+
+
+@dataclass(frozen=True)
+class File(Text):
+    """A path, relative to the spec or, in a flag, to the current folder."""
+
+    most: int = 4000
+
+    def read(self, entry: "Entry") -> Any:
+        path = Path(super().read(entry))
+        return path.expanduser() if path.parts[:1] == ("~",) else entry.place.folder / path
+
+
+class Switch(Kind):
+    """True or false."""
+
+    def read(self, entry: "Entry") -> bool:
+        words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+        if not isinstance(entry.value, str) or entry.value.casefold() not in words:
+            raise entry.refuse(self.allowed())
+        return words[entry.value.casefold()]
+
+    def allowed(self) -> str:
+        return "true or false"
+
+    def schema(self) -> Schema:
+        return {"type": "boolean"}
+
+
+@dataclass(frozen=True)
+class Form(Kind):
+    """A mapping with fixed keys. A number in it may be swept."""
+
+    required: Mapping[str, Kind]
+    optional: Mapping[str, Kind]
+    example: str
+
+    @property
+    def fields(self) -> dict[str, Kind]:
+        return {**self.required, **self.optional}
+
+    def read(self, entry: "Entry") -> Fields:
+        return Fields(tuple((k, self.fields[k].read(e)) for k, e in self._given(entry).items()))
+
+    def expand(self, entry: "Entry") -> list[Any]:
+        sweeps = {}
+        for name, field in self._given(entry).items():
+            kind = self.fields[name]
+            sweeps[name] = [kind.read(field)] if isinstance(kind, Vector) else kind.sweep(field)
+            if None in sweeps[name]:
+                raise field.place.error(f"an empty value is not allowed; give {kind.allowed()}")
+        _check_count(math.prod(map(len, sweeps.values())), entry)
+        return [Fields(tuple(zip(sweeps, row, strict=True))) for row in product(*sweeps.values())]
+
+    def allowed(self) -> str:
+        return self.example
+
+    def schema(self) -> Schema:
+        properties = {
+            name: kind.schema() if isinstance(kind, Vector) else kind.sweep_schema()
+            for name, kind in self.fields.items()
+        }
+        return mapping_schema(properties) | {"required": list(self.required)}
+
+    def _given(self, entry: "Entry") -> "dict[str, Entry]":
+        mapping = entry.as_mapping(self.example)
+        check_keys(mapping, self.fields)
+        if missing := [name for name in self.required if name not in mapping]:
+            raise entry.place.error(
+                f"{missing[0]} is missing; give a mapping such as {self.example}"
+            )
+        return {name: mapping[name] for name in self.fields if name in mapping}
+
+
+@dataclass(frozen=True)
+class Choice(Kind):
+    """A name, or one of several mappings. `names` is called late, so that it may import NumPy."""
+
+    names: Callable[[], Iterable[str]]
+    forms: tuple[Form, ...] = ()
+
+    def read(self, entry: "Entry") -> Any:
+        if isinstance(entry.value, dict) and self.forms:
+            return self._form(entry).read(entry)
+        name = entry.value.strip().casefold() if isinstance(entry.value, str) else ""
+        if name not in self.names():
+            raise entry.refuse(self.allowed() + suggestion(name, self.names()))
+        return name
+
+    def expand(self, entry: "Entry") -> list[Any]:
+        if isinstance(entry.value, dict) and self.forms:
+            return self._form(entry).expand(entry)
+        return [self.read(entry)]
+
+    def allowed(self) -> str:
+        return "one of " + ", ".join([*self.names(), *(form.example for form in self.forms)])
+
+    def schema(self) -> Schema:
+        return {"anyOf": [{"enum": list(self.names())}, *(form.schema() for form in self.forms)]}
+
+    def _form(self, entry: "Entry") -> Form:
+        mapping = entry.as_mapping(self.allowed())
+        check_keys(mapping, dict.fromkeys(name for form in self.forms for name in form.fields))
+        for form in self.forms:
+            if form.required.keys() & mapping.keys():
+                return form
+        raise entry.refuse(self.allowed())
+
+
+def one_of(*names: str, forms: tuple[Form, ...] = ()) -> Choice:
+    return Choice(lambda: names, forms)
+
+
+def check_keys(mapping: "Mapping[str, Entry]", known: Collection[str]) -> None:
+    for name, entry in mapping.items():
+        if name not in known:
+            hint = suggestion(name, known)
+            if NUMBER.fullmatch(name):
+                hint = " (write decimals with a point, and a list as [a, b])"
+            raise entry.place.error(f"unknown key{hint}; the keys here are {', '.join(known)}")
+
+
+def mapping_schema(properties: Mapping[str, Schema]) -> Schema:
+    return {"type": "object", "properties": dict(properties), "additionalProperties": False}
+
+
+def too_many_cases(count: int) -> str:
+    return f"this makes {count:,} cases or more, and the limit is {MOST_CASES:,}"
+
+
+def _check_count(count: int, entry: "Entry") -> None:
+    if count > MOST_CASES:
+        raise entry.place.error(too_many_cases(count))
+
+
+SCALE = one_of("linear", "log")

@@ -1,0 +1,68 @@
+"""A spec, read and checked entry by entry."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bagrisk.files.documents import Entry, Place
+from bagrisk.study.blocks import Block, read_block
+from bagrisk.study.kinds import Text, check_keys
+from bagrisk.study.panels import PanelSpec, read_panels
+from bagrisk.study.settings import KEYS
+
+TEXTS = {"title": Text(), "description": Text(2000)}
+TOP_KEYS = (*KEYS, *TEXTS, "cases", "plot", "quick")
+QUICK_KEYS = (*KEYS, "cases", "plot")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Each of `cases` overrides `top`, and `flags` override both."""
+
+    place: Place
+    title: str | None
+    description: str | None
+    top: Block
+    cases: list[Block]
+    panels: list[PanelSpec]
+    flags: Block
+
+    @property
+    def blocks(self) -> list[Block]:
+        """Each case, with all that it inherits and all that overrides it."""
+        return [{**self.top, **case, **self.flags} for case in self.cases]
+
+
+def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = False) -> Spec:
+    """`quick` applies the spec's own overrides, which act as flags do."""
+    mapping = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")
+    check_keys(mapping, TOP_KEYS)
+    check_keys(flags, KEYS)
+    mapping = {k: entry for k, entry in mapping.items() if k in KEYS or entry.value is not None}
+    reduced = mapping["quick"].as_mapping("{n: 100, reps: 20}") if "quick" in mapping else {}
+    check_keys(reduced, QUICK_KEYS)
+    full_spec = _assemble(document.place, mapping, read_block(flags))
+    quick_spec = _assemble(document.place, mapping, read_block(reduced | dict(flags)), reduced)
+    return quick_spec if quick else full_spec
+
+
+def _assemble(
+    place: Place,
+    mapping: Mapping[str, Entry],
+    flags: Block,
+    replacements: Mapping[str, Entry] | None = None,
+) -> Spec:
+    lists = {**mapping, **(replacements or {})}
+    title, description = (TEXTS[k].read(mapping[k]) if k in mapping else None for k in TEXTS)
+    cases = _read_cases(lists["cases"]) if "cases" in lists else [{}]
+    panels = read_panels(lists["plot"]) if "plot" in lists else []
+    panels = [panel.with_flags(flags) for panel in panels]
+    return Spec(place, title, description, read_block(mapping), cases, panels, flags)
+
+
+def _read_cases(entry: Entry) -> list[Block]:
+    cases: list[Block] = []
+    for item in entry.as_list() or [entry]:
+        mapping = item.as_mapping("{theta: 0.6, bags: 50}")
+        check_keys(mapping, KEYS)
+        cases.append(read_block(mapping))
+    return cases

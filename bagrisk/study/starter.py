@@ -1,0 +1,31 @@
+"""The spec that `init` writes."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from bagrisk.errors import InputError
+from bagrisk.study.experiments import bundled_path
+from bagrisk.study.schema import spec_schema
+
+SCHEMA_FILE = "bagrisk.schema.json"
+HEADER = f"""\
+# yaml-language-server: $schema={SCHEMA_FILE}
+# Run this with: bagrisk theory | simulate | compare | plot THIS_FILE
+# Any setting may be a list or a range, and the experiment is every combination.
+"""
+
+
+def write_starter(path: Path, experiment: str | None) -> list[Path]:
+    """Write the spec, and the schema beside it unless it is there. Nothing is overwritten."""
+    source = bundled_path(experiment) if experiment else Path(__file__).with_suffix(".yaml")
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists, and init never overwrites; choose another name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8") as file:
+        file.write(HEADER + source.read_text(encoding="utf-8"))
+    with suppress(FileExistsError), (schema := path.with_name(SCHEMA_FILE)).open("x") as file:
+        json.dump(spec_schema(), file)
+        return [path, schema]
+    return [path]

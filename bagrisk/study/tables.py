@@ -1,0 +1,88 @@
+"""The result tables: a column for each setting, then the results."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from bagrisk.study import machine
+from bagrisk.study.resolved import Resolved
+from bagrisk.study.runner import Measurements
+from bagrisk.study.settings import SETTINGS, VARIABLES
+from bagrisk.study.values import Fields, lookup, yaml_line
+from bagrisk.study.verdicts import judge, mean_and_error
+
+Result = tuple[Resolved, dict[str, Any]]
+
+
+def cases_table(cases: Sequence[Resolved]) -> pd.DataFrame:
+    return _table([(case, {}) for case in cases])
+
+
+def theory_table(cases: Sequence[Resolved]) -> pd.DataFrame:
+    return _table([(case, _in_order(case.theory, case.theory_metrics)) for case in cases])
+
+
+def simulation_table(cases: Sequence[Resolved], measured: Measurements) -> pd.DataFrame:
+    return _table([(case, _summary(case, measured)) for case in cases])
+
+
+def timing_table(cases: Sequence[Resolved], measured: Measurements) -> pd.DataFrame:
+    return simulation_table(cases, measured).assign(machine=machine.description())
+
+
+def comparison_table(pairs: Sequence[tuple[Resolved, str]], measured: Measurements) -> pd.DataFrame:
+    return _table(
+        [
+            (case, asdict(judge(case, metric, measured[case][metric], len(pairs))))
+            for case, metric in pairs
+        ]
+    )
+
+
+def varying(cases: Sequence[Resolved]) -> list[str]:
+    """The variables that tell the cases apart. Where only a number in a mapping does, that one."""
+    names = []
+    for name in SETTINGS:
+        values = {case.settings[name] for case in cases}
+        inner = [variable for variable in VARIABLES if variable.startswith(f"{name}.")]
+        shapes = {_without(value, inner) for value in values}
+        if len(shapes) > 1:
+            names.append(name)
+        else:
+            names += [v for v in inner if len({lookup({name: value}, v) for value in values}) > 1]
+    return names
+
+
+def _without(value: object, variables: list[str]) -> object:
+    if not isinstance(value, Fields):
+        return value
+    fields = [variable.partition(".")[2] for variable in variables]
+    return tuple((name, None if name in fields else item) for name, item in value.pairs)
+
+
+def _in_order(values: dict[str, float], names: Iterable[str]) -> dict[str, float]:
+    return {name: values.get(name, math.nan) for name in names}
+
+
+def _summary(case: Resolved, measured: Measurements) -> dict[str, Any]:
+    summary: dict[str, Any] = {"d": case.population.d}
+    for metric in case.measured_metrics:
+        values = measured[case].get(metric)
+        mean, error = (math.nan, math.nan) if values is None else mean_and_error(values)
+        summary |= {metric: mean, f"{metric}_se": error}
+    return summary
+
+
+def _table(results: Sequence[Result]) -> pd.DataFrame:
+    cases = [case for case, _ in results]
+    columns: dict[str, list[Any]] = {"label": [case.case.label for case in cases]}
+    for name in VARIABLES:
+        values = [case.shown(name) for case in cases]
+        if name in SETTINGS or any(value is not None for value in values):
+            columns[name] = [yaml_line(v) if isinstance(v, Fields) else v for v in values]
+    for name in ("theta", "ridge"):
+        columns[f"{name}_used"] = [case.used(name) for case in cases]
+    return pd.concat([pd.DataFrame(columns), pd.DataFrame([row for _, row in results])], axis=1)

@@ -1,0 +1,67 @@
+"""The unit of work: some replicates of trials that share their data."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from bagrisk.model.arrays import Array
+from bagrisk.montecarlo.cost import operations
+from bagrisk.montecarlo.replicate import Trial, run_replicate
+
+# About a quarter of a second: long enough to hide a task's overhead, and little to lose.
+TASK_OPERATIONS = 1e10
+
+
+@dataclass(frozen=True)
+class Task:
+    trials: tuple[Trial, ...]
+    replicates: range
+    operations: float
+
+    def run(self) -> Array:
+        """The metrics, of shape (trials, replicates, metrics)."""
+        with one_thread():
+            return np.stack([run_replicate(self.trials, i) for i in self.replicates], axis=1)
+
+
+def one_thread() -> Any:
+    """A context with one BLAS thread: their number would change the last digits."""
+    return _blas().limit(limits=1)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[int]]) -> list[Task]:
+    """Tasks for the replicates that are not finished, the longest first."""
+    groups: dict[object, list[Trial]] = defaultdict(list)
+    for trial in reps:
+        groups[trial.scenario.population, trial.seed].append(trial)
+    tasks = [
+        task
+        for trials in groups.values()
+        for task in _split(trials, [reps[t] for t in trials], [finished[t] for t in trials])
+    ]
+    return sorted(tasks, key=lambda task: -task.operations)
+
+
+def _split(trials: list[Trial], reps: list[int], finished: list[Collection[int]]) -> Iterator[Task]:
+    def lacking(replicate: int) -> list[int]:
+        return [i for i, n in enumerate(reps) if replicate < n and replicate not in finished[i]]
+
+    for indices, run in groupby(range(max(reps)), lacking):
+        if indices:
+            replicates, needed = list(run), tuple(trials[i] for i in indices)
+            cost = operations(needed)
+            size = max(1, round(TASK_OPERATIONS / cost))
+            for start in replicates[::size]:
+                chunk = range(start, min(start + size, replicates[-1] + 1))
+                yield Task(needed, chunk, cost * len(chunk))

@@ -1,0 +1,30 @@
+"""Digests of the code that a result depends on."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import scipy
+
+import bagrisk
+
+
+@cache
+def source_digest(*packages: str) -> str:
+    """A digest of the source of those packages of bagrisk, or of all of it."""
+    root, digest = Path(bagrisk.__file__).parent, hashlib.sha256()
+    for package in packages or ("",):
+        for path in sorted((root / package).rglob("*.py")):
+            if "experiments" not in path.relative_to(root).parts:  # only a wheel has it here
+                digest.update(path.read_text(encoding="utf-8").encode())
+    return digest.hexdigest()[:16]
+
+
+def simulator_version() -> str:
+    """Everything that a replicate's bits depend on, apart from its settings and the machine."""
+    source = source_digest("model", "estimator", "montecarlo")
+    return (
+        f"bagrisk {bagrisk.__version__} ({source}), "
+        f"NumPy {np.__version__}, SciPy {scipy.__version__}"
+    )

@@ -1,0 +1,69 @@
+"""Running tasks on this machine's cores."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
+from itertools import islice
+
+import loky
+import psutil
+
+from bagrisk.errors import RunError
+from bagrisk.model.arrays import Array
+from bagrisk.study.tasks import Task
+
+# Less work than this, about a second's, is done before a worker would have started.
+LEAST_PARALLEL_OPERATIONS = 3e10
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+
+Finished = Generator[tuple[Task, Array], None, None]
+
+
+def run_locally(tasks: Sequence[Task], workers: int) -> Finished:
+    """Each task with its result, as it finishes. Closing this kills the workers.
+
+    Even a single worker is a process of its own: a long LAPACK call cannot be interrupted.
+    """
+    if sum(task.operations for task in tasks) < LEAST_PARALLEL_OPERATIONS:
+        yield from ((task, task.run()) for task in tasks)
+        return
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
+    )
+    waiting = iter(tasks)
+    running: dict[Future[Array], Task] = {}
+    try:
+        while True:
+            for task in islice(waiting, 2 * workers - len(running)):
+                running[pool.submit(task.run)] = task
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+    except BrokenExecutor:
+        raise RunError(
+            "a worker was killed, perhaps for lack of memory (then lower --jobs). "
+            "The same command goes on from here"
+        ) from None
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
