@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bagrisk.estimator.cholesky import LARGEST_CONDITION, eigenvalue_floor
+from bagrisk.estimator import cholesky
 from bagrisk.model.arrays import Array, Indices
 
 # Past this many rows per column, K = XXᵀ would dwarf X.
@@ -18,6 +18,7 @@ class Design:
     def __init__(self, matrix: ArrayLike) -> None:
         self.matrix: Array = np.ascontiguousarray(matrix, dtype=np.float64)
         self.n, self.d = self.matrix.shape
+        self.is_wide = self.n <= self.d
 
     @cached_property
     def gram(self) -> Array:
@@ -28,19 +29,27 @@ class Design:
         if self.n > TALLEST_SHARED_GRAM * self.d:
             chosen = self.matrix.take(rows, 0)
             return (chosen @ chosen.T).T
-        # "wrap" skips the bounds check, and two takes beat one fancy index.
-        return self.gram.take(rows, 0).take(rows, 1, mode="wrap").T
+        return cholesky.block(self.gram, rows)
+
+    def factored(self, penalty: float) -> cholesky.Bounded:
+        """K + penalty · I if X is wide, and XᵀX + penalty · I otherwise."""
+        if self.is_wide and penalty == 0:
+            return self._factored_gram
+        system = self.gram.copy() if self.is_wide else self.matrix.T @ self.matrix
+        return cholesky.with_bounds(cholesky.add_to_diagonal(system, penalty))
 
     def certifies(self, least_penalty: float) -> bool:
         """Whether every block of K, with at least that added to its diagonal, is well conditioned.
 
         A block's eigenvalues lie between K's (Cauchy's interlacing), so one check serves all.
         """
-        least, largest = self._eigenvalue_bounds
-        return (least + least_penalty) * LARGEST_CONDITION > largest
+        _, least, largest = self._factored_gram if self.is_wide else (None, 0.0, self._trace)
+        return (least + least_penalty) * cholesky.LARGEST_CONDITION > largest
 
     @cached_property
-    def _eigenvalue_bounds(self) -> tuple[float, float]:
-        if self.n > self.d:
-            return 0.0, float(np.vdot(self.matrix, self.matrix))
-        return eigenvalue_floor(self.gram), float(np.abs(self.gram).sum(axis=0).max())
+    def _factored_gram(self) -> cholesky.Bounded:
+        return cholesky.with_bounds(self.gram)
+
+    @cached_property
+    def _trace(self) -> float:
+        return float(np.vdot(self.matrix, self.matrix))

@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bagrisk.estimator.deletion import FullFit, fit_all_rows, is_cheaper
 from bagrisk.estimator.design import Design
 from bagrisk.estimator.members import MemberFit, fit_member
 from bagrisk.model.arrays import Array
@@ -14,29 +16,67 @@ from bagrisk.model.arrays import Array
 REMEMBERED_MEMBERS = 512
 
 
+class Ensemble:
+    """A running sum of members, kept in whichever form each was solved in.
+
+    Products with Xᵀ are left to the end, so that a member's cost need not depend on d.
+    """
+
+    def __init__(self, design: Design, responses: Array, penalty: float) -> None:
+        self.design, self.responses, self.penalty = design, responses, penalty
+        self.size = 0
+        self._primals = np.zeros((design.d, responses.shape[1]))
+        self._duals = np.zeros(responses.shape)
+        self._shifts, self._shifted = np.zeros(responses.shape), 0
+        self._solved: dict[bytes, tuple[MemberFit, bool]] = {}
+
+    def add(self, member: Array) -> None:
+        identity = hashlib.sha256(member.tobytes()).digest() if member.ndim == 1 else b""
+        fit, by_deletion = self._solved.get(identity) or self._solve(member)
+        if identity and len(self._solved) < REMEMBERED_MEMBERS:
+            self._solved[identity] = fit, by_deletion
+        if fit.rows is None:
+            self._primals += fit.values
+        else:
+            (self._shifts if by_deletion else self._duals)[fit.rows] += fit.values
+        self._shifted += by_deletion
+        self.size += 1
+
+    def mean(self) -> Array:
+        """The coefficients (d, k) of the members so far."""
+        duals, primals = self._duals, self._primals
+        if self._shifted and (full := self._full_fit):
+            fit = full.fit(self._shifted * self.responses - self._shifts)
+            duals, primals = (
+                (duals, primals + fit.values) if fit.rows is None else (duals + fit.values, primals)
+            )
+        return (primals + (duals.T @ self.design.matrix).T) / self.size
+
+    def _solve(self, member: Array) -> tuple[MemberFit, bool]:
+        # A lone member would not repay the full fit.
+        if self.size > 0 and is_cheaper(self.design, member) and (full := self._full_fit):
+            left_out = (member == 0).nonzero()[0]
+            if (shift := full.shift(left_out)) is not None:
+                return MemberFit(shift, left_out), True
+        return fit_member(self.design, self.responses, member, self.penalty), False
+
+    @cached_property
+    def _full_fit(self) -> FullFit | None:
+        return fit_all_rows(self.design, self.responses, self.penalty)
+
+
 def nested_ensembles(
     design: Design, responses: Array, members: Iterable[Array], ridge: float, sizes: Collection[int]
 ) -> dict[int, Array]:
     """For each size B, the mean coefficients (d, k) of the first B members, at the penalty λ.
 
-    Members are added in order, so an ensemble's bits do not depend on the other sizes. Those
-    solved through the Gram matrix are added as α's, and multiplied by Xᵀ once.
+    Members are added in order, so an ensemble's bits do not depend on the other sizes.
     """
-    duals = np.zeros(responses.shape)
-    primals = np.zeros((design.d, responses.shape[1]))
-    solved: dict[bytes, MemberFit] = {}
-    means = {}
-    for count, member in enumerate(islice(members, max(sizes)), 1):
-        identity = hashlib.sha256(member.tobytes()).digest()
-        fit = solved.get(identity) or fit_member(design, responses, member, design.n * ridge)
-        if len(solved) < REMEMBERED_MEMBERS:
-            solved[identity] = fit
-        if fit.rows is None:
-            primals += fit.values
-        else:
-            duals[fit.rows] += fit.values
-        if count in sizes:
-            means[count] = (primals + (duals.T @ design.matrix).T) / count
+    ensemble, means = Ensemble(design, responses, design.n * ridge), {}
+    for member in islice(members, max(sizes)):
+        ensemble.add(member)
+        if ensemble.size in sizes:
+            means[ensemble.size] = ensemble.mean()
     return means
 
 

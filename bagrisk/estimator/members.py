@@ -31,7 +31,7 @@ def fit_member(design: Design, responses: Array, member: Array, penalty: float) 
     wide = len(rows) <= design.d
     if wide and (factor := _gram_factor(design, rows, weights, penalty)) is not None:
         return MemberFit(cholesky.solve(factor, targets), rows)
-    features = design.matrix.take(rows, 0)
+    features = design.matrix.take(rows, 0, mode="clip")
     if (weights != 1).any():
         roots = np.sqrt(weights)[:, None]
         features *= roots
@@ -44,16 +44,16 @@ def _gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) 
     block = design.gram_block(rows)
     if penalty == 0:
         return cholesky.factorise(block, certified=design.certifies(0.0))
-    _add_to_diagonal(block, penalty / weights)
+    cholesky.add_to_diagonal(block, penalty / weights)
     return cholesky.factorise(block, certified=design.certifies(penalty / weights.max()))
 
 
 def _fit_sketch(design: Design, responses: Array, sketch: Array, penalty: float) -> MemberFit:
     """Least squares of SY on SX; through SKSᵀ where that is cheaper than forming SX."""
     targets = sketch @ responses
-    if design.n <= design.d and penalty < np.inf:
+    if design.is_wide and penalty < np.inf:
         block = (sketch @ design.gram @ sketch.T).T
-        _add_to_diagonal(block, penalty)
+        cholesky.add_to_diagonal(block, penalty)
         if (factor := cholesky.factorise(block)) is not None:
             return MemberFit(sketch.T @ cholesky.solve(factor, targets), np.arange(design.n))
     sketched = Design(sketch @ design.matrix)
@@ -64,7 +64,7 @@ def _fit_sketch(design: Design, responses: Array, sketch: Array, penalty: float)
 def _by_normal_equations(features: Array, targets: Array, penalty: float) -> Array:
     """(ZᵀZ + penalty · I)⁻¹ Zᵀz, for more rows than columns."""
     normal = blas.dsyrk(1.0, features.T, lower=True)
-    _add_to_diagonal(normal, penalty)
+    cholesky.add_to_diagonal(normal, penalty)
     factor = cholesky.factorise(normal)
     if factor is None:
         return _by_svd(features, targets, penalty)
@@ -77,7 +77,3 @@ def _by_svd(features: Array, targets: Array, penalty: float) -> Array:
     kept = values > np.finfo(float).eps * max(features.shape) * values[0]
     gains = 1 / (values[kept] + penalty / values[kept])
     return right[kept].T @ (gains[:, None] * (left[:, kept].T @ targets))
-
-
-def _add_to_diagonal(matrix: Array, amount: float | Array) -> None:
-    np.einsum("ii->i", matrix)[:] += amount

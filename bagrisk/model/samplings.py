@@ -94,7 +94,7 @@ class Subsample(FixedSizeSampling):
     """w = 1 on round(θn) rows, drawn without replacement."""
 
     def draw(self, rng: Generator, n: int) -> Array:
-        return (rng.permutation(n) < self.rows(n)).astype(np.float64)
+        return rng.permuted((np.arange(n) < self.rows(n)).astype(np.float64))
 
 
 class Multinomial(RatioSampling):

@@ -30,8 +30,8 @@ def bernoulli(theta: float) -> WeightLaw:
 def poisson(theta: float) -> WeightLaw:
     """Poisson with mean ρ = −log(1 − θ), so that P(w > 0) = θ."""
     mean = -math.log1p(-theta)
-    counts = np.arange(1, mean + 10 * math.sqrt(mean) + 20, dtype=np.float64)
-    return proportional(counts, np.cumprod(mean / counts), theta)
+    counts = np.arange(1, mean + 10 * math.sqrt(mean) + 20).astype(np.float64)
+    return proportional(counts, np.cumprod(mean / counts, dtype=np.float64), theta)
 
 
 def exponential() -> WeightLaw:

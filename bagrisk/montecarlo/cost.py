@@ -40,11 +40,11 @@ def peak_bytes(trial: Trial) -> float:
     """About the most that one replicate holds at once, if no member needs an SVD."""
     population, sampling = trial.scenario.population, trial.scenario.estimator.sampling
     n, d, columns = population.n, population.d, population.fitted_columns
-    numbers = _drawn(population) + 24 * DRAWS * (n + d + columns) + 3 * min(n, columns) ** 2
+    numbers = _drawn(population) + 24 * DRAWS * (n + d + columns) + 6 * min(n, columns) ** 2
     if n > columns or population.entries != "gaussian":
         numbers += n * columns  # a bag's rows, or the draws before they are scaled
     if columns < n <= TALLEST_SHARED_GRAM * columns:
-        numbers += n * n
+        numbers += 3 * n * n
     if population.features is not None:
         numbers += 4 * (n + population.features.test_n) * columns
     if _rotates(population):

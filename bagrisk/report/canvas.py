@@ -37,10 +37,15 @@ WITHOUT_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 @contextmanager
-def canvas(width: float, height: float) -> Iterator[Figure]:
-    """A figure of that size in inches. It needs no display, and leaves the caller's style alone."""
+def styled() -> Iterator[None]:
+    """Draw in our style, whatever the caller's, and leave theirs as it was."""
     with matplotlib.style.context(["default", STYLE]):
-        yield Figure((width, height), layout="constrained")
+        yield
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """A figure of that size in inches, which needs no display."""
+    return Figure((width, height), layout="constrained")
 
 
 def saved(figure: Figure, file_format: str) -> bytes:

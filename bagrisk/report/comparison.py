@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from bagrisk.report.canvas import GREY, PALETTE, canvas, label_axis, saved, wrapped
+from bagrisk.report.canvas import GREY, PALETTE, label_axis, new_figure, saved, styled, wrapped
 from bagrisk.report.terminal import table_text
 
 LOOKS: dict[str, dict[str, Any]] = {
@@ -41,6 +41,7 @@ def comparison_text(table: pd.DataFrame, settings: Sequence[str]) -> Iterator[st
     yield f"{len(table)} comparison(s): {counts_in_words(verdict_counts(table))}."
 
 
+@styled()
 def draw_comparison(table: pd.DataFrame, title: str | None) -> bytes:
     """Left, the simulation against the theory. Right, their difference in tolerances."""
     shares = _share_of_tolerance(table)
@@ -48,25 +49,25 @@ def draw_comparison(table: pd.DataFrame, title: str | None) -> bytes:
     values = table[["theory", "simulation"]].to_numpy().ravel()
     values = values[np.isfinite(values)]
     is_log = values.max() > 30 * values.min() > 1e-9 * values.max()
-    with canvas(8.8, 4) as figure:
-        left, right = figure.subplots(1, 2)
-        left.set(xscale="log" if is_log else "linear", yscale="log" if is_log else "linear")
-        left.plot(*[[values.min(), values.max()]] * 2, color="0.75", linewidth=0.8)
-        right.axhspan(-1, 1, color="0.93", label="within tolerance")
-        right.axhline(0, color="0.75", linewidth=0.8)
-        for verdict, look in LOOKS.items():
-            rows = table[table["verdict"] == verdict]
-            left.plot(rows["theory"], rows["simulation"], ls="none", **look)
-            heights, label = shares[rows.index].clip(-reach, reach), f"{verdict} ({len(rows)})"
-            right.plot(rows.index + 1, heights, ls="none", label=label, **look)
-        right.set(xlim=(0, len(table) + 1), ylim=(-1.05 * reach, 1.05 * reach))
-        right.xaxis.set_major_locator(MaxNLocator(integer=True))
-        right.set(xlabel="row of comparison.csv", ylabel="(simulation − theory) / tolerance")
-        label_axis(left.xaxis, "theory")
-        label_axis(left.yaxis, "simulation")
-        figure.legend(loc="outside lower center", ncols=4)
-        figure.suptitle(wrapped(title or "Simulation against theory", 90))
-        return saved(figure, "png")
+    figure = new_figure(8.8, 4)
+    left, right = figure.subplots(1, 2)
+    left.set(xscale="log" if is_log else "linear", yscale="log" if is_log else "linear")
+    left.plot(*[[values.min(), values.max()]] * 2, color="0.75", linewidth=0.8)
+    right.axhspan(-1, 1, color="0.93", label="within tolerance")
+    right.axhline(0, color="0.75", linewidth=0.8)
+    for verdict, look in LOOKS.items():
+        rows = table[table["verdict"] == verdict]
+        left.plot(rows["theory"], rows["simulation"], ls="none", **look)
+        heights, label = shares[rows.index].clip(-reach, reach), f"{verdict} ({len(rows)})"
+        right.plot(rows.index + 1, heights, ls="none", label=label, **look)
+    right.set(xlim=(0, len(table) + 1), ylim=(-1.05 * reach, 1.05 * reach))
+    right.xaxis.set_major_locator(MaxNLocator(integer=True))
+    right.set(xlabel="row of comparison.csv", ylabel="(simulation − theory) / tolerance")
+    label_axis(left.xaxis, "theory")
+    label_axis(left.yaxis, "simulation")
+    figure.legend(loc="outside lower center", ncols=4)
+    figure.suptitle(wrapped(title or "Simulation against theory", 90))
+    return saved(figure, "png")
 
 
 def _share_of_tolerance(table: pd.DataFrame) -> pd.Series:

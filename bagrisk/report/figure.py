@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from bagrisk.chart import Chart, Panel
-from bagrisk.report.canvas import GREY, canvas, saved, wrapped
+from bagrisk.report.canvas import GREY, new_figure, saved, styled, wrapped
 from bagrisk.report.grids import draw_heatmap, draw_profile, draw_table
 from bagrisk.report.lines import draw_lines, key_entries, legend_entries
 from bagrisk.report.symbols import phrase
@@ -18,6 +18,7 @@ LINE_HEIGHT = 0.18  # inches, for a line of small text
 LETTERS_PER_INCH = 15
 
 
+@styled()
 def draw_chart(chart: Chart, file_format: str = "png") -> bytes:
     count = len(chart.panels)
     across = 3 if count in (3, 5, 6) or count > 8 else min(count, 2)
@@ -27,7 +28,7 @@ def draw_chart(chart: Chart, file_format: str = "png") -> bytes:
     for start in range(0, count, across):
         heights.append(max(map(_height, chart.panels[start : start + across])))
         heights.append(max(legend.height for legend in legends[start : start + across]))
-    key = _Legend(key_entries(chart.panels), across * width, in_one_row=True)
+    key = _Legend(key_entries(chart.panels), across * width)
     caption = wrapped(phrase(chart.naming), across * width * LETTERS_PER_INCH)
     title = wrapped(chart.title or "", across * width * 10)
     heights.append(key.height)
@@ -35,19 +36,19 @@ def draw_chart(chart: Chart, file_format: str = "png") -> bytes:
         0.5 * len(heights) - 0.3 + LINE_HEIGHT * (title + caption).count("\n") + 0.3 * bool(title)
     )
 
-    with canvas(across * width, sum(heights) + margins) as figure:
-        grid = figure.add_gridspec(len(heights), across, height_ratios=heights, hspace=0)
-        for index, (panel, legend) in enumerate(zip(chart.panels, legends, strict=True)):
-            row, column = divmod(index, across)
-            axes = figure.add_subplot(grid[2 * row, column])
-            DRAW[panel.kind](axes, panel)
-            letter = f"({ascii_lowercase[index]}) " if count > 1 else ""
-            heading = letter + (panel.title or phrase(panel.naming))
-            axes.set_title(wrapped(heading, (width - 0.6) * 12, 2), loc="left", pad=8)
-            legend.draw(figure.add_subplot(grid[2 * row + 1, column]))
-        key.draw(figure.add_subplot(grid[-1, :]))
-        _add_texts(figure, title, caption)
-        return saved(figure, file_format)
+    figure = new_figure(across * width, sum(heights) + margins)
+    grid = figure.add_gridspec(len(heights), across, height_ratios=heights, hspace=0)
+    for index, (panel, legend) in enumerate(zip(chart.panels, legends, strict=True)):
+        row, column = divmod(index, across)
+        axes = figure.add_subplot(grid[2 * row, column])
+        DRAW[panel.kind](axes, panel)
+        letter = f"({ascii_lowercase[index]}) " if count > 1 else ""
+        heading = letter + (panel.title or phrase(panel.naming))
+        axes.set_title(wrapped(heading, (width - 0.6) * 12, 2), loc="left", pad=8)
+        legend.draw(figure.add_subplot(grid[2 * row + 1, column]))
+    key.draw(figure.add_subplot(grid[-1, :]))
+    _add_texts(figure, title, caption)
+    return saved(figure, file_format)
 
 
 def _height(panel: Panel) -> float:
@@ -66,11 +67,12 @@ def _add_texts(figure: Figure, title: str, caption: str) -> None:
 class _Legend:
     """Handles set out in as many columns as fit."""
 
-    def __init__(self, handles: list[Line2D], width: float, *, in_one_row: bool = False) -> None:
+    def __init__(self, handles: list[Line2D], width: float) -> None:
         self.handles, letters = handles, (width - 0.5) * LETTERS_PER_INCH
         self.texts = [wrapped(str(handle.get_label()), letters - 8) for handle in handles]
         fitting = int(letters / (max(map(len, self.texts), default=0) + 8))
-        rows = 1 if in_one_row else math.ceil(len(handles) / max(fitting, 1)) or 1
+        in_one_row = sum(len(text) + 7 for text in self.texts) <= letters * 1.08
+        rows = 1 if in_one_row else math.ceil(len(handles) / max(fitting, 1))
         self.columns = math.ceil(len(handles) / rows)
         self.height = LINE_HEIGHT * (rows + "".join(self.texts).count("\n")) if handles else 0.01
 

@@ -14,6 +14,7 @@ from bagrisk.report.ranges import XRange, y_limits
 from bagrisk.report.symbols import metric_words, phrase
 
 MARKERS = "osD^vP<X>"
+ABOVE = 6  # Matplotlib's caret
 DASHES = ["-", (0, (4, 2)), (0, (6, 1.5, 1, 1.5)), (0, (2, 1)), (0, (8, 2))]
 MOST_LEGEND_ENTRIES = 18
 THRESHOLD: dict[str, Any] = {"linestyle": ":", "linewidth": 0.9, "alpha": 0.7}
@@ -33,7 +34,7 @@ def draw_lines(axes: Axes, panel: Panel) -> None:
     x_range = XRange(panel)
     x_range.apply(axes)
     axes.set_yscale(panel.yscale)
-    axes.set_ylim(panel.ylim or y_limits(panel, x_range))
+    axes.set_ylim(y_limits(panel, x_range))
     _label_y(axes, panel)
     if panel.relative_to is not None:
         axes.axhline(1, color="0.75", linewidth=0.8, zorder=0)
@@ -81,16 +82,23 @@ def legend_entries(panel: Panel) -> list[Line2D]:
 
 def key_entries(panels: list[Panel]) -> list[Line2D]:
     """What lines, markers and dots mean, for those that appear."""
-    every = [series for panel in panels if panel.kind == "line" for series in panel.series]
+    lines = [panel for panel in panels if panel.kind == "line"]
+    every = [series for panel in lines for series in panel.series]
     near = [flag for series in every for flag in series.points["near_threshold"]]
     marker = {"linestyle": "none", "marker": "o"}
     keys: list[tuple[bool, str, dict[str, Any]]] = [
         (any(len(series.curve) + len(series.marks) for series in every), "theory", {}),
         (not all(near), "simulation ± s.e.", marker),
-        (any(near), "too near the threshold to judge", marker | {"markerfacecolor": "white"}),
         (any(series.thresholds for series in every), "threshold", THRESHOLD),
+        (any(near), "too near a threshold", marker | {"markerfacecolor": "white"}),
+        (any(map(_has_points_above, lines)), "off the scale", marker | {"marker": ABOVE}),
     ]
     return [Line2D([], [], color=GREY, label=text, **style) for shown, text, style in keys if shown]
+
+
+def _has_points_above(panel: Panel) -> bool:
+    top = y_limits(panel, XRange(panel))[1]
+    return any((series.points["value"] > top).any() for series in panel.series)
 
 
 def _colour_naming(panel: Panel, series: Series) -> Naming:
@@ -149,4 +157,4 @@ def _draw_simulation(axes: Axes, points: pd.DataFrame, look: Look, x_range: XRan
             x[~above], values[~above], errors, marker=look.marker, lw=0.9, zorder=3, **style
         )
         if above.any():  # an arrowhead on the edge, so that no result goes unseen
-            axes.plot(x[above], np.full(above.sum(), top), marker=6, clip_on=False, **style)
+            axes.plot(x[above], np.full(above.sum(), top), marker=ABOVE, clip_on=False, **style)

@@ -66,12 +66,16 @@ class XRange:
 
 def y_limits(panel: Panel, x_range: XRange) -> tuple[float, float]:
     """Room for every curve and every filled marker, but not for the tip of a spike."""
+    if panel.ylim:
+        return panel.ylim
     is_log = panel.yscale == "log"
     values = np.concatenate([_must_show(series, x_range, is_log) for series in panel.series])
     if panel.relative_to is not None:
         values = np.append(values, 1.0)
-    if not np.isfinite(values).any():
-        values = np.concatenate([series.points["value"].to_numpy(float) for series in panel.series])
+    simulated = np.concatenate([series.points["value"].to_numpy(float) for series in panel.series])
+    if np.isfinite(values).any():  # hollow markers are shown too, where that costs little
+        simulated = simulated[simulated < 1.5 * values[np.isfinite(values)].max()]
+    values = np.r_[values, simulated]
     values = values[np.isfinite(values) & ((values > 0) | (not is_log))]
     low, high = (values.min(), values.max()) if len(values) else (float(is_log), 1.0)
     if is_log:

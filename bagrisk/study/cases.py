@@ -48,7 +48,7 @@ class Case:
 def expand(spec: Spec) -> list[Case]:
     """The cases in the order written. Those that come to the same thing merge."""
     blocks = spec.blocks
-    unflagged = [_deciding({**spec.top, **case}) for case in spec.cases]
+    unflagged = [_deciding(block) for block in spec.written]
     if (count := max(sum(map(_count, blocks)), sum(map(_count, unflagged)))) > MOST_CASES:
         raise replace(spec.place, line=None).error(too_many_cases(count))
     _check_all_used(spec)
@@ -134,7 +134,7 @@ def _check_all_used(spec: Spec) -> None:
     """Refuse an entry that no case uses. One that only the flags have made idle is fine."""
     used: set[Place] = set()
     reasons: dict[Place, str] = {}
-    for block in [*({**spec.top, **case} for case in spec.cases), *spec.blocks]:
+    for block in (*spec.written, *spec.blocks):
         idle = idle_keys(block)
         used |= {given.place for name, given in block.items() if name not in idle}
         reasons |= {block[name].place: why for name, why in idle.items() if name in block}

@@ -25,6 +25,7 @@ class Spec:
     cases: list[Block]
     panels: list[PanelSpec]
     flags: Block
+    written: list[Block]  # the cases before `quick` and the flags, each with what it inherits
 
     @property
     def blocks(self) -> list[Block]:
@@ -33,30 +34,28 @@ class Spec:
 
 
 def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = False) -> Spec:
-    """`quick` applies the spec's own overrides, which act as flags do."""
+    """`quick` applies the spec's own overrides, of which the settings act as flags do."""
     mapping = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")
     check_keys(mapping, TOP_KEYS)
     check_keys(flags, KEYS)
     mapping = {k: entry for k, entry in mapping.items() if k in KEYS or entry.value is not None}
     reduced = mapping["quick"].as_mapping("{n: 100, reps: 20}") if "quick" in mapping else {}
     check_keys(reduced, QUICK_KEYS)
-    full_spec = _assemble(document.place, mapping, read_block(flags))
-    quick_spec = _assemble(document.place, mapping, read_block(reduced | dict(flags)), reduced)
-    return quick_spec if quick else full_spec
-
-
-def _assemble(
-    place: Place,
-    mapping: Mapping[str, Entry],
-    flags: Block,
-    replacements: Mapping[str, Entry] | None = None,
-) -> Spec:
-    lists = {**mapping, **(replacements or {})}
     title, description = (TEXTS[k].read(mapping[k]) if k in mapping else None for k in TEXTS)
-    cases = _read_cases(lists["cases"]) if "cases" in lists else [{}]
-    panels = read_panels(lists["plot"]) if "plot" in lists else []
-    panels = [panel.with_flags(flags) for panel in panels]
-    return Spec(place, title, description, read_block(mapping), cases, panels, flags)
+    top, cases, panels = _read_level(mapping)
+    overrides, quick_cases, quick_panels = _read_level(reduced)  # checked even where not applied
+    written: list[Block] = [{**top, **case} for case in cases or [{}]]
+    if quick:
+        cases, panels = quick_cases or cases, quick_panels or panels
+    given = {**(overrides if quick else {}), **read_block(flags)}
+    panels = [panel.with_flags(given) for panel in panels]
+    return Spec(document.place, title, description, top, cases or [{}], panels, given, written)
+
+
+def _read_level(mapping: Mapping[str, Entry]) -> tuple[Block, list[Block], list[PanelSpec]]:
+    block = read_block(mapping)
+    cases = _read_cases(mapping["cases"]) if "cases" in mapping else []
+    return block, cases, read_panels(mapping["plot"]) if "plot" in mapping else []
 
 
 def _read_cases(entry: Entry) -> list[Block]:

@@ -21,6 +21,8 @@ LEAST_PARALLEL_OPERATIONS = 3e10
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+# Otherwise glibc hands each member's matrix back to the system, and faults it in again.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 
 Finished = Generator[tuple[Task, Array], None, None]
 
@@ -34,7 +36,10 @@ def run_locally(tasks: Sequence[Task], workers: int) -> Finished:
         yield from ((task, task.run()) for task in tasks)
         return
     pool = loky.ProcessPoolExecutor(
-        workers, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
+        workers,
+        initializer=_follow_parent,
+        initargs=(os.getpid(),),
+        env=ONE_THREAD | KEEP_FREED_MEMORY,
     )
     waiting = iter(tasks)
     running: dict[Future[Array], Task] = {}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from bagrisk.estimator.deletion import fit_all_rows, is_cheaper
 from bagrisk.estimator.design import Design
 from bagrisk.estimator.ensemble import bagged_coefficients, nested_ensembles
 from tests.estimator.slow import slow_coefficients
@@ -64,3 +65,23 @@ def test_single_precision_input_is_solved_in_double():
     y = np.array([[0], [2**-12]], dtype=np.float32)
     found = bagged_coefficients(x, y, [np.ones(2)], 1e-12 / 2)
     assert found.ravel() == approx([-0.99993, 0.99993, 0], abs=1e-5)
+
+
+@pytest.mark.parametrize("d", [14, 60])
+@pytest.mark.parametrize("ridge", [0, 1e-9, 0.3])
+@pytest.mark.parametrize("spread", [1, 30, 1e3, 1e6])
+def test_deleting_rows_is_accurate_or_not_used(d, ridge, spread):
+    rng = np.random.default_rng(1)
+    left, _, right = np.linalg.svd(rng.standard_normal((30, d)), full_matrices=False)
+    x, y = left * np.geomspace(1, 1 / spread, len(right)) @ right, rng.standard_normal((30, 1))
+    members = list((rng.random((8, 30)) < 0.75).astype(float))
+    assert all(is_cheaper(Design(x), member) for member in members[1:3])
+    assert (fit_all_rows(Design(x), y, 30 * ridge) is None) == (spread > 30 and ridge < 0.3)
+    slow = slow_coefficients(x, y, members, ridge)
+    assert bagged_coefficients(x, y, members, ridge) == approx(slow, abs=1e-7 * np.abs(slow).max())
+
+
+def test_deleting_the_only_row_that_sees_a_column():
+    x = np.c_[np.random.default_rng(0).standard_normal((8, 2)), np.eye(8)[0]]
+    y, members = np.arange(1.0, 9)[:, None], [np.ones(8), 1 - np.eye(8)[0], 1 - np.eye(8)[1]]
+    assert bagged_coefficients(x, y, members) == approx(slow_coefficients(x, y, members, 0))

@@ -1,0 +1,84 @@
+"""Seconds per replicate on one core: bagrisk, two peers, and the floor.
+
+Run it from the repository's root: python -m tests.benchmarks.speed
+"""
+
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+from scipy.linalg import lstsq
+from sklearn.ensemble import BaggingRegressor
+from sklearn.linear_model import LinearRegression
+from threadpoolctl import threadpool_limits
+
+import bagrisk
+from bagrisk.study import machine
+
+N, THETA, BAGS = 400, 0.6, 50
+GAMMAS = np.geomspace(0.1, 10, 9)
+ROWS = round(THETA * N)
+ROUNDS, OUR_REPS = 5, 100
+
+
+def seconds(function, *arguments, **keywords):
+    start = perf_counter()
+    function(*arguments, **keywords)
+    return perf_counter() - start
+
+
+def ours(sampling, seed):
+    """The whole call, with the start of its worker, eight responses, every metric and check."""
+    settings = {"n": N, "gamma": GAMMAS, "theta": THETA, "bags": BAGS, "sampling": sampling}
+    return seconds(bagrisk.simulate, reps=OUR_REPS, seed=seed, jobs=1, **settings) / OUR_REPS
+
+
+def peer(fit, seed):
+    """Draw the data and fit one response."""
+    rng = np.random.default_rng(seed)
+    for gamma in GAMMAS:
+        x = rng.standard_normal((N, round(gamma * N)))
+        beta = rng.standard_normal(x.shape[1]) / np.sqrt(x.shape[1])
+        fit(x, x @ beta + rng.standard_normal(N), rng)
+
+
+def scikit_learn(x, y, rng):
+    member = LinearRegression(fit_intercept=False)
+    BaggingRegressor(member, n_estimators=BAGS, max_samples=THETA, bootstrap=False).fit(x, y)
+
+
+def gelsy_loop(x, y, rng):
+    for _ in range(BAGS):
+        rows = rng.permutation(N)[:ROWS]
+        lstsq(x[rows], y[rows], lapack_driver="gelsy", check_finite=False)
+
+
+def floor():
+    count = sum(
+        N**2 * d + BAGS * ROWS**3 / 3 if d >= ROWS else BAGS * (ROWS * d**2 + d**3 / 3)
+        for d in np.rint(GAMMAS * N)
+    )
+    return count / machine.operations_per_second(2000)
+
+
+def main():
+    contenders = {
+        "scikit-learn": lambda seed: seconds(peer, scikit_learn, seed),
+        "gelsy loop": lambda seed: seconds(peer, gelsy_loop, seed),
+        "bagrisk, subsample": lambda seed: ours("subsample", seed),
+        "bagrisk, bernoulli": lambda seed: ours("bernoulli", seed),
+        "floor": lambda seed: floor(),
+    }
+    with threadpool_limits(1):
+        rounds = [{name: run(seed) for name, run in contenders.items()} for seed in range(ROUNDS)]
+    print(f"{machine.description()}; medians of {ROUNDS} interleaved rounds")
+    for name in contenders:
+        ratios = [times["scikit-learn"] / times[name] for times in rounds]
+        print(
+            f"{name:20}{median(times[name] for times in rounds):8.3f} s  "
+            f"{median(ratios):6.1f} times scikit-learn ({min(ratios):.1f} to {max(ratios):.1f})"
+        )
+
+
+if __name__ == "__main__":
+    main()
