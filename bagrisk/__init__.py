@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bagrisk.applied.regressors import BaggedRidge as BaggedRidge
+    from bagrisk.applied.regressors import BaggedRidgeCV as BaggedRidgeCV
     from bagrisk.errors import InputError, RunError
     from bagrisk.study.api import compare, simulate, theory
 
@@ -11,6 +13,8 @@ __version__ = "0.1.0"
 __all__ = ["InputError", "RunError", "compare", "simulate", "theory"]
 
 _HOMES = {
+    "BaggedRidge": "applied.regressors",
+    "BaggedRidgeCV": "applied.regressors",
     "InputError": "errors",
     "RunError": "errors",
     "compare": "study.api",
@@ -27,4 +31,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *__all__})

@@ -7,13 +7,13 @@ import typer
 
 from bagrisk.cli.console import progress, tell
 from bagrisk.cli.runs import Run, exit_by
+from bagrisk.estimator.threads import one_thread
 from bagrisk.files.results import ResultsFolder
 from bagrisk.report.comparison import comparison_text, counts_in_words, verdict_counts
 from bagrisk.report.gallery import gallery_page
 from bagrisk.study.experiments import bundled, open_bundled
 from bagrisk.study.runner import Runner
 from bagrisk.study.spec import read_spec
-from bagrisk.study.tasks import one_thread
 
 PAGE = "README.md"
 
@@ -31,12 +31,10 @@ def run_reproduce(
     runner = Runner(jobs, scheduler, tell=tell, progress=progress)
     totals = Counter(agree=0, disagree=0, inconclusive=0)
     with one_thread():
-        runs = {
-            name: Run(
-                "reproduce", read_spec(document, {}, quick=quick), gallery.path / name, runner
-            )
-            for name, document in map(open_bundled, names or bundled())
-        }
+        runs = {}
+        for source, document in map(open_bundled, names or bundled()):
+            spec = read_spec(document, {}, quick=quick)
+            runs[source.stem] = Run("reproduce", spec, gallery.path / source.stem, runner)
         for name, run in runs.items():
             if dry_run:
                 typer.echo(f"{name}: {run.estimate()}")

@@ -9,9 +9,10 @@ import typer
 
 from bagrisk.cli.console import DISAGREEMENT, progress, tell
 from bagrisk.cli.options import Flags
+from bagrisk.estimator.threads import one_thread
 from bagrisk.files.csv_output import csv_bytes
 from bagrisk.files.documents import read_flag
-from bagrisk.files.results import ResultsFolder
+from bagrisk.files.results import ResultsFolder, default_folder
 from bagrisk.report.comparison import comparison_text, draw_comparison, verdict_counts
 from bagrisk.report.figure import draw_chart
 from bagrisk.report.terminal import duration_in_words, table_text
@@ -23,7 +24,6 @@ from bagrisk.study.record import resolved_spec
 from bagrisk.study.runner import Measurements, Runner
 from bagrisk.study.spec import Spec, read_spec
 from bagrisk.study.study import Study
-from bagrisk.study.tasks import one_thread
 from bagrisk.study.values import BEST
 
 
@@ -37,11 +37,11 @@ def run_command(
     dry_run: bool,
     file_format: str = "png",
 ) -> None:
-    name, document = open_spec(spec)
+    source, document = open_spec(spec)
     entries = {key: read_flag(key, texts) for key, texts in flags.items() if texts}
     runner = Runner(jobs, scheduler, tell=tell, progress=progress)
     with one_thread():
-        folder = out or Path("outputs", name)
+        folder = out or default_folder(source)
         run = Run(command, read_spec(document, entries), folder, runner, file_format)
         if dry_run:
             typer.echo(table_text(tables.cases_table(run.study.cases), run.naming(), []))

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from bagrisk.estimator import cholesky
-from bagrisk.estimator.design import TALLEST_SHARED_GRAM, Design
+from bagrisk.estimator.design import Design
 from bagrisk.estimator.members import MemberFit
 from bagrisk.model.arrays import Array, Indices
 
@@ -25,7 +25,7 @@ LARGEST_FULL_CONDITION = cholesky.LARGEST_CONDITION**0.5
 
 def is_cheaper(design: Design, member: Array) -> bool:
     """Whether the member has weights of 0 and 1 only, and so few 0's that deleting them pays."""
-    if member.ndim == 2 or design.n > TALLEST_SHARED_GRAM * design.d:
+    if member.ndim == 2 or not design.shares_gram:
         return False
     kept, d = int(np.count_nonzero(member == 1)), design.d
     own_cost = kept**3 if kept <= d else 3 * kept * d**2 + d**3

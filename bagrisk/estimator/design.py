@@ -19,6 +19,7 @@ class Design:
         self.matrix: Array = np.ascontiguousarray(matrix, dtype=np.float64)
         self.n, self.d = self.matrix.shape
         self.is_wide = self.n <= self.d
+        self.shares_gram = self.n <= TALLEST_SHARED_GRAM * self.d
 
     @cached_property
     def gram(self) -> Array:
@@ -26,7 +27,7 @@ class Design:
 
     def gram_block(self, rows: Indices) -> Array:
         """A fresh copy of K on the given rows and columns, in Fortran order."""
-        if self.n > TALLEST_SHARED_GRAM * self.d:
+        if not self.shares_gram:
             chosen = self.matrix.take(rows, 0)
             return (chosen @ chosen.T).T
         return cholesky.block(self.gram, rows)

@@ -10,24 +10,20 @@ from numpy.typing import ArrayLike
 
 from bagrisk.estimator.deletion import FullFit, fit_all_rows, is_cheaper
 from bagrisk.estimator.design import Design
-from bagrisk.estimator.members import MemberFit, fit_member
+from bagrisk.estimator.members import MemberFit, MemberSum, fit_member
 from bagrisk.model.arrays import Array
 
 REMEMBERED_MEMBERS = 512
 
 
 class Ensemble:
-    """A running sum of members, kept in whichever form each was solved in.
-
-    Products with Xᵀ are left to the end, so that a member's cost need not depend on d.
-    """
+    """Members added one by one, each solved in the cheapest way that is accurate."""
 
     def __init__(self, design: Design, responses: Array, penalty: float) -> None:
         self.design, self.responses, self.penalty = design, responses, penalty
         self.size = 0
-        self._primals = np.zeros((design.d, responses.shape[1]))
-        self._duals = np.zeros(responses.shape)
-        self._shifts, self._shifted = np.zeros(responses.shape), 0
+        self._direct = MemberSum(design, responses.shape[1])
+        self._shifts, self._shifted = np.zeros(responses.shape), 0  # of those found by deletion
         self._solved: dict[bytes, tuple[MemberFit, bool]] = {}
 
     def add(self, member: Array) -> None:
@@ -35,22 +31,19 @@ class Ensemble:
         fit, by_deletion = self._solved.get(identity) or self._solve(member)
         if identity and len(self._solved) < REMEMBERED_MEMBERS:
             self._solved[identity] = fit, by_deletion
-        if fit.rows is None:
-            self._primals += fit.values
+        if by_deletion:
+            self._shifts[fit.rows] += fit.values
+            self._shifted += 1
         else:
-            (self._shifts if by_deletion else self._duals)[fit.rows] += fit.values
-        self._shifted += by_deletion
+            self._direct.add(fit)
         self.size += 1
 
     def mean(self) -> Array:
         """The coefficients (d, k) of the members so far."""
-        duals, primals = self._duals, self._primals
+        rest = None
         if self._shifted and (full := self._full_fit):
-            fit = full.fit(self._shifted * self.responses - self._shifts)
-            duals, primals = (
-                (duals, primals + fit.values) if fit.rows is None else (duals + fit.values, primals)
-            )
-        return (primals + (duals.T @ self.design.matrix).T) / self.size
+            rest = full.fit(self._shifted * self.responses - self._shifts)
+        return self._direct.coefficients(plus=rest) / self.size
 
     def _solve(self, member: Array) -> tuple[MemberFit, bool]:
         # A lone member would not repay the full fit.

@@ -19,6 +19,40 @@ class MemberFit(NamedTuple):
     values: Array
     rows: Indices | None = None
 
+    def fitted(self, design: Design) -> Array:
+        """X times the coefficients, of shape (n, k)."""
+        if self.rows is None:
+            return design.matrix @ self.values
+        if design.shares_gram:
+            return design.gram.take(self.rows, 0).T @ self.values
+        return design.matrix @ (design.matrix.take(self.rows, 0).T @ self.values)
+
+
+class MemberSum:
+    """A sum of fits. The product with Xᵀ is left to the end, so that a term's cost is free of d."""
+
+    def __init__(self, design: Design, responses: int) -> None:
+        self.design = design
+        self._primals, self._duals = (
+            np.zeros((design.d, responses)),
+            np.zeros((design.n, responses)),
+        )
+
+    def add(self, fit: MemberFit) -> None:
+        if fit.rows is None:
+            self._primals += fit.values
+        else:
+            self._duals[fit.rows] += fit.values
+
+    def coefficients(self, plus: MemberFit | None = None) -> Array:
+        """The sum, of shape (d, k), with one more term that is not kept."""
+        primals, duals = self._primals, self._duals.copy()
+        if plus is not None and plus.rows is not None:
+            duals[plus.rows] += plus.values
+        elif plus is not None:
+            primals = primals + plus.values
+        return primals + (duals.T @ self.design.matrix).T
+
 
 def fit_member(design: Design, responses: Array, member: Array, penalty: float) -> MemberFit:
     """Fit a member given as row weights of shape (n,), or as a sketch of shape (m, n)."""

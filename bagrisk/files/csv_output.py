@@ -23,6 +23,8 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 def _cell(value: object) -> str:
     if value is None or value is pd.NA:
         return ""
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
     text = str(value)

@@ -19,6 +19,12 @@ HIDDEN = ".bagrisk-"
 LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
 
 
+def default_folder(source: Path) -> Path:
+    """outputs/<the file's stem>. The gallery's own folders are left to `reproduce`."""
+    name = source.stem.strip(". ") or "results"
+    return Path("outputs", f"{name}-results" if name.casefold() in ("gallery", "quick") else name)
+
+
 class ResultsFolder:
     """It holds one experiment. Only files that its record lists are ever replaced or removed."""
 
@@ -42,12 +48,15 @@ class ResultsFolder:
             pass
         raise InputError(f"{path} is not a record of bagrisk's; move it, or choose another --out")
 
-    def check_free(self, names: Collection[str]) -> None:
+    def check_free(self, names: Collection[str], inputs: Collection[Path] = ()) -> None:
         """Refuse, before any work, to overwrite what another program or the user has put here."""
         for folder in (self.path, *self.path.parents):
             if folder.exists() and not folder.is_dir():
                 raise InputError(f"{folder} is a file, not a folder; choose another --out")
         listed = self.record().get("files", [])
+        for path in inputs:
+            if path.name in listed and path.resolve() == (self.path / path.name).resolve():
+                raise InputError(f"{path} would be replaced by this run; choose another --out")
         for name in names:
             if name not in listed and os.path.lexists(self.path / name):
                 raise InputError(

@@ -1,7 +1,6 @@
 """The one reader of users' tables: text or a workbook in, rows of cells and numbers out."""
 
 import csv
-import io
 import math
 import re
 import warnings
@@ -67,7 +66,8 @@ class Sheet:
         for i, j in np.argwhere(np.isnan(values))[:1]:
             cell = rows[i].cells[columns[j]]
             problem = f"{excerpt(cell)} is not a finite number" if cell else "the cell is empty"
-            raise self.error(rows[i], columns[j], names, f"{problem}; fill it in or remove it")
+            remedy = "correct it, remove the row, or --drop the column" if names else "correct it"
+            raise self.error(rows[i], columns[j], names, f"{problem}; {remedy}")
         self._check_commas(rows, columns, names)
         return values
 
@@ -132,7 +132,7 @@ def number(cell: str) -> float:
 
 
 def _text_lines(path: Path, may_be_one_column: bool) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(read_text(path), newline=None).readlines()
+    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", read_text(path))
     delimiter = _delimiter(lines, may_be_one_column)
     if delimiter == " ":
         lines = [line.strip() for line in lines]
@@ -146,7 +146,7 @@ def _text_lines(path: Path, may_be_one_column: bool) -> Iterator[tuple[int, list
 
 def _delimiter(lines: list[str], may_be_one_column: bool) -> str:
     """The separator that leaves the largest share of numbers in the last rows."""
-    kept = [line.strip()[:5000] for line in lines if line.strip(DELIMITERS + '"\n')]
+    kept = [line.strip()[:5000] for line in lines if line.strip(DELIMITERS + '"\r\n')]
     kept = [line for line in kept if not line.startswith("#")]
     if may_be_one_column and _is_one_column(kept):
         return ";"

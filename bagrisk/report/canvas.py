@@ -63,13 +63,14 @@ def colours(count: int) -> list[Any]:
 def label_axis(axis: Axis, name: str, suffix: str = "") -> None:
     """Name the axis, and write its ticks as plain numbers. Its limits must be set already."""
     axis.set_label_text(axis_label(name) + suffix, parse_math=True)
-    if axis.get_scale() == "log":
-        low, high = sorted(axis.get_view_interval())
+    (low, high), is_log = sorted(axis.get_view_interval()), axis.get_scale() == "log"
+    if is_log:
         if high < 300 * low:
             steps = (1, 2, 5) if high > 5 * low else (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
             axis.set_major_locator(ticker.LogLocator(subs=steps))
         axis.set_minor_formatter(ticker.NullFormatter())
-    axis.set_major_formatter(lambda value, _: tick_text(value))
+    as_power = is_log and (low <= 1e-4 or high >= 1e5)
+    axis.set_major_formatter(lambda value, _: tick_text(value, as_power=as_power))
 
 
 def wrapped(text: str, width: float, most_lines: int = 3) -> str:

@@ -64,10 +64,10 @@ def phrase(naming: Naming) -> str:
     return ", ".join(_setting(name, text) for name, text in naming)
 
 
-def tick_text(value: float | str) -> str:
+def tick_text(value: float | str, *, as_power: bool = False) -> str:
     if isinstance(value, str):
         return "∞" if value == "inf" else value
-    if value == 0 or 1e-3 <= abs(value) < 1e5:
+    if value == 0 or (1e-3 <= abs(value) < 1e5 and not as_power):
         return f"{value:.10g}".replace("-", "−")
     exponent = math.floor(math.log10(abs(value)) + 1e-9)
     factor = f"{value / 10**exponent:.8g}×".replace("-", "−")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from bagrisk.estimator.threads import one_thread
 from bagrisk.files.documents import Place, from_python
 from bagrisk.study import tables
 from bagrisk.study.experiments import open_spec
 from bagrisk.study.runner import Runner
 from bagrisk.study.spec import read_spec
 from bagrisk.study.study import Study
-from bagrisk.study.tasks import one_thread
 
 SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from bagrisk.errors import InputError
 from bagrisk.files.documents import NO_COMMAS, Entry, Place
+from bagrisk.study.kinds import Kind
 from bagrisk.study.settings import KEYS, SETTINGS
 
 
@@ -33,6 +34,10 @@ def _values(name: str, entry: Entry) -> tuple[Any, ...]:
     kind = KEYS[name].kind
     if name not in SETTINGS and entry.value is not None:
         return (kind.read_several(entry) if name == "judge" else kind.read(entry),)
+    return sweep_of(kind, entry)
+
+
+def sweep_of(kind: Kind, entry: Entry) -> tuple[Any, ...]:
     try:
         return tuple(kind.sweep(entry))
     except InputError as error:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bagrisk.chart import Chart, Naming, Panel, Series
+from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study import curves, machine
 from bagrisk.study.layout import (
     Group,
@@ -28,7 +29,7 @@ from bagrisk.study.runner import Measurements
 from bagrisk.study.settings import SECONDS, SETTINGS
 from bagrisk.study.study import Study
 from bagrisk.study.tables import varying
-from bagrisk.study.verdicts import LARGEST_ALLOWANCE, allowance_of, mean_and_error
+from bagrisk.study.verdicts import LARGEST_ALLOWANCE, allowance_of
 
 POINTS_PER_PANEL = 6000
 HEATMAP_SIDE = 61

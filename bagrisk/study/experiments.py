@@ -27,18 +27,18 @@ def bundled_path(name: str) -> Path:
     return experiments[name.casefold()]
 
 
-def open_bundled(name: str) -> tuple[str, Entry]:
+def open_bundled(name: str) -> tuple[Path, Entry]:
     path = bundled_path(name)
-    return path.stem, read_document(path, path.name)
+    return path, read_document(path, path.name)
 
 
-def open_spec(spec: str | Path | None) -> tuple[str, Entry]:
-    """The experiment's name and document. A file wins over a bundled experiment of its name."""
+def open_spec(spec: str | Path | None) -> tuple[Path, Entry]:
+    """The spec's file and document. A file wins over a bundled experiment of its name."""
     if spec is None:
         return open_bundled(DEFAULT)
     path = Path(spec)
     if path.is_file():
-        return path.stem.strip(".") or DEFAULT, read_document(path)
+        return path, read_document(path)
     if str(spec).casefold() not in bundled():
         raise InputError(
             f"{spec}: no such file or bundled experiment{suggestion(str(spec), bundled())}; "

@@ -10,7 +10,7 @@ import loky
 import numpy as np
 import psutil
 
-from bagrisk.study.tasks import one_thread
+from bagrisk.estimator.threads import one_thread
 
 WORKER_BYTES = 1e8  # Python, NumPy and SciPy
 

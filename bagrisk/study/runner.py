@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bagrisk.errors import InputError, RunError
+from bagrisk.estimator.threads import one_thread
 from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.cost import operations, peak_bytes
 from bagrisk.montecarlo.replicate import MEASURED, Trial
@@ -18,7 +19,7 @@ from bagrisk.study.cache import Cache
 from bagrisk.study.cluster import run_on_cluster
 from bagrisk.study.resolved import Resolved
 from bagrisk.study.settings import SECONDS
-from bagrisk.study.tasks import Task, one_thread, plan_tasks
+from bagrisk.study.tasks import Task, plan_tasks
 from bagrisk.study.workers import run_locally
 
 MOST_REPLICATES = 20_000_000  # over all cases; their metrics are held in memory

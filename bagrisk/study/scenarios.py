@@ -39,8 +39,10 @@ def has_theory(settings: Settings) -> bool:
 
 
 def _sampling(value: Any, theta: float) -> Sampling:
-    if isinstance(value, str):
-        return named_sampling(value, theta)
+    return named_sampling(value, theta) if isinstance(value, str) else discrete_law(value)
+
+
+def discrete_law(value: Any) -> Discrete:
     return Discrete(value["values"], normalised(value["probabilities"]))
 
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study import machine
 from bagrisk.study.resolved import Resolved
 from bagrisk.study.runner import Measurements
 from bagrisk.study.settings import SETTINGS, VARIABLES
 from bagrisk.study.values import Fields, lookup, yaml_line
-from bagrisk.study.verdicts import judge, mean_and_error
+from bagrisk.study.verdicts import judge
 
 Result = tuple[Resolved, dict[str, Any]]
 

@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from itertools import groupby
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from bagrisk.estimator.threads import one_thread
 from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.cost import operations
 from bagrisk.montecarlo.replicate import Trial, run_replicate
@@ -28,16 +26,6 @@ class Task:
         """The metrics, of shape (trials, replicates, metrics)."""
         with one_thread():
             return np.stack([run_replicate(self.trials, i) for i in self.replicates], axis=1)
-
-
-def one_thread() -> Any:
-    """A context with one BLAS thread: their number would change the last digits."""
-    return _blas().limit(limits=1)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[int]]) -> list[Task]:

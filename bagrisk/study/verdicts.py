@@ -17,6 +17,7 @@ from scipy.special import stdtrit
 
 from bagrisk.limits.mixture import mixture_of
 from bagrisk.model.arrays import Array
+from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study.resolved import Resolved
 
 AGREE, DISAGREE, INCONCLUSIVE = VERDICTS = ("agree", "disagree", "inconclusive")
@@ -35,12 +36,6 @@ class Judgement:
     tolerance: float
     verdict: str
     reason: str = ""
-
-
-def mean_and_error(values: Array) -> tuple[float, float]:
-    """The mean of the replicates, and its standard error, which one replicate does not have."""
-    error = values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else math.nan
-    return float(values.mean()), float(error)
 
 
 def allowance_of(case: Resolved) -> float:

@@ -1,0 +1,17 @@
+"""One BLAS thread: their number would change the last digits, and small solves gain nothing."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+
+import scipy.linalg  # noqa: F401  (it loads a BLAS of its own, which the controller must see)
+from threadpoolctl import ThreadpoolController
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """The caller's own setting comes back afterwards."""
+    return _controller().limit(limits=1)
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()

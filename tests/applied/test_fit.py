@@ -1,0 +1,191 @@
+"""`fit` and `predict`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from bagrisk.applied.candidates import Search
+from bagrisk.applied.selection import RIDGE_STEPS, choose, cross_validate
+
+PLAIN = "--theta 1 --folds 0"
+
+
+def save(x, y, name="t.csv"):
+    pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv(name, index=False)
+
+
+def coefficients():
+    return pd.read_csv("outputs/t/coefficients.csv").set_index("term")["coefficient"]
+
+
+def loo_error():
+    return pd.read_csv("outputs/t/candidates.csv")["loo_error"].item()
+
+
+def problem(n=40, d=60, noise=0.3, seed=0):
+    rng = np.random.default_rng(seed)
+    factors = rng.standard_normal((n, 3))
+    x = factors @ rng.standard_normal((3, d)) + 0.5 * rng.standard_normal((n, d))
+    return x, 10 + factors[:, 0] + noise * rng.standard_normal(n)
+
+
+def test_centring_leaves_no_false_singular_value(cli):
+    save(1000 + np.eye(3, 4), [1001.1, 1002.3, 1006.2])
+    cli(f"fit t.csv --target y {PLAIN}")
+    assert coefficients().tolist()[1:] == approx([-2.1, -0.9, 3, 0], abs=1e-10)
+    assert coefficients().index[0] == "(intercept)"
+
+
+def test_rows_never_out_of_bag_are_still_left_out(cli):
+    save(np.eye(8, 12), 100)
+    cli("fit t.csv --target y --sampling multinomial --theta 0.632 --bags 2")
+    assert loo_error() == approx(0, abs=1e-20)
+
+
+def test_held_out_rows_do_not_leak_through_centring(cli):
+    save(np.eye(4, 6), [1, 2, 3, 6])
+    cli(f"fit t.csv --target y {PLAIN}")
+    assert loo_error() == approx(56 / 9)
+
+
+TWINS = [[0.1, 0.2, 0.3, 0.4]] * 2
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "penalty", "right"),
+    [
+        ([[1, 0, 0], [0, 1e-7, 0]], [1, 1], 0, [1, 1e7, 0]),
+        ([[1, 0, 0], [0, 1e-9, 0]], [1, 1], 0, [1, 1e9, 0]),
+        *[(TWINS, [1, 3], penalty, [2 / 3, 4 / 3, 2, 8 / 3]) for penalty in (0, 1e-16, 1e-15)],
+    ],
+)
+def test_ill_conditioned_rows(x, y, penalty, right):
+    search = Search(ridges=[penalty / 2], intercept=False)
+    assert choose(np.array(x), np.array(y), search).fit.coefficients == approx(right, rel=1e-9)
+
+
+@pytest.mark.parametrize("flags", ["", "--no-intercept"])
+def test_a_constant_column_is_not_standardised(cli, flags):
+    save([[0.1, 1], [0.1, 2], [0.1, 4]], [2, 4, 8])
+    save([[0.2, 3]], 0, "new.csv")
+    cli(f"fit t.csv --target y --standardize {PLAIN} {flags}")
+    cli("predict outputs/t/model.json new.csv")
+    assert coefficients()["x0"] == 0
+    assert pd.read_csv("outputs/new/predictions.csv")["prediction"].item() == approx(6)
+
+
+def test_columns_are_matched_by_name(cli):
+    Path("t.csv").write_text("a,b,c,y\n1,0,0,1\n0,1,0,2\n")
+    Path("new.csv").write_text("b,a,c\n1,10,0\n")
+    Path("short.csv").write_text("b,z\n1,10\n")
+    cli(f"fit t.csv --target y --no-intercept {PLAIN}")
+    cli("predict outputs/t/model.json new.csv")
+    assert Path("outputs/new/predictions.csv").read_text() == "prediction\n12\n"
+    errors = cli("predict outputs/t/model.json short.csv", status=2).stderr
+    assert "lacks 2 of the model's columns: 'a', 'c'" in errors
+
+
+def test_the_default_search_and_its_headline(cli):
+    x, y = problem()
+    names = [f"=s{i}" for i in range(40)]
+    table = pd.DataFrame(x).add_prefix("x").assign(y=y, name=names, batch="a", code=range(40))
+    table.rename(columns={"y": "$y$"}).to_csv("t.csv")
+    printed = cli("fit t.csv --target '$Y$' --drop batch,code").stdout
+    assert "times the error of predicting the mean" in printed
+    assert max(map(len, printed.splitlines())) <= 80
+    candidates = pd.read_csv("outputs/t/candidates.csv")
+    assert candidates["loo_error"].idxmin() == candidates.index[candidates["chosen"]].item()
+    assert set(candidates["sampling"]) == {"subsample", "none"}
+    assert len(coefficients()) == 61
+
+    cli("predict outputs/t/model.json t.csv")
+    predictions = pd.read_csv("outputs/t/predictions.csv")
+    assert list(predictions) == ["row", "name", "batch", "code", "prediction"]
+    assert predictions["name"][0] == "'=s0"
+    assert predictions["prediction"].tolist() == approx(np.c_[np.ones(40), x] @ coefficients())
+    assert Path("outputs/t/model.json").exists()
+
+
+def test_pure_noise_shows_no_skill(cli):
+    save(problem()[0], np.random.default_rng(1).standard_normal(40))
+    assert "no skill" in cli("fit t.csv --target y --bags 10").stdout
+
+
+def test_given_values_make_just_their_combinations(cli):
+    save(*problem())
+    cli("fit t.csv --target y --theta 0.3,0.6 --bags 2,5 --folds 0")
+    rows = pd.read_csv("outputs/t/candidates.csv")[["theta", "ridge", "bags"]].to_numpy().tolist()
+    assert sorted(rows) == [[0.3, 0, 2], [0.3, 0, 5], [0.6, 0, 2], [0.6, 0, 5]]
+    cli("fit t.csv --target y --ridge 1,2 --folds 0")
+    assert pd.read_csv("outputs/t/candidates.csv")["theta"].tolist() == [1, 1]
+
+
+def test_the_grid_of_penalties_is_widened_and_follows_the_units():
+    x, y = problem(d=6, noise=1)
+    x[:, 5] *= 1e5
+
+    def ridges(scale):
+        scores = choose(scale * x, y, Search(bags=[1])).scores
+        return [score for score in scores if score.candidate.sampling == "none"]
+
+    plain, scaled = ridges(1), ridges(1e3)
+    assert len(plain) > len(RIDGE_STEPS)
+    assert 0 < np.argmin([score.loo_error for score in plain]) < len(plain) - 1
+    assert [s.loo_error for s in scaled] == approx([s.loo_error for s in plain])
+
+
+def test_cross_validation_never_sees_the_held_out_rows():
+    x, y = problem(n=12)
+    search = Search(thetas=[0.5, 1], bags=[3], standardize=True)
+    errors, of_mean = cross_validate(x, y, search, 12)
+    fit = choose(x[1:], y[1:], search).fit
+    assert errors[0] == approx((y[0] - x[0] @ fit.coefficients - fit.intercept) ** 2)
+    assert of_mean[0] == approx((y[0] - y[1:].mean()) ** 2)
+
+
+def test_a_model_of_format_1_opens(cli):
+    Path("new.csv").write_text("id,B,a\n7,1,10\n")
+    cli(f"predict '{Path(__file__).with_name('model_format_1.json')}' new.csv")
+    assert Path("outputs/new/predictions.csv").read_text() == "id,prediction\n7,12.5\n"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "needs a newer bagrisk"),
+        ({"coefficients": {"a": "1"}}, "not a whole model"),
+        ({"intercept": float("nan")}, "not a whole model"),
+    ],
+)
+def test_a_bad_model_is_refused(cli, change, message):
+    model = json.loads(Path(__file__).with_name("model_format_1.json").read_text())
+    Path("model.json").write_text(json.dumps(model | change))
+    assert message in cli("predict model.json t.csv", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--theta 0.004", "--theta: a bag of the n = 40 rows rounds to none"),
+        ("--sampling gaussian", "no leave-one-out error"),
+        ("--sampling exponential --theta 0.5", "ratio of its own"),
+        ("--bags inf", "--bags: 'inf' is not allowed"),
+        ("--folds 41", "--folds: 41"),
+        ("--drop x99x", "no column is named 'x99x'"),
+    ],
+)
+def test_bad_options(cli, flags, message):
+    save(*problem())
+    assert message in cli(f"fit t.csv --target y {flags}", status=2).stderr
+    assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize("rows", [["1,1", "2,3"], ["1,1", "1,1", "1,1"], ["0,1", "0,2", "0,4"]])
+def test_the_smallest_tables(cli, rows):
+    Path("t.csv").write_text("\n".join(["a,y", *rows]))
+    assert "no skill" in cli("fit t.csv --target y").stdout
+    assert np.isfinite(coefficients()).all()

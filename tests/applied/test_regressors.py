@@ -1,0 +1,65 @@
+"""The scikit-learn classes."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from bagrisk import BaggedRidge, BaggedRidgeCV
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.standard_normal((25, 40)) * rng.uniform(0.1, 9, 40)).add_prefix("x")
+    return x, 3 + x["x0"] + rng.standard_normal(25)
+
+
+@parametrize_with_checks([BaggedRidge(), BaggedRidgeCV(bags=3)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_on_all_rows_it_is_scikit_learn_s_ridge(table):
+    ours = BaggedRidge(theta=1, ridge=0.4).fit(*table)
+    assert ours.coef_ == approx(Ridge(alpha=25 * 0.4).fit(*table).coef_)
+    assert ours.loo_error_ == approx(-RidgeCV(alphas=[25 * 0.4]).fit(*table).best_score_)
+
+
+def test_standardize_is_a_scaler_in_a_pipeline(table):
+    piped = make_pipeline(StandardScaler(), BaggedRidge()).fit(*table)
+    own = BaggedRidge(standardize=True).fit(*table)
+    assert own.predict(2 * table[0]) == approx(piped.predict(2 * table[0]))
+    assert own.feature_names_in_.tolist() == list(table[0])
+
+
+def test_it_chooses_what_the_command_does(cli, table):
+    table[0].assign(y=table[1]).to_csv("t.csv", index=False)
+    cli("fit t.csv --target y --seed 4 --folds 0")
+    written = pd.read_csv("outputs/t/coefficients.csv")["coefficient"]
+    model = BaggedRidgeCV(random_state=4).fit(*table)
+    assert [model.intercept_, *model.coef_] == approx(written.tolist())
+
+
+def test_single_precision_input_is_solved_in_double():
+    x = np.array([[1, 1, 0], [1, 1 + 2**-12, 0]], dtype=np.float32)
+    model = BaggedRidge(theta=1, ridge=1e-12 / 2, fit_intercept=False)
+    assert model.fit(x, np.float32([0, 2**-12])).coef_ == approx([-0.99993, 0.99993, 0], abs=1e-5)
+
+
+@pytest.mark.parametrize("bad", [{"theta": 2}, {"bags": 0.5}, {"sampling": "x"}, {"ridge": [1, 2]}])
+def test_bad_parameters(table, bad):
+    with pytest.raises(ValueError, match=next(iter(bad))):
+        BaggedRidge(**bad).fit(*table)
+
+
+def test_the_command_does_not_need_scikit_learn():
+    script = "import sys, bagrisk.cli.fitting; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
