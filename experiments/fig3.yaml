@@ -7,7 +7,7 @@ r: 5
 sigma: 5
 sampling: [bernoulli, multinomial, none, jackknife]
 plot:
-  - title: Bernoulli against multinomial, at θ = 1 − 1/e
+  - title: Two sketches at θ = 1 − 1/e
     where: {sampling: [bernoulli, multinomial]}
     yscale: log
     ylim: [2, 400]

@@ -1,7 +1,7 @@
 title: The bagged estimator against min-norm least squares
 description: >-
-  Limits for B = ∞, divided by those of the fit on all rows. Bagging never raises the variance. It
-  can raise the risk, where a small θ shrinks the signal too much.
+  Limits for B = ∞, divided by those of the fit on all rows. The two are the same below γ = θ. Above
+  it bagging cuts the variance, and at this noise level the risk too, most of all near γ = 1.
 gamma: {from: 0.1, to: 10, points: 25, scale: log}
 r: 5
 sigma: 5

@@ -15,9 +15,9 @@ plot:
   - title: Bernoulli
     where: {sampling: bernoulli}
     style: bags
-    ylim: [0, 30]
+    ylim: [0, 48]
   - title: Classical bootstrap and jackknife
     where: {sampling: [multinomial, jackknife]}
     style: bags
-    ylim: [0, 30]
+    ylim: [0, 48]
 quick: {n: 120, reps: 20, gamma: [0.1, 0.35, 2, 6]}

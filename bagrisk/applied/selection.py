@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import svdvals
 
 from bagrisk.applied.candidates import Candidate, Search
 from bagrisk.errors import RunError
@@ -16,9 +17,9 @@ from bagrisk.montecarlo.replicate import draw_members
 from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.summary import mean_and_error
 
-# Penalties are 10^(step/4) times the mean of the non-zero eigenvalues of XᵀX/n.
-RIDGE_STEPS = range(-16, 13)
-WIDEST_STEPS = range(-96, 33)
+# Penalties are a quarter of a decade apart, and reach this many steps beyond the eigenvalues of
+# XᵀX/n: always the first number, and up to the second while the best lies at an end.
+STEPS_BEYOND, MOST_STEPS_BEYOND = 8, 32
 # A small table is split into folds again, until there are about this many predictions.
 PREDICTIONS_WANTED, MOST_REPEATS = 250, 4
 
@@ -116,16 +117,20 @@ def _column_scales(features: Array, search: Search) -> tuple[NDArray[np.bool], A
 
 
 def _score_ridges(scorer: _Scorer) -> list[Score]:
-    """A grid of penalties, widened for as long as the best lies at an end and still improves."""
+    """Plain ridge over the whole spectrum: columns in small units matter only at small λ."""
     design = scorer.regression.design
-    unit = float(np.vdot(design.matrix, design.matrix)) / (design.n * min(design.n, design.d)) or 1
+    values = svdvals(design.matrix, check_finite=False)
+    values = values[values > 1e-12 * values[0]] if values[0] else np.ones(1)
+    largest, span = float(values[0]) ** 2 / design.n, round(8 * math.log10(values[0] / values[-1]))
 
     def score(step: int) -> Score:
-        return scorer.score(Candidate("none", 1.0, unit * 10 ** (step / 4), 1))
+        return scorer.score(Candidate("none", 1.0, largest * 10 ** (step / 4), 1))
 
-    scores = {step: score(step) for step in RIDGE_STEPS}
-    for end, outward in ((RIDGE_STEPS[0], -1), (RIDGE_STEPS[-1], 1)):
-        while end + outward in WIDEST_STEPS and _is_open_end(scores, end):
+    scores = {step: score(step) for step in range(-span - STEPS_BEYOND, STEPS_BEYOND + 1)}
+    for end, outward in ((min(scores), -1), (max(scores), 1)):
+        for _ in range(MOST_STEPS_BEYOND - STEPS_BEYOND):
+            if not _is_open_end(scores, end):
+                break
             end += outward
             scores[end] = score(end)
     return [scores[step] for step in sorted(scores)]

@@ -105,7 +105,8 @@ class Run:
         with self.folder.locked(tell):
             measured = self.runner.measure(self.to_measure)
             results, files = self._products(measured)
-            details: dict[str, object] = {"spec": resolved_spec(self.study.spec)}
+            spec = replace(self.study.spec, panels=[layout.spec for layout in self.layouts])
+            details: dict[str, object] = {"spec": resolved_spec(spec)}
             if self.pairs:
                 details["verdicts"] = verdict_counts(results["comparison.csv"])
             paths = self.folder.write(files, self.study.identity(), details)

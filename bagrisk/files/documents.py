@@ -108,6 +108,7 @@ def from_python(value: object, place: Place, depth: int = 0) -> Entry:
 def _parse(text: str, place: Place) -> Entry:
     reader = YAML(typ="safe", pure=True)
     reader.max_depth = MOST_DEPTH
+    reader.composer.warn_double_anchors = False  # YAML allows them
     try:
         root = reader.compose(text)
     except MaxDepthExceededError:

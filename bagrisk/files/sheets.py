@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -30,13 +31,20 @@ class Row:
     cells: list[str]
     numbers: Array
 
-    @property
+    @cached_property
     def numeric(self) -> int:
         return int(np.isfinite(self.numbers).sum())
 
     @property
     def is_remark(self) -> bool:
         return self.cells[0].startswith("#") and not re.fullmatch(r"#[A-Z/0]+[!?]?", self.cells[0])
+
+    def trimmed(self, start: int, end: int) -> "Row":
+        """Without the cells before `start` and from `end` on, where those are empty."""
+        kept = slice(
+            0 if any(self.cells[:start]) else start, None if any(self.cells[end:]) else end
+        )
+        return Row(self.line, self.cells[kept], self.numbers[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,18 +114,23 @@ def read_sheet(path: Path, *, may_be_one_column: bool = False) -> Sheet:
     is_workbook = path.suffix.lower() == ".xlsx"
     lines = _workbook_lines(path) if is_workbook else _text_lines(path, may_be_one_column)
     stripped = ((line, [cell.strip() for cell in cells]) for line, cells in lines)
-    filled = [(line, cells) for line, cells in stripped if any(cells)]
-    if not filled:
-        raise InputError(f"{path}: the file is empty")
-    # Spreadsheets pad rows with empty columns, at either end.
-    start = min(next(j for j, cell in enumerate(cells) if cell) for _, cells in filled)
-    end = max(len(cells) - next(j for j, c in enumerate(cells[::-1]) if c) for _, cells in filled)
     rows = [
-        Row(line, cells[start:end], np.array([number(cell) for cell in cells[start:end]]))
-        for line, cells in filled
+        Row(line, cells, np.array([*map(number, cells)])) for line, cells in stripped if any(cells)
     ]
+    if not rows:
+        raise InputError(f"{path}: the file is empty")
+    # Spreadsheets pad a table with empty columns, at either end.
+    width = _usual_length(rows)
+    full = [row for row in rows if len(row.cells) == width and not row.is_remark]
+    full = [row for row in full if row.numeric or sum(map(bool, row.cells)) > 1] or rows
+    used = [j for j in range(width) if any(any(row.cells[j : j + 1]) for row in full)] or [0]
+    rows = [row.trimmed(used[0], used[-1] + 1) for row in rows]
+    return Sheet(path, rows, _usual_length(rows))
+
+
+def _usual_length(rows: list[Row]) -> int:
     lengths = Counter(len(row.cells) for row in reversed(rows) if row.numeric and not row.is_remark)
-    return Sheet(path, rows, lengths.most_common(1)[0][0] if lengths else len(rows[-1].cells))
+    return lengths.most_common(1)[0][0] if lengths else len(rows[-1].cells)
 
 
 def number(cell: str) -> float:

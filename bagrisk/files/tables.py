@@ -24,7 +24,7 @@ class NamedTable:
         self.path, self._sheet = path, read_sheet(path, may_be_one_column=len(wanted) == 1)
         start = _header_row(self._sheet, wanted)
         header, self.rows = self._sheet.rows[start], self._sheet.body(start + 1)
-        self.names = _names(header)
+        self.names = _names(header, self._sheet.width)
         if len(self.names) < self._sheet.width and self._starts_with_row_names():
             self.names.insert(0, "")  # as R's write.table leaves it
         if len(self.names) != self._sheet.width:
@@ -99,11 +99,11 @@ def _is_word(cell: str) -> bool:
     return not (is_number or cell.casefold() in MISSING or NUMBER_WITH_UNIT.fullmatch(cell))
 
 
-def _names(header: Row) -> list[str]:
+def _names(header: Row, width: int) -> list[str]:
     """NumPy writes its header as a comment."""
     first, *others = header.cells
-    if first == "#" and header.cells[1:]:
-        return ["", *others]
+    if first == "#":
+        return others if len(others) == width else ["", *others]
     return [first.removeprefix("# "), *others]
 
 
@@ -114,7 +114,7 @@ def _header_row(sheet: Sheet, wanted: Collection[str]) -> int:
     for index, row in enumerate(sheet.rows):
         if row.numeric == len(row.cells) and row.cells != counting:
             break  # the numbers have begun
-        names = _names(row)
+        names = _names(row, sheet.width)
         filled = sum(map(bool, names))
         if len(names) >= sheet.width - 1 and (
             2 * filled > sheet.width or filled == 1 == sheet.width - 1

@@ -44,7 +44,7 @@ def draw_chart(chart: Chart, file_format: str = "png") -> bytes:
         DRAW[panel.kind](axes, panel)
         letter = f"({ascii_lowercase[index]}) " if count > 1 else ""
         heading = letter + (panel.title or phrase(panel.naming))
-        axes.set_title(wrapped(heading, (width - 0.6) * 12, 2), loc="left", pad=8)
+        axes.set_title(wrapped(heading, (width - 0.6) * 13, 2), loc="left", pad=8)
         legend.draw(figure.add_subplot(grid[2 * row + 1, column]))
     key.draw(figure.add_subplot(grid[-1, :]))
     _add_texts(figure, title, caption)
@@ -68,11 +68,14 @@ class _Legend:
     """Handles set out in as many columns as fit."""
 
     def __init__(self, handles: list[Line2D], width: float) -> None:
-        self.handles, letters = handles, (width - 0.5) * LETTERS_PER_INCH
+        self.handles, letters = handles, (width - 0.2) * LETTERS_PER_INCH
         self.texts = [wrapped(str(handle.get_label()), letters - 8) for handle in handles]
-        fitting = int(letters / (max(map(len, self.texts), default=0) + 8))
-        in_one_row = sum(len(text) + 7 for text in self.texts) <= letters * 1.08
-        rows = 1 if in_one_row else math.ceil(len(handles) / max(fitting, 1))
+        lengths = [len(text) + 7 for text in self.texts]
+
+        def fits(rows: int) -> bool:
+            return sum(max(lengths[i : i + rows]) for i in range(0, len(lengths), rows)) <= letters
+
+        rows = next(filter(fits, range(1, len(handles))), len(handles) or 1)
         self.columns = math.ceil(len(handles) / rows)
         self.height = LINE_HEIGHT * (rows + "".join(self.texts).count("\n")) if handles else 0.01
 

@@ -14,6 +14,7 @@ from bagrisk.report.ranges import XRange, y_limits
 from bagrisk.report.symbols import metric_words, phrase
 
 MARKERS = "osD^vP<X>"
+MARKER_SIZES = {"o": 5.0, "s": 3.4, "D": 2.9}  # each shows around the next, where points coincide
 ABOVE = 6  # Matplotlib's caret
 DASHES = ["-", (0, (4, 2)), (0, (6, 1.5, 1, 1.5)), (0, (2, 1)), (0, (8, 2))]
 MOST_LEGEND_ENTRIES = 18
@@ -154,7 +155,14 @@ def _draw_simulation(axes: Axes, points: pd.DataFrame, look: Look, x_range: XRan
         style = {"color": look.colour, "mfc": "white" if near else look.colour, "ls": "none"}
         errors = rows["se"].fillna(0).to_numpy(float)[~above]
         axes.errorbar(
-            x[~above], values[~above], errors, marker=look.marker, lw=0.9, zorder=3, **style
+            x[~above],
+            values[~above],
+            errors,
+            marker=look.marker,
+            ms=MARKER_SIZES.get(look.marker),
+            lw=0.9,
+            zorder=3,
+            **style,
         )
         if above.any():  # an arrowhead on the edge, so that no result goes unseen
             axes.plot(x[above], np.full(above.sum(), top), marker=ABOVE, clip_on=False, **style)

@@ -17,19 +17,26 @@ QUEUED_TASKS = 2000
 CONNECT_SECONDS = 30
 
 
+def check_address(address: str) -> None:
+    try:
+        from distributed.comm.addressing import get_address_host_port
+    except ImportError:
+        raise InputError("--scheduler needs the extra cluster: pip install '.[cluster]'") from None
+    try:
+        get_address_host_port(address)
+    except ValueError as error:
+        raise InputError(f"--scheduler: {error}; give an address such as tcp://host:8786") from None
+
+
 def run_on_cluster(
     tasks: Sequence[Task], address: str, needed_bytes: float, tell: Callable[[str], None]
 ) -> Finished:
     """Each task with its result, as it finishes. Dask reruns those of a worker that is lost."""
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("--scheduler needs the extra cluster: pip install '.[cluster]'") from None
+    import distributed
+
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures are reported below
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (ValueError, TypeError) as error:
-        raise InputError(f"--scheduler: {error}; give an address such as tcp://host:8786") from None
     except OSError:
         raise RunError(f"no scheduler answers at {address}") from None
     with client:

@@ -19,7 +19,7 @@ def resolved_spec(spec: Spec) -> dict[str, Any]:
             "title": spec.title,
             "description": spec.description,
             "cases": [_case(block) for block in spec.blocks],
-            "plot": [_panel(panel) for panel in spec.panels] or None,
+            "plot": [_panel(panel) for panel in spec.panels],
         }
     )
 

@@ -16,7 +16,7 @@ from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.timing import time_fit
 from bagrisk.study import machine
 from bagrisk.study.cache import Cache
-from bagrisk.study.cluster import run_on_cluster
+from bagrisk.study.cluster import check_address, run_on_cluster
 from bagrisk.study.resolved import Resolved
 from bagrisk.study.settings import SECONDS
 from bagrisk.study.tasks import Task, plan_tasks
@@ -59,6 +59,8 @@ class Runner:
         """Refuse at once what cannot be run."""
         if self.jobs is not None and (not isinstance(self.jobs, int) or self.jobs < 1):
             raise InputError(f"jobs: {self.jobs!r} is not allowed; give a whole number from 1")
+        if self.scheduler is not None:
+            check_address(self.scheduler)
         if (total := sum(case.settings["reps"] for case in cases)) > MOST_REPLICATES:
             raise (
                 cases[0]

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from bagrisk.applied.candidates import Search
-from bagrisk.applied.selection import RIDGE_STEPS, choose, cross_validate
+from bagrisk.applied.selection import choose, cross_validate
 
 PLAIN = "--theta 1 --folds 0"
 
@@ -124,18 +124,21 @@ def test_given_values_make_just_their_combinations(cli):
     assert pd.read_csv("outputs/t/candidates.csv")["theta"].tolist() == [1, 1]
 
 
-def test_the_grid_of_penalties_is_widened_and_follows_the_units():
+def ridge_errors(x, y):
+    scores = choose(x, y, Search(bags=[1])).scores
+    return [score.loo_error for score in scores if score.candidate.sampling == "none"]
+
+
+def test_one_column_in_huge_units_does_not_hide_the_best_penalty():
     x, y = problem(d=6, noise=1)
-    x[:, 5] *= 1e5
+    wide_ranging = np.c_[x, 1e6 * np.random.default_rng(5).standard_normal(40)]
+    assert min(ridge_errors(wide_ranging, y)) == approx(min(ridge_errors(x, y)), rel=0.1)
+    assert ridge_errors(1e3 * x, y) == approx(ridge_errors(x, y))
 
-    def ridges(scale):
-        scores = choose(scale * x, y, Search(bags=[1])).scores
-        return [score for score in scores if score.candidate.sampling == "none"]
 
-    plain, scaled = ridges(1), ridges(1e3)
-    assert len(plain) > len(RIDGE_STEPS)
-    assert 0 < np.argmin([score.loo_error for score in plain]) < len(plain) - 1
-    assert [s.loo_error for s in scaled] == approx([s.loo_error for s in plain])
+def test_the_grid_of_penalties_is_widened():
+    x, y = problem(d=6)
+    assert len(ridge_errors(x, x[:, 0])) > len(ridge_errors(x, y))
 
 
 def test_cross_validation_never_sees_the_held_out_rows():

@@ -4,7 +4,6 @@ Run it from the repository's root: python -m tests.benchmarks.speed
 """
 
 from statistics import median
-from time import perf_counter
 
 import numpy as np
 from scipy.linalg import lstsq
@@ -14,17 +13,12 @@ from threadpoolctl import threadpool_limits
 
 import bagrisk
 from bagrisk.study import machine
+from tests.benchmarks.measure import seconds
 
 N, THETA, BAGS = 400, 0.6, 50
 GAMMAS = np.geomspace(0.1, 10, 9)
 ROWS = round(THETA * N)
 ROUNDS, OUR_REPS = 5, 100
-
-
-def seconds(function, *arguments, **keywords):
-    start = perf_counter()
-    function(*arguments, **keywords)
-    return perf_counter() - start
 
 
 def ours(sampling, seed):
@@ -53,11 +47,13 @@ def gelsy_loop(x, y, rng):
         lstsq(x[rows], y[rows], lapack_driver="gelsy", check_finite=False)
 
 
+def operation_count(n, d, bags):
+    m = round(THETA * n)
+    return n**2 * d + bags * m**3 / 3 if m <= d else bags * (m * d**2 + d**3 / 3)
+
+
 def floor():
-    count = sum(
-        N**2 * d + BAGS * ROWS**3 / 3 if d >= ROWS else BAGS * (ROWS * d**2 + d**3 / 3)
-        for d in np.rint(GAMMAS * N)
-    )
+    count = sum(operation_count(N, round(gamma * N), BAGS) for gamma in GAMMAS)
     return count / machine.operations_per_second(2000)
 
 

@@ -34,7 +34,7 @@ def test_the_headline_job(cli):
 
 def test_a_table_holds_the_python_function_s_numbers(cli):
     cli("theory --gamma 2 --theta 0.6 --bags 50")
-    written = pd.read_csv("outputs/default/theory.csv", float_precision="round_trip")
+    written = pd.read_csv("outputs/default/theory.csv", converters={"risk": float})
     assert written["risk"].tolist() == bagrisk.theory(gamma=2, theta=0.6, bags=50)["risk"].tolist()
 
 

@@ -16,24 +16,12 @@ from bagrisk.files import results
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these send POSIX signals")
 
-ARGUMENTS = [
-    "simulate",
-    "--n",
-    "200",
-    "--gamma",
-    "0.3,2",
-    "--bags",
-    "50",
-    "--reps",
-    "160",
-    "--jobs",
-    "2",
-]
+ARGUMENTS = "simulate --n 200 --gamma 0.3,2 --bags 50 --reps 160 --jobs 2"
 PATIENCE = 120
 
 
 def start(out, *extra, **options):
-    command = [sys.executable, "-m", "bagrisk", *ARGUMENTS, "--out", str(out), *extra]
+    command = [sys.executable, "-m", "bagrisk", *ARGUMENTS.split(), "--out", str(out), *extra]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     return psutil.Popen(command, start_new_session=True, **pipes, **options)
 

@@ -50,7 +50,7 @@ def test_legends_cover_no_data_and_stay_inside(plot):
 
 
 def test_identical_curves_are_drawn_once(plot):
-    _, drawn = plot("gamma: [0.1, 5]\nsampling: [none, jackknife, bernoulli]\nsimulate: false")
+    _, drawn = plot("gamma: [0.1, 2, 5]\nsampling: [none, jackknife, bernoulli]\nsimulate: false")
     assert sum(len(line.get_xdata()) > 100 for line in drawn.axes[0].lines) == 2
 
 

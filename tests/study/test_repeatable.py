@@ -1,6 +1,7 @@
 """The same bits, however a case is run; and never a stale one."""
 
 import os
+import struct
 from pathlib import Path
 
 import pandas as pd
@@ -85,7 +86,7 @@ def test_a_damaged_cache_is_rebuilt(cli, damage):
     cli(command)
     right, path = table.read_bytes(), Path("out/.bagrisk-cache")
     content = bytearray(path.read_bytes())
-    risk = pd.read_csv(table, float_precision="round_trip")["risk"].to_numpy().tobytes()
+    risk = struct.pack("<d", float(pd.read_csv(table, dtype=str)["risk"][0]))
     content[content.index(risk) + 5] ^= 1
     path.write_bytes({"garbage": b"x" * 9000, "truncated": content[:4500]}.get(damage, content))
     assert "is damaged, and will be rebuilt" in cli(command).stderr

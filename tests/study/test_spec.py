@@ -70,7 +70,7 @@ def test_merge_keys(theory):
 
 def test_a_sampling_with_its_own_ratio_runs_once(theory):
     law = "{values: [0, 2], probabilities: [0.25, 0.75]}"
-    table = theory(f"gamma: 2\ntheta: [0.2, 0.6]\nsampling: [bernoulli, jackknife, {law}]")
+    table = theory(f"gamma: 2\nsampling: [bernoulli, jackknife, {law}]\ntheta: [0.2, 0.6]")
     assert table["theta"].tolist() == [0.2, 0.6, 1, 0.75]
     assert table["sampling"][3] == law
     assert np.isnan(table["rescaled_train_error"][2])
@@ -128,55 +128,9 @@ def test_the_schema_refuses(spec):
         jsonschema.validate(spec, spec_schema())
 
 
-words = st.sampled_from(
-    [
-        "0",
-        "1",
-        "2",
-        "0.5",
-        "-1",
-        "1e-3",
-        "1e400",
-        "inf",
-        "nan",
-        "best",
-        "null",
-        "true",
-        "mnist",
-        "none",
-        "x",
-        "log",
-        "''",
-        "*a",
-        "&a",
-        "!",
-        "²",
-        ".",
-    ]
-)
-keys = st.sampled_from(
-    [
-        *KEYS,
-        *[
-            "cases",
-            "plot",
-            "quick",
-            "from",
-            "to",
-            "points",
-            "scale",
-            "file",
-            "ar1",
-            "top",
-            "energy",
-            "values",
-            "x",
-            "y",
-            "where",
-            "<<",
-        ],
-    ]
-)
+WORDS = "0 1 2 0.5 -1 1e-3 1e400 inf nan best null true mnist none x log '' *a &a ! ² ."
+INNER_KEYS = "cases plot quick from to points scale file ar1 top energy values x y where <<"
+words, keys = st.sampled_from(WORDS.split()), st.sampled_from([*KEYS, *INNER_KEYS.split()])
 nodes = st.recursive(
     words,
     lambda inner: (
