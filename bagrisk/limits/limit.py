@@ -12,6 +12,8 @@ class Limit:
     margin: float  # 1 − x for a member paired with itself; 0 at the threshold
     effective_share: float  # E[h]²/E[h²], the share of rows that carry a member's fit
     response_variance: float  # of y
+    drift: dict[str, float]  # see `signal_drift`
+    pooled_share: float = 1.0  # of the rows, those that inform the most isolated class
 
 
 def over_pairs(same: float, different: float, bags: float) -> float:

@@ -14,6 +14,7 @@ two different members have ρ = 1 and V = E[p]².
 
 import math
 
+from bagrisk.limits.drift import signal_drift
 from bagrisk.limits.fixed_point import FixedPoint, solve_fixed_point
 from bagrisk.limits.limit import Limit, over_pairs, quotient
 from bagrisk.limits.spectrum import spectrum_of
@@ -60,7 +61,8 @@ def linear_limit(scenario: Scenario) -> Limit:
         "ridge_distance2": quotient(scatter, same_margin * different_margin),
         "ridge_equivalent": point.effective_ridge * mean_slack,
     }
-    return Limit(metrics, same_margin, 1 / (1 + dispersion), float(energy @ t) + noise)
+    drift = signal_drift(scenario, scenario.population.n, 1 + dispersion, energy, t, point.kept)
+    return Limit(metrics, same_margin, 1 / (1 + dispersion), float(energy @ t) + noise, drift)
 
 
 def _leverage_moments(law: WeightLaw, point: FixedPoint) -> tuple[float, float]:

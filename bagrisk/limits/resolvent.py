@@ -24,7 +24,7 @@ class Resolvent:
     def __init__(self, mixture: Mixture, pulls: Array, ridge: float) -> None:
         self.mixture = mixture
         train, columns = mixture.train, mixture.columns
-        load = (pulls * train.slopes**2) @ train.variances  # D
+        self.load = load = (pulls * train.slopes**2) @ train.variances  # D
         self.alignment = (pulls * train.slopes) @ train.variances  # C
         if mixture.width is None:
             self.gains = 1 / (load + ridge)  # q
@@ -35,6 +35,11 @@ class Resolvent:
         self.gains = aspect * g / (1 + aspect * g * load)
         self.damping = (1 + aspect * g * load) ** -2.0  # e
         self.coupling = mixture.width * g / float(floor + columns @ (load * self.damping))  # m/(nΔ)
+
+    @property
+    def kept(self) -> Array:
+        """D_j q_j, the share of the signal that is fitted in column j."""
+        return self.load * self.gains
 
     def transfer(self, classes: Classes) -> Array:
         """T_ck = (a_c² a_k² Σ_j S_cj S_kj q_j² + m ω_c ω_k/Δ)/n, for training classes k."""

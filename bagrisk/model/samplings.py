@@ -38,7 +38,7 @@ class Sampling(ABC):
         """The sampling whose limit law describes members drawn on n rows, after rounding."""
         return self
 
-    def size_variance(self, n: int, theta: float) -> float:
+    def size_variance(self, n: float, theta: float) -> float:
         """v, the variance of the number of rows in a bag that holds a share θ of them."""
         return 0.0
 
@@ -86,7 +86,7 @@ class Bernoulli(RatioSampling):
     def draw(self, rng: Generator, n: int) -> Array:
         return (rng.random(n) < self.theta).astype(np.float64)
 
-    def size_variance(self, n: int, theta: float) -> float:
+    def size_variance(self, n: float, theta: float) -> float:
         return n * theta * (1 - theta)
 
 
@@ -121,7 +121,7 @@ class Multinomial(RatioSampling):
     def at_size(self, n: int) -> Sampling:
         return Multinomial(-math.expm1(-self.draws(n) / n))
 
-    def size_variance(self, n: int, theta: float) -> float:
+    def size_variance(self, n: float, theta: float) -> float:
         return n * (1 - theta) * (theta + (1 - theta) * math.log1p(-theta))
 
 
@@ -178,7 +178,7 @@ class Discrete(Sampling):
         theta = math.fsum(probabilities[kept]) / math.fsum(probabilities)
         return weight_laws.proportional(values[kept], probabilities[kept], theta)
 
-    def size_variance(self, n: int, theta: float) -> float:
+    def size_variance(self, n: float, theta: float) -> float:
         return n * theta * (1 - theta)
 
 

@@ -87,7 +87,7 @@ def _classes(population: Population, profile: Profile | None) -> tuple[Array, Ar
 def _draw_rows(population: Population, variances: Array, counts: Indices, rng: Generator) -> Array:
     """`counts[c]` rows of each class c, one class after another."""
     d = population.d
-    rows = ENTRIES[population.entries](rng, (int(counts.sum()), d))
+    rows = ENTRIES[population.entries].draw(rng, (int(counts.sum()), d))
     # Gaussian entries look the same in every basis; others must really be rotated.
     if population.entries != "gaussian":
         basis = population.covariance.eigenvectors(d)

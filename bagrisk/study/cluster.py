@@ -34,7 +34,8 @@ def run_on_cluster(
     """Each task with its result, as it finishes. Dask reruns those of a worker that is lost."""
     import distributed
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures are reported below
+    for logger in ("distributed", "distributed.client"):  # failures are reported below
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError:

@@ -5,8 +5,11 @@ the threshold. So the tolerance has a part for that, beside the part for Monte C
 
     gap       = margin · θn
     allowance = 2/gap + 2v/gap²          (v is the variance of a bag's size)
-    spread    = z · (standard error) + allowance · scale
+    spread    = z · (standard error) + allowance · scale + drift
     tolerance = spread + floor
+
+The drift is another term of order 1/n, which `limits/drift.py` derives. With a profile, n counts
+only the rows that inform its most isolated class.
 """
 
 import math
@@ -40,11 +43,14 @@ class Judgement:
 
 def allowance_of(case: Resolved) -> float:
     """How far, as a share of the limit, the mean may lie from it at this n."""
-    limit, n = case.limit_at_size, case.population.n
-    sampling = case.at_size.estimator.sampling
+    limit, sampling = case.limit_at_size, case.at_size.estimator.sampling
+    pooled = limit.pooled_share
+    n = pooled * case.population.n
     theta = limit.effective_share if sampling.may_be_skewed else sampling.law().theta
     gap = limit.margin * theta * n
-    return 2 / gap + 2 * sampling.size_variance(n, theta) / gap / gap if gap > 0 else math.inf
+    # Even a bag of fixed size holds a random number of one class's rows.
+    variance = pooled * sampling.size_variance(n, theta) + (1 - pooled) * n * theta * (1 - theta)
+    return 2 / gap + 2 * variance / gap / gap if gap > 0 else math.inf
 
 
 def judge(case: Resolved, metric: str, values: Array, comparisons: int) -> Judgement:
@@ -52,21 +58,24 @@ def judge(case: Resolved, metric: str, values: Array, comparisons: int) -> Judge
     limit, reps = case.limit_at_size, len(values)
     theory = case.with_rescaled(limit.metrics)
     expected, (mean, error) = theory[metric], mean_and_error(values)
-    allowance, scale = allowance_of(case), _scale(metric, theory)
+    allowance, scale, drift = allowance_of(case), _scale(metric, theory), _drift(case, metric)
     sampling_error = _quantile(reps, comparisons) * error if reps > 1 else math.inf
-    spread = sampling_error + (allowance * scale if allowance < math.inf else math.inf)
+    spread = sampling_error + (allowance * scale + drift if allowance < math.inf else math.inf)
     floor = ROUNDING * limit.response_variance
     differs = abs(mean - expected) > spread + floor
 
     if allowance > LARGEST_ALLOWANCE:
         verdict, reason = INCONCLUSIVE, _too_near(case, allowance)
+    elif drift > LARGEST_ALLOWANCE * scale + floor:
+        n = _settling_n(case, drift / scale)
+        verdict, reason = INCONCLUSIVE, f"too few rows and columns; about n = {n} would settle it"
     elif differs and _has_few_coordinates(case):
         verdict = INCONCLUSIVE
         reason = "the limit is not reached at this size; features: surrogate checks the formula"
     elif differs:
         verdict, reason = DISAGREE, "the difference exceeds the tolerance"
     elif spread > scale / 2 + floor:
-        needed = _reps_needed(values, (0.5 - allowance) * scale + floor, comparisons)
+        needed = _reps_needed(values, (0.5 - allowance) * scale - drift + floor, comparisons)
         verdict, reason = INCONCLUSIVE, f"too few replicates; {needed}"
     else:
         verdict, reason = AGREE, ""
@@ -81,6 +90,20 @@ def _scale(metric: str, theory: dict[str, float]) -> float:
     return theory[metric]
 
 
+def _drift(case: Resolved, metric: str) -> float:
+    """How far the metric moves when the bias and the norm move by their terms of order 1/n."""
+    limit = case.limit_at_size
+    metrics, drift = case.with_rescaled(limit.metrics), limit.drift
+    if metric == "variance" or not 0 < metrics["test_error"] < math.inf:
+        return 0.0
+    if metric in ("train_error", "rescaled_train_error"):
+        return metrics[metric] * drift["risk"] / metrics["test_error"]
+    if metric == "adversarial_risk":
+        moved = metrics["risk"] + drift["risk"], metrics["norm2"] + drift["norm2"]
+        return case.scenario.adversarial_risk(*moved) - metrics[metric]
+    return drift.get(metric, drift["risk"])
+
+
 def _quantile(reps: int, comparisons: int) -> float:
     return -float(stdtrit(reps - 1, LEVEL / comparisons / 2))
 
@@ -88,9 +111,13 @@ def _quantile(reps: int, comparisons: int) -> float:
 def _too_near(case: Resolved, allowance: float) -> str:
     if allowance == math.inf:
         return "at the threshold, where no n settles it; move gamma or theta"
-    # Both terms of the allowance fall as 1/n. A tenth more makes up for the rounding of d.
-    n = _rounded_up(1.1 * case.population.n * allowance / LARGEST_ALLOWANCE)
+    n = _settling_n(case, allowance)
     return f"too near the threshold for this n; about n = {n} would settle it"
+
+
+def _settling_n(case: Resolved, share: float) -> int:
+    """Where a share that falls as 1/n is allowed. A tenth more makes up for the rounding of d."""
+    return _rounded_up(1.1 * case.population.n * share / LARGEST_ALLOWANCE)
 
 
 def _reps_needed(values: Array, room: float, comparisons: int) -> str:

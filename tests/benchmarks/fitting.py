@@ -6,7 +6,6 @@ python -m tests.benchmarks.fitting TABLE...
 
 import sys
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -19,7 +18,7 @@ from bagrisk import BaggedRidge, BaggedRidgeCV
 from bagrisk.applied.candidates import Search
 from bagrisk.applied.data import TrainingData, read_training_data
 from bagrisk.applied.outcome import fit_table
-from tests.benchmarks.measure import command, seconds
+from tests.benchmarks.measure import command, median_and_range, seconds
 
 NOISE_TARGETS = 20
 
@@ -48,17 +47,14 @@ def real_table(path):
         f"  headline/outer over ten seeds: {min(claims) / outer:.2f} to {max(claims) / outer:.2f}"
     )
     noise = np.random.default_rng(0).standard_normal((NOISE_TARGETS, len(y)))
-    print(
-        f"  skill claimed on {sum(headline(x, z)['has_skill'] for z in noise)} of {NOISE_TARGETS} noise targets"
-    )
+    claimed = sum(headline(x, z)["has_skill"] for z in noise)
+    print(f"  skill claimed on {claimed} of {NOISE_TARGETS} noise targets")
     peer = BaggingRegressor(
         LinearRegression(), 50, max_samples=round(0.6 * len(y)), bootstrap=False
     )
     ours = BaggedRidge(theta=0.6, bags=50)
     ratios = [seconds(peer.fit, x, y) / seconds(ours.fit, x, y) for _ in range(11)]
-    print(
-        f"  50 bags: {median(ratios):.0f} times scikit-learn ({min(ratios):.0f} to {max(ratios):.0f})"
-    )
+    print(f"  50 bags: {median_and_range(ratios, 0)} times scikit-learn")
 
 
 def large_table(n, d):

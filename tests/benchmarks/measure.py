@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from contextlib import suppress
+from statistics import median
 from time import perf_counter
 
 import psutil
@@ -12,6 +13,10 @@ def seconds(function, *arguments, **keywords):
     start = perf_counter()
     function(*arguments, **keywords)
     return perf_counter() - start
+
+
+def median_and_range(values, places):
+    return f"{median(values):.{places}f} ({min(values):.{places}f} to {max(values):.{places}f})"
 
 
 def command(line, folder):

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import bagrisk
-from tests.benchmarks.measure import command, seconds
+from tests.benchmarks.measure import command, median_and_range, seconds
 from tests.benchmarks.speed import GAMMAS, operation_count
 
 USUAL = {"n": 400, "gamma": 10, "bags": 50, "reps": 100}
@@ -24,7 +24,7 @@ def python(*arguments):
 
 def start_up():
     ratios = [python("-m", "bagrisk", "--help") / python("-c", "import typer") for _ in range(21)]
-    print(f"--help: {median(ratios):.2f} times `import typer`")
+    print(f"--help: {median_and_range(ratios, 2)} times `import typer`")
 
 
 def cores():
@@ -32,7 +32,7 @@ def cores():
         return seconds(bagrisk.simulate, gamma=GAMMAS, theta=0.6, bags=50, reps=100, jobs=jobs)
 
     ratios = [run(1) / run(2) for _ in range(3)]
-    print(f"two cores: {median(ratios):.2f} times one ({min(ratios):.2f} to {max(ratios):.2f})")
+    print(f"two cores: {median_and_range(ratios, 2)} times one")
 
 
 def fresh(line):

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import bagrisk
 from bagrisk.study import machine
-from tests.benchmarks.measure import seconds
+from tests.benchmarks.measure import median_and_range, seconds
 
 N, THETA, BAGS = 400, 0.6, 50
 GAMMAS = np.geomspace(0.1, 10, 9)
@@ -72,7 +72,7 @@ def main():
         ratios = [times["scikit-learn"] / times[name] for times in rounds]
         print(
             f"{name:20}{median(times[name] for times in rounds):8.3f} s  "
-            f"{median(ratios):6.1f} times scikit-learn ({min(ratios):.1f} to {max(ratios):.1f})"
+            f"{median_and_range(ratios, 1)} times scikit-learn"
         )
 
 

@@ -12,6 +12,7 @@ from scipy import stats
 
 import bagrisk
 from bagrisk.study import resolved
+from bagrisk.study.api import _study
 from bagrisk.study.settings import ERRORS, SIMULATED
 from tests.limits.printed import SelfConsistent
 
@@ -34,7 +35,39 @@ def test_the_tolerance_follows_the_rule_at_the_sizes_simulated():
     row = bagrisk.compare(n=100, gamma=[1.504, 3], theta=0.5, bags=1, reps=30).iloc[0]
     risk, gap = (1 - 0.5 / 1.5) + 1 / (1.5 / 0.5 - 1), (1 - 0.5 / 1.5) * 50
     spread = stats.t.isf(0.001 / 2 / 2, 29) * row["se"] + (2 / gap + 2 * 25 / gap**2) * risk
-    assert (row["theory"], row["tolerance"]) == approx((risk, spread), rel=1e-9)
+    drift = 3 * (2 / 0.5 - 1) * (1 / 3 * 2 / 3) ** 2 / 100
+    assert (row["theory"], row["tolerance"]) == approx((risk, spread + drift), rel=1e-9)
+
+
+def test_the_drift_is_the_gap_that_simulation_finds():
+    """Without it, the gap in ridge_distance2 would be a disagreement."""
+    spec = {"n": 1000, "gamma": 0.004, "sigma": 0, "signal": {"top": 1}, "ridge": 0.3}
+    spec |= {"sampling": "exponential", "entries": "student"}
+    table = bagrisk.compare(spec, reps=8000, judge=["risk", "norm2", "ridge_distance2"])
+    drift = _study(spec, {}).cases[0].limit_at_size.drift
+    for row in table.itertuples():
+        assert abs(row.simulation - row.theory) == approx(drift[row.metric], abs=3 * row.se)
+        assert drift[row.metric] > 3 * row.se  # so that no gap at all would not pass
+    assert set(table["verdict"]) == {"agree"}
+
+
+def test_a_drift_as_large_as_the_limit_is_inconclusive():
+    spec = {"gamma": 0.02, "ridge": 100, "sampling": "exponential", "judge": "ridge_distance2"}
+    row = bagrisk.compare(spec, n=50, reps=400).iloc[0]
+    assert row["verdict"] == "inconclusive"
+    n = re.fullmatch(r"too few rows and columns; about n = (\d+) would settle it", row["reason"])[1]
+    assert bagrisk.compare(spec, n=n, reps=2000)["verdict"][0] == "agree"
+
+
+def test_classes_on_separate_columns_get_the_tolerance_of_their_own_rows(tmp_path):
+    np.save(path := tmp_path / "blocks.npy", np.kron(np.eye(10), np.ones(10)))
+    settings = {"sampling": "none", "bags": 1, "reps": 400}
+    row = bagrisk.compare(n=300, profile={"file": path}, **settings).iloc[0]
+    # Ten separate fits of 10 columns on 30 rows, whose exact variance is d/(n − d − 1).
+    assert row["theory"] == approx(10 / 20)
+    assert row["simulation"] == approx(10 / 19, abs=3 * row["se"])
+    assert row["tolerance"] == approx(stats.t.isf(0.0005, 399) * row["se"] + 2 / 20 * row["theory"])
+    assert row["verdict"] == "agree"
 
 
 def test_all_inconclusive_fails_and_the_advice_settles_it(cli):
