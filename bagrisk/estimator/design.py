@@ -15,8 +15,11 @@ TALLEST_SHARED_GRAM = 4
 class Design:
     """X, of shape (n, d), and its Gram matrix K = XXᵀ once a member has needed it."""
 
-    def __init__(self, matrix: ArrayLike) -> None:
-        self.matrix: Array = np.ascontiguousarray(matrix, dtype=np.float64)
+    def __init__(self, matrix: ArrayLike, *, gram: Array | None = None) -> None:
+        # Members gather rows, but hardly ever if K is at hand.
+        self.matrix: Array = np.asarray(matrix, np.float64, order="C" if gram is None else "K")
+        if gram is not None:
+            self.gram = gram
         self.n, self.d = self.matrix.shape
         self.is_wide = self.n <= self.d
         self.shares_gram = self.n <= TALLEST_SHARED_GRAM * self.d
@@ -26,7 +29,9 @@ class Design:
         return self.matrix @ self.matrix.T
 
     def gram_block(self, rows: Indices) -> Array:
-        """A fresh copy of K on the given rows and columns, in Fortran order."""
+        """A fresh copy of K on the given ascending rows and columns, in Fortran order."""
+        if len(rows) == self.n:
+            return self.gram.copy().T
         if not self.shares_gram:
             chosen = self.matrix.take(rows, 0)
             return (chosen @ chosen.T).T

@@ -36,6 +36,11 @@ class Population:
         return self.profile is None and self.features is None
 
     @property
+    def is_white(self) -> bool:
+        """Whether all entries of X are independent, of variance 1, and fitted as they are."""
+        return self.is_plain and self.covariance == IDENTITY
+
+    @property
     def fitted_columns(self) -> int:
         """The number of coefficients: d, or m with random features."""
         return self.d if self.features is None else self.features.count(self.n)

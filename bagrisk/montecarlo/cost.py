@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bagrisk.estimator.design import TALLEST_SHARED_GRAM
 from bagrisk.model.samplings import Sampling
 from bagrisk.model.scenario import Population
-from bagrisk.montecarlo.replicate import Trial, members_needed
+from bagrisk.montecarlo.replicate import Trial, by_population, members_needed
 from bagrisk.montecarlo.sample import DRAWS
 
 # Work that is not a matrix product, in floating-point operations of about the same duration.
@@ -16,24 +16,10 @@ SMALL_SOLVE_SLOWDOWN = 2
 
 
 def operations(trials: Sequence[Trial]) -> float:
-    """A rough count for one replicate of trials that share a population."""
-    population = trials[0].scenario.population
-    n, d, columns = population.n, population.d, population.fitted_columns
-    count = OPERATIONS_PER_DRAW * _drawn(population) + n * columns * min(n, columns)
-    if population.features is not None:
-        count += 2 * (n + population.features.test_n) * d * columns
-    if _rotates(population):
-        count += 2 * n * d * d
-    sizes: dict[tuple[Sampling, float], int] = {}
-    for trial in trials:
-        estimator = trial.scenario.estimator
-        family = estimator.sampling, estimator.ridge
-        sizes[family] = max(sizes.get(family, 0), members_needed(estimator))
-    for (sampling, _), size in sizes.items():
-        count += size * _member_operations(sampling, n, columns)
-    references = len({trial.reference_ridge for trial in trials})
-    count += references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
-    return count + len(trials) * (OPERATIONS_PER_TRIAL + 16 * DRAWS * n * columns)
+    """A rough count for one replicate of trials of one family, whose widest draw serves all."""
+    groups = by_population(trials)
+    *_, widest = groups
+    return _data_operations(widest) + sum(map(_fit_operations, groups, groups.values()))
 
 
 def peak_bytes(trial: Trial) -> float:
@@ -43,6 +29,8 @@ def peak_bytes(trial: Trial) -> float:
     numbers = _drawn(population) + 24 * DRAWS * (n + d + columns) + 6 * min(n, columns) ** 2
     if n > columns or population.entries != "gaussian":
         numbers += n * columns  # a bag's rows, or the draws before they are scaled
+    if population.is_white:
+        numbers += n * min(n, d)  # the running sum of K, or the columns before they are turned
     if columns < n <= TALLEST_SHARED_GRAM * columns:
         numbers += 3 * n * n
     if population.features is not None:
@@ -52,6 +40,27 @@ def peak_bytes(trial: Trial) -> float:
     if sampling.mixes_rows:
         numbers += 4 * sampling.law().theta * n * n
     return 8.0 * numbers
+
+
+def _data_operations(population: Population) -> float:
+    n, d, columns = population.n, population.d, population.fitted_columns
+    count = OPERATIONS_PER_DRAW * _drawn(population) + n * columns * min(n, columns)
+    if population.features is not None:
+        count += 2 * (n + population.features.test_n) * d * columns
+    return count + 2 * n * d * d * _rotates(population)
+
+
+def _fit_operations(population: Population, trials: Sequence[Trial]) -> float:
+    n, columns = population.n, population.fitted_columns
+    sizes: dict[tuple[Sampling, float], int] = {}
+    for trial in trials:
+        estimator = trial.scenario.estimator
+        nest = estimator.sampling, estimator.ridge
+        sizes[nest] = max(sizes.get(nest, 0), members_needed(estimator))
+    count = sum(size * _member_operations(s, n, columns) for (s, _), size in sizes.items())
+    references = len({trial.reference_ridge for trial in trials})
+    count += references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
+    return count + len(trials) * (OPERATIONS_PER_TRIAL + 16 * DRAWS * n * columns)
 
 
 def _drawn(population: Population) -> float:

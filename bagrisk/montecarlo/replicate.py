@@ -11,7 +11,8 @@ import numpy as np
 from bagrisk.estimator.ensemble import nested_ensembles
 from bagrisk.model.arrays import Array
 from bagrisk.model.samplings import Sampling
-from bagrisk.model.scenario import Estimator, Scenario
+from bagrisk.model.scenario import Estimator, Population, Scenario
+from bagrisk.montecarlo.columns import SharedColumns
 from bagrisk.montecarlo.sample import DRAWS, Sample, draw_sample
 from bagrisk.montecarlo.streams import Streams
 
@@ -44,22 +45,22 @@ class Trial:
 
 
 def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
-    """The `MEASURED` metrics, one row per trial. The trials share a population and a seed."""
-    streams = Streams(trials[0].seed, replicate)
-    sample = draw_sample(trials[0].scenario.population, streams)
-    fits = _fit_all(sample, [trial.scenario.estimator for trial in trials], streams)
+    """The `MEASURED` metrics, one row per trial. The trials share a `family_of` and a seed."""
+    streams, groups = Streams(trials[0].seed, replicate), by_population(trials)
+    *_, widest = groups
+    columns = SharedColumns(widest, streams) if widest.is_white else None
+    metrics: dict[Trial, list[float]] = {}
+    for population, group in groups.items():
+        metrics |= _run_on(draw_sample(population, streams, columns), group, streams)
+    return np.array([metrics[trial] for trial in trials])
 
-    @cache
-    def reference(ridge: float) -> Array:
-        all_rows = [np.ones(sample.design.n)]
-        return nested_ensembles(sample.design, sample.responses, all_rows, ridge, [1])[1]
 
-    return np.array(
-        [
-            _measure(sample, t.scenario, fits[t.scenario.estimator], reference(t.reference_ridge))
-            for t in trials
-        ]
-    )
+def by_population(trials: Sequence[Trial]) -> dict[Population, list[Trial]]:
+    """The trials that share their data, in ascending order of d."""
+    groups = defaultdict(list)
+    for trial in sorted(trials, key=lambda trial: trial.scenario.population.d):
+        groups[trial.scenario.population].append(trial)
+    return groups
 
 
 def members_needed(estimator: Estimator) -> int:
@@ -74,6 +75,20 @@ def draw_members(sampling: Sampling, n: int, streams: Streams) -> Iterator[Array
     rng = streams.named("members", n, sampling)
     while True:
         yield sampling.draw(rng, n)
+
+
+def _run_on(sample: Sample, trials: Sequence[Trial], streams: Streams) -> dict[Trial, list[float]]:
+    fits = _fit_all(sample, [trial.scenario.estimator for trial in trials], streams)
+
+    @cache
+    def reference(ridge: float) -> Array:
+        all_rows = [np.ones(sample.design.n)]
+        return nested_ensembles(sample.design, sample.responses, all_rows, ridge, [1])[1]
+
+    return {
+        t: _measure(sample, t.scenario, fits[t.scenario.estimator], reference(t.reference_ridge))
+        for t in trials
+    }
 
 
 def _fit_all(

@@ -15,6 +15,7 @@ from bagrisk.model.arrays import Array, Indices
 from bagrisk.model.entries import ENTRIES
 from bagrisk.model.profiles import Profile
 from bagrisk.model.scenario import Population
+from bagrisk.montecarlo.columns import SharedColumns
 from bagrisk.montecarlo.feature_map import FeatureMap
 from bagrisk.montecarlo.streams import Streams
 
@@ -46,12 +47,19 @@ class Sample:
         return (self.responses - self.design.matrix @ coefficients) / math.sqrt(self.design.n)
 
 
-def draw_sample(population: Population, streams: Streams) -> Sample:
+def draw_sample(
+    population: Population, streams: Streams, columns: SharedColumns | None = None
+) -> Sample:
+    """`columns` saves work where several white populations are drawn, and changes no value."""
     n, d, features = population.n, population.d, population.features
     variances, _ = _classes(population, population.profile)
     counts = np.array([n]) if population.profile is None else population.profile.counts(n)
-    rng = streams.named("rows", n, d, population.entries)
-    rows = _draw_rows(population, variances, counts, rng)
+    if population.is_white:
+        design = (columns or SharedColumns(population, streams)).design(d)
+    else:
+        rng = streams.named("rows", n, d, population.entries)
+        design = Design(_draw_rows(population, variances, counts, rng))
+    rows = design.matrix
 
     fixed = population.signal.coordinates(population.covariance, d)
     if fixed is None:
@@ -64,7 +72,7 @@ def draw_sample(population: Population, streams: Streams) -> Sample:
     test_variances, test_shares = _classes(population, population.test_profile)
     if features is None:
         deviations = np.sqrt(test_shares @ test_variances)
-        return Sample(Design(rows), responses, deviations, deviations[:, None] * truth)
+        return Sample(design, responses, deviations, deviations[:, None] * truth)
 
     # Every test class gets a row, and a weight that makes its share exact.
     test_counts = np.maximum(np.rint(test_shares * features.test_n), test_shares > 0).astype(int)

@@ -3,6 +3,8 @@
 from itertools import islice
 from time import perf_counter
 
+import numpy as np
+
 from bagrisk.estimator.ensemble import bagged_coefficients
 from bagrisk.model.scenario import Scenario
 from bagrisk.montecarlo.replicate import draw_members, members_needed
@@ -16,6 +18,7 @@ def time_fit(scenario: Scenario, streams: Streams) -> float:
     response = scenario.r * sample.responses[:, :1] + scenario.sigma * sample.responses[:, -1:]
     stream = draw_members(estimator.sampling, scenario.population.n, streams)
     size = members_needed(estimator)
+    rows = np.ascontiguousarray(sample.design.matrix)
     start = perf_counter()
-    bagged_coefficients(sample.design.matrix, response, list(islice(stream, size)), estimator.ridge)
+    bagged_coefficients(rows, response, list(islice(stream, size)), estimator.ridge)
     return perf_counter() - start

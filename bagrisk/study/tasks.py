@@ -9,11 +9,13 @@ import numpy as np
 
 from bagrisk.estimator.threads import one_thread
 from bagrisk.model.arrays import Array
+from bagrisk.montecarlo.columns import family_of
 from bagrisk.montecarlo.cost import operations
-from bagrisk.montecarlo.replicate import Trial, run_replicate
+from bagrisk.montecarlo.replicate import Trial, by_population, run_replicate
 
 # About a quarter of a second: long enough to hide a task's overhead, and little to lose.
 TASK_OPERATIONS = 1e10
+MOST_SHARED_OPERATIONS = 1e11
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,29 @@ class Task:
 
 def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[int]]) -> list[Task]:
     """Tasks for the replicates that are not finished, the longest first."""
-    groups: dict[object, list[Trial]] = defaultdict(list)
+    families: dict[object, list[Trial]] = defaultdict(list)
     for trial in reps:
-        groups[trial.scenario.population, trial.seed].append(trial)
+        families[family_of(trial.scenario.population), trial.seed].append(trial)
     tasks = [
         task
-        for trials in groups.values()
+        for family in families.values()
+        for trials in _batches(family)
         for task in _split(trials, [reps[t] for t in trials], [finished[t] for t in trials])
     ]
     return sorted(tasks, key=lambda task: -task.operations)
+
+
+def _batches(family: list[Trial]) -> Iterator[list[Trial]]:
+    """Runs of neighbouring populations: sharing a draw is not worth a task that is slow to redo."""
+    batch: list[Trial] = []
+    cost = 0.0
+    for trials in by_population(family).values():
+        own = operations(trials)
+        if batch and cost + own > MOST_SHARED_OPERATIONS:
+            yield batch
+            batch, cost = [], 0.0
+        batch, cost = batch + trials, cost + own
+    yield batch
 
 
 def _split(trials: list[Trial], reps: list[int], finished: list[Collection[int]]) -> Iterator[Task]:

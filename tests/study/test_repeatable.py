@@ -30,6 +30,15 @@ def test_a_case_alone_has_the_bits_it_has_in_a_sweep(in_workers):
         pd.testing.assert_frame_equal(last, alone, check_exact=True, check_dtype=False)
 
 
+@pytest.mark.parametrize("entries", ["gaussian", "rademacher", "student"])
+def test_sharing_columns_along_gamma_changes_no_bit(entries):
+    settings = {"n": 21, "bags": 3, "reps": 2, "entries": entries}
+    gammas = [7.3, 0.05, 0.7, 1, 1.4, 2, 2.1]
+    alone = pd.concat([bagrisk.simulate(gamma=gamma, **settings) for gamma in gammas])
+    sweep = bagrisk.simulate(gamma=gammas, **settings)
+    assert sweep.to_csv(index=False) == alone.to_csv(index=False)
+
+
 def test_workers_share_no_random_stream(in_workers, monkeypatch):
     def risks(jobs):
         return bagrisk.simulate(n=20, gamma=2, bags=1, reps=range(1, 9), jobs=jobs)["risk"].tolist()
