@@ -15,6 +15,8 @@ from bagrisk.model.arrays import Array
 
 LARGEST_VALUE = 1e30
 MISTYPED_NUMBER = re.compile(r"[+-]?[\d.,]+\S{0,3}|\S?[.,]\d+|#.*")
+# In a file of one column, no other cell can show that "~2.5" or "about 2.5" is not a header.
+HEDGED_NUMBER = re.compile(r"[~<>≈≤≥]\s*\d.*|\S+ [+-]?\d*[.,]\d+|[+-]?\d*[.,]\d+ \S+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,8 @@ def _first_data_row(sheet: Sheet) -> int:
 def _may_be_data(row: Row, width: int, typical: float) -> bool:
     filled = [cell for cell in row.cells if cell]
     damaged = sum(c.casefold() in MISSING or bool(MISTYPED_NUMBER.fullmatch(c)) for c in filled)
+    if width == 1 and HEDGED_NUMBER.fullmatch(" ".join(filled)):
+        return True
     count = max(row.numeric, damaged)
     return 2 * count > len(filled) or (2 * count >= typical and len(filled) == width)
 

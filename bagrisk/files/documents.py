@@ -118,6 +118,7 @@ def _parse(text: str, place: Place) -> Entry:
         line = place.line and (mark or error.problem_mark).line + 1
         problem = ", ".join(filter(None, [error.context, error.problem]))
         hint = "; indent with spaces, not tabs" if "\\t" in error.problem else ""
+        hint += "; retype its no-break spaces as plain ones" if "\xa0" in text else ""
         raise replace(place, line=line).error(f"this is not valid YAML: {problem}{hint}") from None
     except (YAMLError, AssertionError, ValueError) as error:
         problem = str(error).partition("\n")[0]

@@ -20,6 +20,7 @@ MOST_BYTES = 2e9
 DELIMITERS = "\t;,| "
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "?", ".", "-"}
 WITH_COMMA = re.compile(r"[+−-]?\d*,\d+([eE][+-]?\d+)?")
+SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 LIKE_THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -66,7 +67,16 @@ class Sheet:
                     f"{self.path}, line {row.line}: this row has {len(row.cells)} cells and most "
                     f"have {self.width}; look for a missing or stray separator, or a decimal comma"
                 )
+        last = rows[-1]
+        if SUMMARY.fullmatch(last.cells[0]) and sum(r.cells[0] == last.cells[0] for r in rows) == 1:
+            raise self.summary_error(last)
         return rows
+
+    def summary_error(self, row: Row) -> InputError:
+        return InputError(
+            f"{self.path}, line {row.line}: this looks like a summary of the rows above; "
+            "remove it or, if it is data, move it up"
+        )
 
     def numbers(self, rows: list[Row], columns: list[int], names: list[str] | None = None) -> Array:
         """Those cells as an array, or an error that names the first that is no number."""

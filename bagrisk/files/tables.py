@@ -56,6 +56,10 @@ class NamedTable:
         for i, j in np.argwhere(np.abs(values) > LARGEST_VALUE)[:1]:
             problem = f"{values[i, j]:g} is beyond ±{LARGEST_VALUE:g}; rescale the column"
             raise self._sheet.error(self.rows[i], columns[j], self.names, problem)
+        sums = values[:-1].sum(axis=0)
+        is_exact = np.allclose(values[-1], sums, rtol=1e-6, atol=0)
+        if len(values) > 4 and np.count_nonzero(sums) > 1 and is_exact:
+            raise self._sheet.summary_error(self.rows[-1])
         return values
 
     def text_columns(self) -> list[int]:

@@ -20,6 +20,7 @@ SPECS = [
     ("gamma: 2\nsigma: [0,5, 1,5]", "line 2, sigma: 0,5 could be one number or two"),
     ("gamma: 2\nGamma: 3", "line 2, gamma: this key is given twice, first on line 1"),
     ("gamma:\n- 2\n- .nan", "line 3, gamma: '.nan' is not allowed"),
+    ("n:\xa0100\ngamma: 2", "retype its no-break spaces"),
     ("gamma: true", "'true' is not allowed"),
     ("gamma: []", "the list is empty"),
     ("gamma: 2\nridge: 1e-400", "line 2, ridge"),
@@ -107,7 +108,7 @@ def refused(cli, folder):
 
 @pytest.mark.parametrize(("text", "message"), SPECS, ids=[message for _, message in SPECS])
 def test_a_bad_spec(refused, text, message):
-    Path("s.yaml").write_text(text)
+    Path("s.yaml").write_text(text, encoding="utf-8")
     refused("s.yaml", message)
 
 
