@@ -1,8 +1,9 @@
 title: The best bagged interpolator matches the best ridge
 description: >-
   With θ tuned and no penalty, an infinite ensemble has the risk of tuned ridge on all rows, so the
-  two share a curve; ten bags come close. In the heat map the least risk lies along a whole valley
-  of pairs (θ, λ), from a small θ with no penalty to θ = 1 with λ = γσ²/r².
+  two share a curve. At small γ that θ lies just below the threshold, so its markers are hollow,
+  and ten bags do best with all rows. In the heat map the least risk lies along a whole valley
+  of pairs (θ, λ), from θ = 0.6 with no penalty to θ = 1 with λ = γσ²/r².
 gamma: {from: 0.1, to: 10, points: 13, scale: log}
 r: 2
 cases:

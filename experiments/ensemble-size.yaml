@@ -1,7 +1,7 @@
 title: How many bags are enough
 description: >-
   The risk exceeds the infinite ensemble's by a term in 1/B, which is largest near the threshold.
-  Fifty bags come within 2% of it far from there, and not at γ = 0.8.
+  Fifty bags are within 1% of it at γ = 1.5 and 4, and over 4% above it at γ = 0.8.
 gamma: [0.3, 0.8, 1.5, 4]
 r: 2
 theta: 0.6

@@ -1,8 +1,8 @@
 title: The ensemble approaches a ridge estimator
 description: >-
   Squared distance to the ridge fit of Lemma 3.8. The paper draws simulations alone; the lines are
-  our limit for finite B. It falls as 1/B and does not depend on n, except for the jackknife, whose
-  limit is 0.
+  our limit for finite B. It falls as 1/B and does not depend on n. The jackknife's limit is 0,
+  which its simulations approach as n grows.
 gamma: 1.2
 r: 5
 sigma: 5

@@ -28,11 +28,11 @@ cases:
     bags: 1
     sigma: *noise
 plot:
-  - title: Theorem 5.1
+  - title: "Theorem 5.1: n = 400, r = 2, σ = 1, θ = 0.6, B = ∞"
     x: gamma
     where: {label: [strong directions, random signal, weak directions]}
     yscale: log
-  - {title: Corollary 4.5, x: sigma, where: {label: [bagged, shrunken model]}}
+  - {title: "Corollary 4.5 at γ = 1.8", x: sigma, where: {label: [bagged, shrunken model]}}
 quick:
   reps: 20
   cases:

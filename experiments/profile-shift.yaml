@@ -1,8 +1,8 @@
 title: Test rows from another mixture, and rows that are not alike
 description: >-
-  Left: ridge trained on all ten digits, and tested on one. The digit 1 uses few pixels, which every
-  training row informs, so its risk is the lowest. Right: the MNIST profile has fewer effective
-  coordinates than a constant one of the same mean, and is easier.
+  Left: ridge trained on all ten digits, and tested on one. The digit 1 varies in a few central
+  pixels that other digits use too, and is the easiest of the three. Right: the MNIST profile has
+  fewer effective coordinates than a constant one of the same mean, and is easier.
 n: 300
 r: 3
 sampling: none

@@ -1,8 +1,8 @@
 title: Bagging removes the peak of random features
 description: >-
   Ridgeless tanh features on the MNIST profile. One fit on all rows peaks at m = n, and one sketch at
-  m = θn. Fifty bags leave a narrow spike there, and an infinite ensemble none. Neither paper has
-  this case.
+  m = θn. Fifty bags leave a narrow spike there, and an infinite ensemble only a low cusp.
+  Neither paper has this case.
 n: 300
 profile: mnist
 width: [0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 0.9, 1.2, 1.5, 2, 3]

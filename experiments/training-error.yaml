@@ -9,5 +9,9 @@ bags: [10, 50, inf]
 judge: [test_error, rescaled_train_error]
 plot:
   - {x: theta, y: [test_error, rescaled_train_error], where: {bags: inf}}
-  - {x: theta, y: [test_error, rescaled_train_error], where: {bags: [10, 50]}, style: bags}
+  - title: Finite ensembles
+    x: theta
+    y: [test_error, rescaled_train_error]
+    where: {bags: [10, 50]}
+    style: bags
 quick: {n: 120, reps: 20, theta: [0.3, 0.6, 0.9]}

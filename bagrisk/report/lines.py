@@ -57,16 +57,19 @@ def legend_entries(panel: Panel) -> list[Line2D]:
     has_styles = any(series.style for series in panel.series)
     for series, look in zip(panel.series, _looks(panel), strict=True):
         marker = look.marker if len(series.points) else "none"
+        has_theory = len(series.curve) + len(series.marks) > 0
         colour, dashes = look.line
-        dashes = dashes if len(series.curve) + len(series.marks) else "none"
         if has_styles:
-            own = DASHES[MARKERS.index(look.marker) % len(DASHES)] if dashes != "none" else dashes
-            style = by_style.setdefault(phrase(series.style), Line2D([], [], color=GREY, ls=own))
+            style = by_style.setdefault(phrase(series.style), Line2D([], [], color=GREY, ls="none"))
+            # A borrowed line stands for a style only where nothing else could.
+            is_blank = marker == "none" and style.get_linestyle() == "None"
+            if has_theory and (look.draws_line or is_blank):
+                style.set_linestyle(dashes)
             if marker != "none":
                 style.set_marker(marker)
             handle = Line2D([], [], color=look.colour, linewidth=3.5)
         else:
-            handle = Line2D([], [], color=colour, ls=dashes, marker=marker)
+            handle = Line2D([], [], color=colour, ls=dashes if has_theory else "", marker=marker)
             handle.set(markerfacecolor=look.colour, markeredgecolor=look.colour)
         by_colour.setdefault(phrase(_colour_naming(panel, series)), handle)
     entries = []
@@ -127,6 +130,8 @@ def _looks(panel: Panel) -> list[Look]:
 
 def _label_y(axes: Axes, panel: Panel) -> None:
     name = panel.metrics[0] if len(panel.metrics) == 1 else "value"
+    if len(panel.metrics) == 2:
+        name = " and ".join(map(metric_words, panel.metrics))
     if panel.relative_to is None:
         label_axis(axes.yaxis, name)
     else:

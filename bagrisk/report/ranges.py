@@ -99,4 +99,5 @@ def _must_show(series: Series, x_range: XRange, is_log: bool) -> Any:
         usual = np.quantile(curve[finite], share, weights=stretch, method="inverted_cdf")
         if curve.max() > 4 * usual > 0 or not finite.all():
             curve = np.minimum(curve[finite], 1.6 * usual)
-    return np.r_[curve, series.marks["value"].to_numpy(float), means, means + errors]
+    lows = np.maximum(means - errors, means / 2)
+    return np.r_[curve, series.marks["value"].to_numpy(float), means, lows, means + errors]

@@ -1,5 +1,6 @@
 """Measuring cases: reuse what is finished, and run the rest."""
 
+import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
@@ -144,7 +145,7 @@ class Runner:
         return max(1, min(self.jobs or machine.usable_cores(), len(tasks), fitting))
 
     def _time(self, cases: list[Resolved]) -> Measurements:
-        """The cases take turns, so that a slow spell of the machine falls on all alike."""
+        """The cases take shuffled turns, so that slow spells and cold caches hit all alike."""
         if not cases:
             return {}
         seconds: dict[Resolved, list[float]] = {case: [] for case in cases}
@@ -153,7 +154,8 @@ class Runner:
             for case in cases:  # the first call of a routine pays for loading it
                 time_fit(case.trial.scenario, Streams(case.trial.seed, 0))
             for replicate in range(max(reps)):
-                for case in (case for case in cases if replicate < case.settings["reps"]):
+                due = [case for case in cases if replicate < case.settings["reps"]]
+                for case in random.Random(replicate).sample(due, len(due)):
                     streams = Streams(case.trial.seed, replicate)
                     seconds[case].append(time_fit(case.trial.scenario, streams))
                     advance(1)
