@@ -23,7 +23,7 @@ from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study.resolved import Resolved
 
-AGREE, DISAGREE, INCONCLUSIVE = VERDICTS = ("agree", "disagree", "inconclusive")
+AGREE, DISAGREE, INCONCLUSIVE = "agree", "disagree", "inconclusive"
 LEVEL = 1e-3  # the chance of a false alarm from Monte Carlo error, in a whole run
 LARGEST_ALLOWANCE = 0.25
 ROUNDING = 1e-12
