@@ -17,6 +17,14 @@ from bagrisk.model.signals import RandomSignal
 SKEWED = Discrete((0.0, 0.5, 4.0), (0.3, 0.5, 0.2))
 EVERY_SAMPLING = [*(named_sampling(name, 0.6) for name in SAMPLINGS), SKEWED]
 
+TWINS = [[0.1, 0.2, 0.3, 0.4]] * 2
+# X, y, the penalty nλ, and the right coefficients.
+ILL_CONDITIONED = [
+    ([[1, 0, 0], [0, 1e-7, 0]], [1, 1], 0, [1, 1e7, 0]),
+    ([[1, 0, 0], [0, 1e-9, 0]], [1, 1], 0, [1, 1e9, 0]),
+    *[(TWINS, [1, 3], penalty, [2 / 3, 4 / 3, 2, 8 / 3]) for penalty in (0, 1e-16, 1e-15)],
+]
+
 
 def blocks(*values):
     return Blocks(tuple(map(float, values)), (1 / len(values),) * len(values))

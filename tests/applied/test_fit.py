@@ -10,6 +10,7 @@ from pytest import approx
 
 from bagrisk.applied.candidates import Search
 from bagrisk.applied.selection import choose, cross_validate
+from tests.scenarios import ILL_CONDITIONED
 
 PLAIN = "--theta 1 --folds 0"
 
@@ -52,17 +53,7 @@ def test_held_out_rows_do_not_leak_through_centring(cli):
     assert loo_error() == approx(56 / 9)
 
 
-TWINS = [[0.1, 0.2, 0.3, 0.4]] * 2
-
-
-@pytest.mark.parametrize(
-    ("x", "y", "penalty", "right"),
-    [
-        ([[1, 0, 0], [0, 1e-7, 0]], [1, 1], 0, [1, 1e7, 0]),
-        ([[1, 0, 0], [0, 1e-9, 0]], [1, 1], 0, [1, 1e9, 0]),
-        *[(TWINS, [1, 3], penalty, [2 / 3, 4 / 3, 2, 8 / 3]) for penalty in (0, 1e-16, 1e-15)],
-    ],
-)
+@pytest.mark.parametrize(("x", "y", "penalty", "right"), ILL_CONDITIONED)
 def test_ill_conditioned_rows(x, y, penalty, right):
     search = Search(ridges=[penalty / 2], intercept=False)
     assert choose(np.array(x), np.array(y), search).fit.coefficients == approx(right, rel=1e-9)

@@ -8,7 +8,7 @@ from bagrisk.estimator.deletion import fit_all_rows, is_cheaper
 from bagrisk.estimator.design import Design
 from bagrisk.estimator.ensemble import bagged_coefficients, nested_ensembles
 from tests.estimator.slow import slow_coefficients
-from tests.scenarios import EVERY_SAMPLING
+from tests.scenarios import EVERY_SAMPLING, ILL_CONDITIONED
 
 
 @pytest.mark.parametrize("sampling", EVERY_SAMPLING, ids=repr)
@@ -44,17 +44,7 @@ def test_an_ensemble_has_the_same_bits_inside_a_larger_one():
     assert np.array_equal(alone, nested_ensembles(design, y, members, 0.0, [1, 4, 9])[4])
 
 
-TWINS = [[0.1, 0.2, 0.3, 0.4]] * 2
-
-
-@pytest.mark.parametrize(
-    ("x", "y", "penalty", "right"),
-    [
-        ([[1, 0, 0], [0, 1e-7, 0]], [1, 1], 0, [1, 1e7, 0]),
-        ([[1, 0, 0], [0, 1e-9, 0]], [1, 1], 0, [1, 1e9, 0]),
-        *[(TWINS, [1, 3], penalty, [2 / 3, 4 / 3, 2, 8 / 3]) for penalty in (0, 1e-16, 1e-15)],
-    ],
-)
+@pytest.mark.parametrize(("x", "y", "penalty", "right"), ILL_CONDITIONED)
 def test_ill_conditioned_rows(x, y, penalty, right):
     found = bagged_coefficients(x, np.c_[y], [np.ones(2)], penalty / 2)
     assert found.ravel() == approx(right, rel=1e-9)
