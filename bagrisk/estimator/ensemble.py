@@ -40,10 +40,10 @@ class Ensemble:
 
     def mean(self) -> Array:
         """The coefficients (d, k) of the members so far."""
-        rest = None
+        total = self._direct
         if self._shifted and (full := self._full_fit):
-            rest = full.fit(self._shifted * self.responses - self._shifts)
-        return self._direct.coefficients(plus=rest) / self.size
+            total = total.plus(full.fit(self._shifted * self.responses - self._shifts))
+        return total.coefficients() / self.size
 
     def _solve(self, member: Array) -> tuple[MemberFit, bool]:
         # A lone member would not repay the full fit.

@@ -3,6 +3,7 @@
 The penalty is nλ. Every function fits all k columns of Y, of shape (n, k), at once.
 """
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -33,10 +34,8 @@ class MemberSum:
 
     def __init__(self, design: Design, responses: int) -> None:
         self.design = design
-        self._primals, self._duals = (
-            np.zeros((design.d, responses)),
-            np.zeros((design.n, responses)),
-        )
+        self._primals = np.zeros((design.d, responses))
+        self._duals = np.zeros((design.n, responses))
 
     def add(self, fit: MemberFit) -> None:
         if fit.rows is None:
@@ -44,14 +43,16 @@ class MemberSum:
         else:
             self._duals[fit.rows] += fit.values
 
-    def coefficients(self, plus: MemberFit | None = None) -> Array:
-        """The sum, of shape (d, k), with one more term that is not kept."""
-        primals, duals = self._primals, self._duals.copy()
-        if plus is not None and plus.rows is not None:
-            duals[plus.rows] += plus.values
-        elif plus is not None:
-            primals = primals + plus.values
-        return primals + (duals.T @ self.design.matrix).T
+    def plus(self, fit: MemberFit) -> "MemberSum":
+        """A new sum, with one more term."""
+        total = copy(self)
+        total._primals, total._duals = self._primals.copy(), self._duals.copy()
+        total.add(fit)
+        return total
+
+    def coefficients(self) -> Array:
+        """The sum, of shape (d, k)."""
+        return self._primals + (self._duals.T @ self.design.matrix).T
 
 
 def fit_member(design: Design, responses: Array, member: Array, penalty: float) -> MemberFit:

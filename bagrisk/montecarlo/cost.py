@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bagrisk.estimator.design import TALLEST_SHARED_GRAM
 from bagrisk.model.samplings import Sampling
 from bagrisk.model.scenario import Population
-from bagrisk.montecarlo.replicate import Trial, by_population, members_needed
+from bagrisk.montecarlo.replicate import Trial, by_population, nests
 from bagrisk.montecarlo.sample import DRAWS
 
 # Work that is not a matrix product, in floating-point operations of about the same duration.
@@ -52,12 +52,10 @@ def _data_operations(population: Population) -> float:
 
 def _fit_operations(population: Population, trials: Sequence[Trial]) -> float:
     n, columns = population.n, population.fitted_columns
-    sizes: dict[tuple[Sampling, float], int] = {}
-    for trial in trials:
-        estimator = trial.scenario.estimator
-        nest = estimator.sampling, estimator.ridge
-        sizes[nest] = max(sizes.get(nest, 0), members_needed(estimator))
-    count = sum(size * _member_operations(s, n, columns) for (s, _), size in sizes.items())
+    count = sum(
+        max(sizes.values()) * _member_operations(sampling, n, columns)
+        for (sampling, _), sizes in nests(trials).items()
+    )
     references = len({trial.reference_ridge for trial in trials})
     count += references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
     return count + len(trials) * (OPERATIONS_PER_TRIAL + 16 * DRAWS * n * columns)

@@ -63,6 +63,14 @@ def by_population(trials: Sequence[Trial]) -> dict[Population, list[Trial]]:
     return groups
 
 
+def nests(trials: Sequence[Trial]) -> dict[tuple[Sampling, float], dict[Estimator, int]]:
+    """By sampling and penalty, the estimators that share their first members, with their sizes."""
+    groups: dict[tuple[Sampling, float], dict[Estimator, int]] = defaultdict(dict)
+    for estimator in (trial.scenario.estimator for trial in trials):
+        groups[estimator.sampling, estimator.ridge][estimator] = members_needed(estimator)
+    return groups
+
+
 def members_needed(estimator: Estimator) -> int:
     """How many members a replicate of this estimator solves."""
     if estimator.sampling.is_constant():
@@ -78,7 +86,7 @@ def draw_members(sampling: Sampling, n: int, streams: Streams) -> Iterator[Array
 
 
 def _run_on(sample: Sample, trials: Sequence[Trial], streams: Streams) -> dict[Trial, list[float]]:
-    fits = _fit_all(sample, [trial.scenario.estimator for trial in trials], streams)
+    fits = _fit_all(sample, trials, streams)
 
     @cache
     def reference(ridge: float) -> Array:
@@ -91,19 +99,14 @@ def _run_on(sample: Sample, trials: Sequence[Trial], streams: Streams) -> dict[T
     }
 
 
-def _fit_all(
-    sample: Sample, estimators: Sequence[Estimator], streams: Streams
-) -> dict[Estimator, Sides]:
+def _fit_all(sample: Sample, trials: Sequence[Trial], streams: Streams) -> dict[Estimator, Sides]:
     """Coefficients for the two sides of a quadratic form.
 
     A finite ensemble stands on both. For B = ∞ two independent ensembles do, which leaves out
     exactly the pairs of a member with itself, and so has no bias.
     """
-    families: dict[tuple[Sampling, float], dict[Estimator, int]] = defaultdict(dict)
-    for estimator in estimators:
-        families[estimator.sampling, estimator.ridge][estimator] = members_needed(estimator)
     fits = {}
-    for (sampling, ridge), sizes in families.items():
+    for (sampling, ridge), sizes in nests(trials).items():
         halved = {e for e, size in sizes.items() if e.bags == math.inf and size > 1}
         wanted = {*sizes.values(), *([HALF_OF_INFINITY] if halved else [])}
         members = draw_members(sampling, sample.design.n, streams)

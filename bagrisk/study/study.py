@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bagrisk.errors import InputError
 from bagrisk.limits.optimum import LEAST_THETA
+from bagrisk.model.samplings import SAMPLINGS
 from bagrisk.study.cases import expand
 from bagrisk.study.inputs import Inputs
 from bagrisk.study.resolved import Resolved
@@ -63,7 +64,8 @@ class Study:
     def boundary_notes(self) -> list[str]:
         """Where a `best` lies at the end of its range."""
         notes = []
-        for name, ends in {"theta": (LEAST_THETA, 1 - 1e-9, 1.0), "ridge": (0.0, math.inf)}.items():
+        largest = sorted({kind.largest_theta for kind in SAMPLINGS.values()})
+        for name, ends in {"theta": (LEAST_THETA, *largest), "ridge": (0.0, math.inf)}.items():
             found = [case.used(name) for case in self.cases if case.settings[name] == BEST]
             notes += [
                 f"The best {name} is at the boundary, {end:.10g}, in {found.count(end)} case(s)."

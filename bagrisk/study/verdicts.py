@@ -58,7 +58,8 @@ def judge(case: Resolved, metric: str, values: Array, comparisons: int) -> Judge
     limit, reps = case.limit_at_size, len(values)
     theory = case.with_rescaled(limit.metrics)
     expected, (mean, error) = theory[metric], mean_and_error(values)
-    allowance, scale, drift = allowance_of(case), _scale(metric, theory), _drift(case, metric)
+    allowance, scale = allowance_of(case), _scale(metric, theory)
+    drift = _drift(case, metric, theory)
     sampling_error = _quantile(reps, comparisons) * error if reps > 1 else math.inf
     spread = sampling_error + (allowance * scale + drift if allowance < math.inf else math.inf)
     floor = ROUNDING * limit.response_variance
@@ -90,17 +91,16 @@ def _scale(metric: str, theory: dict[str, float]) -> float:
     return theory[metric]
 
 
-def _drift(case: Resolved, metric: str) -> float:
+def _drift(case: Resolved, metric: str, theory: dict[str, float]) -> float:
     """How far the metric moves when the bias and the norm move by their terms of order 1/n."""
-    limit = case.limit_at_size
-    metrics, drift = case.with_rescaled(limit.metrics), limit.drift
-    if metric == "variance" or not 0 < metrics["test_error"] < math.inf:
+    drift = case.limit_at_size.drift
+    if metric == "variance" or not 0 < theory["test_error"] < math.inf:
         return 0.0
     if metric in ("train_error", "rescaled_train_error"):
-        return metrics[metric] * drift["risk"] / metrics["test_error"]
+        return theory[metric] * drift["risk"] / theory["test_error"]
     if metric == "adversarial_risk":
-        moved = metrics["risk"] + drift["risk"], metrics["norm2"] + drift["norm2"]
-        return case.scenario.adversarial_risk(*moved) - metrics[metric]
+        moved = theory["risk"] + drift["risk"], theory["norm2"] + drift["norm2"]
+        return case.scenario.adversarial_risk(*moved) - theory[metric]
     return drift.get(metric, drift["risk"])
 
 
