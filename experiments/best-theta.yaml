@@ -1,7 +1,7 @@
 title: The best bagged interpolator matches the best ridge
 description: >-
   With θ tuned and no penalty, an infinite ensemble has the risk of tuned ridge on all rows, so the
-  two share a curve. At small γ that θ lies just below the threshold, so its markers are hollow,
+  two share a curve. At small γ that θ is too near the threshold to simulate,
   and ten bags do best with all rows. In the heat map the least risk lies along a whole valley
   of pairs (θ, λ), from θ = 0.6 with no penalty to θ = 1 with λ = γσ²/r².
 gamma: {from: 0.1, to: 10, points: 13, scale: log}

@@ -28,4 +28,4 @@ plot:
     where: {label: ridgeless}
     style: bags
   - {title: A penalty of 0.3, x: gamma, where: {label: ridge}}
-quick: {n: 100, reps: 20}
+quick: {n: 100, reps: 40}

@@ -11,4 +11,4 @@ reps: 40
 plot:
   - {x: gamma, where: {bags: 1}, yscale: log, ylim: [0.08, 20]}
   - {x: gamma, where: {bags: inf}, yscale: log, ylim: [0.08, 20]}
-quick: {n: 100, reps: 20, gamma: [0.1, 0.35, 2]}
+quick: {n: 100, reps: 60, gamma: [0.1, 0.35, 2]}

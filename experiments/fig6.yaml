@@ -18,7 +18,7 @@ plot:
   - {x: n, y: ridge_distance2, where: {bags: 10, sampling: bernoulli}, xscale: linear}
   - {x: n, y: ridge_distance2, where: {bags: 10, sampling: [multinomial, jackknife]}, xscale: linear}
 quick:
-  reps: 20
+  reps: 60
   cases:
     - {n: [100, 200], bags: [1, 3, 10], sampling: [bernoulli, multinomial, jackknife]}
   plot:

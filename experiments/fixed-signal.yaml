@@ -34,7 +34,7 @@ plot:
     yscale: log
   - {title: "Corollary 4.5 at γ = 1.8", x: sigma, where: {label: [bagged, shrunken model]}}
 quick:
-  reps: 20
+  reps: 60
   cases:
     - {n: 120, gamma: [0.1, 0.35, 2, 6], signal: [{energy: [1, 0]}, random, {energy: [0, 1]}]}
   plot:

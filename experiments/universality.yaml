@@ -11,4 +11,4 @@ bags: 50
 plot:
   - {x: gamma, y: risk}
   - {x: gamma, y: risk, relative_to: theory, ylim: [0.9, 1.1]}
-quick: {n: 120, reps: 20, gamma: [0.1, 0.35, 2]}
+quick: {n: 120, reps: 60, gamma: [0.1, 0.35, 2]}

@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,8 +9,17 @@ from typing import Annotated, Any, Literal
 import typer
 
 from bagrisk import __version__
-from bagrisk.cli.console import reported
-from bagrisk.cli.options import DryRun, Flags, Jobs, Out, Scheduler, SpecName, with_setting_flags
+from bagrisk.cli.console import reported, show
+from bagrisk.cli.options import (
+    DryRun,
+    Flags,
+    Jobs,
+    Out,
+    Scheduler,
+    SpecName,
+    setting_option,
+    with_setting_flags,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -25,7 +35,7 @@ def _example(arguments: str) -> str:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"bagrisk {__version__}")
+        show(f"bagrisk {__version__}")
         raise typer.Exit
 
 
@@ -39,6 +49,8 @@ def main(
     """The risk of sketched and bagged least squares, in theory and in simulation."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Figures go straight to files. A notebook's shell names a backend that may not be installed.
+    os.environ.pop("MPLBACKEND", None)
 
 
 @app.command(epilog=_example("theory --gamma 2 --theta 0.6 --bags 1,50,inf"))
@@ -87,7 +99,8 @@ def compare(
 ) -> None:
     """Say whether theory and simulation agree.
 
-    The exit status is 1 if any case disagrees, or if every verdict is inconclusive.
+    The exit status is 1 if any case disagrees, or if a larger share of the verdicts than
+    --max-inconclusive is inconclusive.
     """
     from bagrisk.cli.runs import run_command
 
@@ -120,6 +133,7 @@ def plot(
 def reproduce(
     names: Annotated[list[str] | None, typer.Argument(help="Experiments. [default: all]")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Run at reduced sizes.")] = False,
+    max_inconclusive: Annotated[Flags, setting_option("max_inconclusive")] = None,
     out: Out = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -128,7 +142,8 @@ def reproduce(
     """Plot and compare the bundled experiments."""
     from bagrisk.cli.reproduce import run_reproduce
 
-    run_reproduce(names or [], quick, out, jobs, scheduler, dry_run)
+    flags = {"max_inconclusive": max_inconclusive}
+    run_reproduce(names or [], quick, flags, out, jobs, scheduler, dry_run)
 
 
 @app.command("list", epilog=_example("list"))
@@ -138,7 +153,7 @@ def list_experiments() -> None:
     from bagrisk.study.experiments import summaries
 
     for name, summary in summaries().items():
-        typer.echo(f"{name:16}{summary}")
+        show(f"{name:16}{summary}")
 
 
 @app.command(epilog=_example("init mine.yaml --from fig4"))
@@ -153,7 +168,7 @@ def init(
     from bagrisk.study.starter import write_starter
 
     for path in write_starter(file, source):
-        typer.echo(f"Wrote {path}")
+        show(f"Wrote {path}")
 
 
 def _values(meaning: str) -> Any:

@@ -1,5 +1,7 @@
-"""Standard error: notes, progress, and failures with their exit status."""
+"""The terminal: results, notes, progress, and failures with their exit status."""
 
+import errno
+import os
 import shutil
 import sys
 import textwrap
@@ -15,8 +17,19 @@ DISAGREEMENT, BAD_INPUT, FAILED, INTERRUPTED = 1, 2, 3, 130
 SECONDS_BETWEEN_LOG_LINES = 15
 
 
+def show(text: str, *, err: bool = False) -> None:
+    """Print a result. If the reader has gone, as `head` does, the exit status is unchanged."""
+    try:
+        typer.echo(text, err=err)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows raises the second
+            raise
+        # Python flushes the stream again as it exits, and that must not fail either.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+
+
 def tell(message: str) -> None:
-    """In a log the message stays on one line, where it can be searched for."""
+    """Print a note. In a log it stays on one line, where it can be searched for."""
     if sys.stderr.isatty():
         message = textwrap.fill(
             message,
@@ -24,7 +37,7 @@ def tell(message: str) -> None:
             break_long_words=False,
             break_on_hyphens=False,
         )
-    typer.echo(message, err=True)
+    show(message, err=True)
 
 
 @contextmanager
@@ -33,7 +46,7 @@ def reported() -> Iterator[None]:
     try:
         yield
         return
-    except (typer.Exit, BrokenPipeError):
+    except typer.Exit:
         raise
     except KeyboardInterrupt:
         message, status = "Interrupted. The same command goes on from here.", INTERRUPTED

@@ -6,13 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import typer
-
 from bagrisk.applied.candidates import Search
 from bagrisk.applied.data import read_training_data
 from bagrisk.applied.outcome import fit_table
 from bagrisk.applied.saved_model import read_model
-from bagrisk.cli.console import progress, tell
+from bagrisk.cli.console import progress, show, tell
 from bagrisk.cli.options import Flags
 from bagrisk.errors import InputError, SettingError, excerpt
 from bagrisk.estimator.threads import one_thread
@@ -56,7 +54,7 @@ def read_search(flags: Mapping[str, Flags], **others: Any) -> Search:
 def run_fit(
     table: Path, target: str, drop: list[str], search: Search, folds: int | None, out: Path | None
 ) -> None:
-    folder = ResultsFolder(out or default_folder(table))
+    folder = ResultsFolder(out or default_folder(table), tell)
     folder.check_free(FIT_FILES, inputs=[table])
     data = read_training_data(table, target, drop)
     n, d = data.features.shape
@@ -65,9 +63,9 @@ def run_fit(
         raise InputError(
             f"--folds: {folds} is not allowed; give 2 to the {n} rows, or 0 to skip it"
         )
-    typer.echo(f"Fitting {excerpt(data.target)} on {n:,} rows and {d:,} columns.")
+    show(f"Fitting {excerpt(data.target)} on {n:,} rows and {d:,} columns.")
     for name in data.identifiers:
-        typer.echo(f"The column {excerpt(name)} names the rows, and is not fitted.")
+        show(f"The column {excerpt(name)} names the rows, and is not fitted.")
     with _as_flags(), one_thread(), progress(1) as advance:
         outcome = fit_table(data, search, folds, advance)
     model = outcome.model.to_bytes()
@@ -77,24 +75,24 @@ def run_fit(
     contents = csv_bytes(outcome.candidates), csv_bytes(outcome.model.table()), model, picture
     details = {"table": table.name, "rows": n, "chosen": outcome.model.chosen, **outcome.errors}
     identity = hashlib.sha256(repr((model, details)).encode()).hexdigest()[:16]
-    with folder.locked(tell):
+    with folder.locked():
         paths = folder.write(dict(zip(FIT_FILES, contents, strict=True)), identity, details)
     lines = ["", *fit_text(outcome.candidates, outcome.errors), *(f"Wrote {p}" for p in paths)]
-    typer.echo("\n".join(lines))
+    show("\n".join(lines))
 
 
 def run_predict(model: Path, table: Path, out: Path | None) -> None:
-    folder = ResultsFolder(out or default_folder(table))
+    folder = ResultsFolder(out or default_folder(table), tell)
     folder.check_free([PREDICTIONS])
     with one_thread():
         predictions = read_model(model).predict(table)
-    with folder.locked(tell):
+    with folder.locked():
         # Predictions join whatever the folder holds: it may be the model itself.
         identity = folder.record().get("identity", "predictions")
-        details = {"predicted": {"model": model.as_posix(), "table": table.name}}
+        details = {"predicted": {"model": model.as_posix(), "table": table.as_posix()}}
         (path,) = folder.write({PREDICTIONS: csv_bytes(predictions)}, identity, details)
-    typer.echo(table_text(predictions, list(predictions)[:-1][:2], ["prediction"], most_rows=10))
-    typer.echo(f"Wrote {path}")
+    show(table_text(predictions, list(predictions)[:-1][:2], ["prediction"], most_rows=10))
+    show(f"Wrote {path}")
 
 
 @contextmanager

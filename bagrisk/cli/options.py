@@ -1,13 +1,16 @@
 """The arguments that commands share, and a flag for every setting."""
 
 import inspect
+import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from bagrisk.study.settings import KEYS
+from bagrisk import experiments
+from bagrisk.study.settings import FLAGS
 from bagrisk.study.values import yaml_line
 
 SpecName = Annotated[
@@ -22,18 +25,23 @@ DryRun = Annotated[
 Flags = list[str] | None
 
 
+def setting_option(name: str, without_spec: str | None = None) -> Any:
+    """The flag for a key of a spec. `without_spec` is its value in a run that is given no spec."""
+    setting, defaults = FLAGS[name], []
+    if setting.default is not None:
+        defaults.append(f"default: {yaml_line(setting.default, '.3g')}")
+    if without_spec:
+        defaults.append(f"with no spec: {without_spec}")
+    meaning = f"{setting.meaning} [{'; '.join(defaults)}]" if defaults else setting.meaning
+    return typer.Option(f"--{name.replace('_', '-')}", metavar="YAML", help=meaning)
+
+
 def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer one option for each key of a spec, in place of the command's `**flags`."""
     signature = inspect.signature(command)
     parameters = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-    for name, setting in KEYS.items():
-        default = (
-            "" if setting.default is None else f" [default: {yaml_line(setting.default, '.3g')}]"
-        )
-        option = typer.Option(
-            f"--{name.replace('_', '-')}", metavar="YAML", help=setting.meaning + default
-        )
-        annotation: Any = Annotated[Flags, option]
+    for name in FLAGS:
+        annotation: Any = Annotated[Flags, setting_option(name, _default_experiment().get(name))]
         parameters.append(
             inspect.Parameter(
                 name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
@@ -42,3 +50,10 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
+
+
+@cache
+def _default_experiment() -> dict[str, str]:
+    """Its `key: value` lines as text. Importing the YAML reader would slow `--help`."""
+    text = Path(experiments.__file__).with_name("default.yaml").read_text(encoding="utf-8")
+    return dict(re.findall(r"^(\w+): \[?(.*?)\]?$", text, re.MULTILINE))

@@ -1,5 +1,6 @@
 """One run of a spec: check everything, compute, write the files, and print a summary."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -7,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 import typer
 
-from bagrisk.cli.console import DISAGREEMENT, progress, tell
+from bagrisk.cli.console import DISAGREEMENT, progress, show, tell
 from bagrisk.cli.options import Flags
 from bagrisk.estimator.threads import one_thread
 from bagrisk.files.csv_output import csv_bytes
-from bagrisk.files.documents import read_flag
+from bagrisk.files.documents import read_flags
 from bagrisk.files.results import ResultsFolder, default_folder
 from bagrisk.report.comparison import comparison_text, draw_comparison, verdict_counts
 from bagrisk.report.figure import draw_chart
@@ -38,23 +39,17 @@ def run_command(
     file_format: str = "png",
 ) -> None:
     source, document = open_spec(spec)
-    entries = {key: read_flag(key, texts) for key, texts in flags.items() if texts}
     runner = Runner(jobs, scheduler, tell=tell, progress=progress)
     with one_thread():
         folder = out or default_folder(source)
-        run = Run(command, read_spec(document, entries), folder, runner, file_format)
+        run = Run(command, read_spec(document, read_flags(flags)), folder, runner, file_format)
         if dry_run:
-            typer.echo(table_text(tables.cases_table(run.study.cases), run.naming(), []))
-            typer.echo(run.estimate())
+            show(table_text(tables.cases_table(run.study.cases), run.naming(), []))
+            show(run.estimate())
             return
         results, paths = run.execute()
-    typer.echo("\n".join([*run.summary(results), *(f"Wrote {path}" for path in paths)]))
-    if command == "compare":
-        exit_by(verdict_counts(results["comparison.csv"]))
-
-
-def exit_by(counts: Mapping[str, int]) -> None:
-    if counts["disagree"] or (counts["inconclusive"] and not counts["agree"]):
+    show("\n".join([*run.summary(results), *(f"Wrote {path}" for path in paths)]))
+    if command == "compare" and not run.passes(results["comparison.csv"]):
         raise typer.Exit(DISAGREEMENT)
 
 
@@ -62,15 +57,24 @@ class Run:
     """A command on a spec. Making one checks all that can be wrong, and touches no file."""
 
     def __init__(
-        self, command: str, spec: Spec, folder: Path, runner: Runner, file_format: str = "png"
+        self,
+        command: str,
+        spec: Spec,
+        folder: Path,
+        runner: Runner,
+        file_format: str = "png",
+        quick: bool = False,
     ) -> None:
-        self.command, self.folder = command, ResultsFolder(folder)
+        self.quick = quick
+        self.command, self.folder = command, ResultsFolder(folder, tell)
         self.runner = replace(runner, cache_path=self.folder.cache_path)
         self.study = study = Study(spec)
         self.layouts = plan_layouts(study, tell)
         self.pairs = study.comparisons() if command in ("compare", "reproduce") else []
         if command in ("simulate", "compare"):
             study.require(self.pairs if command == "compare" else study.measured, command)
+        if not study.measured and not any(case.has_theory for case in study.cases):
+            study.cases[0].require_theory()
 
         figure = [f"figure.{file_format}", "figure.csv"]
         figure += ["theory.csv"] * any(case.has_theory for case in study.cases)
@@ -102,17 +106,37 @@ class Run:
 
     def execute(self) -> tuple[dict[str, pd.DataFrame], list[Path]]:
         """The tables by file name, and the paths written."""
-        with self.folder.locked(tell):
+        with self.folder.locked():
             measured = self.runner.measure(self.to_measure)
             results, files = self._products(measured)
             spec = replace(self.study.spec, panels=[layout.spec for layout in self.layouts])
             details: dict[str, object] = {"spec": resolved_spec(spec)}
+            if self.quick:
+                details["quick"] = True
             if self.pairs:
                 details["verdicts"] = verdict_counts(results["comparison.csv"])
             paths = self.folder.write(files, self.study.identity(), details)
-        for note in self.study.boundary_notes():
+        for note in self._notes(results):
             tell(note)
         return results, paths
+
+    def passes(self, comparison: pd.DataFrame) -> bool:
+        """Whether no verdict disagrees, and few enough are inconclusive."""
+        counts, most = verdict_counts(comparison), self.study.spec.run_options["max_inconclusive"]
+        is_settled = counts["inconclusive"] / len(comparison) <= most
+        if not is_settled:
+            tell(
+                f"{counts['inconclusive']} of {len(comparison)} verdict(s) are inconclusive, "
+                f"and max_inconclusive allows {100 * most:g}%."
+            )
+        return is_settled and not counts["disagree"]
+
+    def _notes(self, results: Mapping[str, pd.DataFrame]) -> list[str]:
+        notes = self.study.boundary_notes() + self.study.theory_notes()
+        if "simulation.csv" in results:
+            reasons = Counter(filter(None, results["simulation.csv"]["reason"]))
+            notes += [f"In {count} case(s), {reason}." for reason, count in reasons.items()]
+        return notes
 
     def naming(self) -> list[str]:
         """The columns that tell rows apart."""

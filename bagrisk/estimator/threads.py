@@ -12,6 +12,11 @@ def one_thread() -> AbstractContextManager[object]:
     return _controller().limit(limits=1)
 
 
+def can_limit_threads() -> bool:
+    """Whether `one_thread` has any effect. On Apple's Accelerate it has none."""
+    return bool(_controller().select(user_api="blas").lib_controllers)
+
+
 @cache
 def _controller() -> ThreadpoolController:
     return ThreadpoolController()

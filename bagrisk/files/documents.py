@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, Node, ScalarNode
 from ruamel.yaml.composer import MaxDepthExceededError
@@ -80,6 +81,11 @@ def read_document(path: Path, name: str | None = None) -> Entry:
     return _parse(read_text(path), Place(name or str(path), 1, folder=path.parent))
 
 
+def read_flags(flags: Mapping[str, Iterable[str] | None]) -> dict[str, Entry]:
+    """The flags that were given."""
+    return {name: read_flag(name, texts) for name, texts in flags.items() if texts}
+
+
 def read_flag(name: str, texts: Iterable[str]) -> Entry:
     """A flag is the inside of a YAML list, so `0.2,0.6` is a sweep. Repeats add to it."""
     place = Place("--" + name.replace("_", "-"))
@@ -114,16 +120,36 @@ def _parse(text: str, place: Place) -> Entry:
     except MaxDepthExceededError:
         raise place.error(f"it is nested more than {MOST_DEPTH} deep") from None
     except MarkedYAMLError as error:
-        mark = error.problem_mark if "\\t" in error.problem else error.context_mark
-        line = place.line and (mark or error.problem_mark).line + 1
-        problem = ", ".join(filter(None, [error.context, error.problem]))
-        hint = "; indent with spaces, not tabs" if "\\t" in error.problem else ""
-        hint += "; retype its no-break spaces as plain ones" if "\xa0" in text else ""
-        raise replace(place, line=line).error(f"this is not valid YAML: {problem}{hint}") from None
-    except (YAMLError, AssertionError, ValueError) as error:
-        problem = str(error).partition("\n")[0]
-        raise replace(place, line=None).error(f"this is not valid YAML: {problem}") from None
+        raise _syntax_error(error, text, place) from None
+    except (YAMLError, AssertionError, ValueError, OverflowError) as error:
+        raise _unmarked_error(error, text, place) from None
     return Entry(None, place) if root is None else _Tree().entry(root, place, 0)
+
+
+def _syntax_error(error: MarkedYAMLError, text: str, place: Place) -> InputError:
+    mark = error.context_mark or error.problem_mark
+    problem = ", ".join(filter(None, [error.context, error.problem]))
+    if "another document" in error.problem:
+        mark, problem = error.problem_mark, "a second document starts here, and a spec is just one"
+    elif "\\t" in error.problem:
+        mark = error.problem_mark
+        is_indent = not text[mark.index - mark.column : mark.index].strip()
+        problem = "indent with spaces, not tabs"
+        if not is_indent:
+            problem = f"there is a tab at column {mark.column + 1}; put a space in its place"
+    if "\xa0" in text:
+        problem += "; retype its no-break spaces as plain ones"
+    line = place.line and mark.line + 1
+    return replace(place, line=line).error(f"this is not valid YAML: {problem}")
+
+
+def _unmarked_error(error: Exception, text: str, place: Place) -> InputError:
+    if escape := re.search(r"\\U(?!000|0010)[0-9a-fA-F]{8}", text):
+        line = place.line and text.count("\n", 0, escape.start()) + 1
+        problem = "a \\U escape names no character (in double quotes, write \\ as \\\\)"
+        return replace(place, line=line).error(problem)
+    problem = str(error).partition("\n")[0]
+    return replace(place, line=None).error(f"this is not valid YAML: {problem}")
 
 
 class _Tree:
@@ -139,7 +165,8 @@ class _Tree:
         if not STANDARD_TAG.fullmatch(str(node.tag)):
             raise place.error(f"the tag {excerpt(str(node.tag))} is not allowed; give plain values")
         if isinstance(node, ScalarNode):
-            return Entry(None if str(node.tag).endswith(":null") else node.value, place)
+            is_null = str(node.tag).endswith(":null")
+            return Entry(None if is_null else _with_pairs_joined(node.value), place)
         if isinstance(node, MappingNode):
             return Entry(self._mapping(node, place, depth + 1), place)
         _refuse_decimal_commas(node, place)
@@ -160,21 +187,38 @@ class _Tree:
         return merged | own
 
 
+def _with_pairs_joined(text: str) -> str:
+    """JSON, and so `run.json`, writes a character such as 🚀 as two escapes. Make them one."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
 def _refuse_decimal_commas(node: Node, place: Place) -> None:
-    """YAML reads [0,05] and [0,5, 1,5] as lists of whole numbers, which no one means."""
-    tight = [
-        f"{left.value},{right.value}"
-        for left, right in pairwise(node.value)
-        if right.start_mark.index - left.end_mark.index == 1
-        and all(isinstance(item, ScalarNode) and item.value.isdigit() for item in (left, right))
-    ]
-    in_pairs = len(node.value) > 2 and len(node.value) >= 2 * len(tight)
-    for pair in tight:
-        if re.search(r",0\d", pair) or (in_pairs and (len(tight) > 1 or pair.startswith("0,"))):
-            raise place.error(
-                f"{pair} could be one number or two; for one, {NO_COMMAS}; "
-                "for two, put a space after the comma"
-            )
+    """A comma separates values. But no one means whole numbers by [0,05] or [0,5, 1,5]."""
+    runs: list[list[str]] = []  # of whole numbers that only a bare comma separates
+    for index, item in enumerate(node.value):
+        before = node.value[index - 1]
+        if index > 0 and _is_whole(before) and _is_whole(item) and _touch(before, item):
+            runs[-1].append(item.value)
+        else:
+            runs.append([item.value])
+    pairs = [",".join(run) for run in runs if len(run) == 2]
+    has_spaces = not all(_touch(*items) for items in pairwise(node.value))
+    doubtful = [",".join(run) for run in runs if any(re.match(r"0\d", text) for text in run[1:])]
+    if has_spaces and all(len(run) <= 2 for run in runs):
+        doubtful += [pair for pair in pairs if len(pairs) > 1 or pair.startswith("0,")]
+    if doubtful:
+        raise place.error(
+            f"{doubtful[0]} could be one number or two; for one, {NO_COMMAS}; "
+            "for two, put a space after the comma"
+        )
+
+
+def _is_whole(node: Node) -> bool:
+    return isinstance(node, ScalarNode) and node.value.isdigit()
+
+
+def _touch(left: Any, right: Any) -> bool:
+    return right.start_mark.index - left.end_mark.index == 1
 
 
 def _at(place: Place, node: Node) -> Place:

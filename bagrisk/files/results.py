@@ -1,5 +1,6 @@
 """A folder of results, which `run.json` describes."""
 
+import errno
 import json
 import os
 import platform
@@ -12,11 +13,14 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from bagrisk import __version__
-from bagrisk.errors import InputError
+from bagrisk.errors import InputError, RunError
+from bagrisk.files.durable import write_durably
+from bagrisk.files.earlier import EARLIER, move_to_earlier
 
 RECORD = "run.json"
 HIDDEN = ".bagrisk-"
 LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
+NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 def default_folder(source: Path) -> Path:
@@ -26,10 +30,10 @@ def default_folder(source: Path) -> Path:
 
 
 class ResultsFolder:
-    """It holds one experiment. Only files that its record lists are ever replaced or removed."""
+    """It holds one experiment, and in `earlier/` all that it has held before."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, tell: Callable[[str], None] = lambda message: None) -> None:
+        self.path, self.tell = path, tell
 
     @property
     def cache_path(self) -> Path:
@@ -50,7 +54,7 @@ class ResultsFolder:
 
     def check_free(self, names: Collection[str], inputs: Collection[Path] = ()) -> None:
         """Refuse, before any work, to overwrite what another program or the user has put here."""
-        for folder in (self.path, *self.path.parents):
+        for folder in (self.path / EARLIER, self.path, *self.path.parents):
             if folder.exists() and not folder.is_dir():
                 raise InputError(f"{folder} is a file, not a folder; choose another --out")
         listed = self.record().get("files", [])
@@ -60,20 +64,27 @@ class ResultsFolder:
         for name in names:
             if name not in listed and os.path.lexists(self.path / name):
                 raise InputError(
-                    f"{self.path / name} was not written by a run in that folder, and would be "
-                    "lost; move it, or choose another --out"
+                    f"{self.path / name} was not written by a run in that folder; "
+                    "move it, or choose another --out"
                 )
 
     @contextmanager
-    def locked(self, tell: Callable[[str], None]) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """Make the folder, and keep other runs out of it. The lock dies with its process."""
         self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path / f"{HIDDEN}lock")
         try:
             lock.acquire(timeout=0)
         except Timeout:
-            tell(f"Waiting for another run in {self.path} to finish.")
+            self.tell(f"Waiting for another run in {self.path} to finish.")
             lock.acquire()
+        except (NotImplementedError, OSError) as error:
+            if isinstance(error, OSError) and error.errno not in NO_LOCKS:
+                raise
+            raise RunError(
+                f"the file system of {self.path} has no file locks, which keep two runs apart; "
+                "choose an --out on another disk"
+            ) from None
         try:
             yield
         finally:
@@ -82,48 +93,62 @@ class ResultsFolder:
     def write(
         self, files: Mapping[str, bytes], identity: str, details: Mapping[str, object]
     ) -> list[Path]:
-        """Add the files, atomically each. Those of an experiment of another `identity` go."""
+        """Put the files in the folder, and their `details` in its record. Hold the lock first.
+
+        They join the files that are there if the record has the same `identity`, and otherwise
+        take their place. Whatever would be lost moves to `earlier/` first.
+        """
         old = self.record()
-        listed = set(old.get("files", []))
-        same = old.get("identity") == identity
-        kept = {name for name in listed if same and (self.path / name).exists()}
-        versions = {"bagrisk": __version__, "python": platform.python_version()}
-        versions |= {name: version(name) for name in LIBRARIES}
-        record = (old if same else {}) | {"identity": identity, "versions": versions, **details}
+        present = {name for name in old.get("files", []) if self._holds(name)}
+        joins = old.get("identity") == identity
+        record = (old if joins else {}) | {"identity": identity, "versions": _versions(), **details}
+        record["files"] = sorted({*files, *present} if joins else files)
+        record = json.loads(json.dumps(record))  # as it will read back: tuples become lists
 
-        def record_of(names: set[str], **changes: object) -> bytes:
-            return (
-                json.dumps(record | {"files": sorted(names)} | changes, indent=1) + "\n"
-            ).encode()
+        new = {name: content for name, content in files.items() if not self._has(name, content)}
+        displaced = {name for name in new if self._holds(name)}
+        if not joins:
+            new, displaced = dict(files), displaced | present
+        if record != old:
+            # The record goes in first, so that after a crash it owns every file that is there.
+            new = {RECORD: (json.dumps(record, indent=1) + "\n").encode()} | new
+        loses_details = any(record.get(key) != old[key] for key in old if key != "files")
 
-        # While files of two experiments may mix, the record owns them all and vouches for none.
-        steps = [
-            (RECORD, record_of(listed | set(files), identity=identity if same else None)),
-            *files.items(),
-            (RECORD, record_of(kept | set(files))),
-        ]
-        staged = [self.path / f"{HIDDEN}part-{step}" for step in range(len(steps))]
-        try:
-            for part, (_, content) in zip(staged, steps, strict=True):
-                _write_durably(part, content)  # all before any, so a full disk loses nothing
-            for part, (name, _) in zip(staged[:-1], steps, strict=False):
+        with self._staged(new) as parts:
+            if displaced or (loses_details and present):
+                self._keep(sorted(displaced))
+            for name, part in parts.items():
                 part.replace(self.path / name)
-            for name in listed - kept - set(files):
-                (self.path / name).unlink(missing_ok=True)
-            staged[-1].replace(self.path / RECORD)
-        finally:
-            for part in staged:
-                part.unlink(missing_ok=True)
         return [self.path / name for name in files]
+
+    def _holds(self, name: str) -> bool:
+        return os.path.lexists(self.path / name)
+
+    def _has(self, name: str, content: bytes) -> bool:
+        return (self.path / name).is_file() and (self.path / name).read_bytes() == content
+
+    @contextmanager
+    def _staged(self, files: Mapping[str, bytes]) -> Iterator[dict[str, Path]]:
+        """Write all the files under hidden names, so that a full disk changes nothing."""
+        parts = {name: self.path / f"{HIDDEN}part-{name}" for name in files}
+        try:
+            for name, part in parts.items():
+                part.unlink(missing_ok=True)
+                write_durably(part, files[name], shown_as=self.path / name)
+            yield parts
+        finally:
+            for part in parts.values():
+                part.unlink(missing_ok=True)
+
+    def _keep(self, names: list[str]) -> None:
+        shelf = move_to_earlier(self.path, names, self.path / RECORD)
+        self.tell(f"Moved the earlier {', '.join(names) or RECORD} to {shelf}")
+
+
+def _versions() -> dict[str, str]:
+    own = {"bagrisk": __version__, "python": platform.python_version()}
+    return own | {name: version(name) for name in LIBRARIES}
 
 
 def _is_plain_name(name: str) -> bool:
-    return Path(name).name == name and name not in ("", "..")
-
-
-def _write_durably(path: Path, content: bytes) -> None:
-    path.unlink(missing_ok=True)
-    with path.open("xb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    return Path(name).name == name and name not in ("", "..", RECORD, EARLIER)

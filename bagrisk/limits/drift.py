@@ -23,7 +23,7 @@ from bagrisk.model.scenario import Scenario
 def signal_drift(
     scenario: Scenario, n: float, overlap: float, energy: Array, variances: Array, kept: Array
 ) -> dict[str, float]:
-    """The three terms, for n rows, from ρ and from each direction's s, t and a."""
+    """The terms, for n rows, from ρ and from each direction's s, t and a."""
     # Light tails gain nothing: mixed by a covariance, they act as Gaussian ones.
     excess = max(ENTRIES[scenario.population.entries].fourth_moment, 3) - 1
     factor = excess * overlap - 1
@@ -31,6 +31,7 @@ def signal_drift(
     scatter = excess * (overlap - 1) / scenario.estimator.bags
     return {
         "risk": 3 * factor * float(half_fitted @ variances) / n,
+        "variance": 0.0,
         "norm2": factor * abs(float(energy @ (kept**2 * (1 - kept) * (1 - 3 * kept)))) / n,
         "ridge_distance2": scatter * float(half_fitted.sum()) / n,
     }

@@ -64,6 +64,10 @@ def profiled_limit(scenario: Scenario) -> Limit:
     }
     rows, variances = pooled * scenario.population.n, mixture.test.shares @ mixture.test.variances
     drift = signal_drift(scenario, rows, 1 / share, signal * mixture.columns, variances, kept)
+    features = scenario.population.features
+    if features is not None and not features.surrogate:
+        # The limit leaves out the features' mean, which is one more direction to fit noise in.
+        drift["variance"] = noise / (share * rows)
     response_variance = signal * max(train_power, test_power) + noise
     return Limit(metrics, margin, share, response_variance, drift, pooled)
 

@@ -39,15 +39,30 @@ def comparison_text(table: pd.DataFrame, settings: Sequence[str]) -> Iterator[st
         yield "Inconclusive:"
         yield table_text(table[unsettled], names, [], most_rows=INCONCLUSIVE_SHOWN, remark="reason")
     yield f"{len(table)} comparison(s): {counts_in_words(verdict_counts(table))}."
+    if closeness := closeness_in_words(table):
+        yield f"They agree {closeness}."
+
+
+def closeness_in_words(table: pd.DataFrame) -> str:
+    """The median and the largest tolerance of the cases that agree, as shares of their limits."""
+    shares = table.loc[table["verdict"] == "agree", "relative_tolerance"].dropna()
+    if shares.empty:
+        return ""
+    usual, worst = _percent(shares.median()), _percent(shares.max())
+    return f"to within {usual}" + ("" if worst == usual else f"; at worst {worst}")
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.2g}%"
 
 
 @styled()
 def draw_comparison(table: pd.DataFrame, title: str | None) -> bytes:
     """Left, the simulation against the theory. Right, their difference in tolerances."""
     shares = _share_of_tolerance(table)
-    reach = float(np.clip(1.1 * shares.abs().max(), 1.5, 6))
+    reach = float(np.clip(1.1 * shares.fillna(0).abs().max(), 1.5, 6))
     values = table[["theory", "simulation"]].to_numpy().ravel()
-    values = values[np.isfinite(values)]
+    values = values[np.isfinite(values)] if np.isfinite(values).any() else np.array([0.0, 1.0])
     is_log = values.max() > 30 * values.min() > 1e-9 * values.max()
     figure = new_figure(8.8, 4)
     left, right = figure.subplots(1, 2)
@@ -71,4 +86,6 @@ def draw_comparison(table: pd.DataFrame, title: str | None) -> bytes:
 
 
 def _share_of_tolerance(table: pd.DataFrame) -> pd.Series:
-    return ((table["simulation"] - table["theory"]) / table["tolerance"]).fillna(0.0)
+    """NaN, and so not drawn, where the theory or the estimate is missing."""
+    shares = (table["simulation"] - table["theory"]) / table["tolerance"]
+    return shares.fillna(0.0).where(table["simulation"].notna() & table["theory"].notna())

@@ -41,7 +41,10 @@ def draw_chart(chart: Chart, file_format: str = "png") -> bytes:
     for index, (panel, legend) in enumerate(zip(chart.panels, legends, strict=True)):
         row, column = divmod(index, across)
         axes = figure.add_subplot(grid[2 * row, column])
-        DRAW[panel.kind](axes, panel)
+        if panel.series or len(panel.cells):
+            DRAW[panel.kind](axes, panel)
+        else:
+            _draw_nothing(axes)
         letter = f"({ascii_lowercase[index]}) " if count > 1 else ""
         heading = letter + (panel.title or phrase(panel.naming))
         axes.set_title(wrapped(heading, (width - 0.6) * 13, 2), loc="left", pad=8)
@@ -49,6 +52,12 @@ def draw_chart(chart: Chart, file_format: str = "png") -> bytes:
     key.draw(figure.add_subplot(grid[-1, :]))
     _add_texts(figure, title, caption)
     return saved(figure, file_format)
+
+
+def _draw_nothing(axes: Axes) -> None:
+    axes.set(xticks=[], yticks=[])
+    message = "No case has a value to draw.\nThe table's column reason says why."
+    axes.text(0.5, 0.5, message, color=GREY, ha="center", va="center")
 
 
 def _height(panel: Panel) -> float:

@@ -9,18 +9,18 @@ from bagrisk.report.comparison import counts_in_words
 INTRODUCTION = """\
 # Gallery
 
-`bagrisk reproduce{flag}` writes this page and its folders. Lines are limits as n and d grow
+`bagrisk reproduce` writes this page and its folders. Lines are limits as n and d grow
 together, and markers are simulations. The numbered figures and tables are those of Mingqi Wu and
 Qiang Sun, *Ensemble linear interpolators: The role of ensembling*.
 """
 
 
-def gallery_page(records: Mapping[str, Mapping[str, Any]], *, quick: bool) -> bytes:
+def gallery_page(records: Mapping[str, Mapping[str, Any]]) -> bytes:
     """A section for each experiment, from its `run.json`."""
-    flag = " --quick" if quick else ""
-    sections = [INTRODUCTION.format(flag=flag)]
+    sections = [INTRODUCTION]
     for name, record in records.items():
         spec, counts = record["spec"], record.get("verdicts")
+        flag = " --quick" if record.get("quick") else ""
         tables = (file for file in record["files"] if file.endswith(".csv"))
         verdicts = "Nothing here is judged."
         if counts:

@@ -86,7 +86,7 @@ def legend_entries(panel: Panel) -> list[Line2D]:
 
 def key_entries(panels: list[Panel]) -> list[Line2D]:
     """What lines, markers and dots mean, for those that appear."""
-    lines = [panel for panel in panels if panel.kind == "line"]
+    lines = [panel for panel in panels if panel.kind == "line" and panel.series]
     every = [series for panel in lines for series in panel.series]
     near = [flag for series in every for flag in series.points["near_threshold"]]
     marker = {"linestyle": "none", "marker": "o"}

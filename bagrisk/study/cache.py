@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +18,11 @@ from bagrisk.study.versions import simulator_version
 TABLE = """CREATE TABLE IF NOT EXISTS replicates (
     trial BLOB, replicate INTEGER, metrics BLOB, checksum INTEGER, PRIMARY KEY (trial, replicate)
 ) WITHOUT ROWID"""
+INSERT = "INSERT OR REPLACE INTO replicates VALUES (?,?,?,?)"
 FAULTS = (sqlite3.Error, UnicodeDecodeError)
+SECONDS_PER_ATTEMPT, SILENT_ATTEMPTS = 0.25, 4
 
+T = TypeVar("T")
 Rows = dict[Trial, dict[int, Array]]
 
 
@@ -34,12 +38,12 @@ class Cache:
         self._database = self._connect()
 
     @staticmethod
-    def peek(path: Path | None, reps: dict[Trial, int]) -> Rows:
+    def peek(path: Path | None, reps: dict[Trial, int], tell: Callable[[str], None]) -> Rows:
         """What `load` would find, without creating or mending anything."""
         if path is not None and path.exists():
-            address = f"{path.resolve().as_uri()}?mode=ro"
-            with suppress(*FAULTS), closing(sqlite3.connect(address, uri=True)) as database:
-                return _read(database, reps)
+            # Not by a read-only URI: SQLite refuses one that names a Windows network share.
+            with suppress(*FAULTS), closing(Cache(path, tell)) as cache:
+                return cache._patiently(lambda: _read(cache._database, reps))
         return {trial: {} for trial in reps}
 
     def close(self) -> None:
@@ -48,8 +52,8 @@ class Cache:
     def load(self, reps: dict[Trial, int]) -> Rows:
         """The finished ones among each trial's first replicates. A damaged cache is emptied."""
         try:
-            self._database.execute(TABLE)
-            return _read(self._database, reps)
+            self._patiently(lambda: self._database.execute(TABLE))
+            return self._patiently(lambda: _read(self._database, reps))
         except FAULTS as error:
             if self.path is None or _is_not_damage(error):
                 raise self._failure(error) from None
@@ -69,17 +73,33 @@ class Cache:
             for replicate, metrics in zip(replicates, values.astype("<f8"), strict=True):
                 content = metrics.tobytes()
                 rows.append((key, replicate, content, _checksum(key, replicate, content)))
-        try:
+
+        def insert() -> None:
             with self._database:
-                self._database.executemany(
-                    "INSERT OR REPLACE INTO replicates VALUES (?,?,?,?)", rows
-                )
+                self._database.executemany(INSERT, rows)
+
+        try:
+            self._patiently(insert)
         except sqlite3.Error as error:
             raise self._failure(error) from None
 
+    def _patiently(self, action: Callable[[], T]) -> T:
+        """Wait while another program holds the file. SQLite's own wait is deaf to Ctrl-C."""
+        attempts = 0
+        while True:
+            try:
+                return action()
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                    raise
+                self._database.rollback()
+            attempts += 1
+            if attempts == SILENT_ATTEMPTS:
+                self.tell(f"Waiting for another program to let go of {self.path}.")
+
     def _connect(self) -> sqlite3.Connection:
         try:
-            return sqlite3.connect(self.path or ":memory:")
+            return sqlite3.connect(self.path or ":memory:", timeout=SECONDS_PER_ATTEMPT)
         except sqlite3.Error as error:
             raise self._failure(error) from None
 

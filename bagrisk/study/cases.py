@@ -40,6 +40,10 @@ class Case:
             for written in self.written
         )
 
+    def idle_settings(self) -> dict[str, str]:
+        """The settings that play no part in it, each with the reason."""
+        return _without_effect(self.written[0])
+
     def with_changes(self, changes: Settings) -> "Case":
         written = {**self.written[0], **_with_defaults(changes)}
         return replace(self, settings=_effective(written), written=[written])
@@ -71,7 +75,7 @@ def idle_keys(block: Block) -> dict[str, str]:
     for written in _combinations(_deciding(block)):
         reasons = _without_effect(written)
         if not written["simulate"]:
-            names = ["entries", "features", "test_n", "reps", "seed", "judge", "timed"]
+            names = ["entries", "test_n", "reps", "seed", "judge", "timed"]
             reasons = dict.fromkeys(names, "simulate is false") | reasons
         elif written["timed"]:
             reasons["judge"] = "a timed case gets no verdict"

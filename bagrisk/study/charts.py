@@ -12,6 +12,8 @@ import pandas as pd
 from bagrisk.chart import Chart, Naming, Panel, Series
 from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study import curves, machine
+from bagrisk.study.allowance import is_near_threshold
+from bagrisk.study.estimates import estimate_of
 from bagrisk.study.layout import (
     Group,
     Layout,
@@ -29,7 +31,6 @@ from bagrisk.study.runner import Measurements
 from bagrisk.study.settings import SECONDS, SETTINGS
 from bagrisk.study.study import Study
 from bagrisk.study.tables import varying
-from bagrisk.study.verdicts import LARGEST_ALLOWANCE, allowance_of
 
 POINTS_PER_PANEL = 6000
 HEATMAP_SIDE = 61
@@ -40,7 +41,9 @@ def make_chart(study: Study, layouts: Sequence[Layout], measured: Measurements) 
     """The figure. Panels that have nothing to show without a simulation are left out."""
     differing = varying(study.cases)
     panels = [_panel(layout, differing, measured) for layout in layouts]
-    panels = [panel for panel in panels if panel.series or len(panel.cells)]
+    panels = [
+        panel for panel in panels if panel.series or panel.cells.get("value", pd.Series()).count()
+    ]
     if not panels:
         layout = default_layout(study.cases)
         layout = replace(layout, spec=replace(layout.spec, kind="line", y=("risk",)))
@@ -85,20 +88,22 @@ def _series(layout: Layout, group: Group, count: int, measured: Measurements) ->
     """One series for each metric."""
     with_theory = [] if layout.spec.relative_to == THEORY else group.cases
     with_theory = [case for case in with_theory if case.has_theory]
+    if all(case.why_theory_fails for case in with_theory):
+        with_theory = []
     joined = [case for case in with_theory if is_finite(case.used(layout.x))]
-    joined = joined if count and len(finite_values(joined, layout.x)) > 1 else []
+    if not (count and curves.can_move(joined, layout.x)):
+        joined = []  # the theory between them is unknown, so each gets a mark of its own
     spots, thresholds = _curve_spots(layout, joined, count)
     alone = [(_position(case, layout.x), case) for case in with_theory if case not in joined]
+    alone = [(x, case) for x, case in alone if not case.why_theory_fails]
     if count and len(alone) == 1 and alone[0][1].used(layout.x) is None:
         ends = finite_values(layout.cases, layout.x)  # the setting plays no part: a level line
         spots = [(x, alone[0][1]) for x in ends[:1] + ends[-1:]]
     baseline = cache(partial(baseline_of, spec=layout.spec))
 
     def limits(at: list[tuple[Any, Resolved]], metric: str) -> pd.DataFrame:
-        rows = [
-            (x, case) for x, case in at if metric in case.theory_metrics and metric in case.theory
-        ]
-        values = np.array([case.theory[metric] for _, case in rows])
+        rows = at if any(metric in case.theory for _, case in at) else []
+        values = np.array([case.theory.get(metric, math.nan) for _, case in rows])  # NaN is a gap
         if layout.baselines:
             values = _divide(values, [baseline(c).theory.get(metric, math.nan) for _, c in rows])
         return pd.DataFrame({"x": pd.Series([x for x, _ in rows], dtype=object), "value": values})
@@ -106,6 +111,7 @@ def _series(layout: Layout, group: Group, count: int, measured: Measurements) ->
     def points(metric: str) -> pd.DataFrame:
         cases = [case for case in group.cases if metric in measured.get(case, ())]
         rows = [(_position(c, layout.x), *_point(layout, c, metric, measured)) for c in cases]
+        rows = [row for row in rows if not math.isnan(row[1])]
         return pd.DataFrame(rows, columns=["x", "value", "se", "near_threshold"])
 
     return [
@@ -120,8 +126,8 @@ def _curve_spots(
     layout: Layout, cases: list[Resolved], count: int
 ) -> tuple[list[tuple[float, Resolved]], tuple[float, ...]]:
     """The positions and cases that a curve joins, and its threshold."""
-    if not curves.can_move(cases, layout.x):
-        return sorted(((case.used(layout.x), case) for case in cases), key=lambda spot: spot[0]), ()
+    if not cases:
+        return [], ()
     own = {case.used(layout.x): case for case in cases}
     values, first = sorted(own), cases[0]
 
@@ -148,14 +154,12 @@ def _point(
 ) -> tuple[float, float, bool]:
     """The mean or the ratio of means, its standard error, and whether a threshold is too near."""
     values, baseline = measured[case][metric], layout.baselines.get(case)
-    near = any(
-        one.is_simulated and one.has_theory and allowance_of(one) > LARGEST_ALLOWANCE
-        for one in filter(None, (case, baseline))
-    )
+    both = [case] if baseline is None else [case, baseline]
+    near = any(one.is_simulated and is_near_threshold(one) for one in both)
+    if any(estimate_of(one, metric, measured[one]).reason for one in both):
+        return math.nan, math.nan, near
     if layout.spec.relative_to == THEORY:
-        values = _divide(
-            values, case.with_rescaled(case.limit_at_size.metrics).get(metric, math.nan)
-        )
+        values = _divide(values, case.theory_at_size.get(metric, math.nan))
     elif baseline is not None:
         # The two share their draws, so the delta method is applied to the pairs.
         others = measured[baseline].get(metric, values * math.nan)

@@ -3,8 +3,11 @@
 import logging
 import math
 import pickle
+import platform
+import time
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from itertools import islice
+from contextlib import suppress
 from typing import Any
 
 from bagrisk.errors import InputError, RunError
@@ -13,8 +16,11 @@ from bagrisk.study.tasks import Task
 from bagrisk.study.versions import simulator_version
 from bagrisk.study.workers import Finished
 
-QUEUED_TASKS = 2000
 CONNECT_SECONDS = 30
+SECONDS_BETWEEN_ROLL_CALLS = 0.5
+USABLE_MEMORY = 0.95  # Dask kills a worker that passes this share of its limit
+QUEUED_PER_THREAD = 3
+MOST_LOSSES = 3  # of workers that were running one task
 
 
 def check_address(address: str) -> None:
@@ -31,54 +37,145 @@ def check_address(address: str) -> None:
 def run_on_cluster(
     tasks: Sequence[Task], address: str, needed_bytes: float, tell: Callable[[str], None]
 ) -> Finished:
-    """Each task with its result, as it finishes. Dask reruns those of a worker that is lost."""
+    """Each task with its result, as it finishes. Those of a worker that is lost are run again."""
     import distributed
 
     for logger in ("distributed", "distributed.client"):  # failures are reported below
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client: Any = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError:
         raise RunError(f"no scheduler answers at {address}") from None
     with client:
-        workers = client.scheduler_info(n_workers=-1)["workers"].values()
-        if not workers:
-            tell(f"Waiting for workers to join {address}.")
-        elif needed_bytes > (most := max(w["memory_limit"] or math.inf for w in workers)):
-            raise InputError(
-                f"a replicate needs about {size_in_words(needed_bytes)} of memory, "
-                f"and the largest worker has {size_in_words(most)}"
-            )
         try:
-            yield from _results(client, distributed.as_completed(loop=client.loop), tasks)
-        except distributed.KilledWorker:
-            raise RunError("one task killed several workers, perhaps for lack of memory") from None
+            _check_python("the scheduler", client.sync(client.scheduler.versions))
+            yield from _Dispatcher(client, tasks, needed_bytes, tell).results()
         except (OSError, distributed.CancelledError):
             raise RunError(f"lost the scheduler at {address}; the same command goes on") from None
 
 
-def _results(client: Any, completed: Any, tasks: Sequence[Task]) -> Finished:
-    version = simulator_version()
+class _Dispatcher:
+    """Sends each task to one worker by name.
 
-    # A nested function travels by value, so it runs even where bagrisk differs or is missing.
-    # Every task checks, because workers can join at any time.
-    def checked(pickled_task: bytes) -> Any:
-        try:
-            from bagrisk.study.versions import simulator_version as version_there
-        except ImportError:
-            return "no bagrisk that fits"
-        return pickle.loads(pickled_task).run() if version_there() == version else version_there()
+    Left to itself, Dask would give tasks to a worker the moment it joins, before any check.
+    """
 
-    waiting = iter(tasks)
-    running: dict[Any, Task] = {}
-    while True:
-        for task in islice(waiting, QUEUED_TASKS - len(running)):
-            future = client.submit(checked, pickle.dumps(task), pure=False)
-            running[future] = task
-            completed.add(future)
-        if not running:
-            return
-        future = next(completed)
-        if isinstance(result := future.result(), str):
-            raise RunError(f"a worker has {result}, but this is {version}; install the same on all")
-        yield running.pop(future), result
+    def __init__(
+        self, client: Any, tasks: Sequence[Task], needed_bytes: float, tell: Callable[[str], None]
+    ) -> None:
+        self.client, self.needed_bytes, self.tell = client, needed_bytes, tell
+        self.waiting = deque(tasks)
+        self.places: dict[str, int] = {}  # how many tasks each worker may hold at once
+        self.held: dict[str, dict[Any, Task]] = {}  # by worker, then by future
+        self.losses: Counter[Task] = Counter()
+        self.has_said_waiting = False
+
+    def results(self) -> Finished:
+        next_roll_call = 0.0
+        while self.waiting or any(self.held.values()):
+            if time.monotonic() > next_roll_call:
+                self._roll_call()
+                next_roll_call = time.monotonic() + SECONDS_BETWEEN_ROLL_CALLS
+            for worker, held in self.held.items():
+                for future in [future for future in held if future.done()]:
+                    if (result := _fetched(self.client, future)) is not None:
+                        yield held.pop(future), result
+                while self.waiting and len(held) < self.places[worker]:
+                    task = self.waiting.popleft()
+                    held[self._submit(task, worker)] = task
+            time.sleep(0.01)
+
+    def _submit(self, task: Task, worker: str) -> Any:
+        # A nested function travels by value, so the scheduler needs no bagrisk.
+        def run(pickled_task: bytes) -> Any:
+            return pickle.loads(pickled_task).run()
+
+        return self.client.submit(run, pickle.dumps(task), workers=[worker], pure=False)
+
+    def _roll_call(self) -> None:
+        """Take back the tasks of workers that have gone, and check those that have joined."""
+        if self.client.status != "running":
+            raise ConnectionError
+        present = self.client.sync(self.client.scheduler.identity, n_workers=-1)["workers"]
+        for worker in self.held.keys() - present.keys():
+            self._take_back(worker)
+        for worker in present.keys() - self.held.keys():
+            if self._passes_checks(worker):
+                self.held[worker], self.places[worker] = {}, self._places(present[worker])
+        if present and present.keys() == self.places.keys() and not any(self.places.values()):
+            largest = max(details["memory_limit"] for details in present.values())
+            raise InputError(
+                f"a replicate needs about {size_in_words(self.needed_bytes)} of memory, and the "
+                f"largest worker may use {size_in_words(USABLE_MEMORY * largest)}"
+            )
+        if not present and not self.has_said_waiting:
+            self.tell(f"Waiting for workers to join {self.client.scheduler.address}.")
+        self.has_said_waiting = not present
+
+    def _take_back(self, worker: str) -> None:
+        held = self.held.pop(worker)
+        del self.places[worker]
+        self.client.cancel(list(held))
+        self.waiting.extendleft(reversed(held.values()))
+        self.losses.update(held.values())
+        if max(self.losses.values(), default=0) >= MOST_LOSSES:
+            raise RunError(
+                f"{MOST_LOSSES} workers were lost while they held the same task. It may outlast "
+                "their wall time or Dask's worker-ttl, or exceed their memory. "
+                "The same command goes on from here"
+            )
+
+    def _passes_checks(self, worker: str) -> bool:
+        """False if the worker has gone again. One with other software ends the run."""
+
+        def version_there() -> str:
+            try:
+                from bagrisk.study.versions import simulator_version as version
+            except ImportError:
+                return "no bagrisk that fits"
+            return version()
+
+        # This question carries no code, which would crash another version of Python.
+        question = {"msg": {"op": "versions"}, "workers": [worker], "on_error": "ignore"}
+        for versions in self.client.sync(self.client.scheduler.broadcast, **question).values():
+            _check_python(f"the worker {worker}", versions)
+            found = self.client.run(version_there, workers=[worker], on_error="ignore").get(worker)
+            if found not in (None, simulator_version()):
+                raise RunError(
+                    f"a worker has {found}, but this is {simulator_version()}; "
+                    "install the same on all"
+                )
+            return found is not None
+        return False
+
+    def _places(self, details: dict[str, Any]) -> int:
+        """A short queue hides the network's delay, if the worker's threads all fit in memory."""
+        fitting = USABLE_MEMORY * (details["memory_limit"] or math.inf) / self.needed_bytes
+        if fitting >= details["nthreads"]:
+            return QUEUED_PER_THREAD * details["nthreads"]
+        if fitting < 1:
+            self.tell(f"The worker {details['name']} has too little memory, and is not used.")
+        return int(fitting)
+
+
+def _fetched(client: Any, future: Any) -> Any:
+    """The result; or None if its worker has just been lost, when `future.result` would hang."""
+    from distributed import KilledWorker
+
+    if future.status == "finished":
+        reply = client.sync(client.scheduler.gather, keys=[future.key])
+        return reply.get("data", {}).get(future.key)
+    if future.status in ("error", "cancelled"):
+        with suppress(KilledWorker):
+            future.result()  # raises the task's own error
+    return None
+
+
+def _check_python(who: str, versions: dict[str, Any]) -> None:
+    theirs = versions["host"]["python"].split(".")[:2]
+    ours = list(platform.python_version_tuple()[:2])
+    if theirs != ours:
+        raise RunError(
+            f"{who} runs Python {'.'.join(theirs)}, but this is Python {'.'.join(ours)}; "
+            "use the same on all"
+        )

@@ -17,6 +17,7 @@ COSTLY_POINTS = 40
 MANY_CLASSES = 50
 # The limits are formulas in these counts, and so can be drawn between whole numbers.
 SMOOTH_COUNTS = ("n", "bags")
+NOT_IN_THEORY = ("entries", "test_n", "reps", "seed")
 TOWARDS_THRESHOLD = np.geomspace(1e-4, 0.05, 10)
 
 Along = Callable[[float], Resolved]
@@ -29,9 +30,10 @@ def is_smooth(variable: str) -> bool:
 
 
 def can_move(cases: Sequence[Resolved], variable: str) -> bool:
-    """Whether the cases lie on one smooth curve."""
+    """Whether the cases lie on one smooth curve, on which the theory can be found anywhere."""
     numbers = all(is_finite(lookup(case.settings, variable)) for case in cases)
-    return is_smooth(variable) and numbers and varying(cases) == [variable]
+    differing = [name for name in varying(cases) if name == variable or name not in NOT_IN_THEORY]
+    return is_smooth(variable) and numbers and differing == [variable]
 
 
 def spaced(values: Sequence[float], scale: str, count: int) -> list[float]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ MOST_CASES = 100_000
 # Squares and products of numbers in this range stay far inside floating point.
 SMALLEST, LARGEST = 1e-30, 1e30
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
+TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 Schema = dict[str, Any]
 
 
@@ -105,13 +107,26 @@ class Number(Kind):
         return ", or ".join([f"{noun} {start} {end} {self.high:,.12g}", *self.words])
 
     def schema(self) -> Schema:
-        number = {"type": "number", "minimum": self.low, "maximum": self.high}
-        as_text = {"type": "string", "pattern": f"^{NUMBER.pattern}$"}
-        return {"anyOf": [number, as_text, *([{"enum": list(self.words)}] if self.words else [])]}
+        number: Schema = {"type": "integer" if self.integer else "number"}
+        number |= {"minimum": self.low, "maximum": self.high}
+        if not self.integer:
+            too_small = {"exclusiveMinimum": -SMALLEST, "exclusiveMaximum": SMALLEST}
+            number["not"] = too_small | {"not": {"const": 0}}
+        # YAML 1.1 takes 1e-3 for text. JSON has no infinity, but `.inf` exceeds any number.
+        forms = [number, {"type": "string", "pattern": r"^[+-]?(\d+\.?\d*|\.\d+)[eE][+-]?\d+$"}]
+        if self.words:
+            forms.append({"enum": list(self.words)})
+        if "inf" in self.words:
+            forms.append({"type": "number", "minimum": sys.float_info.max})
+        return {"anyOf": forms}
 
     def sweep_schema(self, *others: Schema) -> Schema:
-        fields = {name: kind.schema() for name, kind in self._range().fields.items()}
-        return super().sweep_schema(mapping_schema(fields), *others)
+        span = self._range()
+        schema = mapping_schema({name: kind.schema() for name, kind in span.fields.items()})
+        schema["required"] = list(span.required)
+        schema["if"] = {"properties": {"scale": {"const": "log"}}, "required": ["scale"]}
+        schema["then"] = {"properties": {end: {"exclusiveMinimum": 0} for end in ("from", "to")}}
+        return super().sweep_schema(schema, *others)
 
     def _range(self) -> "Form":
         end = Number(self.low, self.high, self.integer)
@@ -142,7 +157,9 @@ class Vector(Kind):
         )
 
     def schema(self) -> Schema:
-        return {"anyOf": [self.item.schema(), {"type": "array", "items": self.item.schema()}]}
+        several: Schema = {"type": "array", "items": self.item.schema()}
+        several |= {"minItems": self.length or 1, "maxItems": self.length or self.most}
+        return several if self.length else {"anyOf": [self.item.schema(), several]}
 
 
 @dataclass(frozen=True)
@@ -164,7 +181,7 @@ class Text(Kind):
         return f"text of up to {self.most:,} characters, in quotes if it has any of , : [ {{ #"
 
     def schema(self) -> Schema:
-        return {"type": ["string", "number"]}
+        return {"type": ["string", "number", "boolean"], "minLength": 1, "maxLength": self.most}
 
 
 @dataclass(frozen=True)
@@ -182,16 +199,15 @@ class Switch(Kind):
     """True or false."""
 
     def read(self, entry: "Entry") -> bool:
-        words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-        if not isinstance(entry.value, str) or entry.value.casefold() not in words:
+        if not isinstance(entry.value, str) or entry.value.casefold() not in TRUTHS:
             raise entry.refuse(self.allowed())
-        return words[entry.value.casefold()]
+        return TRUTHS[entry.value.casefold()]
 
     def allowed(self) -> str:
         return "true or false"
 
     def schema(self) -> Schema:
-        return {"type": "boolean"}
+        return {"anyOf": [{"type": "boolean"}, {"enum": list(TRUTHS)}]}
 
 
 @dataclass(frozen=True)
@@ -224,7 +240,7 @@ class Form(Kind):
 
     def schema(self) -> Schema:
         properties = {
-            name: kind.schema() if isinstance(kind, Vector) else kind.sweep_schema()
+            name: kind.schema() if isinstance(kind, Vector) else without_null(kind.sweep_schema())
             for name, kind in self.fields.items()
         }
         return mapping_schema(properties) | {"required": list(self.required)}
@@ -289,6 +305,13 @@ def check_keys(mapping: "Mapping[str, Entry]", known: Collection[str]) -> None:
 
 def mapping_schema(properties: Mapping[str, Schema]) -> Schema:
     return {"type": "object", "properties": dict(properties), "additionalProperties": False}
+
+
+def without_null(sweep: Schema) -> Schema:
+    """The schema of a sweep in which no value may be empty."""
+    return sweep | {
+        "not": {"anyOf": [{"type": "null"}, {"type": "array", "contains": {"type": "null"}}]}
+    }
 
 
 def too_many_cases(count: int) -> str:

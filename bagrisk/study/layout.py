@@ -65,6 +65,18 @@ def plan_layouts(study: Study, tell: Callable[[str], None]) -> list[Layout]:
     return layouts or [default_layout(study.cases)]
 
 
+def _idle_in_baseline(spec: PanelSpec, cases: list[Resolved]) -> dict[str, str]:
+    """The settings of `relative_to` that change no case, each with the reason."""
+    if not isinstance(spec.relative_to, dict) or not cases:
+        return {}
+    idle = [case.case.with_changes(spec.relative_to).idle_settings() for case in cases]
+    return {
+        name: idle[0][name]
+        for name, value in spec.relative_to.items()
+        if value is not None and all(name in reasons for reasons in idle)
+    }
+
+
 def default_layout(cases: list[Resolved]) -> Layout:
     """The risk against the setting with the most values."""
     if all(case.case.timed for case in cases):
@@ -143,6 +155,9 @@ def _why_empty(spec: PanelSpec, cases: list[Resolved]) -> str | None:
     if not cases:
         wanted = "a profile" if spec.kind == "profile" else " or ".join(spec.y)
         return f"no case matches its where and has {wanted}"
+    if idle := _idle_in_baseline(spec, cases):
+        name, why = next(iter(idle.items()))
+        return f"no case uses {name} in its relative_to, because {why}"
     if spec.kind == "heatmap" and set(varying(cases)) != {spec.x, *spec.y}:
         found = " and ".join(varying(cases)) or "nothing"
         return f"its cases must differ in just {spec.x} and {spec.y[0]}, but differ in {found}"

@@ -1,7 +1,9 @@
 """What this machine has."""
 
+import math
 import platform
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from timeit import repeat
@@ -10,9 +12,10 @@ import loky
 import numpy as np
 import psutil
 
-from bagrisk.estimator.threads import one_thread
+from bagrisk.estimator.threads import can_limit_threads, one_thread
 
 WORKER_BYTES = 1e8  # Python, NumPy and SciPy
+MEMBERSHIP, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
@@ -20,14 +23,36 @@ def usable_cores() -> int:
 
 
 def memory_bytes() -> float:
-    """The machine's memory, or the share of it that a container or a batch job may use."""
-    limits = [psutil.virtual_memory().total]
+    """The least limit that applies: the machine's, a container's, a batch job's or `ulimit`'s."""
+    return min(psutil.virtual_memory().total, *_cgroup_limits(), *_process_limits(), math.inf)
+
+
+def _cgroup_limits() -> list[int]:
+    """The limits of this process's control group and of those above it, in either version."""
+    files = []
     with suppress(OSError):
-        group = Path(Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip())
-        for level in (group, *group.parents):
-            with suppress(OSError, ValueError):
-                limits.append(int(Path("/sys/fs/cgroup", level, "memory.max").read_text()))
-    return min(limits)
+        for line in MEMBERSHIP.read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            group = Path(name.lstrip("/"))
+            for level in (group, *group.parents):
+                if not controllers:
+                    files.append(CGROUPS / level / "memory.max")
+                elif "memory" in controllers.split(","):
+                    files.append(CGROUPS / "memory" / level / "memory.limit_in_bytes")
+    limits = []
+    for file in files:
+        with suppress(OSError, ValueError):  # a level may be hidden, or say "max"
+            limits.append(int(file.read_text()))
+    return limits
+
+
+def _process_limits() -> list[int]:
+    if sys.platform == "win32":
+        return []
+    import resource
+
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return [limit for limit in limits if limit != resource.RLIM_INFINITY]
 
 
 def operations_per_second(size: int = 600) -> float:
@@ -43,7 +68,8 @@ def description() -> str:
     with suppress(OSError):
         if named := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
             processor = named[1]
-    return f"{processor}, {platform.system()}, one thread"
+    threads = "one thread" if can_limit_threads() else "threads not limited"
+    return f"{processor}, {platform.system()}, {threads}"
 
 
 def size_in_words(count: float) -> str:

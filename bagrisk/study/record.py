@@ -18,6 +18,7 @@ def resolved_spec(spec: Spec) -> dict[str, Any]:
         {
             "title": spec.title,
             "description": spec.description,
+            **spec.run_options,
             "cases": [_case(block) for block in spec.blocks],
             "plot": [_panel(panel) for panel in spec.panels],
         }

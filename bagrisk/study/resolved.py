@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from bagrisk.errors import SettingError
+from bagrisk.limits.feature_gap import why_features_miss_limit
 from bagrisk.limits.limit import Limit
 from bagrisk.limits.theory import limit_of, threshold_theta
 from bagrisk.model.scenario import Scenario
@@ -46,6 +47,9 @@ class Resolved:
     @cached_property
     def scenario(self) -> Scenario:
         with self.placed():
+            for name in ("theta", "ridge"):
+                if self.settings[name] == BEST and self.why_theory_fails:
+                    raise SettingError(name, f"best needs the theory, but {self.why_theory_fails}")
             return with_best(self._draft, self.settings)
 
     @cached_property
@@ -54,7 +58,14 @@ class Resolved:
 
     @property
     def has_theory(self) -> bool:
+        """Whether there is a formula for this kind of case."""
         return has_theory(self.settings)
+
+    @cached_property
+    def why_theory_fails(self) -> str:
+        """Why the formula is too far from this case to be shown. Empty if it is not."""
+        with self.placed():
+            return why_features_miss_limit(self.population) if self.has_theory else ""
 
     @property
     def is_simulated(self) -> bool:
@@ -72,8 +83,21 @@ class Resolved:
 
     @cached_property
     def theory(self) -> dict[str, float]:
-        """The limiting metrics for the settings as given."""
+        """The limiting metrics for the settings as given; none if the formula fails here."""
+        self.require_theory()
+        if self.why_theory_fails:
+            return {}
         return self.with_rescaled(self._limit(self.scenario).metrics)
+
+    @property
+    def theory_at_size(self) -> dict[str, float]:
+        """The same for the ratios as a simulation rounds them."""
+        return {} if self.why_theory_fails else self.with_rescaled(self.limit_at_size.metrics)
+
+    def require_theory(self) -> None:
+        if not self.has_theory:
+            problem = f"{NO_THEORY}; use simulate, or plot with simulate: true"
+            raise self.case.place_of("weight_profile").error(problem)
 
     @cached_property
     def at_size(self) -> Scenario:
@@ -82,7 +106,10 @@ class Resolved:
 
     @cached_property
     def limit_at_size(self) -> Limit:
-        """The limit for the ratios as a simulation rounds them."""
+        """The limit for the ratios as a simulation rounds them.
+
+        Even where its metrics do not hold, it says how near the threshold is.
+        """
         return self._limit(self.at_size)
 
     @cached_property
@@ -122,6 +149,4 @@ class Resolved:
 
     def _limit(self, scenario: Scenario) -> Limit:
         with self.placed():
-            if not self.has_theory:
-                raise SettingError("weight_profile", f"{NO_THEORY}; use simulate or plot")
             return limit_of(scenario)

@@ -94,7 +94,7 @@ class Runner:
         """Count the work, and write nothing."""
         self.check(cases)
         reps = _reps_by_trial(cases)
-        finished = Cache.peek(self.cache_path, reps)
+        finished = Cache.peek(self.cache_path, reps, self.tell)
         tasks, timed = plan_tasks(reps, finished), [case for case in cases if case.case.timed]
         needed = _peak([case.trial for case in cases])
         workers = self._workers(tasks, needed)

@@ -120,6 +120,13 @@ OPTIONS = {
     "timed": Setting(Switch(), False, "With true, time whole fits."),
 }
 KEYS = SETTINGS | OPTIONS
+# These hold for a whole run, and so stand only at the top.
+RUN_OPTIONS = {
+    "max_inconclusive": Setting(
+        Number(0, 1), 0.5, "The largest share of inconclusive verdicts that passes."
+    ),
+}
+FLAGS = KEYS | RUN_OPTIONS
 
 
 def _numbers_inside(name: str, kind: Kind) -> dict[str, Kind]:

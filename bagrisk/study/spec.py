@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from bagrisk.files.documents import Entry, Place
 from bagrisk.study.blocks import Block, read_block
 from bagrisk.study.kinds import Text, check_keys
 from bagrisk.study.panels import PanelSpec, read_panels
-from bagrisk.study.settings import KEYS
+from bagrisk.study.settings import FLAGS, KEYS, RUN_OPTIONS
 
 TEXTS = {"title": Text(), "description": Text(2000)}
-TOP_KEYS = (*KEYS, *TEXTS, "cases", "plot", "quick")
-QUICK_KEYS = (*KEYS, "cases", "plot")
+TOP_KEYS = (*FLAGS, *TEXTS, "cases", "plot", "quick")
+QUICK_KEYS = (*FLAGS, "cases", "plot")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Spec:
     panels: list[PanelSpec]
     flags: Block
     written: list[Block]  # the cases before `quick` and the flags, each with what it inherits
+    run_options: Mapping[str, Any]
 
     @property
     def blocks(self) -> list[Block]:
@@ -37,7 +39,7 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
     """`quick` applies the spec's own overrides, of which the settings act as flags do."""
     mapping = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")
     check_keys(mapping, TOP_KEYS)
-    check_keys(flags, KEYS)
+    check_keys(flags, FLAGS)
     mapping = {k: entry for k, entry in mapping.items() if k in KEYS or entry.value is not None}
     reduced = mapping["quick"].as_mapping("{n: 100, reps: 20}") if "quick" in mapping else {}
     check_keys(reduced, QUICK_KEYS)
@@ -49,7 +51,21 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
         cases, panels = quick_cases or cases, quick_panels or panels
     given = {**(overrides if quick else {}), **read_block(flags)}
     panels = [panel.with_flags(given) for panel in panels]
-    return Spec(document.place, title, description, top, cases or [{}], panels, given, written)
+    options = {name: option.default for name, option in RUN_OPTIONS.items()}
+    options |= _read_run_options(mapping)
+    quick_options = _read_run_options(reduced)
+    options |= (quick_options if quick else {}) | _read_run_options(flags)
+    return Spec(
+        document.place, title, description, top, cases or [{}], panels, given, written, options
+    )
+
+
+def _read_run_options(mapping: Mapping[str, Entry]) -> dict[str, Any]:
+    return {
+        name: RUN_OPTIONS[name].kind.read(entry)
+        for name, entry in mapping.items()
+        if name in RUN_OPTIONS and entry.value is not None
+    }
 
 
 def _read_level(mapping: Mapping[str, Entry]) -> tuple[Block, list[Block], list[PanelSpec]]:

@@ -2,10 +2,10 @@
 
 import json
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from bagrisk.errors import InputError
+from bagrisk.files.durable import write_durably
 from bagrisk.study.experiments import bundled_path
 from bagrisk.study.schema import spec_schema
 
@@ -23,9 +23,9 @@ def write_starter(path: Path, experiment: str | None) -> list[Path]:
     if os.path.lexists(path):
         raise InputError(f"{path} exists, and init never overwrites; choose another name")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("x", encoding="utf-8") as file:
-        file.write(HEADER + source.read_text(encoding="utf-8"))
-    with suppress(FileExistsError), (schema := path.with_name(SCHEMA_FILE)).open("x") as file:
-        json.dump(spec_schema(), file)
-        return [path, schema]
-    return [path]
+    write_durably(path, (HEADER + source.read_text(encoding="utf-8")).encode())
+    schema = path.with_name(SCHEMA_FILE)
+    if os.path.lexists(schema):
+        return [path]
+    write_durably(schema, json.dumps(spec_schema()).encode())
+    return [path, schema]

@@ -44,6 +44,8 @@ class Study:
 
     def comparisons(self) -> list[tuple[Resolved, str]]:
         """Each case with each metric to judge. At θ = 1 there is no rescaled training error."""
+        for case in self.simulated:
+            case.require_theory()
         return [
             (case, metric)
             for case in self.simulated
@@ -60,6 +62,11 @@ class Study:
 
     def error(self, problem: str) -> InputError:
         return replace(self.spec.place, line=None).error(problem)
+
+    def theory_notes(self) -> list[str]:
+        """That some cases have no theory, with the first one's reason."""
+        reasons = [case.why_theory_fails for case in self.cases if case.why_theory_fails]
+        return [f"No theory is given for {len(reasons)} case(s): {reasons[0]}."] if reasons else []
 
     def boundary_notes(self) -> list[str]:
         """Where a `best` lies at the end of its range."""

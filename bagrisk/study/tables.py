@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study import machine
+from bagrisk.study.allowance import is_near_threshold
+from bagrisk.study.estimates import estimate_of
 from bagrisk.study.resolved import Resolved
 from bagrisk.study.runner import Measurements
 from bagrisk.study.settings import SETTINGS, VARIABLES
@@ -23,23 +24,26 @@ def cases_table(cases: Sequence[Resolved]) -> pd.DataFrame:
 
 
 def theory_table(cases: Sequence[Resolved]) -> pd.DataFrame:
-    return _table([(case, _in_order(case.theory, case.theory_metrics)) for case in cases])
+    table = _table([(case, _in_order(case.theory, case.theory_metrics)) for case in cases])
+    return table.assign(reason=[case.why_theory_fails for case in cases])
 
 
 def simulation_table(cases: Sequence[Resolved], measured: Measurements) -> pd.DataFrame:
-    return _table([(case, _summary(case, measured)) for case in cases])
+    table = _table([(case, _summary(case, measured)) for case in cases])
+    return table.assign(
+        near_threshold=[case.is_simulated and is_near_threshold(case) for case in cases],
+        reason=[_why_no_estimate(case, measured) for case in cases],
+    )
 
 
 def timing_table(cases: Sequence[Resolved], measured: Measurements) -> pd.DataFrame:
-    return simulation_table(cases, measured).assign(machine=machine.description())
+    table = _table([(case, _summary(case, measured)) for case in cases])
+    return table.assign(machine=machine.description())
 
 
 def comparison_table(pairs: Sequence[tuple[Resolved, str]], measured: Measurements) -> pd.DataFrame:
     return _table(
-        [
-            (case, asdict(judge(case, metric, measured[case][metric], len(pairs))))
-            for case, metric in pairs
-        ]
+        [(case, asdict(judge(case, metric, measured[case], len(pairs)))) for case, metric in pairs]
     )
 
 
@@ -71,10 +75,14 @@ def _in_order(values: dict[str, float], names: Iterable[str]) -> dict[str, float
 def _summary(case: Resolved, measured: Measurements) -> dict[str, Any]:
     summary: dict[str, Any] = {"d": case.population.d}
     for metric in case.measured_metrics:
-        values = measured[case].get(metric)
-        mean, error = (math.nan, math.nan) if values is None else mean_and_error(values)
-        summary |= {metric: mean, f"{metric}_se": error}
+        estimate = estimate_of(case, metric, measured[case])
+        summary |= {metric: estimate.mean, f"{metric}_se": estimate.error}
     return summary
+
+
+def _why_no_estimate(case: Resolved, measured: Measurements) -> str:
+    reasons = (estimate_of(case, metric, measured[case]).reason for metric in case.measured_metrics)
+    return next(filter(None, reasons), "")
 
 
 def _table(results: Sequence[Result]) -> pd.DataFrame:

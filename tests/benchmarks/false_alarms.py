@@ -10,5 +10,6 @@ import bagrisk
 if __name__ == "__main__":
     table = pd.concat([bagrisk.compare("ci", seed=seed) for seed in range(20)])
     print(pd.crosstab(table["seed"], table["verdict"], margins=True))
+    table = table[table["verdict"] != "inconclusive"]
     shares = (table["simulation"] - table["theory"]).abs() / table["tolerance"]
     print(f"the largest difference is {shares.max():.2f} of its tolerance")

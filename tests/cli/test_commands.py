@@ -1,6 +1,8 @@
 """The commands, as a user runs them."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -42,7 +44,7 @@ def test_a_folder_holds_one_experiment(cli):
     Path("out").mkdir()
     Path("out/notes.txt").write_text("mine")
     for command in ("compare", "theory", "plot --format PDF", "simulate"):
-        cli(f"{command} {TINY} --out out")
+        cli(f"{command} {TINY} --max-inconclusive 1 --out out")
     made = {
         f"{stem}.{kind}"
         for stem in ("theory", "simulation", "comparison")
@@ -52,7 +54,9 @@ def test_a_folder_holds_one_experiment(cli):
     assert visible("out") == made | {"run.json", "notes.txt"}
     assert set(json.loads(Path("out/run.json").read_text())["files"]) == made
     cli("theory --gamma 3 --out out")
-    assert visible("out") == {"theory.csv", "theory.png", "run.json", "notes.txt"}
+    assert visible("out") == {"theory.csv", "theory.png", "run.json", "notes.txt", "earlier"}
+    (shelf,) = Path("out/earlier").glob("2*")
+    assert visible(shelf) == made | {"run.json"}
 
 
 @pytest.mark.parametrize("name", ["theory.csv", "run.json"])
@@ -167,12 +171,80 @@ def choices(**lists):
 def test_the_smallest_problems(cli, command, sampling, flags):
     line = " ".join(f"--{name} {value}" for name, value in flags.items())
     result = cli(f"{command} --sampling {sampling} {line}", status=None)
-    assert result.exit_code in (0, 1, 2)
-    for path in (line.split()[1] for line in result.stdout.splitlines() if line.endswith(".csv")):
-        values = pd.read_csv(path).filter(["risk", "train_error", "theory", "simulation"])
-        assert not np.isnan(values.to_numpy()).any()
+    if result.exit_code == 2:
+        # Only these can be refused: a single row cannot be divided, and best needs a theory.
+        is_one_row = flags["n"] == 1 and re.search("d = 0|needs at least 2", result.stderr)
+        is_best = (flags["ridge"], flags["width"]) == ("best", 1) and "best needs" in result.stderr
+        assert is_one_row or is_best, result.stderr
+        return
+    assert result.exit_code == 0 or (command, result.exit_code) == ("compare", 1)
+    paths = [line.split()[1] for line in result.stdout.splitlines() if line.endswith(".csv")]
+    assert paths
+    for table in map(pd.read_csv, paths):
+        values = table.filter(["risk", "train_error", "theory", "simulation"])
+        is_empty = np.isnan(values.to_numpy()).any(axis=1)
+        assert not is_empty.any() or table["reason"][is_empty].notna().all()
+        assert not (values < 0).any(axis=None)
 
 
 def test_empty_bags_fit_nothing():
     row = bagrisk.simulate(n=2, gamma=0.5, theta=1e-9, r=3, signal={"top": 1}, bags=4).iloc[0]
     assert (row["risk"], row["norm2"]) == approx((9, 0))
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "values"),
+    [
+        ("gamma", "0.5,1,2,5", ["0.5", "1", "2", "5"]),
+        ("bags", "1,10,50,inf", ["1", "10", "50", "inf"]),
+        ("ridge", "0,1,best", ["0", "1", "best"]),
+        ("sigma", "0,1,2,3", ["0", "1", "2", "3"]),
+        ("sigma", "[0,1,2,0.5,4,5]", ["0", "1", "2", "0.5", "4", "5"]),
+    ],
+)
+def test_a_comma_separates_values(cli, flag, text, values):
+    Path("s.yaml").write_text("gamma: 2")
+    cli(f"theory s.yaml --{flag} {text}")
+    assert pd.read_csv("outputs/s/theory.csv", dtype=str)[flag].tolist() == values
+
+
+def run_apart(line, **options):
+    return subprocess.run([sys.executable, "-m", "bagrisk", *line.split()], check=False, **options)
+
+
+@pytest.mark.parametrize(("gamma", "status"), [(2, 0), (0.63, 1)])
+def test_a_closed_pipe_leaves_the_verdict_s_status(folder, gamma, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = f"compare --n 150 --gamma {gamma} --bags 1 --reps 40"
+    assert run_apart(line, stdout=writer, stderr=writer).returncode == status
+    os.close(writer)
+
+
+def test_a_notebook_s_backend_is_ignored(folder):
+    inline = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    assert run_apart("theory --gamma 2", env=os.environ | inline).returncode == 0
+
+
+def test_help_gives_the_values_of_a_run_with_no_spec(cli):
+    text = " ".join(cli("simulate --help").stdout.split())
+    assert "Members B, or inf. [default: 1; with no spec: 1, 50]" in text
+    assert "Replicates. [default: 100; with no spec: 20]" in text
+    used = bagrisk.theory()
+    assert (set(used["bags"]), set(used["reps"])) == ({1, 50}, {20})
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_a_title_beyond_16_bits_is_replayed(cli):
+    Path("s.yaml").write_text("title: Go 🚀\nlabel: 𝛽\ngamma: 2", encoding="utf-8")
+    cli("theory s.yaml")
+    record = json.loads(Path("outputs/s/run.json").read_text())
+    Path("again.yaml").write_text(json.dumps(record["spec"]))
+    cli("theory again.yaml")
+    for name in ("theory.csv", "theory.png"):
+        assert Path("outputs/s", name).read_bytes() == Path("outputs/again", name).read_bytes()
+
+
+def test_a_case_with_no_theory_and_no_simulation_cannot_be_plotted(cli):
+    flags = "--profile mnist --weight-profile mnist --width 0.5,2 --simulate false"
+    assert "--weight-profile: it can be simulated, but has no" in cli(f"plot {flags}", 2).stderr

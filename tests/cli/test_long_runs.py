@@ -12,7 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bagrisk.files import results
+from bagrisk.montecarlo.cost import peak_bytes
+from bagrisk.montecarlo.replicate import Trial
+from bagrisk.study import machine
+from tests.scenarios import scenario
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these send POSIX signals")
 
@@ -95,20 +98,6 @@ def test_a_disk_that_fills_during_the_run(tmp_path, unbroken):
     assert contents(tmp_path) == unbroken
 
 
-def test_a_disk_that_fills_while_writing_loses_nothing(cli, monkeypatch):
-    cli("theory --gamma 2 --out out")
-    before, write = contents("out"), results._write_durably
-
-    def fill(path, content):
-        write(path, content[:100])
-        if content.startswith(b"\x89PNG"):
-            raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(results, "_write_durably", fill)
-    assert "No space left" in cli("theory --gamma 3 --out out", status=3).stderr
-    assert contents("out") == before
-
-
 def test_two_runs_in_one_folder(tmp_path, unbroken):
     runs = [start(tmp_path), start(tmp_path)]
     assert "Reused 320 of 320" in "".join(map(finish, runs))
@@ -183,3 +172,36 @@ def test_a_lost_scheduler_is_a_failure_and_not_a_hang(tmp_path, cluster):
     until(lambda: cached(tmp_path))
     cluster.processes[0].kill()
     assert "lost the scheduler" in finish(run, status=3)
+
+
+def test_a_run_that_loses_every_worker_says_that_it_waits(tmp_path, unbroken, cluster):
+    worker = cluster.add_worker()
+    run = start(tmp_path, "--scheduler", cluster.address)
+    until(lambda: cached(tmp_path))
+    os.set_blocking(run.stderr.fileno(), False)
+    run.stderr.buffer.read()
+    os.set_blocking(run.stderr.fileno(), True)
+    worker.kill()
+    assert any("Waiting for workers" in line for line in run.stderr)
+    cluster.add_worker()
+    finish(run)
+    assert contents(tmp_path) == unbroken
+
+
+def test_a_late_worker_on_another_python_is_refused_before_any_task(tmp_path, cluster):
+    run = start(tmp_path, "--scheduler", cluster.address)
+    assert "Waiting for workers" in run.stderr.readline()
+    pretend = "import distributed.versions as v; real = v.get_system_info(); "
+    pretend += "v.get_system_info = lambda: real | {'python': '3.99.0.final.0'}"
+    cluster.add_worker("--preload", pretend)
+    assert "runs Python 3.99, but this is Python 3." in finish(run, status=3)
+    assert not cached(tmp_path)
+
+
+def test_a_late_worker_s_memory_is_checked_at_95_percent(tmp_path, cluster):
+    trial = Trial(scenario(2, n=200, bags=50), 0.0, 0)
+    needed = peak_bytes(trial) + machine.WORKER_BYTES
+    run = start(tmp_path, "--scheduler", cluster.address)
+    assert "Waiting for workers" in run.stderr.readline()
+    cluster.add_worker("--memory-limit", round(1.02 * needed))
+    assert "the largest worker may use" in finish(run, status=2)

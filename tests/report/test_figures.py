@@ -92,7 +92,36 @@ def test_a_number_inside_a_mapping_is_an_axis(plot):
     assert len(table) == 200
 
 
-def test_flags_reach_where_and_drop_empty_panels(cli):
-    cli("theory fig2 --sampling subsample --gamma 2,3")
+def test_a_flag_reaches_where(plot):
+    spec = "gamma: [2, 3]\ntheta: [0.2, 0.6]\nsimulate: false\n"
+    spec += "plot: [{y: risk}, {y: bias, where: {theta: 0.2}}]"
+    table, _ = plot(spec, "--theta 0.4")
+    second = table[table["panel"] == 2]
+    assert second["value"].iloc[0] == approx(1 - 0.4 / 2)
+
+
+def test_a_panel_that_the_flags_empty_is_dropped(cli):
     Path("s.yaml").write_text("gamma: [2, 3]\nplot: [{y: risk}, {y: norm2}]")
     assert "Panel 2 is dropped" in cli("theory s.yaml --width 2").stderr
+
+
+def test_no_line_joins_cases_that_differ_in_more_than_the_axis(plot):
+    pairs = [(0.2, 1.3), (0.5, 1.2), (2, 1.1), (5, 1)]
+    cases = "".join(f"- {{label: a, gamma: {gamma}, sigma: {sigma}}}\n" for gamma, sigma in pairs)
+    table, drawn = plot(f"sampling: none\nsimulate: false\nplot: {{x: gamma}}\ncases:\n{cases}")
+    assert table["x"].tolist() == [0.2, 0.5, 2, 5]
+    drawn_lines = [line for line in drawn.axes[0].lines if len(line.get_xdata())]
+    assert [line.get_linestyle() for line in drawn_lines] == ["None"]
+
+
+def test_cases_that_differ_only_in_their_replicates_share_a_curve(plot):
+    cases = "- {label: a, gamma: 2, reps: 2}\n- {label: a, gamma: 3, reps: 3}"
+    table, _ = plot(f"n: 20\nplot: {{x: gamma}}\ncases:\n{cases}")
+    assert len(source(table, "theory")) == 200
+
+
+def test_a_curve_ends_where_the_theory_stops_holding(plot):
+    spec = "n: 200\ngamma: [0.05, 2]\nwidth: 3\nactivation: relu\nreps: 2"
+    curve = source(plot(spec)[0], "theory").dropna(subset="value")
+    assert 60 / 200 < curve["x"].min() < 80 / 200
+    assert source(plot(spec, "--features surrogate")[0], "theory")["value"].notna().all()

@@ -1,7 +1,9 @@
 """The same bits, however a case is run; and never a stale one."""
 
 import os
+import sqlite3
 import struct
+import threading
 from pathlib import Path
 
 import pandas as pd
@@ -106,3 +108,19 @@ def test_memory_limits_the_workers(cli, monkeypatch):
     monkeypatch.setattr(machine, "memory_bytes", lambda: 2e8)
     assert "on 1 worker(s)" in cli("simulate --jobs 2 --dry-run").stdout
     assert not Path("outputs").exists()
+
+
+def test_a_reader_of_the_cache_is_waited_for(cli):
+    cli(f"{SMALL} --gamma 2 --reps 1 --out out")
+    reader = sqlite3.connect("out/.bagrisk-cache", check_same_thread=False)
+    reader.execute("BEGIN")
+    reader.execute("SELECT * FROM replicates").fetchall()
+    threading.Timer(7, reader.close).start()
+    assert "Waiting for another program" in cli(f"{SMALL} --gamma 2 --reps 2 --out out").stderr
+
+
+def test_the_cache_is_opened_by_its_path_and_not_a_uri(cli, monkeypatch):
+    """On a Windows share the URI has a host, which SQLite refuses."""
+    monkeypatch.setattr(Path, "as_uri", lambda path: f"file://server{path}")
+    cli(f"{SMALL} --gamma 2 --reps 2")
+    assert "2 are cached" in cli(f"{SMALL} --gamma 2 --reps 2 --dry-run").stdout

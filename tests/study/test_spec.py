@@ -1,7 +1,7 @@
 """From a spec to its cases."""
 
-import contextlib
 import json
+import re
 from math import inf
 from pathlib import Path
 
@@ -15,10 +15,14 @@ from pytest import approx
 from ruamel.yaml import YAML
 
 import bagrisk
+from bagrisk.files.documents import Place, from_python
 from bagrisk.study import starter
 from bagrisk.study.experiments import bundled
 from bagrisk.study.schema import spec_schema
-from bagrisk.study.settings import KEYS
+from bagrisk.study.settings import FLAGS, KEYS
+from bagrisk.study.spec import read_spec
+
+VALIDATOR = jsonschema.Draft7Validator(json.loads(json.dumps(spec_schema(), allow_nan=False)))
 
 
 @pytest.fixture
@@ -119,13 +123,70 @@ def test_a_profile_from_a_file(folder):
 
 @pytest.mark.parametrize("path", [*bundled().values(), Path(starter.__file__).with_suffix(".yaml")])
 def test_the_schema_accepts_every_bundled_spec(path):
-    jsonschema.validate(YAML(typ="safe").load(path), json.loads(json.dumps(spec_schema())))
+    VALIDATOR.validate(YAML(typ="safe").load(path))
 
 
-@pytest.mark.parametrize("spec", [{"thetta": 1}, {"theta": 2}, {"cases": [{"sampling": "x"}]}])
-def test_the_schema_refuses(spec):
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(spec, spec_schema())
+@pytest.mark.parametrize(
+    ("spec", "is_valid"),
+    [
+        ({"thetta": 1}, False),
+        ({"theta": 2}, False),
+        ({"cases": [{"sampling": "x"}]}, False),
+        ({"n": 2.5}, False),
+        ({"gamma": {"from": 1}}, False),
+        ({"bags": inf}, True),
+    ],
+)
+def test_the_schema(spec, is_valid):
+    assert VALIDATOR.is_valid(spec) == is_valid
+
+
+def mappings(**values):
+    return st.fixed_dictionaries({}, optional=values)
+
+
+NUMBERS = st.sampled_from([0, 1, 2, 3.0, 0.5, 2.5, -1, 1e-40, 1e31, inf])
+NAMES = "best inf mnist none identity random student relu surrogate risk gamma log theory x"
+SCALARS = NUMBERS | st.sampled_from([*NAMES.split(), True, None])
+RANGES = st.builds(
+    lambda span, fault: {k: v for k, v in (span | fault).items() if v is not None},
+    st.just({"from": 1, "to": 1, "points": 3}),
+    mappings(**{"from": NUMBERS, "points": NUMBERS | st.none(), "scale": st.just("log")}),
+)
+ONES = SCALARS | RANGES
+FORMS = st.dictionaries(
+    st.sampled_from(["ar1", "power_law", "top", "eigenvalues", "polynomial", "name", "tile"]),
+    ONES | st.lists(SCALARS, max_size=2),
+    min_size=1,
+    max_size=2,
+)
+VALUES = ONES | FORMS | st.lists(ONES | FORMS, max_size=2)
+BLOCKS = st.dictionaries(st.sampled_from(list(FLAGS)), VALUES, min_size=1, max_size=1)
+PANELS = mappings(
+    kind=st.sampled_from(["line", "table", "heatmap", "profile"]),
+    x=st.sampled_from(["gamma", "risk"]),
+    y=st.sampled_from(["theta", "risk", ["risk", "bias"], []]),
+)
+PANELS |= mappings(where=BLOCKS) | mappings(relative_to=BLOCKS | SCALARS)
+PANELS |= mappings(ylim=st.sampled_from([1, [1], [1, 2]]))
+
+
+def test_the_schema_and_the_reader_agree():
+    verdicts = []
+
+    @settings(max_examples=700)
+    @given(BLOCKS | mappings(cases=BLOCKS) | mappings(quick=BLOCKS) | mappings(plot=PANELS))
+    def check(spec):
+        try:
+            read_spec(from_python(spec, Place("spec")), {})
+        except bagrisk.InputError:
+            verdicts.append(False)
+        else:
+            verdicts.append(True)
+        assert VALIDATOR.is_valid(spec) == verdicts[-1]
+
+    check()
+    assert min(verdicts.count(True), verdicts.count(False)) > 60
 
 
 WORDS = "0 1 2 0.5 -1 1e-3 1e400 inf nan best null true mnist none x log '' *a &a ! ² ."
@@ -143,11 +204,39 @@ nodes = st.recursive(
 )
 
 
-@settings(max_examples=500)
-@given(entries=st.dictionaries(keys, nodes, max_size=3))
-def test_any_spec_gives_numbers_or_a_refusal(tmp_path_factory, entries):
+@settings(max_examples=300)
+@given(entries=st.dictionaries(keys, nodes, min_size=1, max_size=3))
+def test_nonsense_is_refused_by_file_and_never_crashes(tmp_path_factory, entries):
     path = tmp_path_factory.getbasetemp() / "generated.yaml"
     lines = (f"{key}: {value}" for key, value in ({"gamma": "2"} | entries).items())
     path.write_text("\n".join(lines), encoding="utf-8")
-    with contextlib.suppress(bagrisk.InputError):
-        assert (bagrisk.theory(path)["risk"] >= 0).all()
+    try:
+        assert len(bagrisk.theory(path)) > 0
+    except bagrisk.InputError as error:
+        assert str(error).startswith(str(path))
+
+
+ALLOWED = {
+    "n": "30 1e3 [50,60]",
+    "gamma": "0.1 1 [0.5,2] {from: 0.2,to: 3,points: 3}",
+    "r": "0 3",
+    "sigma": "0 1e-3",
+    "covariance": "identity {ar1: [0,-0.5]} {power_law: 2} {eigenvalues: [0,1]}",
+    "signal": "random {top: 1}",
+    "sampling": "bernoulli multinomial gaussian",
+    "theta": "0.1 0.5 best",
+    "bags": "1 [2,inf] .inf",
+    "ridge": "0 1e-9 5 inf",
+    "delta": "0 1",
+}
+
+
+@settings(max_examples=150)
+@given(mappings(**{k: st.sampled_from(re.split("(?<!:) ", texts)) for k, texts in ALLOWED.items()}))
+def test_any_allowed_values_give_numbers(tmp_path_factory, entries):
+    path = tmp_path_factory.getbasetemp() / "allowed.yaml"
+    lines = (f"{key}: {value}" for key, value in ({"gamma": "2"} | entries).items())
+    path.write_text("\n".join(lines), encoding="utf-8")
+    table = bagrisk.theory(path)
+    assert (table[["bias", "variance", "norm2"]] >= 0).all(axis=None)
+    assert table["risk"].tolist() == approx((table["bias"] + table["variance"]).tolist())

@@ -17,26 +17,70 @@ from bagrisk.study.settings import ERRORS, SIMULATED
 from tests.limits.printed import SelfConsistent
 
 
-def test_a_theory_that_is_ten_percent_off_disagrees(cli, monkeypatch):
-    command = "compare --n 200 --gamma 2 --bags 5 --reps 100"
-    cli(command)
+@pytest.fixture
+def miscalculate(monkeypatch):
+    """Multiply one metric of the theory by a factor."""
     limit_of = resolved.limit_of
 
-    def inflated(scenario):
-        limit = limit_of(scenario)
-        return replace(limit, metrics=limit.metrics | {"risk": 1.1 * limit.metrics["risk"]})
+    def by(factor, metric="risk"):
+        def wrong(scenario):
+            limit = limit_of(scenario)
+            return replace(limit, metrics=limit.metrics | {metric: factor * limit.metrics[metric]})
 
-    monkeypatch.setattr(resolved, "limit_of", inflated)
+        monkeypatch.setattr(resolved, "limit_of", wrong)
+
+    return by
+
+
+def test_a_theory_that_is_ten_percent_off_disagrees(cli, miscalculate):
+    command = "compare --n 200 --gamma 2 --bags 5 --reps 100"
+    cli(command)
+    miscalculate(1.1)
     assert "1 disagree" in cli(command, status=1).stdout
     assert pd.read_csv("outputs/default/comparison.csv")["verdict"].tolist() == ["disagree"]
 
 
-def test_the_tolerance_follows_the_rule_at_the_sizes_simulated():
-    row = bagrisk.compare(n=100, gamma=[1.504, 3], theta=0.5, bags=1, reps=30).iloc[0]
-    risk, gap = (1 - 0.5 / 1.5) + 1 / (1.5 / 0.5 - 1), (1 - 0.5 / 1.5) * 50
-    spread = stats.t.isf(0.001 / 2 / 2, 29) * row["se"] + (2 / gap + 2 * 25 / gap**2) * risk
-    drift = 3 * (2 / 0.5 - 1) * (1 / 3 * 2 / 3) ** 2 / 100
-    assert (row["theory"], row["tolerance"]) == approx((risk, spread + drift), rel=1e-9)
+@pytest.mark.parametrize("factor", [0.7, 1.3])
+@pytest.mark.parametrize("metric", ["bias", "variance"])
+def test_a_part_that_is_30_percent_off_disagrees_whatever_its_share(miscalculate, metric, factor):
+    miscalculate(factor, metric)
+    cases = [{"gamma": 2}, {"gamma": 2, "ridge": 0.1}, {"gamma": 0.15, "ridge": 0.1}]
+    spec = {"n": 400, "r": [0.01, 1, 100], "bags": 2, "judge": metric, "cases": cases}
+    assert set(bagrisk.compare(spec)["verdict"]) == {"disagree"}
+
+
+def test_a_small_variance_is_judged_on_its_own_scale(cli):
+    flags = "--n 200 --gamma 2 --r 10 --sigma 0.5 --sampling subsample --theta 0.5 --bags 10"
+    printed = cli(f"compare {flags} --reps 40 --judge variance,bias").stdout
+    table = pd.read_csv("outputs/default/comparison.csv")
+    shares = table["tolerance"] / table["theory"]
+    assert table["theory"][0] == approx(0.04, abs=0.001)
+    assert shares.max() < 0.12
+    assert f"to within {100 * shares.mean():.2g}%; at worst {100 * shares.max():.2g}%" in printed
+
+
+def test_a_limit_of_0_can_agree_and_can_be_wrong(miscalculate):
+    row = bagrisk.compare(n=100, gamma=0.2, sampling="subsample", bags=3, judge="bias").iloc[0]
+    assert (row["theory"], row["verdict"]) == (0, "agree")
+    assert row["tolerance"] < 1e-11
+    miscalculate(0, "bias")
+    assert bagrisk.compare(n=100, gamma=2, bags=1, judge="bias")["verdict"][0] == "disagree"
+
+
+@pytest.mark.parametrize("sampling", ["subsample", "bernoulli"])
+def test_the_allowance_covers_the_exact_risk_of_least_squares(sampling):
+    """On m Gaussian rows that risk is d/(m − d − 1). The allowance is about twice its gap."""
+    n, d, rows = 400, 80, np.arange(150, 330)
+    chances = stats.binom.pmf(rows, n, 0.6) if sampling == "bernoulli" else rows == 240
+    exact = chances @ (d / (rows - d - 1))
+    row = bagrisk.compare(n=n, gamma=d / n, theta=0.6, sampling=sampling, bags=1).iloc[0]
+    allowed = row["tolerance"] - stats.t.isf(0.001 / 2, 19) * row["se"]
+    assert 1.5 < allowed / (exact - row["theory"]) < 2.5
+
+
+def test_the_theory_is_for_the_sizes_simulated():
+    row = bagrisk.compare(n=100, gamma=1.504, theta=0.5, bags=1).iloc[0]
+    assert row["theory"] == approx((1 - 0.5 / 1.5) + 1 / (1.5 / 0.5 - 1))
 
 
 def test_the_drift_is_the_gap_that_simulation_finds():
@@ -48,15 +92,18 @@ def test_the_drift_is_the_gap_that_simulation_finds():
     for row in table.itertuples():
         assert abs(row.simulation - row.theory) == approx(drift[row.metric], abs=3 * row.se)
         assert drift[row.metric] > 3 * row.se  # so that no gap at all would not pass
-    assert set(table["verdict"]) == {"agree"}
+    # The last gap is most of its limit, so that a tolerance which covers it says too little.
+    assert table["verdict"].tolist() == ["agree", "agree", "inconclusive"]
 
 
 def test_a_drift_as_large_as_the_limit_is_inconclusive():
     spec = {"gamma": 0.02, "ridge": 100, "sampling": "exponential", "judge": "ridge_distance2"}
     row = bagrisk.compare(spec, n=50, reps=400).iloc[0]
     assert row["verdict"] == "inconclusive"
-    n = re.fullmatch(r"too few rows and columns; about n = (\d+) would settle it", row["reason"])[1]
-    assert bagrisk.compare(spec, n=n, reps=2000)["verdict"][0] == "agree"
+    advice = re.fullmatch(
+        r"too few rows and columns; about n = (\d+) and reps = (\d+) would settle it", row["reason"]
+    )
+    assert bagrisk.compare(spec, n=advice[1], reps=advice[2])["verdict"][0] == "agree"
 
 
 def test_classes_on_separate_columns_get_the_tolerance_of_their_own_rows(tmp_path):
@@ -89,7 +136,7 @@ def test_the_threshold_itself():
 
 def test_every_metric_agrees():
     table = bagrisk.compare(
-        n=120, gamma=[0.2, 2], bags=[3, "inf"], ridge=[0, 0.2], delta=0.3, reps=40, judge=SIMULATED
+        n=120, gamma=[0.2, 2], bags=[3, "inf"], ridge=[0, 0.2], delta=0.3, reps=90, judge=SIMULATED
     )
     assert set(table["verdict"]) == {"agree"}
 
@@ -129,9 +176,88 @@ def test_random_features_on_mnist_agree(activation, features):
     assert set(table["verdict"]) == {"agree"}
 
 
-def test_too_few_coordinates_is_inconclusive_but_the_surrogate_agrees():
-    spec = {"n": 200, "gamma": 0.1, "width": 3, "activation": "relu", "sampling": "none"}
-    exact, surrogate = bagrisk.compare(spec, features=["exact", "surrogate"], reps=30).itertuples()
-    assert (exact.verdict, surrogate.verdict) == ("inconclusive", "agree")
-    assert "features: surrogate" in exact.reason
-    assert exact.simulation > 1.5 * exact.theory
+POWER_LAW = {"gamma": 1, "width": 2, "covariance": {"power_law": 1.5}, "ridge": 1e-3, "sigma": 0.1}
+
+
+@pytest.mark.parametrize(
+    "spec", [{"n": 200, "gamma": 0.1, "width": 3}, POWER_LAW | {"n": 100}, POWER_LAW | {"n": 300}]
+)
+def test_no_limit_is_given_for_true_features_with_few_coordinates(spec):
+    spec = spec | {"activation": "relu", "sampling": "none", "features": ["exact", "surrogate"]}
+    exact, surrogate = bagrisk.compare(spec, reps=100).itertuples()
+    assert (exact.verdict, np.isnan(exact.theory)) == ("inconclusive", True)
+    assert surrogate.verdict == "agree"
+    assert abs(np.log(exact.simulation / surrogate.theory)) > 0.2
+    limits = bagrisk.theory(spec)
+    assert limits[list(ERRORS)].isna().sum(axis=1).tolist() == [5, 0]
+    assert re.search("simulate .* features: surrogate", limits["reason"][0])
+
+
+def test_the_command_says_why_its_cells_are_empty(cli):
+    flags = "--n 900 --gamma 1 --width 2 --activation relu --covariance '{power_law: 1.5}'"
+    result = cli(f"theory {flags} --sampling none --ridge 1e-3 --sigma 0.1")
+    assert "No theory is given for 2 case(s): with about 5 effective" in result.stderr
+    assert pd.read_csv("outputs/default/theory.csv")["risk"].isna().all()
+
+
+def test_the_paper_s_mnist_figure_keeps_its_theory():
+    assert bagrisk.theory("rf-mnist")["risk"].notna().all()
+    assert bagrisk.theory("rf-convergence")["risk"].notna().all()
+
+
+def test_the_mean_of_relu_features_is_allowed_for_in_a_small_variance():
+    spec = {"n": 100, "gamma": 2, "width": 2, "activation": "relu", "ridge": 30, "bags": 1}
+    row = bagrisk.compare(spec, sampling="none", judge="variance", reps=100).iloc[0]
+    assert row["simulation"] > 1.5 * row["theory"]
+    assert row["verdict"] == "inconclusive"
+
+
+def test_mostly_inconclusive_fails_unless_that_is_allowed(cli):
+    command = "compare --n 100 --gamma '0.1,{from: 0.55, to: 0.7, points: 19}' --bags 1 --reps 60"
+    assert "19 of 20 verdict(s) are inconclusive" in cli(command, status=1).stderr
+    cli(f"{command} --max-inconclusive 0.95")
+    cli(f"{command} --max-inconclusive 0.94", status=1)
+
+
+def test_reproduce_counts_inconclusive_verdicts_too(cli):
+    assert "Did not pass: fig2" in cli("reproduce fig2 --quick --max-inconclusive 0", 1).stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"gamma": 10, "sampling": "subsample", "theta": 0.03}, r"too few rows in a bag \(about 6"),
+        ({"gamma": 0.64}, "too near the threshold"),
+        (
+            {
+                "gamma": 9,
+                "ridge": 1e6,
+                "sampling": {"values": [1, 900], "probabilities": [0.99, 0.01]},
+            },
+            "too few heavy weights",
+        ),
+    ],
+)
+def test_a_reason_names_the_real_cause(settings, cause):
+    assert re.match(cause, bagrisk.compare(n=200, bags=2, reps=3, **settings)["reason"][0])
+    is_near = bagrisk.simulate(n=200, bags=2, reps=3, **settings)["near_threshold"][0]
+    assert is_near == ("threshold" in cause)
+
+
+def test_an_infinite_ensemble_has_no_estimate_near_the_threshold(cli):
+    flags = "--n 100 --gamma 0.5,2 --theta 0.5 --sampling subsample --bags inf --reps 10 --seed 4"
+    assert "bags: inf has no estimate this near" in cli(f"plot {flags}").stderr
+    near, far = pd.read_csv("outputs/default/simulation.csv").itertuples()
+    assert (np.isnan(near.risk), near.near_threshold, far.near_threshold) == (True, True, False)
+    assert far.risk > 0
+    points = pd.read_csv("outputs/default/figure.csv").query("source == 'simulation'")
+    assert points["x"].tolist() == [2]
+
+
+def test_an_infinite_ensemble_s_estimate_is_never_negative():
+    spec = {"n": 4, "gamma": 0.25, "ridge": 0.01, "bags": "inf", "reps": 1, "seed": range(40)}
+    table = bagrisk.simulate(spec, sampling="exponential")
+    assert not (table[list(SIMULATED)] < 0).any(axis=None)
+    is_empty = table["ridge_distance2"].isna()
+    assert is_empty.any()
+    assert table["reason"][is_empty].str.contains("gave a negative").all()

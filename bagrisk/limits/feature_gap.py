@@ -1,0 +1,63 @@
+"""How far true random features can lie from their limit.
+
+The limit takes each neuron's input to be Gaussian, with one variance for all rows of a class, and
+the non-linear part of the features to be independent noise. Both need many effective coordinates,
+d_eff = (Σ_j S_j)²/Σ_j S_j² for the variances S. As a share of the risk, the gap reaches about
+
+    2 min(m, 6n)/d_eff² + e⁵/(9 d_eff)
+
+The first term is for products of two coordinates: there are only d_eff² of them, and a large fit
+learns them. The second is for the spread of the rows' lengths, which the activation magnifies by
+its elasticity e: 0 for the sign, 1 for relu and 3 for the cube. The form is reasoned, and the
+constants are fitted to simulations; `tests/benchmarks/feature_gap.py` checks them on others.
+"""
+
+import numpy as np
+
+from bagrisk.limits.mixture import mixture_of
+from bagrisk.model.activations import Activation
+from bagrisk.model.arrays import Array
+from bagrisk.model.scenario import Population
+
+LARGEST_GAP = 0.25
+WIDEST_THAT_MATTERS = 6  # features per row; a wider fit is already close to its kernel's
+
+
+def feature_gap(population: Population) -> float:
+    """The gap as a share of the risk. It is 0 without true non-linear features."""
+    features = population.features
+    if features is None or features.surrogate or features.activation.degree == 1:
+        return 0.0
+    mixture, coordinates = mixture_of(population), effective_coordinates(population)
+    variances = np.vstack([mixture.train.variances, mixture.test.variances]) @ mixture.columns
+    elasticity = _elasticity(features.activation, np.sqrt(variances))
+    learnt = min(features.width, WIDEST_THAT_MATTERS) * population.n
+    return 2 * learnt / coordinates**2 + elasticity**5 / (9 * coordinates)
+
+
+def why_features_miss_limit(population: Population) -> str:
+    """The reason to give no limit for these features; empty if it can be given."""
+    if feature_gap(population) <= LARGEST_GAP:
+        return ""
+    return (
+        f"with about {effective_coordinates(population):.0f} effective coordinates, true features "
+        f"can miss the limit by more than {LARGEST_GAP:.0%}; simulate measures them, and "
+        "features: surrogate gives the limit"
+    )
+
+
+def effective_coordinates(population: Population) -> float:
+    """d_eff, for the class that has the fewest."""
+    return mixture_of(population).effective_coordinates * population.n
+
+
+def _elasticity(activation: Activation, deviations: Array) -> float:
+    """The largest d log Var f(τz) / d log τ² over the classes' deviations τ."""
+
+    def variance(tau: Array) -> Array:
+        slope, chaos = activation.split(tau)
+        return (slope * tau) ** 2 + chaos
+
+    step = 1.001
+    growth = np.log(variance(deviations * step) / variance(deviations / step))
+    return float(np.abs(growth).max() / (4 * np.log(step)))

@@ -1,0 +1,43 @@
+"""What the replicates say of a metric, and when they say nothing.
+
+An infinite ensemble is measured as a product of two independent ones. Near the threshold that
+product has no mean, and with few replicates its average can be negative, which no metric is.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bagrisk.model.arrays import Array
+from bagrisk.montecarlo.summary import mean_and_error
+from bagrisk.study.allowance import is_near_threshold
+from bagrisk.study.resolved import Resolved
+
+ROUNDING = 1e-12  # as a share of the variance of y
+TOO_NEAR = "bags: inf has no estimate this near the threshold; raise n, or give a finite bags"
+NEGATIVE = "bags: inf gave a negative {}, which is no estimate; raise reps"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean and its standard error; or NaN for both, and the reason."""
+
+    mean: float = math.nan
+    error: float = math.nan
+    reason: str = ""
+
+
+def estimate_of(case: Resolved, metric: str, measured: Mapping[str, Array]) -> Estimate:
+    """The estimate of one metric, from each metric's value in every replicate."""
+    if metric not in measured:
+        return Estimate()
+    mean, error = mean_and_error(measured[metric])
+    if case.settings["bags"] < math.inf or not case.is_simulated:
+        return Estimate(mean, error)
+    if is_near_threshold(case):
+        return Estimate(reason=TOO_NEAR)
+    # Most metrics are built on the risk, so a negative one spoils them all.
+    for name in ("risk", metric):
+        if measured[name].mean() < -ROUNDING * case.limit_at_size.response_variance:
+            return Estimate(reason=NEGATIVE.format(name))
+    return Estimate(max(mean, 0.0), error)

@@ -1,0 +1,42 @@
+"""What the machine is said to have."""
+
+import sys
+
+import pytest
+from threadpoolctl import ThreadpoolController
+
+from bagrisk.estimator import threads
+from bagrisk.study import machine
+
+
+@pytest.mark.parametrize(
+    ("membership", "file"),
+    [
+        ("0::/job/step", "job/memory.max"),
+        ("5:cpu:/\n4:memory:/job/step\n0::/", "memory/job/memory.limit_in_bytes"),
+        ("4:cpu,memory:/outside/the/container", "memory/memory.limit_in_bytes"),
+    ],
+)
+def test_a_control_group_limits_the_memory(tmp_path, monkeypatch, membership, file):
+    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "cgroup")
+    machine.MEMBERSHIP.write_text(membership)
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text("200000000\n")
+    (tmp_path / "memory.max").write_text("max\n")
+    assert machine.memory_bytes() == 2e8
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no ulimit")
+def test_ulimit_limits_the_memory(monkeypatch):
+    import resource
+
+    limits = {resource.RLIMIT_AS: 200_000_000}
+    monkeypatch.setattr(resource, "getrlimit", lambda k: (limits.get(k, resource.RLIM_INFINITY), 0))
+    assert machine.memory_bytes() == 2e8
+
+
+def test_one_thread_is_claimed_only_where_it_can_be_had(monkeypatch):
+    without_blas = ThreadpoolController().select(internal_api="none")
+    monkeypatch.setattr(threads, "_controller", lambda: without_blas)
+    assert machine.description().endswith("threads not limited")
