@@ -1,5 +1,6 @@
 """The estimators that a fit chooses among."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -8,7 +9,7 @@ from bagrisk.errors import SettingError
 from bagrisk.model.samplings import SAMPLINGS, Discrete, Sampling, named_sampling
 
 THETAS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
-ROW_SAMPLINGS = [name for name, kind in SAMPLINGS.items() if not kind.mixes_rows]
+BOOTSTRAP_THETA = 1 - 1 / math.e
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Candidate:
     theta: float
     ridge: float
     bags: int
+    standardize: bool = False
 
     @property
     def drawn_by(self) -> Sampling:
@@ -27,7 +29,10 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Search:
-    """What to try. With neither `thetas` nor `ridges`: a grid of θ, and plain ridge."""
+    """What to try. With neither `thetas` nor `ridges`: a grid of θ, and plain ridge.
+
+    Each is tried on the raw columns and on standardised ones, unless `standardize` says which.
+    """
 
     thetas: Sequence[float] | None = None
     ridges: Sequence[float] | None = None
@@ -35,36 +40,41 @@ class Search:
     samplings: Sequence[str | Discrete] = ("subsample",)
     seed: int = 0
     intercept: bool = True
-    standardize: bool = False
+    standardize: bool | None = None
 
     @property
     def is_automatic(self) -> bool:
         return self.thetas is None and self.ridges is None
 
-    def candidates(self, n: int) -> list[Candidate]:
+    @property
+    def scalings(self) -> list[bool]:
+        return [False, True] if self.standardize is None else [self.standardize]
+
+    def candidates(self, groups: int, standardize: bool) -> list[Candidate]:
         """All but the automatic search's plain ridges, whose grid depends on the data."""
         found = []
         for sampling, ridge, bags in product(self.samplings, self.ridges or [0.0], self.bags):
-            for theta in self._thetas(sampling, n):
+            for theta in self._thetas(sampling, groups):
                 drawn_by = _sampling(sampling, theta)
                 size = 1 if drawn_by.is_constant() else bags
-                found.append(Candidate(sampling, drawn_by.law().theta, ridge, size))
+                found.append(Candidate(sampling, drawn_by.law().theta, ridge, size, standardize))
         return list(dict.fromkeys(found))
 
-    def _thetas(self, sampling: str | Discrete, n: int) -> Sequence[float]:
-        if isinstance(sampling, str) and sampling not in ROW_SAMPLINGS:
+    def _thetas(self, sampling: str | Discrete, groups: int) -> Sequence[float]:
+        of_rows = [name for name, kind in SAMPLINGS.items() if not kind.mixes_rows]
+        if isinstance(sampling, str) and sampling not in of_rows:
             raise SettingError(
                 "sampling",
-                f"{sampling!r} has no leave-one-out error; give one of {', '.join(ROW_SAMPLINGS)}",
+                f"{sampling!r} has no leave-one-out error; give one of {', '.join(of_rows)}",
             )
         if not isinstance(sampling, str) or not SAMPLINGS[sampling].takes_theta:
             return [1.0]
-        if not self.is_automatic:
-            return self.thetas or [1.0]
-        # One θ for each size of bag. A bag of one row would have none left to predict it from.
         largest = SAMPLINGS[sampling].largest_theta
-        by_size = {round(theta * n): theta for theta in THETAS if theta <= largest}
-        return [theta for size, theta in by_size.items() if size >= min(2, n)]
+        if not self.is_automatic:
+            return self.thetas or [1.0 if largest == 1 else BOOTSTRAP_THETA]
+        # One θ for each size of bag. A bag of one group would have none left to predict it from.
+        by_size = {round(theta * groups): theta for theta in THETAS if theta <= largest}
+        return [theta for size, theta in by_size.items() if size >= min(2, groups)]
 
 
 def _sampling(sampling: str | Discrete, theta: float) -> Sampling:

@@ -1,76 +1,139 @@
-"""A whole fit of a user's table, as the tables that report it."""
+"""A whole fit of a user's table, as the model and the tables that report it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bagrisk.applied.candidates import Candidate, Search
 from bagrisk.applied.data import TrainingData
+from bagrisk.applied.encoding import Encoding
+from bagrisk.applied.extent import Extent
+from bagrisk.applied.headline import Headline, headline_of, interval_radius
+from bagrisk.applied.roles import ColumnFlags
 from bagrisk.applied.saved_model import Model
-from bagrisk.applied.selection import Choice, choose, cross_validate, errors_of_the_mean
-from bagrisk.model.arrays import Array
-from bagrisk.montecarlo.summary import mean_and_error
+from bagrisk.applied.selection import Selection
+from bagrisk.applied.validation import Validation, cross_validate
+from bagrisk.errors import SettingError
+from bagrisk.files.csv_output import with_labels
 
-SKILL_QUANTILE = 2.33  # normal, one-sided, at 1%
+FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
     model: Model
+    headline: Headline
     candidates: pd.DataFrame
-    left_out: pd.DataFrame  # `observed` and `predicted`, for each row
-    errors: dict[str, Any]  # of the mean, and of the whole choice if it was cross-validated
+    left_out: pd.DataFrame
+    summary: pd.DataFrame
+
+
+def folds_for(data: TrainingData, asked: int | None) -> int:
+    count = data.rows.groups.count
+    if asked is None:
+        return min(FOLDS, count)
+    if asked == 1 or asked > count:
+        units = "rows" if count == len(data.rows.response) else "groups"
+        problem = f"{asked} is not allowed; give 2 to the {count} {units}, or 0 to skip it"
+        raise SettingError("folds", problem)
+    return asked
 
 
 def fit_table(
-    data: TrainingData, search: Search, folds: int, advance: Callable[[float], None]
+    data: TrainingData,
+    flags: ColumnFlags,
+    search: Search,
+    folds: int,
+    jobs: int | None = None,
+    advance: Callable[[float], None] = lambda share: None,
 ) -> Outcome:
-    choice = choose(data.features, data.response, search)
-    errors: dict[str, Any] = {"folds": folds}
-    errors["mean_error"], errors["mean_error_se"] = mean_and_error(
-        errors_of_the_mean(data.response)
+    rows = data.rows
+    validation = cross_validate(rows, search, folds, jobs, advance)
+    headline = headline_of(validation, rows.response, rows.groups, folds)
+    summary = {
+        "target": data.target,
+        "rows": len(rows.response),
+        "groups": rows.groups.count,
+        "columns": rows.values.shape[1],
+        "cv_error": headline.cv_error,
+        "cv_error_se": headline.cv_error_se,
+        "mean_error": headline.mean_error,
+        "rmse": headline.rmse,
+        "r2": headline.r2,
+        "skill": headline.has_skill,
+    }
+    return Outcome(
+        _model(data, flags, search, validation),
+        headline,
+        candidates_table(validation.selection),
+        _left_out_table(data, validation.selection),
+        pd.DataFrame([summary]),
     )
-    if folds:
-        ours, of_mean = cross_validate(data.features, data.response, search, folds, advance)
-        errors["cv_error"], errors["cv_error_se"] = mean_and_error(ours)
-        errors["has_skill"] = _has_skill(ours, of_mean)
-    chosen = _described(choice.best.candidate) | {"seed": search.seed}
-    chosen |= {"intercept": search.intercept, "standardize": search.standardize}
-    coefficients = dict(zip(data.columns, choice.fit.coefficients.tolist(), strict=True))
-    model = Model(data.target, float(choice.fit.intercept), coefficients, data.identifiers, chosen)
-    predicted = data.response - choice.fit.left_out_residuals
-    left_out = pd.DataFrame({"observed": data.response, "predicted": predicted})
-    return Outcome(model, candidates_table(choice), left_out, errors)
 
 
-def candidates_table(choice: Choice) -> pd.DataFrame:
+def candidates_table(selection: Selection) -> pd.DataFrame:
     rows = [
         _described(score.candidate)
         | {
             "loo_error": score.loo_error,
             "loo_error_se": score.loo_error_se,
             "rescaled_train_error": score.rescaled_train_error,
-            "chosen": score is choice.best,
+            "chosen": score is selection.best,
         }
-        for score in choice.scores
+        for score in selection.scores
     ]
     return pd.DataFrame(rows)
 
 
-def _has_skill(ours: Array, of_mean: Array) -> bool:
-    """Whether the mean is beaten, by Wilcoxon's signed-rank test. An outlier blinds a t-test."""
-    gains = of_mean - ours
-    ranks = np.abs(gains).argsort().argsort() + 1.0
-    is_clear = np.sign(gains) @ ranks > SKILL_QUANTILE * np.linalg.norm(ranks)
-    return bool(is_clear and ours.mean() < (1 - 1e-6) * of_mean.mean())
+def _model(data: TrainingData, flags: ColumnFlags, search: Search, validation: Validation) -> Model:
+    rows, fit, count = data.rows, validation.selection.fit, len(data.columns)
+    encoding = Encoding.learn(rows.values, rows.class_counts)
+    of_classes = iter(fit.coefficients[count:].tolist())
+    categories = {}
+    for (column, classes), shares in zip(data.categories.items(), encoding.shares, strict=True):
+        every = {
+            name: {"coefficient": next(of_classes), "share": float(share)}
+            for name, share in zip(classes, shares, strict=True)
+        }
+        categories[column] = {name: one for name, one in every.items() if one["share"] > 0}
+    chosen = _described(validation.selection.best.candidate)
+    return Model(
+        data.target,
+        float(fit.intercept),
+        dict(zip(data.columns, fit.coefficients[:count].tolist(), strict=True)),
+        list(data.identifiers),
+        chosen | {"seed": search.seed, "intercept": search.intercept},
+        categories,
+        data.target_classes,
+        flags.missing,
+        list(flags.na),
+        encoding.medians.tolist(),
+        interval_radius(validation, rows.groups),
+        Extent.of(encoding.features(rows.values)[:, :count]),
+    )
+
+
+def _left_out_table(data: TrainingData, selection: Selection) -> pd.DataFrame:
+    observed = data.rows.response
+    results = {
+        "line": data.lines or range(1, len(observed) + 1),
+        "group": data.group_names or data.rows.groups.labels + 1,
+        "observed": observed,
+        "predicted": observed - selection.fit.left_out_residuals,
+    }
+    table = with_labels(data.identifiers.items(), pd.DataFrame(results))
+    table.insert(0, "line", table.pop("line"))
+    return table
 
 
 def _described(candidate: Candidate) -> dict[str, Any]:
     sampling = candidate.sampling
     if not isinstance(sampling, str):
-        values, probabilities = list(sampling.values), list(sampling.probabilities)
-        sampling = f"{{values: {values}, probabilities: {probabilities}}}"
+        values, probabilities = (
+            ", ".join(repr(float(number)).removesuffix(".0") for number in numbers)
+            for numbers in (sampling.values, sampling.probabilities)
+        )
+        sampling = f"{{values: [{values}], probabilities: [{probabilities}]}}"
     return vars(candidate) | {"sampling": sampling}

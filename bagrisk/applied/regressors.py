@@ -1,61 +1,77 @@
 """Bagged ridge regression as scikit-learn estimators."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bagrisk.applied.candidates import Search
+from bagrisk.applied.candidates import BOOTSTRAP_THETA, Search
+from bagrisk.applied.groups import Groups, find_groups
 from bagrisk.applied.outcome import candidates_table
-from bagrisk.applied.selection import Choice, choose
+from bagrisk.applied.selection import Selection, choose
 from bagrisk.errors import SettingError
 from bagrisk.estimator.threads import one_thread
 from bagrisk.model.arrays import Array
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
-    from sklearn.utils import check_random_state
+    from sklearn.utils import check_consistent_length, check_random_state
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError("BaggedRidge and BaggedRidgeCV need bagrisk's extra sklearn") from error
 
-RULES: dict[str, tuple[str, Any]] = {
-    "theta": ("above 0 and at most 1", lambda v: isinstance(v, Real) and 0 < float(v) <= 1),
-    "ridge": ("finite and at least 0", lambda v: isinstance(v, Real) and 0 <= float(v) < math.inf),
-    "bags": ("a whole number from 1", lambda v: isinstance(v, Integral) and int(v) >= 1),
-    "sampling": ("a sampling's name", lambda v: isinstance(v, str)),
+
+def _is_real(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+# For each parameter that may be a list: what a value must be, in words and as a test.
+RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "theta": ("above 0 and at most 1", lambda value: _is_real(value) and 0 < value <= 1),
+    "ridge": ("finite and at least 0", lambda value: _is_real(value) and 0 <= value < math.inf),
+    "bags": (
+        "a whole number from 1",
+        lambda value: isinstance(value, Integral) and int(value) >= 1,
+    ),
+    "sampling": ("a sampling's name", lambda value: isinstance(value, str)),
 }
 
 
 class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> Array:
+        """The predictions, of shape (rows,), for X of shape (rows, d)."""
         check_is_fitted(self)
         return validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_ + self.intercept_
 
-    def _choose(self, X: ArrayLike, y: ArrayLike) -> Choice:
-        features, response = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+    def _choose(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None) -> Selection:
+        search = self._search()
+        features, response = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
+        )
         response = response.astype(np.float64)
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31)
-        search = Search(
+        with one_thread():
+            found = _groups(features, response, groups)
+            selection = choose(features, response, found, search)
+        self.coef_, self.intercept_ = selection.fit.coefficients, selection.fit.intercept
+        self.groups_, self.loo_error_ = found.labels, selection.best.loo_error
+        self.loo_predictions_ = response - selection.fit.left_out_residuals
+        return selection
+
+    def _search(self) -> Search:
+        rng = check_random_state(self.random_state)  # it also refuses a negative number
+        seed = self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31)
+        return Search(
             None if self.theta is None else self._values("theta", float),
             None if self.ridge is None else self._values("ridge", float),
             self._values("bags", int),
             self._values("sampling", str),
             int(seed),
-            bool(self.fit_intercept),
-            bool(self.standardize),
+            self._switch("fit_intercept"),
+            None if self.standardize is None else self._switch("standardize"),
         )
-        with one_thread():
-            choice = choose(features, response, search)
-        self.coef_, self.intercept_ = choice.fit.coefficients, choice.fit.intercept
-        self.loo_error_ = choice.best.loo_error
-        self.loo_predictions_ = response - choice.fit.left_out_residuals
-        return choice
 
     def _values(self, name: str, kind: type) -> list[Any]:
         given = getattr(self, name)
@@ -64,21 +80,48 @@ class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise SettingError(name, f"{given!r} is not allowed; it must be {rule}")
         return [kind(value) for value in values]
 
+    def _switch(self, name: str) -> bool:
+        given = getattr(self, name)
+        if not isinstance(given, bool | np.bool):
+            raise SettingError(name, f"{given!r} is not allowed; it must be True or False")
+        return bool(given)
+
+
+def _groups(features: Array, response: Array, given: ArrayLike | None) -> Groups:
+    if given is None:
+        found = find_groups(features, features, response, Groups.singles(len(response)))
+        return found.checked("give groups=range(len(y)) if the rows are independent")
+    check_consistent_length(response, given)
+    return Groups.of(np.ravel(given), "the groups given").checked("give more of them")
+
 
 class BaggedRidge(_BaggedRegressor):
-    """The mean of `bags` fits, each minimising (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖².
+    """The mean of several fits, each minimising (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖².
 
-    Each bag holds a share `theta` of the rows, drawn by `sampling`. At `ridge=0` a member is the
-    least-squares fit of least norm. scikit-learn's `alpha` is n times `ridge`.
+    Parameters
+    ----------
+    theta : the share of the rows, or of their groups, in each bag.
+    ridge : each member's penalty; scikit-learn's `alpha` is n times this. At 0 a member is the
+        least-squares fit of least norm.
+    bags : the number of members.
+    sampling : how a bag is drawn, by one of the names that a spec takes.
+    fit_intercept : whether each member has an unpenalised intercept.
+    standardize : whether the columns are scaled to variance 1. `coef_` stays in X's units.
+    random_state : a whole number draws the bags that `bagrisk fit --seed` does.
 
-    Fitting sets `coef_`, `intercept_`, and the exact leave-one-out `loo_error_` and
-    `loo_predictions_`. A whole-number `random_state` draws the bags that `bagrisk fit --seed` does.
+    Attributes
+    ----------
+    coef_ : array of shape (d,).
+    intercept_ : float.
+    groups_ : array of shape (n,), each training row's group, numbered from 0.
+    loo_predictions_ : array of shape (n,), each row's prediction with its group left out.
+    loo_error_ : the mean squared error of those predictions.
     """
 
     def __init__(
         self,
         *,
-        theta: float = 1 - 1 / math.e,
+        theta: float = BOOTSTRAP_THETA,
         ridge: float = 0.0,
         bags: int = 50,
         sampling: str = "subsample",
@@ -90,22 +133,36 @@ class BaggedRidge(_BaggedRegressor):
         self.fit_intercept, self.standardize = fit_intercept, standardize
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        for name in RULES:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit X of shape (n, d) to y of shape (n,).
+
+        Rows with the same label in `groups` enter and leave a bag together. Without it, identical
+        rows and replicates are found as `bagrisk fit` finds them.
+        """
+        for name in (*RULES, "standardize"):
             if not np.isscalar(getattr(self, name)):
                 raise SettingError(name, "give one value; BaggedRidgeCV chooses among several")
-        self._choose(X, y)
+        self._choose(X, y, groups)
         return self
 
 
 class BaggedRidgeCV(_BaggedRegressor):
-    """`BaggedRidge` at the candidate of least leave-one-out error, as `bagrisk fit` chooses it.
+    """`BaggedRidge` at the candidate of least left-out error, as `bagrisk fit` chooses it.
 
-    `theta`, `ridge`, `bags` and `sampling` each take a value or a list. With neither of the first
-    two, it tries a grid of θ without a penalty, and plain ridge on a grid scaled to the data.
+    Parameters
+    ----------
+    theta, ridge : a value or a list each. With neither, it tries a grid of θ without a penalty,
+        and plain ridge on a grid scaled to the data.
+    bags, sampling : a value or a list each.
+    standardize : True or False; by default both are tried.
+    fit_intercept, random_state : as in `BaggedRidge`.
 
-    Fitting also sets `theta_`, `ridge_`, `bags_`, `sampling_`, and the table `candidates_`.
-    `loo_error_` is then the least of several, and so too low as an estimate for new rows.
+    Attributes
+    ----------
+    theta_, ridge_, bags_, sampling_, standardize_ : the candidate that was chosen.
+    candidates_ : a DataFrame of every candidate, with its error.
+    coef_, intercept_, groups_, loo_predictions_, loo_error_ : as in `BaggedRidge`. `loo_error_` is
+        the least of several, and so too low as an estimate for new rows.
     """
 
     def __init__(
@@ -116,16 +173,17 @@ class BaggedRidgeCV(_BaggedRegressor):
         bags: int | Sequence[int] = 50,
         sampling: str | Sequence[str] = "subsample",
         fit_intercept: bool = True,
-        standardize: bool = False,
+        standardize: bool | None = None,
         random_state: Any = 0,
     ) -> None:
         self.theta, self.ridge, self.bags, self.sampling = theta, ridge, bags, sampling
         self.fit_intercept, self.standardize = fit_intercept, standardize
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        choice = self._choose(X, y)
-        best, self.candidates_ = choice.best.candidate, candidates_table(choice)
-        self.theta_, self.ridge_ = best.theta, best.ridge
-        self.bags_, self.sampling_ = best.bags, best.sampling
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Choose and fit. The arguments are those of `BaggedRidge.fit`."""
+        selection = self._choose(X, y, groups)
+        best, self.candidates_ = selection.best.candidate, candidates_table(selection)
+        self.theta_, self.ridge_, self.bags_ = best.theta, best.ridge, best.bags
+        self.sampling_, self.standardize_ = best.sampling, best.standardize
         return self

@@ -1,75 +1,70 @@
-"""`model.json`, and predicting from it."""
+"""A fitted model, and `model.json`, which holds it."""
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bagrisk.errors import InputError, excerpt
+from bagrisk.applied.encoding import Encoding
+from bagrisk.applied.extent import Extent
+from bagrisk.errors import InputError
 from bagrisk.files.sheets import MOST_BYTES
-from bagrisk.files.tables import NamedTable
 from bagrisk.files.text import check_readable, read_text
+from bagrisk.model.arrays import Array
 
-FORMAT, FORMAT_VERSION = "bagrisk model", 1
+FORMAT, FORMAT_VERSION = "bagrisk model", 2
+MISSING_RULES = ("refuse", "drop", "median")
+EXTENT_ARRAYS = ("mean", "scale", "low", "high")
 
 
 @dataclass(frozen=True)
 class Model:
-    """prediction = `intercept` + Σ coefficient · column, in the table's own units."""
+    """prediction = `intercept` + Σ coefficient · column + the coefficient of each row's class.
+
+    All are in the table's own units. Format version 1 has only the first five fields.
+    """
 
     target: str
     intercept: float
     coefficients: dict[str, float]
     identifiers: list[str]
     chosen: dict[str, Any]  # how it was fitted; a record only
+    # By column and then by class, its `coefficient` and its `share` of the training rows.
+    categories: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
+    target_classes: list[str] = field(default_factory=list)
+    missing: str = "refuse"
+    na: list[str] = field(default_factory=list)
+    medians: list[float] | None = None  # in the order of `coefficients`
+    interval_radius: float | None = None
+    extent: Extent | None = None
 
     def to_bytes(self) -> bytes:
         content = {"format": FORMAT, "format_version": FORMAT_VERSION, **vars(self)}
+        if self.extent is not None:
+            content["extent"] = {k: np.array(v).tolist() for k, v in vars(self.extent).items()}
         return (json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
     def table(self) -> pd.DataFrame:
         terms = [("(intercept)", self.intercept), *self.coefficients.items()]
+        for column, classes in self.categories.items():
+            terms += [(f"{column}={name}", one["coefficient"]) for name, one in classes.items()]
         return pd.DataFrame(terms, columns=["term", "coefficient"])
 
-    def predict(self, path: Path) -> pd.DataFrame:
-        """The table's identifying columns, then `prediction`."""
-        table = NamedTable(path, self.coefficients)
-        columns = self._columns_in(table)
-        named = {table.find(name) for name in self.identifiers}
-        unused = {*range(len(table.names))} - {*columns, table.find(self.target)}
-        carried = sorted(unused & {*table.unnamed, *table.text_columns(), *named})
-        texts = [(table.names[j] or "row", table.texts(j)) for j in carried if any(table.texts(j))]
-        predictions = (
-            table.numbers(columns) @ np.array([*self.coefficients.values()]) + self.intercept
-        )
-        result = pd.DataFrame({"prediction": predictions})
-        for position, (name, cells) in enumerate(texts):
-            while name in result:
-                name += "_"
-            result.insert(position, name, cells)
-        return result
+    def predict(self, values: Array) -> Array:
+        """For columns as `Encoding` takes them, in the model's order."""
+        coefficients = self.table()["coefficient"].to_numpy()
+        return self.intercept + self.encoding().features(values) @ coefficients[1:]
 
-    def _columns_in(self, table: NamedTable) -> list[int]:
-        columns, missing = [], []
-        for name in self.coefficients:
-            column = table.find(name)
-            # Where the model has both x and X, one column cannot stand for the two.
-            if column is None or (
-                table.names[column] != name and table.names[column] in self.coefficients
-            ):
-                missing.append(name)
-            else:
-                columns.append(column)
-        if missing:
-            shown = ", ".join(map(excerpt, missing[:20])) + (", ..." if len(missing) > 20 else "")
-            raise InputError(
-                f"{table.path}: it lacks {len(missing):,} of the model's columns: {shown}"
-            )
-        return columns
+    def encoding(self) -> Encoding:
+        medians = self.medians or [math.nan] * len(self.coefficients)
+        shares = [
+            [one["share"] for one in classes.values()] for classes in self.categories.values()
+        ]
+        return Encoding(np.array(medians), list(map(np.array, shares)))
 
 
 def read_model(path: Path) -> Model:
@@ -84,18 +79,37 @@ def read_model(path: Path) -> Model:
     match content:
         case {"format_version": float(version)} if version > FORMAT_VERSION:
             raise InputError(f"{path}: its format version, {version:g}, needs a newer bagrisk")
-        case {
-            "format": "bagrisk model",
-            "format_version": 1,
-            "target": str(target),
-            "intercept": intercept,
-            "coefficients": dict(coefficients),
-            "identifiers": list(identifiers),
-            "chosen": dict(chosen),
-        } if coefficients and all(map(_is_number, [intercept, *coefficients.values()])):
-            return Model(target, intercept, coefficients, list(map(str, identifiers)), chosen)
+        case {"format": "bagrisk model", "format_version": 1 | 2, **fields}:
+            try:
+                return _checked_model(fields)
+            except (TypeError, ValueError, KeyError, AttributeError):
+                pass
     raise InputError(f"{path}: this is not a whole model; give a model.json from bagrisk fit")
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, float) and math.isfinite(value)
+def _checked_model(fields: dict[Any, Any]) -> Model:
+    """Raises one of Python's own errors if a field is absent, or of the wrong type or size."""
+    known = {name: value for name, value in fields.items() if name in Model.__dataclass_fields__}
+    numbers, lists = [], []
+    if (extent := known.get("extent")) is not None:
+        lists = [extent[name] for name in EXTENT_ARRAYS]
+        numbers.append(extent["farthest"])
+        mean, scale, low, high = map(np.array, lists)
+        known["extent"] = Extent(mean, scale, low, high, extent["farthest"])
+    model = Model(**known)
+    lists += [] if model.medians is None else [model.medians]
+    numbers += [model.intercept, model.interval_radius or 0.0, *model.coefficients.values()]
+    numbers += [number for values in lists for number in values]
+    for classes in model.categories.values():
+        numbers += [one[key] for one in classes.values() for key in ("coefficient", "share")]
+    texts = [model.target, *model.identifiers, *model.target_classes, *model.na]
+    is_whole = (
+        all(isinstance(number, float) and math.isfinite(number) for number in numbers)
+        and all(isinstance(text, str) for text in texts)
+        and all(len(values) == len(model.coefficients) for values in lists)
+        and model.missing in MISSING_RULES
+        and bool(model.coefficients or model.categories)
+    )
+    if not is_whole:
+        raise ValueError
+    return model

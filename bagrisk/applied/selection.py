@@ -1,27 +1,24 @@
-"""Choosing the candidate of least leave-one-out error, and cross-validating that choice."""
+"""Choosing the candidate whose error is least when each group of rows is left out."""
 
 import math
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg import svdvals
 
 from bagrisk.applied.candidates import Candidate, Search
+from bagrisk.applied.groups import Groups
 from bagrisk.errors import RunError
-from bagrisk.estimator.regression import Regression, RegressionFit
+from bagrisk.estimator.left_out.regression import Draw, Regression, RegressionFit
 from bagrisk.model.arrays import Array
-from bagrisk.montecarlo.replicate import draw_members
+from bagrisk.model.samplings import Subsample
 from bagrisk.montecarlo.streams import Streams
-from bagrisk.montecarlo.summary import mean_and_error
 
 # Penalties are a quarter of a decade apart, and reach this many steps beyond the eigenvalues of
 # XᵀX/n: always the first number, and up to the second while the best lies at an end.
 STEPS_BEYOND, MOST_STEPS_BEYOND = 8, 32
-# A small table is split into folds again, until there are about this many predictions.
-PREDICTIONS_WANTED, MOST_REPEATS = 250, 4
+TIE = 1e-9  # errors this close, relative to their size, differ only by rounding
 
 
 @dataclass(frozen=True)
@@ -30,10 +27,11 @@ class Score:
     loo_error: float
     loo_error_se: float
     rescaled_train_error: float
+    ignores_units: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Selection:
     """Every candidate's score, and the best one's fit, in the units of the data."""
 
     scores: list[Score]
@@ -41,101 +39,130 @@ class Choice:
     fit: RegressionFit
 
 
-def choose(features: Array, response: Array, search: Search) -> Choice:
-    scorer = _Scorer(features, response, search)
-    scores = [scorer.score(candidate) for candidate in search.candidates(len(response))]
-    if search.is_automatic:
-        scores += _score_ridges(scorer)
-    if scorer.best is None:
+def choose(features: Array, response: Array, groups: Groups, search: Search) -> Selection:
+    """Score every candidate. Of equally good ones the first wins, and so the raw columns."""
+    scores: dict[Candidate, Score] = {}
+    leader = _Leader()
+    for standardize in search.scalings:
+        scorer = _Scorer(features, response, groups, search, standardize, leader)
+        candidates, found = search.candidates(groups.count, standardize), {}
+        for candidate in candidates:
+            raw = scores.get(replace(candidate, standardize=False))
+            if raw is not None and raw.ignores_units:
+                found[candidate] = replace(raw, candidate=candidate)
+        found |= scorer.score([candidate for candidate in candidates if candidate not in found])
+        scores |= {candidate: found[candidate] for candidate in candidates}
+        if search.is_automatic:
+            scores |= scorer.score_ridges()
+    if leader.score is None or leader.fit is None:
         raise RunError("no candidate has a finite error; rescale the columns")
-    return Choice(scores, *scorer.best)
+    return Selection(list(scores.values()), leader.score, leader.fit)
 
 
-def cross_validate(
-    features: Array,
-    response: Array,
-    search: Search,
-    folds: int,
-    advance: Callable[[float], None] = lambda share: None,
-) -> tuple[Array, Array]:
-    """Each row's squared error when the whole choice is made without it; and that of the mean."""
-    n = len(response)
-    repeats = 1 if folds == n else min(math.ceil(PREDICTIONS_WANTED / n), MOST_REPEATS)
-    errors = np.zeros((2, n))
-    for repeat in range(repeats):
-        fold_of = Streams(search.seed, repeat).named("folds", n).permutation(n) % folds
-        for held in (fold_of == fold for fold in range(folds)):
-            fit = choose(features[~held], response[~held], search).fit
-            errors[0, held] += (
-                response[held] - features[held] @ fit.coefficients - fit.intercept
-            ) ** 2
-            errors[1, held] += (response[held] - response[~held].mean()) ** 2
-            advance(1 / (repeats * folds))
-    return errors[0] / repeats, errors[1] / repeats
+@dataclass
+class _Leader:
+    """The best candidate so far. The others' fits are not kept."""
 
+    score: Score | None = None
+    fit: RegressionFit | None = None
 
-def errors_of_the_mean(response: Array) -> Array:
-    """Each row's squared error when it is predicted by the mean of the others."""
-    n = len(response)
-    return ((response - response.mean()) * n / (n - 1)) ** 2
+    def is_beaten_by(self, score: Score) -> bool:
+        return score.loo_error < (self.score.loo_error * (1 - TIE) if self.score else math.inf)
 
 
 class _Scorer:
-    """Scores candidates on one table, and keeps the best fit alone."""
+    """Scores candidates on the raw columns, or on standardised ones."""
 
-    def __init__(self, features: Array, response: Array, search: Search) -> None:
+    def __init__(
+        self,
+        features: Array,
+        response: Array,
+        groups: Groups,
+        search: Search,
+        standardize: bool,
+        leader: _Leader,
+    ) -> None:
+        self.groups, self.standardize, self.leader = groups, standardize, leader
         self.streams = Streams(search.seed, 0)
-        self.used, self.scales = _column_scales(features, search)
-        columns = features if self.used.all() else features[:, self.used]
-        if search.standardize:
-            columns = columns / self.scales
-        if not self.used.any():
-            columns = np.zeros((len(response), 1))
-        self.regression = Regression(columns, response, intercept=search.intercept)
-        self.best: tuple[Score, RegressionFit] | None = None
+        self.factors = _column_factors(features, search.intercept, standardize)
+        self.regression = Regression(
+            features * self.factors, response, groups.labels, intercept=search.intercept
+        )
 
-    def score(self, candidate: Candidate) -> Score:
-        members = draw_members(candidate.drawn_by, self.regression.design.n, self.streams)
-        fit = self.regression.fit(islice(members, candidate.bags), candidate.ridge)
-        outside = (1 - candidate.theta) ** 2
-        rescaled = float(np.mean(fit.residuals**2)) / outside if outside else math.nan
-        score = Score(candidate, *mean_and_error(fit.left_out_residuals**2), rescaled)
-        if score.loo_error < (self.best[0].loo_error if self.best else math.inf):
-            coefficients = np.zeros(len(self.used))
-            coefficients[self.used] = fit.coefficients[: self.used.sum()] / self.scales
-            self.best = score, replace(fit, coefficients=coefficients)
-        return score
+    def score(self, candidates: list[Candidate]) -> dict[Candidate, Score]:
+        """Those on all rows share one decomposition, and those that subsample share their bags."""
+        plain: list[Candidate] = []
+        scores: dict[Candidate, Score] = {}
+        nested: dict[tuple[float, int], list[Candidate]] = defaultdict(list)
+        for candidate in candidates:
+            if candidate.drawn_by.is_constant() and isinstance(candidate.sampling, str):
+                plain.append(candidate)
+            elif candidate.sampling == "subsample":
+                nested[candidate.ridge, candidate.bags].append(candidate)
+            else:
+                fits = self.regression.fit(self._draws(candidate), candidate.ridge)
+                scores |= self._record([candidate], fits)
+        for (ridge, bags), family in nested.items():
+            family.sort(key=lambda candidate: candidate.theta)
+            counts = [Subsample(candidate.theta).rows(self.groups.count) for candidate in family]
+            scores |= self._record(family, self.regression.fit(self._nested(counts, bags), ridge))
+        return scores | self._score_plain(plain)
+
+    def score_ridges(self) -> dict[Candidate, Score]:
+        """Plain ridge over the whole spectrum: columns in small units matter only at small λ."""
+        lengths = self.regression.axes.lengths
+        lengths = lengths[lengths > 1e-12 * lengths.max()] if len(lengths) else np.ones(1)
+        largest = float(lengths.max()) ** 2 / self.regression.n
+        span = round(8 * math.log10(lengths.max() / lengths.min()))
+
+        def at(steps: range) -> list[Score]:
+            ridges = (largest * 10 ** (step / 4) for step in steps)
+            plain = [Candidate("none", 1.0, ridge, 1, self.standardize) for ridge in ridges]
+            return list(self._score_plain(plain).values())
+
+        scores = at(range(-span - STEPS_BEYOND, STEPS_BEYOND + 1))
+        errors = [score.loo_error for score in scores]
+        if errors[0] < min(errors[1:]) * (1 - 1e-7):
+            scores = at(range(-span - MOST_STEPS_BEYOND, -span - STEPS_BEYOND)) + scores
+        elif errors[-1] < min(errors[:-1]) * (1 - 1e-7):
+            scores += at(range(STEPS_BEYOND + 1, MOST_STEPS_BEYOND + 1))
+        return {score.candidate: score for score in scores}
+
+    def _score_plain(self, candidates: list[Candidate]) -> dict[Candidate, Score]:
+        ridges = [candidate.ridge for candidate in candidates]
+        return self._record(candidates, self.regression.ridge_path(ridges)) if ridges else {}
+
+    def _draws(self, candidate: Candidate) -> Iterator[Draw]:
+        count, sampling = self.groups.count, candidate.drawn_by
+        rng = self.streams.named("members", count, sampling)
+        return (Draw.of_weights(sampling.draw(rng, count)) for _ in range(candidate.bags))
+
+    def _nested(self, counts: list[int], bags: int) -> Iterator[Draw]:
+        """A member shuffles the groups once, and takes the first of them at every θ."""
+        rng, largest = self.streams.named("orders", self.groups.count), counts[-1]
+        for _ in range(bags):
+            order = rng.permutation(self.groups.count)[:largest]
+            yield Draw(order, np.ones(largest), np.array(counts))
+
+    def _record(
+        self, candidates: list[Candidate], fits: Iterable[RegressionFit]
+    ) -> dict[Candidate, Score]:
+        scores = {}
+        for candidate, fit in zip(candidates, fits, strict=True):
+            outside = (1 - candidate.theta) ** 2
+            rescaled = float(np.mean(fit.residuals**2)) / outside if outside else math.nan
+            error, se = self.groups.mean_and_error(fit.left_out_residuals**2)
+            scores[candidate] = score = Score(candidate, error, se, rescaled, fit.ignores_units)
+            if self.leader.is_beaten_by(score):
+                self.leader.score = score
+                self.leader.fit = replace(fit, coefficients=fit.coefficients * self.factors + 0.0)
+        return scores
 
 
-def _column_scales(features: Array, search: Search) -> tuple[NDArray[np.bool], Array | float]:
-    """Which columns are fitted, and what divides them. A constant one gets the coefficient 0."""
+def _column_factors(features: Array, has_intercept: bool, standardize: bool) -> Array:
+    """What multiplies each column. It is 0 for a constant one, which gets the coefficient 0."""
     low, high = features.min(axis=0), features.max(axis=0)
-    size = np.maximum(-low, high)
-    varies = high - low > 4 * np.finfo(float).eps * size
-    used = varies if search.intercept or search.standardize else size > 0
-    return used, features[:, used].std(axis=0) if search.standardize else 1.0
-
-
-def _score_ridges(scorer: _Scorer) -> list[Score]:
-    """Plain ridge over the whole spectrum: columns in small units matter only at small λ."""
-    design = scorer.regression.design
-    values = svdvals(design.matrix, check_finite=False)
-    values = values[values > 1e-12 * values[0]] if values[0] else np.ones(1)
-    largest, span = float(values[0]) ** 2 / design.n, round(8 * math.log10(values[0] / values[-1]))
-
-    def score(step: int) -> Score:
-        return scorer.score(Candidate("none", 1.0, largest * 10 ** (step / 4), 1))
-
-    scores = {step: score(step) for step in range(-span - STEPS_BEYOND, STEPS_BEYOND + 1)}
-    for end, outward in ((min(scores), -1), (max(scores), 1)):
-        for _ in range(MOST_STEPS_BEYOND - STEPS_BEYOND):
-            if not _is_open_end(scores, end):
-                break
-            end += outward
-            scores[end] = score(end)
-    return [scores[step] for step in sorted(scores)]
-
-
-def _is_open_end(scores: dict[int, Score], end: int) -> bool:
-    others = min(score.loo_error for step, score in scores.items() if step != end)
-    return scores[end].loo_error < others * (1 - 1e-7)
+    varies = high - low > 4 * np.finfo(float).eps * np.maximum(-low, high)
+    if standardize:
+        return np.divide(1, features.std(axis=0), out=np.zeros(len(varies)), where=varies)
+    return (varies | (not has_intercept)).astype(np.float64)

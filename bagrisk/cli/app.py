@@ -1,14 +1,17 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from bagrisk import __version__
+from bagrisk.cli import table_commands
 from bagrisk.cli.console import reported, show
 from bagrisk.cli.options import (
     DryRun,
@@ -51,6 +54,9 @@ def main(
         sys.stdout.reconfigure(errors="backslashreplace")
     # Figures go straight to files. A notebook's shell names a backend that may not be installed.
     os.environ.pop("MPLBACKEND", None)
+    # Imports and tables make many objects and few cycles. Sweeping them costs a second in all.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 @app.command(epilog=_example("theory --gamma 2 --theta 0.6 --bags 1,50,inf"))
@@ -171,50 +177,5 @@ def init(
         show(f"Wrote {path}")
 
 
-def _values(meaning: str) -> Any:
-    return typer.Option(metavar="VALUES", help=meaning)
-
-
-@app.command(epilog=_example("fit spectra.csv --target octane"))
-@reported()
-def fit(
-    table: Annotated[Path, typer.Argument(help="A CSV or .xlsx file with a header.")],
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
-    theta: Annotated[Flags, _values("Shares of rows in a bag.")] = None,
-    ridge: Annotated[Flags, _values("Penalties.")] = None,
-    bags: Annotated[Flags, _values("Ensemble sizes. [default: 50]")] = None,
-    sampling: Annotated[Flags, _values("Samplings. [default: subsample]")] = None,
-    folds: Annotated[
-        int | None, typer.Option(min=0, metavar="K", help="0 skips cross-validation. [default: 5]")
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the bags and the folds.")] = 0,
-    no_intercept: Annotated[bool, typer.Option("--no-intercept", help="Fit none.")] = False,
-    standardize: Annotated[
-        bool, typer.Option("--standardize", help="Scale each column to variance 1.")
-    ] = False,
-    drop: Annotated[Flags, typer.Option(metavar="COLUMNS", help="Columns to leave out.")] = None,
-    out: Out = None,
-) -> None:
-    """Fit your own table, and estimate the error on new rows.
-
-    It tries bagging over a grid of theta, and plain ridge over a grid of penalties. With --theta
-    or --ridge, it tries just the combinations of those.
-    """
-    from bagrisk.cli.fitting import read_search, run_fit
-
-    flags = {"theta": theta, "ridge": ridge, "bags": bags, "sampling": sampling}
-    search = read_search(flags, seed=seed, intercept=not no_intercept, standardize=standardize)
-    run_fit(table, target, drop or [], search, folds, out)
-
-
-@app.command(epilog=_example("predict outputs/spectra/model.json new.csv"))
-@reported()
-def predict(
-    model: Annotated[Path, typer.Argument(help="A model.json from fit.")],
-    table: Annotated[Path, typer.Argument(help="A table with the model's columns, in any order.")],
-    out: Out = None,
-) -> None:
-    """Apply a fitted model to a table."""
-    from bagrisk.cli.fitting import run_predict
-
-    run_predict(model, table, out)
+app.command(epilog=_example("fit spectra.csv --target octane"))(table_commands.fit)
+app.command(epilog=_example("predict outputs/spectra/model.json new.csv"))(table_commands.predict)

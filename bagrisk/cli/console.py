@@ -31,12 +31,10 @@ def show(text: str, *, err: bool = False) -> None:
 def tell(message: str) -> None:
     """Print a note. In a log it stays on one line, where it can be searched for."""
     if sys.stderr.isatty():
-        message = textwrap.fill(
-            message,
-            shutil.get_terminal_size().columns,
-            break_long_words=False,
-            break_on_hyphens=False,
+        wrapper = textwrap.TextWrapper(
+            shutil.get_terminal_size().columns, break_long_words=False, break_on_hyphens=False
         )
+        message = "\n".join(map(wrapper.fill, message.splitlines()))
     show(message, err=True)
 
 

@@ -1,32 +1,41 @@
 """Fitting a user's table, and predicting from the model."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from bagrisk.applied.candidates import Search
-from bagrisk.applied.data import read_training_data
-from bagrisk.applied.outcome import fit_table
+from bagrisk.applied.data import TrainingData, read_training_data
+from bagrisk.applied.outcome import Outcome, fit_table, folds_for
+from bagrisk.applied.prediction import predict_table
+from bagrisk.applied.roles import ColumnFlags
 from bagrisk.applied.saved_model import read_model
 from bagrisk.cli.console import progress, show, tell
 from bagrisk.cli.options import Flags
-from bagrisk.errors import InputError, SettingError, excerpt
+from bagrisk.errors import InputError, SettingError
 from bagrisk.estimator.threads import one_thread
 from bagrisk.files.csv_output import csv_bytes
-from bagrisk.files.documents import read_flag
-from bagrisk.files.results import ResultsFolder, default_folder
+from bagrisk.files.documents import read_flags
+from bagrisk.files.results import ResultsFolder, default_folder, subfolder_names
+from bagrisk.files.sheets import Reading
 from bagrisk.model.samplings import SAMPLINGS
-from bagrisk.report.fit import draw_fit, fit_text
-from bagrisk.report.terminal import table_text
+from bagrisk.report.fit_text import fit_text, prediction_text, reading_text
 from bagrisk.study.blocks import sweep_of
 from bagrisk.study.kinds import SMALLEST, Number
 from bagrisk.study.scenarios import discrete_law
 from bagrisk.study.settings import SETTINGS
 
-FOLDS = 5
-FIT_FILES = ("candidates.csv", "coefficients.csv", "model.json", "fit.png")
+FIT_FILES = (
+    "summary.csv",
+    "candidates.csv",
+    "coefficients.csv",
+    "left_out.csv",
+    "model.json",
+    "fit.png",
+)
 PREDICTIONS = "predictions.csv"
 KINDS = {
     "theta": Number(SMALLEST, 1),
@@ -37,12 +46,14 @@ KINDS = {
 
 
 def read_search(flags: Mapping[str, Flags], **others: Any) -> Search:
-    given = {k: sweep_of(KINDS[k], read_flag(k, texts)) for k, texts in flags.items() if texts}
-    for name in (name for name, values in given.items() if None in values):
-        raise InputError(f"--{name}: an empty value is not allowed; give {KINDS[name].allowed()}")
+    given = {name: sweep_of(KINDS[name], entry) for name, entry in read_flags(flags).items()}
+    for name, values in given.items():
+        if None in values:
+            allowed = KINDS[name].allowed()
+            raise InputError(f"--{name}: an empty value is not allowed; give {allowed}")
     with _as_flags():
-        values = given.get("sampling", Search.samplings)
-        samplings = [one if isinstance(one, str) else discrete_law(one) for one in values]
+        laws = given.get("sampling") or Search.samplings
+        samplings = [law if isinstance(law, str) else discrete_law(law) for law in laws]
     if "theta" in given and not any(
         s in SAMPLINGS and SAMPLINGS[str(s)].takes_theta for s in samplings
     ):
@@ -52,47 +63,66 @@ def read_search(flags: Mapping[str, Flags], **others: Any) -> Search:
 
 
 def run_fit(
-    table: Path, target: str, drop: list[str], search: Search, folds: int | None, out: Path | None
+    table: Path,
+    flags: ColumnFlags,
+    reading: Reading,
+    search: Search,
+    folds: int | None,
+    jobs: int | None,
+    out: Path | None,
 ) -> None:
-    folder = ResultsFolder(out or default_folder(table), tell)
-    folder.check_free(FIT_FILES, inputs=[table])
-    data = read_training_data(table, target, drop)
-    n, d = data.features.shape
-    folds = min(FOLDS, n) if folds is None else folds
-    if folds == 1 or folds > n:
-        raise InputError(
-            f"--folds: {folds} is not allowed; give 2 to the {n} rows, or 0 to skip it"
-        )
-    show(f"Fitting {excerpt(data.target)} on {n:,} rows and {d:,} columns.")
-    for name in data.identifiers:
-        show(f"The column {excerpt(name)} names the rows, and is not fitted.")
-    with _as_flags(), one_thread(), progress(1) as advance:
-        outcome = fit_table(data, search, folds, advance)
-    model = outcome.model.to_bytes()
-    picture = draw_fit(
-        outcome.candidates, outcome.left_out, data.target, outcome.errors["mean_error"]
-    )
-    contents = csv_bytes(outcome.candidates), csv_bytes(outcome.model.table()), model, picture
-    details = {"table": table.name, "rows": n, "chosen": outcome.model.chosen, **outcome.errors}
-    identity = hashlib.sha256(repr((model, details)).encode()).hexdigest()[:16]
+    """Every target is checked before the first is fitted."""
+    with _as_flags(), one_thread():
+        datasets = read_training_data(table, flags, reading)
+        fold_counts = [folds_for(data, folds) for data in datasets]
+        folders = _folders(out or default_folder(table), [data.target for data in datasets])
+        for folder in folders:
+            folder.check_free(FIT_FILES, inputs=[table])
+        for data, count, folder in zip(datasets, fold_counts, folders, strict=True):
+            show("\n".join([*reading_text(str(table), data), ""]))
+            with progress(1) as advance:
+                outcome = fit_table(data, flags, search, count, jobs, advance)
+            paths = _write(folder, table, data, outcome)
+            groups, rows = data.rows.groups.count, len(data.rows.response)
+            lines = fit_text(outcome.candidates, outcome.headline, groups, rows)
+            show("\n".join([*lines, *(f"Wrote {path}" for path in paths)]))
+            if data is not datasets[-1]:
+                show("")
+
+
+def _folders(root: Path, targets: Sequence[str]) -> list[ResultsFolder]:
+    paths = [root] if len(targets) == 1 else [root / name for name in subfolder_names(targets)]
+    return [ResultsFolder(path, tell) for path in paths]
+
+
+def _write(folder: ResultsFolder, table: Path, data: TrainingData, outcome: Outcome) -> list[Path]:
+    from bagrisk.report.fit import draw_fit  # `predict` has no need of Matplotlib
+
+    model, headline = outcome.model, outcome.headline
+    tables = outcome.summary, outcome.candidates, model.table(), outcome.left_out
+    picture = draw_fit(outcome.candidates, outcome.left_out, data.target, headline.mean_error)
+    contents = [*map(csv_bytes, tables), model.to_bytes(), picture]
+    details = {"table": table.name, "rows": len(data.lines), "chosen": model.chosen}
+    # JSON has no NaN, so what was not measured is left out.
+    details |= {k: v for k, v in asdict(headline).items() if v is not None and v == v}
+    identity = hashlib.sha256(b"".join(contents[:-1])).hexdigest()[:16]
     with folder.locked():
-        paths = folder.write(dict(zip(FIT_FILES, contents, strict=True)), identity, details)
-    lines = ["", *fit_text(outcome.candidates, outcome.errors), *(f"Wrote {p}" for p in paths)]
-    show("\n".join(lines))
+        return folder.write(dict(zip(FIT_FILES, contents, strict=True)), identity, details)
 
 
-def run_predict(model: Path, table: Path, out: Path | None) -> None:
+def run_predict(
+    model: Path, table: Path, reading: Reading, missing: str | None, na: list[str], out: Path | None
+) -> None:
     folder = ResultsFolder(out or default_folder(table), tell)
     folder.check_free([PREDICTIONS])
     with one_thread():
-        predictions = read_model(model).predict(table)
+        predictions = predict_table(read_model(model), table, reading, missing, na)
     with folder.locked():
         # Predictions join whatever the folder holds: it may be the model itself.
         identity = folder.record().get("identity", "predictions")
         details = {"predicted": {"model": model.as_posix(), "table": table.as_posix()}}
-        (path,) = folder.write({PREDICTIONS: csv_bytes(predictions)}, identity, details)
-    show(table_text(predictions, list(predictions)[:-1][:2], ["prediction"], most_rows=10))
-    show(f"Wrote {path}")
+        (path,) = folder.write({PREDICTIONS: csv_bytes(predictions.table)}, identity, details)
+    show("\n".join([*prediction_text(str(table), predictions), f"Wrote {path}"]))
 
 
 @contextmanager

@@ -11,13 +11,14 @@ import typer
 from bagrisk.cli.console import DISAGREEMENT, progress, show, tell
 from bagrisk.cli.options import Flags
 from bagrisk.estimator.threads import one_thread
+from bagrisk.execution import machine
 from bagrisk.files.csv_output import csv_bytes
 from bagrisk.files.documents import read_flags
 from bagrisk.files.results import ResultsFolder, default_folder
 from bagrisk.report.comparison import comparison_text, draw_comparison, verdict_counts
 from bagrisk.report.figure import draw_chart
 from bagrisk.report.terminal import duration_in_words, table_text
-from bagrisk.study import machine, tables
+from bagrisk.study import tables
 from bagrisk.study.charts import make_chart
 from bagrisk.study.experiments import open_spec
 from bagrisk.study.layout import plan_layouts

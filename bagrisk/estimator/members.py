@@ -20,14 +20,6 @@ class MemberFit(NamedTuple):
     values: Array
     rows: Indices | None = None
 
-    def fitted(self, design: Design) -> Array:
-        """X times the coefficients, of shape (n, k)."""
-        if self.rows is None:
-            return design.matrix @ self.values
-        if design.shares_gram:
-            return design.gram.take(self.rows, 0).T @ self.values
-        return design.matrix @ (design.matrix.take(self.rows, 0).T @ self.values)
-
 
 class MemberSum:
     """A sum of fits. The product with Xᵀ is left to the end, so that a term's cost is free of d."""

@@ -3,10 +3,11 @@
 import csv
 import io
 import math
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from bagrisk.files.sheets import number
+from bagrisk.files.cells import number
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -18,6 +19,16 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     writer.writerow(map(_cell, table.columns))
     writer.writerows(map(_cell, row) for row in table.itertuples(index=False, name=None))
     return text.getvalue().encode()
+
+
+def with_labels(labels: Iterable[tuple[str, Sequence[str]]], results: pd.DataFrame) -> pd.DataFrame:
+    """The results after columns of a user's text. One that has a result's name gets a _."""
+    table = results.copy()
+    for position, (name, cells) in enumerate(labels):
+        while name in table:
+            name += "_"
+        table.insert(position, name, list(cells))
+    return table
 
 
 def _cell(value: object) -> str:

@@ -4,7 +4,8 @@ import errno
 import json
 import os
 import platform
-from collections.abc import Callable, Collection, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -20,6 +21,7 @@ from bagrisk.files.earlier import EARLIER, move_to_earlier
 RECORD = "run.json"
 HIDDEN = ".bagrisk-"
 LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
+WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
@@ -27,6 +29,18 @@ def default_folder(source: Path) -> Path:
     """outputs/<the file's stem>. The gallery's own folders are left to `reproduce`."""
     name = source.stem.strip(". ") or "results"
     return Path("outputs", f"{name}-results" if name.casefold() in ("gallery", "quick") else name)
+
+
+def subfolder_names(names: Sequence[str]) -> list[str]:
+    """A folder's name for each, which every file system takes and tells from the others."""
+    taken, folders = {EARLIER, RECORD}, []
+    for name in names:
+        folder = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name)[:60].strip(". ") or "_"
+        while folder.casefold() in taken or WINDOWS_DEVICE.fullmatch(folder):
+            folder = f"_{folder}"
+        taken.add(folder.casefold())
+        folders.append(folder)
+    return folders
 
 
 class ResultsFolder:

@@ -8,129 +8,187 @@ from pathlib import Path
 import numpy as np
 
 from bagrisk.errors import InputError, excerpt, suggestion
-from bagrisk.files.arrays import LARGEST_VALUE
-from bagrisk.files.sheets import MISSING, Row, Sheet, read_sheet
+from bagrisk.files.cells import (
+    LARGEST_VALUE,
+    MISSING,
+    MISSING_NUMBER,
+    is_number,
+    is_word,
+    number,
+    numbers,
+)
+from bagrisk.files.rows import Row
+from bagrisk.files.sheets import Reading, Sheet, read_sheet
 from bagrisk.model.arrays import Array
 
 # What pandas and readr call an unnamed column that they have read and written again.
 UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
-NUMBER_WITH_UNIT = re.compile(r"\W{0,2}\d[\d.,'\s]*([^\W\d]{0,3}|\W)")
 
 
 class NamedTable:
-    """Its header is the first full row that holds one of the `wanted` names."""
+    """Its header is the first full row that holds one of the `wanted` names.
 
-    def __init__(self, path: Path, wanted: Collection[str]) -> None:
-        self.path, self._sheet = path, read_sheet(path, may_be_one_column=len(wanted) == 1)
-        start = _header_row(self._sheet, wanted)
-        header, self.rows = self._sheet.rows[start], self._sheet.body(start + 1)
-        self.names = _names(header, self._sheet.width)
-        if len(self.names) < self._sheet.width and self._starts_with_row_names():
-            self.names.insert(0, "")  # as R's write.table leaves it
-        if len(self.names) != self._sheet.width:
-            raise InputError(
-                f"{path}, line {header.line}: the header has {len(self.names)} names and the rows "
-                f"have {self._sheet.width} cells; look for a missing name, or a decimal comma"
-            )
-        self.unnamed = self._check_names(header)
-        self._folded: dict[str, list[int]] = defaultdict(list)
+    `columns[j]` holds the cells of the column `names[j]`, which stand on `lines` of the file.
+    """
+
+    def __init__(self, path: Path, wanted: Collection[str], reading: Reading | None = None) -> None:
+        self.path, self.reading = path, reading or Reading()
+        self.sheet = read_sheet(path, reading, may_be_one_column=len(wanted) == 1)
+        start = _header_row(self.sheet, wanted)
+        header, rows = self.sheet.rows[start], self.sheet.body(start + 1)
+        self.lines = [row.line for row in rows]
+        self.comments = len(self.sheet.rows) - start - 1 - len(rows)
+        self.columns: list[tuple[str, ...]] = list(zip(*(row.cells for row in rows), strict=True))
+        self.names = self._names(header, rows[0])
+        self._by_key: dict[str, list[int]] = defaultdict(list)
         for column, name in enumerate(self.names):
-            self._folded[name.casefold()].append(column)
+            self._by_key[_key(name)].append(column)
+        self._refuse_transposed(wanted, header)
+        self.indexes = self._indexes(header)
+        self._refuse_repeated_names(header)
 
     def find(self, name: str) -> int | None:
-        """The column of that name or, if there is just one, of that name in another letter case."""
-        columns = self._folded.get(name.strip().casefold(), [])
-        exact = [column for column in columns if self.names[column] == name.strip()]
-        return next(iter(exact or columns[: len(columns) == 1]), None)
+        """The column of that name, or else the only one that differs just in how it is written."""
+        alike = self._by_key.get(_key(name), [])
+        for column in alike:
+            if self.names[column] == name.strip():
+                return column
+        return alike[0] if len(alike) == 1 else None
 
     def column(self, name: str) -> int:
         if (column := self.find(name)) is None:
             raise _no_column(self.path, name, self.names)
         return column
 
-    def texts(self, column: int) -> list[str]:
-        return [row.cells[column] for row in self.rows]
+    def error(self, row: int, column: int, problem: str) -> InputError:
+        return self.sheet.error(self.lines[row], problem, self.names[column] or column + 1)
 
-    def numbers(self, columns: list[int]) -> Array:
-        values = self._sheet.numbers(self.rows, columns, self.names)
-        for i, j in np.argwhere(np.abs(values) > LARGEST_VALUE)[:1]:
-            problem = f"{values[i, j]:g} is beyond ±{LARGEST_VALUE:g}; rescale the column"
-            raise self._sheet.error(self.rows[i], columns[j], self.names, problem)
-        sums = values[:-1].sum(axis=0)
-        is_exact = np.allclose(values[-1], sums, rtol=1e-6, atol=0)
-        if len(values) > 4 and np.count_nonzero(sums) > 1 and is_exact:
-            raise self._sheet.summary_error(self.rows[-1])
+    def numbers(self, columns: Sequence[int], missing: Collection[str], remedy: str) -> Array:
+        """Those columns as an array, with NaN for a cell that is empty or one of `missing`."""
+        decimal = self.reading.decimal
+        values = np.empty((len(self.lines), len(columns)))
+        for place, column in enumerate(columns):
+            values[:, place] = numbers(self.columns[column], decimal)
+        codes = {code.casefold() for code in missing}
+        for row, place in np.argwhere(~(np.abs(values) <= LARGEST_VALUE)):
+            cell = self.columns[columns[place]][row]
+            if cell.casefold() not in MISSING_NUMBER and cell.casefold() not in codes:
+                raise self.error(row, columns[place], _why_no_number(cell, remedy))
+        if decimal is None and (
+            doubtful := self.sheet.doubtful_mark([self.columns[j] for j in columns])
+        ):
+            column, row = columns[doubtful[0]], doubtful[1]
+            raise self.error(row, column, _why_doubtful(self.columns[column][row]))
+        values[np.isin(values, [number(code) for code in codes])] = np.nan
         return values
 
-    def text_columns(self) -> list[int]:
-        """Those in which most cells are words."""
-        numeric = np.sum([np.isfinite(row.numbers) for row in self.rows], axis=0)
-        return [
-            column
-            for column in np.flatnonzero(2 * numeric < len(self.rows)).tolist()
-            if 2 * sum(map(_is_word, self.texts(column))) > len(self.rows)
-        ]
+    def is_text(self, column: int) -> bool:
+        """Whether most of its cells that hold anything are words."""
+        sample = self.columns[column][:: 1 + len(self.lines) // 200]
+        others = [sample[row] for row in np.flatnonzero(np.isnan(numbers(sample)))]
+        empty = sum(cell.casefold() in MISSING for cell in others)
+        return 2 * sum(map(is_word, others)) > len(sample) - empty
 
-    def is_identifier(self, column: int) -> bool:
-        """Whether it tells every row apart, by a word or a whole number."""
-        cells = self.texts(column)
-        return len(set(cells)) == len(cells) and all(c.isdigit() or _is_word(c) for c in cells)
-
-    def _starts_with_row_names(self) -> bool:
-        cells = self.texts(0)
-        counts = all(map(str.isdecimal, cells)) and (np.diff(list(map(float, cells))) > 0).all()
-        return bool(counts) or all(map(_is_word, cells))
-
-    def _check_names(self, header: Row) -> list[int]:
-        """The unnamed columns: an index, or an empty one. Any other needs a name of its own."""
-        unnamed = [j for j, name in enumerate(self.names) if UNNAMED.fullmatch(name)]
-        for count, column in enumerate(unnamed):
-            if column > count and not self.names[column] and any(self.texts(column)):
-                raise self._sheet.error(header, column, None, "it has no name; give it one")
-        counts = Counter(name for name in self.names if name)
-        for name in (name for name, count in counts.items() if count > 1):
-            first, second, *_ = (j + 1 for j, other in enumerate(self.names) if other == name)
-            raise InputError(
-                f"{self.path}, line {header.line}: columns {first} and {second} are both named "
-                f"{excerpt(name)}; rename or remove one"
+    def _names(self, header: Row, first: Row) -> list[str]:
+        names, width = _header_names(header, self.sheet.width), self.sheet.width
+        # R's write.table gives the row names no heading, and quotes both.
+        is_from_r = header.starts_quoted and first.starts_quoted
+        if len(names) == width - 1 and (is_from_r or self.reading.row_names):
+            return ["", *names]
+        if len(names) != width:
+            hint = ". If the first column names the rows, give --row-names"
+            raise self.sheet.error(
+                header.line,
+                f"the header has {len(names)} names and the rows have {width} cells; look for a "
+                f"missing name, or a decimal comma{hint if len(names) == width - 1 else ''}",
             )
-        return unnamed
+        return names
+
+    def _refuse_transposed(self, wanted: Collection[str], header: Row) -> None:
+        """There a wanted name heads a column of names, and the rest of its row is numbers."""
+        is_first = any(self.find(name) == 0 for name in wanted)
+        names = self.columns[0]
+        has_names = len(set(names)) == len(names) > 2 and self.is_text(0)
+        if is_first and has_names and 2 * header.numeric >= len(header.cells):
+            raise _transposed(self.sheet, header)
+
+    def _indexes(self, header: Row) -> list[int]:
+        """The columns that hold no data: row names without a heading, and empty ones."""
+        indexes = [0] if self.reading.row_names else []
+        for column, name in enumerate(self.names):
+            if column in indexes or not UNNAMED.fullmatch(name):
+                continue
+            cells, leads = self.columns[column], column == len(indexes)
+            counts = all(cell.isdigit() or is_word(cell) for cell in cells)
+            if not any(cells) or (leads and (not name or counts)):
+                indexes.append(column)
+            elif not name:
+                raise self.sheet.error(header.line, "it has no name; give it one", column + 1)
+        return indexes
+
+    def _refuse_repeated_names(self, header: Row) -> None:
+        for name, count in Counter(filter(None, self.names)).items():
+            if count > 1:
+                first, second, *_ = (j + 1 for j, other in enumerate(self.names) if other == name)
+                problem = f"columns {first} and {second} are both named {excerpt(name)}"
+                raise self.sheet.error(header.line, f"{problem}; rename or remove one")
 
 
-def _is_word(cell: str) -> bool:
-    """Not a number, a number with a unit or a currency, or a mark for a missing one."""
-    is_number = re.fullmatch(r"[+-]?[\d.]+e[+-]?\d+", cell, re.IGNORECASE)
-    return not (is_number or cell.casefold() in MISSING or NUMBER_WITH_UNIT.fullmatch(cell))
+def _key(name: str) -> str:
+    """What is the same in Mass and MASS, and in 1100 and 1100.0."""
+    return repr(number(name.strip())) if is_number(name) else name.strip().casefold()
 
 
-def _names(header: Row, width: int) -> list[str]:
+def _header_names(header: Row, width: int) -> list[str]:
     """NumPy writes its header as a comment."""
     first, *others = header.cells
     if first == "#":
-        return others if len(others) == width else ["", *others]
+        return others if len(others) == width else ["#", *others]
     return [first.removeprefix("# "), *others]
 
 
 def _header_row(sheet: Sheet, wanted: Collection[str]) -> int:
-    folded = {name.strip().casefold() for name in wanted}
-    counting = list(map(str, range(sheet.width)))
-    first: Sequence[str] | None = None
+    keys, names_seen = set(map(_key, wanted)), None
     for index, row in enumerate(sheet.rows):
-        if row.numeric == len(row.cells) and row.cells != counting:
+        names = _header_names(row, sheet.width)
+        filled = len(names) - names.count("")
+        if len(names) < sheet.width - 1 or filled < min(sheet.width / 2 + 0.5, sheet.width - 1):
+            continue  # a title
+        if keys & set(map(_key, names)):
+            return index
+        if names_seen is None and not row.has_hash and row.numeric < filled:
+            names_seen = names
+        if 2 * row.numeric >= filled and not row.has_hash:
             break  # the numbers have begun
-        names = _names(row, sheet.width)
-        filled = sum(map(bool, names))
-        if len(names) >= sheet.width - 1 and (
-            2 * filled > sheet.width or filled == 1 == sheet.width - 1
-        ):
-            if folded & {name.casefold() for name in names}:
-                return index
-            first = names if first is None and not row.is_remark else first
-    if first is None:
+    for row in sheet.rows:
+        if _key(row.cells[0]) in keys and not is_number(row.cells[0]) and row.numeric > 1:
+            raise _transposed(sheet, row)
+    if names_seen is None:
         raise InputError(
             f"{sheet.path}: it has no header; put the columns' names on its first line"
         )
-    raise _no_column(sheet.path, next(iter(wanted)), first)
+    raise _no_column(sheet.path, next(iter(wanted)), names_seen)
+
+
+def _transposed(sheet: Sheet, row: Row) -> InputError:
+    problem = f"{excerpt(row.cells[0])} names a row, so the table looks transposed"
+    return sheet.error(row.line, f"{problem}; if its samples are columns, give --transpose")
+
+
+def _why_no_number(cell: str, remedy: str) -> str:
+    if is_number(cell) and abs(number(cell)) > LARGEST_VALUE:
+        return f"{number(cell):g} is beyond ±{LARGEST_VALUE:g}; rescale the column"
+    for mark in ".,":
+        if np.isfinite(number(cell, mark)):
+            remedy = f"if {mark!r} marks decimals in this file, give --decimal {mark}"
+    return f"{excerpt(cell)} is not a finite number; {remedy}"
+
+
+def _why_doubtful(cell: str) -> str:
+    return (
+        f"the {'comma' if ',' in cell else 'point'} in {excerpt(cell)} could mark decimals or "
+        "thousands; give the decimal mark, as --decimal . or --decimal ,"
+    )
 
 
 def _no_column(path: Path, name: str, names: Sequence[str]) -> InputError:

@@ -1,13 +1,10 @@
 """A user's file as text."""
 
-import math
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from bagrisk.errors import InputError
-
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: almost any bytes are valid in the last
 
 
 def check_readable(path: Path, most_bytes: float) -> None:
@@ -19,10 +16,10 @@ def check_readable(path: Path, most_bytes: float) -> None:
 
 def read_text(path: Path) -> str:
     try:
-        readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
-    if text is None or "\0" in str(text):
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(text)
+    return text

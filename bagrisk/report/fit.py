@@ -1,46 +1,15 @@
-"""A fit of a user's table, as a figure and in words."""
+"""A fit of a user's table, as a figure."""
 
-import textwrap
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 
 from bagrisk.report.canvas import GREY, colours, label_axis, new_figure, saved, styled, wrapped
+from bagrisk.report.fit_text import by_kind
 from bagrisk.report.symbols import phrase
-from bagrisk.report.terminal import table_text
 
 MOST_NAMED_SERIES = 6
-
-
-def fit_text(candidates: pd.DataFrame, errors: Mapping[str, Any]) -> Iterator[str]:
-    """The best of each kind beside the mean, then the headline."""
-    bagged, plain = _by_kind(candidates)
-    best = [
-        rows.loc[rows["loo_error"].idxmin()].to_dict() | {"candidate": f"best {kind}"}
-        for kind, rows in (("bagged", bagged), ("ridge", plain))
-        if len(rows)
-    ]
-    mean = {"loo_error": errors["mean_error"], "loo_error_se": errors["mean_error_se"]}
-    table = pd.DataFrame([*best, {"candidate": "the mean", **mean}])
-    table = table.assign(se=table["loo_error_se"], chosen=table["chosen"].map({True: "yes"}))
-    yield table_text(
-        table, ["candidate", "sampling", "theta", "ridge", "bags"], ["loo_error", "se", "chosen"]
-    )
-    if not errors["folds"]:
-        advice = " The least of several scores is too low as an estimate." * (len(candidates) > 1)
-        yield textwrap.fill(f"The choice was not cross-validated.{advice}\n", 79) + "\n"
-        return
-    yield (
-        f"Expected squared error on new rows: {errors['cv_error']:.4g} ± "
-        f"{errors['cv_error_se']:.2g} (s.e.)"
-    )
-    skill = "It is not clearly better than predicting the mean: no skill is shown."
-    if errors["has_skill"]:
-        ratio = errors["cv_error"] / errors["mean_error"]
-        skill = f"It is {ratio:.2g} times the error of predicting the mean."
-    yield f"That is from {errors['folds']}-fold cross-validation of the whole choice.\n{skill}\n"
 
 
 @styled()
@@ -48,7 +17,7 @@ def draw_fit(
     candidates: pd.DataFrame, left_out: pd.DataFrame, target: str, mean_error: float
 ) -> bytes:
     """The errors against θ, those of plain ridge against λ, and the chosen model's predictions."""
-    bagged, plain = _by_kind(candidates)
+    bagged, plain = by_kind(candidates)
     penalised = plain[plain["ridge"] > 0]
     # Without a penalty, the fit on all rows is where the curve over θ ends.
     by_theta = pd.concat([bagged, plain[plain["ridge"] == 0]])
@@ -67,17 +36,13 @@ def draw_fit(
     return saved(figure, "png")
 
 
-def _by_kind(candidates: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    by_all_rows = ~candidates["sampling"].isin(["jackknife", "exponential"])
-    is_plain = (candidates["theta"] == 1) & (candidates["bags"] == 1) & by_all_rows
-    return candidates[~is_plain], candidates[is_plain]
-
-
 def _draw_errors(axes: Axes, x: str, rows: pd.DataFrame, mean_error: float) -> None:
     sizes = rows.loc[rows["theta"] < 1, "bags"]
     if sizes.nunique() == 1 and rows["sampling"].nunique() == 1:
         rows = rows.assign(bags=sizes.iloc[0])  # at θ = 1 one member stands for any number
-    keys = [k for k in ("sampling", "ridge", "bags") if x == "theta" and rows[k].nunique() > 1]
+    names = ["sampling", "ridge", "bags", "label"] if x == "theta" else ["label"]
+    rows = rows.assign(label=rows["standardize"].map({False: "raw", True: "standardised"}))
+    keys = [name for name in names if rows[name].nunique() > 1]
     series = list(rows.groupby(keys, sort=False)) if keys else [((), rows)]
     for index, ((values, one), colour) in enumerate(zip(series, colours(len(series)), strict=True)):
         one = one.sort_values(x)
@@ -85,7 +50,7 @@ def _draw_errors(axes: Axes, x: str, rows: pd.DataFrame, mean_error: float) -> N
             (k, f"{v:.3g}" if isinstance(v, float) else str(v))
             for k, v in zip(keys, values, strict=True)
         )
-        label = wrapped(phrase(naming), 45, 1) or "leave-one-out ± s.e."
+        label = wrapped(phrase(naming), 45, 1) or "left-out error"
         style = {
             "color": colour,
             "marker": "o",
@@ -102,15 +67,18 @@ def _draw_errors(axes: Axes, x: str, rows: pd.DataFrame, mean_error: float) -> N
     axes.set_xscale("log" if x == "ridge" else "linear")
     axes.set_title("Plain ridge" if x == "ridge" else "Bagged", loc="left")
     label_axis(axes.xaxis, x)
-    label_axis(axes.yaxis, "mean squared error")
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=1 if keys else 2)
+    label_axis(axes.yaxis, "left-out squared error ± s.e.")
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=1 if len(keys) > 1 else 2)
 
 
 def _draw_predictions(axes: Axes, left_out: pd.DataFrame, target: str) -> None:
-    ends = [left_out.min().min(), left_out.max().max()]
+    both = left_out[["observed", "predicted"]].to_numpy()
+    ends = [both.min(), both.max()]
     axes.plot(ends, ends, color="0.75", linewidth=0.8)
     crowded = len(left_out) > 2000
     style: dict[str, Any] = {"alpha": 0.15 if crowded else 0.8, "markersize": 1.5 if crowded else 4}
     axes.plot(left_out["observed"], left_out["predicted"], "o", color=colours(1)[0], **style)
-    axes.set(xlabel=wrapped(f"observed {target}", 55, 2), ylabel="predicted with its row left out")
+    axes.set(
+        xlabel=wrapped(f"observed {target}", 55, 2), ylabel="predicted with its group left out"
+    )
     axes.set_title("The chosen model", loc="left")

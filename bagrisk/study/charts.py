@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from bagrisk.chart import Chart, Naming, Panel, Series
+from bagrisk.execution import machine
 from bagrisk.montecarlo.summary import mean_and_error
-from bagrisk.study import curves, machine
+from bagrisk.study import curves
 from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.estimates import estimate_of
 from bagrisk.study.layout import (

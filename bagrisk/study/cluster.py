@@ -11,10 +11,10 @@ from contextlib import suppress
 from typing import Any
 
 from bagrisk.errors import InputError, RunError
-from bagrisk.study.machine import size_in_words
+from bagrisk.execution.machine import size_in_words
+from bagrisk.execution.workers import Finished
 from bagrisk.study.tasks import Task
 from bagrisk.study.versions import simulator_version
-from bagrisk.study.workers import Finished
 
 CONNECT_SECONDS = 30
 SECONDS_BETWEEN_ROLL_CALLS = 0.5
@@ -36,7 +36,7 @@ def check_address(address: str) -> None:
 
 def run_on_cluster(
     tasks: Sequence[Task], address: str, needed_bytes: float, tell: Callable[[str], None]
-) -> Finished:
+) -> Finished[Task]:
     """Each task with its result, as it finishes. Those of a worker that is lost are run again."""
     import distributed
 
@@ -70,7 +70,7 @@ class _Dispatcher:
         self.losses: Counter[Task] = Counter()
         self.has_said_waiting = False
 
-    def results(self) -> Finished:
+    def results(self) -> Finished[Task]:
         next_roll_call = 0.0
         while self.waiting or any(self.held.values()):
             if time.monotonic() > next_roll_call:

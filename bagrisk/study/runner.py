@@ -10,18 +10,18 @@ import numpy as np
 
 from bagrisk.errors import InputError, RunError
 from bagrisk.estimator.threads import one_thread
+from bagrisk.execution import machine
+from bagrisk.execution.workers import run_locally
 from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.cost import operations, peak_bytes
 from bagrisk.montecarlo.replicate import MEASURED, Trial
 from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.timing import time_fit
-from bagrisk.study import machine
 from bagrisk.study.cache import Cache
 from bagrisk.study.cluster import check_address, run_on_cluster
 from bagrisk.study.resolved import Resolved
 from bagrisk.study.settings import SECONDS
 from bagrisk.study.tasks import Task, plan_tasks
-from bagrisk.study.workers import run_locally
 
 MOST_REPLICATES = 20_000_000  # over all cases; their metrics are held in memory
 
@@ -141,8 +141,7 @@ class Runner:
                 advance(task.operations)
 
     def _workers(self, tasks: list[Task], needed_bytes: float) -> int:
-        fitting = int(0.8 * machine.memory_bytes() / needed_bytes)
-        return max(1, min(self.jobs or machine.usable_cores(), len(tasks), fitting))
+        return machine.workers_for(len(tasks), needed_bytes, self.jobs)
 
     def _time(self, cases: list[Resolved]) -> Measurements:
         """The cases take shuffled turns, so that slow spells and cold caches hit all alike."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bagrisk.study import machine
+from bagrisk.execution import machine
 from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.estimates import estimate_of
 from bagrisk.study.resolved import Resolved

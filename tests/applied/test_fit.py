@@ -8,11 +8,20 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from bagrisk.applied import selection
 from bagrisk.applied.candidates import Search
-from bagrisk.applied.selection import choose, cross_validate
+from bagrisk.applied.data import Rows
+from bagrisk.applied.groups import Groups
+from bagrisk.applied.validation import cross_validate
+from bagrisk.execution import workers
 from tests.scenarios import ILL_CONDITIONED
 
-PLAIN = "--theta 1 --folds 0"
+RESULTS = ["prediction", "line", "lower", "upper", "outside"]
+PLAIN = "--theta 1 --folds 0 --no-standardize"
+
+
+def choose(x, y, search):
+    return selection.choose(x, y, Groups.singles(len(y)), search)
 
 
 def save(x, y, name="t.csv"):
@@ -43,7 +52,7 @@ def test_centring_leaves_no_false_singular_value(cli):
 
 def test_rows_never_out_of_bag_are_still_left_out(cli):
     save(np.eye(8, 12), 100)
-    cli("fit t.csv --target y --sampling multinomial --theta 0.632 --bags 2")
+    cli("fit t.csv --target y --sampling multinomial --theta 0.632 --bags 2 --standardize")
     assert loo_error() == approx(0, abs=1e-20)
 
 
@@ -55,7 +64,7 @@ def test_held_out_rows_do_not_leak_through_centring(cli):
 
 @pytest.mark.parametrize(("x", "y", "penalty", "right"), ILL_CONDITIONED)
 def test_ill_conditioned_rows(x, y, penalty, right):
-    search = Search(ridges=[penalty / 2], intercept=False)
+    search = Search(ridges=[penalty / 2], intercept=False, standardize=False)
     assert choose(np.array(x), np.array(y), search).fit.coefficients == approx(right, rel=1e-9)
 
 
@@ -63,7 +72,7 @@ def test_ill_conditioned_rows(x, y, penalty, right):
 def test_a_constant_column_is_not_standardised(cli, flags):
     save([[0.1, 1], [0.1, 2], [0.1, 4]], [2, 4, 8])
     save([[0.2, 3]], 0, "new.csv")
-    cli(f"fit t.csv --target y --standardize {PLAIN} {flags}")
+    cli(f"fit t.csv --target y {PLAIN} --standardize {flags}")
     cli("predict outputs/t/model.json new.csv")
     assert coefficients()["x0"] == 0
     assert pd.read_csv("outputs/new/predictions.csv")["prediction"].item() == approx(6)
@@ -75,7 +84,7 @@ def test_columns_are_matched_by_name(cli):
     Path("short.csv").write_text("b,z\n1,10\n")
     cli(f"fit t.csv --target y --no-intercept {PLAIN}")
     cli("predict outputs/t/model.json new.csv")
-    assert Path("outputs/new/predictions.csv").read_text() == "prediction\n12\n"
+    assert pd.read_csv("outputs/new/predictions.csv")["prediction"].item() == approx(12)
     errors = cli("predict outputs/t/model.json short.csv", status=2).stderr
     assert "lacks 2 of the model's columns: 'a', 'c'" in errors
 
@@ -86,7 +95,7 @@ def test_the_default_search_and_its_headline(cli):
     table = pd.DataFrame(x).add_prefix("x").assign(y=y, name=names, batch="a", code=range(40))
     table.rename(columns={"y": "$y$"}).to_csv("t.csv")
     printed = cli("fit t.csv --target '$Y$' --drop batch,code").stdout
-    assert "times the error of predicting the mean" in printed
+    assert "The model has skill: it beats predicting the mean" in printed
     assert max(map(len, printed.splitlines())) <= 80
     candidates = pd.read_csv("outputs/t/candidates.csv")
     assert candidates["loo_error"].idxmin() == candidates.index[candidates["chosen"]].item()
@@ -95,7 +104,7 @@ def test_the_default_search_and_its_headline(cli):
 
     cli("predict outputs/t/model.json t.csv")
     predictions = pd.read_csv("outputs/t/predictions.csv")
-    assert list(predictions) == ["row", "name", "batch", "code", "prediction"]
+    assert list(predictions) == ["row", "name", "batch", "code", *RESULTS]
     assert predictions["name"][0] == "'=s0"
     assert predictions["prediction"].tolist() == approx(np.c_[np.ones(40), x] @ coefficients())
     assert Path("outputs/t/model.json").exists()
@@ -108,15 +117,48 @@ def test_pure_noise_shows_no_skill(cli):
 
 def test_given_values_make_just_their_combinations(cli):
     save(*problem())
-    cli("fit t.csv --target y --theta 0.3,0.6 --bags 2,5 --folds 0")
+    cli("fit t.csv --target y --theta 0.3,0.6 --bags 2,5 --folds 0 --standardize")
     rows = pd.read_csv("outputs/t/candidates.csv")[["theta", "ridge", "bags"]].to_numpy().tolist()
     assert sorted(rows) == [[0.3, 0, 2], [0.3, 0, 5], [0.6, 0, 2], [0.6, 0, 5]]
     cli("fit t.csv --target y --ridge 1,2 --folds 0")
-    assert pd.read_csv("outputs/t/candidates.csv")["theta"].tolist() == [1, 1]
+    rows = pd.read_csv("outputs/t/candidates.csv")[["theta", "ridge", "standardize"]]
+    assert rows.to_numpy().tolist() == [[1, 1, False], [1, 2, False], [1, 1, True], [1, 2, True]]
+
+
+def test_a_penalty_with_the_bootstrap_needs_no_theta(cli):
+    save(*problem())
+    cli("fit t.csv --target y --sampling multinomial --ridge 1 --bags 2 --folds 0")
+    assert pd.read_csv("outputs/t/candidates.csv")["theta"].tolist() == approx([1 - 1 / np.e] * 2)
+
+
+def test_one_weighted_fit_is_not_called_ridge(cli):
+    save(*problem())
+    law = "{values: [1, 50], probabilities: [0.5, 0.5]}"
+    printed = cli(f"fit t.csv --target y --sampling '{law}' --bags 1 --ridge 0 --folds 0").stdout
+    assert ("best ridge" in printed, "{values: [1" in printed) == (False, True)
+    assert set(pd.read_csv("outputs/t/candidates.csv")["sampling"]) == {law}
+
+
+def test_scores_that_ignore_units_are_shared_rightly():
+    x, y = problem(d=6)
+    x = x * np.geomspace(1e-2, 1e2, 6)
+    both, alone = (choose(x, y, Search(bags=[3], standardize=s)).scores for s in (None, True))
+    assert any(score.ignores_units for score in both)
+    standardised = [score.loo_error for score in both if score.candidate.standardize]
+    assert standardised == approx([score.loo_error for score in alone], rel=1e-9)
+
+
+def test_the_folds_give_the_same_bits_on_two_workers(monkeypatch):
+    rows = Rows(*problem(), Groups.of(np.arange(40) // 2))
+    here = cross_validate(rows, Search(bags=[2]), 2)
+    monkeypatch.setattr(workers, "LEAST_PARALLEL_OPERATIONS", 0)
+    apart = cross_validate(rows, Search(bags=[2]), 2, jobs=2)
+    assert np.array_equal(here.residuals, apart.residuals)
+    assert np.array_equal(here.selection.fit.coefficients, apart.selection.fit.coefficients)
 
 
 def ridge_errors(x, y):
-    scores = choose(x, y, Search(bags=[1])).scores
+    scores = choose(x, y, Search(bags=[1], standardize=False)).scores
     return [score.loo_error for score in scores if score.candidate.sampling == "none"]
 
 
@@ -135,22 +177,24 @@ def test_the_grid_of_penalties_is_widened():
 def test_cross_validation_never_sees_the_held_out_rows():
     x, y = problem(n=12)
     search = Search(thetas=[0.5, 1], bags=[3], standardize=True)
-    errors, of_mean = cross_validate(x, y, search, 12)
+    found = cross_validate(Rows(x, y, Groups.singles(12)), search, 12)
     fit = choose(x[1:], y[1:], search).fit
-    assert errors[0] == approx((y[0] - x[0] @ fit.coefficients - fit.intercept) ** 2)
-    assert of_mean[0] == approx((y[0] - y[1:].mean()) ** 2)
+    assert found.residuals[0, 0] == approx(y[0] - x[0] @ fit.coefficients - fit.intercept)
+    assert found.of_mean[0, 0] == approx(y[0] - y[1:].mean())
 
 
 def test_a_model_of_format_1_opens(cli):
     Path("new.csv").write_text("id,B,a\n7,1,10\n")
     cli(f"predict '{Path(__file__).with_name('model_format_1.json')}' new.csv")
-    assert Path("outputs/new/predictions.csv").read_text() == "id,prediction\n7,12.5\n"
+    assert (
+        Path("outputs/new/predictions.csv").read_text() == f"id,{','.join(RESULTS)}\n7,12.5,2,,,\n"
+    )
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "needs a newer bagrisk"),
+        ({"format_version": 3}, "needs a newer bagrisk"),
         ({"coefficients": {"a": "1"}}, "not a whole model"),
         ({"intercept": float("nan")}, "not a whole model"),
     ],

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -22,7 +23,9 @@ def table():
     return x, 3 + x["x0"] + rng.standard_normal(25)
 
 
-@parametrize_with_checks([BaggedRidge(), BaggedRidgeCV(bags=3)])
+@parametrize_with_checks(
+    [BaggedRidge(), BaggedRidgeCV(bags=3), BaggedRidgeCV(theta=[0.5, 1], bags=3)]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -54,10 +57,37 @@ def test_single_precision_input_is_solved_in_double():
     assert model.fit(x, np.float32([0, 2**-12])).coef_ == approx([-0.99993, 0.99993, 0], abs=1e-5)
 
 
-@pytest.mark.parametrize("bad", [{"theta": 2}, {"bags": 0.5}, {"sampling": "x"}, {"ridge": [1, 2]}])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"theta": 2},
+        {"bags": 0.5},
+        {"sampling": "x"},
+        {"ridge": [1, 2]},
+        {"fit_intercept": "False"},
+        {"standardize": "no"},
+    ],
+)
 def test_bad_parameters(table, bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         BaggedRidge(**bad).fit(*table)
+
+
+def test_a_negative_seed_is_refused(table):
+    with pytest.raises(ValueError, match="Seed must be between"):
+        BaggedRidge(random_state=-1).fit(*table)
+
+
+def test_groups_are_left_out_together(table):
+    (x, y), groups = table, [f"g{row // 3}" for row in range(25)]
+    ours = BaggedRidge(theta=1, ridge=0.4).fit(x, y, groups=groups)
+    theirs = cross_val_predict(Ridge(alpha=25 * 0.4), x, y, groups=groups, cv=LeaveOneGroupOut())
+    assert ours.loo_predictions_ == approx(theirs)
+
+
+def test_copies_are_found_without_groups(table):
+    x, y = (pd.concat([part, part]) for part in table)
+    assert BaggedRidgeCV(bags=2).fit(x, y).groups_.tolist() == [*range(25)] * 2
 
 
 def test_the_command_does_not_need_scikit_learn():

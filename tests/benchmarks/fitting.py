@@ -1,76 +1,117 @@
-"""`fit` on real tables: its accuracy, its speed, and its memory on large made-up ones.
+"""`fit` on real tables: whether its headline and its intervals are honest, and how fast it is.
 
 Run it from the repository's root on tables whose target is `y`:
-python -m tests.benchmarks.fitting TABLE...
+
+    python -m tests.benchmarks.fitting accuracy TABLE...
+    python -m tests.benchmarks.fitting noise
+    python -m tests.benchmarks.fitting speed TABLE...
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import LinearRegression, RidgeCV
-from sklearn.model_selection import RepeatedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from bagrisk import BaggedRidge, BaggedRidgeCV
+from bagrisk import BaggedRidge
 from bagrisk.applied.candidates import Search
-from bagrisk.applied.data import TrainingData, read_training_data
+from bagrisk.applied.data import Rows, TrainingData, read_training_data
+from bagrisk.applied.encoding import Encoding
+from bagrisk.applied.groups import Groups, find_groups
 from bagrisk.applied.outcome import fit_table
+from bagrisk.applied.roles import ColumnFlags
 from tests.benchmarks.measure import command, median_and_range, seconds
 
-NOISE_TARGETS = 20
+FLAGS = ColumnFlags(["y"], missing="median")
+FOLDS, REPEATS, NOISE_TRIES = 10, 2, 100
+PENALTIES = np.geomspace(1e-8, 1e8, 161)
 
 
-def headline(x, y, seed=0):
-    data = TrainingData("y", list(map(str, range(x.shape[1]))), [], x, y)
-    return fit_table(data, Search(seed=seed), 5, lambda share: None).errors
-
-
-def held_out_error(model, x, y):
-    splits = RepeatedKFold(n_splits=10, n_repeats=5, random_state=0).split(x)
-    misses = [y[test] - model.fit(x[train], y[train]).predict(x[test]) for train, test in splits]
-    return np.mean(np.concatenate(misses) ** 2)
-
-
-def real_table(path):
-    data = read_training_data(path, "y")
-    x, y = data.features, data.response
-    outer = held_out_error(BaggedRidgeCV(), x, y)
-    ridge = held_out_error(RidgeCV(alphas=np.geomspace(1e-8, 1e6, 141)), x, y)
-    claims = [headline(x, y, seed)["cv_error"] for seed in range(10)]
-    print(
-        f"{path.stem} {x.shape}: outer {outer:.4g}, RidgeCV {ridge:.4g}, headline {claims[0]:.4g}"
+def held_out(data, train, test):
+    """Fit some rows as the command would. Return the headline, and what the others show."""
+    rows, (values, observed) = data.rows.subset(train), (data.rows.values, data.rows.response)
+    part = replace(data, rows=rows, lines=[], identifiers={})
+    outcome = fit_table(part, FLAGS, Search(), 5, jobs=1)
+    misses = observed[test] - outcome.model.predict(values[test])
+    encode = Encoding.learn(rows.values, rows.class_counts).features
+    peers = RidgeCV(PENALTIES), make_pipeline(StandardScaler(), RidgeCV(PENALTIES))
+    raw, scaled = (
+        observed[test] - peer.fit(encode(rows.values), rows.response).predict(encode(values[test]))
+        for peer in peers
     )
-    print(
-        f"  headline/outer over ten seeds: {min(claims) / outer:.2f} to {max(claims) / outer:.2f}"
-    )
-    noise = np.random.default_rng(0).standard_normal((NOISE_TARGETS, len(y)))
-    claimed = sum(headline(x, z)["has_skill"] for z in noise)
-    print(f"  skill claimed on {claimed} of {NOISE_TARGETS} noise targets")
-    peer = BaggingRegressor(
-        LinearRegression(), 50, max_samples=round(0.6 * len(y)), bootstrap=False
-    )
-    ours = BaggedRidge(theta=0.6, bags=50)
-    ratios = [seconds(peer.fit, x, y) / seconds(ours.fit, x, y) for _ in range(11)]
-    print(f"  50 bags: {median_and_range(ratios, 0)} times scikit-learn")
+    headline = np.full(len(test), outcome.headline.cv_error)
+    covered = np.abs(misses) <= outcome.model.interval_radius
+    return np.c_[headline, misses**2, covered, raw**2, scaled**2]
 
 
-def large_table(n, d):
-    rng = np.random.default_rng(0)
-    x = rng.standard_normal((n, d))
-    y = x @ rng.standard_normal(d) / np.sqrt(d) + rng.standard_normal(n)
-    with TemporaryDirectory() as folder:
-        header = ",".join(["y", *(f"x{j}" for j in range(d))])
-        np.savetxt(f"{folder}/large.csv", np.c_[y, x], delimiter=",", header=header, comments="")
-        time, memory = command("fit large.csv --target y", folder)
-    print(f"{n} × {d}: {time:.0f} s, {memory:.0f} MB")
+def accuracy(*tables):
+    print("table, size, headline, held out, ratio, coverage, RidgeCV raw, scaled, ours / better")
+    for path in map(Path, tables):
+        (data,) = read_training_data(path, FLAGS)
+        groups, parts = data.rows.groups, []
+        for repeat in range(REPEATS):
+            fold_of = (np.random.default_rng(repeat).permutation(groups.count) % FOLDS)[
+                groups.labels
+            ]
+            for held in (fold_of == fold for fold in range(FOLDS)):
+                parts.append(held_out(data, np.flatnonzero(~held), np.flatnonzero(held)))
+        headline, error, covered, raw, scaled = np.vstack(parts).mean(axis=0)
+        print(
+            f"{path.stem}, {data.rows.values.shape}, {headline:.4g}, {error:.4g}, "
+            f"{headline / error:.2f}, {covered:.0%}, {raw:.4g}, {scaled:.4g}, "
+            f"{error / min(raw, scaled):.3f}",
+            flush=True,
+        )
+
+
+def claims_skill(x, y, start):
+    rows = Rows(x, y, find_groups(x, x, y, start))
+    data = TrainingData(rows, "y", list(map(str, range(x.shape[1]))))
+    return fit_table(data, FLAGS, Search(), 5, jobs=1).headline.has_skill
+
+
+def noise():
+    """Replicates have no label. Batches have one, as a dropped column gives."""
+    rng, claimed = np.random.default_rng(0), {"replicates": 0, "batches": 0}
+    for _ in range(NOISE_TRIES):
+        samples, scans = rng.integers(12, 25), rng.integers(2, 11)
+        of_row = np.arange(samples).repeat(scans)
+        spectra = rng.standard_normal((samples, 120)).cumsum(axis=1)
+        scatter = rng.choice([0.02, 0.2, 0.6]) * rng.standard_normal((len(of_row), 120)).cumsum(1)
+        y = rng.standard_normal(samples).round(2)[of_row]
+        x = spectra[of_row] + scatter
+        claimed["replicates"] += claims_skill(x, y, Groups.singles(len(y)))
+        own = 0.3 * rng.standard_normal(len(y))
+        claimed["batches"] += claims_skill(x, y + own, Groups.of(of_row))
+    print(f"skill claimed, of {NOISE_TRIES} tries: {claimed}")
+
+
+def speed(*tables):
+    for path in map(Path, tables):
+        (data,) = read_training_data(path, FLAGS)
+        x, y = data.rows.values, data.rows.response
+        size = round(0.6 * len(y))
+        peer = BaggingRegressor(LinearRegression(), 50, max_samples=size, bootstrap=False)
+        ours = BaggedRidge(theta=0.6, bags=50)
+        ratios = [seconds(peer.fit, x, y) / seconds(ours.fit, x, y) for _ in range(11)]
+        print(f"{path.stem}: 50 bags, {median_and_range(ratios, 0)} times scikit-learn")
+    for n, d in [(200, 20_000), (100_000, 50)]:
+        rng = np.random.default_rng(0)
+        x = rng.standard_normal((n, d))
+        y = x @ rng.standard_normal(d) / np.sqrt(d) + rng.standard_normal(n)
+        with TemporaryDirectory() as folder:
+            header = ",".join(["y", *(f"x{j}" for j in range(d))])
+            np.savetxt(f"{folder}/t.csv", np.c_[y, x], delimiter=",", header=header, comments="")
+            time, memory = command("fit t.csv --target y", folder)
+        print(f"{n} × {d}: {time:.0f} s, {memory:.0f} MB")
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for table in sys.argv[1:]:
-            real_table(Path(table))
-    large_table(200, 20_000)
-    large_table(100_000, 50)
+        {"accuracy": accuracy, "noise": noise, "speed": speed}[sys.argv[1]](*sys.argv[2:])

@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_limits
 
 import bagrisk
-from bagrisk.study import machine
+from bagrisk.execution import machine
 from tests.benchmarks.measure import median_and_range, seconds
 
 N, THETA, BAGS = 400, 0.6, 50

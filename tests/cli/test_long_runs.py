@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from bagrisk.execution import machine
 from bagrisk.montecarlo.cost import peak_bytes
 from bagrisk.montecarlo.replicate import Trial
-from bagrisk.study import machine
 from tests.scenarios import scenario
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these send POSIX signals")

@@ -3,15 +3,18 @@
 import contextlib
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bagrisk.applied.data import read_training_data
+from bagrisk.applied import data as training
+from bagrisk.applied.roles import ColumnFlags
 from bagrisk.errors import InputError
 from bagrisk.files.arrays import read_numbers
 from bagrisk.files.csv_output import csv_bytes
+from bagrisk.files.sheets import Reading
 
 NAMES = ["größe", "a b", "y"]
 VALUES = [[1.5, -2.0, 3e-5], [0.25, 4.0, 1234.5], [7.0, 0.125, -1.0]]
@@ -29,6 +32,10 @@ styles = st.fixed_dictionaries(
         "trailing": st.booleans(),
     }
 )
+
+
+def read_training_data(path, target, **reading):
+    return training.read_training_data(path, ColumnFlags([target]), Reading(**reading))[0]
 
 
 def save(path, rows, style):
@@ -60,7 +67,7 @@ def holding(path, text):
 def test_a_named_table_reads_the_same_in_any_style(path, style):
     data = read_training_data(save(path, [NAMES, *VALUES], style), "Y")
     assert (data.columns, data.target) == (NAMES[:2], "y")
-    assert np.c_[data.features, data.response].tolist() == VALUES
+    assert np.c_[data.rows.values, data.rows.response].tolist() == VALUES
 
 
 @settings(max_examples=400)
@@ -98,6 +105,31 @@ def test_workbooks_and_arrays(tmp_path):
     assert read_training_data(tmp_path / "t.xlsx", "y").columns == NAMES[:2]
 
 
+def test_a_byte_order_mark_and_one_bad_byte(path):
+    path.write_bytes(b"\xef\xbb\xbf100\n2\n1\n# caf\xe9\n")
+    assert read_numbers(path, may_be_one_column=True).values.ravel().tolist() == [100, 2, 1]
+
+
+@pytest.mark.parametrize(("text", "decimal"), [("1.234,5;2\n7;1", ","), ("1,234.5;2\n7;1", ".")])
+def test_a_decimal_mark_that_is_given(path, text, decimal):
+    data = read_training_data(holding(path, f"a;y\n{text}"), "y", decimal=decimal)
+    assert data.rows.values.ravel().tolist() == [1234.5, 7]
+
+
+def test_an_error_in_a_workbook_is_not_a_blank_row(tmp_path):
+    pd.DataFrame({"t": [2, "#DIV/0!", 1]}).to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(InputError, match="line 3, column 1: '#DIV/0!'"):
+        read_numbers(tmp_path / "t.xlsx")
+
+
+def test_a_value_in_a_workbook_s_far_corner_is_refused_quickly(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match=r"not a workbook that can be read .*limit"):
+        read_numbers(tmp_path / "t.xlsx")
+
+
 def test_a_pickle_is_never_loaded(tmp_path):
     np.save(tmp_path / "t.npy", np.array([{}], dtype=object))
     with pytest.raises(InputError, match=r"not an \.npy array of numbers"):
@@ -122,6 +154,9 @@ def test_a_pickle_is_never_loaded(tmp_path):
         ("1_0\n1\n2", "line 1, column 1: '1_0'"),
         ("0,1,2\n1.5,2.5,3.5", "column numbers that pandas writes"),
         ("1\n1e200", "line 2, column 1: 1e.200 is not a number within"),
+        ("digit,p1,p2\n0,1,2\n1,3,4\n2,5,6", "line 2, column 1: .*labels of the rows"),
+        ("digit,p1,p2\n3,1.5,2.5\n5,3.5,4.5\n8,5.5,6.5", "labels of the rows"),
+        ("2.378;1\n795;2", "the point in '2.378' could mark"),
         ("just words", "no rows of numbers"),
         ("\n\n", "empty"),
     ],
@@ -141,7 +176,13 @@ def test_an_ambiguous_array_is_refused(path, text, message):
         ("a,,y\n1,2,3\n4,5,6", "column 2: it has no name"),
         ("a,b,y\n1,2,3\n4,,6", "line 3, column 'b': the cell is empty"),
         ("a,b,y\nNA,NA,NA\n4,5,6\n1,2,3", "line 2, column 'y': 'NA'"),
-        ("a,sex,y\n1,m,3\n4,f,6\n2,m,1", "line 2, column 'sex': 'm' is not a finite number"),
+        ("a,b,y\n1,x,3\n4,5,6\n2,7,1", "line 2, column 'b': 'x' is not a finite number"),
+        ("a,b,y\n1,5.1 mmol/L,3\n4,6.2 mmol/L,6", "line 2, column 'b'"),
+        ("a,y\n1,#DIV/0!\n4,6\n2,1", "'#DIV/0!' is not a finite number"),
+        ("a y\nr1 1 3\nr2 4 6", "give --row-names"),
+        ("a;y\n1.234,5;1\n2,5;3", "give --decimal ,"),
+        ("a,y\n1,2\n2,999\n4,1\n3,5\n3,4", "999 is far from the other values"),
+        ("a,b,y\n1,5,2\n2,3,3\n6,1,4\n3,3,7\n3.0,3.0,4.0", "line 6: this looks like a summary"),
         ("a,dose,y\n1,5 mg,3\n4,7 mg,6", "line 2, column 'dose': '5 mg'"),
         ("a,share,y\n1,5%,3\n4,7%,6", "column 'share'"),
         ("id,a,y\nann,1,2\nbob,2,5\nAverage,1.5,3.5", "line 4: this looks like a summary"),
@@ -164,16 +205,21 @@ def test_an_ambiguous_table_is_refused(path, text, message):
         "sample,a,y\nann,1,3\nbob,4,6",
         ",a,day,y\n0,1,2026-01-01,3\n1,4,2026-01-02,6",
         "# a y\n1 3\n4 6",
+        "a,y\n1,3\n#2,9\n4,6",
+        "id,a,y\n#1,1,3\n#2,4,6",
+        "id,a,y\nrun_1,1,3\n#run_2,7,7\nrun_3,4,6",
+        "name;note;a;y\nann;x, y;1,0;3\nbob;z;4,0;6",
+        "name\ta\ty\nsample 1 of 2\t1\t3\nsample 2 of 2\t4\t6",
     ],
 )
 def test_an_index_or_row_names_are_never_features(path, text):
     data = read_training_data(holding(path, text), "y")
-    assert (data.columns, data.features.tolist()) == (["a"], [[1], [4]])
+    assert (data.columns, data.rows.values.tolist()) == (["a"], [[1], [4]])
 
 
 def test_wavelengths_can_be_names(path):
     data = read_training_data(holding(path, "y,900,902\n1,2,3\n4,5,6"), "y")
-    assert (data.columns, data.response.tolist()) == (["900", "902"], [1, 4])
+    assert (data.columns, data.rows.response.tolist()) == (["900", "902"], [1, 4])
 
 
 @settings(max_examples=600)
@@ -183,7 +229,7 @@ def test_any_text_is_read_or_refused(path, text):
     with contextlib.suppress(InputError):
         assert np.isfinite(read_numbers(path, may_be_one_column=True).values).all()
     with contextlib.suppress(InputError):
-        assert np.isfinite(read_training_data(path, "y").features).all()
+        assert np.isfinite(read_training_data(path, "y").rows.values).all()
 
 
 def test_written_cells():

@@ -6,7 +6,7 @@ import pytest
 from threadpoolctl import ThreadpoolController
 
 from bagrisk.estimator import threads
-from bagrisk.study import machine
+from bagrisk.execution import machine
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import bagrisk
-from bagrisk.study import cache, machine, workers
+from bagrisk.execution import machine, workers
+from bagrisk.study import cache
 
 SMALL = "simulate --n 30 --bags 2"
 

@@ -22,6 +22,12 @@ def usable_cores() -> int:
     return loky.cpu_count()
 
 
+def workers_for(tasks: int, bytes_each: float, jobs: int | None) -> int:
+    """`jobs`, or else all cores; but no more than there are tasks, or than memory allows."""
+    fitting = int(0.8 * memory_bytes() / bytes_each)
+    return max(1, min(jobs or usable_cores(), tasks, fitting))
+
+
 def memory_bytes() -> float:
     """The least limit that applies: the machine's, a container's, a batch job's or `ulimit`'s."""
     return min(psutil.virtual_memory().total, *_cgroup_limits(), *_process_limits(), math.inf)

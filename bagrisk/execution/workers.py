@@ -7,30 +7,44 @@ import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
+from importlib import import_module
 from itertools import islice
+from typing import Any, Protocol, TypeVar
 
 import loky
 import psutil
 
 from bagrisk.errors import RunError
-from bagrisk.model.arrays import Array
-from bagrisk.study.tasks import Task
 
-# Less work than this, about a second's, is done before a worker would have started.
-LEAST_PARALLEL_OPERATIONS = 3e10
+# Less work than this, two or three seconds', is done before workers would have repaid their start.
+LEAST_PARALLEL_OPERATIONS = 6e10
+QUEUED_PER_WORKER = 6
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
 # Otherwise glibc hands each member's matrix back to the system, and faults it in again.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 
-Finished = Generator[tuple[Task, Array], None, None]
+
+class Job(Protocol):
+    """Work that can be sent to another process."""
+
+    @property
+    def operations(self) -> float:
+        """About how long it takes, as a count of floating-point operations."""
+
+    def run(self) -> Any: ...
 
 
-def run_locally(tasks: Sequence[Task], workers: int) -> Finished:
+Task = TypeVar("Task", bound=Job)
+Finished = Generator[tuple[Task, Any], None, None]
+
+
+def run_locally(tasks: Sequence[Task], workers: int, imports: Sequence[str] = ()) -> Finished[Task]:
     """Each task with its result, as it finishes. Closing this kills the workers.
 
     Even a single worker is a process of its own: a long LAPACK call cannot be interrupted.
+    The modules in `imports`, which the caller will need next, are loaded while the workers start.
     """
     if sum(task.operations for task in tasks) < LEAST_PARALLEL_OPERATIONS:
         yield from ((task, task.run()) for task in tasks)
@@ -42,15 +56,20 @@ def run_locally(tasks: Sequence[Task], workers: int) -> Finished:
         env=ONE_THREAD | KEEP_FREED_MEMORY,
     )
     waiting = iter(tasks)
-    running: dict[Future[Array], Task] = {}
+    running: dict[Future[Any], Task] = {}
+
+    def submit() -> None:
+        for task in islice(waiting, QUEUED_PER_WORKER * workers - len(running)):
+            running[pool.submit(task.run)] = task
+
     try:
-        while True:
-            for task in islice(waiting, 2 * workers - len(running)):
-                running[pool.submit(task.run)] = task
-            if not running:
-                return
+        submit()
+        for name in imports:
+            import_module(name)
+        while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
+            submit()
     except BrokenExecutor:
         raise RunError(
             "a worker was killed, perhaps for lack of memory (then lower --jobs). "

@@ -1,0 +1,105 @@
+"""Cross-validating the whole choice: each fold learns its own medians, classes, scales and θ."""
+
+import math
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from bagrisk.applied.candidates import Search
+from bagrisk.applied.data import Rows
+from bagrisk.applied.encoding import Encoding
+from bagrisk.applied.selection import Selection, choose
+from bagrisk.estimator.threads import one_thread
+from bagrisk.execution import machine
+from bagrisk.execution.workers import run_locally
+from bagrisk.model.arrays import Array, Indices
+from bagrisk.montecarlo.streams import Streams
+
+# A small table is split into folds again, until about this many rows have been predicted.
+PREDICTIONS_WANTED, MOST_REPEATS = 250, 4
+OPERATIONS_PER_BAG = 2e7  # the time that a small one takes, as floating-point operations
+NEEDED_NEXT = ("scipy.stats", "matplotlib.figure")  # a second to import
+COPIES_IN_MEMORY = 10  # of the table, in one worker
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The choice on all rows; and each row's residual when the choice is made without its fold.
+
+    The residuals have a row for each split into folds. `of_mean` are those of predicting the mean.
+    """
+
+    selection: Selection
+    residuals: Array
+    of_mean: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Fold:
+    """The choice without the `held` rows, which belong to one `repeat` of the folds."""
+
+    rows: Rows
+    search: Search
+    repeat: int
+    held: Indices
+
+    @property
+    def operations(self) -> float:
+        n, d = self.rows.values.shape
+        members = len(self.search.scalings) * sum(self.search.bags)
+        return members * (OPERATIONS_PER_BAG + 4 * n * min(n, d) ** 2) + 20 * n * d * min(n, d)
+
+    def run(self) -> tuple[Selection | None, Array, Array]:
+        """The choice itself if no row is held; and the held rows' two kinds of residual."""
+        everything, held = self.rows, self.held
+        rows = everything.subset(np.delete(np.arange(len(everything.response)), held))
+        has_gaps = bool(np.isnan(everything.values).any())
+        encoding = Encoding.learn(rows.values, rows.class_counts, medians=has_gaps)
+        with one_thread():
+            selection = choose(
+                encoding.features(rows.values), rows.response, rows.groups, self.search
+            )
+            fit, observed = selection.fit, everything.response[held]
+            predicted = (
+                encoding.features(everything.values[held]) @ fit.coefficients + fit.intercept
+            )
+        return (
+            None if len(held) else selection,
+            observed - predicted,
+            observed - rows.response.mean(),
+        )
+
+
+def cross_validate(
+    rows: Rows,
+    search: Search,
+    folds: int,
+    jobs: int | None = None,
+    advance: Callable[[float], None] = lambda share: None,
+) -> Validation:
+    """Folds hold whole groups. The result is the same on any number of `jobs`."""
+    count = rows.groups.count
+    repeats = min(
+        math.ceil(PREDICTIONS_WANTED / len(rows.response)), 1 if folds == count else MOST_REPEATS
+    )
+    repeats = repeats if folds else 0
+    tasks = [_Fold(rows, search, 0, np.zeros(0, dtype=np.intp))]
+    for repeat in range(repeats):
+        shuffled = Streams(search.seed, repeat).named("folds", count).permutation(count)
+        fold_of = (shuffled % folds)[rows.groups.labels]
+        tasks += [_Fold(rows, search, repeat, np.flatnonzero(fold_of == k)) for k in range(folds)]
+
+    needed = COPIES_IN_MEMORY * rows.values.nbytes + machine.WORKER_BYTES
+    workers = machine.workers_for(len(tasks), needed, jobs)
+    residuals, of_mean = np.zeros((2, repeats, len(rows.response)))
+    selections = []
+    with closing(run_locally(tasks, workers, NEEDED_NEXT)) as finished:
+        for task, (selection, ours, means) in finished:
+            if selection is None:
+                residuals[task.repeat, task.held], of_mean[task.repeat, task.held] = ours, means
+            else:
+                selections.append(selection)
+            advance(1 / len(tasks))
+    return Validation(selections[0], residuals, of_mean)

@@ -1,0 +1,115 @@
+"""The options of `fit` and `predict`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from bagrisk.cli.console import reported
+from bagrisk.cli.options import Flags, Jobs, Out
+
+
+def _values(meaning: str) -> Any:
+    return typer.Option(metavar="VALUES", help=meaning)
+
+
+def _columns(meaning: str) -> Any:
+    return typer.Option(metavar="COLUMNS", help=meaning)
+
+
+def _switch(flag: str, meaning: str) -> Any:
+    return typer.Option(flag, help=meaning, show_default=False)
+
+
+Rule = Literal["refuse", "drop", "median"]
+Codes = Annotated[Flags, typer.Option(metavar="CODES", help="Further marks of a missing value.")]
+SheetName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Of a workbook. [default: the first visible]")
+]
+Transpose = Annotated[bool, _switch("--transpose", "The samples are the file's columns.")]
+Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")]
+RowNames = Annotated[bool, _switch("--row-names", "The first column names the rows.")]
+
+
+@reported()
+def fit(
+    table: Annotated[Path, typer.Argument(help="Delimited text or a workbook, with a header.")],
+    target: Annotated[list[str], typer.Option(metavar="COLUMN", help="To predict. Repeatable.")],
+    groups: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Rows to hold out together, or none. [default: found]"),
+    ] = None,
+    features: Annotated[Flags, _columns("Fit only these: names, nm* or 900:1700.")] = None,
+    drop: Annotated[Flags, _columns("Leave these out.")] = None,
+    categories: Annotated[Flags, _columns("Fit these as categories.")] = None,
+    keep: Annotated[Flags, _columns("Fit these, though they look like a row counter.")] = None,
+    missing: Annotated[Rule, typer.Option(help="What a missing cell does.")] = "refuse",
+    na: Codes = None,
+    theta: Annotated[Flags, _values("Shares of rows in a bag.")] = None,
+    ridge: Annotated[Flags, _values("Penalties.")] = None,
+    bags: Annotated[Flags, _values("Ensemble sizes. [default: 50]")] = None,
+    sampling: Annotated[Flags, _values("Samplings. [default: subsample]")] = None,
+    standardize: Annotated[
+        bool | None,
+        _switch("--standardize/--no-standardize", "Scale each column, or not. [default: try both]"),
+    ] = None,
+    no_intercept: Annotated[bool, _switch("--no-intercept", "Fit none.")] = False,
+    folds: Annotated[
+        int | None, typer.Option(min=0, metavar="K", help="0 skips cross-validation. [default: 5]")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the bags and the folds.")] = 0,
+    sheet: SheetName = None,
+    transpose: Transpose = False,
+    decimal: Decimal = None,
+    row_names: RowNames = False,
+    jobs: Jobs = None,
+    out: Out = None,
+) -> None:
+    """Fit your own table, and estimate the error on new rows.
+
+    It tries bagging over a grid of theta, and plain ridge over a grid of penalties. With --theta
+    or --ridge, it tries just the combinations of those.
+    """
+    from bagrisk.applied.roles import ColumnFlags
+    from bagrisk.cli.fitting import read_search, run_fit
+    from bagrisk.files.sheets import Reading
+
+    flags = {"theta": theta, "ridge": ridge, "bags": bags, "sampling": sampling}
+    search = read_search(flags, seed=seed, intercept=not no_intercept, standardize=standardize)
+    columns = ColumnFlags(
+        target,
+        features or (),
+        drop or (),
+        categories or (),
+        keep or (),
+        groups,
+        missing,
+        _codes(na),
+    )
+    run_fit(table, columns, Reading(sheet, transpose, decimal, row_names), search, folds, jobs, out)
+
+
+@reported()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model.json from fit.")],
+    table: Annotated[Path, typer.Argument(help="A table with the model's columns, in any order.")],
+    missing: Annotated[
+        Rule | None, typer.Option(help="What a missing cell does. [default: as in the fit]")
+    ] = None,
+    na: Codes = None,
+    sheet: SheetName = None,
+    transpose: Transpose = False,
+    decimal: Decimal = None,
+    row_names: RowNames = False,
+    out: Out = None,
+) -> None:
+    """Apply a fitted model to a table."""
+    from bagrisk.cli.fitting import run_predict
+    from bagrisk.files.sheets import Reading
+
+    reading = Reading(sheet, transpose, decimal, row_names)
+    run_predict(model, table, reading, missing, _codes(na), out)
+
+
+def _codes(texts: Flags) -> list[str]:
+    return [code.strip() for text in texts or () for code in text.split(",")]
