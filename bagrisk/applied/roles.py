@@ -1,15 +1,16 @@
 """What each column of a user's table is for. Where that is unclear, the user is asked."""
 
 import math
+import re
 import shlex
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from bagrisk.applied.values import class_codes
 from bagrisk.errors import InputError, excerpt
-from bagrisk.files.cells import MISSING, is_word, numbers
+from bagrisk.files.cells import is_word, numbers
 from bagrisk.files.column_choice import choose_columns, split_names
 from bagrisk.files.tables import NamedTable
 
@@ -108,13 +109,13 @@ def _counts_rows(cells: Sequence[str]) -> bool:
 
 def _doubt_about_classes(cells: Sequence[str]) -> str:
     """Why a column of text may not be a category; empty if it plainly is one."""
-    classes = Counter(cell for cell in cells if cell.casefold() not in MISSING)
+    classes, _ = class_codes(cells, ())
     # A category has no more classes than rows in a class.
     if len(classes) > max(ALWAYS_FEW_CLASSES, min(math.sqrt(len(cells)), MOST_CLASSES)):
         return f"has {len(classes):,} classes in {len(cells):,} rows"
     spellings: dict[str, str] = {}
     for name in classes:
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
+        if (other := spellings.setdefault(re.sub(r"[\s.]", "", name.casefold()), name)) != name:
             return f"has both {excerpt(other)} and {excerpt(name)}, which may be one class"
     return ""
 

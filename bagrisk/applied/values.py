@@ -1,6 +1,7 @@
 """Columns of a table as numbers, with NaN for a missing cell."""
 
 import shlex
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -18,7 +19,11 @@ def class_name(cell: str, na: Collection[str]) -> str | None:
     if is_number(cell):
         is_code = number(cell) in map(number, na)
         return None if is_code else repr(number(cell)).removesuffix(".0")
-    return None if cell.casefold() in {*MISSING, *map(str.casefold, na)} else cell
+    return (
+        None
+        if cell.casefold() in {*MISSING, *map(str.casefold, na)}
+        else unicodedata.normalize("NFKC", cell)
+    )
 
 
 def class_codes(cells: Sequence[str], na: Collection[str]) -> tuple[list[str], Array]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -136,7 +137,11 @@ class NamedTable:
 
 def _key(name: str) -> str:
     """What is the same in Mass and MASS, and in 1100 and 1100.0."""
-    return repr(number(name.strip())) if is_number(name) else name.strip().casefold()
+    return (
+        repr(number(name.strip()))
+        if is_number(name)
+        else normalize("NFKC", name.strip()).casefold()
+    )
 
 
 def _header_names(header: Row, width: int) -> list[str]:

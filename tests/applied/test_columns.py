@@ -83,6 +83,13 @@ def test_names_patterns_and_ranges(table, flags, columns):
     assert data.columns == [f"nm{number}" for number in columns]
 
 
+def test_one_class_in_two_forms_of_unicode(table):
+    table.assign(soil=["l\u00f6ss", "lo\u0308ss", "sand"] * 20).to_csv("t.csv", index=False)
+    assert read_training_data(Path("t.csv"), ColumnFlags(["y"]))[0].categories == {
+        "soil": ["l\u00f6ss", "sand"]
+    }
+
+
 def test_like_names_are_folded():
     names = [*(f"x_{j:03}" for j in range(1, 101)), "water", "protein"]
     assert folded(names) == "x_001 to x_100, water, protein"

@@ -13,15 +13,15 @@ def weighted_products(blocks: Array, weights: Array) -> Array:
     The shapes are (groups, size, k) and (k, fits), and the result's is (fits, groups, size, size).
     """
     if blocks.shape[1] == 1:
-        return np.dot(weights.T, blocks[:, 0].T ** 2)[..., None, None]
+        return (blocks[:, 0] ** 2 @ weights).T[..., None, None]
     return np.array([(blocks * column) @ blocks.mT for column in weights.T])
 
 
 def solve_each(systems: Array, right_sides: Array) -> Array:
     """The solutions for systems of shape (..., size, size) and right sides of shape (..., size)."""
     if systems.shape[-1] == 1:
-        return right_sides / systems[..., 0]
-    return np.linalg.solve(systems, right_sides[..., None])[..., 0]
+        return np.divide(right_sides, systems[..., 0])
+    return np.asarray(np.linalg.solve(systems, right_sides[..., None])[..., 0], np.float64)
 
 
 def regress_each(blocks: Array, targets: Array, weights: Array) -> Array:
