@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bagrisk.applied.regressors import BaggedRidge as BaggedRidge
     from bagrisk.applied.regressors import BaggedRidgeCV as BaggedRidgeCV
+    from bagrisk.commands.api import compare, simulate, theory
     from bagrisk.errors import InputError, RunError
-    from bagrisk.study.api import compare, simulate, theory
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "RunError", "compare", "simulate", "theory"]
@@ -17,9 +17,9 @@ _HOMES = {
     "BaggedRidgeCV": "applied.regressors",
     "InputError": "errors",
     "RunError": "errors",
-    "compare": "study.api",
-    "simulate": "study.api",
-    "theory": "study.api",
+    "compare": "commands.api",
+    "simulate": "commands.api",
+    "theory": "commands.api",
 }
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from bagrisk.metrics import METRICS
 from bagrisk.model import samplings
-from bagrisk.study.settings import KEYS, METRICS
+from bagrisk.spec.settings import FLAGS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,4 +57,4 @@ def test_links_lead_somewhere(page):
 
 def test_every_setting_metric_and_sampling_is_described():
     manual = "".join(map(text_of, PAGES))
-    assert not [n for n in (*KEYS, *METRICS, *samplings.SAMPLINGS) if f"`{n}`" not in manual]
+    assert not [n for n in (*FLAGS, *METRICS, *samplings.SAMPLINGS) if f"`{n}`" not in manual]

@@ -1,7 +1,6 @@
 """Bagged ridge regression as scikit-learn estimators."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from bagrisk.applied.selection import Selection, choose
 from bagrisk.errors import SettingError
 from bagrisk.estimator.threads import one_thread
 from bagrisk.model.arrays import Array
+from bagrisk.spec.settings import numbers_only
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -24,20 +24,11 @@ except ImportError as error:
     raise ImportError("BaggedRidge and BaggedRidgeCV need bagrisk's extra sklearn") from error
 
 
-def _is_real(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-# For each parameter that may be a list: what a value must be, in words and as a test.
-RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "theta": ("above 0 and at most 1", lambda value: _is_real(value) and 0 < value <= 1),
-    "ridge": ("finite and at least 0", lambda value: _is_real(value) and 0 <= value < math.inf),
-    "bags": (
-        "a whole number from 1",
-        lambda value: isinstance(value, Integral) and int(value) >= 1,
-    ),
-    "sampling": ("a sampling's name", lambda value: isinstance(value, str)),
-}
+def _is_allowed(name: str, value: object) -> bool:
+    if name == "sampling":
+        return isinstance(value, str)
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return is_number and numbers_only(name).allows(float(value))  # type: ignore[arg-type]
 
 
 class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -75,8 +66,9 @@ class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _values(self, name: str, kind: type) -> list[Any]:
         given = getattr(self, name)
-        values, (rule, holds) = np.ravel(np.array(given, dtype=object)), RULES[name]
-        if len(values) == 0 or not all(map(holds, values)):
+        values = np.ravel(np.array(given, dtype=object))
+        if len(values) == 0 or not all(_is_allowed(name, value) for value in values):
+            rule = "a sampling's name" if name == "sampling" else numbers_only(name).allowed()
             raise SettingError(name, f"{given!r} is not allowed; it must be {rule}")
         return [kind(value) for value in values]
 
@@ -139,7 +131,7 @@ class BaggedRidge(_BaggedRegressor):
         Rows with the same label in `groups` enter and leave a bag together. Without it, identical
         rows and replicates are found as `bagrisk fit` finds them.
         """
-        for name in (*RULES, "standardize"):
+        for name in ("theta", "ridge", "bags", "sampling", "standardize"):
             if not np.isscalar(getattr(self, name)):
                 raise SettingError(name, "give one value; BaggedRidgeCV chooses among several")
         self._choose(X, y, groups)

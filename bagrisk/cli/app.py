@@ -6,13 +6,13 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from bagrisk import __version__
 from bagrisk.cli import table_commands
-from bagrisk.cli.console import reported, show
+from bagrisk.cli.console import DISAGREEMENT, Terminal, reported, show
 from bagrisk.cli.options import (
     DryRun,
     Flags,
@@ -34,6 +34,13 @@ app = typer.Typer(
 
 def _example(arguments: str) -> str:
     return f"\b\nExample:\n  bagrisk {arguments}"
+
+
+def _run(command: str, spec: str | None, flags: dict[str, Flags], **options: Any) -> None:
+    from bagrisk.commands.run import RunOptions, run_command
+
+    if not run_command(command, spec, flags, RunOptions(Terminal(), **options)):
+        raise typer.Exit(DISAGREEMENT)
 
 
 def _show_version(asked: bool) -> None:
@@ -70,9 +77,7 @@ def theory(
     **flags: Flags,
 ) -> None:
     """Compute the limiting risk and the other metrics."""
-    from bagrisk.cli.runs import run_command
-
-    run_command("theory", spec, flags, out, jobs, None, dry_run)
+    _run("theory", spec, flags, out=out, jobs=jobs, dry_run=dry_run)
 
 
 @app.command(epilog=_example("simulate --theta 0.6"))
@@ -87,9 +92,7 @@ def simulate(
     **flags: Flags,
 ) -> None:
     """Measure them by Monte Carlo."""
-    from bagrisk.cli.runs import run_command
-
-    run_command("simulate", spec, flags, out, jobs, scheduler, dry_run)
+    _run("simulate", spec, flags, out=out, jobs=jobs, scheduler=scheduler, dry_run=dry_run)
 
 
 @app.command(epilog=_example("compare --sampling multinomial --judge bias,variance"))
@@ -108,9 +111,7 @@ def compare(
     The exit status is 1 if any case disagrees, or if a larger share of the verdicts than
     --max-inconclusive is inconclusive.
     """
-    from bagrisk.cli.runs import run_command
-
-    run_command("compare", spec, flags, out, jobs, scheduler, dry_run)
+    _run("compare", spec, flags, out=out, jobs=jobs, scheduler=scheduler, dry_run=dry_run)
 
 
 @app.command(epilog=_example("plot fig2 --reps 20 --format pdf"))
@@ -129,9 +130,16 @@ def plot(
     **flags: Flags,
 ) -> None:
     """Draw the finished figure, and write its numbers."""
-    from bagrisk.cli.runs import run_command
-
-    run_command("plot", spec, flags, out, jobs, scheduler, dry_run, file_format)
+    _run(
+        "plot",
+        spec,
+        flags,
+        out=out,
+        jobs=jobs,
+        scheduler=scheduler,
+        dry_run=dry_run,
+        file_format=file_format,
+    )
 
 
 @app.command(epilog=_example("reproduce fig1 fig5 --quick"))
@@ -146,17 +154,19 @@ def reproduce(
     dry_run: DryRun = False,
 ) -> None:
     """Plot and compare the bundled experiments."""
-    from bagrisk.cli.reproduce import run_reproduce
+    from bagrisk.commands.reproduce import run_reproduce
+    from bagrisk.commands.run import RunOptions
 
-    flags = {"max_inconclusive": max_inconclusive}
-    run_reproduce(names or [], quick, flags, out, jobs, scheduler, dry_run)
+    options = RunOptions(Terminal(), out, jobs, scheduler, dry_run, quick=quick)
+    if not run_reproduce(names or [], {"max_inconclusive": max_inconclusive}, options):
+        raise typer.Exit(DISAGREEMENT)
 
 
 @app.command("list", epilog=_example("list"))
 @reported()
 def list_experiments() -> None:
     """List the bundled experiments."""
-    from bagrisk.study.experiments import summaries
+    from bagrisk.spec.experiments import summaries
 
     for name, summary in summaries().items():
         show(f"{name:16}{summary}")
@@ -171,7 +181,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented spec to edit."""
-    from bagrisk.study.starter import write_starter
+    from bagrisk.spec.starter import write_starter
 
     for path in write_starter(file, source):
         show(f"Wrote {path}")

@@ -6,12 +6,13 @@ import shutil
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import typer
 
 from bagrisk.errors import InputError, RunError
+from bagrisk.listener import Advance, Listener
 
 DISAGREEMENT, BAD_INPUT, FAILED, INTERRUPTED = 1, 2, 3, 130
 SECONDS_BETWEEN_LOG_LINES = 15
@@ -61,21 +62,30 @@ def reported() -> Iterator[None]:
     raise typer.Exit(status)
 
 
-@contextmanager
-def progress(total: float) -> Iterator[Callable[[float], None]]:
-    """A bar on a terminal; a line now and then in a log."""
-    if not sys.stderr.isatty():
-        yield _logger(total)
-        return
-    from rich.console import Console
-    from rich.progress import Progress
+class Terminal(Listener):
+    """Results go to standard output; notes and progress to standard error."""
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Working", total=total)
-        yield lambda amount: bar.advance(task, amount)
+    def show(self, text: str) -> None:
+        show(text)
+
+    def tell(self, message: str) -> None:
+        tell(message)
+
+    @contextmanager
+    def progress(self, total: float) -> Iterator[Advance]:
+        """A bar on a terminal; a line now and then in a log."""
+        if not sys.stderr.isatty():
+            yield _logger(total)
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("Working", total=total)
+            yield lambda amount: bar.advance(task, amount)
 
 
-def _logger(total: float) -> Callable[[float], None]:
+def _logger(total: float) -> Advance:
     done, last = 0.0, time.monotonic()
 
     def advance(amount: float) -> None:

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from bagrisk import experiments
-from bagrisk.study.settings import FLAGS
-from bagrisk.study.values import yaml_line
+from bagrisk.spec.settings import FLAGS
+from bagrisk.spec.values import yaml_line
 
 SpecName = Annotated[
     str | None, typer.Argument(help="A YAML file, or a bundled experiment.", show_default=False)

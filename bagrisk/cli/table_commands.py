@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from bagrisk.cli.console import reported
+from bagrisk.cli.console import Terminal, reported
 from bagrisk.cli.options import Flags, Jobs, Out
 
 
@@ -71,7 +71,7 @@ def fit(
     or --ridge, it tries just the combinations of those.
     """
     from bagrisk.applied.roles import ColumnFlags
-    from bagrisk.cli.fitting import read_search, run_fit
+    from bagrisk.commands.fitting import read_search, run_fit
     from bagrisk.files.sheets import Reading
 
     flags = {"theta": theta, "ridge": ridge, "bags": bags, "sampling": sampling}
@@ -86,7 +86,16 @@ def fit(
         missing,
         _codes(na),
     )
-    run_fit(table, columns, Reading(sheet, transpose, decimal, row_names), search, folds, jobs, out)
+    run_fit(
+        table,
+        columns,
+        Reading(sheet, transpose, decimal, row_names),
+        search,
+        folds,
+        jobs,
+        out,
+        Terminal(),
+    )
 
 
 @reported()
@@ -104,11 +113,11 @@ def predict(
     out: Out = None,
 ) -> None:
     """Apply a fitted model to a table."""
-    from bagrisk.cli.fitting import run_predict
+    from bagrisk.commands.fitting import run_predict
     from bagrisk.files.sheets import Reading
 
     reading = Reading(sheet, transpose, decimal, row_names)
-    run_predict(model, table, reading, missing, _codes(na), out)
+    run_predict(model, table, reading, missing, _codes(na), out, Terminal())
 
 
 def _codes(texts: Flags) -> list[str]:

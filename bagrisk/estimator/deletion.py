@@ -23,13 +23,13 @@ from bagrisk.model.arrays import Array, Indices
 LARGEST_FULL_CONDITION = cholesky.LARGEST_CONDITION**0.5
 
 
-def is_cheaper(design: Design, member: Array) -> bool:
-    """Whether the member has weights of 0 and 1 only, and so few 0's that deleting them pays."""
-    if member.ndim == 2 or not design.shares_gram:
+def is_cheaper(design: Design, weights: Array) -> bool:
+    """Whether a member's weights are 0 and 1 only, with so few 0's that deleting them pays."""
+    if not design.shares_gram:
         return False
-    kept, d = int(np.count_nonzero(member == 1)), design.d
+    kept, d = int(np.count_nonzero(weights == 1)), design.d
     own_cost = kept**3 if kept <= d else 3 * kept * d**2 + d**3
-    return 0 < 1.5 * (design.n - kept) ** 3 < own_cost and np.count_nonzero(member) == kept
+    return 0 < 1.5 * (design.n - kept) ** 3 < own_cost and np.count_nonzero(weights) == kept
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from bagrisk.estimator.deletion import FullFit, fit_all_rows, is_cheaper
 from bagrisk.estimator.design import Design
 from bagrisk.estimator.members import MemberFit, MemberSum, fit_member
 from bagrisk.model.arrays import Array
+from bagrisk.model.members import Member
 
 REMEMBERED_MEMBERS = 512
 
@@ -26,8 +27,9 @@ class Ensemble:
         self._shifts, self._shifted = np.zeros(responses.shape), 0  # of those found by deletion
         self._solved: dict[bytes, tuple[MemberFit, bool]] = {}
 
-    def add(self, member: Array) -> None:
-        identity = hashlib.sha256(member.tobytes()).digest() if member.ndim == 1 else b""
+    def add(self, member: Member) -> None:
+        # Small samples repeat their bags, as the jackknife's do.
+        identity = b"" if member.weights is None else hashlib.sha256(member.weights.data).digest()
         fit, by_deletion = self._solved.get(identity) or self._solve(member)
         if identity and len(self._solved) < REMEMBERED_MEMBERS:
             self._solved[identity] = fit, by_deletion
@@ -45,10 +47,12 @@ class Ensemble:
             total = total.plus(full.fit(self._shifted * self.responses - self._shifts))
         return total.coefficients() / self.size
 
-    def _solve(self, member: Array) -> tuple[MemberFit, bool]:
+    def _solve(self, member: Member) -> tuple[MemberFit, bool]:
+        """Its fit, or its shift of the responses; and whether it is the second."""
         # A lone member would not repay the full fit.
-        if self.size > 0 and is_cheaper(self.design, member) and (full := self._full_fit):
-            left_out = (member == 0).nonzero()[0]
+        weights = member.weights if self.size > 0 else None
+        if weights is not None and is_cheaper(self.design, weights) and (full := self._full_fit):
+            left_out = (weights == 0).nonzero()[0]
             if (shift := full.shift(left_out)) is not None:
                 return MemberFit(shift, left_out), True
         return fit_member(self.design, self.responses, member, self.penalty), False
@@ -59,7 +63,11 @@ class Ensemble:
 
 
 def nested_ensembles(
-    design: Design, responses: Array, members: Iterable[Array], ridge: float, sizes: Collection[int]
+    design: Design,
+    responses: Array,
+    members: Iterable[Member],
+    ridge: float,
+    sizes: Collection[int],
 ) -> dict[int, Array]:
     """For each size B, the mean coefficients (d, k) of the first B members, at the penalty λ.
 
@@ -74,7 +82,7 @@ def nested_ensembles(
 
 
 def bagged_coefficients(
-    features: ArrayLike, responses: ArrayLike, members: Collection[Array], ridge: float = 0.0
+    features: ArrayLike, responses: ArrayLike, members: Collection[Member], ridge: float = 0.0
 ) -> Array:
     """The ensemble's coefficients (d, k) for X of shape (n, d) and Y of shape (n, k)."""
     size, targets = len(members), np.asarray(responses, dtype=np.float64)

@@ -12,6 +12,7 @@ from scipy.linalg import blas, svd
 from bagrisk.estimator import cholesky
 from bagrisk.estimator.design import Design
 from bagrisk.model.arrays import Array, Indices
+from bagrisk.model.members import Member
 
 
 class MemberFit(NamedTuple):
@@ -47,14 +48,15 @@ class MemberSum:
         return self._primals + (self._duals.T @ self.design.matrix).T
 
 
-def fit_member(design: Design, responses: Array, member: Array, penalty: float) -> MemberFit:
-    """Fit a member given as row weights of shape (n,), or as a sketch of shape (m, n)."""
-    if member.ndim == 2:
-        return _fit_sketch(design, responses, member, penalty)
-    rows = member.nonzero()[0]
+def fit_member(design: Design, responses: Array, member: Member, penalty: float) -> MemberFit:
+    """By the quickest way that is accurate for it."""
+    if member.weights is None:
+        assert member.sketch is not None
+        return _fit_sketch(design, responses, member.sketch, penalty)
+    rows = member.weights.nonzero()[0]
     if len(rows) == 0 or penalty == np.inf:
         return MemberFit(np.zeros((design.d, responses.shape[1])))
-    weights, targets = member[rows], responses.take(rows, 0)
+    weights, targets = member.weights[rows], responses.take(rows, 0)
     wide = len(rows) <= design.d
     if wide and (factor := _gram_factor(design, rows, weights, penalty)) is not None:
         return MemberFit(cholesky.solve(factor, targets), rows)
@@ -84,7 +86,7 @@ def _fit_sketch(design: Design, responses: Array, sketch: Array, penalty: float)
         if (factor := cholesky.factorise(block)) is not None:
             return MemberFit(sketch.T @ cholesky.solve(factor, targets), np.arange(design.n))
     sketched = Design(sketch @ design.matrix)
-    fit = fit_member(sketched, targets, np.ones(len(sketch)), penalty)
+    fit = fit_member(sketched, targets, Member(np.ones(len(sketch))), penalty)
     return fit if fit.rows is None else MemberFit(sketched.matrix.T @ fit.values)
 
 

@@ -1,7 +1,11 @@
-"""A scenario's limit, and how an ensemble's follows from its pairs of members."""
+"""A scenario's limit, what a theory must supply, and the means over pairs of members."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
+
+from bagrisk.model.scenario import Scenario
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,48 @@ class Limit:
     response_variance: float  # of y
     drift: dict[str, float]  # see `signal_drift`
     pooled_share: float = 1.0  # of the rows, those that inform the most isolated class
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a theory does not cover a scenario, and the setting at fault."""
+
+    setting: str
+    problem: str
+
+
+# The scenario's fields that a spec knows by another name.
+SETTING_OF_FIELD = {"features": "width", "surrogate": "features", "objective": "member"}
+
+
+class Theory(ABC):
+    """A formula for the limit of some scenarios.
+
+    It refuses by default. A scenario's field must be at its default unless the theory says that it
+    `understands` it, so a field that is added later can never be ignored in silence.
+    """
+
+    name: ClassVar[str]
+    understands: ClassVar[frozenset[str]] = frozenset()
+    # Settings that it does not cover, but that leave its threshold and its margin as they are.
+    leaves_threshold: ClassVar[frozenset[str]] = frozenset()
+
+    def objections(self, scenario: Scenario) -> list[Refusal]:
+        """Empty if the theory covers the scenario."""
+        unknown = [name for name in scenario.departures() if name not in self.understands]
+        settings = [SETTING_OF_FIELD.get(name, name) for name in unknown]
+        return [
+            Refusal(name, f"the theory of {self.name} does not cover this {name}")
+            for name in settings
+        ]
+
+    @abstractmethod
+    def limit(self, scenario: Scenario) -> Limit:
+        """The metrics, with the finite-size scales that a verdict needs."""
+
+    @abstractmethod
+    def threshold_theta(self, scenario: Scenario) -> float:
+        """The θ at which a bag has as many rows as its features have directions."""
 
 
 def over_pairs(same: float, different: float, bags: float) -> float:

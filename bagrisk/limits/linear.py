@@ -2,24 +2,39 @@
 
 With a = t/(t + κ) and p = 1 − h from the fixed point, a pair of members has
 
-    x           = ρ γ⟨a²⟩
-    bias        = Σ s t (1 − a)² / (1 − x)
-    variance    = σ² x/(1 − x)
-    norm2       = Σ s a² + test_error · ρ γ⟨a²/t⟩
+    x           = ρ · load                                  load      = γ⟨a²⟩
+    bias        = missed/(1 − x)                            missed    = Σ s t (1 − a)²
+    variance    = σ² x/(1 − x)                              recovered = Σ s a²
+    norm2       = recovered + test_error · ρ · inflation    inflation = γ⟨a²/t⟩
     train_error = V · test_error
 
-where s is the signal's energy. A member paired with itself has ρ = E[h²]/E[h]² and V = E[p²];
-two different members have ρ = 1 and V = E[p]².
+where s is the signal's energy along each eigenvector. A member paired with itself has the overlap
+ρ = E[h²]/E[h]² and the residual share V = E[p²]; two different members have ρ = 1 and V = E[p]².
+The margin 1 − x vanishes at the threshold. So that it does not cancel, it is computed from
+spare = γ⟨a(1 − a)⟩, which is what the load leaves of E[h].
 """
 
 import math
 
 from bagrisk.limits.drift import signal_drift
 from bagrisk.limits.fixed_point import FixedPoint, solve_fixed_point
-from bagrisk.limits.limit import Limit, over_pairs, quotient
+from bagrisk.limits.limit import Limit, Theory, over_pairs, quotient
 from bagrisk.limits.spectrum import spectrum_of
 from bagrisk.model.scenario import Scenario
 from bagrisk.model.weight_laws import WeightLaw
+
+
+class LinearTheory(Theory):
+    name = "the linear model"
+    understands = frozenset(
+        ["covariance", "signal", "entries", "bags", "ridge", "r", "sigma", "delta"]
+    )
+
+    def limit(self, scenario: Scenario) -> Limit:
+        return linear_limit(scenario)
+
+    def threshold_theta(self, scenario: Scenario) -> float:
+        return spectrum_of(scenario.population).rank
 
 
 def linear_limit(scenario: Scenario) -> Limit:

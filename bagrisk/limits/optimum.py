@@ -13,8 +13,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyfit
 from scipy.optimize import minimize_scalar
 
-from bagrisk.limits.theory import limit_of, threshold_theta
-from bagrisk.model.samplings import RatioSampling
+from bagrisk.limits.theory import limit_of, theory_of
 from bagrisk.model.scenario import Scenario
 
 LEAST_THETA = 1e-6
@@ -44,11 +43,10 @@ def with_best_ridge(scenario: Scenario) -> Scenario:
 def with_best_theta(scenario: Scenario, *, best_ridge: bool = False) -> Scenario:
     """The scenario at its best θ, with λ tuned at each if asked. Ties go to the largest θ."""
     sampling = scenario.estimator.sampling
-    assert isinstance(sampling, RatioSampling)
 
     @cache
     def at(theta: float) -> Scenario:
-        estimator = replace(scenario.estimator, sampling=replace(sampling, theta=theta))
+        estimator = replace(scenario.estimator, sampling=sampling.with_theta(theta))
         changed = replace(scenario, estimator=estimator)
         return with_best_ridge(changed) if best_ridge else changed
 
@@ -56,7 +54,8 @@ def with_best_theta(scenario: Scenario, *, best_ridge: bool = False) -> Scenario
     grid = {*np.geomspace(LEAST_THETA, 0.05, 12), *np.linspace(0.1, 0.95, 18), largest}
     if not best_ridge:  # a tuned penalty leaves no spike
         offsets = np.geomspace(1e-7, 0.5, 16)
-        grid |= {*threshold_theta(scenario.population) * np.r_[1 - offsets, 1, 1 + offsets]}
+        threshold = theory_of(scenario).threshold_theta(scenario)
+        grid |= {*threshold * np.r_[1 - offsets, 1, 1 + offsets]}
         grid |= {*(1 - offsets)}
     thetas = sorted(float(theta) for theta in grid if LEAST_THETA <= theta <= largest)
     return at(_least(lambda t: limit_of(at(t)).metrics["risk"], thetas, preferred=[largest]))

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 
 from bagrisk.errors import RunError
 from bagrisk.limits.drift import signal_drift
-from bagrisk.limits.limit import Limit, over_pairs
+from bagrisk.limits.limit import Limit, Refusal, Theory, over_pairs
 from bagrisk.limits.mixture import Mixture, mixture_of
 from bagrisk.limits.resolvent import MOST_STEPS, Resolvent
 from bagrisk.model.arrays import Array
@@ -29,6 +29,34 @@ VANISHING_RIDGE = 1e-40
 LEAST_MARGIN = 1e-10
 
 
+class ProfiledTheory(Theory):
+    name = "profiles and random features"
+    understands = frozenset(["covariance", "entries", "bags", "ridge", "r", "sigma"]) | frozenset(
+        ["profile", "test_profile", "features", "surrogate", "test_n"]
+    )
+    leaves_threshold = frozenset(["signal", "weight_profile"])
+
+    def objections(self, scenario: Scenario) -> list[Refusal]:
+        objections, profile = super().objections(scenario), scenario.population.profile
+        classes = sum(share > 0 for share in profile.shares) if profile else 1
+        if classes > 1 and scenario.estimator.sampling.mixes_rows:
+            problem = f"a sketch that mixes rows has a theory for one class, and this has {classes}"
+            objections.append(Refusal("sampling", problem))
+        return objections
+
+    def limit(self, scenario: Scenario) -> Limit:
+        return profiled_limit(scenario)
+
+    def threshold_theta(self, scenario: Scenario) -> float:
+        return mixture_of(scenario.population).rank
+
+
+# The errors are kept in one array, by pair of members, then by error, then by its source.
+SAME, DIFFERENT = 0, 1
+RISK, TRAINING = 0, 1
+SIGNAL, NOISE = 0, 1
+
+
 def profiled_limit(scenario: Scenario) -> Limit:
     """The risk, its two parts, and the test and training errors."""
     mixture, estimator = mixture_of(scenario.population), scenario.estimator
@@ -37,30 +65,31 @@ def profiled_limit(scenario: Scenario) -> Limit:
         float(classes.shares @ classes.variances @ mixture.columns)
         for classes in (mixture.train, mixture.test)
     )
-    if estimator.ridge == math.inf:
-        parts, margin, share = np.array([[test_power, 0], [train_power, 1]] * 2), 1.0, 1.0
+    if estimator.ridge == math.inf:  # nothing is fitted
+        errors, margin, share = np.array([[[test_power, 0], [train_power, 1]]] * 2), 1.0, 1.0
         kept, pooled = np.zeros(len(mixture.columns)), 1.0
     else:
         point, previous = _solve(mixture, estimator.sampling.law(), estimator.ridge)
-        parts, margin, share = point.errors(), point.margin(), point.effective_share()
+        errors, margin, share = point.errors(), point.margin(), point.effective_share()
         kept, pooled = point.resolvent.kept, point.pooled_share()
         if estimator.ridge == 0:
-            sizes = np.array([[test_power, 1], [train_power, 1]] * 2)
-            parts[parts < 1e-28 * sizes] = 0  # what the stand-in for λ = 0 leaves behind
+            sizes = np.array([[test_power, 1], [train_power, 1]])
+            errors[errors < 1e-28 * sizes] = 0  # what the stand-in for λ = 0 leaves behind
             if previous is not None:
-                parts, margin = _at_threshold(parts, previous.errors(), sizes), 0.0
+                errors, margin = _at_threshold(errors, previous.errors(), sizes), 0.0
 
-    def mixed(row: int, column: int, factor: float) -> float:
-        same, different = float(parts[row, column]), float(parts[row + 2, column])
-        return factor * over_pairs(same, different, estimator.bags) if factor else 0.0
+    def of_ensemble(error: int, source: int) -> float:
+        power = signal if source == SIGNAL else noise
+        same, different = (float(errors[pair, error, source]) for pair in (SAME, DIFFERENT))
+        return power * over_pairs(same, different, estimator.bags) if power else 0.0
 
-    bias, variance = mixed(0, 0, signal), mixed(0, 1, noise)
+    bias, variance = of_ensemble(RISK, SIGNAL), of_ensemble(RISK, NOISE)
     metrics = {
         "risk": bias + variance,
         "bias": bias,
         "variance": variance,
         "test_error": bias + variance + noise,
-        "train_error": mixed(1, 0, signal) + mixed(1, 1, noise),
+        "train_error": of_ensemble(TRAINING, SIGNAL) + of_ensemble(TRAINING, NOISE),
     }
     rows, variances = pooled * scenario.population.n, mixture.test.shares @ mixture.test.variances
     drift = signal_drift(scenario, rows, 1 / share, signal * mixture.columns, variances, kept)
@@ -96,10 +125,7 @@ class _Iterate:
         return traces, 1 / float(np.abs(growth / self.traces).max())
 
     def errors(self) -> Array:
-        """Rows: risk and training error of the same pair, then of different members.
-
-        Columns: the parts due to a unit signal and to unit noise.
-        """
+        """By pair, error and source: the parts due to a unit signal and to unit noise."""
         train, test, law = self.mixture.train, self.mixture.test, self.law
         to_test = test.shares @ self.resolvent.transfer(test)
         missed_on_test = test.shares @ self.resolvent.missed_signal(test)
@@ -110,12 +136,12 @@ class _Iterate:
             train.shares * (self.pull @ law.probabilities) ** 2,
             (outside + self.slack @ law.probabilities) ** 2,
         )
-        rows = []
+        pairs = []
         for feedback, residual_share in (same, different):
             on_new_rows = self._amplify(feedback, sources)
-            rows.append(np.array([missed_on_test, 0]) + (to_test * feedback) @ on_new_rows)
-            rows.append((train.shares * residual_share) @ on_new_rows)
-        return np.array(rows)
+            risk = np.array([missed_on_test, 0]) + (to_test * feedback) @ on_new_rows
+            pairs.append([risk, (train.shares * residual_share) @ on_new_rows])
+        return np.array(pairs)
 
     def margin(self) -> float:
         """1 minus the spectral radius of TπU, which is similar to a symmetric matrix."""

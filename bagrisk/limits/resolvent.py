@@ -66,7 +66,7 @@ class Resolvent:
         return (classes.variances * unfitted**2) @ columns + leaked * self._exposure(classes)
 
     def _exposure(self, classes: Classes) -> Array:
-        """ω."""
+        """ω_c: how much of a class's features the randomness of W leaves unfitted."""
         linear = classes.variances @ (self.mixture.columns * self.damping)
         return classes.chaos + classes.slopes**2 * linear
 

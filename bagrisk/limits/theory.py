@@ -1,17 +1,41 @@
-"""The limit of any scenario, and how far it is from the interpolation threshold."""
+"""The theories, and which of them covers a scenario.
 
-from bagrisk.limits.limit import Limit
-from bagrisk.limits.linear import linear_limit
-from bagrisk.limits.mixture import mixture_of
-from bagrisk.limits.profiled import profiled_limit
-from bagrisk.limits.spectrum import spectrum_of
-from bagrisk.model.scenario import Population, Scenario
+To add one, write its class beside its mathematics, and list it in `THEORIES`.
+"""
+
+from bagrisk.errors import SettingError
+from bagrisk.limits.limit import Limit, Refusal, Theory
+from bagrisk.limits.linear import LinearTheory
+from bagrisk.limits.profiled import ProfiledTheory
+from bagrisk.model.scenario import Scenario
+
+THEORIES: list[Theory] = [LinearTheory(), ProfiledTheory()]
+
+
+def why_no_theory(scenario: Scenario) -> Refusal | None:
+    """None if some theory covers the scenario; otherwise the objection of the nearest."""
+    objections = min((theory.objections(scenario) for theory in THEORIES), key=len)
+    return objections[0] if objections else None
+
+
+def theory_of(scenario: Scenario) -> Theory:
+    for theory in THEORIES:
+        if not theory.objections(scenario):
+            return theory
+    refusal = why_no_theory(scenario)
+    assert refusal is not None
+    raise SettingError(refusal.setting, refusal.problem)
+
+
+def theory_of_threshold(scenario: Scenario) -> Theory | None:
+    """A theory that knows how near the threshold is, even if its metrics do not hold."""
+    for theory in THEORIES:
+        if all(
+            refusal.setting in theory.leaves_threshold for refusal in theory.objections(scenario)
+        ):
+            return theory
+    return None
 
 
 def limit_of(scenario: Scenario) -> Limit:
-    return linear_limit(scenario) if scenario.population.is_plain else profiled_limit(scenario)
-
-
-def threshold_theta(population: Population) -> float:
-    """The θ at which a bag has as many rows as the features have directions."""
-    return (spectrum_of if population.is_plain else mixture_of)(population).rank
+    return theory_of(scenario).limit(scenario)

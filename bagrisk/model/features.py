@@ -22,7 +22,7 @@ class RandomFeatures:
     test_n: int = 500
 
     def count(self, n: int) -> int:
-        """m."""
+        """The number of features, m, on n training rows."""
         count = round(self.width * n)
         if count == 0:
             raise SettingError(

@@ -15,6 +15,7 @@ from numpy.random import Generator
 from bagrisk.errors import SettingError
 from bagrisk.model import weight_laws
 from bagrisk.model.arrays import Array
+from bagrisk.model.members import Member
 from bagrisk.model.weight_laws import WeightLaw
 
 
@@ -33,6 +34,14 @@ class Sampling(ABC):
     @abstractmethod
     def law(self) -> WeightLaw:
         """The limit law of the weights, or of the spectrum of SᵀS."""
+
+    def member(self, rng: Generator, n: int) -> Member:
+        drawn = self.draw(rng, n)
+        return Member(sketch=drawn) if self.mixes_rows else Member(weights=drawn)
+
+    def with_theta(self, theta: float) -> "Sampling":
+        """The same sampling at another θ, if it `takes_theta`."""
+        return self
 
     def at_size(self, n: int) -> "Sampling":
         """The sampling whose limit law describes members drawn on n rows, after rounding."""
@@ -57,6 +66,9 @@ class RatioSampling(Sampling):
 
     def law(self) -> WeightLaw:
         return weight_laws.bernoulli(self.theta)
+
+    def with_theta(self, theta: float) -> Sampling:
+        return replace(self, theta=theta)
 
 
 class FixedSizeSampling(RatioSampling):
@@ -220,6 +232,12 @@ def named_sampling(name: str, theta: float) -> Sampling:
     """The sampling of that name. One with a ratio of its own ignores `theta`."""
     kind = SAMPLINGS[name]
     return kind(theta) if issubclass(kind, RatioSampling) else kind()
+
+
+def takes_theta(value: object) -> bool:
+    """Whether a sampling, as a spec gives it, keeps a share of the rows that can be chosen."""
+    kind = SAMPLINGS.get(value) if isinstance(value, str) else value
+    return getattr(kind, "takes_theta", False)
 
 
 def _count(ratio: float, n: int) -> int:

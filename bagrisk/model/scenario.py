@@ -1,14 +1,15 @@
 """One fully numerical question: these data, this estimator."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 
 from bagrisk.errors import SettingError
 from bagrisk.model.covariances import IDENTITY, Covariance
 from bagrisk.model.features import RandomFeatures
+from bagrisk.model.objective import Objective
 from bagrisk.model.profiles import Profile
 from bagrisk.model.samplings import Sampling
-from bagrisk.model.signals import RandomSignal, Signal
+from bagrisk.model.signals import RANDOM_SIGNAL, Signal
 
 MAX_COLUMNS = 10_000_000
 
@@ -24,7 +25,7 @@ class Population:
     n: int
     gamma: float
     covariance: Covariance = IDENTITY
-    signal: Signal = field(default_factory=RandomSignal)
+    signal: Signal = RANDOM_SIGNAL
     entries: str = "gaussian"
     profile: Profile | None = None
     test_profile: Profile | None = None
@@ -70,11 +71,26 @@ class Population:
 
 @dataclass(frozen=True)
 class Estimator:
-    """The mean of `bags` members, each minimising (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖²."""
+    """The mean of `bags` members, each minimising (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖².
+
+    With an `objective`, a member minimises that instead.
+    """
 
     sampling: Sampling
     bags: float = 1
     ridge: float = 0.0
+    objective: Objective | None = None
+
+    @property
+    def theta(self) -> float:
+        """The share of the rows in a bag, in the limit."""
+        return self.sampling.law().theta
+
+    @property
+    def members_are_alike(self) -> bool:
+        """Whether one member stands for any number. Any field not named here may part them."""
+        plain = Estimator(self.sampling, self.bags, self.ridge)
+        return self == plain and self.sampling.is_constant()
 
 
 @dataclass(frozen=True)
@@ -92,6 +108,16 @@ class Scenario:
         sampling = self.estimator.sampling.at_size(self.population.n)
         estimator = replace(self.estimator, sampling=sampling)
         return replace(self, population=self.population.at_size(), estimator=estimator)
+
+    def departures(self) -> list[str]:
+        """The names of the fields, here and in its parts, that differ from their defaults."""
+        parts = [self, self.population, self.estimator, self.population.features]
+        return [
+            one.name
+            for part in filter(is_dataclass, parts)
+            for one in fields(part)
+            if one.default is not MISSING and getattr(part, one.name) != one.default
+        ]
 
     def adversarial_risk(self, risk: float, norm2: float) -> float:
         """risk + δ²‖β̂‖² + 2δ √(2/π) √(‖β̂‖² (σ² + risk)), clipped at 0 under the root."""

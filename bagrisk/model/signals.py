@@ -33,6 +33,9 @@ class RandomSignal(Signal):
         return covariance.shares
 
 
+RANDOM_SIGNAL = RandomSignal()
+
+
 @dataclass(frozen=True)
 class BlockSignal(Signal):
     """A share `energy[k]` of r² lies evenly on block k of the eigenvalues."""

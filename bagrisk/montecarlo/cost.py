@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from bagrisk.estimator.design import TALLEST_SHARED_GRAM
 from bagrisk.model.samplings import Sampling
 from bagrisk.model.scenario import Population
-from bagrisk.montecarlo.replicate import Trial, by_population, nests
 from bagrisk.montecarlo.sample import DRAWS
+from bagrisk.montecarlo.trial import Trial, by_members, by_population, members_needed
 
 # Work that is not a matrix product, in floating-point operations of about the same duration.
 OPERATIONS_PER_DRAW = 400
 OPERATIONS_PER_MEMBER = 3e6
 OPERATIONS_PER_TRIAL = 1e7
+OPERATIONS_PER_CALL = 2e7  # of a user's function
 SMALL_SOLVE_SLOWDOWN = 2
 
 
@@ -52,11 +53,14 @@ def _data_operations(population: Population) -> float:
 
 def _fit_operations(population: Population, trials: Sequence[Trial]) -> float:
     n, columns = population.n, population.fitted_columns
-    count = sum(
-        max(sizes.values()) * _member_operations(sampling, n, columns)
-        for (sampling, _), sizes in nests(trials).items()
-    )
-    references = len({trial.reference_ridge for trial in trials})
+    count = 0.0
+    for shared, group in by_members(trials).items():
+        members = max(members_needed(trial.scenario.estimator) for trial in group)
+        each = _member_operations(shared.estimator.sampling, n, columns)
+        if shared.estimator.objective is not None:  # it shares nothing, and solves each response
+            each = (2 * DRAWS + 1) * (OPERATIONS_PER_CALL + 10 * n * columns * min(n, columns))
+        count += members * each
+    references = len({trial.equivalent_ridge for trial in trials} - {None})
     count += references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
     return count + len(trials) * (OPERATIONS_PER_TRIAL + 16 * DRAWS * n * columns)
 

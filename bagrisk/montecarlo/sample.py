@@ -35,6 +35,8 @@ class Sample:
     responses: Array  # (n, k)
     test_design: Array  # A: weighted test rows, or the diagonal Σ^½ as a vector
     test_truth: Array
+    test_weights: Array | None = None  # what multiplies each test row, if there are rows
+    is_scaled: bool = False  # whether the responses have their real r and σ after all
 
     def test_residuals(self, coefficients: Array) -> Array:
         """The squared length of a column is its risk."""
@@ -82,7 +84,12 @@ def draw_sample(
     transform = FeatureMap(features, n, d, streams)
     design = Design(transform(rows, variances, counts, "training"))
     test_design = roots * transform(test_rows, test_variances, test_counts, "test")
-    return Sample(design, responses, test_design, roots * (test_rows @ truth))
+    return Sample(design, responses, test_design, roots * (test_rows @ truth), roots[:, 0])
+
+
+def eigenvectors_of(population: Population) -> Array | None:
+    """U, if the features are drawn in its basis and so are really (the rows) · Uᵀ."""
+    return None if population.features else population.covariance.eigenvectors(population.d)
 
 
 def _classes(population: Population, profile: Profile | None) -> tuple[Array, Array]:

@@ -7,18 +7,23 @@ import numpy as np
 
 from bagrisk.estimator.ensemble import bagged_coefficients
 from bagrisk.model.scenario import Scenario
-from bagrisk.montecarlo.replicate import draw_members, members_needed
 from bagrisk.montecarlo.sample import draw_sample
 from bagrisk.montecarlo.streams import Streams
+from bagrisk.montecarlo.trial import draw_members, members_needed
 
 
 def time_fit(scenario: Scenario, streams: Streams) -> float:
     """Seconds to draw the members and fit them to one response. Drawing X and y is not timed."""
     sample, estimator = draw_sample(scenario.population, streams), scenario.estimator
     response = scenario.r * sample.responses[:, :1] + scenario.sigma * sample.responses[:, -1:]
-    stream = draw_members(estimator.sampling, scenario.population.n, streams)
+    stream = draw_members(scenario, streams)
     size = members_needed(estimator)
     rows = np.ascontiguousarray(sample.design.matrix)
     start = perf_counter()
-    bagged_coefficients(rows, response, list(islice(stream, size)), estimator.ridge)
+    members = list(islice(stream, size))
+    if estimator.objective is None:
+        bagged_coefficients(rows, response, members, estimator.ridge)
+    else:
+        rng = streams.named("solver")
+        list(estimator.objective.solve(rows, response, members, estimator.ridge, rng))
     return perf_counter() - start

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from bagrisk.chart import Chart, Panel
+from bagrisk.charts.chart import Chart, Panel
 from bagrisk.report.canvas import GREY, new_figure, saved, styled, wrapped
 from bagrisk.report.grids import draw_heatmap, draw_profile, draw_table
 from bagrisk.report.lines import draw_lines, key_entries, legend_entries
@@ -41,12 +41,12 @@ def draw_chart(chart: Chart, file_format: str = "png") -> bytes:
     for index, (panel, legend) in enumerate(zip(chart.panels, legends, strict=True)):
         row, column = divmod(index, across)
         axes = figure.add_subplot(grid[2 * row, column])
-        if panel.series or len(panel.cells):
-            DRAW[panel.kind](axes, panel)
-        else:
+        if panel.is_empty:
             _draw_nothing(axes)
+        else:
+            DRAW[panel.kind](axes, panel)
         letter = f"({ascii_lowercase[index]}) " if count > 1 else ""
-        heading = letter + (panel.title or phrase(panel.naming))
+        heading = letter + (panel.options.title or phrase(panel.naming))
         axes.set_title(wrapped(heading, (width - 0.6) * 13, 2), loc="left", pad=8)
         legend.draw(figure.add_subplot(grid[2 * row + 1, column]))
     key.draw(figure.add_subplot(grid[-1, :]))

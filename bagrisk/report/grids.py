@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.transforms import Bbox
 
-from bagrisk.chart import Panel, Series
+from bagrisk.charts.chart import Panel, Series
 from bagrisk.report.canvas import GREY, label_axis, wrapped
 from bagrisk.report.symbols import metric_words, phrase, tick_text
 
@@ -68,12 +68,10 @@ def draw_table(axes: Axes, panel: Panel) -> None:
     axes.set(xticks=[], yticks=[], frame_on=False)
     is_cut = len(xs) > MOST_TABLE_ROWS or len(panel.series) > MOST_TABLE_COLUMNS
     notes = [", ".join(map(metric_words, panel.metrics))]
-    notes += (
-        []
-        if panel.relative_to is None
-        else [f"relative to {phrase(panel.relative_to) or 'theory'}"]
-    )
-    notes += ["mean ± s.e."] * any(len(series.points) for series in panel.series)
+    if panel.relative_to is not None:
+        notes.append(f"relative to {phrase(panel.relative_to) or 'theory'}")
+    if any(len(series.points) for series in panel.series):
+        notes.append("mean ± s.e.")
     notes += [panel.note, "the CSV has the rest" if is_cut else ""]
     axes.set_xlabel(wrapped("; ".join(filter(None, notes)), 70), color=GREY, fontsize=8)
 

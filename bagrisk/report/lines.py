@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from bagrisk.chart import Naming, Panel, Series
+from bagrisk.charts.chart import Naming, Panel, Series
 from bagrisk.report.canvas import GREY, colours, label_axis
 from bagrisk.report.ranges import XRange, y_limits
 from bagrisk.report.symbols import metric_words, phrase

@@ -7,9 +7,11 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from bagrisk.chart import Panel, Series
+from bagrisk.charts.chart import Panel, Series
 from bagrisk.report.canvas import label_axis, wrapped
 from bagrisk.report.symbols import tick_text
+from bagrisk.spec.panels import LinePanel
+from bagrisk.spec.settings import VARIABLES
 
 
 class XRange:
@@ -38,7 +40,7 @@ class XRange:
         pad = self.step / (5 if self.high > self.low else 2)
         axes.set_xlim(self._unscaled(min(spots) - pad), self._unscaled(max(spots) + 1.5 * pad))
         label_axis(axes.xaxis, self.name)
-        if self.name in ("n", "bags") and not self.is_log:
+        if VARIABLES[self.name].smooth and not self.is_log:
             axes.xaxis.set_major_locator(ticker.MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
         if self.detached:
             self._detach(axes)
@@ -66,8 +68,8 @@ class XRange:
 
 def y_limits(panel: Panel, x_range: XRange) -> tuple[float, float]:
     """Room for every curve and every filled marker, but not for the tip of a spike."""
-    if panel.ylim:
-        return panel.ylim
+    if isinstance(panel.options, LinePanel) and panel.options.ylim:
+        return panel.options.ylim
     is_log = panel.yscale == "log"
     values = np.concatenate([_must_show(series, x_range, is_log) for series in panel.series])
     if panel.relative_to is not None:

@@ -2,49 +2,16 @@
 
 import math
 
-from bagrisk.chart import Naming
+from bagrisk.charts.chart import Naming
+from bagrisk.metrics import METRICS, SECONDS
+from bagrisk.spec.settings import KEYS, VARIABLES
 
-SYMBOLS = {
-    "gamma": "γ",
-    "sigma": "σ",
-    "theta": "θ",
-    "bags": "B",
-    "ridge": "λ",
-    "delta": "δ",
-    "width": "m/n",
-    "covariance.ar1": "ρ",
-    "covariance.power_law": "a",
-    "signal.top": "k",
-}
-# A value of these says what it is.
-SELF_EVIDENT = {
-    "label": "{}",
-    "reps": "{} replicates",
-    "features": "{} features",
-    "entries": "{} entries",
-}
-AXES = {
-    "n": "rows $n$",
-    "gamma": r"aspect ratio $\gamma = d/n$",
-    "r": "signal length $r$",
-    "sigma": r"noise level $\sigma$",
-    "theta": r"sampling ratio $\theta$",
-    "bags": "ensemble size $B$",
-    "ridge": r"penalty $\lambda$",
-    "delta": r"adversary's radius $\delta$",
-    "width": "features per row $m/n$",
-    "covariance.ar1": r"correlation $\rho$",
-    "covariance.power_law": "spectral decay $a$",
-    "signal.top": "leading directions $k$",
-    "test_error": "test error",
-    "train_error": "training error",
-    "norm2": r"squared norm $\Vert\hat\beta\Vert^2$",
-    "adversarial_risk": "adversarial risk",
-    "ridge_distance2": r"distance to ridge $\Vert\hat\beta - \hat\beta_\lambda\Vert^2$",
-    "rescaled_train_error": r"training error $/\,(1-\theta)^2$",
-    "ridge_equivalent": r"equivalent penalty $\lambda$",
-    "seconds": "seconds per fit",
-}
+DECLARED = KEYS | VARIABLES
+AXES = (
+    {name: setting.axis for name, setting in VARIABLES.items() if setting.axis}
+    | {name: metric.label for name, metric in METRICS.items()}
+    | {SECONDS: "seconds per fit"}
+)
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -75,8 +42,9 @@ def tick_text(value: float | str, *, as_power: bool = False) -> str:
 
 
 def _setting(name: str, text: str) -> str:
-    if name in SELF_EVIDENT:
-        return SELF_EVIDENT[name].format(text)
-    if name == "sampling":
-        return "all rows" if text == "none" else text
-    return f"{SYMBOLS.get(name, name)} = {tick_text(text)}"
+    setting = DECLARED[name]
+    if (name, text) == ("sampling", "none"):
+        return "all rows"
+    if setting.phrase:
+        return setting.phrase.format(text)
+    return f"{setting.symbol or name} = {tick_text(text)}"

@@ -1,1 +1,1 @@
-"""From a spec to cases, tasks, tables and verdicts."""
+"""From a spec to cases, their scenarios, and the tables of results."""

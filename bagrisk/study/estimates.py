@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study.allowance import is_near_threshold
-from bagrisk.study.resolved import Resolved
+from bagrisk.study.case import Case
 
 ROUNDING = 1e-12  # as a share of the variance of y
 TOO_NEAR = "bags: inf has no estimate this near the threshold; raise n, or give a finite bags"
@@ -27,7 +27,7 @@ class Estimate:
     reason: str = ""
 
 
-def estimate_of(case: Resolved, metric: str, measured: Mapping[str, Array]) -> Estimate:
+def estimate_of(case: Case, metric: str, measured: Mapping[str, Array]) -> Estimate:
     """The estimate of one metric, from each metric's value in every replicate."""
     if metric not in measured:
         return Estimate()

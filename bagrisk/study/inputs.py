@@ -5,8 +5,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bagrisk.errors import InputError, SettingError
 from bagrisk.files.arrays import read_numbers
 from bagrisk.model.arrays import Frozen
@@ -20,7 +18,7 @@ from bagrisk.model.covariances import (
 )
 from bagrisk.model.profiles import Profile
 from bagrisk.model.signals import BlockSignal, GivenSignal, RandomSignal, Signal, TopSignal
-from bagrisk.study.values import Fields
+from bagrisk.spec.values import Fields
 
 MNIST = Path(str(files("bagrisk.data") / "mnist_class_variances.csv"))
 DECIMAL_COMMAS = "if its commas mark decimals, write points, or put a name on the first line"
@@ -96,7 +94,8 @@ def _profile(value: Any) -> Profile | None:
     file = read_numbers(options.get("file", MNIST))
     variances = file.values
     file.require(variances >= 0, "is negative, and so no variance")
-    for row in np.flatnonzero(~variances.any(axis=1))[:1]:
+    if not variances.any(axis=1).all():
+        row = int(variances.any(axis=1).argmin())
         raise file.error("every variance of this class is 0; remove the class", row)
     if options.get("normalize", "file" not in options):
         variances = variances / variances.mean(axis=1, keepdims=True)

@@ -2,70 +2,72 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
-from bagrisk.errors import InputError
+from bagrisk.execution.versions import source_digest
 from bagrisk.limits.optimum import LEAST_THETA
 from bagrisk.model.samplings import SAMPLINGS
-from bagrisk.study.cases import expand
+from bagrisk.spec.cases import expand
+from bagrisk.spec.document import Spec
+from bagrisk.spec.settings import OPTIONS
+from bagrisk.spec.values import BEST
+from bagrisk.study.case import Case
 from bagrisk.study.inputs import Inputs
-from bagrisk.study.resolved import Resolved
-from bagrisk.study.settings import ERRORS
-from bagrisk.study.spec import Spec
-from bagrisk.study.values import BEST
-from bagrisk.study.versions import source_digest
 
 
 class Study:
+    """Making one reads every file that the spec names, and checks every case."""
+
     def __init__(self, spec: Spec) -> None:
         self.spec, inputs = spec, Inputs()
-        self.cases = [Resolved(case, inputs) for case in expand(spec)]
+        self.cases = [Case(case, inputs) for case in expand(spec)]
         for case in self.cases:
-            beyond = [metric for metric in case.case.judge if metric not in ERRORS]
-            if beyond and case.is_simulated and not case.population.is_plain:
-                raise case.case.place_of("judge").error(
-                    f"with a profile or a width there is no {beyond[0]}; "
-                    f"give any of {', '.join(ERRORS)}"
+            lacking = [metric for metric in case.spec.judge if metric not in case.measured_metrics]
+            if lacking and case.is_simulated:
+                raise case.spec.place_of("judge").error(
+                    f"for this case there is no {lacking[0]}; "
+                    f"give any of {', '.join(case.measured_metrics)}"
                 )
 
     @property
-    def simulated(self) -> list[Resolved]:
+    def simulated(self) -> list[Case]:
         return [case for case in self.cases if case.is_simulated]
 
     @property
-    def measured(self) -> list[Resolved]:
+    def measured(self) -> list[Case]:
         """The cases that are simulated or timed."""
-        return [case for case in self.cases if case.case.simulate]
+        return [case for case in self.cases if case.spec.simulate]
 
     @property
-    def timed(self) -> list[Resolved]:
-        return [case for case in self.measured if case.case.timed]
+    def timed(self) -> list[Case]:
+        return [case for case in self.measured if case.spec.timed]
 
-    def comparisons(self) -> list[tuple[Resolved, str]]:
+    def comparisons(self) -> list[tuple[Case, str]]:
         """Each case with each metric to judge. At θ = 1 there is no rescaled training error."""
         for case in self.simulated:
             case.require_theory()
         return [
             (case, metric)
             for case in self.simulated
-            for metric in case.case.judge
-            if metric in case.with_rescaled(case.limit_at_size.metrics)
+            for metric in case.spec.judge
+            if case.why_no_limit or metric in case.theory_at_size
         ]
 
-    def require(self, cases: Sequence[object], verb: str) -> None:
-        if not cases:
-            raise self.error(
-                f"there is nothing to {verb}: every case has simulate: false, is timed, "
+    def check_for(self, command: str) -> None:
+        """Refuse a command that needs a theory which some case lacks, or that has nothing to do."""
+        if command == "theory" or not (self.measured or any(c.has_limits for c in self.cases)):
+            for case in self.cases:
+                case.require_theory()
+        has_work = {"simulate": lambda: self.measured, "compare": self.comparisons}
+        if command in has_work and not has_work[command]():
+            raise replace(self.spec.place, line=None).error(
+                f"there is nothing to {command}: every case has simulate: false, is timed, "
                 "or lacks the metrics in judge; use theory or plot"
             )
 
-    def error(self, problem: str) -> InputError:
-        return replace(self.spec.place, line=None).error(problem)
-
     def theory_notes(self) -> list[str]:
         """That some cases have no theory, with the first one's reason."""
-        reasons = [case.why_theory_fails for case in self.cases if case.why_theory_fails]
+        reasons = [c.why_no_limit for c in self.cases if c.why_no_limit and not c.refusal]
         return [f"No theory is given for {len(reasons)} case(s): {reasons[0]}."] if reasons else []
 
     def boundary_notes(self) -> list[str]:
@@ -73,7 +75,7 @@ class Study:
         notes = []
         largest = sorted({kind.largest_theta for kind in SAMPLINGS.values()})
         for name, ends in {"theta": (LEAST_THETA, *largest), "ridge": (0.0, math.inf)}.items():
-            found = [case.used(name) for case in self.cases if case.settings[name] == BEST]
+            found = [case.value_used(name) for case in self.cases if case.settings[name] == BEST]
             notes += [
                 f"The best {name} is at the boundary, {end:.10g}, in {found.count(end)} case(s)."
                 for end in ends
@@ -84,8 +86,7 @@ class Study:
     def identity(self) -> str:
         """A digest of everything that the results depend on."""
         digest = hashlib.sha256(repr((source_digest(), self.spec.title, self.spec.panels)).encode())
-        for resolved in self.cases:
-            case = resolved.case
-            options = case.label, case.simulate, case.judge, case.timed
-            digest.update(repr((case.settings, options, resolved.population)).encode())
+        for case in self.cases:
+            options = [getattr(case.spec, name) for name in OPTIONS]
+            digest.update(repr((case.settings, options, case.population)).encode())
         return digest.hexdigest()[:16]

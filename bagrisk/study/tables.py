@@ -8,27 +8,27 @@ from typing import Any
 import pandas as pd
 
 from bagrisk.execution import machine
+from bagrisk.spec.settings import SETTINGS, TUNABLE, VARIABLES
+from bagrisk.spec.values import Fields, lookup, yaml_line
 from bagrisk.study.allowance import is_near_threshold
+from bagrisk.study.case import Case
 from bagrisk.study.estimates import estimate_of
-from bagrisk.study.resolved import Resolved
-from bagrisk.study.runner import Measurements
-from bagrisk.study.settings import SETTINGS, VARIABLES
-from bagrisk.study.values import Fields, lookup, yaml_line
-from bagrisk.study.verdicts import judge
+from bagrisk.study.judging import judge
+from bagrisk.study.measuring import Measurements
 
-Result = tuple[Resolved, dict[str, Any]]
+Result = tuple[Case, dict[str, Any]]
 
 
-def cases_table(cases: Sequence[Resolved]) -> pd.DataFrame:
+def cases_table(cases: Sequence[Case]) -> pd.DataFrame:
     return _table([(case, {}) for case in cases])
 
 
-def theory_table(cases: Sequence[Resolved]) -> pd.DataFrame:
+def theory_table(cases: Sequence[Case]) -> pd.DataFrame:
     table = _table([(case, _in_order(case.theory, case.theory_metrics)) for case in cases])
-    return table.assign(reason=[case.why_theory_fails for case in cases])
+    return table.assign(reason=[case.why_no_limit for case in cases])
 
 
-def simulation_table(cases: Sequence[Resolved], measured: Measurements) -> pd.DataFrame:
+def simulation_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
     table = _table([(case, _summary(case, measured)) for case in cases])
     return table.assign(
         near_threshold=[case.is_simulated and is_near_threshold(case) for case in cases],
@@ -36,18 +36,18 @@ def simulation_table(cases: Sequence[Resolved], measured: Measurements) -> pd.Da
     )
 
 
-def timing_table(cases: Sequence[Resolved], measured: Measurements) -> pd.DataFrame:
+def timing_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
     table = _table([(case, _summary(case, measured)) for case in cases])
     return table.assign(machine=machine.description())
 
 
-def comparison_table(pairs: Sequence[tuple[Resolved, str]], measured: Measurements) -> pd.DataFrame:
+def comparison_table(pairs: Sequence[tuple[Case, str]], measured: Measurements) -> pd.DataFrame:
     return _table(
         [(case, asdict(judge(case, metric, measured[case], len(pairs)))) for case, metric in pairs]
     )
 
 
-def varying(cases: Sequence[Resolved]) -> list[str]:
+def varying(cases: Sequence[Case]) -> list[str]:
     """The variables that tell the cases apart. Where only a number in a mapping does, that one."""
     names = []
     for name in SETTINGS:
@@ -72,7 +72,7 @@ def _in_order(values: dict[str, float], names: Iterable[str]) -> dict[str, float
     return {name: values.get(name, math.nan) for name in names}
 
 
-def _summary(case: Resolved, measured: Measurements) -> dict[str, Any]:
+def _summary(case: Case, measured: Measurements) -> dict[str, Any]:
     summary: dict[str, Any] = {"d": case.population.d}
     for metric in case.measured_metrics:
         estimate = estimate_of(case, metric, measured[case])
@@ -80,18 +80,18 @@ def _summary(case: Resolved, measured: Measurements) -> dict[str, Any]:
     return summary
 
 
-def _why_no_estimate(case: Resolved, measured: Measurements) -> str:
+def _why_no_estimate(case: Case, measured: Measurements) -> str:
     reasons = (estimate_of(case, metric, measured[case]).reason for metric in case.measured_metrics)
     return next(filter(None, reasons), "")
 
 
 def _table(results: Sequence[Result]) -> pd.DataFrame:
     cases = [case for case, _ in results]
-    columns: dict[str, list[Any]] = {"label": [case.case.label for case in cases]}
+    columns: dict[str, list[Any]] = {"label": [case.spec.label for case in cases]}
     for name in VARIABLES:
-        values = [case.shown(name) for case in cases]
+        values = [case.table_value(name) for case in cases]
         if name in SETTINGS or any(value is not None for value in values):
             columns[name] = [yaml_line(v) if isinstance(v, Fields) else v for v in values]
-    for name in ("theta", "ridge"):
-        columns[f"{name}_used"] = [case.used(name) for case in cases]
+    for name in TUNABLE:
+        columns[f"{name}_used"] = [case.value_used(name) for case in cases]
     return pd.concat([pd.DataFrame(columns), pd.DataFrame([row for _, row in results])], axis=1)

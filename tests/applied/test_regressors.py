@@ -91,5 +91,5 @@ def test_copies_are_found_without_groups(table):
 
 
 def test_the_command_does_not_need_scikit_learn():
-    script = "import sys, bagrisk.cli.fitting; sys.exit('sklearn' in sys.modules)"
+    script = "import sys, bagrisk.commands.fitting; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

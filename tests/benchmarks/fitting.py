@@ -2,7 +2,7 @@
 
 Run it from the repository's root on tables whose target is `y`:
 
-    python -m tests.benchmarks.fitting accuracy TABLE...
+    python -m tests.benchmarks.fitting accuracy REPEATS TABLE...
     python -m tests.benchmarks.fitting noise
     python -m tests.benchmarks.fitting speed TABLE...
 """
@@ -29,7 +29,7 @@ from bagrisk.applied.roles import ColumnFlags
 from tests.benchmarks.measure import command, median_and_range, seconds
 
 FLAGS = ColumnFlags(["y"], missing="median")
-FOLDS, REPEATS, NOISE_TRIES = 10, 2, 100
+FOLDS, NOISE_TRIES = 10, 100
 PENALTIES = np.geomspace(1e-8, 1e8, 161)
 
 
@@ -50,12 +50,12 @@ def held_out(data, train, test):
     return np.c_[headline, misses**2, covered, raw**2, scaled**2]
 
 
-def accuracy(*tables):
+def accuracy(repeats, *tables):
     print("table, size, headline, held out, ratio, coverage, RidgeCV raw, scaled, ours / better")
     for path in map(Path, tables):
         (data,) = read_training_data(path, FLAGS)
         groups, parts = data.rows.groups, []
-        for repeat in range(REPEATS):
+        for repeat in range(int(repeats)):
             fold_of = (np.random.default_rng(repeat).permutation(groups.count) % FOLDS)[
                 groups.labels
             ]

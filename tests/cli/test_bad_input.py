@@ -47,8 +47,6 @@ SPECS = [
     ("gamma: 2\nsignal: {energy: [0.5, 0.6]}", "line 2, signal.energy: these add up to 1.1"),
     ("gamma: 2\ncovariance: {ar1: 0.5, power_law: 1}", "covariance.power_law: unknown key"),
     ("covariance: {file: none.csv}", "line 1, covariance: none.csv: no such file"),
-    ("profile: mnist\nsampling: gaussian", "line 2, sampling: gaussian mixes rows"),
-    ("gamma: 2\nwidth: 1\nsignal: {top: 2}", "line 3, signal: .* only signal: random"),
     ("profile: mnist\njudge: norm2", "line 2, judge: .* there is no norm2"),
     ("profile: {file: negative.csv}", "negative.csv, line 2, column 1: -3 is negative"),
     ("profile: {file: gap.csv}", "gap.csv, line 2, column 2: the cell is empty"),

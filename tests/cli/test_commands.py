@@ -17,7 +17,7 @@ from pytest import approx
 
 import bagrisk
 from bagrisk.model.samplings import SAMPLINGS
-from bagrisk.study.experiments import bundled
+from bagrisk.spec.experiments import bundled
 
 TINY = "--n 30 --gamma 0.2,2 --reps 12"
 COMMANDS = ["theory", "simulate", "compare", "plot", "reproduce", "list", "init", "fit", "predict"]
@@ -109,7 +109,22 @@ def test_a_weight_profile_is_simulated_without_a_curve(cli):
     flags = "--profile mnist --weight-profile mnist --width 0.5,2 --n 20 --reps 2"
     cli(f"plot {flags}")
     assert set(pd.read_csv("outputs/default/figure.csv")["source"]) == {"simulation"}
-    assert "has no theory" in cli(f"compare {flags}", status=2).stderr
+    assert "does not cover this weight_profile" in cli(f"compare {flags}", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (
+            "--profile mnist --sampling gaussian",
+            "--sampling: a sketch that mixes rows has a theory",
+        ),
+        ("--gamma 2 --width 1 --signal '{top: 2}'", "--signal: .* does not cover this signal"),
+    ],
+)
+def test_a_case_that_no_theory_covers_can_be_simulated(cli, flags, message):
+    cli(f"simulate --n 20 --reps 2 {flags}")
+    assert re.search(f"{message}.*use simulate", cli(f"theory {flags}", status=2).stderr)
 
 
 def test_a_boundary_optimum_is_announced(cli):
@@ -247,4 +262,4 @@ def test_a_title_beyond_16_bits_is_replayed(cli):
 
 def test_a_case_with_no_theory_and_no_simulation_cannot_be_plotted(cli):
     flags = "--profile mnist --weight-profile mnist --width 0.5,2 --simulate false"
-    assert "--weight-profile: it can be simulated, but has no" in cli(f"plot {flags}", 2).stderr
+    assert "--weight-profile: the theory of profiles" in cli(f"plot {flags}", 2).stderr

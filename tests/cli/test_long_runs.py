@@ -14,7 +14,7 @@ import pytest
 
 from bagrisk.execution import machine
 from bagrisk.montecarlo.cost import peak_bytes
-from bagrisk.montecarlo.replicate import Trial
+from bagrisk.montecarlo.trial import Trial
 from tests.scenarios import scenario
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these send POSIX signals")

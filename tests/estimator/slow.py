@@ -4,7 +4,7 @@ import numpy as np
 
 
 def sketch_of(member):
-    return member if member.ndim == 2 else np.diag(np.sqrt(member))
+    return member.sketch if member.weights is None else np.diag(np.sqrt(member.weights))
 
 
 def slow_coefficients(x, y, members, ridge):

@@ -8,6 +8,7 @@ from pytest import approx
 
 from bagrisk.estimator.ensemble import bagged_coefficients
 from bagrisk.estimator.left_out.regression import Draw, Regression
+from bagrisk.model.members import Member
 from tests.scenarios import EVERY_SAMPLING
 
 ROW_SAMPLINGS = [sampling for sampling in EVERY_SAMPLING if not sampling.mixes_rows]
@@ -128,7 +129,9 @@ def test_it_is_the_estimator_that_is_simulated(d):
     x, y, rng = table("plain", d, 0)
     members = [sampling.draw(rng, 15) for sampling in ROW_SAMPLINGS]
     fit = fitted(x, y, SINGLES, members, 0.01, False)
-    assert fit.coefficients == approx(bagged_coefficients(x, y[:, None], members, 0.01)[:, 0])
+    assert fit.coefficients == approx(
+        bagged_coefficients(x, y[:, None], list(map(Member, members)), 0.01)[:, 0]
+    )
 
 
 def test_columns_in_very_different_units():

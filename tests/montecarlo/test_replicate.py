@@ -8,13 +8,16 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from bagrisk.metrics import MEASURED
 from bagrisk.model.covariances import Autoregressive
 from bagrisk.model.entries import ENTRIES
+from bagrisk.model.members import Member
 from bagrisk.model.samplings import Subsample
 from bagrisk.model.signals import BlockSignal
-from bagrisk.montecarlo.replicate import MEASURED, Trial, draw_members, run_replicate
+from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.sample import draw_sample
 from bagrisk.montecarlo.streams import Streams
+from bagrisk.montecarlo.trial import Trial, draw_members
 from tests.estimator.slow import sketch_of, slow_coefficients
 from tests.scenarios import EVERY_SAMPLING, blocks, features, profile, scenario
 
@@ -68,7 +71,7 @@ def test_lemma_2_1(hold, sampling, gamma):
     population, streams = found.population, Streams(0, 0)
     x = draw_sample(population, streams).design.matrix
     beta = 2 * population.signal.coordinates(population.covariance, population.d)
-    members = list(islice(draw_members(sampling, 20, streams), 3))
+    members = list(islice(draw_members(found, streams), 3))
     t = population.covariance.eigenvalues(population.d)
     bias, variance = lemma_2_1(x, beta, t, 1.5, members)
     values = measured(found, 200)
@@ -82,7 +85,7 @@ def test_an_infinite_ensemble_is_measured_without_bias(hold):
     population = found.population
     x = draw_sample(population, Streams(0, 0)).design.matrix
     beta = 2 * population.signal.coordinates(population.covariance, 12)
-    every_bag = [np.isin(np.arange(6), rows) * 1.0 for rows in combinations(range(6), 2)]
+    every_bag = [Member(np.isin(np.arange(6), rows) * 1.0) for rows in combinations(range(6), 2)]
     bias, variance = lemma_2_1(x, beta, population.covariance.eigenvalues(12), 1.5, every_bag)
     values = measured(found, 1500)
     assert within_error(values["bias"], bias)
@@ -98,9 +101,9 @@ def test_the_other_metrics_follow_their_definitions():
     found = scenario(1.5, n=20, bags=4, r=2, sigma=0, delta=0.3, ridge=0.05)
     sample = draw_sample(found.population, Streams(0, 0))
     x, y = sample.design.matrix, 2 * sample.responses[:, :4]
-    members = list(islice(draw_members(found.estimator.sampling, 20, Streams(0, 0)), 4))
+    members = list(islice(draw_members(found, Streams(0, 0)), 4))
     fit = slow_coefficients(x, y, members, 0.05)
-    ridge = slow_coefficients(x, y, [np.ones(20)], 0.7)
+    ridge = slow_coefficients(x, y, [Member(np.ones(20))], 0.7)
     values = dict(zip(MEASURED, run_replicate([Trial(found, 0.7, 0)], 0)[0], strict=True))
     risk, norm2 = values["risk"], np.sum(fit**2) / 4
     assert values["train_error"] == approx(np.mean((y - x @ fit) ** 2))

@@ -11,8 +11,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import bagrisk
-from bagrisk.execution import machine, workers
-from bagrisk.study import cache
+from bagrisk.execution import cache, machine, workers
 
 SMALL = "simulate --n 30 --bags 2"
 
@@ -20,7 +19,7 @@ SMALL = "simulate --n 30 --bags 2"
 @pytest.fixture
 def in_workers(monkeypatch):
     monkeypatch.setattr(workers, "LEAST_PARALLEL_OPERATIONS", 0)
-    monkeypatch.setattr("bagrisk.study.tasks.TASK_OPERATIONS", 1)
+    monkeypatch.setattr("bagrisk.execution.tasks.TASK_OPERATIONS", 1)
 
 
 def test_a_case_alone_has_the_bits_it_has_in_a_sweep(in_workers):

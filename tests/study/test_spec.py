@@ -16,11 +16,11 @@ from ruamel.yaml import YAML
 
 import bagrisk
 from bagrisk.files.documents import Place, from_python
-from bagrisk.study import starter
-from bagrisk.study.experiments import bundled
-from bagrisk.study.schema import spec_schema
-from bagrisk.study.settings import FLAGS, KEYS
-from bagrisk.study.spec import read_spec
+from bagrisk.spec import starter
+from bagrisk.spec.document import read_spec
+from bagrisk.spec.experiments import bundled
+from bagrisk.spec.schema import spec_schema
+from bagrisk.spec.settings import FLAGS, KEYS
 
 VALIDATOR = jsonschema.Draft7Validator(json.loads(json.dumps(spec_schema(), allow_nan=False)))
 

@@ -11,23 +11,25 @@ from pytest import approx
 from scipy import stats
 
 import bagrisk
-from bagrisk.study import resolved
-from bagrisk.study.api import _study
-from bagrisk.study.settings import ERRORS, SIMULATED
+from bagrisk.commands.api import _study
+from bagrisk.limits import linear
+from bagrisk.metrics import MEASURED
 from tests.limits.printed import SelfConsistent
+
+ERRORS = MEASURED[:5]
 
 
 @pytest.fixture
 def miscalculate(monkeypatch):
     """Multiply one metric of the theory by a factor."""
-    limit_of = resolved.limit_of
+    limit_of = linear.linear_limit
 
     def by(factor, metric="risk"):
         def wrong(scenario):
             limit = limit_of(scenario)
             return replace(limit, metrics=limit.metrics | {metric: factor * limit.metrics[metric]})
 
-        monkeypatch.setattr(resolved, "limit_of", wrong)
+        monkeypatch.setattr(linear, "linear_limit", wrong)
 
     return by
 
@@ -88,7 +90,7 @@ def test_the_drift_is_the_gap_that_simulation_finds():
     spec = {"n": 1000, "gamma": 0.004, "sigma": 0, "signal": {"top": 1}, "ridge": 0.3}
     spec |= {"sampling": "exponential", "entries": "student"}
     table = bagrisk.compare(spec, reps=8000, judge=["risk", "norm2", "ridge_distance2"])
-    drift = _study(spec, {}).cases[0].limit_at_size.drift
+    drift = _study("compare", spec, {}).cases[0].limit_at_size.drift
     for row in table.itertuples():
         assert abs(row.simulation - row.theory) == approx(drift[row.metric], abs=3 * row.se)
         assert drift[row.metric] > 3 * row.se  # so that no gap at all would not pass
@@ -136,7 +138,7 @@ def test_the_threshold_itself():
 
 def test_every_metric_agrees():
     table = bagrisk.compare(
-        n=120, gamma=[0.2, 2], bags=[3, "inf"], ridge=[0, 0.2], delta=0.3, reps=90, judge=SIMULATED
+        n=120, gamma=[0.2, 2], bags=[3, "inf"], ridge=[0, 0.2], delta=0.3, reps=90, judge=MEASURED
     )
     assert set(table["verdict"]) == {"agree"}
 
@@ -257,7 +259,7 @@ def test_an_infinite_ensemble_has_no_estimate_near_the_threshold(cli):
 def test_an_infinite_ensemble_s_estimate_is_never_negative():
     spec = {"n": 4, "gamma": 0.25, "ridge": 0.01, "bags": "inf", "reps": 1, "seed": range(40)}
     table = bagrisk.simulate(spec, sampling="exponential")
-    assert not (table[list(SIMULATED)] < 0).any(axis=None)
+    assert not (table[list(MEASURED)] < 0).any(axis=None)
     is_empty = table["ridge_distance2"].isna()
     assert is_empty.any()
     assert table["reason"][is_empty].str.contains("gave a negative").all()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bagrisk.errors import suggestion
-from bagrisk.study.values import Fields
+from bagrisk.spec.values import Fields
 
 if TYPE_CHECKING:
     from bagrisk.files.documents import Entry
@@ -36,10 +36,6 @@ class Kind(ABC):
 
     @abstractmethod
     def schema(self) -> Schema: ...
-
-    def read_several(self, entry: "Entry") -> tuple[Any, ...]:
-        """One value or a list of them, which is not a sweep."""
-        return tuple(dict.fromkeys(map(self.read, entry.as_list() or [entry])))
 
     def expand(self, entry: "Entry") -> list[Any]:
         """The values of an entry that is not a list: several, for a range or a swept mapping."""
@@ -78,11 +74,14 @@ class Number(Kind):
             hint = ". Write decimals with a point, and a list as [a, b]" if "," in text else ""
             raise entry.refuse(self.allowed() + hint)
         value = float(text) + 0.0  # −0 is 0
-        if not self.low <= value <= self.high or (self.integer and not value.is_integer()):
+        if not self.allows(value):
             raise entry.refuse(self.allowed())
         if abs(value) < SMALLEST and re.match(r"[^e]*[1-9]", text):
             raise entry.refuse(f"0, or a number of size at least {SMALLEST:g}")
         return int(value) if self.integer else value
+
+    def allows(self, value: float) -> bool:
+        return self.low <= value <= self.high and (value.is_integer() or not self.integer)
 
     def expand(self, entry: "Entry") -> list[Any]:
         if not isinstance(entry.value, dict):
@@ -160,6 +159,23 @@ class Vector(Kind):
         several: Schema = {"type": "array", "items": self.item.schema()}
         several |= {"minItems": self.length or 1, "maxItems": self.length or self.most}
         return several if self.length else {"anyOf": [self.item.schema(), several]}
+
+
+@dataclass(frozen=True)
+class Several(Kind):
+    """One value or a list of them, which is not a sweep."""
+
+    item: Kind
+
+    def read(self, entry: "Entry") -> tuple[Any, ...]:
+        return tuple(dict.fromkeys(map(self.item.read, entry.as_list() or [entry])))
+
+    def allowed(self) -> str:
+        return f"{self.item.allowed()}, or a list of them"
+
+    def schema(self) -> Schema:
+        one = self.item.schema()
+        return {"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]}
 
 
 @dataclass(frozen=True)
@@ -256,7 +272,7 @@ class Form(Kind):
 
 
 @dataclass(frozen=True)
-class Choice(Kind):
+class OneOf(Kind):
     """A name, or one of several mappings. `names` is called late, so that it may import NumPy."""
 
     names: Callable[[], Iterable[str]]
@@ -290,8 +306,8 @@ class Choice(Kind):
         raise entry.refuse(self.allowed())
 
 
-def one_of(*names: str, forms: tuple[Form, ...] = ()) -> Choice:
-    return Choice(lambda: names, forms)
+def one_of(*names: str, forms: tuple[Form, ...] = ()) -> OneOf:
+    return OneOf(lambda: names, forms)
 
 
 def check_keys(mapping: "Mapping[str, Entry]", known: Collection[str]) -> None:
@@ -305,6 +321,10 @@ def check_keys(mapping: "Mapping[str, Entry]", known: Collection[str]) -> None:
 
 def mapping_schema(properties: Mapping[str, Schema]) -> Schema:
     return {"type": "object", "properties": dict(properties), "additionalProperties": False}
+
+
+def or_null(schema: Schema) -> Schema:
+    return {"anyOf": [schema, {"type": "null"}]}
 
 
 def without_null(sweep: Schema) -> Schema:

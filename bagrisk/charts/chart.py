@@ -1,9 +1,11 @@
-"""What a figure shows, as numbers and names. The study fills it in, and the report draws it."""
+"""What a figure shows, as numbers and names. `build` fills it in, and the report draws it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
+
+from bagrisk.spec.panels import PanelSpec
 
 # Settings by name, with their values as short text.
 Naming = tuple[tuple[str, str], ...]
@@ -35,19 +37,25 @@ class Series:
 class Panel:
     """A `line` or a `table` has series; a `heatmap` or a `profile` has cells (x, y, value)."""
 
-    kind: str
-    title: str | None
+    options: PanelSpec
     naming: Naming  # what sets it apart from the other panels
     x: str
-    y: str
+    y: str = ""  # of cells
     xscale: str = "linear"
     yscale: str = "linear"
-    ylim: tuple[float, float] | None = None
     relative_to: Naming | None = None  # empty for the theory
     series: list[Series] = field(default_factory=list)
     cells: pd.DataFrame = field(default_factory=pd.DataFrame)
     color: str = ""
     note: str = ""
+
+    @property
+    def kind(self) -> str:
+        return self.options.kind
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.series and (self.cells.empty or self.cells["value"].isna().all())
 
     @cached_property
     def metrics(self) -> list[str]:

@@ -11,7 +11,8 @@ from bagrisk.estimator.threads import one_thread
 from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.columns import family_of
 from bagrisk.montecarlo.cost import operations
-from bagrisk.montecarlo.replicate import Trial, by_population, run_replicate
+from bagrisk.montecarlo.replicate import run_replicate
+from bagrisk.montecarlo.trial import Trial, by_population
 
 # About a quarter of a second: long enough to hide a task's overhead, and little to lose.
 TASK_OPERATIONS = 1e10

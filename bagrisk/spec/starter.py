@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bagrisk.errors import InputError
 from bagrisk.files.durable import write_durably
-from bagrisk.study.experiments import bundled_path
-from bagrisk.study.schema import spec_schema
+from bagrisk.spec.experiments import bundled_path
+from bagrisk.spec.schema import spec_schema
 
 SCHEMA_FILE = "bagrisk.schema.json"
 HEADER = f"""\

@@ -5,34 +5,33 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.optimize import brentq
 
-from bagrisk.study.kinds import Number
-from bagrisk.study.layout import is_finite
-from bagrisk.study.resolved import Resolved
-from bagrisk.study.settings import VARIABLES
+from bagrisk.charts.layout import is_finite
+from bagrisk.spec.kinds import Number
+from bagrisk.spec.settings import VARIABLES
+from bagrisk.spec.values import BEST, lookup
+from bagrisk.study.case import Case
 from bagrisk.study.tables import varying
-from bagrisk.study.values import BEST, lookup
 
 POINTS = 200
 COSTLY_POINTS = 40
 MANY_CLASSES = 50
-# The limits are formulas in these counts, and so can be drawn between whole numbers.
-SMOOTH_COUNTS = ("n", "bags")
-NOT_IN_THEORY = ("entries", "test_n", "reps", "seed")
 TOWARDS_THRESHOLD = np.geomspace(1e-4, 0.05, 10)
 
-Along = Callable[[float], Resolved]
+Along = Callable[[float], Case]
 
 
 def is_smooth(variable: str) -> bool:
     """Whether the theory is defined between any two of its values."""
-    kind = VARIABLES[variable]
-    return isinstance(kind, Number) and (not kind.integer or variable in SMOOTH_COUNTS)
+    setting = VARIABLES[variable]
+    return isinstance(setting.kind, Number) and (setting.smooth or not setting.kind.integer)
 
 
-def can_move(cases: Sequence[Resolved], variable: str) -> bool:
+def can_move(cases: Sequence[Case], variable: str) -> bool:
     """Whether the cases lie on one smooth curve, on which the theory can be found anywhere."""
     numbers = all(is_finite(lookup(case.settings, variable)) for case in cases)
-    differing = [name for name in varying(cases) if name == variable or name not in NOT_IN_THEORY]
+    differing = [
+        name for name in varying(cases) if name == variable or not VARIABLES[name].simulation_only
+    ]
     return is_smooth(variable) and numbers and differing == [variable]
 
 
@@ -42,7 +41,7 @@ def spaced(values: Sequence[float], scale: str, count: int) -> list[float]:
     return [values[0], *(float(f"{x:.12g}") for x in grid[1:-1]), values[-1]]
 
 
-def is_costly(case: Resolved) -> bool:
+def is_costly(case: Case) -> bool:
     profile = case.population.profile
     return BEST in case.settings.values() or (
         profile is not None and len(profile.shares) > MANY_CLASSES
@@ -65,7 +64,7 @@ def find_threshold(along: Along, low: float, high: float) -> list[float]:
     if BEST in along(low).settings.values():
         return []
     first, last = along(low).excess, along(high).excess
-    if first * last > 0 or first == last:
+    if not first * last <= 0 or first == last:
         return []
     root = brentq(lambda x: along(x).excess, low, high, xtol=1e-300, rtol=1e-15, maxiter=500)
     return [min(float(f"{root:.12g}"), root, key=lambda x: abs(along(x).excess))]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from bagrisk.files.documents import Entry, Place
-from bagrisk.study.blocks import Block, read_block
-from bagrisk.study.kinds import Text, check_keys
-from bagrisk.study.panels import PanelSpec, read_panels
-from bagrisk.study.settings import FLAGS, KEYS, RUN_OPTIONS
+from bagrisk.spec.kinds import Text, check_keys
+from bagrisk.spec.levels import Level, read_level
+from bagrisk.spec.panels import PanelSpec, read_panels
+from bagrisk.spec.settings import FLAGS, KEYS, RUN_OPTIONS
 
 TEXTS = {"title": Text(), "description": Text(2000)}
 TOP_KEYS = (*FLAGS, *TEXTS, "cases", "plot", "quick")
@@ -22,15 +22,15 @@ class Spec:
     place: Place
     title: str | None
     description: str | None
-    top: Block
-    cases: list[Block]
+    top: Level
+    cases: list[Level]
     panels: list[PanelSpec]
-    flags: Block
-    written: list[Block]  # the cases before `quick` and the flags, each with what it inherits
+    flags: Level
+    written: list[Level]  # the cases before `quick` and the flags, each with what it inherits
     run_options: Mapping[str, Any]
 
     @property
-    def blocks(self) -> list[Block]:
+    def levels(self) -> list[Level]:
         """Each case, with all that it inherits and all that overrides it."""
         return [{**self.top, **case, **self.flags} for case in self.cases]
 
@@ -44,12 +44,12 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
     reduced = mapping["quick"].as_mapping("{n: 100, reps: 20}") if "quick" in mapping else {}
     check_keys(reduced, QUICK_KEYS)
     title, description = (TEXTS[k].read(mapping[k]) if k in mapping else None for k in TEXTS)
-    top, cases, panels = _read_level(mapping)
-    overrides, quick_cases, quick_panels = _read_level(reduced)  # checked even where not applied
-    written: list[Block] = [{**top, **case} for case in cases or [{}]]
+    top, cases, panels = _read_part(mapping)
+    overrides, quick_cases, quick_panels = _read_part(reduced)  # checked even where not applied
+    written: list[Level] = [{**top, **case} for case in cases or [{}]]
     if quick:
         cases, panels = quick_cases or cases, quick_panels or panels
-    given = {**(overrides if quick else {}), **read_block(flags)}
+    given = {**(overrides if quick else {}), **read_level(flags)}
     panels = [panel.with_flags(given) for panel in panels]
     options = {name: option.default for name, option in RUN_OPTIONS.items()}
     options |= _read_run_options(mapping)
@@ -68,16 +68,16 @@ def _read_run_options(mapping: Mapping[str, Entry]) -> dict[str, Any]:
     }
 
 
-def _read_level(mapping: Mapping[str, Entry]) -> tuple[Block, list[Block], list[PanelSpec]]:
-    block = read_block(mapping)
+def _read_part(mapping: Mapping[str, Entry]) -> tuple[Level, list[Level], list[PanelSpec]]:
+    level = read_level(mapping)
     cases = _read_cases(mapping["cases"]) if "cases" in mapping else []
-    return block, cases, read_panels(mapping["plot"]) if "plot" in mapping else []
+    return level, cases, read_panels(mapping["plot"]) if "plot" in mapping else []
 
 
-def _read_cases(entry: Entry) -> list[Block]:
-    cases: list[Block] = []
+def _read_cases(entry: Entry) -> list[Level]:
+    cases: list[Level] = []
     for item in entry.as_list() or [entry]:
         mapping = item.as_mapping("{theta: 0.6, bags: 50}")
         check_keys(mapping, KEYS)
-        cases.append(read_block(mapping))
+        cases.append(read_level(mapping))
     return cases

@@ -1,4 +1,4 @@
-"""A block of settings: the top of a spec, one of its cases, or the flags."""
+"""One level of settings: the top of a spec, one of its cases, or the flags."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from typing import Any
 
 from bagrisk.errors import InputError
 from bagrisk.files.documents import NO_COMMAS, Entry, Place
-from bagrisk.study.kinds import Kind
-from bagrisk.study.settings import KEYS, SETTINGS
+from bagrisk.spec.kinds import Kind
+from bagrisk.spec.settings import KEYS, SETTINGS
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,10 @@ class Given:
     place: Place
 
 
-Block = Mapping[str, Given]
+Level = Mapping[str, Given]
 
 
-def read_block(mapping: Mapping[str, Entry]) -> dict[str, Given]:
+def read_level(mapping: Mapping[str, Entry]) -> dict[str, Given]:
     """The settings and options among the entries."""
     return {
         name: Given(_values(name, entry), entry.place)
@@ -33,7 +33,7 @@ def read_block(mapping: Mapping[str, Entry]) -> dict[str, Given]:
 def _values(name: str, entry: Entry) -> tuple[Any, ...]:
     kind = KEYS[name].kind
     if name not in SETTINGS and entry.value is not None:
-        return (kind.read_several(entry) if name == "judge" else kind.read(entry),)
+        return (kind.read(entry),)
     return sweep_of(kind, entry)
 
 

@@ -13,20 +13,19 @@ from bagrisk.applied.outcome import Outcome, fit_table, folds_for
 from bagrisk.applied.prediction import predict_table
 from bagrisk.applied.roles import ColumnFlags
 from bagrisk.applied.saved_model import read_model
-from bagrisk.cli.console import progress, show, tell
-from bagrisk.cli.options import Flags
 from bagrisk.errors import InputError, SettingError
 from bagrisk.estimator.threads import one_thread
 from bagrisk.files.csv_output import csv_bytes
 from bagrisk.files.documents import read_flags
 from bagrisk.files.results import ResultsFolder, default_folder, subfolder_names
 from bagrisk.files.sheets import Reading
-from bagrisk.model.samplings import SAMPLINGS
+from bagrisk.listener import Listener
+from bagrisk.model.samplings import takes_theta
 from bagrisk.report.fit_text import fit_text, prediction_text, reading_text
-from bagrisk.study.blocks import sweep_of
-from bagrisk.study.kinds import SMALLEST, Number
+from bagrisk.spec.kinds import Kind
+from bagrisk.spec.levels import sweep_of
+from bagrisk.spec.settings import SETTINGS, numbers_only
 from bagrisk.study.scenarios import discrete_law
-from bagrisk.study.settings import SETTINGS
 
 FIT_FILES = (
     "summary.csv",
@@ -37,15 +36,13 @@ FIT_FILES = (
     "fit.png",
 )
 PREDICTIONS = "predictions.csv"
-KINDS = {
-    "theta": Number(SMALLEST, 1),
-    "ridge": Number(),
-    "bags": Number(1, 1e6, integer=True),
-    "sampling": SETTINGS["sampling"].kind,
+# A real table has no limit to tune by, and no infinite ensemble.
+KINDS: dict[str, Kind] = {name: numbers_only(name) for name in ("theta", "ridge", "bags")} | {
+    "sampling": SETTINGS["sampling"].kind
 }
 
 
-def read_search(flags: Mapping[str, Flags], **others: Any) -> Search:
+def read_search(flags: Mapping[str, Sequence[str] | None], **others: Any) -> Search:
     given = {name: sweep_of(KINDS[name], entry) for name, entry in read_flags(flags).items()}
     for name, values in given.items():
         if None in values:
@@ -54,9 +51,7 @@ def read_search(flags: Mapping[str, Flags], **others: Any) -> Search:
     with _as_flags():
         laws = given.get("sampling") or Search.samplings
         samplings = [law if isinstance(law, str) else discrete_law(law) for law in laws]
-    if "theta" in given and not any(
-        s in SAMPLINGS and SAMPLINGS[str(s)].takes_theta for s in samplings
-    ):
+    if "theta" in given and not any(map(takes_theta, samplings)):
         raise InputError("--theta: the sampling has a ratio of its own; remove it")
     bags = given.get("bags", Search.bags)
     return Search(given.get("theta"), given.get("ridge"), bags, samplings, **others)
@@ -70,29 +65,32 @@ def run_fit(
     folds: int | None,
     jobs: int | None,
     out: Path | None,
+    listener: Listener,
 ) -> None:
     """Every target is checked before the first is fitted."""
     with _as_flags(), one_thread():
         datasets = read_training_data(table, flags, reading)
         fold_counts = [folds_for(data, folds) for data in datasets]
-        folders = _folders(out or default_folder(table), [data.target for data in datasets])
+        folders = _folders(
+            out or default_folder(table), [data.target for data in datasets], listener
+        )
         for folder in folders:
             folder.check_free(FIT_FILES, inputs=[table])
         for data, count, folder in zip(datasets, fold_counts, folders, strict=True):
-            show("\n".join([*reading_text(str(table), data), ""]))
-            with progress(1) as advance:
+            listener.show("\n".join([*reading_text(str(table), data), ""]))
+            with listener.progress(1) as advance:
                 outcome = fit_table(data, flags, search, count, jobs, advance)
             paths = _write(folder, table, data, outcome)
             groups, rows = data.rows.groups.count, len(data.rows.response)
             lines = fit_text(outcome.candidates, outcome.headline, groups, rows)
-            show("\n".join([*lines, *(f"Wrote {path}" for path in paths)]))
+            listener.show("\n".join([*lines, *(f"Wrote {path}" for path in paths)]))
             if data is not datasets[-1]:
-                show("")
+                listener.show("")
 
 
-def _folders(root: Path, targets: Sequence[str]) -> list[ResultsFolder]:
+def _folders(root: Path, targets: Sequence[str], listener: Listener) -> list[ResultsFolder]:
     paths = [root] if len(targets) == 1 else [root / name for name in subfolder_names(targets)]
-    return [ResultsFolder(path, tell) for path in paths]
+    return [ResultsFolder(path, listener.tell) for path in paths]
 
 
 def _write(folder: ResultsFolder, table: Path, data: TrainingData, outcome: Outcome) -> list[Path]:
@@ -111,9 +109,15 @@ def _write(folder: ResultsFolder, table: Path, data: TrainingData, outcome: Outc
 
 
 def run_predict(
-    model: Path, table: Path, reading: Reading, missing: str | None, na: list[str], out: Path | None
+    model: Path,
+    table: Path,
+    reading: Reading,
+    missing: str | None,
+    na: list[str],
+    out: Path | None,
+    listener: Listener,
 ) -> None:
-    folder = ResultsFolder(out or default_folder(table), tell)
+    folder = ResultsFolder(out or default_folder(table), listener.tell)
     folder.check_free([PREDICTIONS])
     with one_thread():
         predictions = predict_table(read_model(model), table, reading, missing, na)
@@ -122,7 +126,7 @@ def run_predict(
         identity = folder.record().get("identity", "predictions")
         details = {"predicted": {"model": model.as_posix(), "table": table.as_posix()}}
         (path,) = folder.write({PREDICTIONS: csv_bytes(predictions.table)}, identity, details)
-    show("\n".join([*prediction_text(str(table), predictions), f"Wrote {path}"]))
+    listener.show("\n".join([*prediction_text(str(table), predictions), f"Wrote {path}"]))
 
 
 @contextmanager

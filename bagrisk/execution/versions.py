@@ -11,11 +11,11 @@ import bagrisk
 
 
 @cache
-def source_digest(*packages: str) -> str:
-    """A digest of the source of those packages of bagrisk, or of all of it."""
+def source_digest(*patterns: str) -> str:
+    """A digest of the source files of bagrisk that match the patterns, or of all of them."""
     root, digest = Path(bagrisk.__file__).parent, hashlib.sha256()
-    for package in packages or ("",):
-        for path in sorted((root / package).rglob("*.py")):
+    for pattern in patterns or ("**/*.py",):
+        for path in sorted(root.glob(pattern)):
             if "experiments" not in path.relative_to(root).parts:  # only a wheel has it here
                 digest.update(path.read_text(encoding="utf-8").encode())
     return digest.hexdigest()[:16]
@@ -23,7 +23,7 @@ def source_digest(*packages: str) -> str:
 
 def simulator_version() -> str:
     """Everything that a replicate's bits depend on, apart from its settings and the machine."""
-    source = source_digest("model", "estimator", "montecarlo")
+    source = source_digest("metrics.py", "model/*.py", "estimator/*.py", "montecarlo/*.py")
     return (
         f"bagrisk {bagrisk.__version__} ({source}), "
         f"NumPy {np.__version__}, SciPy {scipy.__version__}"

@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -11,9 +11,9 @@ from typing import TypeVar
 import numpy as np
 
 from bagrisk.errors import RunError
+from bagrisk.execution.versions import simulator_version
 from bagrisk.model.arrays import Array
-from bagrisk.montecarlo.replicate import Trial
-from bagrisk.study.versions import simulator_version
+from bagrisk.montecarlo.trial import Trial
 
 TABLE = """CREATE TABLE IF NOT EXISTS replicates (
     trial BLOB, replicate INTEGER, metrics BLOB, checksum INTEGER, PRIMARY KEY (trial, replicate)
@@ -38,7 +38,7 @@ class Cache:
         self._database = self._connect()
 
     @staticmethod
-    def peek(path: Path | None, reps: dict[Trial, int], tell: Callable[[str], None]) -> Rows:
+    def peek(path: Path | None, reps: Mapping[Trial, int], tell: Callable[[str], None]) -> Rows:
         """What `load` would find, without creating or mending anything."""
         if path is not None and path.exists():
             # Not by a read-only URI: SQLite refuses one that names a Windows network share.
@@ -49,7 +49,7 @@ class Cache:
     def close(self) -> None:
         self._database.close()
 
-    def load(self, reps: dict[Trial, int]) -> Rows:
+    def load(self, reps: Mapping[Trial, int]) -> Rows:
         """The finished ones among each trial's first replicates. A damaged cache is emptied."""
         try:
             self._patiently(lambda: self._database.execute(TABLE))
@@ -110,7 +110,7 @@ class Cache:
         )
 
 
-def _read(database: sqlite3.Connection, reps: dict[Trial, int]) -> Rows:
+def _read(database: sqlite3.Connection, reps: Mapping[Trial, int]) -> Rows:
     if database.execute("PRAGMA quick_check").fetchone() != ("ok",):
         raise sqlite3.IntegrityError
     query = "SELECT replicate, metrics, checksum FROM replicates WHERE trial=? AND replicate<?"

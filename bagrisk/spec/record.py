@@ -4,12 +4,12 @@ import math
 from pathlib import Path
 from typing import Any
 
-from bagrisk.study.blocks import Block
-from bagrisk.study.cases import idle_keys
-from bagrisk.study.panels import KEYS_BY_KIND, PanelSpec
-from bagrisk.study.settings import KEYS
-from bagrisk.study.spec import Spec
-from bagrisk.study.values import Fields
+from bagrisk.spec.cases import idle_keys
+from bagrisk.spec.document import Spec
+from bagrisk.spec.levels import Level
+from bagrisk.spec.panels import PanelSpec
+from bagrisk.spec.settings import KEYS
+from bagrisk.spec.values import Fields
 
 
 def resolved_spec(spec: Spec) -> dict[str, Any]:
@@ -19,17 +19,17 @@ def resolved_spec(spec: Spec) -> dict[str, Any]:
             "title": spec.title,
             "description": spec.description,
             **spec.run_options,
-            "cases": [_case(block) for block in spec.blocks],
+            "cases": [_case(level) for level in spec.levels],
             "plot": [_panel(panel) for panel in spec.panels],
         }
     )
 
 
-def _case(block: Block) -> dict[str, Any]:
+def _case(level: Level) -> dict[str, Any]:
     case = {}
-    idle = idle_keys(block)
+    idle = idle_keys(level)
     for name in (name for name in KEYS if name not in idle):
-        values = block[name].values if name in block else (None,)
+        values = level[name].values if name in level else (None,)
         values = tuple(KEYS[name].default if value is None else value for value in values)
         if values != (None,):
             case[name] = values[0] if len(values) == 1 else values
@@ -37,10 +37,8 @@ def _case(block: Block) -> dict[str, Any]:
 
 
 def _panel(panel: PanelSpec) -> dict[str, Any]:
-    values = {k: getattr(panel, k) for k in ("kind", "title", "where", *KEYS_BY_KIND[panel.kind])}
-    return {name: value for name, value in values.items() if value} | (
-        {"y": panel.y[0]} if panel.kind == "heatmap" else {}
-    )
+    values = {name: getattr(panel, name) for name in panel.options()}
+    return {"kind": panel.kind} | {name: value for name, value in values.items() if value}
 
 
 def _plain(value: Any) -> Any:

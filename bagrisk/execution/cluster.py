@@ -12,9 +12,9 @@ from typing import Any
 
 from bagrisk.errors import InputError, RunError
 from bagrisk.execution.machine import size_in_words
+from bagrisk.execution.tasks import Task
+from bagrisk.execution.versions import simulator_version
 from bagrisk.execution.workers import Finished
-from bagrisk.study.tasks import Task
-from bagrisk.study.versions import simulator_version
 
 CONNECT_SECONDS = 30
 SECONDS_BETWEEN_ROLL_CALLS = 0.5
@@ -130,7 +130,7 @@ class _Dispatcher:
 
         def version_there() -> str:
             try:
-                from bagrisk.study.versions import simulator_version as version
+                from bagrisk.execution.versions import simulator_version as version
             except ImportError:
                 return "no bagrisk that fits"
             return version()

@@ -18,8 +18,8 @@ from scipy.special import stdtrit
 from bagrisk.limits.feature_gap import effective_coordinates
 from bagrisk.model.arrays import Array
 from bagrisk.study.allowance import LARGEST_ALLOWANCE, allowance_of, cause_of_allowance
+from bagrisk.study.case import Case
 from bagrisk.study.estimates import ROUNDING, estimate_of
-from bagrisk.study.resolved import Resolved
 
 AGREE, DISAGREE, INCONCLUSIVE = "agree", "disagree", "inconclusive"
 LEVEL = 1e-3  # the chance of a false alarm from Monte Carlo error, in a whole run
@@ -43,15 +43,13 @@ class Judgement:
     relative_tolerance: float = math.nan
 
 
-def judge(
-    case: Resolved, metric: str, measured: Mapping[str, Array], comparisons: int
-) -> Judgement:
+def judge(case: Case, metric: str, measured: Mapping[str, Array], comparisons: int) -> Judgement:
     """The verdict on one metric, in a run of that many comparisons."""
     estimate, values = estimate_of(case, metric, measured), measured[metric]
     mean, error = estimate.mean, estimate.error
-    if case.why_theory_fails:
+    if case.why_no_limit:
         nan = math.nan
-        return Judgement(metric, nan, mean, error, nan, INCONCLUSIVE, case.why_theory_fails)
+        return Judgement(metric, nan, mean, error, nan, INCONCLUSIVE, case.why_no_limit)
 
     terms = _Terms(case, metric, values, comparisons)
     differs = abs(mean - terms.expected) > terms.tolerance
@@ -82,10 +80,10 @@ def judge(
 class _Terms:
     """The parts of one tolerance, and what would bring it down to the `room` that it has."""
 
-    def __init__(self, case: Resolved, metric: str, values: Array, comparisons: int) -> None:
+    def __init__(self, case: Case, metric: str, values: Array, comparisons: int) -> None:
         self.case, self.reps, self.comparisons = case, len(values), comparisons
         limit = case.limit_at_size
-        theory = case.with_rescaled(limit.metrics)
+        theory = case.theory_at_size
         self.expected = theory[metric]
         self.floor = ROUNDING * limit.response_variance
         self.is_zero = self.expected <= self.floor
@@ -139,7 +137,7 @@ class _Terms:
         return next((reps for reps in counts if self._sampling_error(reps) < 0.8 * room), None)
 
 
-def _steepness(case: Resolved, metric: str) -> float:
+def _steepness(case: Case, metric: str) -> float:
     """The allowance is for a metric that goes as 1/gap. What a small penalty adds goes as 1/gap³.
 
     For least squares on m rows, λ² E tr(S⁻²) has the relative terms 4/gap + 6v/gap².
@@ -150,7 +148,7 @@ def _steepness(case: Resolved, metric: str) -> float:
     return 1.0
 
 
-def _drift(case: Resolved, metric: str, theory: dict[str, float]) -> float:
+def _drift(case: Case, metric: str, theory: dict[str, float]) -> float:
     """How far the metric moves when the bias and the norm move by their terms of order 1/n."""
     drift = case.limit_at_size.drift
     if not 0 < theory["test_error"] < math.inf:
@@ -169,7 +167,7 @@ def _rounded_up(count: float) -> int:
     return math.ceil(count / unit) * unit
 
 
-def _has_few_coordinates(case: Resolved) -> bool:
+def _has_few_coordinates(case: Case) -> bool:
     """Whether true non-linear features are still far from Gaussian at this size."""
     population = case.at_size.population
     features = population.features

@@ -1,0 +1,196 @@
+"""One run of a spec: check everything, compute, write the files, and give a summary."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from bagrisk.charts.build import make_chart
+from bagrisk.charts.layout import plan_layouts
+from bagrisk.estimator.threads import one_thread
+from bagrisk.execution import machine
+from bagrisk.execution.runner import Runner
+from bagrisk.files.csv_output import csv_bytes
+from bagrisk.files.documents import read_flags
+from bagrisk.files.results import ResultsFolder, default_folder
+from bagrisk.listener import Listener
+from bagrisk.metrics import SECONDS
+from bagrisk.report.comparison import comparison_text, draw_comparison, verdict_counts
+from bagrisk.report.figure import draw_chart
+from bagrisk.report.terminal import duration_in_words, table_text
+from bagrisk.spec.document import Spec, read_spec
+from bagrisk.spec.experiments import open_spec
+from bagrisk.spec.panels import SeriesPanel
+from bagrisk.spec.record import resolved_spec
+from bagrisk.spec.settings import TUNABLE
+from bagrisk.spec.values import BEST
+from bagrisk.study import measuring, tables
+from bagrisk.study.case import Case
+from bagrisk.study.study import Study
+
+USUAL_METRICS = ("risk", "bias", "variance", "train_error", "norm2", SECONDS)
+Flags = Mapping[str, Sequence[str] | None]
+Tables = dict[str, pd.DataFrame]  # by file name
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How a command is run, as opposed to what it computes."""
+
+    listener: Listener
+    out: Path | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    dry_run: bool = False
+    file_format: str = "png"
+    quick: bool = False
+
+
+def run_command(command: str, spec: str | None, flags: Flags, options: RunOptions) -> bool:
+    """Run `theory`, `simulate`, `compare` or `plot`. False means that a comparison failed."""
+    source, document = open_spec(spec)
+    show = options.listener.show
+    with one_thread():
+        folder = options.out or default_folder(source)
+        run = Run(command, read_spec(document, read_flags(flags)), folder, options)
+        if options.dry_run:
+            show(table_text(tables.cases_table(run.study.cases), run.naming(), []))
+            show(run.forecast())
+            return True
+        results, paths = run.execute()
+    show("\n".join([*run.summary(results), *(f"Wrote {path}" for path in paths)]))
+    return command != "compare" or run.passes(results["comparison.csv"])
+
+
+class Run:
+    """A command on a spec. Making one checks all that can be wrong, and touches no file."""
+
+    def __init__(self, command: str, spec: Spec, folder: Path, options: RunOptions) -> None:
+        self.command, self.options, self.tell = command, options, options.listener.tell
+        self.folder = ResultsFolder(folder, self.tell)
+        self.runner = Runner(
+            options.jobs, options.scheduler, self.folder.cache_path, options.listener
+        )
+        self.study = study = Study(spec)
+        study.check_for(command)
+        self.layouts = plan_layouts(study, self.tell)
+        self.pairs = study.comparisons() if command in ("compare", "reproduce") else []
+        self.to_measure = self._cases_to_measure()
+        measuring.check_size(self.to_measure, self.runner)
+        self.theory = tables.theory_table([case for case in study.cases if case.has_limits])
+        self.names = self._file_names()
+        self.folder.check_free(self.names)
+
+    def forecast(self) -> str:
+        found = measuring.forecast(self.to_measure, self.runner)
+        return (
+            f"{len(self.study.cases):,} case(s) and {found.replicates:,} replicates, "
+            f"of which {found.cached:,} are cached.\n"
+            f"About {duration_in_words(found.seconds)} and "
+            f"{machine.size_in_words(found.memory_bytes)} on {found.workers} worker(s) here."
+        )
+
+    def execute(self) -> tuple[Tables, list[Path]]:
+        """The tables, and the paths written."""
+        with self.folder.locked():
+            measured = measuring.measure(self.to_measure, self.runner)
+            results, files = self._products(measured)
+            paths = self.folder.write(files, self.study.identity(), self._details(results))
+        for note in self._notes(results):
+            self.tell(note)
+        return results, paths
+
+    def passes(self, comparison: pd.DataFrame) -> bool:
+        """Whether no verdict disagrees, and few enough are inconclusive."""
+        counts, most = verdict_counts(comparison), self.study.spec.run_options["max_inconclusive"]
+        is_settled = counts["inconclusive"] / len(comparison) <= most
+        if not is_settled:
+            self.tell(
+                f"{counts['inconclusive']} of {len(comparison)} verdict(s) are inconclusive, "
+                f"and max_inconclusive allows {100 * most:g}%."
+            )
+        return is_settled and not counts["disagree"]
+
+    def naming(self) -> list[str]:
+        """The columns that tell rows apart."""
+        cases = self.study.cases
+        names = tables.varying(cases) or ["gamma", "theta", "bags"]
+        names += [f"{k}_used" for k in TUNABLE if any(c.settings[k] == BEST for c in cases)]
+        has_labels = len({case.spec.label for case in cases}) > 1
+        return ["label", *names] if has_labels else names
+
+    def summary(self, results: Tables) -> list[str]:
+        if "comparison.csv" in results:
+            return list(comparison_text(results["comparison.csv"], self.naming()))
+        panels = [layout.spec for layout in self.layouts]
+        drawn = [metric for panel in panels if isinstance(panel, SeriesPanel) for metric in panel.y]
+        shown: list[str] = [name for name in ("simulation.csv", "timing.csv") if name in results]
+        metrics = list(dict.fromkeys([*drawn, *USUAL_METRICS]))
+        return [self._table_text(results[name], metrics) for name in shown or ["theory.csv"]]
+
+    def _cases_to_measure(self) -> list[Case]:
+        if self.command == "theory":
+            return []
+        if self.command == "compare":
+            return self.study.simulated
+        baselines = [case for layout in self.layouts for case in layout.baselines.values()]
+        return self.study.measured + [case for case in baselines if case.spec.simulate]
+
+    def _file_names(self) -> list[str]:
+        study = self.study
+        wanted = {
+            f"figure.{self.options.file_format}": self.command in ("plot", "reproduce"),
+            "figure.csv": self.command in ("plot", "reproduce"),
+            "theory.csv": self.command in ("theory", "plot", "reproduce") and len(self.theory) > 0,
+            "theory.png": self.command == "theory",
+            "simulation.csv": self.command not in ("theory", "compare") and bool(study.simulated),
+            "timing.csv": self.command not in ("theory", "compare") and bool(study.timed),
+            "simulation.png": self.command == "simulate",
+            "comparison.csv": bool(self.pairs),
+            "comparison.png": bool(self.pairs),
+        }
+        return [name for name, is_wanted in wanted.items() if is_wanted]
+
+    def _products(self, measured: measuring.Measurements) -> tuple[Tables, dict[str, bytes]]:
+        study, results, files = self.study, {"theory.csv": self.theory}, {}
+        if "simulation.csv" in self.names:
+            results["simulation.csv"] = tables.simulation_table(study.simulated, measured)
+        if "timing.csv" in self.names:
+            results["timing.csv"] = tables.timing_table(study.timed, measured)
+        if self.pairs:
+            results["comparison.csv"] = tables.comparison_table(self.pairs, measured)
+            files["comparison.png"] = draw_comparison(results["comparison.csv"], study.spec.title)
+        if self.command != "compare":
+            chart = make_chart(study, self.layouts, measured)
+            picture = next(name for name in self.names if not name.endswith(".csv"))
+            files[picture] = draw_chart(chart, picture.rpartition(".")[2])
+            results["figure.csv"] = chart.table()
+        return results, {name: files.get(name) or csv_bytes(results[name]) for name in self.names}
+
+    def _details(self, results: Tables) -> dict[str, object]:
+        """What `run.json` says of the run."""
+        spec = replace(self.study.spec, panels=[layout.spec for layout in self.layouts])
+        details: dict[str, object] = {"spec": resolved_spec(spec)}
+        if self.options.quick:
+            details["quick"] = True
+        if self.pairs:
+            details["verdicts"] = verdict_counts(results["comparison.csv"])
+        return details
+
+    def _notes(self, results: Tables) -> list[str]:
+        notes = self.study.boundary_notes() + self.study.theory_notes()
+        if "simulation.csv" in results:
+            reasons = Counter(filter(None, results["simulation.csv"]["reason"]))
+            notes += [f"In {count} case(s), {reason}." for reason, count in reasons.items()]
+        return notes
+
+    def _table_text(self, table: pd.DataFrame, metrics: list[str]) -> str:
+        """The first metric with its error, and as many of the others as fit."""
+
+        def present(names: list[str]) -> list[str]:
+            return [name for name in names if name in table]
+
+        first, *others = present(metrics)
+        return table_text(table, present(self.naming()), present([first, f"{first}_se"]), others)

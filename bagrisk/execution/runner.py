@@ -1,0 +1,126 @@
+"""Running trials: reuse the replicates that are finished, and run the rest."""
+
+import random
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from bagrisk.errors import InputError, RunError
+from bagrisk.estimator.threads import one_thread
+from bagrisk.execution import machine
+from bagrisk.execution.cache import Cache
+from bagrisk.execution.cluster import check_address, run_on_cluster
+from bagrisk.execution.tasks import Task, plan_tasks
+from bagrisk.execution.workers import run_locally
+from bagrisk.listener import Listener
+from bagrisk.metrics import MEASURED
+from bagrisk.model.arrays import Array
+from bagrisk.montecarlo.cost import operations, peak_bytes
+from bagrisk.montecarlo.streams import Streams
+from bagrisk.montecarlo.timing import time_fit
+from bagrisk.montecarlo.trial import Trial
+
+Rounds = Sequence[tuple[Trial, int]]  # trials to time, and how often
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What a run would do."""
+
+    replicates: int
+    cached: int
+    workers: int
+    seconds: float
+    memory_bytes: float
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where replicates run and are kept, and who hears of it."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    cache_path: Path | None = None
+    listener: Listener = field(default_factory=Listener)
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and (not isinstance(self.jobs, int) or self.jobs < 1):
+            raise InputError(f"jobs: {self.jobs!r} is not allowed; give a whole number from 1")
+        if self.scheduler is not None:
+            check_address(self.scheduler)
+
+    def replicates(self, reps: Mapping[Trial, int]) -> dict[Trial, Array]:
+        """Each trial's first replicates, with a column for each of the `MEASURED` metrics."""
+        if not reps:
+            return {}
+        values = {trial: np.full((count, len(MEASURED)), np.nan) for trial, count in reps.items()}
+        with closing(Cache(self.cache_path, self.listener.tell)) as cache:
+            finished = cache.load(reps)
+            for trial, rows in finished.items():
+                for replicate, metrics in rows.items():
+                    values[trial][replicate] = metrics
+            if reused := sum(map(len, finished.values())):
+                total = sum(reps.values())
+                self.listener.tell(f"Reused {reused:,} of {total:,} replicates from the cache.")
+            for task, results in self._run(plan_tasks(reps, finished)):
+                if np.isinf(results).any() or np.isnan(results[..., 0]).any():
+                    raise RunError("a replicate overflowed floating point; rescale the problem")
+                by_trial = list(zip(task.trials, results, strict=True))
+                cache.store((trial, task.replicates, rows) for trial, rows in by_trial)
+                for trial, metrics in by_trial:
+                    values[trial][task.replicates] = metrics
+        return values
+
+    def timings(self, rounds: Rounds) -> list[Array]:
+        """Seconds for each fit. Shuffled turns let slow spells and cold caches hit all alike."""
+        if not rounds:
+            return []
+        seconds: list[list[float]] = [[] for _ in rounds]
+        counts = [count for _, count in rounds]
+        with one_thread(), self.listener.progress(sum(counts)) as advance:
+            for trial, _ in rounds:  # the first call of a routine pays for loading it
+                time_fit(trial.scenario, Streams(trial.seed, 0))
+            for replicate in range(max(counts)):
+                due = [index for index, count in enumerate(counts) if replicate < count]
+                for index in random.Random(replicate).sample(due, len(due)):
+                    trial = rounds[index][0]
+                    seconds[index].append(time_fit(trial.scenario, Streams(trial.seed, replicate)))
+                    advance(1)
+        return list(map(np.array, seconds))
+
+    def forecast(self, reps: Mapping[Trial, int], rounds: Rounds = ()) -> Forecast:
+        """Count the work, and write nothing."""
+        finished = Cache.peek(self.cache_path, reps, self.listener.tell)
+        tasks = plan_tasks(reps, finished)
+        needed = bytes_per_worker([*reps, *(trial for trial, _ in rounds)])
+        workers = machine.workers_for(len(tasks), needed, self.jobs)
+        work = sum(task.operations for task in tasks) / workers
+        work += sum(operations([trial]) * count for trial, count in rounds)
+        total = sum(reps.values()) + sum(count for _, count in rounds)
+        cached, seconds = sum(map(len, finished.values())), work / machine.operations_per_second()
+        return Forecast(total, cached, workers, seconds, workers * needed)
+
+    def _run(self, tasks: list[Task]) -> Iterator[tuple[Task, Array]]:
+        if not tasks:
+            return
+        needed = bytes_per_worker({trial for task in tasks for trial in task.trials})
+        if self.scheduler is not None:
+            results = run_on_cluster(tasks, self.scheduler, needed, self.listener.tell)
+        else:
+            workers = machine.workers_for(len(tasks), needed, self.jobs)
+            if workers < machine.workers_for(len(tasks), 1, self.jobs):
+                size = machine.size_in_words(needed)
+                self.listener.tell(f"Memory allows {workers} worker(s) of {size}.")
+            results = run_locally(tasks, workers)
+        total = sum(task.operations for task in tasks)
+        with closing(results), self.listener.progress(total) as advance:
+            for task, result in results:
+                yield task, result
+                advance(task.operations)
+
+
+def bytes_per_worker(trials: Collection[Trial]) -> float:
+    return max(map(peak_bytes, trials), default=0) + machine.WORKER_BYTES

@@ -1,0 +1,75 @@
+"""The quadratic forms of one fitted ensemble, from which every metric follows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bagrisk.model.arrays import Array
+from bagrisk.model.scenario import Scenario
+from bagrisk.montecarlo.sample import DRAWS, Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Coefficients for the two sides of a quadratic form, with a column for each response.
+
+    A finite ensemble stands on both sides. For B = ∞ two independent ensembles do, which leaves
+    out exactly the pairs of a member with itself, and so has no bias. The fit `splits` if its
+    signal's and its noise's columns really are those of a bias and a variance.
+    """
+
+    left: Array
+    right: Array
+    splits: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """What `bagrisk.metrics` measures from. `ridge_fit` fits the equivalent ridge."""
+
+    scenario: Scenario
+    sample: Sample
+    fit: Fit
+    ridge_fit: Callable[[], Array]
+
+    @cached_property
+    def _risk_parts(self) -> tuple[float, float]:
+        return self._from_signal_and_noise(self.sample.test_residuals)
+
+    @property
+    def risk(self) -> float:
+        return sum(self._risk_parts)
+
+    @property
+    def bias(self) -> float:
+        return self._risk_parts[0] if self.fit.splits else np.nan
+
+    @property
+    def variance(self) -> float:
+        return self._risk_parts[1] if self.fit.splits else np.nan
+
+    @cached_property
+    def train_error(self) -> float:
+        return sum(self._from_signal_and_noise(self.sample.train_residuals))
+
+    @cached_property
+    def norm2(self) -> float:
+        count = self.scenario.population.fitted_columns  # an intercept is no part of β̂
+        return sum(self._from_signal_and_noise(lambda coefficients: coefficients[:count]))
+
+    @property
+    def ridge_distance2(self) -> float:
+        ridge = self.ridge_fit()
+        return sum(self._from_signal_and_noise(lambda coefficients: coefficients - ridge))
+
+    def _from_signal_and_noise(self, vectors_of: Callable[[Array], Array]) -> tuple[float, float]:
+        """The mean inner product of the two sides' vectors, over signals and over noises."""
+        left = vectors_of(self.fit.left)
+        right = left if self.fit.right is self.fit.left else vectors_of(self.fit.right)
+        products = np.einsum("ij,ij->j", left, right)
+        signal, noise = products[:-DRAWS].mean(), products[-DRAWS:].mean()
+        if self.sample.is_scaled:
+            return signal, noise
+        return self.scenario.r**2 * signal, self.scenario.sigma**2 * noise

@@ -1,0 +1,81 @@
+"""Ensembles whose members need not be linear in y, and so must be fitted to real responses.
+
+Each signal is fitted with a noise vector added, and again with it taken away. That is a fair pair
+of draws, since the noise is symmetric. Half their sum and half their difference then take the
+places of a linear fit's signal and noise columns: any quadratic form is the sum of theirs. For a
+fit that happens to be linear they are exactly those columns, and give its bias and variance.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from bagrisk.estimator.design import Design
+from bagrisk.model.arrays import Array
+from bagrisk.model.scenario import Scenario
+from bagrisk.montecarlo.sample import DRAWS, Sample, eigenvectors_of
+from bagrisk.montecarlo.streams import Streams
+from bagrisk.montecarlo.trial import draw_members
+
+LINEAR_TO = 1e-6  # a fit is linear if it is so to this relative accuracy
+
+
+def fit_real_responses(
+    sample: Sample, scenario: Scenario, sizes: Collection[int], streams: Streams
+) -> tuple[Sample, dict[int, Array], bool]:
+    """The sample at its real scale, each ensemble's mean coefficients, and whether those split."""
+    objective = scenario.estimator.objective
+    assert objective is not None
+    scaled = _scaled(sample, scenario)
+    signals, noises = np.hsplit(scaled.responses, 2)
+    # The last response has no noise. It shows whether the fit is linear.
+    responses = np.hstack([signals + noises, signals - noises, signals[:, :1]])
+    basis, features = eigenvectors_of(scenario.population), sample.design.matrix
+    if basis is not None:
+        features = features @ basis.T
+
+    members = islice(draw_members(scenario, streams), max(sizes))
+    fits = objective.solve(
+        features, responses, members, scenario.estimator.ridge, streams.named("solver")
+    )
+    total, means, splits = np.zeros(1), {}, True
+    for size, fit in enumerate(fits, 1):
+        plus, minus, clean = np.hsplit(fit, [DRAWS, 2 * DRAWS])
+        halves = np.hstack([plus + minus, plus - minus]) / 2
+        if size == 1:  # the first alone decides, so that no ensemble depends on a larger one
+            splits = np.abs(halves[:, :1] - clean).max() <= LINEAR_TO * np.abs(fit).max()
+        total = total + halves
+        if size in sizes:
+            means[size] = total / size
+            if basis is not None:
+                means[size][: len(basis)] = basis.T @ means[size][: len(basis)]
+    return (_with_intercept(scaled) if objective.has_intercept else scaled), means, splits
+
+
+def _scaled(sample: Sample, scenario: Scenario) -> Sample:
+    """With `DRAWS` signals of length r, and the noise at its real size."""
+
+    def scaled(columns: Array) -> Array:
+        signals = np.broadcast_to(columns[:, :-DRAWS], (len(columns), DRAWS))
+        return np.hstack([scenario.r * signals, scenario.sigma * columns[:, -DRAWS:]])
+
+    return replace(
+        sample,
+        responses=scaled(sample.responses),
+        test_truth=scaled(sample.test_truth),
+        is_scaled=True,
+    )
+
+
+def _with_intercept(sample: Sample) -> Sample:
+    """With a last column of ones, in the training rows and in the test rows."""
+    design = Design(np.column_stack([sample.design.matrix, np.ones(sample.design.n)]))
+    if sample.test_weights is not None:
+        test_design = np.column_stack([sample.test_design, sample.test_weights])
+        return replace(sample, design=design, test_design=test_design)
+    # Rows have mean 0, so an intercept is one more coordinate, of variance 1 and with no signal.
+    test_truth = np.vstack([sample.test_truth, np.zeros(2 * DRAWS)])
+    test_design = np.append(sample.test_design, 1.0)
+    return replace(sample, design=design, test_design=test_design, test_truth=test_truth)

@@ -1,0 +1,63 @@
+"""A scenario to simulate, and which trials can share their work."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from bagrisk.model.members import Member
+from bagrisk.model.scenario import Estimator, Population, Scenario
+from bagrisk.montecarlo.streams import Streams
+
+# An infinite ensemble is measured through two independent ones of this many members.
+MEMBERS_PER_HALF = 25
+
+
+@dataclass(frozen=True)
+class Trial:
+    """All that a replicate's value depends on. Its `repr` is its key in the cache.
+
+    `ridge_distance2` is measured from plain ridge at the penalty `equivalent_ridge`.
+    """
+
+    scenario: Scenario
+    equivalent_ridge: float | None
+    seed: int
+
+
+def by_population(trials: Sequence[Trial]) -> dict[Population, list[Trial]]:
+    """The trials that share their data, in ascending order of d."""
+    groups = defaultdict(list)
+    for trial in sorted(trials, key=lambda trial: trial.scenario.population.d):
+        groups[trial.scenario.population].append(trial)
+    return groups
+
+
+def by_members(trials: Sequence[Trial]) -> dict[Scenario, list[Trial]]:
+    """The trials whose members are the same fits, under a scenario that stands for them all.
+
+    Only the fields named here may differ. Any other, now or added later, keeps two trials apart.
+    """
+    groups = defaultdict(list)
+    for trial in trials:
+        scenario = trial.scenario
+        shared = replace(scenario, estimator=replace(scenario.estimator, bags=1), delta=0.0)
+        if scenario.estimator.objective is None:  # a linear fit scales to any signal and noise
+            shared = replace(shared, r=1.0, sigma=1.0)
+        groups[shared].append(trial)
+    return groups
+
+
+def members_needed(estimator: Estimator) -> int:
+    """How many members a replicate of this estimator solves."""
+    if estimator.members_are_alike:
+        return 1
+    return 2 * MEMBERS_PER_HALF if estimator.bags == math.inf else int(estimator.bags)
+
+
+def draw_members(scenario: Scenario, streams: Streams) -> Iterator[Member]:
+    """Endless members, of which every ensemble takes the first."""
+    sampling, n = scenario.estimator.sampling, scenario.population.n
+    rng = streams.named("members", n, sampling)
+    while True:
+        yield sampling.member(rng, n)

@@ -1,0 +1,1 @@
+"""The language of a spec: kinds of value, settings, cases, panels and the schema."""

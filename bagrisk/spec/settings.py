@@ -1,0 +1,285 @@
+"""Every setting, declared once. The spec, the flags, the tables, the figures and the schema follow.
+
+A new setting needs a line here, and a field of the same name in `model/scenario.py`. Nothing heavy
+is imported, because `--help` reads this list.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any
+
+from bagrisk.metrics import MEASURED
+from bagrisk.spec.kinds import (
+    LARGEST,
+    SMALLEST,
+    File,
+    Form,
+    Kind,
+    Number,
+    OneOf,
+    Several,
+    Switch,
+    Text,
+    Vector,
+    one_of,
+)
+from bagrisk.spec.values import BEST, Settings, has_field
+
+
+@dataclass(frozen=True)
+class Idle:
+    """A key plays no part in a case if the value of another, `given`, passes the `test`."""
+
+    given: str
+    test: Callable[[Any], bool]
+    because: str
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`meaning` is its line in `--help`.
+
+    A figure writes it as `symbol` = value, or by the template `phrase`, and labels its axis `axis`.
+    If it is `smooth`, the theory is drawn between its whole values too. If it is `simulation_only`,
+    no limit depends on it.
+    """
+
+    kind: Kind
+    default: Any
+    meaning: str
+    idle: tuple[Idle, ...] = ()
+    symbol: str | None = None
+    phrase: str | None = None
+    axis: str | None = None
+    smooth: bool = False
+    simulation_only: bool = False
+
+
+def _names_in(module: str, registry: str) -> Callable[[], Iterable[str]]:
+    return lambda: getattr(import_module(f"bagrisk.model.{module}"), registry)
+
+
+def _count(most: float) -> Number:
+    return Number(1, most, integer=True)
+
+
+def _is_given(value: Any) -> bool:
+    return value is not None
+
+
+def _has_own_ratio(sampling: Any) -> bool:
+    return not import_module("bagrisk.model.samplings").takes_theta(sampling)
+
+
+_NEEDS_WIDTH = (Idle("width", lambda width: width is None, "it needs a width"),)
+_PROFILE_STANDS_IN = Idle("profile", _is_given, "the profile stands in its place")
+_NOT_SIMULATED = Idle("simulate", lambda simulate: not simulate, "simulate is false")
+
+_SHARES = Vector(Number(0, 1), adds_to_one=True)
+_FILE = Form({"file": File()}, {}, "{file: PATH}")
+_COVARIANCES = (
+    Form({"eigenvalues": Vector(Number())}, {"shares": _SHARES}, "{eigenvalues: [2, 1]}"),
+    Form({"ar1": Number(-0.999999999, 0.999999999)}, {}, "{ar1: 0.5}"),
+    Form({"power_law": Number(0, 10)}, {}, "{power_law: 1}"),
+    _FILE,
+)
+_SIGNALS = (
+    Form({"energy": _SHARES}, {}, "{energy: [0.9, 0.1]}"),
+    Form({"top": _count(1e7)}, {}, "{top: 10}"),
+    _FILE,
+)
+_DISCRETE = Form(
+    {"values": Vector(Number(), most=1000), "probabilities": _SHARES},
+    {},
+    "{values: [0, 1, 3], probabilities: [0.4, 0.5, 0.1]}",
+)
+_PROFILE_OPTIONS = {"shares": _SHARES, "normalize": Switch(), "tile": _count(10_000)}
+_PROFILE = one_of(
+    "mnist",
+    forms=(
+        Form({"name": one_of("mnist")}, _PROFILE_OPTIONS, "{name: mnist, tile: 2}"),
+        Form({"file": File()}, _PROFILE_OPTIONS, "{file: PATH}"),
+    ),
+)
+_POLYNOMIAL = Form(
+    {"polynomial": Vector(Number(-LARGEST), most=11)}, {}, "{polynomial: [0, 1, 0.5]}"
+)
+
+SETTINGS = {
+    "n": Setting(_count(1e9), 400, "Training rows.", axis="rows $n$", smooth=True),
+    "gamma": Setting(
+        Number(SMALLEST),
+        None,
+        "Columns per row, d/n.",
+        idle=(
+            _PROFILE_STANDS_IN,
+            Idle("covariance", lambda v: has_field(v, "file"), "the covariance's file fixes d"),
+        ),
+        symbol="γ",
+        axis=r"aspect ratio $\gamma = d/n$",
+    ),
+    "r": Setting(
+        Number(),
+        1.0,
+        "Length of the signal.",
+        idle=(
+            Idle("signal", lambda v: has_field(v, "file"), "the signal's file fixes its length"),
+        ),
+        axis="signal length $r$",
+    ),
+    "sigma": Setting(
+        Number(), 1.0, "Standard deviation of the noise.", symbol="σ", axis=r"noise level $\sigma$"
+    ),
+    "covariance": Setting(
+        one_of("identity", forms=_COVARIANCES),
+        "identity",
+        "A row's covariance.",
+        idle=(_PROFILE_STANDS_IN,),
+    ),
+    "signal": Setting(one_of("random", forms=_SIGNALS), "random", "Direction of the signal."),
+    "entries": Setting(
+        OneOf(_names_in("entries", "ENTRIES")),
+        "gaussian",
+        "Law of a row's entries.",
+        phrase="{} entries",
+        simulation_only=True,
+    ),
+    "sampling": Setting(
+        OneOf(_names_in("samplings", "SAMPLINGS"), (_DISCRETE,)),
+        "bernoulli",
+        "How a member weighs the rows.",
+        phrase="{}",
+    ),
+    "theta": Setting(
+        Number(SMALLEST, 1, words=(BEST,)),
+        1 - 1 / math.e,
+        "Share of rows in a bag, or best.",
+        idle=(Idle("sampling", _has_own_ratio, "the sampling has a ratio of its own"),),
+        symbol="θ",
+        axis=r"sampling ratio $\theta$",
+    ),
+    "bags": Setting(
+        Number(1, 1e9, integer=True, words=("inf",)),
+        1,
+        "Members B, or inf.",
+        symbol="B",
+        axis="ensemble size $B$",
+        smooth=True,
+    ),
+    "ridge": Setting(
+        Number(words=(BEST, "inf")), 0.0, "Penalty, or best.", symbol="λ", axis=r"penalty $\lambda$"
+    ),
+    "delta": Setting(
+        Number(),
+        0.0,
+        "Radius of the adversary.",
+        idle=(
+            Idle("profile", _is_given, "there is no adversarial risk with a profile"),
+            Idle("width", _is_given, "there is no adversarial risk with a width"),
+        ),
+        symbol="δ",
+        axis=r"adversary's radius $\delta$",
+    ),
+    "profile": Setting(_PROFILE, None, "Variances by class, in place of gamma."),
+    "test_profile": Setting(
+        _PROFILE,
+        None,
+        "The same for test rows.",
+        idle=(Idle("profile", lambda profile: profile is None, "it needs a profile"),),
+    ),
+    "weight_profile": Setting(_PROFILE, None, "The same for the features' weights.", _NEEDS_WIDTH),
+    "width": Setting(
+        Number(SMALLEST),
+        None,
+        "Random features per row, m/n.",
+        symbol="m/n",
+        axis="features per row $m/n$",
+    ),
+    "activation": Setting(
+        OneOf(_names_in("activations", "ACTIVATIONS"), (_POLYNOMIAL,)),
+        "tanh",
+        "The features' activation.",
+        _NEEDS_WIDTH,
+    ),
+    "features": Setting(
+        one_of("exact", "surrogate"),
+        "exact",
+        "True features, or their surrogate.",
+        _NEEDS_WIDTH,
+        phrase="{} features",
+    ),
+    "test_n": Setting(
+        _count(1e9), 500, "Test rows for random features.", _NEEDS_WIDTH, simulation_only=True
+    ),
+    "reps": Setting(_count(1e7), 100, "Replicates.", phrase="{} replicates", simulation_only=True),
+    "seed": Setting(Number(0, 1e15, integer=True), 0, "Seed.", simulation_only=True),
+}
+# These stand beside the settings, but are never swept.
+OPTIONS = {
+    "label": Setting(Text(), None, "The case's name.", phrase="{}"),
+    "simulate": Setting(Switch(), True, "With false, a curve only."),
+    "judge": Setting(
+        Several(one_of(*MEASURED)),
+        ("risk",),
+        "The metrics that compare judges.",
+        idle=(_NOT_SIMULATED, Idle("timed", bool, "a timed case gets no verdict")),
+    ),
+    "timed": Setting(Switch(), False, "With true, time whole fits.", idle=(_NOT_SIMULATED,)),
+}
+KEYS = SETTINGS | OPTIONS
+# These hold for a whole run, and so stand only at the top.
+RUN_OPTIONS = {
+    "max_inconclusive": Setting(
+        Number(0, 1), 0.5, "The largest share of inconclusive verdicts that passes."
+    ),
+}
+FLAGS = KEYS | RUN_OPTIONS
+# The settings that may be `best`.
+TUNABLE = [
+    k for k, one in SETTINGS.items() if isinstance(one.kind, Number) and BEST in one.kind.words
+]
+
+# The symbol and the axis of a number inside a setting.
+_INNER_LABELS = {
+    "covariance.ar1": ("ρ", r"correlation $\rho$"),
+    "covariance.power_law": ("a", "spectral decay $a$"),
+    "signal.top": ("k", "leading directions $k$"),
+}
+
+
+def _with_inner_numbers(name: str, setting: Setting) -> dict[str, Setting]:
+    variables = {name: setting}
+    for form in setting.kind.forms if isinstance(setting.kind, OneOf) else ():
+        for field, kind in form.fields.items():
+            if isinstance(kind, Number):
+                symbol, axis = _INNER_LABELS.get(f"{name}.{field}", (None, None))
+                variables[f"{name}.{field}"] = Setting(kind, None, "", symbol=symbol, axis=axis)
+    return variables
+
+
+# What a sweep, an axis or a `where` can name: each setting, followed by the numbers inside it.
+VARIABLES = {
+    variable: declared
+    for name, setting in SETTINGS.items()
+    for variable, declared in _with_inner_numbers(name, setting).items()
+}
+
+
+def numbers_only(name: str) -> Number:
+    """A numeric setting's range, without words such as `best`."""
+    kind = SETTINGS[name].kind
+    assert isinstance(kind, Number)
+    return replace(kind, words=())
+
+
+def why_idle(name: str, values: Settings) -> str | None:
+    """Why the other keys' values leave this one with no part to play; None if it has one."""
+    return next((rule.because for rule in KEYS[name].idle if rule.test(values[rule.given])), None)
+
+
+def why_unused(name: str, values: Settings) -> str | None:
+    """The same, but counting too that a case with no simulation has no use for its settings."""
+    is_for_nothing = KEYS[name].simulation_only and not values["simulate"]
+    return why_idle(name, values) or (_NOT_SIMULATED.because if is_for_nothing else None)

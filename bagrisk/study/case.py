@@ -1,0 +1,166 @@
+"""A case with its numbers worked out, each when it is first needed."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from bagrisk.errors import SettingError
+from bagrisk.limits.feature_gap import why_features_miss_limit
+from bagrisk.limits.limit import Limit, Refusal
+from bagrisk.limits.theory import limit_of, theory_of_threshold, why_no_theory
+from bagrisk.metrics import MEASURED, SECONDS, metrics_of, rescaled
+from bagrisk.model.scenario import Scenario
+from bagrisk.montecarlo.trial import Trial
+from bagrisk.spec.cases import CaseSpec
+from bagrisk.spec.settings import TUNABLE
+from bagrisk.spec.values import BEST, Settings, changed, lookup
+from bagrisk.study.inputs import Inputs
+from bagrisk.study.scenarios import scenario_of, with_best
+
+
+class Case:
+    """One row of the tables: what the theory says of it, and the trial that would simulate it."""
+
+    def __init__(self, spec: CaseSpec, inputs: Inputs) -> None:
+        self.spec, self.settings, self.inputs = spec, spec.settings, inputs
+        with self.errors_in_place():
+            self._untuned = scenario_of(spec.settings, inputs)
+        self.population = self._untuned.population
+
+    def with_changes(self, changes: Settings) -> "Case":
+        return Case(self.spec.with_changes(changes), self.inputs)
+
+    def moved_to(self, variable: str, value: float) -> "Case":
+        """The case at another point along an axis."""
+        name = variable.partition(".")[0]
+        return self.with_changes({name: changed(self.settings, variable, value)[name]})
+
+    @contextmanager
+    def errors_in_place(self) -> Iterator[None]:
+        """Say where a setting that turns out not to fit was written."""
+        try:
+            yield
+        except SettingError as error:
+            raise self.spec.place_of(error.setting).error(error.problem) from None
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        """The settings as given, with a number for each `best`."""
+        with self.errors_in_place():
+            for name in TUNABLE:
+                if self.settings[name] == BEST and self.why_no_limit:
+                    raise SettingError(name, f"best needs the theory, but {self.why_no_limit}")
+            return with_best(self._untuned, self.settings)
+
+    @cached_property
+    def at_size(self) -> Scenario:
+        """The same with every ratio as a simulation rounds it."""
+        with self.errors_in_place():
+            return self.scenario.at_size()
+
+    def table_value(self, variable: str) -> Any:
+        """The setting as it was given; or, where others fix it, the number that they fix."""
+        value = lookup(self.settings, variable)
+        return self._number(variable) if value is None else value
+
+    def value_used(self, variable: str) -> Any:
+        """The same, with a number for `best`."""
+        value = self.table_value(variable)
+        return self._number(variable) if value == BEST else value
+
+    def _number(self, variable: str) -> float | None:
+        if variable == "gamma":
+            return self.population.gamma
+        if variable == "r":
+            return self._untuned.r
+        return getattr(self.scenario.estimator, variable) if variable in TUNABLE else None
+
+    # The theory.
+
+    @cached_property
+    def refusal(self) -> Refusal | None:
+        """Why no theory covers this kind of case; None if one does."""
+        return why_no_theory(self._untuned)
+
+    @cached_property
+    def why_no_limit(self) -> str:
+        """Why the theory's cells are empty; or nothing, if they are not."""
+        if self.refusal is not None:
+            return self.refusal.problem
+        with self.errors_in_place():
+            return why_features_miss_limit(self.population)
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether it has a row in the theory's table."""
+        return self.refusal is None
+
+    def require_theory(self) -> None:
+        if not self.has_limits:
+            assert self.refusal is not None
+            remedy = "it can still be simulated: use simulate, or plot with simulate: true"
+            raise self.spec.place_of(self.refusal.setting).error(
+                f"{self.refusal.problem}; {remedy}"
+            )
+
+    @property
+    def theory_metrics(self) -> tuple[str, ...]:
+        return metrics_of(self._untuned) if self.refusal is None else ()
+
+    @cached_property
+    def theory(self) -> dict[str, float]:
+        """The limiting metrics for the settings as given."""
+        if self.why_no_limit:
+            return {}
+        with self.errors_in_place():
+            return self._metrics(limit_of(self.scenario))
+
+    @property
+    def theory_at_size(self) -> dict[str, float]:
+        """The same for the ratios as a simulation rounds them."""
+        return (
+            {} if self.why_no_limit or not self.limit_at_size else self._metrics(self.limit_at_size)
+        )
+
+    @cached_property
+    def limit_at_size(self) -> Limit | None:
+        """It says how near the threshold is, even where its metrics do not hold."""
+        theory = theory_of_threshold(self.scenario)
+        with self.errors_in_place():
+            return theory.limit(self.at_size) if theory else None
+
+    @property
+    def excess(self) -> float:
+        """Above 0 where members interpolate, and below where they do not. NaN if it is unknown."""
+        theory = theory_of_threshold(self.scenario)
+        with self.errors_in_place():
+            threshold = theory.threshold_theta(self.scenario) if theory else math.nan
+        return threshold - self.scenario.estimator.theta
+
+    def _metrics(self, limit: Limit) -> dict[str, float]:
+        theta, metrics = self.scenario.estimator.theta, limit.metrics
+        if "train_error" in metrics and theta < 1:
+            metrics = metrics | {"rescaled_train_error": rescaled(metrics["train_error"], theta)}
+        return {name: metrics[name] for name in self.theory_metrics if name in metrics}
+
+    # The simulation.
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.spec.simulate and not self.spec.timed
+
+    @property
+    def measured_metrics(self) -> tuple[str, ...]:
+        if not self.is_simulated:
+            return (SECONDS,) if self.spec.simulate else ()
+        return tuple(name for name in metrics_of(self._untuned) if name in MEASURED)
+
+    @cached_property
+    def trial(self) -> Trial:
+        has_ridge = "ridge_equivalent" in self.theory_metrics
+        ridge = self.theory_at_size["ridge_equivalent"] if has_ridge else None
+        scenario = replace(self.scenario, population=self.at_size.population)
+        return Trial(scenario, ridge, self.settings["seed"])

@@ -1,0 +1,68 @@
+"""From cases to trials, and from their replicates back to each case's metrics."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bagrisk.execution import machine
+from bagrisk.execution.runner import Forecast, Rounds, Runner, bytes_per_worker
+from bagrisk.metrics import MEASURED, SECONDS
+from bagrisk.model.arrays import Array
+from bagrisk.montecarlo.trial import Trial
+from bagrisk.study.case import Case
+
+MOST_REPLICATES = 20_000_000  # over all cases; their metrics are held in memory
+
+# For each case, each metric's value in every replicate.
+Measurements = dict[Case, dict[str, Array]]
+
+
+def check_size(cases: Sequence[Case], runner: Runner) -> None:
+    """Refuse at once what cannot be run."""
+    if (total := sum(case.settings["reps"] for case in cases)) > MOST_REPLICATES:
+        problem = f"the cases have {total:,} replicates; the limit is {MOST_REPLICATES:,}"
+        raise cases[0].spec.place_of("reps").error(problem)
+    available = machine.memory_bytes()
+    for case in cases:
+        needed = bytes_per_worker([case.trial])
+        if needed > available and (runner.scheduler is None or case.spec.timed):
+            population = case.population
+            raise case.spec.place_of("n").error(
+                f"a replicate with n = {population.n:,} and {population.fitted_columns:,} "
+                f"columns needs about {machine.size_in_words(needed)} of memory, and this "
+                f"machine has {machine.size_in_words(available)}; lower n, gamma or width"
+            )
+
+
+def measure(cases: Sequence[Case], runner: Runner) -> Measurements:
+    """Simulate or time each case. `check_size` must have passed."""
+    values = runner.replicates(_reps_by_trial(cases))
+    timed = [case for case in cases if case.spec.timed]
+    seconds = runner.timings(_rounds(timed))
+    measured = {case: {SECONDS: times} for case, times in zip(timed, seconds, strict=True)}
+    for case in cases:
+        if case.is_simulated:
+            measured[case] = by_metric(values[case.trial][: case.settings["reps"]])
+    return measured
+
+
+def by_metric(replicates: Array) -> dict[str, Array]:
+    """The metrics that every replicate has."""
+    columns = zip(MEASURED, replicates.T, strict=True)
+    return {name: values for name, values in columns if not np.isnan(values).any()}
+
+
+def forecast(cases: Sequence[Case], runner: Runner) -> Forecast:
+    return runner.forecast(_reps_by_trial(cases), _rounds([c for c in cases if c.spec.timed]))
+
+
+def _reps_by_trial(cases: Sequence[Case]) -> dict[Trial, int]:
+    reps: dict[Trial, int] = {}
+    for case in cases:
+        if case.is_simulated:
+            reps[case.trial] = max(reps.get(case.trial, 0), case.settings["reps"])
+    return reps
+
+
+def _rounds(timed: Sequence[Case]) -> Rounds:
+    return [(case.trial, case.settings["reps"]) for case in timed]

@@ -1,0 +1,1 @@
+"""Whether numbers agree. This is statistics alone, and knows nothing of specs or estimators."""
