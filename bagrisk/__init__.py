@@ -8,15 +8,29 @@ if TYPE_CHECKING:
     from bagrisk.applied.regressors import BaggedRidgeCV as BaggedRidgeCV
     from bagrisk.commands.api import compare, simulate, theory
     from bagrisk.errors import InputError, RunError
+    from bagrisk.model.samplings import RatioSampling, Sampling
+    from bagrisk.model.weight_laws import weight_law
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "RunError", "compare", "simulate", "theory"]
+__all__ = [
+    "InputError",
+    "RatioSampling",
+    "RunError",
+    "Sampling",
+    "compare",
+    "simulate",
+    "theory",
+    "weight_law",
+]
 
 _HOMES = {
     "BaggedRidge": "applied.regressors",
     "BaggedRidgeCV": "applied.regressors",
     "InputError": "errors",
+    "RatioSampling": "model.samplings",
     "RunError": "errors",
+    "Sampling": "model.samplings",
+    "weight_law": "model.weight_laws",
     "compare": "commands.api",
     "simulate": "commands.api",
     "theory": "commands.api",

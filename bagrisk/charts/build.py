@@ -37,7 +37,7 @@ def make_chart(study: Study, layouts: Sequence[Layout], measured: Measurements) 
         is_worth_naming = name in ALWAYS_NAMED or first.settings[name] != setting.default
         if name in ("reps", "seed"):
             is_worth_naming = bool(measured) and (is_worth_naming or name == "reps")
-        if is_worth_naming and name not in varied:
+        if is_worth_naming and name not in varied and name != "formula":  # its legend names that
             shared.append(name)
     return Chart(study.spec.title, naming(first, shared), panels)
 

@@ -26,6 +26,7 @@ class Series:
     marks: pd.DataFrame  # the theory where it is not joined up
     points: pd.DataFrame  # the simulation, also with `se` and `near_threshold`
     thresholds: tuple[float, ...] = ()
+    source: str = "theory"  # of the curve and the marks; or a user's `formula`
 
     @property
     def name(self) -> str:
@@ -82,7 +83,7 @@ class Chart:
                 ratio = "" if panel.relative_to is None else "_ratio"
                 named = shared | {"metric": series.metric + ratio, "series": series.name}
                 thresholds = pd.DataFrame({"x": series.thresholds})
-                sources = ("theory", "theory", "simulation", "threshold")
+                sources = (series.source, series.source, "simulation", "threshold")
                 tables = (series.curve, series.marks, series.points, thresholds)
                 parts += [t.assign(**named, source=s) for s, t in zip(sources, tables, strict=True)]
         rows = [row for part in parts for row in part.to_dict("records")]

@@ -134,7 +134,7 @@ def baseline_of(case: Case, spec: SeriesPanel) -> Case:
 
 
 def _metrics(case: Case) -> set[str]:
-    return {*case.theory_metrics, *case.measured_metrics}
+    return {*case.theory_metrics, *case.formula, *case.measured_metrics}
 
 
 def _can_show(spec: PanelSpec, case: Case) -> bool:
@@ -144,7 +144,7 @@ def _can_show(spec: PanelSpec, case: Case) -> bool:
     if not isinstance(spec, SeriesPanel):
         return case.population.profile is not None
     if spec.relative_to == THEORY:
-        return bool({*spec.y} & {*case.theory_metrics} & {*case.measured_metrics})
+        return bool({*spec.y} & {*case.theory_metrics, *case.formula} & {*case.measured_metrics})
     return bool({*spec.y} & _metrics(case))
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from bagrisk.charts import curves
 from bagrisk.charts.chart import Series
 from bagrisk.charts.layout import Group, Layout, baseline_of, finite_values, is_finite, short_text
+from bagrisk.errors import InputError
 from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.spec.panels import THEORY, SeriesPanel
 from bagrisk.study.allowance import is_near_threshold
@@ -36,7 +37,28 @@ def series_of(
         points = _points(layout, spec, group.cases, metric, measured)
         lines = theory.tables(metric)
         series.append(Series(metric, group.naming, group.style, *lines, points, theory.thresholds))
-    return series
+    return series + _formula_series(layout, spec, group, count)
+
+
+def _formula_series(layout: Layout, spec: SeriesPanel, group: Group, count: int) -> list[Series]:
+    """A user's formula, as curves of its own beside ours."""
+    cases = [case for case in group.cases if case.settings["formula"]]
+    if not cases or spec.relative_to == THEORY:
+        return []
+
+    def limits(case: Case) -> Mapping[str, float]:
+        try:
+            return case.formula
+        except InputError:  # between the cases, as at the threshold, it need have no value
+            return {}
+
+    formula = _Curves(layout, spec, cases, count, limits)
+    naming = tuple(dict([*group.naming, ("formula", str(cases[0].settings["formula"]))]).items())
+    no_points = pd.DataFrame(columns=POINT_COLUMNS)
+    return [
+        Series(metric, naming, group.style, *formula.tables(metric), no_points, source="formula")
+        for metric in spec.y
+    ]
 
 
 class _Curves:
@@ -112,7 +134,7 @@ def _points(
             continue
         values = measured[case][metric]
         if spec.relative_to == THEORY:
-            values = _divide(values, case.theory_at_size.get(metric, math.nan))
+            values = _divide(values, case.claimed_at_size.get(metric, math.nan))
         elif baseline is not None:
             values = _ratios(values, measured[baseline][metric])
         if np.isfinite(values).all():

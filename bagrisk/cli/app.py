@@ -18,6 +18,7 @@ from bagrisk.cli.options import (
     Flags,
     Jobs,
     Out,
+    Plugin,
     Scheduler,
     SpecName,
     setting_option,
@@ -36,10 +37,18 @@ def _example(arguments: str) -> str:
     return f"\b\nExample:\n  bagrisk {arguments}"
 
 
-def _run(command: str, spec: str | None, flags: dict[str, Flags], **options: Any) -> None:
+def _run(
+    command: str,
+    spec: str | None,
+    flags: dict[str, Flags],
+    plugins: list[Path] | None,
+    **options: Any,
+) -> None:
     from bagrisk.commands.run import RunOptions, run_command
 
-    if not run_command(command, spec, flags, RunOptions(Terminal(), **options)):
+    if not run_command(
+        command, spec, flags, RunOptions(Terminal(), plugins=plugins or (), **options)
+    ):
         raise typer.Exit(DISAGREEMENT)
 
 
@@ -74,10 +83,11 @@ def theory(
     out: Out = None,
     jobs: Jobs = None,
     dry_run: DryRun = False,
+    plugin: Plugin = None,
     **flags: Flags,
 ) -> None:
     """Compute the limiting risk and the other metrics."""
-    _run("theory", spec, flags, out=out, jobs=jobs, dry_run=dry_run)
+    _run("theory", spec, flags, plugin, out=out, jobs=jobs, dry_run=dry_run)
 
 
 @app.command(epilog=_example("simulate --theta 0.6"))
@@ -89,10 +99,11 @@ def simulate(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     dry_run: DryRun = False,
+    plugin: Plugin = None,
     **flags: Flags,
 ) -> None:
     """Measure them by Monte Carlo."""
-    _run("simulate", spec, flags, out=out, jobs=jobs, scheduler=scheduler, dry_run=dry_run)
+    _run("simulate", spec, flags, plugin, out=out, jobs=jobs, scheduler=scheduler, dry_run=dry_run)
 
 
 @app.command(epilog=_example("compare --sampling multinomial --judge bias,variance"))
@@ -104,6 +115,7 @@ def compare(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     dry_run: DryRun = False,
+    plugin: Plugin = None,
     **flags: Flags,
 ) -> None:
     """Say whether theory and simulation agree.
@@ -111,7 +123,7 @@ def compare(
     The exit status is 1 if any case disagrees, or if a larger share of the verdicts than
     --max-inconclusive is inconclusive.
     """
-    _run("compare", spec, flags, out=out, jobs=jobs, scheduler=scheduler, dry_run=dry_run)
+    _run("compare", spec, flags, plugin, out=out, jobs=jobs, scheduler=scheduler, dry_run=dry_run)
 
 
 @app.command(epilog=_example("plot fig2 --reps 20 --format pdf"))
@@ -127,6 +139,7 @@ def plot(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     dry_run: DryRun = False,
+    plugin: Plugin = None,
     **flags: Flags,
 ) -> None:
     """Draw the finished figure, and write its numbers."""
@@ -134,6 +147,7 @@ def plot(
         "plot",
         spec,
         flags,
+        plugin,
         out=out,
         jobs=jobs,
         scheduler=scheduler,

@@ -22,6 +22,10 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Show the cases, time and memory; write nothing.")
 ]
+Plugin = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="Run this Python file, and let settings name its code."),
+]
 Flags = list[str] | None
 
 

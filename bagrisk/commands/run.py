@@ -14,11 +14,13 @@ from bagrisk.execution import machine
 from bagrisk.execution.runner import Runner
 from bagrisk.files.csv_output import csv_bytes
 from bagrisk.files.documents import read_flags
+from bagrisk.files.plugins import Plugins
 from bagrisk.files.results import ResultsFolder, default_folder
 from bagrisk.listener import Listener
-from bagrisk.metrics import SECONDS
+from bagrisk.metrics import METRICS, SECONDS
 from bagrisk.report.comparison import comparison_text, draw_comparison, verdict_counts
 from bagrisk.report.figure import draw_chart
+from bagrisk.report.sizes import draw_sizes
 from bagrisk.report.terminal import duration_in_words, table_text
 from bagrisk.spec.document import Spec, read_spec
 from bagrisk.spec.experiments import open_spec
@@ -28,6 +30,9 @@ from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import BEST
 from bagrisk.study import measuring, tables
 from bagrisk.study.case import Case
+from bagrisk.study.comparing import Comparison, Pair
+from bagrisk.study.estimating import LimitEstimates
+from bagrisk.study.ladder import Ladder, sizes_table
 from bagrisk.study.study import Study
 
 USUAL_METRICS = ("risk", "bias", "variance", "train_error", "norm2", SECONDS)
@@ -46,15 +51,17 @@ class RunOptions:
     dry_run: bool = False
     file_format: str = "png"
     quick: bool = False
+    plugins: Sequence[Path] = ()
 
 
 def run_command(command: str, spec: str | None, flags: Flags, options: RunOptions) -> bool:
     """Run `theory`, `simulate`, `compare` or `plot`. False means that a comparison failed."""
-    source, document = open_spec(spec)
+    code = Plugins(options.plugins)
+    source, document = open_spec(spec, code)
     show = options.listener.show
     with one_thread():
         folder = options.out or default_folder(source)
-        run = Run(command, read_spec(document, read_flags(flags)), folder, options)
+        run = Run(command, read_spec(document, read_flags(flags, code)), folder, options)
         if options.dry_run:
             show(table_text(tables.cases_table(run.study.cases), run.naming(), []))
             show(run.forecast())
@@ -76,7 +83,10 @@ class Run:
         self.study = study = Study(spec)
         study.check_for(command)
         self.layouts = plan_layouts(study, self.tell)
-        self.pairs = study.comparisons() if command in ("compare", "reproduce") else []
+        self.comparison = None
+        if command in ("compare", "reproduce") and study.comparisons():
+            self.comparison = Comparison(study, self.runner)
+        self.limits = LimitEstimates(study, self.runner) if command == "simulate" else None
         self.to_measure = self._cases_to_measure()
         measuring.check_size(self.to_measure, self.runner)
         self.theory = tables.theory_table([case for case in study.cases if case.has_limits])
@@ -84,16 +94,20 @@ class Run:
         self.folder.check_free(self.names)
 
     def forecast(self) -> str:
-        found = measuring.forecast(self.to_measure, self.runner)
+        guesses = [ladder.guess() for ladder in self._ladders().values()]
+        found = measuring.forecast(self.to_measure, self.runner, guesses)
         return (
             f"{len(self.study.cases):,} case(s) and {found.replicates:,} replicates, "
             f"of which {found.cached:,} are cached.\n"
             f"About {duration_in_words(found.seconds)} and "
             f"{machine.size_in_words(found.memory_bytes)} on {found.workers} worker(s) here."
+            + (" The scatter that a pilot finds may change that severalfold." if guesses else "")
         )
 
     def execute(self) -> tuple[Tables, list[Path]]:
         """The tables, and the paths written."""
+        if self._ladders():
+            self.tell(self.forecast())
         with self.folder.locked():
             measured = measuring.measure(self.to_measure, self.runner)
             results, files = self._products(measured)
@@ -128,13 +142,20 @@ class Run:
         drawn = [metric for panel in panels if isinstance(panel, SeriesPanel) for metric in panel.y]
         shown: list[str] = [name for name in ("simulation.csv", "timing.csv") if name in results]
         metrics = list(dict.fromkeys([*drawn, *USUAL_METRICS]))
+        # What the user asked for beyond our own metrics comes next after the first.
+        asked = (f"formula_{m}" if self.command == "theory" else f"{m}_limit" for m in METRICS)
+        metrics[1:1] = [name for one in asked for name in (one, f"{one}_se")]
         return [self._table_text(results[name], metrics) for name in shown or ["theory.csv"]]
+
+    def _ladders(self) -> dict[Pair, Ladder]:
+        climber = self.comparison or self.limits
+        return climber.ladders if climber else {}
 
     def _cases_to_measure(self) -> list[Case]:
         if self.command == "theory":
             return []
-        if self.command == "compare":
-            return self.study.simulated
+        if self.command == "compare" and self.comparison:
+            return self.comparison.first_looks
         baselines = [case for layout in self.layouts for case in layout.baselines.values()]
         return self.study.measured + [case for case in baselines if case.spec.simulate]
 
@@ -148,8 +169,11 @@ class Run:
             "simulation.csv": self.command not in ("theory", "compare") and bool(study.simulated),
             "timing.csv": self.command not in ("theory", "compare") and bool(study.timed),
             "simulation.png": self.command == "simulate",
-            "comparison.csv": bool(self.pairs),
-            "comparison.png": bool(self.pairs),
+            "comparison.csv": self.comparison is not None,
+            "comparison.png": self.comparison is not None,
+            # These two are written only if some case goes up the sizes.
+            "sizes.csv": self.comparison is not None or bool(self._ladders()),
+            "sizes.png": self.command == "simulate" and bool(self._ladders()),
         }
         return [name for name, is_wanted in wanted.items() if is_wanted]
 
@@ -159,15 +183,29 @@ class Run:
             results["simulation.csv"] = tables.simulation_table(study.simulated, measured)
         if "timing.csv" in self.names:
             results["timing.csv"] = tables.timing_table(study.timed, measured)
-        if self.pairs:
-            results["comparison.csv"] = tables.comparison_table(self.pairs, measured)
-            files["comparison.png"] = draw_comparison(results["comparison.csv"], study.spec.title)
+        if self.limits and "simulation.csv" in results:
+            results["simulation.csv"] = self.limits.added_to(
+                results["simulation.csv"], study.simulated
+            )
+        if self.comparison:
+            results["comparison.csv"] = self.comparison.table(measured)
+        sizes = sizes_table(self._ladders())
+        if len(sizes):
+            results["sizes.csv"] = sizes
+        if len(sizes) and "sizes.png" in self.names:
+            files["sizes.png"] = draw_sizes(sizes, self.naming(), study.spec.title)
+        if self.comparison:
+            comparison = results["comparison.csv"]
+            files["comparison.png"] = draw_comparison(
+                comparison, sizes, self.naming(), study.spec.title
+            )
         if self.command != "compare":
             chart = make_chart(study, self.layouts, measured)
             picture = next(name for name in self.names if not name.endswith(".csv"))
             files[picture] = draw_chart(chart, picture.rpartition(".")[2])
             results["figure.csv"] = chart.table()
-        return results, {name: files.get(name) or csv_bytes(results[name]) for name in self.names}
+        made = [name for name in self.names if name in files or name in results]
+        return results, {name: files.get(name) or csv_bytes(results[name]) for name in made}
 
     def _details(self, results: Tables) -> dict[str, object]:
         """What `run.json` says of the run."""
@@ -175,7 +213,9 @@ class Run:
         details: dict[str, object] = {"spec": resolved_spec(spec)}
         if self.options.quick:
             details["quick"] = True
-        if self.pairs:
+        if self.options.plugins:
+            details["plugins"] = [path.as_posix() for path in self.options.plugins]
+        if self.comparison:
             details["verdicts"] = verdict_counts(results["comparison.csv"])
         return details
 

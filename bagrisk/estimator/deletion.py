@@ -23,13 +23,11 @@ from bagrisk.model.arrays import Array, Indices
 LARGEST_FULL_CONDITION = cholesky.LARGEST_CONDITION**0.5
 
 
-def is_cheaper(design: Design, weights: Array) -> bool:
-    """Whether a member's weights are 0 and 1 only, with so few 0's that deleting them pays."""
-    if not design.shares_gram:
-        return False
-    kept, d = int(np.count_nonzero(weights == 1)), design.d
+def is_cheaper(design: Design, left_out: int) -> bool:
+    """Whether a member lacks so few rows that deleting them pays."""
+    kept, d = design.n - left_out, design.d
     own_cost = kept**3 if kept <= d else 3 * kept * d**2 + d**3
-    return 0 < 1.5 * (design.n - kept) ** 3 < own_cost and np.count_nonzero(weights) == kept
+    return design.shares_gram and 0 < 1.5 * left_out**3 < own_cost
 
 
 @dataclass(frozen=True, eq=False)

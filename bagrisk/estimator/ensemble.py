@@ -1,6 +1,5 @@
 """The bagged estimator: the mean of its members' coefficients."""
 
-import hashlib
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from itertools import islice
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bagrisk.estimator.deletion import FullFit, fit_all_rows, is_cheaper
 from bagrisk.estimator.design import Design
-from bagrisk.estimator.members import MemberFit, MemberSum, fit_member
+from bagrisk.estimator.members import MemberFit, MemberSum, add_to_rows, fit_member
 from bagrisk.model.arrays import Array
 from bagrisk.model.members import Member
 
@@ -25,16 +24,15 @@ class Ensemble:
         self.size = 0
         self._direct = MemberSum(design, responses.shape[1])
         self._shifts, self._shifted = np.zeros(responses.shape), 0  # of those found by deletion
-        self._solved: dict[bytes, tuple[MemberFit, bool]] = {}
+        self._solved: dict[bytes | None, tuple[MemberFit, bool]] = {}
 
     def add(self, member: Member) -> None:
-        # Small samples repeat their bags, as the jackknife's do.
-        identity = b"" if member.weights is None else hashlib.sha256(member.weights.data).digest()
+        identity = member.identity  # small samples repeat their bags, as the jackknife's do
         fit, by_deletion = self._solved.get(identity) or self._solve(member)
         if identity and len(self._solved) < REMEMBERED_MEMBERS:
             self._solved[identity] = fit, by_deletion
         if by_deletion:
-            self._shifts[fit.rows] += fit.values
+            add_to_rows(self._shifts, fit)
             self._shifted += 1
         else:
             self._direct.add(fit)
@@ -50,10 +48,10 @@ class Ensemble:
     def _solve(self, member: Member) -> tuple[MemberFit, bool]:
         """Its fit, or its shift of the responses; and whether it is the second."""
         # A lone member would not repay the full fit.
-        weights = member.weights if self.size > 0 else None
-        if weights is not None and is_cheaper(self.design, weights) and (full := self._full_fit):
-            left_out = (weights == 0).nonzero()[0]
-            if (shift := full.shift(left_out)) is not None:
+        left_out = member.left_out if self.size > 0 else None
+        if left_out is not None and is_cheaper(self.design, len(left_out)):
+            shift = self._full_fit.shift(left_out) if self._full_fit else None
+            if shift is not None:
                 return MemberFit(shift, left_out), True
         return fit_member(self.design, self.responses, member, self.penalty), False
 

@@ -22,6 +22,12 @@ class MemberFit(NamedTuple):
     rows: Indices | None = None
 
 
+def add_to_rows(total: Array, fit: MemberFit) -> None:
+    """`total[fit.rows] += fit.values`, at twice the speed."""
+    assert fit.rows is not None
+    total[fit.rows] = total.take(fit.rows, 0) + fit.values
+
+
 class MemberSum:
     """A sum of fits. The product with Xᵀ is left to the end, so that a term's cost is free of d."""
 
@@ -34,7 +40,7 @@ class MemberSum:
         if fit.rows is None:
             self._primals += fit.values
         else:
-            self._duals[fit.rows] += fit.values
+            add_to_rows(self._duals, fit)
 
     def plus(self, fit: MemberFit) -> "MemberSum":
         """A new sum, with one more term."""
@@ -53,7 +59,7 @@ def fit_member(design: Design, responses: Array, member: Member, penalty: float)
     if member.weights is None:
         assert member.sketch is not None
         return _fit_sketch(design, responses, member.sketch, penalty)
-    rows = member.weights.nonzero()[0]
+    rows = member.rows
     if len(rows) == 0 or penalty == np.inf:
         return MemberFit(np.zeros((design.d, responses.shape[1])))
     weights, targets = member.weights[rows], responses.take(rows, 0)
@@ -61,7 +67,7 @@ def fit_member(design: Design, responses: Array, member: Member, penalty: float)
     if wide and (factor := _gram_factor(design, rows, weights, penalty)) is not None:
         return MemberFit(cholesky.solve(factor, targets), rows)
     features = design.matrix.take(rows, 0, mode="clip")
-    if (weights != 1).any():
+    if member.left_out is None:
         roots = np.sqrt(weights)[:, None]
         features *= roots
         targets *= roots

@@ -52,18 +52,27 @@ class Runner:
         if self.scheduler is not None:
             check_address(self.scheduler)
 
-    def replicates(self, reps: Mapping[Trial, int]) -> dict[Trial, Array]:
-        """Each trial's first replicates, with a column for each of the `MEASURED` metrics."""
+    def replicates(
+        self, reps: Mapping[Trial, int], known: Mapping[Trial, Array] | None = None
+    ) -> dict[Trial, Array]:
+        """Each trial's first replicates, with a column for each of the `MEASURED` metrics.
+
+        Those that are `known` from an earlier call are not run again, and none of them is dropped.
+        """
+        known = {trial: known[trial] for trial in reps if trial in known} if known else {}
+        reps = {trial: max(count, len(known.get(trial, ()))) for trial, count in reps.items()}
         if not reps:
             return {}
         values = {trial: np.full((count, len(MEASURED)), np.nan) for trial, count in reps.items()}
         with closing(Cache(self.cache_path, self.listener.tell)) as cache:
             finished = cache.load(reps)
             for trial, rows in finished.items():
+                rows.update(enumerate(known.get(trial, ())))
                 for replicate, metrics in rows.items():
                     values[trial][replicate] = metrics
-            if reused := sum(map(len, finished.values())):
-                total = sum(reps.values())
+            old = sum(map(len, known.values()))
+            if reused := sum(map(len, finished.values())) - old:
+                total = sum(reps.values()) - old
                 self.listener.tell(f"Reused {reused:,} of {total:,} replicates from the cache.")
             for task, results in self._run(plan_tasks(reps, finished)):
                 if np.isinf(results).any() or np.isnan(results[..., 0]).any():

@@ -35,7 +35,7 @@ def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[in
     """Tasks for the replicates that are not finished, the longest first."""
     families: dict[object, list[Trial]] = defaultdict(list)
     for trial in reps:
-        families[family_of(trial.scenario.population), trial.seed].append(trial)
+        families[family_of(trial.scenario.population), trial.seed, trial.draws].append(trial)
     tasks = [
         task
         for family in families.values()

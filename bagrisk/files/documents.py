@@ -18,6 +18,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from bagrisk.errors import InputError, excerpt
 from bagrisk.files.text import check_readable, read_text
+from bagrisk.user_code import UserCode, is_code, name_of
 
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 20
@@ -26,17 +27,19 @@ NO_COMMAS = "write it with a decimal point, and no thousands separator"
 STANDARD_TAG = re.compile(
     r"tag:yaml\.org,2002:(str|int|float|bool|null|timestamp|map|seq|merge|value)"
 )
+Code = Mapping[str, UserCode]
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where an entry was written. Paths in it are relative to `folder`."""
+    """Where an entry was written. Paths in it are relative to `folder`, and names may be `code`."""
 
     source: str
     line: int | None = None
     key: str = ""
     folder: Path = field(default_factory=Path)
     column: int = 0
+    code: Mapping[str, UserCode] = field(default_factory=dict, compare=False, repr=False)
 
     def __str__(self) -> str:
         line = f"line {self.line}" if self.line else ""
@@ -76,19 +79,21 @@ class Entry:
         return self.place.error(f"{found} is not allowed; give {allowed}")
 
 
-def read_document(path: Path, name: str | None = None) -> Entry:
+def read_document(path: Path, name: str | None = None, code: Code | None = None) -> Entry:
     check_readable(path, MOST_BYTES)
-    return _parse(read_text(path), Place(name or str(path), 1, folder=path.parent))
+    return _parse(read_text(path), Place(name or str(path), 1, folder=path.parent, code=code or {}))
 
 
-def read_flags(flags: Mapping[str, Iterable[str] | None]) -> dict[str, Entry]:
+def read_flags(
+    flags: Mapping[str, Iterable[str] | None], code: Code | None = None
+) -> dict[str, Entry]:
     """The flags that were given."""
-    return {name: read_flag(name, texts) for name, texts in flags.items() if texts}
+    return {name: read_flag(name, texts, code) for name, texts in flags.items() if texts}
 
 
-def read_flag(name: str, texts: Iterable[str]) -> Entry:
+def read_flag(name: str, texts: Iterable[str], code: Code | None = None) -> Entry:
     """A flag is the inside of a YAML list, so `0.2,0.6` is a sweep. Repeats add to it."""
-    place = Place("--" + name.replace("_", "-"))
+    place = Place("--" + name.replace("_", "-"), code=code or {})
     lists = [_parse(f"[{text}\n]", place).as_list() for text in texts]
     items = [item for entries in lists for entry in entries for item in entry.as_list()]
     return items[0] if len(items) == 1 else Entry(items, place)
@@ -98,6 +103,9 @@ def from_python(value: object, place: Place, depth: int = 0) -> Entry:
     """Numbers pass through their shortest exact text."""
     if depth > MOST_DEPTH:
         raise place.error(f"it is nested more than {MOST_DEPTH} deep")
+    if is_code(value):
+        name = name_of(value)
+        return Entry(name, replace(place, code={name: UserCode(name, value)}))
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):

@@ -58,6 +58,6 @@ def _elasticity(activation: Activation, deviations: Array) -> float:
         slope, chaos = activation.split(tau)
         return (slope * tau) ** 2 + chaos
 
-    step = 1.001
+    step = 1.02
     growth = np.log(variance(deviations * step) / variance(deviations / step))
     return float(np.abs(growth).max() / (4 * np.log(step)))

@@ -15,9 +15,6 @@ class Limit:
     metrics: dict[str, float]
     margin: float  # 1 − x for a member paired with itself; 0 at the threshold
     effective_share: float  # E[h]²/E[h²], the share of rows that carry a member's fit
-    response_variance: float  # of y
-    drift: dict[str, float]  # see `signal_drift`
-    pooled_share: float = 1.0  # of the rows, those that inform the most isolated class
 
 
 @dataclass(frozen=True)
@@ -52,6 +49,10 @@ class Theory(ABC):
             Refusal(name, f"the theory of {self.name} does not cover this {name}")
             for name in settings
         ]
+
+    def largest_theta_is_best(self, scenario: Scenario) -> bool:
+        """Whether, with the penalty tuned, no θ is known to beat the largest. It saves a search."""
+        return False
 
     @abstractmethod
     def limit(self, scenario: Scenario) -> Limit:

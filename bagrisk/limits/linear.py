@@ -16,10 +16,10 @@ spare = γ⟨a(1 − a)⟩, which is what the load leaves of E[h].
 
 import math
 
-from bagrisk.limits.drift import signal_drift
 from bagrisk.limits.fixed_point import FixedPoint, solve_fixed_point
 from bagrisk.limits.limit import Limit, Theory, over_pairs, quotient
 from bagrisk.limits.spectrum import spectrum_of
+from bagrisk.model.samplings import RatioSampling
 from bagrisk.model.scenario import Scenario
 from bagrisk.model.weight_laws import WeightLaw
 
@@ -32,6 +32,13 @@ class LinearTheory(Theory):
 
     def limit(self, scenario: Scenario) -> Limit:
         return linear_limit(scenario)
+
+    def largest_theta_is_best(self, scenario: Scenario) -> bool:
+        """Any ensemble is some ridge fit plus scatter, and all rows give every ridge with none.
+
+        A user's sampling need not come nearer to all rows as θ grows.
+        """
+        return isinstance(scenario.estimator.sampling, RatioSampling)
 
     def threshold_theta(self, scenario: Scenario) -> float:
         return spectrum_of(scenario.population).rank
@@ -76,8 +83,7 @@ def linear_limit(scenario: Scenario) -> Limit:
         "ridge_distance2": quotient(scatter, same_margin * different_margin),
         "ridge_equivalent": point.effective_ridge * mean_slack,
     }
-    drift = signal_drift(scenario, scenario.population.n, 1 + dispersion, energy, t, point.kept)
-    return Limit(metrics, same_margin, 1 / (1 + dispersion), float(energy @ t) + noise, drift)
+    return Limit(metrics, same_margin, 1 / (1 + dispersion))
 
 
 def _leverage_moments(law: WeightLaw, point: FixedPoint) -> tuple[float, float]:

@@ -51,6 +51,8 @@ def with_best_theta(scenario: Scenario, *, best_ridge: bool = False) -> Scenario
         return with_best_ridge(changed) if best_ridge else changed
 
     largest = sampling.largest_theta
+    if best_ridge and theory_of(scenario).largest_theta_is_best(scenario):
+        return at(largest)
     grid = {*np.geomspace(LEAST_THETA, 0.05, 12), *np.linspace(0.1, 0.95, 18), largest}
     if not best_ridge:  # a tuned penalty leaves no spike
         offsets = np.geomspace(1e-7, 0.5, 16)

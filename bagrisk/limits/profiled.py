@@ -15,7 +15,6 @@ import numpy as np
 from scipy.linalg import lapack
 
 from bagrisk.errors import RunError
-from bagrisk.limits.drift import signal_drift
 from bagrisk.limits.limit import Limit, Refusal, Theory, over_pairs
 from bagrisk.limits.mixture import Mixture, mixture_of
 from bagrisk.limits.resolvent import MOST_STEPS, Resolvent
@@ -67,11 +66,9 @@ def profiled_limit(scenario: Scenario) -> Limit:
     )
     if estimator.ridge == math.inf:  # nothing is fitted
         errors, margin, share = np.array([[[test_power, 0], [train_power, 1]]] * 2), 1.0, 1.0
-        kept, pooled = np.zeros(len(mixture.columns)), 1.0
     else:
         point, previous = _solve(mixture, estimator.sampling.law(), estimator.ridge)
         errors, margin, share = point.errors(), point.margin(), point.effective_share()
-        kept, pooled = point.resolvent.kept, point.pooled_share()
         if estimator.ridge == 0:
             sizes = np.array([[test_power, 1], [train_power, 1]])
             errors[errors < 1e-28 * sizes] = 0  # what the stand-in for λ = 0 leaves behind
@@ -91,14 +88,7 @@ def profiled_limit(scenario: Scenario) -> Limit:
         "test_error": bias + variance + noise,
         "train_error": of_ensemble(TRAINING, SIGNAL) + of_ensemble(TRAINING, NOISE),
     }
-    rows, variances = pooled * scenario.population.n, mixture.test.shares @ mixture.test.variances
-    drift = signal_drift(scenario, rows, 1 / share, signal * mixture.columns, variances, kept)
-    features = scenario.population.features
-    if features is not None and not features.surrogate:
-        # The limit leaves out the features' mean, which is one more direction to fit noise in.
-        drift["variance"] = noise / (share * rows)
-    response_variance = signal * max(train_power, test_power) + noise
-    return Limit(metrics, margin, share, response_variance, drift, pooled)
+    return Limit(metrics, margin, share)
 
 
 class _Iterate:
@@ -154,15 +144,6 @@ class _Iterate:
         leverage /= leverage.max()
         mean, square = (shares @ leverage**k @ self.law.probabilities for k in (1, 2))
         return float(mean**2 / square)
-
-    def pooled_share(self) -> float:
-        """The least 1/Σ_k (m_ck²/π_k) over classes c, for m = TπU with rows scaled to sum 1.
-
-        It is 1 if all classes are alike, and π_c for a class with columns of its own.
-        """
-        feedback = self.transfer * self.same_feedback
-        feedback /= feedback.sum(axis=1, keepdims=True)
-        return min(1 / float((feedback**2 @ (1 / self.mixture.train.shares)).max()), 1.0)
 
     def _amplify(self, feedback: Array, sources: Array) -> Array:
         """(I − T diag(feedback))⁻¹ sources.

@@ -36,11 +36,6 @@ class Resolvent:
         self.damping = (1 + aspect * g * load) ** -2.0  # e
         self.coupling = mixture.width * g / float(floor + columns @ (load * self.damping))  # m/(nΔ)
 
-    @property
-    def kept(self) -> Array:
-        """D_j q_j, the share of the signal that is fitted in column j."""
-        return self.load * self.gains
-
     def transfer(self, classes: Classes) -> Array:
         """T_ck = (a_c² a_k² Σ_j S_cj S_kj q_j² + m ω_c ω_k/Δ)/n, for training classes k."""
         train = self.mixture.train

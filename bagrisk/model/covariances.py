@@ -25,6 +25,14 @@ class Covariance(ABC):
         """U, of shape (d, d), or None where Σ is diagonal."""
         return None
 
+    @property
+    def mean_eigenvalue(self) -> float:
+        return 1.0
+
+    def repeated(self, times: int) -> "Covariance":
+        """The covariance for a problem of that many times the size."""
+        return self
+
     def at_size(self, d: int) -> "Covariance":
         """The covariance as it is in d dimensions, after rounding."""
         return self
@@ -42,6 +50,10 @@ class Blocks(Covariance):
             raise SettingError("covariance", "give one share for each of the eigenvalues")
         if not np.dot(self.values, self.shares) > 0:
             raise SettingError("covariance", "it needs a block with an eigenvalue above 0")
+
+    @property
+    def mean_eigenvalue(self) -> float:
+        return float(np.dot(self.values, self.shares))
 
     def sizes(self, d: int) -> Indices:
         return split_by_shares(d, self.shares)
@@ -133,6 +145,15 @@ class Explicit(Covariance):
 
     def eigenvalues(self, d: int) -> Array:
         return self.spectrum.array
+
+    @property
+    def mean_eigenvalue(self) -> float:
+        return float(self.spectrum.array.mean())
+
+    def repeated(self, times: int) -> Covariance:
+        """Copies along the diagonal."""
+        basis = self.basis and Frozen(np.kron(np.eye(times), self.basis.array))
+        return Explicit(Frozen(np.tile(self.spectrum.array, times)), basis)
 
     def eigenvectors(self, d: int) -> Array | None:
         return None if self.basis is None else self.basis.array

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from numpy.random import Generator
 
@@ -24,14 +23,8 @@ def student(rng: Generator, shape: Shape) -> Array:
     return rng.standard_t(STUDENT_DEGREES, shape) * math.sqrt(1 - 2 / STUDENT_DEGREES)
 
 
-@dataclass(frozen=True)
-class EntryLaw:
-    draw: Callable[[Generator, Shape], Array]
-    fourth_moment: float
-
-
-ENTRIES = {
-    "gaussian": EntryLaw(gaussian, 3.0),
-    "rademacher": EntryLaw(rademacher, 1.0),
-    "student": EntryLaw(student, 3 + 6 / (STUDENT_DEGREES - 4)),
+ENTRIES: dict[str, Callable[[Generator, Shape], Array]] = {
+    "gaussian": gaussian,
+    "rademacher": rademacher,
+    "student": student,
 }

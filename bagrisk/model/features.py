@@ -30,5 +30,10 @@ class RandomFeatures:
             )
         return count
 
+    def repeated(self, times: int) -> "RandomFeatures":
+        return replace(
+            self, weight_profile=self.weight_profile and self.weight_profile.repeated(times)
+        )
+
     def at_size(self, n: int) -> "RandomFeatures":
         return replace(self, width=self.count(n) / n)

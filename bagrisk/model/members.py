@@ -1,18 +1,41 @@
 """One member of an ensemble: the part of the data that it sees."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from bagrisk.model.arrays import Array
+from bagrisk.model.arrays import Array, Indices
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """Row `weights` of shape (n,), or a `sketch` S of shape (m, n) that mixes the rows."""
+    """Row `weights` of shape (n,), or a `sketch` S of shape (m, n) that mixes the rows.
+
+    What follows from the weights is kept, since every case of a sweep asks for it again.
+    """
 
     weights: Array | None = None
     sketch: Array | None = None
+
+    @cached_property
+    def rows(self) -> Indices:
+        """Those of positive weight."""
+        assert self.weights is not None
+        return self.weights.nonzero()[0]
+
+    @cached_property
+    def left_out(self) -> Indices | None:
+        """The rows that it lacks, if it gives all the others the weight 1."""
+        if self.weights is None or (self.weights[self.rows] != 1).any():
+            return None
+        return (self.weights == 0).nonzero()[0]
+
+    @cached_property
+    def identity(self) -> bytes | None:
+        """Equal for members with equal weights."""
+        return None if self.weights is None else hashlib.sha256(self.weights.data).digest()
 
     def view(self, features: Array, responses: Array) -> tuple[Array, Array, Array]:
         """X, Y and the row weights, as the member's own loss has them."""

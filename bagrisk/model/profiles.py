@@ -31,6 +31,9 @@ class Profile:
         """How many of that many rows are in each class. They are fixed, not drawn."""
         return split_by_shares(rows, self.shares)
 
+    def repeated(self, times: int) -> "Profile":
+        return replace(self, tile=times * self.tile)
+
     def at_size(self, rows: int) -> "Profile":
         """The profile as it is on that many rows, after rounding."""
         return replace(self, shares=tuple((self.counts(rows) / rows).tolist()))

@@ -20,7 +20,11 @@ from bagrisk.model.weight_laws import WeightLaw
 
 
 class Sampling(ABC):
-    """A law for one member."""
+    """A law for one member. A subclass needs `draw` and `law`.
+
+    One that `takes_theta` is made as `Kind(theta)`, for θ up to `largest_theta`. One that
+    `may_be_skewed` can put most of a fit on a few heavy rows.
+    """
 
     takes_theta: ClassVar[bool] = False
     largest_theta: ClassVar[float] = 1.0
@@ -34,6 +38,11 @@ class Sampling(ABC):
     @abstractmethod
     def law(self) -> WeightLaw:
         """The limit law of the weights, or of the spectrum of SᵀS."""
+
+    @property
+    def stream_name(self) -> object:
+        """What its random numbers are keyed by."""
+        return self
 
     def member(self, rng: Generator, n: int) -> Member:
         drawn = self.draw(rng, n)
@@ -236,8 +245,8 @@ def named_sampling(name: str, theta: float) -> Sampling:
 
 def takes_theta(value: object) -> bool:
     """Whether a sampling, as a spec gives it, keeps a share of the rows that can be chosen."""
-    kind = SAMPLINGS.get(value) if isinstance(value, str) else value
-    return getattr(kind, "takes_theta", False)
+    kind = SAMPLINGS.get(value) if isinstance(value, str) else getattr(value, "thing", None)
+    return isinstance(kind, type) and getattr(kind, "takes_theta", False)
 
 
 def _count(ratio: float, n: int) -> int:

@@ -68,6 +68,26 @@ class Population:
             features=self.features and self.features.at_size(n),
         )
 
+    def repeated(self, times: int) -> "Population":
+        """The same problem at that many times its size. What a file fixes is repeated."""
+        return replace(
+            self,
+            n=times * self.n,
+            covariance=self.covariance.repeated(times),
+            signal=self.signal.repeated(times),
+            profile=self.profile and self.profile.repeated(times),
+            test_profile=self.test_profile and self.test_profile.repeated(times),
+            features=self.features and self.features.repeated(times),
+        )
+
+    @property
+    def row_power(self) -> float:
+        """The mean variance of an entry of X, in the class where it is largest."""
+        profiles = [profile for profile in (self.profile, self.test_profile) if profile]
+        if profiles:
+            return max(float(profile.pattern.array.mean(axis=1).max()) for profile in profiles)
+        return self.covariance.mean_eigenvalue
+
 
 @dataclass(frozen=True)
 class Estimator:
@@ -85,6 +105,11 @@ class Estimator:
     def theta(self) -> float:
         """The share of the rows in a bag, in the limit."""
         return self.sampling.law().theta
+
+    @property
+    def needs_columns(self) -> bool:
+        """Whether the fit would change if X's columns were rotated."""
+        return self.objective is not None
 
     @property
     def members_are_alike(self) -> bool:
@@ -108,6 +133,20 @@ class Scenario:
         sampling = self.estimator.sampling.at_size(self.population.n)
         estimator = replace(self.estimator, sampling=sampling)
         return replace(self, population=self.population.at_size(), estimator=estimator)
+
+    @property
+    def response_variance(self) -> float:
+        """About the variance of y, which sets the size of rounding errors."""
+        return self.r**2 * self.population.row_power + self.sigma**2
+
+    def ratios(self) -> list[float]:
+        """The counts that a simulation rounds, each divided by n."""
+        features = self.population.features
+        return [
+            self.population.gamma,
+            self.estimator.theta,
+            *([features.width] if features else []),
+        ]
 
     def departures(self) -> list[str]:
         """The names of the fields, here and in its parts, that differ from their defaults."""

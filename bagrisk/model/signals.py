@@ -21,6 +21,10 @@ class Signal(ABC):
         """The share of r² in each block, or None if that depends on d."""
         return None
 
+    def repeated(self, times: int) -> "Signal":
+        """The signal for a problem of that many times the size."""
+        return self
+
 
 @dataclass(frozen=True)
 class RandomSignal(Signal):
@@ -73,6 +77,9 @@ class TopSignal(Signal):
 
     count: int
 
+    def repeated(self, times: int) -> Signal:
+        return TopSignal(times * self.count)
+
     def coordinates(self, covariance: Covariance, d: int) -> Array:
         if self.count > d:
             raise SettingError("signal", f"top: {self.count} is more than the d = {d} columns")
@@ -87,6 +94,9 @@ class GivenSignal(Signal):
     """The direction of given coefficients, which are in the coordinates of x."""
 
     coefficients: Frozen
+
+    def repeated(self, times: int) -> Signal:
+        return GivenSignal(Frozen(np.tile(self.coefficients.array, times) / times**0.5))
 
     @property
     def length(self) -> float:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bagrisk.model.arrays import Array
 
@@ -54,3 +55,21 @@ def marchenko_pastur(theta: float) -> WeightLaw:
     root = math.sqrt(theta)
     values = (1 - root) ** 2 + 4 * root * rise
     return proportional(values, (rise * fall) ** 1.5 / values, theta)
+
+
+def weight_law(values: ArrayLike, probabilities: ArrayLike) -> WeightLaw:
+    """The law of a row's weight, which takes each of `values` with its probability.
+
+    Whatever the probabilities leave of 1 goes to the weight 0.
+    """
+    weights, chances = (
+        np.array(given, dtype=np.float64, ndmin=1) for given in (values, probabilities)
+    )
+    if (
+        weights.shape != chances.shape
+        or min(weights.min(), chances.min()) < 0
+        or chances.sum() > 1 + 1e-9
+    ):
+        raise ValueError("give weights from 0, each with a probability, which add up to at most 1")
+    kept = (weights > 0) & (chances > 0)
+    return proportional(weights[kept], chances[kept], min(math.fsum(chances[kept]), 1.0))

@@ -24,7 +24,7 @@ class SharedColumns:
     def __init__(self, widest: Population, streams: Streams) -> None:
         self.n = n = widest.n
         rng = streams.named("columns", n, widest.entries)
-        self._columns = ENTRIES[widest.entries].draw(rng, (widest.d, n))
+        self._columns = ENTRIES[widest.entries](rng, (widest.d, n))
         self._summed = 0  # the columns in `_sum`
         self._sum: Array | float = 0.0
 

@@ -1,11 +1,12 @@
 """What a replicate needs, counted before it is run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bagrisk.estimator.design import TALLEST_SHARED_GRAM
 from bagrisk.model.samplings import Sampling
 from bagrisk.model.scenario import Population
-from bagrisk.montecarlo.sample import DRAWS
+from bagrisk.montecarlo.reduced import reduced_columns
 from bagrisk.montecarlo.trial import Trial, by_members, by_population, members_needed
 
 # Work that is not a matrix product, in floating-point operations of about the same duration.
@@ -18,16 +19,18 @@ SMALL_SOLVE_SLOWDOWN = 2
 
 def operations(trials: Sequence[Trial]) -> float:
     """A rough count for one replicate of trials of one family, whose widest draw serves all."""
-    groups = by_population(trials)
-    *_, widest = groups
-    return _data_operations(widest) + sum(map(_fit_operations, groups, groups.values()))
+    groups = [[_as_drawn(trial) for trial in group] for group in by_population(trials).values()]
+    drawing = max(
+        _data_operations(trial.scenario.population) for group in groups for trial in group
+    )
+    return drawing + sum(map(_fit_operations, groups))
 
 
 def peak_bytes(trial: Trial) -> float:
     """About the most that one replicate holds at once, if no member needs an SVD."""
-    population, sampling = trial.scenario.population, trial.scenario.estimator.sampling
+    population, estimator = _as_drawn(trial).scenario.population, trial.scenario.estimator
     n, d, columns = population.n, population.d, population.fitted_columns
-    numbers = _drawn(population) + 24 * DRAWS * (n + d + columns) + 6 * min(n, columns) ** 2
+    numbers = _drawn(population) + 24 * trial.draws * (n + d + columns) + 6 * min(n, columns) ** 2
     if n > columns or population.entries != "gaussian":
         numbers += n * columns  # a bag's rows, or the draws before they are scaled
     if population.is_white:
@@ -36,11 +39,22 @@ def peak_bytes(trial: Trial) -> float:
         numbers += 3 * n * n
     if population.features is not None:
         numbers += 4 * (n + population.features.test_n) * columns
+    if estimator.needs_columns:
+        numbers += 5 * n * columns + 3 * d * d * (not population.covariance.is_diagonal)
     if _rotates(population):
         numbers += 3 * d * d
-    if sampling.mixes_rows:
-        numbers += 4 * sampling.law().theta * n * n
+    if estimator.sampling.mixes_rows:
+        numbers += 4 * estimator.theta * n * n
     return 8.0 * numbers
+
+
+def _as_drawn(trial: Trial) -> Trial:
+    """With as many columns as are really drawn."""
+    scenario, population = trial.scenario, trial.scenario.population
+    if scenario.estimator.needs_columns:
+        return trial
+    gamma = reduced_columns(population, trial.draws) / population.n
+    return replace(trial, scenario=replace(scenario, population=replace(population, gamma=gamma)))
 
 
 def _data_operations(population: Population) -> float:
@@ -51,18 +65,18 @@ def _data_operations(population: Population) -> float:
     return count + 2 * n * d * d * _rotates(population)
 
 
-def _fit_operations(population: Population, trials: Sequence[Trial]) -> float:
-    n, columns = population.n, population.fitted_columns
+def _fit_operations(trials: Sequence[Trial]) -> float:
     count = 0.0
     for shared, group in by_members(trials).items():
+        n, columns, draws = shared.population.n, shared.population.fitted_columns, group[0].draws
         members = max(members_needed(trial.scenario.estimator) for trial in group)
-        each = _member_operations(shared.estimator.sampling, n, columns)
+        each = _member_operations(shared.estimator.sampling, n, columns, draws)
         if shared.estimator.objective is not None:  # it shares nothing, and solves each response
-            each = (2 * DRAWS + 1) * (OPERATIONS_PER_CALL + 10 * n * columns * min(n, columns))
-        count += members * each
-    references = len({trial.equivalent_ridge for trial in trials} - {None})
-    count += references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
-    return count + len(trials) * (OPERATIONS_PER_TRIAL + 16 * DRAWS * n * columns)
+            each = (2 * draws + 1) * (OPERATIONS_PER_CALL + 10 * n * columns * min(n, columns))
+        references = len({trial.equivalent_ridge for trial in group} - {None})
+        count += members * each + references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
+        count += len(group) * (OPERATIONS_PER_TRIAL + 16 * draws * n * columns)
+    return count
 
 
 def _drawn(population: Population) -> float:
@@ -76,9 +90,10 @@ def _rotates(population: Population) -> bool:
     return population.entries != "gaussian" and not population.covariance.is_diagonal
 
 
-def _member_operations(sampling: Sampling, n: int, columns: int) -> float:
+def _member_operations(sampling: Sampling, n: int, columns: int, draws: int) -> float:
     rows = sampling.law().theta * n
     count = rows**3 / 3 if rows <= columns else rows * columns**2 + columns**3 / 3
+    count += 4 * draws * rows * min(rows, columns)
     if sampling.mixes_rows:
         count += rows * n * (OPERATIONS_PER_DRAW + 2 * min(n, columns) + 4 * rows)
     return OPERATIONS_PER_MEMBER + SMALL_SOLVE_SLOWDOWN * count

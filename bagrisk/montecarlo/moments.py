@@ -8,7 +8,7 @@ import numpy as np
 
 from bagrisk.model.arrays import Array
 from bagrisk.model.scenario import Scenario
-from bagrisk.montecarlo.sample import DRAWS, Sample
+from bagrisk.montecarlo.sample import Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,8 @@ class Moments:
 
     @cached_property
     def norm2(self) -> float:
-        count = self.scenario.population.fitted_columns  # an intercept is no part of β̂
+        # An intercept, which would come after the d coefficients, is no part of β̂.
+        count = self.scenario.population.fitted_columns
         return sum(self._from_signal_and_noise(lambda coefficients: coefficients[:count]))
 
     @property
@@ -69,7 +70,7 @@ class Moments:
         left = vectors_of(self.fit.left)
         right = left if self.fit.right is self.fit.left else vectors_of(self.fit.right)
         products = np.einsum("ij,ij->j", left, right)
-        signal, noise = products[:-DRAWS].mean(), products[-DRAWS:].mean()
+        signal, noise = products[: -self.sample.draws].mean(), products[-self.sample.draws :].mean()
         if self.sample.is_scaled:
             return signal, noise
         return self.scenario.r**2 * signal, self.scenario.sigma**2 * noise

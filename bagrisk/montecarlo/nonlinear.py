@@ -6,24 +6,27 @@ places of a linear fit's signal and noise columns: any quadratic form is the sum
 fit that happens to be linear they are exactly those columns, and give its bias and variance.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
 from bagrisk.estimator.design import Design
 from bagrisk.model.arrays import Array
+from bagrisk.model.members import Member
 from bagrisk.model.scenario import Scenario
-from bagrisk.montecarlo.sample import DRAWS, Sample, eigenvectors_of
+from bagrisk.montecarlo.sample import Sample, eigenvectors_of
 from bagrisk.montecarlo.streams import Streams
-from bagrisk.montecarlo.trial import draw_members
 
 LINEAR_TO = 1e-6  # a fit is linear if it is so to this relative accuracy
 
 
 def fit_real_responses(
-    sample: Sample, scenario: Scenario, sizes: Collection[int], streams: Streams
+    sample: Sample,
+    scenario: Scenario,
+    members: Iterable[Member],
+    sizes: Collection[int],
+    streams: Streams,
 ) -> tuple[Sample, dict[int, Array], bool]:
     """The sample at its real scale, each ensemble's mean coefficients, and whether those split."""
     objective = scenario.estimator.objective
@@ -36,13 +39,12 @@ def fit_real_responses(
     if basis is not None:
         features = features @ basis.T
 
-    members = islice(draw_members(scenario, streams), max(sizes))
     fits = objective.solve(
         features, responses, members, scenario.estimator.ridge, streams.named("solver")
     )
     total, means, splits = np.zeros(1), {}, True
     for size, fit in enumerate(fits, 1):
-        plus, minus, clean = np.hsplit(fit, [DRAWS, 2 * DRAWS])
+        plus, minus, clean = np.hsplit(fit, [sample.draws, 2 * sample.draws])
         halves = np.hstack([plus + minus, plus - minus]) / 2
         if size == 1:  # the first alone decides, so that no ensemble depends on a larger one
             splits = np.abs(halves[:, :1] - clean).max() <= LINEAR_TO * np.abs(fit).max()
@@ -55,11 +57,11 @@ def fit_real_responses(
 
 
 def _scaled(sample: Sample, scenario: Scenario) -> Sample:
-    """With `DRAWS` signals of length r, and the noise at its real size."""
+    """With a signal of length r for each noise vector, and the noise at its real size."""
 
     def scaled(columns: Array) -> Array:
-        signals = np.broadcast_to(columns[:, :-DRAWS], (len(columns), DRAWS))
-        return np.hstack([scenario.r * signals, scenario.sigma * columns[:, -DRAWS:]])
+        signals = np.broadcast_to(columns[:, : -sample.draws], (len(columns), sample.draws))
+        return np.hstack([scenario.r * signals, scenario.sigma * columns[:, -sample.draws :]])
 
     return replace(
         sample,
@@ -76,6 +78,6 @@ def _with_intercept(sample: Sample) -> Sample:
         test_design = np.column_stack([sample.test_design, sample.test_weights])
         return replace(sample, design=design, test_design=test_design)
     # Rows have mean 0, so an intercept is one more coordinate, of variance 1 and with no signal.
-    test_truth = np.vstack([sample.test_truth, np.zeros(2 * DRAWS)])
+    test_truth = np.vstack([sample.test_truth, np.zeros(2 * sample.draws)])
     test_design = np.append(sample.test_design, 1.0)
     return replace(sample, design=design, test_design=test_design, test_truth=test_truth)

@@ -14,14 +14,15 @@ from bagrisk.model.scenario import Estimator, Scenario
 from bagrisk.montecarlo.columns import SharedColumns
 from bagrisk.montecarlo.moments import Fit, Moments
 from bagrisk.montecarlo.nonlinear import fit_real_responses
+from bagrisk.montecarlo.reduced import can_reduce
 from bagrisk.montecarlo.sample import Sample, draw_sample
 from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import (
     MEMBERS_PER_HALF,
+    SharedMembers,
     Trial,
     by_members,
     by_population,
-    draw_members,
     members_needed,
 )
 
@@ -29,19 +30,24 @@ from bagrisk.montecarlo.trial import (
 def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
     """The `MEASURED` metrics, one row per trial, with NaN for one that a trial does not have.
 
-    The trials share a seed, and their populations a `family_of`.
+    The trials share their seed and their draws, and their populations a `family_of`.
     """
     streams, groups = Streams(trials[0].seed, replicate), by_population(trials)
-    *_, widest = groups
-    columns = SharedColumns(widest, streams) if widest.is_white else None
+    draws = trials[0].draws
+    white = [one for one in groups if one.is_white and not can_reduce(one, draws)]
+    columns = SharedColumns(white[-1], streams) if white else None
+    members = SharedMembers(streams)
     metrics: dict[Trial, list[float]] = {}
     for population, group in groups.items():
-        metrics |= _measure_all(draw_sample(population, streams, columns), group, streams)
+        for full_size in {trial.scenario.estimator.needs_columns for trial in group}:
+            sample = draw_sample(population, streams, draws, columns, full_size=full_size)
+            alike = [t for t in group if t.scenario.estimator.needs_columns == full_size]
+            metrics |= _measure_all(sample, alike, members)
     return np.array([metrics[trial] for trial in trials])
 
 
 def _measure_all(
-    sample: Sample, trials: Sequence[Trial], streams: Streams
+    sample: Sample, trials: Sequence[Trial], members: SharedMembers
 ) -> dict[Trial, list[float]]:
     @cache
     def ridge_fit(ridge: float) -> Array:
@@ -51,7 +57,7 @@ def _measure_all(
     metrics = {}
     for shared, group in by_members(trials).items():
         sizes = {size for trial in group for size in _sizes(trial.scenario.estimator)}
-        fitted, means, splits = _fit(sample, shared, sizes, streams)
+        fitted, means, splits = _fit(sample, shared, sizes, members)
         for trial in group:
             fit = Fit(*_sides(trial.scenario.estimator, means), splits)
             moments = Moments(
@@ -62,12 +68,12 @@ def _measure_all(
 
 
 def _fit(
-    sample: Sample, scenario: Scenario, sizes: Collection[int], streams: Streams
+    sample: Sample, scenario: Scenario, sizes: Collection[int], shared: SharedMembers
 ) -> tuple[Sample, dict[int, Array], bool]:
     """The sample as it was fitted, each ensemble's mean coefficients, and whether those split."""
+    members, ridge = shared.first(scenario, max(sizes)), scenario.estimator.ridge
     if scenario.estimator.objective is not None:
-        return fit_real_responses(sample, scenario, sizes, streams)
-    members, ridge = draw_members(scenario, streams), scenario.estimator.ridge
+        return fit_real_responses(sample, scenario, members, sizes, shared.streams)
     return sample, nested_ensembles(sample.design, sample.responses, members, ridge, sizes), True
 
 

@@ -17,17 +17,16 @@ from bagrisk.model.profiles import Profile
 from bagrisk.model.scenario import Population
 from bagrisk.montecarlo.columns import SharedColumns
 from bagrisk.montecarlo.feature_map import FeatureMap
+from bagrisk.montecarlo.reduced import at_full_size, can_reduce, draw_reduced
 from bagrisk.montecarlo.streams import Streams
-
-# Signals and noise vectors per replicate: they cost little once a member is factorised.
-DRAWS = 4
+from bagrisk.montecarlo.trial import DRAWS
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     """The features, and responses Y = [Xβ₁.., ε₁..] with r = σ = 1.
 
-    The fit is linear in y, so the first columns give the bias and the last `DRAWS` the variance,
+    The fit is linear in y, so the first columns give the bias and the last `draws` the variance,
     and both scale to any r and σ afterwards. The risk of coefficients b is ‖Ab − `test_truth`‖².
     """
 
@@ -35,6 +34,7 @@ class Sample:
     responses: Array  # (n, k)
     test_design: Array  # A: weighted test rows, or the diagonal Σ^½ as a vector
     test_truth: Array
+    draws: int
     test_weights: Array | None = None  # what multiplies each test row, if there are rows
     is_scaled: bool = False  # whether the responses have their real r and σ after all
 
@@ -50,9 +50,24 @@ class Sample:
 
 
 def draw_sample(
-    population: Population, streams: Streams, columns: SharedColumns | None = None
+    population: Population,
+    streams: Streams,
+    draws: int = DRAWS,
+    columns: SharedColumns | None = None,
+    *,
+    full_size: bool = False,
 ) -> Sample:
-    """`columns` saves work where several white populations are drawn, and changes no value."""
+    """With so many signals and noise vectors. Unless `full_size`, X may have under d columns.
+
+    `columns` saves work where several white populations are drawn, and changes no value.
+    """
+    if can_reduce(population, draws):
+        drawn = draw_reduced(population, streams, draws)
+        drawn = at_full_size(drawn, population, streams, draws) if full_size else drawn
+        responses, truth = _responses(drawn.rows, drawn.signals, streams, draws)
+        deviations = np.sqrt(drawn.variances)
+        return Sample(Design(drawn.rows), responses, deviations, deviations[:, None] * truth, draws)
+
     n, d, features = population.n, population.d, population.features
     variances, _ = _classes(population, population.profile)
     counts = np.array([n]) if population.profile is None else population.profile.counts(n)
@@ -65,16 +80,15 @@ def draw_sample(
 
     fixed = population.signal.coordinates(population.covariance, d)
     if fixed is None:
-        signals = streams.named("signal", d).standard_normal((d, DRAWS)) / math.sqrt(d)
+        signals = streams.named("signal", d).standard_normal((d, draws)) / math.sqrt(d)
     else:
         signals = fixed[:, None]
-    responses = np.hstack([rows @ signals, streams.named("noise", n).standard_normal((n, DRAWS))])
-    truth = np.hstack([signals, np.zeros((d, DRAWS))])
+    responses, truth = _responses(rows, signals, streams, draws)
 
     test_variances, test_shares = _classes(population, population.test_profile)
     if features is None:
         deviations = np.sqrt(test_shares @ test_variances)
-        return Sample(design, responses, deviations, deviations[:, None] * truth)
+        return Sample(design, responses, deviations, deviations[:, None] * truth, draws)
 
     # Every test class gets a row, and a weight that makes its share exact.
     test_counts = np.maximum(np.rint(test_shares * features.test_n), test_shares > 0).astype(int)
@@ -84,7 +98,13 @@ def draw_sample(
     transform = FeatureMap(features, n, d, streams)
     design = Design(transform(rows, variances, counts, "training"))
     test_design = roots * transform(test_rows, test_variances, test_counts, "test")
-    return Sample(design, responses, test_design, roots * (test_rows @ truth), roots[:, 0])
+    return Sample(design, responses, test_design, roots * (test_rows @ truth), draws, roots[:, 0])
+
+
+def _responses(rows: Array, signals: Array, streams: Streams, draws: int) -> tuple[Array, Array]:
+    """Y, and the true coefficients of each of its columns."""
+    noise = streams.named("noise", len(rows)).standard_normal((len(rows), draws))
+    return np.hstack([rows @ signals, noise]), np.hstack([signals, np.zeros((len(signals), draws))])
 
 
 def eigenvectors_of(population: Population) -> Array | None:
@@ -102,7 +122,7 @@ def _classes(population: Population, profile: Profile | None) -> tuple[Array, Ar
 def _draw_rows(population: Population, variances: Array, counts: Indices, rng: Generator) -> Array:
     """`counts[c]` rows of each class c, one class after another."""
     d = population.d
-    rows = ENTRIES[population.entries].draw(rng, (int(counts.sum()), d))
+    rows = ENTRIES[population.entries](rng, (int(counts.sum()), d))
     # Gaussian entries look the same in every basis; others must really be rotated.
     if population.entries != "gaussian":
         basis = population.covariance.eigenvectors(d)

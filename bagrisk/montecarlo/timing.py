@@ -14,7 +14,10 @@ from bagrisk.montecarlo.trial import draw_members, members_needed
 
 def time_fit(scenario: Scenario, streams: Streams) -> float:
     """Seconds to draw the members and fit them to one response. Drawing X and y is not timed."""
-    sample, estimator = draw_sample(scenario.population, streams), scenario.estimator
+    sample, estimator = (
+        draw_sample(scenario.population, streams, full_size=True),
+        scenario.estimator,
+    )
     response = scenario.r * sample.responses[:, :1] + scenario.sigma * sample.responses[:, -1:]
     stream = draw_members(scenario, streams)
     size = members_needed(estimator)

@@ -2,15 +2,20 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from bagrisk.model.members import Member
+from bagrisk.model.samplings import Sampling
 from bagrisk.model.scenario import Estimator, Population, Scenario
 from bagrisk.montecarlo.streams import Streams
 
 # An infinite ensemble is measured through two independent ones of this many members.
 MEMBERS_PER_HALF = 25
+# Signals and noise vectors per replicate: they cost little once a member is factorised.
+DRAWS = 4
+MOST_KEPT_WEIGHTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Trial:
     scenario: Scenario
     equivalent_ridge: float | None
     seed: int
+    draws: int = DRAWS
 
 
 def by_population(trials: Sequence[Trial]) -> dict[Population, list[Trial]]:
@@ -58,6 +64,23 @@ def members_needed(estimator: Estimator) -> int:
 def draw_members(scenario: Scenario, streams: Streams) -> Iterator[Member]:
     """Endless members, of which every ensemble takes the first."""
     sampling, n = scenario.estimator.sampling, scenario.population.n
-    rng = streams.named("members", n, sampling)
+    rng = streams.named("members", n, sampling.stream_name)
     while True:
         yield sampling.member(rng, n)
+
+
+class SharedMembers:
+    """The first members of one replicate, drawn once for all the cases of a sweep."""
+
+    def __init__(self, streams: Streams) -> None:
+        self.streams = streams
+        self._drawn: dict[tuple[Sampling, int], list[Member]] = {}
+
+    def first(self, scenario: Scenario, count: int) -> Iterable[Member]:
+        key = sampling, n = scenario.estimator.sampling, scenario.population.n
+        members = islice(draw_members(scenario, self.streams), count)
+        if sampling.mixes_rows or count * n > MOST_KEPT_WEIGHTS:
+            return members
+        if len(self._drawn.get(key, ())) < count:
+            self._drawn[key] = list(members)
+        return self._drawn[key][:count]

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from bagrisk.report.canvas import GREY, PALETTE, label_axis, new_figure, saved, styled, wrapped
+from bagrisk.report.sizes import draw_lines_in_n
 from bagrisk.report.terminal import table_text
 
 LOOKS: dict[str, dict[str, Any]] = {
@@ -34,7 +35,9 @@ def comparison_text(table: pd.DataFrame, settings: Sequence[str]) -> Iterator[st
         shown = max(WORST_SHOWN, int((judged["verdict"] == "disagree").sum()))
         worst = judged.loc[_share_of_tolerance(judged).abs().nlargest(shown).index]
         yield "The worst cases, by their share of the tolerance:"
-        yield table_text(worst, names, ["theory", "simulation", "tolerance", "verdict"], ["se"])
+        found = [name for name in ("simulation", "limit") if worst[name].notna().any()]
+        extras = ["limit_se", "sizes"] if "limit" in found else ["se"]
+        yield table_text(worst, names, ["theory", *found, "tolerance", "verdict"], extras)
     if unsettled.any():
         yield "Inconclusive:"
         yield table_text(table[unsettled], names, [], most_rows=INCONCLUSIVE_SHOWN, remark="reason")
@@ -57,17 +60,24 @@ def _percent(share: float) -> str:
 
 
 @styled()
-def draw_comparison(table: pd.DataFrame, title: str | None) -> bytes:
-    """Left, the simulation against the theory. Right, their difference in tolerances."""
+def draw_comparison(
+    table: pd.DataFrame, sizes: pd.DataFrame, naming: Sequence[str], title: str | None
+) -> bytes:
+    """The simulation against the theory, their difference in tolerances, and any lines in 1/n."""
+    table = table.assign(simulation=_judged(table))
     shares = _share_of_tolerance(table)
     reach = float(np.clip(1.1 * shares.fillna(0).abs().max(), 1.5, 6))
     values = table[["theory", "simulation"]].to_numpy().ravel()
     values = values[np.isfinite(values)] if np.isfinite(values).any() else np.array([0.0, 1.0])
     is_log = values.max() > 30 * values.min() > 1e-9 * values.max()
-    figure = new_figure(8.8, 4)
-    left, right = figure.subplots(1, 2)
+    count = 3 if len(sizes) else 2
+    figure = new_figure(4.4 * count, 4)
+    left, right, *others = figure.subplots(1, count)
+    if len(sizes):
+        draw_lines_in_n(others[0], sizes, naming, "simulation / theory")
     left.set(xscale="log" if is_log else "linear", yscale="log" if is_log else "linear")
-    left.plot(*[[values.min(), values.max()]] * 2, color="0.75", linewidth=0.8)
+    diagonal = [values.min() - 0.1 * abs(values.min()), values.max() + 0.1 * abs(values.max())]
+    left.plot(diagonal, diagonal, color="0.75", linewidth=0.8)
     right.axhspan(-1, 1, color="0.93", label="within tolerance")
     right.axhline(0, color="0.75", linewidth=0.8)
     for verdict, look in LOOKS.items():
@@ -80,12 +90,17 @@ def draw_comparison(table: pd.DataFrame, title: str | None) -> bytes:
     right.set(xlabel="row of comparison.csv", ylabel="(simulation − theory) / tolerance")
     label_axis(left.xaxis, "theory")
     label_axis(left.yaxis, "simulation")
-    figure.legend(loc="outside lower center", ncols=4)
+    figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.suptitle(wrapped(title or "Simulation against theory", 90))
     return saved(figure, "png")
 
 
+def _judged(table: pd.DataFrame) -> pd.Series:
+    """What the tolerance applies to: the extrapolated limit, or else the mean at one size."""
+    return table["limit"].fillna(table["simulation"])
+
+
 def _share_of_tolerance(table: pd.DataFrame) -> pd.Series:
     """NaN, and so not drawn, where the theory or the estimate is missing."""
-    shares = (table["simulation"] - table["theory"]) / table["tolerance"]
-    return shares.fillna(0.0).where(table["simulation"].notna() & table["theory"].notna())
+    shares = (_judged(table) - table["theory"]) / table["tolerance"]
+    return shares.fillna(0.0).where(_judged(table).notna() & table["theory"].notna())

@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from bagrisk.errors import InputError, suggestion
-from bagrisk.files.documents import Entry, read_document
+from bagrisk.files.documents import Code, Entry, read_document
 
 DEFAULT = "default"
 
@@ -32,13 +32,13 @@ def open_bundled(name: str) -> tuple[Path, Entry]:
     return path, read_document(path, path.name)
 
 
-def open_spec(spec: str | Path | None) -> tuple[Path, Entry]:
+def open_spec(spec: str | Path | None, code: Code | None = None) -> tuple[Path, Entry]:
     """The spec's file and document. A file wins over a bundled experiment of its name."""
     if spec is None:
         return open_bundled(DEFAULT)
     path = Path(spec)
     if path.is_file():
-        return path, read_document(path)
+        return path, read_document(path, code=code)
     if str(spec).casefold() not in bundled():
         raise InputError(
             f"{spec}: no such file or bundled experiment{suggestion(str(spec), bundled())}; "

@@ -21,6 +21,7 @@ MOST_CASES = 100_000
 SMALLEST, LARGEST = 1e-30, 1e30
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+FROM_PLUGIN = "a name from the file that --plugin gives"
 Schema = dict[str, Any]
 
 
@@ -273,17 +274,24 @@ class Form(Kind):
 
 @dataclass(frozen=True)
 class OneOf(Kind):
-    """A name, or one of several mappings. `names` is called late, so that it may import NumPy."""
+    """A name, or one of several mappings. `names` is called late, so that it may import NumPy.
+
+    If it `takes_code`, the name may also be that of a user's own function or class.
+    """
 
     names: Callable[[], Iterable[str]]
     forms: tuple[Form, ...] = ()
+    takes_code: bool = False
 
     def read(self, entry: "Entry") -> Any:
         if isinstance(entry.value, dict) and self.forms:
             return self._form(entry).read(entry)
         name = entry.value.strip().casefold() if isinstance(entry.value, str) else ""
+        code = entry.place.code if self.takes_code else {}
+        if isinstance(entry.value, str) and entry.value in code:
+            return code[entry.value]
         if name not in self.names():
-            raise entry.refuse(self.allowed() + suggestion(name, self.names()))
+            raise entry.refuse(self.allowed() + suggestion(name, [*self.names(), *code]))
         return name
 
     def expand(self, entry: "Entry") -> list[Any]:
@@ -292,9 +300,14 @@ class OneOf(Kind):
         return [self.read(entry)]
 
     def allowed(self) -> str:
-        return "one of " + ", ".join([*self.names(), *(form.example for form in self.forms)])
+        own = [*self.names(), *(form.example for form in self.forms)]
+        if not own:
+            return FROM_PLUGIN
+        return f"one of {', '.join(own)}" + (f", or {FROM_PLUGIN}" if self.takes_code else "")
 
     def schema(self) -> Schema:
+        if not list(self.names()):
+            return {"type": "string"}
         return {"anyOf": [{"enum": list(self.names())}, *(form.schema() for form in self.forms)]}
 
     def _form(self, entry: "Entry") -> Form:

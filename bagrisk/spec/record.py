@@ -10,6 +10,7 @@ from bagrisk.spec.levels import Level
 from bagrisk.spec.panels import PanelSpec
 from bagrisk.spec.settings import KEYS
 from bagrisk.spec.values import Fields
+from bagrisk.user_code import UserCode
 
 
 def resolved_spec(spec: Spec) -> dict[str, Any]:
@@ -18,7 +19,7 @@ def resolved_spec(spec: Spec) -> dict[str, Any]:
         {
             "title": spec.title,
             "description": spec.description,
-            **spec.run_options,
+            **{name: value for name, value in spec.run_options.items() if value is not None},
             "cases": [_case(level) for level in spec.levels],
             "plot": [_panel(panel) for panel in spec.panels],
         }
@@ -47,6 +48,8 @@ def _plain(value: Any) -> Any:
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, UserCode):
+        return value.name
     if isinstance(value, Path):
         return value.as_posix()
     return "inf" if value == math.inf else value

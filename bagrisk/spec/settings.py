@@ -73,10 +73,15 @@ def _has_own_ratio(sampling: Any) -> bool:
     return not import_module("bagrisk.model.samplings").takes_theta(sampling)
 
 
+def _takes_no_ridge(member: Any) -> bool:
+    return member is not None and "ridge" not in member.parameters
+
+
 _NEEDS_WIDTH = (Idle("width", lambda width: width is None, "it needs a width"),)
 _PROFILE_STANDS_IN = Idle("profile", _is_given, "the profile stands in its place")
 _NOT_SIMULATED = Idle("simulate", lambda simulate: not simulate, "simulate is false")
 
+_CODE = OneOf(tuple, takes_code=True)
 _SHARES = Vector(Number(0, 1), adds_to_one=True)
 _FILE = Form({"file": File()}, {}, "{file: PATH}")
 _COVARIANCES = (
@@ -147,7 +152,7 @@ SETTINGS = {
         simulation_only=True,
     ),
     "sampling": Setting(
-        OneOf(_names_in("samplings", "SAMPLINGS"), (_DISCRETE,)),
+        OneOf(_names_in("samplings", "SAMPLINGS"), (_DISCRETE,), takes_code=True),
         "bernoulli",
         "How a member weighs the rows.",
         phrase="{}",
@@ -169,7 +174,12 @@ SETTINGS = {
         smooth=True,
     ),
     "ridge": Setting(
-        Number(words=(BEST, "inf")), 0.0, "Penalty, or best.", symbol="λ", axis=r"penalty $\lambda$"
+        Number(words=(BEST, "inf")),
+        0.0,
+        "Penalty, or best.",
+        idle=(Idle("member", _takes_no_ridge, "the member has no argument ridge"),),
+        symbol="λ",
+        axis=r"penalty $\lambda$",
     ),
     "delta": Setting(
         Number(),
@@ -198,7 +208,7 @@ SETTINGS = {
         axis="features per row $m/n$",
     ),
     "activation": Setting(
-        OneOf(_names_in("activations", "ACTIVATIONS"), (_POLYNOMIAL,)),
+        OneOf(_names_in("activations", "ACTIVATIONS"), (_POLYNOMIAL,), takes_code=True),
         "tanh",
         "The features' activation.",
         _NEEDS_WIDTH,
@@ -215,6 +225,8 @@ SETTINGS = {
     ),
     "reps": Setting(_count(1e7), 100, "Replicates.", phrase="{} replicates", simulation_only=True),
     "seed": Setting(Number(0, 1e15, integer=True), 0, "Seed.", simulation_only=True),
+    "member": Setting(_CODE, None, "Your own fit, in place of least squares.", phrase="{}"),
+    "formula": Setting(_CODE, None, "Your own limit, to judge in place of ours."),
 }
 # These stand beside the settings, but are never swept.
 OPTIONS = {
@@ -231,6 +243,8 @@ OPTIONS = {
 KEYS = SETTINGS | OPTIONS
 # These hold for a whole run, and so stand only at the top.
 RUN_OPTIONS = {
+    "within": Setting(Number(1e-4, 0.25), None, "Work until an error of this share would show."),
+    "budget": Setting(Number(SMALLEST), None, "Seconds of one core that each verdict may take."),
     "max_inconclusive": Setting(
         Number(0, 1), 0.5, "The largest share of inconclusive verdicts that passes."
     ),

@@ -17,6 +17,7 @@ from bagrisk.montecarlo.trial import Trial
 from bagrisk.spec.cases import CaseSpec
 from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import BEST, Settings, changed, lookup
+from bagrisk.study.formula import evaluate_formula
 from bagrisk.study.inputs import Inputs
 from bagrisk.study.scenarios import scenario_of, with_best
 
@@ -24,11 +25,18 @@ from bagrisk.study.scenarios import scenario_of, with_best
 class Case:
     """One row of the tables: what the theory says of it, and the trial that would simulate it."""
 
-    def __init__(self, spec: CaseSpec, inputs: Inputs) -> None:
+    def __init__(self, spec: CaseSpec, inputs: Inputs, repeats: int = 1) -> None:
         self.spec, self.settings, self.inputs = spec, spec.settings, inputs
         with self.errors_in_place():
-            self._untuned = scenario_of(spec.settings, inputs)
-        self.population = self._untuned.population
+            scenario = scenario_of(spec.settings, inputs)
+        self.population = (
+            scenario.population.repeated(repeats) if repeats > 1 else scenario.population
+        )
+        self._untuned = replace(scenario, population=self.population)
+
+    def repeated(self, times: int) -> "Case":
+        """The case at that many times its size."""
+        return Case(self.spec, self.inputs, times)
 
     def with_changes(self, changes: Settings) -> "Case":
         return Case(self.spec.with_changes(changes), self.inputs)
@@ -95,8 +103,8 @@ class Case:
 
     @property
     def has_limits(self) -> bool:
-        """Whether it has a row in the theory's table."""
-        return self.refusal is None
+        """Whether it has a row in the theory's table, from our theory or a user's formula."""
+        return self.refusal is None or self.settings["formula"] is not None
 
     def require_theory(self) -> None:
         if not self.has_limits:
@@ -146,7 +154,26 @@ class Case:
             metrics = metrics | {"rescaled_train_error": rescaled(metrics["train_error"], theta)}
         return {name: metrics[name] for name in self.theory_metrics if name in metrics}
 
+    # A user's formula.
+
+    @cached_property
+    def formula(self) -> dict[str, float]:
+        """Its metrics for the settings as given; none if the case has no formula."""
+        code = self.settings["formula"]
+        return evaluate_formula(code, self.settings, self.scenario) if code else {}
+
+    @cached_property
+    def claimed_at_size(self) -> dict[str, float]:
+        """What a simulation is judged against: the formula if there is one, or else our theory."""
+        code = self.settings["formula"]
+        return evaluate_formula(code, self.settings, self.at_size) if code else self.theory_at_size
+
     # The simulation.
+
+    @property
+    def rounding(self) -> float:
+        """A metric this small is 0 but for rounding."""
+        return 1e-12 * self.scenario.response_variance
 
     @property
     def is_simulated(self) -> bool:

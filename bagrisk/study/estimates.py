@@ -13,7 +13,6 @@ from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.case import Case
 
-ROUNDING = 1e-12  # as a share of the variance of y
 TOO_NEAR = "bags: inf has no estimate this near the threshold; raise n, or give a finite bags"
 NEGATIVE = "bags: inf gave a negative {}, which is no estimate; raise reps"
 
@@ -38,6 +37,6 @@ def estimate_of(case: Case, metric: str, measured: Mapping[str, Array]) -> Estim
         return Estimate(reason=TOO_NEAR)
     # Most metrics are built on the risk, so a negative one spoils them all.
     for name in ("risk", metric):
-        if measured[name].mean() < -ROUNDING * case.limit_at_size.response_variance:
+        if measured[name].mean() < -case.rounding:
             return Estimate(reason=NEGATIVE.format(name))
     return Estimate(max(mean, 0.0), error)

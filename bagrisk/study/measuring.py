@@ -1,6 +1,6 @@
 """From cases to trials, and from their replicates back to each case's metrics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bagrisk.study.case import Case
 
 MOST_REPLICATES = 20_000_000  # over all cases; their metrics are held in memory
 
+Request = dict[Trial, int]  # how many replicates of each
 # For each case, each metric's value in every replicate.
 Measurements = dict[Case, dict[str, Array]]
 
@@ -52,16 +53,22 @@ def by_metric(replicates: Array) -> dict[str, Array]:
     return {name: values for name, values in columns if not np.isnan(values).any()}
 
 
-def forecast(cases: Sequence[Case], runner: Runner) -> Forecast:
-    return runner.forecast(_reps_by_trial(cases), _rounds([c for c in cases if c.spec.timed]))
+def forecast(cases: Sequence[Case], runner: Runner, further: Sequence[Request] = ()) -> Forecast:
+    reps = merged([_reps_by_trial(cases), *further])
+    return runner.forecast(reps, _rounds([case for case in cases if case.spec.timed]))
 
 
-def _reps_by_trial(cases: Sequence[Case]) -> dict[Trial, int]:
-    reps: dict[Trial, int] = {}
-    for case in cases:
-        if case.is_simulated:
-            reps[case.trial] = max(reps.get(case.trial, 0), case.settings["reps"])
+def merged(requests: Iterable[Request]) -> Request:
+    """Enough replicates of each trial for every request."""
+    reps: Request = {}
+    for request in requests:
+        for trial, count in request.items():
+            reps[trial] = max(count, reps.get(trial, 0))
     return reps
+
+
+def _reps_by_trial(cases: Sequence[Case]) -> Request:
+    return merged({case.trial: case.settings["reps"]} for case in cases if case.is_simulated)
 
 
 def _rounds(timed: Sequence[Case]) -> Rounds:

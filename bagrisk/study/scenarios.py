@@ -7,6 +7,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from bagrisk.errors import SettingError
+from bagrisk.estimator.user_member import UserMember
 from bagrisk.limits.optimum import with_best_ridge, with_best_theta
 from bagrisk.model.activations import ACTIVATIONS, Activation, Polynomial
 from bagrisk.model.covariances import Explicit
@@ -14,9 +15,11 @@ from bagrisk.model.features import RandomFeatures
 from bagrisk.model.samplings import Discrete, Sampling, named_sampling
 from bagrisk.model.scenario import Estimator, Population, Scenario
 from bagrisk.model.signals import GivenSignal
+from bagrisk.model.user_parts import UserActivation, UserSampling
 from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import BEST, Settings
 from bagrisk.study.inputs import Inputs, normalised
+from bagrisk.user_code import UserCode
 
 UNTUNED = 0.5  # stands in for `best` until `with_best`; every tunable setting allows it
 Part = TypeVar("Part")
@@ -26,7 +29,8 @@ def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
     settings = {**settings, **{name: UNTUNED for name in TUNABLE if settings[name] == BEST}}
     population = _population(settings, inputs)
     sampling = sampling_of(settings["sampling"], settings["theta"])
-    estimator = _filled(Estimator, settings, sampling=sampling)
+    objective = settings["member"] and UserMember(settings["member"])
+    estimator = _filled(Estimator, settings, sampling=sampling, objective=objective)
     r = population.signal.length if isinstance(population.signal, GivenSignal) else settings["r"]
     return _filled(Scenario, settings, population=population, estimator=estimator, r=r)
 
@@ -38,6 +42,8 @@ def with_best(scenario: Scenario, settings: Settings) -> Scenario:
 
 
 def sampling_of(value: Any, theta: float) -> Sampling:
+    if isinstance(value, UserCode):
+        return UserSampling(value, theta)
     return named_sampling(value, theta) if isinstance(value, str) else discrete_law(value)
 
 
@@ -53,6 +59,8 @@ def _filled(part: type[Part], settings: Settings, **built: Any) -> Part:
 
 
 def _activation(value: Any) -> Activation:
+    if isinstance(value, UserCode):
+        return UserActivation(value)
     return ACTIVATIONS[value] if isinstance(value, str) else Polynomial(value["polynomial"])
 
 

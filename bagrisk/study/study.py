@@ -44,14 +44,18 @@ class Study:
 
     def comparisons(self) -> list[tuple[Case, str]]:
         """Each case with each metric to judge. At θ = 1 there is no rescaled training error."""
+        pairs = []
         for case in self.simulated:
             case.require_theory()
-        return [
-            (case, metric)
-            for case in self.simulated
-            for metric in case.spec.judge
-            if case.why_no_limit or metric in case.theory_at_size
-        ]
+            formula = case.settings["formula"]
+            for metric in case.spec.judge:
+                if formula and metric not in case.claimed_at_size:
+                    given = ", ".join(case.claimed_at_size) or "nothing"
+                    raise formula.error(f"it gives {given}, and judge asks for {metric}")
+                is_absent = metric == "rescaled_train_error" and case.scenario.estimator.theta == 1
+                if not is_absent:
+                    pairs.append((case, metric))
+        return pairs
 
     def check_for(self, command: str) -> None:
         """Refuse a command that needs a theory which some case lacks, or that has nothing to do."""
@@ -85,7 +89,9 @@ class Study:
 
     def identity(self) -> str:
         """A digest of everything that the results depend on."""
-        digest = hashlib.sha256(repr((source_digest(), self.spec.title, self.spec.panels)).encode())
+        effort = [self.spec.run_options[name] for name in ("within", "budget")]
+        whole = source_digest(), self.spec.title, self.spec.panels, effort
+        digest = hashlib.sha256(repr(whole).encode())
         for case in self.cases:
             options = [getattr(case.spec, name) for name in OPTIONS]
             digest.update(repr((case.settings, options, case.population)).encode())

@@ -1,8 +1,7 @@
 """The result tables: a column for each setting, then the results."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -13,23 +12,23 @@ from bagrisk.spec.values import Fields, lookup, yaml_line
 from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.case import Case
 from bagrisk.study.estimates import estimate_of
-from bagrisk.study.judging import judge
 from bagrisk.study.measuring import Measurements
+from bagrisk.user_code import UserCode
 
 Result = tuple[Case, dict[str, Any]]
 
 
 def cases_table(cases: Sequence[Case]) -> pd.DataFrame:
-    return _table([(case, {}) for case in cases])
+    return results_table([(case, {}) for case in cases])
 
 
 def theory_table(cases: Sequence[Case]) -> pd.DataFrame:
-    table = _table([(case, _in_order(case.theory, case.theory_metrics)) for case in cases])
+    table = results_table([(case, _limits(case)) for case in cases])
     return table.assign(reason=[case.why_no_limit for case in cases])
 
 
 def simulation_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
-    table = _table([(case, _summary(case, measured)) for case in cases])
+    table = results_table([(case, _summary(case, measured)) for case in cases])
     return table.assign(
         near_threshold=[case.is_simulated and is_near_threshold(case) for case in cases],
         reason=[_why_no_estimate(case, measured) for case in cases],
@@ -37,14 +36,8 @@ def simulation_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFr
 
 
 def timing_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
-    table = _table([(case, _summary(case, measured)) for case in cases])
+    table = results_table([(case, _summary(case, measured)) for case in cases])
     return table.assign(machine=machine.description())
-
-
-def comparison_table(pairs: Sequence[tuple[Case, str]], measured: Measurements) -> pd.DataFrame:
-    return _table(
-        [(case, asdict(judge(case, metric, measured[case], len(pairs)))) for case, metric in pairs]
-    )
 
 
 def varying(cases: Sequence[Case]) -> list[str]:
@@ -68,8 +61,9 @@ def _without(value: object, variables: list[str]) -> object:
     return tuple((name, None if name in fields else item) for name, item in value.pairs)
 
 
-def _in_order(values: dict[str, float], names: Iterable[str]) -> dict[str, float]:
-    return {name: values.get(name, math.nan) for name in names}
+def _limits(case: Case) -> dict[str, float]:
+    ours = {name: case.theory.get(name, math.nan) for name in case.theory_metrics}
+    return ours | {f"formula_{name}": value for name, value in case.formula.items()}
 
 
 def _summary(case: Case, measured: Measurements) -> dict[str, Any]:
@@ -85,13 +79,16 @@ def _why_no_estimate(case: Case, measured: Measurements) -> str:
     return next(filter(None, reasons), "")
 
 
-def _table(results: Sequence[Result]) -> pd.DataFrame:
+def results_table(results: Sequence[Result]) -> pd.DataFrame:
+    """A row for each result, after the settings of its case."""
     cases = [case for case, _ in results]
     columns: dict[str, list[Any]] = {"label": [case.spec.label for case in cases]}
     for name in VARIABLES:
         values = [case.table_value(name) for case in cases]
         if name in SETTINGS or any(value is not None for value in values):
-            columns[name] = [yaml_line(v) if isinstance(v, Fields) else v for v in values]
+            columns[name] = [
+                yaml_line(v) if isinstance(v, Fields | UserCode) else v for v in values
+            ]
     for name in TUNABLE:
         columns[f"{name}_used"] = [case.value_used(name) for case in cases]
     return pd.concat([pd.DataFrame(columns), pd.DataFrame([row for _, row in results])], axis=1)

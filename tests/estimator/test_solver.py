@@ -66,7 +66,7 @@ def test_deleting_rows_is_accurate_or_not_used(d, ridge, spread):
     left, _, right = np.linalg.svd(rng.standard_normal((30, d)), full_matrices=False)
     x, y = left * np.geomspace(1, 1 / spread, len(right)) @ right, rng.standard_normal((30, 1))
     members = list(map(Member, 1.0 * (rng.random((8, 30)) < 0.75)))
-    assert all(is_cheaper(Design(x), member.weights) for member in members[1:3])
+    assert all(is_cheaper(Design(x), len(member.left_out)) for member in members[1:3])
     assert (fit_all_rows(Design(x), y, 30 * ridge) is None) == (spread > 30 and ridge < 0.3)
     slow = slow_coefficients(x, y, members, ridge)
     assert bagged_coefficients(x, y, members, ridge) == approx(slow, abs=1e-7 * np.abs(slow).max())

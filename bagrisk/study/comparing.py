@@ -1,0 +1,182 @@
+"""A verdict for each case and metric: by a first look, or by going up the sizes."""
+
+import math
+from dataclasses import asdict, dataclass, replace
+
+import pandas as pd
+
+from bagrisk.execution.runner import Runner
+from bagrisk.metrics import METRICS
+from bagrisk.model.arrays import Array
+from bagrisk.study import tables
+from bagrisk.study.allowance import allowance_of, cause_of_allowance
+from bagrisk.study.case import Case
+from bagrisk.study.estimates import estimate_of
+from bagrisk.study.ladder import Ladder, climb_all
+from bagrisk.study.measuring import Measurements
+from bagrisk.study.study import Study
+from bagrisk.verdicts.first_look import LARGEST_TOLERANCE, FirstLook, rounded_up
+
+AGREE, DISAGREE, INCONCLUSIVE = "agree", "disagree", "inconclusive"
+AT_THRESHOLD = "at the threshold, where no n settles it; move gamma or theta"
+WITHOUT_ALLOWANCE = 0.05  # the `within` of a case that can have no first look
+# A suspect is resolved to half of its difference, but within these bounds.
+SUSPECT_WITHIN = (0.02, 0.1)
+BUDGET, SUSPECT_BUDGET = 600.0, 30.0  # seconds of one core, for each verdict
+
+Pair = tuple[Case, str]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """One row of `comparison.csv`. The tolerance applies to the `limit`, where there is one."""
+
+    metric: str
+    theory: float = math.nan
+    simulation: float = math.nan
+    se: float = math.nan
+    tolerance: float = math.nan
+    verdict: str = INCONCLUSIVE
+    reason: str = ""
+    relative_tolerance: float = math.nan
+    limit: float = math.nan
+    limit_se: float = math.nan
+    finite_size: float = math.nan  # b, in simulation = limit + theory · b/n
+    sizes: str = ""
+
+
+class Comparison:
+    """The verdicts of a study. Making one runs nothing."""
+
+    def __init__(self, study: Study, runner: Runner) -> None:
+        self.pairs, self.runner = study.comparisons(), runner
+        self._within, self._budget = (study.spec.run_options[k] for k in ("within", "budget"))
+        self.ladders: dict[Pair, Ladder] = {}
+        for case, metric in self.pairs:
+            if (self._within or not _has_first_look(case)) and not _why_not_judged(case, metric):
+                self._add_ladder(case, metric, self._within or WITHOUT_ALLOWANCE, BUDGET)
+
+    @property
+    def first_looks(self) -> list[Case]:
+        """The cases to simulate at their own size."""
+        return [] if self._within else list(dict.fromkeys(case for case, _ in self.pairs))
+
+    def table(self, measured: Measurements) -> pd.DataFrame:
+        """Judge every pair, going up the sizes where that is needed."""
+        judged = {pair: self._first_look(*pair, measured) for pair in self.pairs}
+        climb_all(list(self.ladders.values()), self.runner)
+        for pair, ladder in self.ladders.items():
+            judged[pair] = self._by_limit(pair[0], judged[pair], ladder)
+        return tables.results_table([(pair[0], asdict(one)) for pair, one in judged.items()])
+
+    def _add_ladder(self, case: Case, metric: str, within: float, budget: float) -> None:
+        def share(at_size: Case, values: Array) -> Array:
+            return 1 + (values - at_size.claimed_at_size[metric]) / scale_of(at_size, metric)
+
+        self.ladders[case, metric] = Ladder(
+            case,
+            metric,
+            share,
+            within=within,
+            budget=self._budget or budget,
+            comparisons=len(self.pairs),
+        )
+
+    def _first_look(self, case: Case, metric: str, measured: Measurements) -> Judgement:
+        """A suspect gets a ladder, and no verdict yet."""
+        found = Judgement(metric, case.claimed_at_size.get(metric, math.nan))
+        estimate = estimate_of(case, metric, measured.get(case, {}))
+        found = replace(found, simulation=estimate.mean, se=estimate.error)
+        if (case, metric) in self.ladders or (reason := _why_not_judged(case, metric)):
+            return found if (case, metric) in self.ladders else replace(found, reason=reason)
+
+        scale, allowance = scale_of(case, metric), allowance_of(case) or 0.0
+        values = measured[case][metric]
+        look = FirstLook(values, found.theory, scale, allowance, case.rounding, len(self.pairs))
+        found = _with_tolerance(case, found, look.tolerance)
+        if allowance > LARGEST_TOLERANCE:
+            return replace(found, reason=_advice(case, look))
+        if estimate.reason:
+            return replace(found, reason=estimate.reason)
+        if look.differs:
+            least, most = SUSPECT_WITHIN
+            within = min(max(abs(found.simulation - found.theory) / scale / 2, least), most)
+            self._add_ladder(case, metric, within, SUSPECT_BUDGET)
+            return replace(found, reason="it fails the first look, and ")
+        return (
+            replace(found, verdict=AGREE)
+            if look.is_sharp
+            else replace(found, reason=_advice(case, look))
+        )
+
+    def _by_limit(self, case: Case, first: Judgement, ladder: Ladder) -> Judgement:
+        line, shortfall = ladder.result.line, ladder.result.shortfall
+        found = replace(first, reason=first.reason + shortfall)
+        if line is None:
+            return found
+        scale, tolerance = (
+            scale_of(case, first.metric),
+            line.tolerance(ladder.within, len(self.pairs)),
+        )
+        found = replace(
+            _with_tolerance(case, found, tolerance * scale),
+            limit=first.theory + (line.intercept - 1) * scale,
+            limit_se=line.intercept_se * scale,
+            finite_size=line.slope,
+            sizes=" ".join(map(str, line.sizes)),
+        )
+        if self._within:  # the case's own size was not simulated
+            mean, error = first.theory + (line.means[-1] - 1) * scale, line.errors[-1] * scale
+            found = replace(found, simulation=mean, se=error)
+        # A line that bends proves nothing, unless its own slope is small beside the difference.
+        difference = abs(line.intercept - 1)
+        doubt = abs(line.slope) / line.sizes[-1] if line.is_too_curved(ladder.within) else 0.0
+        if difference > tolerance + doubt:
+            off = f"{found.limit:.4g}, against {first.theory:.4g}"
+            return replace(found, verdict=DISAGREE, reason=f"the simulation's limit is {off}")
+        return found if shortfall else replace(found, verdict=AGREE, reason="")
+
+
+def scale_of(case: Case, metric: str) -> float:
+    """The limit's own size. One that is 0 takes a tenth of the whole that it is a part of."""
+    claimed = case.theory_at_size | case.claimed_at_size
+    if abs(claimed[metric]) > case.rounding:
+        return abs(claimed[metric])
+    whole = abs(claimed.get(METRICS[metric].part_of or metric, 0.0))
+    return (whole if whole > case.rounding else case.at_size.response_variance or 1.0) / 10
+
+
+def _has_first_look(case: Case) -> bool:
+    """The allowance is known only where our own theory holds."""
+    return not case.why_no_limit
+
+
+def _why_not_judged(case: Case, metric: str) -> str:
+    if metric not in case.claimed_at_size:
+        return case.why_no_limit
+    if math.isinf(case.claimed_at_size[metric]) or allowance_of(case) == math.inf:
+        return AT_THRESHOLD
+    return ""
+
+
+def _with_tolerance(case: Case, found: Judgement, tolerance: float) -> Judgement:
+    is_zero = abs(found.theory) <= case.rounding
+    relative = math.nan if is_zero else tolerance / abs(found.theory)
+    return replace(found, tolerance=tolerance, relative_tolerance=relative)
+
+
+def _advice(case: Case, look: FirstLook) -> str:
+    """The larger cause of too wide a tolerance, and the n or reps that would settle it."""
+    if look.needs_more_rows:
+        growth = look.growth_needed()
+        remedy = f"n = {rounded_up(growth * case.population.n)}"
+        # Very near the threshold the scatter at this n says nothing of that at a larger one.
+        reps = look.reps_needed(growth) if look.allowance <= LARGEST_TOLERANCE else None
+        if reps is not None and reps > len(look.values):
+            remedy += f" and reps = {reps}"
+        return f"{cause_of_allowance(case)}; about {remedy} would settle it"
+    if len(look.values) == 1:
+        return "too few replicates; one has no standard error, so raise reps"
+    if (reps := look.reps_needed()) is None:
+        return "the limit is too small against the scatter for any reps to settle it"
+    return f"too few replicates; about reps = {reps} would settle it"
