@@ -1,10 +1,12 @@
 import shlex
+from dataclasses import replace
 
 import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
 from bagrisk.cli.app import app
+from bagrisk.limits import linear
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -28,3 +30,18 @@ def cli(folder):
         return result
 
     return run
+
+
+@pytest.fixture
+def miscalculate(monkeypatch):
+    """Multiply one metric of the theory by a factor."""
+    limit_of = linear.linear_limit
+
+    def by(factor, metric="risk"):
+        def wrong(scenario):
+            limit = limit_of(scenario)
+            return replace(limit, metrics=limit.metrics | {metric: factor * limit.metrics[metric]})
+
+        monkeypatch.setattr(linear, "linear_limit", wrong)
+
+    return by

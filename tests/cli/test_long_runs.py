@@ -19,12 +19,12 @@ from tests.scenarios import scenario
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these send POSIX signals")
 
-ARGUMENTS = "simulate --n 200 --gamma 0.3,2 --bags 50 --reps 160 --jobs 2"
+ARGUMENTS = "simulate --n 200 --gamma 0.3,2 --bags 50 --reps 320 --jobs 2"
 PATIENCE = 120
 
 
-def start(out, *extra, **options):
-    command = [sys.executable, "-m", "bagrisk", *ARGUMENTS.split(), "--out", str(out), *extra]
+def start(out, *extra, arguments=ARGUMENTS, **options):
+    command = [sys.executable, "-m", "bagrisk", *arguments.split(), "--out", str(out), *extra]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     return psutil.Popen(command, start_new_session=True, **pipes, **options)
 
@@ -82,7 +82,7 @@ def test_a_broken_run_resumes(tmp_path, unbroken, blow, status):
         max(children, key=lambda child: child.cpu_times().user).kill()
     finish(run, status)
     until(lambda: all(map(is_gone, children)))
-    assert 0 < cached(tmp_path) < 320
+    assert 0 < cached(tmp_path) < 640
     assert "Reused" in finish(start(tmp_path))
     assert contents(tmp_path) == unbroken
 
@@ -100,7 +100,7 @@ def test_a_disk_that_fills_during_the_run(tmp_path, unbroken):
 
 def test_two_runs_in_one_folder(tmp_path, unbroken):
     runs = [start(tmp_path), start(tmp_path)]
-    assert "Reused 320 of 320" in "".join(map(finish, runs))
+    assert "Reused 640 of 640" in "".join(map(finish, runs))
     assert contents(tmp_path) == unbroken
 
 
@@ -205,3 +205,14 @@ def test_a_late_worker_s_memory_is_checked_at_95_percent(tmp_path, cluster):
     assert "Waiting for workers" in run.stderr.readline()
     cluster.add_worker("--memory-limit", round(1.02 * needed))
     assert "the largest worker may use" in finish(run, status=2)
+
+
+def test_a_plugin_reaches_workers_that_do_not_have_its_files(tmp_path, cluster):
+    (tmp_path / "helper.py").write_text("def half(b):\n    return b / 2\n")
+    (tmp_path / "my.py").write_text("import helper\nfit = lambda X, y, w: helper.half(X.T @ y)\n")
+    flags = ["--plugin", str(tmp_path / "my.py"), "--member", "fit"]
+    cluster.add_worker()
+    small = "simulate --n 20 --gamma 2 --bags 2 --reps 3"
+    finish(start(tmp_path / "there", *flags, "--scheduler", cluster.address, arguments=small))
+    finish(start(tmp_path / "here", *flags, arguments=small))
+    assert contents(tmp_path / "there") == contents(tmp_path / "here")

@@ -78,3 +78,14 @@ def test_the_best_ridge_with_random_features(width):
     settings = {"gamma": 0.5, "features": features(width), "sigma": 0.3}
     scan = [limits(ridge=ridge, **settings)["risk"] for ridge in np.geomspace(1e-3, 1e3, 60)]
     assert risk(with_best_ridge(scenario(**settings))) <= min(scan)
+
+
+@pytest.mark.parametrize("sampling", ["bernoulli", "multinomial", "gaussian"])
+@pytest.mark.parametrize("bags", [1, 5, inf])
+@pytest.mark.parametrize("gamma", [0.3, 2])
+def test_with_a_tuned_penalty_no_theta_beats_the_largest(sampling, bags, gamma):
+    settings = {"sampling": sampling, "bags": bags, "r": 2, "covariance": blocks(9, 0.1)}
+    settings["signal"] = BlockSignal((0.9, 0.1))
+    best = risk(with_best_theta(scenario(gamma, **settings), best_ridge=True))
+    scan = [risk(with_best_ridge(scenario(gamma, t, **settings))) for t in (0.1, 0.4, 0.8, 0.99)]
+    assert best <= min(scan) * (1 + 1e-9)

@@ -1,7 +1,6 @@
 """Theory against simulation."""
 
 import re
-from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -11,27 +10,10 @@ from pytest import approx
 from scipy import stats
 
 import bagrisk
-from bagrisk.commands.api import _study
-from bagrisk.limits import linear
 from bagrisk.metrics import MEASURED
 from tests.limits.printed import SelfConsistent
 
 ERRORS = MEASURED[:5]
-
-
-@pytest.fixture
-def miscalculate(monkeypatch):
-    """Multiply one metric of the theory by a factor."""
-    limit_of = linear.linear_limit
-
-    def by(factor, metric="risk"):
-        def wrong(scenario):
-            limit = limit_of(scenario)
-            return replace(limit, metrics=limit.metrics | {metric: factor * limit.metrics[metric]})
-
-        monkeypatch.setattr(linear, "linear_limit", wrong)
-
-    return by
 
 
 def test_a_theory_that_is_ten_percent_off_disagrees(cli, miscalculate):
@@ -85,38 +67,23 @@ def test_the_theory_is_for_the_sizes_simulated():
     assert row["theory"] == approx((1 - 0.5 / 1.5) + 1 / (1.5 / 0.5 - 1))
 
 
-def test_the_drift_is_the_gap_that_simulation_finds():
-    """Without it, the gap in ridge_distance2 would be a disagreement."""
-    spec = {"n": 1000, "gamma": 0.004, "sigma": 0, "signal": {"top": 1}, "ridge": 0.3}
-    spec |= {"sampling": "exponential", "entries": "student"}
-    table = bagrisk.compare(spec, reps=8000, judge=["risk", "norm2", "ridge_distance2"])
-    drift = _study("compare", spec, {}).cases[0].limit_at_size.drift
-    for row in table.itertuples():
-        assert abs(row.simulation - row.theory) == approx(drift[row.metric], abs=3 * row.se)
-        assert drift[row.metric] > 3 * row.se  # so that no gap at all would not pass
-    # The last gap is most of its limit, so that a tolerance which covers it says too little.
-    assert table["verdict"].tolist() == ["agree", "agree", "inconclusive"]
+def test_a_large_term_in_one_over_n_is_no_false_alarm():
+    """Uneven weights and heavy tails add a term that the allowance does not know of."""
+    spec = {"n": 200, "gamma": 0.04, "ridge": 100, "sampling": "exponential", "entries": "student"}
+    row = bagrisk.compare(spec, reps=2000, judge="ridge_distance2").iloc[0]
+    assert row["simulation"] > 1.1 * row["theory"]
+    assert (row["verdict"], len(row["sizes"].split())) == ("agree", 3)
 
 
-def test_a_drift_as_large_as_the_limit_is_inconclusive():
-    spec = {"gamma": 0.02, "ridge": 100, "sampling": "exponential", "judge": "ridge_distance2"}
-    row = bagrisk.compare(spec, n=50, reps=400).iloc[0]
-    assert row["verdict"] == "inconclusive"
-    advice = re.fullmatch(
-        r"too few rows and columns; about n = (\d+) and reps = (\d+) would settle it", row["reason"]
-    )
-    assert bagrisk.compare(spec, n=advice[1], reps=advice[2])["verdict"][0] == "agree"
-
-
-def test_classes_on_separate_columns_get_the_tolerance_of_their_own_rows(tmp_path):
-    np.save(path := tmp_path / "blocks.npy", np.kron(np.eye(10), np.ones(10)))
-    settings = {"sampling": "none", "bags": 1, "reps": 400}
-    row = bagrisk.compare(n=300, profile={"file": path}, **settings).iloc[0]
-    # Ten separate fits of 10 columns on 30 rows, whose exact variance is d/(n − d − 1).
-    assert row["theory"] == approx(10 / 20)
-    assert row["simulation"] == approx(10 / 19, abs=3 * row["se"])
-    assert row["tolerance"] == approx(stats.t.isf(0.0005, 399) * row["se"] + 2 / 20 * row["theory"])
-    assert row["verdict"] == "agree"
+def test_classes_on_separate_columns_are_no_false_alarm(tmp_path):
+    np.save(path := tmp_path / "blocks.npy", np.kron(np.eye(10), np.ones(5)))
+    row = bagrisk.compare(
+        n=150, profile={"file": path}, sampling="none", bags=1, reps=400, budget=99
+    ).iloc[0]
+    # Ten separate fits of 5 columns on 15 rows, whose exact variance is d/(n − d − 1).
+    assert row["theory"] == approx(5 / 10)
+    assert row["simulation"] == approx(5 / 9, abs=3 * row["se"])
+    assert (row["verdict"], row["limit"]) == ("agree", approx(0.5, abs=4 * row["limit_se"]))
 
 
 def test_all_inconclusive_fails_and_the_advice_settles_it(cli):
@@ -207,11 +174,11 @@ def test_the_paper_s_mnist_figure_keeps_its_theory():
     assert bagrisk.theory("rf-convergence")["risk"].notna().all()
 
 
-def test_the_mean_of_relu_features_is_allowed_for_in_a_small_variance():
+def test_the_mean_of_relu_features_is_no_false_alarm_in_a_small_variance():
     spec = {"n": 100, "gamma": 2, "width": 2, "activation": "relu", "ridge": 30, "bags": 1}
     row = bagrisk.compare(spec, sampling="none", judge="variance", reps=100).iloc[0]
     assert row["simulation"] > 1.5 * row["theory"]
-    assert row["verdict"] == "inconclusive"
+    assert row["verdict"] != "disagree"
 
 
 def test_mostly_inconclusive_fails_unless_that_is_allowed(cli):

@@ -145,6 +145,8 @@ def mappings(**values):
     return st.fixed_dictionaries({}, optional=values)
 
 
+# The schema cannot know the names in a plugin.
+WITHOUT_CODE = [name for name in FLAGS if name not in ("formula", "member")]
 NUMBERS = st.sampled_from([0, 1, 2, 3.0, 0.5, 2.5, -1, 1e-40, 1e31, inf])
 NAMES = "best inf mnist none identity random student relu surrogate risk gamma log theory x"
 SCALARS = NUMBERS | st.sampled_from([*NAMES.split(), True, None])
@@ -161,7 +163,7 @@ FORMS = st.dictionaries(
     max_size=2,
 )
 VALUES = ONES | FORMS | st.lists(ONES | FORMS, max_size=2)
-BLOCKS = st.dictionaries(st.sampled_from(list(FLAGS)), VALUES, min_size=1, max_size=1)
+BLOCKS = st.dictionaries(st.sampled_from(WITHOUT_CODE), VALUES, min_size=1, max_size=1)
 PANELS = mappings(
     kind=st.sampled_from(["line", "table", "heatmap", "profile"]),
     x=st.sampled_from(["gamma", "risk"]),
