@@ -23,7 +23,7 @@ def _has_coefficients(scenario: "Scenario") -> bool:
 
 
 def _has_equivalent_ridge(scenario: "Scenario") -> bool:
-    return _has_coefficients(scenario) and scenario.estimator.objective is None
+    return _has_coefficients(scenario) and not scenario.estimator.needs_columns
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import hashlib
 import inspect
+import io
+import linecache
 import re
 import sys
 import sysconfig
@@ -10,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -19,6 +22,7 @@ from bagrisk.errors import InputError
 # cloudpickle gives each class a random name, which is no part of the code.
 CLASS_TAG = re.compile(rb"\x8c [0-9a-f]{32}")
 LIBRARY_FOLDERS = (Path(sysconfig.get_path("stdlib")), Path(__file__).parent)
+Files = dict[tuple[str, int], str]  # by a function's name and first line
 
 
 class UserCode:
@@ -31,11 +35,14 @@ class UserCode:
 
     def __init__(self, name: str, thing: Any, context: bytes = b"") -> None:
         self.name, self.thing = name, thing
+        self._files: Files = {}
         try:
             with _own_modules_by_value():
-                self._pickled = cloudpickle.dumps(thing)
+                pickler = _Pickler(content := io.BytesIO())
+                pickler.dump(thing)
         except Exception as error:
             raise self.error(f"it cannot be sent to a worker ({error})") from error
+        self._pickled, self._files = content.getvalue(), pickler.files
         self._digest = hashlib.sha256(CLASS_TAG.sub(b"", self._pickled) + context).hexdigest()
 
     def __eq__(self, other: object) -> bool:
@@ -51,7 +58,7 @@ class UserCode:
         return self.name
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("name", "_pickled", "_digest")}
+        return {name: getattr(self, name) for name in ("name", "_pickled", "_digest", "_files")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, thing=cloudpickle.loads(state["_pickled"]))
@@ -71,7 +78,7 @@ class UserCode:
         except InputError:
             raise
         except Exception as error:
-            raise blamed(error, self.name, self._definition()) from error
+            raise blamed(error, self.name, self._definition(), self._files) from error
 
     def error(self, problem: str) -> InputError:
         """For a result that cannot be used. It names the line where the code is defined."""
@@ -82,17 +89,42 @@ class UserCode:
         methods = [getattr(thing, name, None) for name in ("draw", "fit", "__call__")]
         for function in (thing, *methods):
             code = getattr(function, "__code__", None)
-            if code is not None and _is_own(code.co_filename):
-                return f"{code.co_filename}, line {code.co_firstlineno}, "
+            if code is not None and _is_own(file := _file_of(code, self._files)):
+                return f"{file}, line {code.co_firstlineno}, "
         return ""
 
 
-def blamed(error: Exception, name: str, otherwise: str = "") -> InputError:
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """It notes each function's file, which cloudpickle itself may leave out."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.files: Files = {}
+
+    def persistent_id(self, thing: object) -> None:
+        if isinstance(thing, CodeType):
+            self.files[thing.co_qualname, thing.co_firstlineno] = thing.co_filename
+
+
+def _file_of(code: CodeType, files: Files) -> str:
+    is_lost = code.co_filename.startswith("<")
+    return (
+        files.get((code.co_qualname, code.co_firstlineno), code.co_filename)
+        if is_lost
+        else code.co_filename
+    )
+
+
+def blamed(
+    error: Exception, name: str, otherwise: str = "", files: Files | None = None
+) -> InputError:
     """The message for an exception, at the last line of the user's own that it passed through."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if _is_own(f.filename)]
-    place = f"{frames[-1].filename}, line {frames[-1].lineno}, " if frames else otherwise
-    source = f"\n    {frames[-1].line}" if frames and frames[-1].line else ""
-    return InputError(f"{place}{name}: {type(error).__name__}: {error}{source}")
+    place, source = otherwise, ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if _is_own(file := _file_of(frame.f_code, files or {})):
+            linecache.checkcache(file)
+            place, source = f"{file}, line {line}, ", linecache.getline(file, line).strip()
+    return InputError(f"{place}{name}: {type(error).__name__}: {error}\n    {source}".rstrip())
 
 
 def is_code(value: object) -> bool:

@@ -27,7 +27,9 @@ def test_examples_run(page, cli):
     for language, code in blocks(page):
         if language == "yaml":
             Path(code.split()[1]).write_text(code, encoding="utf-8")
-        elif language == "python" and not re.search(r"dask_jobqueue|^class .*Bernoulli", code, re.MULTILINE):
+        elif language == "python" and not re.search(
+            r"dask_jobqueue|^class .*Bernoulli", code, re.MULTILINE
+        ):
             exec(code, namespace)
         elif language == "sh":
             for line in re.findall(r"^bagrisk ([^#\n]*)", code, re.MULTILINE):

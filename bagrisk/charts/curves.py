@@ -43,8 +43,13 @@ def spaced(values: Sequence[float], scale: str, count: int) -> list[float]:
 
 def is_costly(case: Case) -> bool:
     profile = case.population.profile
-    return BEST in case.settings.values() or (
-        profile is not None and len(profile.shares) > MANY_CLASSES
+    is_over_masks = (
+        case.settings["column_share"] != 1 and not case.population.covariance.is_diagonal
+    )
+    return (
+        BEST in case.settings.values()
+        or is_over_masks
+        or (profile is not None and len(profile.shares) > MANY_CLASSES)
     )
 
 

@@ -28,6 +28,11 @@ class Design:
     def gram(self) -> Array:
         return self.matrix @ self.matrix.T
 
+    @cached_property
+    def transposed(self) -> Array:
+        """Xᵀ, with each column of X in one piece."""
+        return np.ascontiguousarray(self.matrix.T)
+
     def gram_block(self, rows: Indices) -> Array:
         """A fresh copy of K on the given ascending rows and columns, in Fortran order."""
         if len(rows) == self.n:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bagrisk.estimator.deletion import FullFit, fit_all_rows, is_cheaper
 from bagrisk.estimator.design import Design
 from bagrisk.estimator.members import MemberFit, MemberSum, add_to_rows, fit_member
+from bagrisk.estimator.own_columns import fit_on_columns
 from bagrisk.model.arrays import Array
 from bagrisk.model.members import Member
 
@@ -47,6 +48,8 @@ class Ensemble:
 
     def _solve(self, member: Member) -> tuple[MemberFit, bool]:
         """Its fit, or its shift of the responses; and whether it is the second."""
+        if not member.has_all_columns:
+            return fit_on_columns(self.design, self.responses, member, self.penalty), False
         # A lone member would not repay the full fit.
         left_out = member.left_out if self.size > 0 else None
         if left_out is not None and is_cheaper(self.design, len(left_out)):

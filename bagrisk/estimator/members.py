@@ -74,6 +74,16 @@ def fit_member(design: Design, responses: Array, member: Member, penalty: float)
     return MemberFit((_by_svd if wide else _by_normal_equations)(features, targets, penalty))
 
 
+def fit_dense(features: Array, targets: Array, penalty: float) -> Array:
+    """The coefficients for rows that are weighted already, and share nothing with another fit."""
+    if len(features) > features.shape[1]:
+        return _by_normal_equations(features, targets, penalty)
+    factor = cholesky.factorise(cholesky.add_to_diagonal((features @ features.T).T, penalty))
+    if factor is None:
+        return _by_svd(features, targets, penalty)
+    return (cholesky.solve(factor, targets).T @ features).T
+
+
 def _gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) -> Array | None:
     """The factor of G = K[rows, rows] + penalty · diag(1/w), whose size is independent of d."""
     block = design.gram_block(rows)

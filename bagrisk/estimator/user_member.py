@@ -44,12 +44,14 @@ class UserMember(Objective):
         fit_one = self._fit_estimator if self.has_intercept else self._call_function
         for member in members:
             x, ys, weights = member.view(features, responses)
-            if not weights.any():
-                yield np.zeros((x.shape[1] + self.has_intercept, ys.shape[1]))
+            d, taken = features.shape[1], x.shape[1]
+            if not (weights.any() and taken):
+                yield np.zeros((d + self.has_intercept, ys.shape[1]))
                 continue
             # A member that draws at random makes the same draw for every response.
             seed = int(rng.integers(2**31))
-            yield np.column_stack([fit_one(x, y, weights, ridge, seed) for y in ys.T])
+            fits = np.column_stack([fit_one(x, y, weights, ridge, seed) for y in ys.T])
+            yield np.vstack([member.expanded(fits[:taken], d), fits[taken:]])
 
     def _call_function(self, x: Array, y: Array, weights: Array, ridge: float, seed: int) -> Array:
         offered = {"ridge": ridge, "rng": np.random.default_rng(seed)}

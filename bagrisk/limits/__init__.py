@@ -1,1 +1,1 @@
-"""Limiting values as n and d grow together. Nothing here draws a random number."""
+"""Limiting values as n and d grow together. Nothing here draws data or fits it."""

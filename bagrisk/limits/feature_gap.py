@@ -7,9 +7,10 @@ d_eff = (Σ_j S_j)²/Σ_j S_j² for the variances S. As a share of the risk, the
     2 min(m, 6n)/d_eff² + e⁵/(9 d_eff)
 
 The first term is for products of two coordinates: there are only d_eff² of them, and a large fit
-learns them. The second is for the spread of the rows' lengths, which the activation magnifies by
-its elasticity e: 0 for the sign, 1 for relu and 3 for the cube. The form is reasoned, and the
-constants are fitted to simulations; `tests/benchmarks/feature_gap.py` checks them on others.
+learns them. Members with features of their own count all of those in m. The second is for the
+spread of the rows' lengths, which the activation magnifies by its elasticity e: 0 for the sign, 1
+for relu and 3 for the cube. The form is reasoned, and the constants are fitted to simulations;
+`tests/benchmarks/feature_gap.py` checks them on others.
 """
 
 import numpy as np
@@ -17,30 +18,32 @@ import numpy as np
 from bagrisk.limits.mixture import mixture_of
 from bagrisk.model.activations import Activation
 from bagrisk.model.arrays import Array
-from bagrisk.model.scenario import Population
+from bagrisk.model.scenario import Population, Scenario
 
 LARGEST_GAP = 0.25
 WIDEST_THAT_MATTERS = 6  # features per row; a wider fit is already close to its kernel's
 
 
-def feature_gap(population: Population) -> float:
+def feature_gap(scenario: Scenario) -> float:
     """The gap as a share of the risk. It is 0 without true non-linear features."""
-    features = population.features
+    population, features = scenario.population, scenario.population.features
     if features is None or features.surrogate or features.activation.degree == 1:
         return 0.0
     mixture, coordinates = mixture_of(population), effective_coordinates(population)
     variances = np.vstack([mixture.train.variances, mixture.test.variances]) @ mixture.columns
     elasticity = _elasticity(features.activation, np.sqrt(variances))
-    learnt = min(features.width, WIDEST_THAT_MATTERS) * population.n
+    draws = scenario.estimator.bags if features.feature_draw == "independent" else 1
+    learnt = min(draws * features.width, WIDEST_THAT_MATTERS) * population.n
     return 2 * learnt / coordinates**2 + elasticity**5 / (9 * coordinates)
 
 
-def why_features_miss_limit(population: Population) -> str:
+def why_features_miss_limit(scenario: Scenario) -> str:
     """The reason to give no limit for these features; empty if it can be given."""
-    if feature_gap(population) <= LARGEST_GAP:
+    if feature_gap(scenario) <= LARGEST_GAP:
         return ""
+    count = effective_coordinates(scenario.population)
     return (
-        f"with about {effective_coordinates(population):.0f} effective coordinates, true features "
+        f"with about {count:.0f} effective coordinates, true features "
         f"can miss the limit by more than {LARGEST_GAP:.0%}; simulate measures them, and "
         "features: surrogate gives the limit"
     )

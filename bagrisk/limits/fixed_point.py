@@ -36,13 +36,24 @@ class FixedPoint:
     lost: Array  # κ/(t + κ)
 
 
-def solve_fixed_point(spectrum: Spectrum, law: WeightLaw, ridge: float) -> FixedPoint:
-    """Solve for c and κ. The threshold λ = 0, γ = θ is the limit from γ > θ."""
+def solve_fixed_point(
+    spectrum: Spectrum,
+    law: WeightLaw,
+    ridge: float,
+    sketched: Callable[[float, float], float] | None = None,
+) -> FixedPoint:
+    """Solve for c and κ. The threshold λ = 0, γ = θ is the limit from γ > θ.
+
+    Where the columns are `sketched`, that gives the log of the penalty which they feel in place of
+    κ, from log κ and E[h]. It needs λ > 0, and leaves `kept` and `lost` to the caller.
+    """
     log_w, log_t = np.log(law.values), np.log(spectrum.eigenvalues)
 
     def imbalance(log_c: float, log_kappa: float) -> float:
-        full_rows, rest_rows = _fill(log_w + log_c, law.probabilities)
-        full_columns, rest_columns = _fill(log_t - log_kappa, spectrum.counts)
+        full_rows, rest_rows = filled_mass(log_w + log_c, law.probabilities)
+        if sketched is not None:
+            log_kappa = sketched(log_kappa, full_rows + rest_rows)
+        full_columns, rest_columns = filled_mass(log_t - log_kappa, spectrum.counts)
         return (full_rows - full_columns) + (rest_rows - rest_columns)
 
     def log_kappa_at(log_c: float) -> float:
@@ -54,21 +65,21 @@ def solve_fixed_point(spectrum: Spectrum, law: WeightLaw, ridge: float) -> Fixed
     if ridge == math.inf:
         log_c, log_kappa = -math.inf, math.inf
     elif ridge > 0:
-        log_c = _root(lambda u: imbalance(u, log_kappa_at(u)))
+        log_c = log_root(lambda u: imbalance(u, log_kappa_at(u)))
         log_kappa = log_kappa_at(log_c)
     elif math.isclose(spectrum.rank, law.theta, rel_tol=THRESHOLD_TOLERANCE):
         log_c, log_kappa = math.inf, -math.inf
     elif spectrum.rank < law.theta:
-        log_c, log_kappa = _root(lambda u: imbalance(u, -math.inf)), -math.inf
+        log_c, log_kappa = log_root(lambda u: imbalance(u, -math.inf)), -math.inf
     else:
-        log_c, log_kappa = math.inf, _root(lambda u: imbalance(math.inf, u))
+        log_c, log_kappa = math.inf, log_root(lambda u: imbalance(math.inf, u))
     rows, columns = log_w + log_c, log_t - log_kappa
     return FixedPoint(
         math.exp(log_kappa), expit(rows), expit(-rows), expit(columns), expit(-columns)
     )
 
 
-def _fill(log_odds: Array, masses: Array) -> tuple[float, float]:
+def filled_mass(log_odds: Array, masses: Array) -> tuple[float, float]:
     """Σ mass · z/(1 + z) for z = exp(log_odds), as the mass with z > 1 and a remainder.
 
     Near a threshold the first parts of the two sides cancel exactly, and the remainders, which
@@ -79,7 +90,7 @@ def _fill(log_odds: Array, masses: Array) -> tuple[float, float]:
     return float(masses[full].sum()), float(masses @ np.where(full, -part, part))
 
 
-def _root(increasing: Callable[[float], float]) -> float:
+def log_root(increasing: Callable[[float], float]) -> float:
     """The zero of an increasing function of a logarithm: widen a bracket, then Brent's method."""
     direction = 1.0 if increasing(0.0) < 0 else -1.0
     near = 0.0

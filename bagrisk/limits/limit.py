@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from bagrisk.model.scenario import Scenario
@@ -15,6 +16,7 @@ class Limit:
     metrics: dict[str, float]
     margin: float  # 1 − x for a member paired with itself; 0 at the threshold
     effective_share: float  # E[h]²/E[h²], the share of rows that carry a member's fit
+    errors: dict[str, float] = field(default_factory=dict)  # if it is a mean of random terms
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,10 @@ class Theory(ABC):
             Refusal(name, f"the theory of {self.name} does not cover this {name}")
             for name in settings
         ]
+
+    def sharper_limit(self, scenario: Scenario, accuracy: Mapping[str, float]) -> Limit:
+        """If the limit has standard errors, those of some metrics cut to these shares of them."""
+        return self.limit(scenario)
 
     def largest_theta_is_best(self, scenario: Scenario) -> bool:
         """Whether, with the penalty tuned, no θ is known to beat the largest. It saves a search."""

@@ -1,27 +1,20 @@
-"""Limiting metrics of the linear model.
+"""Limiting metrics of the linear model, with every member on all the columns.
 
-With a = t/(t + κ) and p = 1 − h from the fixed point, a pair of members has
+The fit keeps a share a = t/(t + κ) of the signal along an eigenvector with eigenvalue t. With s the
+signal's energy there, any two members have the same terms of `pairs.py`:
 
-    x           = ρ · load                                  load      = γ⟨a²⟩
-    bias        = missed/(1 − x)                            missed    = Σ s t (1 − a)²
-    variance    = σ² x/(1 − x)                              recovered = Σ s a²
-    norm2       = recovered + test_error · ρ · inflation    inflation = γ⟨a²/t⟩
-    train_error = V · test_error
-
-where s is the signal's energy along each eigenvector. A member paired with itself has the overlap
-ρ = E[h²]/E[h]² and the residual share V = E[p²]; two different members have ρ = 1 and V = E[p]².
-The margin 1 − x vanishes at the threshold. So that it does not cancel, it is computed from
-spare = γ⟨a(1 − a)⟩, which is what the load leaves of E[h].
+    missed = Σ s t (1 − a)²      recovered = Σ s a²      load = γ⟨a²⟩      inflation = γ⟨a²/t⟩
 """
 
-import math
+from dataclasses import replace
 
-from bagrisk.limits.fixed_point import FixedPoint, solve_fixed_point
-from bagrisk.limits.limit import Limit, Theory, over_pairs, quotient
-from bagrisk.limits.spectrum import spectrum_of
+from bagrisk.limits.fixed_point import solve_fixed_point
+from bagrisk.limits.limit import Limit, Theory, quotient
+from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
+from bagrisk.limits.spectrum import Spectrum, spectrum_of
+from bagrisk.model.arrays import Array
 from bagrisk.model.samplings import RatioSampling
 from bagrisk.model.scenario import Scenario
-from bagrisk.model.weight_laws import WeightLaw
 
 
 class LinearTheory(Theory):
@@ -34,7 +27,7 @@ class LinearTheory(Theory):
         return linear_limit(scenario)
 
     def largest_theta_is_best(self, scenario: Scenario) -> bool:
-        """Any ensemble is some ridge fit plus scatter, and all rows give every ridge with none.
+        """All rows reach every κ that fewer do, and add the least scatter to it.
 
         A user's sampling need not come nearer to all rows as θ grows.
         """
@@ -47,53 +40,29 @@ class LinearTheory(Theory):
 def linear_limit(scenario: Scenario) -> Limit:
     """Every limiting metric of the scenario."""
     spectrum, estimator = spectrum_of(scenario.population), scenario.estimator
-    law, bags, noise = estimator.sampling.law(), estimator.bags, scenario.sigma**2
+    law = estimator.sampling.law()
     point = solve_fixed_point(spectrum, law, estimator.ridge)
+    rows, terms = row_terms(law, point), shrinking_terms(scenario, spectrum, point.kept, point.lost)
+    limit = ensemble_limit(scenario, rows, terms, terms)
 
-    t, energy = spectrum.eigenvalues, scenario.r**2 * spectrum.energy
-    missed = float(energy @ (t * point.lost**2))
-    recovered = float(energy @ point.kept**2)
-    load = float(spectrum.counts @ point.kept**2)
-    spare = float(spectrum.counts @ (point.kept * point.lost))
-    inflation = float(spectrum.counts @ (point.kept**2 / t))
-    mean_slack = (1 - law.theta) + float(law.probabilities @ point.slack)
-    mean_square_slack = (1 - law.theta) + float(law.probabilities @ point.slack**2)
-    dispersion, leverage_slack = _leverage_moments(law, point)
-
-    def pair(overlap: float, margin: float, residual_share: float) -> dict[str, float]:
-        return {
-            "bias": quotient(missed, margin),
-            "variance": quotient(noise * overlap * load, margin),
-            "train_error": quotient((noise + missed) * residual_share, margin),
-            "norm2": recovered + quotient((noise + missed) * overlap * inflation, margin),
-        }
-
-    # By the fixed point, each 1 − x is a sum of positive terms.
-    same_margin = leverage_slack + (1 + dispersion) * spare
-    different_margin = mean_slack + spare
-    same = pair(1 + dispersion, same_margin, mean_square_slack)
-    different = pair(1.0, different_margin, mean_slack**2)
-    mean = {name: over_pairs(same[name], different[name], bags) for name in same}
-    risk = mean["bias"] + mean["variance"]
-    scatter = (noise + missed) * inflation * dispersion / bags
-    metrics = mean | {
-        "risk": risk,
-        "test_error": risk + noise,
-        "adversarial_risk": scenario.adversarial_risk(risk, mean["norm2"]),
+    same_margin, different_margin = rows.margins(terms, terms)
+    scatter = (
+        (scenario.sigma**2 + terms.missed) * terms.inflation * rows.dispersion / estimator.bags
+    )
+    about_ridge = {
         "ridge_distance2": quotient(scatter, same_margin * different_margin),
-        "ridge_equivalent": point.effective_ridge * mean_slack,
+        "ridge_equivalent": point.effective_ridge * rows.mean_slack,
     }
-    return Limit(metrics, same_margin, 1 / (1 + dispersion))
+    return replace(limit, metrics=limit.metrics | about_ridge)
 
 
-def _leverage_moments(law: WeightLaw, point: FixedPoint) -> tuple[float, float]:
-    """ρ − 1 = Var(h)/E[h]², and E[hp]/E[h]."""
-    mean = float(law.probabilities @ point.leverage)
-    if mean == 0:  # an infinite penalty: every member is 0
-        return 0.0, 1.0
-    # h and p vary alike, and the smaller of them carries more digits.
-    smaller = point.leverage if mean < law.theta / 2 else point.slack
-    deviation = (smaller - (law.probabilities / law.theta) @ smaller) / mean
-    within_bag = math.fsum(law.probabilities * deviation**2)
-    leverage_slack = float(law.probabilities @ (point.leverage * point.slack)) / mean
-    return (1 - law.theta) / law.theta + within_bag, leverage_slack
+def shrinking_terms(scenario: Scenario, spectrum: Spectrum, kept: Array, lost: Array) -> PairTerms:
+    """For two fits that each keep the share a of every eigenvector, and lose 1 − a."""
+    t, energy = spectrum.eigenvalues, scenario.r**2 * spectrum.energy
+    return PairTerms(
+        missed=float(energy @ (t * lost**2)),
+        recovered=float(energy @ kept**2),
+        load=float(spectrum.counts @ kept**2),
+        inflation=float(spectrum.counts @ (kept**2 / t)),
+        spare=float(spectrum.counts @ (kept * lost)),
+    )

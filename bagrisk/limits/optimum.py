@@ -1,11 +1,11 @@
-"""The θ and λ of least limiting risk.
+"""The θ, λ and α of least limiting risk.
 
 The risk can have several valleys, with a spike or a kink at the threshold between them, and is
 often flat. So each search scans a grid, refines every valley in it, and breaks ties by rule.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -16,8 +16,35 @@ from scipy.optimize import minimize_scalar
 from bagrisk.limits.theory import limit_of, theory_of
 from bagrisk.model.scenario import Scenario
 
-LEAST_THETA = 1e-6
+LEAST_THETA = LEAST_SHARE = 1e-6
 TIE = 1e-11  # relative; the limits are a little more accurate than this
+
+
+def tuned(scenario: Scenario, names: Collection[str]) -> Scenario:
+    """The scenario with those of `theta`, `ridge` and `column_share` at their joint best."""
+    if "column_share" in names:
+        return with_best_column_share(scenario, lambda one: tuned(one, {*names} - {"column_share"}))
+    if "theta" in names:
+        return with_best_theta(scenario, best_ridge="ridge" in names)
+    return with_best_ridge(scenario) if "ridge" in names else scenario
+
+
+def with_best_column_share(scenario: Scenario, tune: Callable[[Scenario], Scenario]) -> Scenario:
+    """The scenario at its best α, with the rest set by `tune` at each. Ties go to the largest α."""
+
+    @cache
+    def at(share: float) -> Scenario:
+        return tune(replace(scenario, estimator=replace(scenario.estimator, column_share=share)))
+
+    grid = {*np.geomspace(LEAST_SHARE, 0.05, 6), *np.linspace(0.1, 0.9, 9), 0.95, 0.99, 1.0}
+    # Where nothing else is tuned there is a spike, with a valley on each side of it.
+    untuned = replace(scenario, estimator=replace(scenario.estimator, column_share=0.5))
+    if at(0.5) == untuned:
+        threshold = 0.5 * scenario.estimator.theta / theory_of(untuned).threshold_theta(untuned)
+        offsets = np.geomspace(1e-6, 0.3, 8)
+        grid |= {*threshold * np.r_[1 - offsets, 1, 1 + offsets]}
+    shares = sorted(float(share) for share in grid if LEAST_SHARE <= share <= 1)
+    return at(_least(lambda share: limit_of(at(share)).metrics["risk"], shares, preferred=[1.0]))
 
 
 def with_best_ridge(scenario: Scenario) -> Scenario:

@@ -31,7 +31,7 @@ LEAST_MARGIN = 1e-10
 class ProfiledTheory(Theory):
     name = "profiles and random features"
     understands = frozenset(["covariance", "entries", "bags", "ridge", "r", "sigma"]) | frozenset(
-        ["profile", "test_profile", "features", "surrogate", "test_n"]
+        ["profile", "test_profile", "features", "surrogate", "test_n", "feature_draw"]
     )
     leaves_threshold = frozenset(["signal", "weight_profile"])
 
@@ -64,16 +64,18 @@ def profiled_limit(scenario: Scenario) -> Limit:
         float(classes.shares @ classes.variances @ mixture.columns)
         for classes in (mixture.train, mixture.test)
     )
+    features = scenario.population.features
+    is_shared = features is None or features.feature_draw == "shared"
     if estimator.ridge == math.inf:  # nothing is fitted
         errors, margin, share = np.array([[[test_power, 0], [train_power, 1]]] * 2), 1.0, 1.0
     else:
         point, previous = _solve(mixture, estimator.sampling.law(), estimator.ridge)
-        errors, margin, share = point.errors(), point.margin(), point.effective_share()
+        errors, margin, share = point.errors(is_shared), point.margin(), point.effective_share()
         if estimator.ridge == 0:
             sizes = np.array([[test_power, 1], [train_power, 1]])
             errors[errors < 1e-28 * sizes] = 0  # what the stand-in for λ = 0 leaves behind
             if previous is not None:
-                errors, margin = _at_threshold(errors, previous.errors(), sizes), 0.0
+                errors, margin = _at_threshold(errors, previous.errors(is_shared), sizes), 0.0
 
     def of_ensemble(error: int, source: int) -> float:
         power = signal if source == SIGNAL else noise
@@ -111,27 +113,37 @@ class _Iterate:
         """
         remainder = self.mixture.train.shares * ((self.pull * self.slack) @ self.law.probabilities)
         source = self.transfer @ remainder + self.ridge * self.resolvent.ridge_response()
-        traces, growth = self._amplify(self.same_feedback, np.column_stack([source, self.traces])).T
+        traces, growth = self._amplify(
+            self.transfer, self.same_feedback, np.column_stack([source, self.traces])
+        ).T
         return traces, 1 / float(np.abs(growth / self.traces).max())
 
-    def errors(self) -> Array:
+    def errors(self, share_features: bool) -> Array:
         """By pair, error and source: the parts due to a unit signal and to unit noise."""
-        train, test, law = self.mixture.train, self.mixture.test, self.law
-        to_test = test.shares @ self.resolvent.transfer(test)
-        missed_on_test = test.shares @ self.resolvent.missed_signal(test)
-        sources = np.column_stack([self.resolvent.missed_signal(train), np.ones(len(train.shares))])
+        train, law = self.mixture.train, self.law
         outside = 1 - law.theta
         same = self.same_feedback, outside + self.slack**2 @ law.probabilities
         different = (
             train.shares * (self.pull @ law.probabilities) ** 2,
             (outside + self.slack @ law.probabilities) ** 2,
         )
-        pairs = []
-        for feedback, residual_share in (same, different):
-            on_new_rows = self._amplify(feedback, sources)
-            risk = np.array([missed_on_test, 0]) + (to_test * feedback) @ on_new_rows
-            pairs.append([risk, (train.shares * residual_share) @ on_new_rows])
-        return np.array(pairs)
+        return np.array([self._of_pair(*same, True), self._of_pair(*different, share_features)])
+
+    def _of_pair(self, feedback: Array, residual_share: Array, share_features: bool) -> list[Array]:
+        """The risk and the training error, from the pair's πU and V."""
+        train, test, resolvent = self.mixture.train, self.mixture.test, self.resolvent
+        transfer = (
+            self.transfer if share_features else resolvent.transfer(train, share_features=False)
+        )
+        to_test = test.shares @ resolvent.transfer(test, share_features=share_features)
+        on_train, on_test = (
+            resolvent.missed_signal(classes, share_features=share_features)
+            for classes in (train, test)
+        )
+        sources = np.column_stack([on_train, np.ones(len(train.shares))])
+        on_new_rows = self._amplify(transfer, feedback, sources)
+        risk = np.array([test.shares @ on_test, 0]) + (to_test * feedback) @ on_new_rows
+        return [risk, (train.shares * residual_share) @ on_new_rows]
 
     def margin(self) -> float:
         """1 minus the spectral radius of TπU, which is similar to a symmetric matrix."""
@@ -145,14 +157,14 @@ class _Iterate:
         mean, square = (shares @ leverage**k @ self.law.probabilities for k in (1, 2))
         return float(mean**2 / square)
 
-    def _amplify(self, feedback: Array, sources: Array) -> Array:
+    def _amplify(self, transfer: Array, feedback: Array, sources: Array) -> Array:
         """(I − T diag(feedback))⁻¹ sources.
 
         In units of δ the matrix is diagonally dominant by rows. Factorising its transpose then
         swaps none, and keeps each class's digits though δ may span forty orders of magnitude.
         """
         units = self.traces[:, None]
-        system = np.eye(len(units)) - self.transfer * (feedback * self.traces) / units
+        system = np.eye(len(units)) - transfer * (feedback * self.traces) / units
         factor, pivots, _ = lapack.dgetrf(system.T, overwrite_a=True)
         return units * lapack.dgetrs(factor, pivots, sources / units, trans=1)[0]
 

@@ -36,13 +36,18 @@ class Resolvent:
         self.damping = (1 + aspect * g * load) ** -2.0  # e
         self.coupling = mixture.width * g / float(floor + columns @ (load * self.damping))  # m/(nΔ)
 
-    def transfer(self, classes: Classes) -> Array:
-        """T_ck = (a_c² a_k² Σ_j S_cj S_kj q_j² + m ω_c ω_k/Δ)/n, for training classes k."""
+    def transfer(self, classes: Classes, *, share_features: bool = True) -> Array:
+        """T_ck = (a_c² a_k² Σ_j S_cj S_kj q_j² + m ω_c ω_k/Δ)/n, for training classes k.
+
+        Here and in F, two members that do not `share_features` have no term in Δ.
+        """
         train = self.mixture.train
         scale = np.sqrt(self.mixture.gamma * self.mixture.columns) * self.gains
         right = train.slopes[:, None] ** 2 * train.variances * scale
         same = classes is train
         left = right if same else classes.slopes[:, None] ** 2 * classes.variances * scale
+        if not share_features:
+            return left @ right.T
         through_features = np.outer(self._exposure(classes), self._exposure(train))
         return left @ right.T + self.coupling * through_features
 
@@ -53,10 +58,12 @@ class Resolvent:
             return mixture.train.variances @ (mixture.gamma * mixture.columns * self.gains**2)
         return self.coupling * self._exposure(mixture.train)
 
-    def missed_signal(self, classes: Classes) -> Array:
+    def missed_signal(self, classes: Classes, *, share_features: bool = True) -> Array:
         """F_c/r² = ⟨S_cj (1 − a_c C_j q_j)²⟩ + ψ ⟨C_j² e_j⟩ ω_c/Δ."""
         columns = self.mixture.columns
         unfitted = 1 - np.outer(classes.slopes, self.alignment * self.gains)
+        if not share_features:
+            return (classes.variances * unfitted**2) @ columns
         leaked = columns @ (self.alignment**2 * self.damping) * self.coupling / self.mixture.gamma
         return (classes.variances * unfitted**2) @ columns + leaked * self._exposure(classes)
 

@@ -4,12 +4,13 @@ To add one, write its class beside its mathematics, and list it in `THEORIES`.
 """
 
 from bagrisk.errors import SettingError
+from bagrisk.limits.columns import ColumnTheory
 from bagrisk.limits.limit import Limit, Refusal, Theory
 from bagrisk.limits.linear import LinearTheory
 from bagrisk.limits.profiled import ProfiledTheory
 from bagrisk.model.scenario import Scenario
 
-THEORIES: list[Theory] = [LinearTheory(), ProfiledTheory()]
+THEORIES: list[Theory] = [LinearTheory(), ColumnTheory(), ProfiledTheory()]
 
 
 def why_no_theory(scenario: Scenario) -> Refusal | None:

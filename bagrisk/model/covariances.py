@@ -1,7 +1,7 @@
 """The covariance Σ = U diag(t) Uᵀ of a row of X."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +11,12 @@ from bagrisk.model.arrays import Array, Frozen, Indices, split_by_shares
 
 
 class Covariance(ABC):
-    """A covariance for every dimension d, or for the one that it fixes."""
+    """A covariance for every dimension d, or for the one that it fixes.
+
+    With a `rotation`, its eigenvectors are uniformly random, and fixed by that seed.
+    """
+
+    rotation: int | None = None
 
     @abstractmethod
     def eigenvalues(self, d: int) -> Array:
@@ -19,11 +24,11 @@ class Covariance(ABC):
 
     @property
     def is_diagonal(self) -> bool:
-        return True
+        return self.rotation is None
 
     def eigenvectors(self, d: int) -> Array | None:
         """U, of shape (d, d), or None where Σ is diagonal."""
-        return None
+        return None if self.rotation is None else _haar(self.rotation, d)
 
     @property
     def mean_eigenvalue(self) -> float:
@@ -40,10 +45,11 @@ class Covariance(ABC):
 
 @dataclass(frozen=True)
 class Blocks(Covariance):
-    """Σ is diagonal, and a share `shares[k]` of its entries equal `values[k]`."""
+    """A share `shares[k]` of the eigenvalues equal `values[k]`."""
 
     values: tuple[float, ...]
     shares: tuple[float, ...]
+    rotation: int | None = None
 
     def __post_init__(self) -> None:
         if len(self.values) != len(self.shares):
@@ -62,7 +68,7 @@ class Blocks(Covariance):
         return np.repeat(self.values, self.sizes(d))
 
     def at_size(self, d: int) -> Covariance:
-        return Blocks(self.values, tuple((self.sizes(d) / d).tolist()))
+        return replace(self, shares=tuple((self.sizes(d) / d).tolist()))
 
 
 IDENTITY = Blocks((1.0,), (1.0,))
@@ -70,9 +76,10 @@ IDENTITY = Blocks((1.0,), (1.0,))
 
 @dataclass(frozen=True)
 class PowerLaw(Covariance):
-    """Σ is diagonal with t_j ∝ j⁻ᵃ, scaled to mean 1."""
+    """t_j ∝ j⁻ᵃ, scaled to mean 1."""
 
     exponent: float
+    rotation: int | None = None
 
     def eigenvalues(self, d: int) -> Array:
         decay = np.arange(1.0, d + 1) ** -self.exponent
@@ -108,6 +115,7 @@ class Explicit(Covariance):
 
     spectrum: Frozen
     basis: Frozen | None = None
+    rotation: int | None = None
 
     def __post_init__(self) -> None:
         if not self.spectrum.array.max() > 0:
@@ -137,7 +145,7 @@ class Explicit(Covariance):
 
     @property
     def is_diagonal(self) -> bool:
-        return self.basis is None
+        return self.basis is None and self.rotation is None
 
     @property
     def d(self) -> int:
@@ -153,10 +161,18 @@ class Explicit(Covariance):
     def repeated(self, times: int) -> Covariance:
         """Copies along the diagonal."""
         basis = self.basis and Frozen(np.kron(np.eye(times), self.basis.array))
-        return Explicit(Frozen(np.tile(self.spectrum.array, times)), basis)
+        return Explicit(Frozen(np.tile(self.spectrum.array, times)), basis, self.rotation)
 
     def eigenvectors(self, d: int) -> Array | None:
-        return None if self.basis is None else self.basis.array
+        if self.basis is None or self.rotation is not None:
+            return super().eigenvectors(d)
+        return self.basis.array
+
+
+@lru_cache(maxsize=3)
+def _haar(seed: int, d: int) -> Array:
+    basis, triangle = np.linalg.qr(np.random.default_rng([seed, d]).standard_normal((d, d)))
+    return basis * np.sign(triangle.diagonal())
 
 
 def _ar1_density(rho: float, frequency: Array) -> Array:
@@ -180,7 +196,7 @@ def _ar1_frequencies(rho: float, d: int) -> Array:
             return frequency
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=3)
 def _ar1_eigenvectors(correlation: float, d: int) -> Array:
     rho = abs(correlation)
     frequency = _ar1_frequencies(rho, d)

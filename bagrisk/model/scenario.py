@@ -4,6 +4,7 @@ import math
 from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 
 from bagrisk.errors import SettingError
+from bagrisk.model.column_samplings import DENSE
 from bagrisk.model.covariances import IDENTITY, Covariance
 from bagrisk.model.features import RandomFeatures
 from bagrisk.model.objective import Objective
@@ -35,6 +36,11 @@ class Population:
     def is_plain(self) -> bool:
         """Whether this is the linear model on identically distributed rows."""
         return self.profile is None and self.features is None
+
+    @property
+    def draws_features_anew(self) -> bool:
+        """Whether each member has random features of its own."""
+        return self.features is not None and self.features.feature_draw == "independent"
 
     @property
     def is_white(self) -> bool:
@@ -93,13 +99,25 @@ class Population:
 class Estimator:
     """The mean of `bags` members, each minimising (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖².
 
-    With an `objective`, a member minimises that instead.
+    With an `objective`, a member minimises that instead. It takes a share `column_share` of the
+    columns, by `column_sampling`.
     """
 
     sampling: Sampling
     bags: float = 1
     ridge: float = 0.0
     objective: Objective | None = None
+    column_share: float = 1.0
+    column_sampling: str = "subsample"
+
+    @property
+    def takes_columns(self) -> bool:
+        """Whether a member sees anything but all the columns, or a rotation of them."""
+        return self.column_share < 1 or self.column_sampling == "gaussian"
+
+    @property
+    def subsamples_columns(self) -> bool:
+        return self.column_share < 1 and self.column_sampling not in DENSE
 
     @property
     def theta(self) -> float:
@@ -109,13 +127,15 @@ class Estimator:
     @property
     def needs_columns(self) -> bool:
         """Whether the fit would change if X's columns were rotated."""
-        return self.objective is not None
+        return self.objective is not None or self.takes_columns
 
     @property
     def members_are_alike(self) -> bool:
         """Whether one member stands for any number. Any field not named here may part them."""
-        plain = Estimator(self.sampling, self.bags, self.ridge)
-        return self == plain and self.sampling.is_constant()
+        plain = Estimator(
+            self.sampling, self.bags, self.ridge, column_sampling=self.column_sampling
+        )
+        return self == plain and not self.takes_columns and self.sampling.is_constant()
 
 
 @dataclass(frozen=True)
@@ -132,6 +152,11 @@ class Scenario:
         """The scenario whose limit a simulation should match: every ratio as it is rounded."""
         sampling = self.estimator.sampling.at_size(self.population.n)
         estimator = replace(self.estimator, sampling=sampling)
+        if estimator.column_share < 1 and estimator.column_sampling != "bernoulli":
+            columns = self.population.fitted_columns
+            estimator = replace(
+                estimator, column_share=round(estimator.column_share * columns) / columns
+            )
         return replace(self, population=self.population.at_size(), estimator=estimator)
 
     @property
@@ -141,12 +166,9 @@ class Scenario:
 
     def ratios(self) -> list[float]:
         """The counts that a simulation rounds, each divided by n."""
-        features = self.population.features
-        return [
-            self.population.gamma,
-            self.estimator.theta,
-            *([features.width] if features else []),
-        ]
+        population, estimator = self.population, self.estimator
+        fitted = population.features.width if population.features else population.gamma
+        return [population.gamma, fitted, estimator.column_share * fitted, estimator.theta]
 
     def departures(self) -> list[str]:
         """The names of the fields, here and in its parts, that differ from their defaults."""

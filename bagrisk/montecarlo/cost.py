@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bagrisk.estimator.design import TALLEST_SHARED_GRAM
+from bagrisk.model.column_samplings import DENSE
 from bagrisk.model.samplings import Sampling
-from bagrisk.model.scenario import Population
+from bagrisk.model.scenario import Population, Scenario
 from bagrisk.montecarlo.reduced import reduced_columns
 from bagrisk.montecarlo.trial import Trial, by_members, by_population, members_needed
 
@@ -41,6 +42,8 @@ def peak_bytes(trial: Trial) -> float:
         numbers += 4 * (n + population.features.test_n) * columns
     if estimator.needs_columns:
         numbers += 5 * n * columns + 3 * d * d * (not population.covariance.is_diagonal)
+    if estimator.takes_columns and estimator.column_sampling in DENSE:
+        numbers += 4 * estimator.column_share * columns**2
     if _rotates(population):
         numbers += 3 * d * d
     if estimator.sampling.mixes_rows:
@@ -69,13 +72,28 @@ def _fit_operations(trials: Sequence[Trial]) -> float:
     count = 0.0
     for shared, group in by_members(trials).items():
         n, columns, draws = shared.population.n, shared.population.fitted_columns, group[0].draws
-        members = max(members_needed(trial.scenario.estimator) for trial in group)
-        each = _member_operations(shared.estimator.sampling, n, columns, draws)
+        members = max(members_needed(trial.scenario) for trial in group)
+        taken = max(1, round(shared.estimator.column_share * columns))
+        each = _member_operations(shared.estimator.sampling, n, taken, draws)
+        each += _own_operations(shared, taken)
         if shared.estimator.objective is not None:  # it shares nothing, and solves each response
             each = (2 * draws + 1) * (OPERATIONS_PER_CALL + 10 * n * columns * min(n, columns))
         references = len({trial.equivalent_ridge for trial in group} - {None})
         count += members * each + references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
         count += len(group) * (OPERATIONS_PER_TRIAL + 16 * draws * n * columns)
+    return count
+
+
+def _own_operations(scenario: Scenario, taken: int) -> float:
+    """For a member with its own features or columns: drawing them, and its own Gram matrix."""
+    population, estimator = scenario.population, scenario.estimator
+    rows, columns = estimator.theta * population.n, population.fitted_columns
+    count = _data_operations(population) if population.draws_features_anew else 0.0
+    if estimator.takes_columns:
+        count += rows * taken * (min(rows, taken) + 150)
+    if estimator.takes_columns and estimator.column_sampling in DENSE:
+        count += columns * taken * (OPERATIONS_PER_DRAW + 2 * population.n)
+        count += 8 * columns * taken**2 * (estimator.column_sampling == "orthogonal")
     return count
 
 

@@ -16,12 +16,17 @@ class FeatureMap:
     over j of the product of their variances.
     """
 
-    def __init__(self, features: RandomFeatures, n: int, d: int, streams: Streams) -> None:
+    def __init__(
+        self, features: RandomFeatures, n: int, d: int, streams: Streams, member: int
+    ) -> None:
         self.features, self.streams = features, streams
+        self.owner = [member] if member else []  # the first member's features are the shared ones
         m, profile = features.count(n), features.weight_profile
         self.neuron_variances = np.ones((1, d)) if profile is None else profile.variances
         self.neuron_counts = np.array([m]) if profile is None else profile.counts(m)
-        self.weights = streams.named("weights", d).standard_normal((m, d)) / math.sqrt(d)
+        self.weights = streams.named("weights", d, *self.owner).standard_normal((m, d)) / math.sqrt(
+            d
+        )
         if profile is not None:
             self.weights *= np.sqrt(self.neuron_variances).repeat(self.neuron_counts, axis=0)
 
@@ -39,5 +44,7 @@ class FeatureMap:
         def by_entry(by_class: Array) -> Array:
             return by_class.repeat(counts, axis=0).repeat(self.neuron_counts, axis=1)
 
-        noise = self.streams.named("chaos", name, inputs.shape).standard_normal(inputs.shape)
+        noise = self.streams.named("chaos", name, inputs.shape, *self.owner).standard_normal(
+            inputs.shape
+        )
         return by_entry(slopes) * inputs + by_entry(np.sqrt(chaos)) * noise

@@ -3,12 +3,35 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from bagrisk.model.arrays import Array
 from bagrisk.model.scenario import Scenario
-from bagrisk.montecarlo.sample import Sample
+
+
+class Residuals(Protocol):
+    """What the metrics need of a `Sample`."""
+
+    @property
+    def draws(self) -> int: ...
+
+    @property
+    def is_scaled(self) -> bool: ...
+
+    def test_residuals(self, coefficients: Array, /) -> Array: ...
+
+    def train_residuals(self, coefficients: Array, /) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Ensembles:
+    """For each size, the mean fit of that many members to the `sample`. See `Fit` for `splits`."""
+
+    sample: Residuals
+    means: dict[int, Array]
+    splits: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +53,9 @@ class Moments:
     """What `bagrisk.metrics` measures from. `ridge_fit` fits the equivalent ridge."""
 
     scenario: Scenario
-    sample: Sample
+    sample: Residuals
     fit: Fit
-    ridge_fit: Callable[[], Array]
+    ridge_fit: Callable[[], Array] | None
 
     @cached_property
     def _risk_parts(self) -> tuple[float, float]:
@@ -62,6 +85,8 @@ class Moments:
 
     @property
     def ridge_distance2(self) -> float:
+        if self.ridge_fit is None:
+            return np.nan
         ridge = self.ridge_fit()
         return sum(self._from_signal_and_noise(lambda coefficients: coefficients - ridge))
 

@@ -10,13 +10,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
 from bagrisk.estimator.design import Design
 from bagrisk.model.arrays import Array
 from bagrisk.model.members import Member
 from bagrisk.model.scenario import Scenario
-from bagrisk.montecarlo.sample import Sample, eigenvectors_of
-from bagrisk.montecarlo.streams import Streams
+from bagrisk.montecarlo.moments import Ensembles
+from bagrisk.montecarlo.sample import Sample
 
 LINEAR_TO = 1e-6  # a fit is linear if it is so to this relative accuracy
 
@@ -26,22 +27,18 @@ def fit_real_responses(
     scenario: Scenario,
     members: Iterable[Member],
     sizes: Collection[int],
-    streams: Streams,
-) -> tuple[Sample, dict[int, Array], bool]:
-    """The sample at its real scale, each ensemble's mean coefficients, and whether those split."""
+    rng: Generator,
+) -> Ensembles:
+    """The ensembles, on the sample at its real scale."""
     objective = scenario.estimator.objective
     assert objective is not None
     scaled = _scaled(sample, scenario)
     signals, noises = np.hsplit(scaled.responses, 2)
     # The last response has no noise. It shows whether the fit is linear.
     responses = np.hstack([signals + noises, signals - noises, signals[:, :1]])
-    basis, features = eigenvectors_of(scenario.population), sample.design.matrix
-    if basis is not None:
-        features = features @ basis.T
+    basis, features = sample.basis, sample.real_design.matrix
 
-    fits = objective.solve(
-        features, responses, members, scenario.estimator.ridge, streams.named("solver")
-    )
+    fits = objective.solve(features, responses, members, scenario.estimator.ridge, rng)
     total, means, splits = np.zeros(1), {}, True
     for size, fit in enumerate(fits, 1):
         plus, minus, clean = np.hsplit(fit, [sample.draws, 2 * sample.draws])
@@ -53,7 +50,7 @@ def fit_real_responses(
             means[size] = total / size
             if basis is not None:
                 means[size][: len(basis)] = basis.T @ means[size][: len(basis)]
-    return (_with_intercept(scaled) if objective.has_intercept else scaled), means, splits
+    return Ensembles(_with_intercept(scaled) if objective.has_intercept else scaled, means, splits)
 
 
 def _scaled(sample: Sample, scenario: Scenario) -> Sample:

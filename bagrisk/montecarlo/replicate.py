@@ -1,7 +1,7 @@
 """One replicate of several trials that share their data."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -10,12 +10,12 @@ from bagrisk.estimator.ensemble import nested_ensembles
 from bagrisk.metrics import MEASURED, METRICS
 from bagrisk.model.arrays import Array
 from bagrisk.model.members import Member
-from bagrisk.model.scenario import Estimator, Scenario
+from bagrisk.model.scenario import Scenario
 from bagrisk.montecarlo.columns import SharedColumns
-from bagrisk.montecarlo.moments import Fit, Moments
+from bagrisk.montecarlo.moments import Ensembles, Fit, Moments
 from bagrisk.montecarlo.nonlinear import fit_real_responses
-from bagrisk.montecarlo.reduced import can_reduce
-from bagrisk.montecarlo.sample import Sample, draw_sample
+from bagrisk.montecarlo.own_features import fit_own_features
+from bagrisk.montecarlo.sample import Sample, draw_sample, is_reduced, size_needed
 from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import (
     MEMBERS_PER_HALF,
@@ -34,14 +34,20 @@ def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
     """
     streams, groups = Streams(trials[0].seed, replicate), by_population(trials)
     draws = trials[0].draws
-    white = [one for one in groups if one.is_white and not can_reduce(one, draws)]
-    columns = SharedColumns(white[-1], streams) if white else None
+    # The widest draw that is made column by column serves the narrower ones.
+    white = [
+        t.scenario.population
+        for t in trials
+        if t.scenario.population.is_white
+        and not is_reduced(t.scenario.population, draws, size_needed(t.scenario))
+    ]
+    columns = SharedColumns(max(white, key=lambda one: one.d), streams) if white else None
     members = SharedMembers(streams)
     metrics: dict[Trial, list[float]] = {}
     for population, group in groups.items():
-        for full_size in {trial.scenario.estimator.needs_columns for trial in group}:
-            sample = draw_sample(population, streams, draws, columns, full_size=full_size)
-            alike = [t for t in group if t.scenario.estimator.needs_columns == full_size]
+        for size in {size_needed(trial.scenario) for trial in group}:
+            sample = draw_sample(population, streams, draws, columns, size=size)
+            alike = [trial for trial in group if size_needed(trial.scenario) == size]
             metrics |= _measure_all(sample, alike, members)
     return np.array([metrics[trial] for trial in trials])
 
@@ -56,36 +62,51 @@ def _measure_all(
 
     metrics = {}
     for shared, group in by_members(trials).items():
-        sizes = {size for trial in group for size in _sizes(trial.scenario.estimator)}
-        fitted, means, splits = _fit(sample, shared, sizes, members)
+        sizes = {size for trial in group for size in _sizes(trial.scenario)}
+        ensembles = _fit(sample, shared, sizes, members)
         for trial in group:
-            fit = Fit(*_sides(trial.scenario.estimator, means), splits)
-            moments = Moments(
-                trial.scenario, fitted, fit, partial(ridge_fit, trial.equivalent_ridge)
+            fit = Fit(*_sides(trial.scenario, ensembles.means), ensembles.splits)
+            ridge = (
+                None
+                if trial.equivalent_ridge is None
+                else partial(ridge_fit, trial.equivalent_ridge)
             )
+            moments = Moments(trial.scenario, ensembles.sample, fit, ridge)
             metrics[trial] = [_measure(name, moments) for name in MEASURED]
     return metrics
 
 
 def _fit(
     sample: Sample, scenario: Scenario, sizes: Collection[int], shared: SharedMembers
-) -> tuple[Sample, dict[int, Array], bool]:
-    """The sample as it was fitted, each ensemble's mean coefficients, and whether those split."""
-    members, ridge = shared.first(scenario, max(sizes)), scenario.estimator.ridge
-    if scenario.estimator.objective is not None:
-        return fit_real_responses(sample, scenario, members, sizes, shared.streams)
-    return sample, nested_ensembles(sample.design, sample.responses, members, ridge, sizes), True
+) -> Ensembles:
+    members, estimator = shared.first(scenario, max(sizes)), scenario.estimator
+    rng = shared.streams.named("solver") if estimator.objective else None
+
+    def fit(sample: Sample, members: Iterable[Member], sizes: Collection[int]) -> Ensembles:
+        if rng is not None:
+            return fit_real_responses(sample, scenario, members, sizes, rng)
+        design, responses = sample.design, sample.responses
+        if estimator.subsamples_columns and sample.basis is not None:
+            means = nested_ensembles(sample.real_design, responses, members, estimator.ridge, sizes)
+            return Ensembles(sample, {size: sample.basis.T @ mean for size, mean in means.items()})
+        return Ensembles(
+            sample, nested_ensembles(design, responses, members, estimator.ridge, sizes)
+        )
+
+    if scenario.population.draws_features_anew:
+        return fit_own_features(sample, members, sizes, lambda own, member: fit(own, [member], [1]))
+    return fit(sample, members, sizes)
 
 
-def _sizes(estimator: Estimator) -> list[int]:
+def _sizes(scenario: Scenario) -> list[int]:
     """The ensembles whose means the estimator needs."""
-    size = members_needed(estimator)
-    return [MEMBERS_PER_HALF, size] if estimator.bags == math.inf and size > 1 else [size]
+    size = members_needed(scenario)
+    return [MEMBERS_PER_HALF, size] if scenario.estimator.bags == math.inf and size > 1 else [size]
 
 
-def _sides(estimator: Estimator, means: dict[int, Array]) -> tuple[Array, Array]:
+def _sides(scenario: Scenario, means: dict[int, Array]) -> tuple[Array, Array]:
     """One ensemble twice; or, for B = ∞, the means of the first and the second half."""
-    *half, whole = (means[size] for size in _sizes(estimator))
+    *half, whole = (means[size] for size in _sizes(scenario))
     return (half[0], 2 * whole - half[0]) if half else (whole, whole)
 
 

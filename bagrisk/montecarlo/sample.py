@@ -1,11 +1,14 @@
 """One draw of the data.
 
-A covariance's rows are given in its eigenbasis. Rotating the columns of X rotates every member's
-coefficients with them, so no metric changes, and the risk becomes a weighted sum of squares.
+A covariance's rows are given in its eigenbasis, where the risk is a weighted sum of squares. Ridge
+on all the columns rotates with them, so no metric changes. Any other fit takes `real_design`.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -14,7 +17,7 @@ from bagrisk.estimator.design import Design
 from bagrisk.model.arrays import Array, Indices
 from bagrisk.model.entries import ENTRIES
 from bagrisk.model.profiles import Profile
-from bagrisk.model.scenario import Population
+from bagrisk.model.scenario import Population, Scenario
 from bagrisk.montecarlo.columns import SharedColumns
 from bagrisk.montecarlo.feature_map import FeatureMap
 from bagrisk.montecarlo.reduced import at_full_size, can_reduce, draw_reduced
@@ -37,6 +40,19 @@ class Sample:
     draws: int
     test_weights: Array | None = None  # what multiplies each test row, if there are rows
     is_scaled: bool = False  # whether the responses have their real r and σ after all
+    population: Population | None = None  # if X is in the eigenbasis of its covariance
+    redrawn: Callable[[int], "Sample"] | None = None  # with a member's own random features
+
+    @property
+    def basis(self) -> Array | None:
+        """U, if X is really `design` times Uᵀ."""
+        if self.population is None:
+            return None
+        return self.population.covariance.eigenvectors(self.population.d)
+
+    @cached_property
+    def real_design(self) -> Design:
+        return self.design if self.basis is None else Design(self.design.matrix @ self.basis.T)
 
     def test_residuals(self, coefficients: Array) -> Array:
         """The squared length of a column is its risk."""
@@ -49,24 +65,49 @@ class Sample:
         return (self.responses - self.design.matrix @ coefficients) / math.sqrt(self.design.n)
 
 
+class Size(Enum):
+    """How many columns of X a fit needs."""
+
+    ANY = "as few as keep its law"
+    LIFTED = "all d, as the reduced draw turned at random, so that a ridge fit would not differ"
+    DRAWN = "all d, drawn directly"
+
+
+def size_needed(scenario: Scenario) -> Size:
+    if scenario.estimator.takes_columns:
+        return Size.DRAWN
+    return Size.ANY if scenario.estimator.objective is None else Size.LIFTED
+
+
+def is_reduced(population: Population, draws: int, size: Size) -> bool:
+    return size is not Size.DRAWN and can_reduce(population, draws)
+
+
 def draw_sample(
     population: Population,
     streams: Streams,
     draws: int = DRAWS,
     columns: SharedColumns | None = None,
     *,
-    full_size: bool = False,
+    size: Size = Size.ANY,
 ) -> Sample:
-    """With so many signals and noise vectors. Unless `full_size`, X may have under d columns.
+    """With so many signals and noise vectors. At `Size.ANY`, X may have under d columns.
 
     `columns` saves work where several white populations are drawn, and changes no value.
     """
-    if can_reduce(population, draws):
+    if is_reduced(population, draws, size):
         drawn = draw_reduced(population, streams, draws)
-        drawn = at_full_size(drawn, population, streams, draws) if full_size else drawn
+        drawn = at_full_size(drawn, population, streams, draws) if size is Size.LIFTED else drawn
         responses, truth = _responses(drawn.rows, drawn.signals, streams, draws)
         deviations = np.sqrt(drawn.variances)
-        return Sample(Design(drawn.rows), responses, deviations, deviations[:, None] * truth, draws)
+        return Sample(
+            Design(drawn.rows),
+            responses,
+            deviations,
+            deviations[:, None] * truth,
+            draws,
+            population=population,
+        )
 
     n, d, features = population.n, population.d, population.features
     variances, _ = _classes(population, population.profile)
@@ -88,28 +129,30 @@ def draw_sample(
     test_variances, test_shares = _classes(population, population.test_profile)
     if features is None:
         deviations = np.sqrt(test_shares @ test_variances)
-        return Sample(design, responses, deviations, deviations[:, None] * truth, draws)
+        return Sample(
+            design, responses, deviations, deviations[:, None] * truth, draws, population=population
+        )
 
     # Every test class gets a row, and a weight that makes its share exact.
     test_counts = np.maximum(np.rint(test_shares * features.test_n), test_shares > 0).astype(int)
     rng = streams.named("test rows", d, population.entries)
     test_rows = _draw_rows(population, test_variances, test_counts, rng)
     roots = np.sqrt(test_shares.repeat(test_counts) / test_counts.repeat(test_counts))[:, None]
-    transform = FeatureMap(features, n, d, streams)
-    design = Design(transform(rows, variances, counts, "training"))
-    test_design = roots * transform(test_rows, test_variances, test_counts, "test")
-    return Sample(design, responses, test_design, roots * (test_rows @ truth), draws, roots[:, 0])
+    test_truth = roots * (test_rows @ truth)
+
+    def with_features(member: int) -> Sample:
+        transform = FeatureMap(features, n, d, streams, member)
+        design = Design(transform(rows, variances, counts, "training"))
+        test_design = roots * transform(test_rows, test_variances, test_counts, "test")
+        return Sample(design, responses, test_design, test_truth, draws, roots[:, 0])
+
+    return replace(with_features(0), redrawn=with_features)
 
 
 def _responses(rows: Array, signals: Array, streams: Streams, draws: int) -> tuple[Array, Array]:
     """Y, and the true coefficients of each of its columns."""
     noise = streams.named("noise", len(rows)).standard_normal((len(rows), draws))
     return np.hstack([rows @ signals, noise]), np.hstack([signals, np.zeros((len(signals), draws))])
-
-
-def eigenvectors_of(population: Population) -> Array | None:
-    """U, if the features are drawn in its basis and so are really (the rows) · Uᵀ."""
-    return None if population.features else population.covariance.eigenvectors(population.d)
 
 
 def _classes(population: Population, profile: Profile | None) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bagrisk.estimator.ensemble import bagged_coefficients
 from bagrisk.model.scenario import Scenario
-from bagrisk.montecarlo.sample import draw_sample
+from bagrisk.montecarlo.sample import Size, draw_sample
 from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import draw_members, members_needed
 
@@ -15,12 +15,12 @@ from bagrisk.montecarlo.trial import draw_members, members_needed
 def time_fit(scenario: Scenario, streams: Streams) -> float:
     """Seconds to draw the members and fit them to one response. Drawing X and y is not timed."""
     sample, estimator = (
-        draw_sample(scenario.population, streams, full_size=True),
+        draw_sample(scenario.population, streams, size=Size.DRAWN),
         scenario.estimator,
     )
     response = scenario.r * sample.responses[:, :1] + scenario.sigma * sample.responses[:, -1:]
     stream = draw_members(scenario, streams)
-    size = members_needed(estimator)
+    size = members_needed(scenario)
     rows = np.ascontiguousarray(sample.design.matrix)
     start = perf_counter()
     members = list(islice(stream, size))

@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
+from bagrisk.model.column_samplings import COLUMN_SAMPLINGS, DENSE
 from bagrisk.model.members import Member
 from bagrisk.model.samplings import Sampling
-from bagrisk.model.scenario import Estimator, Population, Scenario
+from bagrisk.model.scenario import Population, Scenario
 from bagrisk.montecarlo.streams import Streams
 
 # An infinite ensemble is measured through two independent ones of this many members.
@@ -54,19 +56,43 @@ def by_members(trials: Sequence[Trial]) -> dict[Scenario, list[Trial]]:
     return groups
 
 
-def members_needed(estimator: Estimator) -> int:
-    """How many members a replicate of this estimator solves."""
-    if estimator.members_are_alike:
+def members_needed(scenario: Scenario) -> int:
+    """How many members a replicate solves."""
+    estimator = scenario.estimator
+    if estimator.members_are_alike and not scenario.population.draws_features_anew:
         return 1
     return 2 * MEMBERS_PER_HALF if estimator.bags == math.inf else int(estimator.bags)
 
 
 def draw_members(scenario: Scenario, streams: Streams) -> Iterator[Member]:
     """Endless members, of which every ensemble takes the first."""
+    return _with_columns(_draw_rows(scenario, streams), scenario, streams)
+
+
+def _draw_rows(scenario: Scenario, streams: Streams) -> Iterator[Member]:
     sampling, n = scenario.estimator.sampling, scenario.population.n
     rng = streams.named("members", n, sampling.stream_name)
     while True:
         yield sampling.member(rng, n)
+
+
+def _with_columns(
+    members: Iterable[Member], scenario: Scenario, streams: Streams
+) -> Iterator[Member]:
+    """Each draws its columns independently of its rows."""
+    estimator, d = scenario.estimator, scenario.population.fitted_columns
+    if not estimator.takes_columns:
+        yield from members
+        return
+    name, share = estimator.column_sampling, estimator.column_share
+    rng = streams.named("own columns", d, name)
+    for member in members:
+        taken: Any = COLUMN_SAMPLINGS[name](rng, d, share)
+        yield (
+            replace(member, column_sketch=taken)
+            if name in DENSE
+            else replace(member, columns=taken)
+        )
 
 
 class SharedMembers:
@@ -78,9 +104,9 @@ class SharedMembers:
 
     def first(self, scenario: Scenario, count: int) -> Iterable[Member]:
         key = sampling, n = scenario.estimator.sampling, scenario.population.n
-        members = islice(draw_members(scenario, self.streams), count)
-        if sampling.mixes_rows or count * n > MOST_KEPT_WEIGHTS:
-            return members
-        if len(self._drawn.get(key, ())) < count:
-            self._drawn[key] = list(members)
-        return self._drawn[key][:count]
+        rows: Iterable[Member] = islice(_draw_rows(scenario, self.streams), count)
+        if not sampling.mixes_rows and count * n <= MOST_KEPT_WEIGHTS:
+            if len(self._drawn.get(key, ())) < count:
+                self._drawn[key] = list(rows)
+            rows = self._drawn[key][:count]
+        return _with_columns(rows, scenario, self.streams)

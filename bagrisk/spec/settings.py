@@ -84,11 +84,14 @@ _NOT_SIMULATED = Idle("simulate", lambda simulate: not simulate, "simulate is fa
 _CODE = OneOf(tuple, takes_code=True)
 _SHARES = Vector(Number(0, 1), adds_to_one=True)
 _FILE = Form({"file": File()}, {}, "{file: PATH}")
+_ROTATE = {"rotate": Switch()}
 _COVARIANCES = (
-    Form({"eigenvalues": Vector(Number())}, {"shares": _SHARES}, "{eigenvalues: [2, 1]}"),
+    Form(
+        {"eigenvalues": Vector(Number())}, {"shares": _SHARES, **_ROTATE}, "{eigenvalues: [2, 1]}"
+    ),
     Form({"ar1": Number(-0.999999999, 0.999999999)}, {}, "{ar1: 0.5}"),
-    Form({"power_law": Number(0, 10)}, {}, "{power_law: 1}"),
-    _FILE,
+    Form({"power_law": Number(0, 10)}, _ROTATE, "{power_law: 1}"),
+    replace(_FILE, optional=_ROTATE),
 )
 _SIGNALS = (
     Form({"energy": _SHARES}, {}, "{energy: [0.9, 0.1]}"),
@@ -225,6 +228,26 @@ SETTINGS = {
     ),
     "reps": Setting(_count(1e7), 100, "Replicates.", phrase="{} replicates", simulation_only=True),
     "seed": Setting(Number(0, 1e15, integer=True), 0, "Seed.", simulation_only=True),
+    "column_share": Setting(
+        Number(SMALLEST, 1, words=(BEST,)),
+        1.0,
+        "Share of columns that a member takes, or best.",
+        symbol="α",
+        axis=r"share of columns $\alpha$",
+    ),
+    "column_sampling": Setting(
+        OneOf(_names_in("column_samplings", "COLUMN_SAMPLINGS")),
+        "subsample",
+        "How a member takes its columns.",
+        phrase="{} columns",
+    ),
+    "feature_draw": Setting(
+        one_of("shared", "independent"),
+        "shared",
+        "Whether each member has its own features.",
+        _NEEDS_WIDTH,
+        phrase="{} W",
+    ),
     "member": Setting(_CODE, None, "Your own fit, in place of least squares.", phrase="{}"),
     "formula": Setting(_CODE, None, "Your own limit, to judge in place of ours."),
 }

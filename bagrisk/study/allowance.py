@@ -3,7 +3,7 @@
 That term is of order 1/n, and grows without bound towards the threshold. As a share of the limit,
 
     gap       = margin · rows            (rows = θn, the size of a bag)
-    allowance = 2/gap + 2v/gap²          (v is the variance of that size)
+    allowance = 2/gap + 2v/gap²          (v is the variance of that size, plus that of its columns)
 
 The 2 is empirical. It decides how soon a case agrees, but never that one disagrees.
 """
@@ -25,6 +25,9 @@ def allowance_of(case: Case) -> float | None:
     n, theta = case.population.n, _share_of_rows(case)
     gap = case.limit_at_size.margin * theta * n
     variance = case.at_size.estimator.sampling.size_variance(n, theta)
+    estimator = case.scenario.estimator
+    if estimator.column_sampling == "bernoulli":
+        variance += case.population.d * estimator.column_share * (1 - estimator.column_share)
     return 2 / gap + 2 * variance / gap / gap if gap > 0 else math.inf
 
 

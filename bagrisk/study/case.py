@@ -1,7 +1,7 @@
 """A case with its numbers worked out, each when it is first needed."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -25,7 +25,14 @@ from bagrisk.study.scenarios import scenario_of, with_best
 class Case:
     """One row of the tables: what the theory says of it, and the trial that would simulate it."""
 
-    def __init__(self, spec: CaseSpec, inputs: Inputs, repeats: int = 1) -> None:
+    def __init__(
+        self,
+        spec: CaseSpec,
+        inputs: Inputs,
+        repeats: int = 1,
+        accuracy: Mapping[str, float] | None = None,
+    ) -> None:
+        self.accuracy = accuracy or {}  # see `Theory.sharper_limit`
         self.spec, self.settings, self.inputs = spec, spec.settings, inputs
         with self.errors_in_place():
             scenario = scenario_of(spec.settings, inputs)
@@ -36,10 +43,18 @@ class Case:
 
     def repeated(self, times: int) -> "Case":
         """The case at that many times its size."""
-        return Case(self.spec, self.inputs, times)
+        return Case(self.spec, self.inputs, times, self.accuracy)
+
+    def sharpened(self, metric: str, share: float) -> "Case":
+        """The case with any standard error in that limit cut to a share of it."""
+        return (
+            Case(self.spec, self.inputs, accuracy={metric: share})
+            if self.claim_error(metric)
+            else self
+        )
 
     def with_changes(self, changes: Settings) -> "Case":
-        return Case(self.spec.with_changes(changes), self.inputs)
+        return Case(self.spec.with_changes(changes), self.inputs, accuracy=self.accuracy)
 
     def moved_to(self, variable: str, value: float) -> "Case":
         """The case at another point along an axis."""
@@ -99,7 +114,7 @@ class Case:
         if self.refusal is not None:
             return self.refusal.problem
         with self.errors_in_place():
-            return why_features_miss_limit(self.population)
+            return why_features_miss_limit(self._untuned)
 
     @property
     def has_limits(self) -> bool:
@@ -121,10 +136,26 @@ class Case:
     @cached_property
     def theory(self) -> dict[str, float]:
         """The limiting metrics for the settings as given."""
-        if self.why_no_limit:
-            return {}
+        return {} if self.why_no_limit else self._metrics(self._limit)
+
+    @property
+    def theory_errors(self) -> dict[str, float]:
+        """Their standard errors, where the theory is itself a mean of random terms."""
+        return {} if self.why_no_limit else self._limit.errors
+
+    @cached_property
+    def _limit(self) -> Limit:
         with self.errors_in_place():
-            return self._metrics(limit_of(self.scenario))
+            return limit_of(self.scenario)
+
+    def claim_error(self, metric: str) -> float:
+        """The standard error of what the simulation is judged against."""
+        if self.settings["formula"] or self.limit_at_size is None:
+            return 0.0
+        errors = self.limit_at_size.errors
+        if metric == "rescaled_train_error":
+            return rescaled(errors.get("train_error", 0.0), self.scenario.estimator.theta)
+        return errors.get(metric, 0.0)
 
     @property
     def theory_at_size(self) -> dict[str, float]:
@@ -138,7 +169,7 @@ class Case:
         """It says how near the threshold is, even where its metrics do not hold."""
         theory = theory_of_threshold(self.scenario)
         with self.errors_in_place():
-            return theory.limit(self.at_size) if theory else None
+            return theory.sharper_limit(self.at_size, self.accuracy) if theory else None
 
     @property
     def excess(self) -> float:

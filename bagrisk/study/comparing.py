@@ -19,6 +19,7 @@ from bagrisk.verdicts.first_look import LARGEST_TOLERANCE, FirstLook, rounded_up
 
 AGREE, DISAGREE, INCONCLUSIVE = "agree", "disagree", "inconclusive"
 AT_THRESHOLD = "at the threshold, where no n settles it; move gamma or theta"
+ROUNDS_TO_THRESHOLD = "at the threshold, or infinite, once the sizes are rounded; raise n"
 WITHOUT_ALLOWANCE = 0.05  # the `within` of a case that can have no first look
 # A suspect is resolved to half of its difference, but within these bounds.
 SUSPECT_WITHIN = (0.02, 0.1)
@@ -66,7 +67,7 @@ class Comparison:
         judged = {pair: self._first_look(*pair, measured) for pair in self.pairs}
         climb_all(list(self.ladders.values()), self.runner)
         for pair, ladder in self.ladders.items():
-            judged[pair] = self._by_limit(pair[0], judged[pair], ladder)
+            judged[pair] = self._by_limit(judged[pair], ladder)
         return tables.results_table([(pair[0], asdict(one)) for pair, one in judged.items()])
 
     def _add_ladder(self, case: Case, metric: str, within: float, budget: float) -> None:
@@ -92,7 +93,15 @@ class Comparison:
 
         scale, allowance = scale_of(case, metric), allowance_of(case) or 0.0
         values = measured[case][metric]
-        look = FirstLook(values, found.theory, scale, allowance, case.rounding, len(self.pairs))
+        look = FirstLook(
+            values,
+            found.theory,
+            scale,
+            allowance,
+            case.rounding,
+            len(self.pairs),
+            case.claim_error(metric),
+        )
         found = _with_tolerance(case, found, look.tolerance)
         if allowance > LARGEST_TOLERANCE:
             return replace(found, reason=_advice(case, look))
@@ -109,7 +118,9 @@ class Comparison:
             else replace(found, reason=_advice(case, look))
         )
 
-    def _by_limit(self, case: Case, first: Judgement, ladder: Ladder) -> Judgement:
+    def _by_limit(self, first: Judgement, ladder: Ladder) -> Judgement:
+        case = ladder.case
+        first = replace(first, theory=case.claimed_at_size[first.metric])
         line, shortfall = ladder.result.line, ladder.result.shortfall
         found = replace(first, reason=first.reason + shortfall)
         if line is None:
@@ -121,7 +132,7 @@ class Comparison:
         found = replace(
             _with_tolerance(case, found, tolerance * scale),
             limit=first.theory + (line.intercept - 1) * scale,
-            limit_se=line.intercept_se * scale,
+            limit_se=line.limit_se * scale,
             finite_size=line.slope,
             sizes=" ".join(map(str, line.sizes)),
         )
@@ -155,7 +166,7 @@ def _why_not_judged(case: Case, metric: str) -> str:
     if metric not in case.claimed_at_size:
         return case.why_no_limit
     if math.isinf(case.claimed_at_size[metric]) or allowance_of(case) == math.inf:
-        return AT_THRESHOLD
+        return ROUNDS_TO_THRESHOLD if abs(case.excess) > 1e-12 else AT_THRESHOLD
     return ""
 
 

@@ -51,7 +51,7 @@ class LimitEstimates:
             values: list[Any] = [math.nan, math.nan, math.nan, ""]
             if ladder and (line := ladder.result.line) and not line.is_too_curved(ladder.within):
                 slope = line.slope / line.intercept if abs(line.intercept) > 1e-6 else math.nan
-                limit, error = line.intercept * ladder.unit, line.intercept_se * ladder.unit
+                limit, error = line.intercept * ladder.unit, line.limit_se * ladder.unit
                 values = [limit, error, slope, " ".join(map(str, line.sizes))]
             results |= dict(zip(names, values, strict=True))
         return results

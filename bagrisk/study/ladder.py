@@ -66,7 +66,8 @@ class Ladder:
     ) -> None:
         self.metric, self.share, self.unit = metric, share, 1.0
         self.within, self.budget, self.comparisons = within, budget, comparisons
-        self.sizes = Sizes(case, has_formula=share is not None)
+        self.case = case.sharpened(metric, within / 20) if share else case
+        self.sizes = Sizes(self.case, has_formula=share is not None)
         self._spent: Request = {}
         self.result = Climb(None)
 
@@ -88,7 +89,7 @@ class Ladder:
             if (samples := self._samples(cases, self._pilot(cases), values)) is None:
                 obstacle = f"this member has no {self.metric}, since it is not linear in y"
                 break
-            seen = _line(cases, samples)
+            seen = self._line(cases, samples)
             reps = [0] * len(cases)
             while not seen.is_too_curved(self.within) or (
                 not any(reps) and self._obstacle(first + 1)
@@ -108,7 +109,7 @@ class Ladder:
                 reps = planned if needed <= self.budget else self._short(cases, planned)
                 values = yield self._paid(self._main(cases, reps))
                 samples = self._samples(cases, self._main(cases, reps), values) or samples
-                seen = line = _line(cases, samples)
+                seen = line = self._line(cases, samples)
                 if not line.is_too_curved(self.within) and line.resolves(
                     self.within, self.comparisons
                 ):
@@ -152,7 +153,17 @@ class Ladder:
 
     def _plan(self, cases: list[Case], deviations: list[float], next_order: float) -> list[int]:
         costs = [operations([self._trial(case, MAIN_SEEDS)]) for case in cases]
-        return plan_reps(deviations, costs, self.within, next_order, self.comparisons)
+        return plan_reps(
+            deviations, costs, self.within, next_order, self.comparisons, self._theory_error(cases)
+        )
+
+    def _line(self, cases: list[Case], samples: list[Array]) -> Line:
+        return fit_line([case.population.n for case in cases], samples, self._theory_error(cases))
+
+    def _theory_error(self, cases: list[Case]) -> float:
+        """As a share of the limit. The largest size has the most weight in the intercept."""
+        error = cases[-1].claim_error(self.metric) if self.share else 0.0
+        return error and error / abs(cases[-1].claimed_at_size[self.metric])
 
     def _short(self, cases: list[Case], planned: list[int]) -> list[int]:
         share = self.budget / 10 / self._seconds(self._main(cases, planned))
@@ -209,10 +220,6 @@ def sizes_table(ladders: Mapping[tuple[Case, str], Ladder]) -> pd.DataFrame:
             row = {"metric": metric, "line": number, "size": size}
             results.append((case, row | {name: value / unit for name, value in shares.items()}))
     return results_table(results)
-
-
-def _line(cases: list[Case], samples: list[Array]) -> Line:
-    return fit_line([case.population.n for case in cases], samples)
 
 
 def _seconds(request: Request) -> float:

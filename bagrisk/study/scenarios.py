@@ -3,12 +3,12 @@
 A setting goes to the scenario's field of its name. Only those that must be built are named here.
 """
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from bagrisk.errors import SettingError
 from bagrisk.estimator.user_member import UserMember
-from bagrisk.limits.optimum import with_best_ridge, with_best_theta
+from bagrisk.limits.optimum import tuned
 from bagrisk.model.activations import ACTIVATIONS, Activation, Polynomial
 from bagrisk.model.covariances import Explicit
 from bagrisk.model.features import RandomFeatures
@@ -17,7 +17,7 @@ from bagrisk.model.scenario import Estimator, Population, Scenario
 from bagrisk.model.signals import GivenSignal
 from bagrisk.model.user_parts import UserActivation, UserSampling
 from bagrisk.spec.settings import TUNABLE
-from bagrisk.spec.values import BEST, Settings
+from bagrisk.spec.values import BEST, Settings, lookup
 from bagrisk.study.inputs import Inputs, normalised
 from bagrisk.user_code import UserCode
 
@@ -36,9 +36,7 @@ def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
 
 
 def with_best(scenario: Scenario, settings: Settings) -> Scenario:
-    if settings["theta"] == BEST:
-        return with_best_theta(scenario, best_ridge=settings["ridge"] == BEST)
-    return with_best_ridge(scenario) if settings["ridge"] == BEST else scenario
+    return tuned(scenario, {name for name in TUNABLE if settings[name] == BEST})
 
 
 def sampling_of(value: Any, theta: float) -> Sampling:
@@ -69,6 +67,8 @@ def _population(settings: Settings, inputs: Inputs) -> Population:
         inputs.get(name, settings[name])
         for name in ("covariance", "signal", "profile", "test_profile", "weight_profile")
     )
+    if lookup(settings, "covariance.rotate"):
+        covariance = replace(covariance, rotation=settings["seed"])
     n, gamma = settings["n"], settings["gamma"]
     if profile is not None:
         gamma = profile.d / n

@@ -41,7 +41,7 @@ class Sizes:
         largest = 3 * math.sqrt(largest_next_order(within))
         for times in range(MOST_DOUBLINGS):
             case = self.doubled(times)
-            if (allowance_of(case) or 0.0) <= largest and feature_gap(case.population) <= largest:
+            if (allowance_of(case) or 0.0) <= largest and feature_gap(case.scenario) <= largest:
                 return times
             if times and not self.converges(times - 1):
                 return times
@@ -49,7 +49,7 @@ class Sizes:
 
     def converges(self, times: int) -> bool:
         """Whether true features approach their limit, as they do not on a steep spectrum."""
-        gaps = [feature_gap(self.doubled(k).population) for k in (times, times + 1)]
+        gaps = [feature_gap(self.doubled(k).scenario) for k in (times, times + 1)]
         return gaps[1] <= 0.7 * gaps[0]
 
     @cached_property

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 
 from bagrisk.execution.versions import source_digest
-from bagrisk.limits.optimum import LEAST_THETA
+from bagrisk.limits.optimum import LEAST_SHARE, LEAST_THETA
 from bagrisk.model.samplings import SAMPLINGS
 from bagrisk.spec.cases import expand
 from bagrisk.spec.document import Spec
@@ -78,7 +78,11 @@ class Study:
         """Where a `best` lies at the end of its range."""
         notes = []
         largest = sorted({kind.largest_theta for kind in SAMPLINGS.values()})
-        for name, ends in {"theta": (LEAST_THETA, *largest), "ridge": (0.0, math.inf)}.items():
+        for name, ends in {
+            "theta": (LEAST_THETA, *largest),
+            "ridge": (0.0, math.inf),
+            "column_share": (LEAST_SHARE, 1.0),
+        }.items():
             found = [case.value_used(name) for case in self.cases if case.settings[name] == BEST]
             notes += [
                 f"The best {name} is at the boundary, {end:.10g}, in {found.count(end)} case(s)."

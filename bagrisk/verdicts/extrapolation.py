@@ -42,6 +42,11 @@ class Line:
     def next_order(self) -> float:
         return (self.slope / self.sizes[0]) ** 2
 
+    @property
+    def limit_se(self) -> float:
+        """The intercept's standard error, with the next order counted as a further error."""
+        return math.hypot(self.intercept_se, self.next_order / 2)
+
     def uncertainty(self, comparisons: int) -> float:
         """How far the true limit may lie from the intercept."""
         return _quantile(self.freedom, comparisons) * self.intercept_se + self.next_order
@@ -65,8 +70,11 @@ def largest_next_order(within: float) -> float:
     return within / 8
 
 
-def fit_line(sizes: Sequence[int], samples: Sequence[Array]) -> Line:
-    """Weighted least squares on each size's mean, from independent samples of y."""
+def fit_line(sizes: Sequence[int], samples: Sequence[Array], shared_error: float = 0.0) -> Line:
+    """Weighted least squares on each size's mean, from independent samples of y.
+
+    `shared_error` is one that no number of samples reduces, such as the theory's own.
+    """
     means = np.array([sample.mean() for sample in samples])
     errors = np.array([sample.std(ddof=1) / math.sqrt(len(sample)) for sample in samples])
     scales = np.maximum(errors, 1e-12 + 1e-6 * errors.max())  # a value may have no scatter
@@ -78,7 +86,7 @@ def fit_line(sizes: Sequence[int], samples: Sequence[Array]) -> Line:
         tuple(means.tolist()),
         tuple(errors.tolist()),
         intercept=float(solution[0]),
-        intercept_se=float(deviations[0]),
+        intercept_se=math.hypot(deviations[0], shared_error),
         slope=float(solution[1]) * sizes[0],
         slope_se=float(deviations[1]) * sizes[0],
         misfit=float(np.linalg.norm((means - design @ solution) / scales)),
@@ -92,6 +100,7 @@ def plan_reps(
     within: float,
     next_order: float,
     comparisons: int,
+    shared_error: float = 0.0,
 ) -> list[int]:
     """The replicates at each size that resolve `within` at the least cost, with a little to spare.
 
@@ -99,6 +108,7 @@ def plan_reps(
     """
     spare = _least_shift(within) - 2 * min(next_order, 1.5 * largest_next_order(within))
     wanted_se = 0.92 * spare / (_quantile(4 * LEAST_REPS, comparisons) - float(ndtri(MISS)))
+    wanted_se = math.sqrt(max(wanted_se**2 - shared_error**2, wanted_se**2 / 9))
     weights = np.array([END_WEIGHTS[0], MIDDLE_WEIGHT, END_WEIGHTS[1]]) * deviations
     roots = np.sqrt(costs)
     reps = weights / roots * (weights @ roots) / wanted_se**2

@@ -22,7 +22,8 @@ LARGEST_TOLERANCE = 0.25  # as a share of the scale; a wider one could hide too 
 class FirstLook:
     """Replicates' `values` against a limit that is `expected`, in a run of so many `comparisons`.
 
-    The `allowance` is a share of the `scale`, and the `floor` is for rounding.
+    The `allowance` is a share of the `scale`, and the `floor` is for rounding. A limit that is
+    itself a mean of random terms has an `expected_se`.
     """
 
     values: Array
@@ -31,6 +32,7 @@ class FirstLook:
     allowance: float
     floor: float
     comparisons: int
+    expected_se: float = 0.0
 
     @property
     def finite_size(self) -> float:
@@ -75,7 +77,7 @@ class FirstLook:
         if len(self.values) == 1:
             return math.inf
         quantile = -float(stdtrit(reps - 1, LEVEL / self.comparisons / 2))
-        return quantile * float(self.values.std(ddof=1)) / math.sqrt(reps)
+        return quantile * math.hypot(self.values.std(ddof=1) / math.sqrt(reps), self.expected_se)
 
 
 def rounded_up(count: float) -> int:

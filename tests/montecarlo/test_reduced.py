@@ -33,8 +33,7 @@ def test_every_metric_has_the_same_law(monkeypatch, settings):
 
     assert reduced.can_reduce(trial.scenario.population, 4)
     few = replicates()
-    for module in (replicate, sample):
-        monkeypatch.setattr(module, "can_reduce", lambda population, draws: False)
+    monkeypatch.setattr(sample, "can_reduce", lambda population, draws: False)
     full = replicates()
     for name in ("bias", "variance", "train_error", "norm2", "ridge_distance2"):
         assert stats.ks_2samp(few[name].round(10), full[name].round(10)).pvalue > 1e-3
@@ -53,7 +52,9 @@ def test_the_gram_matrix_is_wishart():
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_at_full_size_the_entries_are_independent_normals(settings):
     population = scenario(5, n=3, **settings).population
-    samples = [sample.draw_sample(population, Streams(0, i), full_size=True) for i in range(1500)]
+    samples = [
+        sample.draw_sample(population, Streams(0, i), size=sample.Size.LIFTED) for i in range(1500)
+    ]
     deviations = np.sqrt(population.covariance.eigenvalues(15))
     entries = np.array([(one.design.matrix / deviations).ravel() for one in samples])
     assert entries.T @ entries / 1500 == approx(np.eye(45), abs=0.14)

@@ -25,7 +25,14 @@ CLASSES = profile(np.arange(1.0, 49).reshape(2, 24))
 OTHER = {
     Trial: {"equivalent_ridge": 0.9, "seed": 1, "draws": 5},
     Scenario: {"r": 2.0, "sigma": 0.5, "delta": 0.3},
-    Estimator: {"sampling": Bernoulli(0.8), "bags": 2, "ridge": 0.5, "objective": MEMBER},
+    Estimator: {
+        "sampling": Bernoulli(0.8),
+        "bags": 2,
+        "ridge": 0.5,
+        "objective": MEMBER,
+        "column_share": 0.5,
+        "column_sampling": "gaussian",
+    },
     Population: {
         "n": 14,
         "gamma": 3.0,
@@ -42,6 +49,7 @@ OTHER = {
         "surrogate": True,
         "weight_profile": CLASSES,
         "test_n": 9,
+        "feature_draw": "independent",
     },
 }
 PATHS = {
@@ -65,7 +73,11 @@ def changed(thing, path, name, value):
     [(part, field.name) for part in OTHER for field in fields(part) if field.name not in PARTS],
 )
 @pytest.mark.parametrize(
-    "objective", [None, UserMember(UserCode("soft", lambda X, y, w: np.tanh(X.T @ y)))]
+    "objective",
+    [
+        None,
+        UserMember(UserCode("soft", lambda X, y, w, ridge: np.tanh(X.T @ (w * y) / (1 + ridge)))),
+    ],
 )
 def test_each_field_changes_the_key_and_shares_no_fit_wrongly(part, name, objective):
     has_features = part is RandomFeatures or name == "test_profile"
@@ -97,4 +109,4 @@ def test_a_field_that_is_added_later_is_safe_by_default():
     assert why_no_theory(one) is None
     assert "does not cover this momentum" in why_no_theory(other).problem
     assert len(by_members([Trial(one, 0.0, 0), Trial(other, 0.0, 0)])) == 2
-    assert (members_needed(base.estimator), members_needed(other.estimator)) == (1, 5)
+    assert (members_needed(base), members_needed(other)) == (1, 5)

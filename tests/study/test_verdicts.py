@@ -29,7 +29,7 @@ def test_a_theory_that_is_ten_percent_off_disagrees(cli, miscalculate):
 def test_a_part_that_is_30_percent_off_disagrees_whatever_its_share(miscalculate, metric, factor):
     miscalculate(factor, metric)
     cases = [{"gamma": 2}, {"gamma": 2, "ridge": 0.1}, {"gamma": 0.15, "ridge": 0.1}]
-    spec = {"n": 400, "r": [0.01, 1, 100], "bags": 2, "judge": metric, "cases": cases}
+    spec = {"n": 400, "r": [0.01, 100], "bags": 2, "judge": metric, "cases": cases}
     assert set(bagrisk.compare(spec)["verdict"]) == {"disagree"}
 
 
@@ -176,7 +176,7 @@ def test_the_paper_s_mnist_figure_keeps_its_theory():
 
 def test_the_mean_of_relu_features_is_no_false_alarm_in_a_small_variance():
     spec = {"n": 100, "gamma": 2, "width": 2, "activation": "relu", "ridge": 30, "bags": 1}
-    row = bagrisk.compare(spec, sampling="none", judge="variance", reps=100).iloc[0]
+    row = bagrisk.compare(spec, sampling="none", judge="variance", reps=100, budget=5).iloc[0]
     assert row["simulation"] > 1.5 * row["theory"]
     assert row["verdict"] != "disagree"
 

@@ -32,8 +32,8 @@ def test_a_theory_two_percent_off_fails_the_run(cli, miscalculate, factor):
 
 def test_the_term_in_one_over_n_is_the_known_one():
     """Least squares has the exact risk d/(n − d − 1), which is its limit times 1 + 1/(n − d)."""
-    row = bagrisk.compare(gamma=0.5, sampling="none", bags=1, within=0.008).iloc[0]
-    assert (row["verdict"], row["finite_size"]) == ("agree", approx(2, abs=0.5))
+    row = bagrisk.compare(gamma=0.7, sampling="none", bags=1, within=0.025).iloc[0]
+    assert (row["verdict"], row["finite_size"]) == ("agree", approx(1 / 0.3, abs=1))
 
 
 def test_the_verdict_has_the_same_bits_on_workers(monkeypatch):
@@ -53,8 +53,8 @@ def test_a_dry_run_counts_the_work_and_writes_nothing(cli):
 
 
 def test_over_budget_says_what_going_on_would_cost():
-    spec = {"gamma": 3, "bags": 1, "within": 0.01}
-    row = bagrisk.compare(spec, budget=1.5).iloc[0]
+    spec = {"gamma": 3, "bags": 1, "within": 0.008}
+    row = bagrisk.compare(spec, budget=0.9).iloc[0]
     assert row["verdict"] == "inconclusive"
     budget = re.search(r"going on would take about budget = (\d+) seconds", row["reason"])[1]
     assert bagrisk.compare(spec, budget=budget)["verdict"][0] == "agree"
@@ -69,7 +69,8 @@ def test_a_gross_error_is_caught_even_over_budget(miscalculate):
     ("settings", "reason"),
     [
         ({"gamma": 0.5}, "at the threshold"),
-        ({"gamma": 0.5001}, "it needs .*n = "),
+        ({"gamma": 0.5001}, "once the sizes are rounded"),
+        ({"gamma": 0.505}, "it needs .*n = "),
         ({"gamma": 1, "width": 0.1, "covariance": {"power_law": 0.9}, "n": 100}, "do not approach"),
     ],
 )

@@ -1,0 +1,158 @@
+"""Limiting metrics of members that take their own columns.
+
+A member's resolvent is G = S(SᵀΣS + κ)⁻¹Sᵀ, and the fixed point is E[h] = tr(ΣG)/n. On average it
+keeps a share a of each eigenvector, so two different members have the terms of the linear model at
+that a. A member paired with itself has, for its mean square A and its N,
+
+    missed = Σ s t (1 − 2a + A)      recovered = Σ s N      load = γ⟨A⟩      inflation = γ⟨N/t⟩
+
+This file has the closed forms. `masks.py` has the case that has none.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from bagrisk.limits.fixed_point import FixedPoint, filled_mass, log_root, solve_fixed_point
+from bagrisk.limits.limit import Limit, quotient
+from bagrisk.limits.linear import LinearTheory, linear_limit, shrinking_terms
+from bagrisk.limits.masks import limit_over_masks, rank_over_masks
+from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
+from bagrisk.limits.spectrum import Spectrum, spectrum_of
+from bagrisk.model.column_samplings import DENSE
+from bagrisk.model.scenario import Scenario
+from bagrisk.model.signals import GivenSignal
+
+
+class ColumnTheory(LinearTheory):
+    name = "members with their own columns"
+    understands = LinearTheory.understands | {"column_share", "column_sampling"}
+
+    def limit(self, scenario: Scenario) -> Limit:
+        return self.sharper_limit(scenario, {})
+
+    def sharper_limit(self, scenario: Scenario, accuracy: Mapping[str, float]) -> Limit:
+        if not scenario.estimator.takes_columns:
+            return linear_limit(scenario)
+        if scenario.estimator.column_share == 0:  # it rounds to no column, so every member is 0
+            return linear_limit(
+                replace(scenario, estimator=replace(scenario.estimator, ridge=math.inf))
+            )
+        form = _form(scenario)
+        if form == "masks":
+            return limit_over_masks(scenario, accuracy)
+        return _diagonal_limit(scenario) if form == "diagonal" else _dense_limit(scenario, form)
+
+    def threshold_theta(self, scenario: Scenario) -> float:
+        rank, share = super().threshold_theta(scenario), scenario.estimator.column_share
+        form = _form(scenario)
+        if form == "masks" and share < 1:
+            return rank_over_masks(scenario)
+        return share * rank if form == "diagonal" else min(share * scenario.population.gamma, rank)
+
+
+def _form(scenario: Scenario) -> str:
+    """`diagonal` or `masks` for a subsample, or the name of the dense sketch whose form holds."""
+    population, sampling = scenario.population, scenario.estimator.column_sampling
+    if sampling in DENSE:
+        return sampling
+    if population.covariance.rotation is not None:
+        # In a random basis any columns are a random subspace, unless β is tied to the columns.
+        return "masks" if isinstance(population.signal, GivenSignal) else "orthogonal"
+    return "diagonal" if population.covariance.is_diagonal else "masks"
+
+
+def _diagonal_limit(scenario: Scenario) -> Limit:
+    """A member has each eigenvector with probability α, and then keeps t/(t + κ) of it."""
+    spectrum, estimator = spectrum_of(scenario.population), scenario.estimator
+    law, share = estimator.sampling.law(), estimator.column_share
+    taken = replace(spectrum, counts=share * spectrum.counts, energy=share * spectrum.energy)
+    point = solve_fixed_point(taken, law, estimator.ridge)
+    same = shrinking_terms(scenario, taken, point.kept, point.lost)
+    left_out = (1 - share) * scenario.r**2 * float(spectrum.energy @ spectrum.eigenvalues)
+    same = replace(same, missed=same.missed + left_out)
+    kept, lost = share * point.kept, (1 - share) + share * point.lost
+    different = shrinking_terms(scenario, spectrum, kept, lost)
+    return ensemble_limit(scenario, row_terms(law, point), same, different)
+
+
+def _dense_limit(scenario: Scenario, sketch: str) -> Limit:
+    """A member keeps a = t/(t + μ), where the sketch has raised the penalty from κ to μ.
+
+    With the gap α − ⟨a⟩, the Gaussian sketch has κ = μ · gap and the orthogonal one
+    κ = μ · gap/(1 − ⟨a⟩). Then, with M = ⟨a(1 − a)⟩ + gap, or + gap (1 − ⟨a⟩)/(1 − α),
+
+        A = a² + a(1 − a)⟨a(1 − a)⟩/M        N = a² (1 + ⟨(1 − a)²⟩/M)
+
+    The means include the directions with t = 0, which a dense sketch mixes in.
+    """
+    spectrum, estimator = spectrum_of(scenario.population), scenario.estimator
+    gamma, share, law = scenario.population.gamma, estimator.column_share, estimator.sampling.law()
+    point, log_mu, gap = _solve_dense(scenario, spectrum, sketch)
+    log_odds = np.log(spectrum.eigenvalues) - log_mu
+    kept, lost = expit(log_odds), expit(-log_odds)
+    different = shrinking_terms(scenario, spectrum, kept, lost)
+
+    spread, null = different.spare / gamma, max(1 - spectrum.rank / gamma, 0.0)
+    room = gap * (1 - share + gap) / (1 - share) if sketch == "orthogonal" else gap
+    leak = spread / (spread + room) if spread else 0.0
+    growth = 1 + quotient(null + float(spectrum.counts @ lost**2) / gamma, spread + room)
+    half_fitted = scenario.r**2 * float(spectrum.energy @ (spectrum.eigenvalues * kept * lost))
+    same = PairTerms(
+        missed=different.missed + leak * half_fitted,
+        recovered=growth * different.recovered if different.recovered else 0.0,
+        load=different.load + leak * different.spare,
+        inflation=growth * different.inflation,
+        spare=different.spare * room / (spread + room) if spread else 0.0,
+    )
+    return ensemble_limit(scenario, row_terms(law, point), same, different)
+
+
+def _solve_dense(
+    scenario: Scenario, spectrum: Spectrum, sketch: str
+) -> tuple[FixedPoint, float, float]:
+    """The rows' fixed point, log μ, and the gap."""
+    gamma, share = scenario.population.gamma, scenario.estimator.column_share
+    law, ridge = scenario.estimator.sampling.law(), scenario.estimator.ridge
+    log_t = np.log(spectrum.eigenvalues)
+
+    def gap_at(log_mu: float) -> float:
+        full, rest = filled_mass(log_t - log_mu, spectrum.counts)
+        return (share * gamma - full - rest) / gamma
+
+    def ratio(gap: float) -> float:
+        """κ/μ."""
+        if gap <= 0:
+            return 0.0
+        return gap / (1 - share + gap) if sketch == "orthogonal" else gap
+
+    def log_mu_given(log_kappa: float, mean_leverage: float) -> float:
+        factor = ratio(share - mean_leverage / gamma)
+        return log_kappa - math.log(factor) if factor else math.inf
+
+    if ridge > 0:
+        point = solve_fixed_point(spectrum, law, ridge, log_mu_given)
+        if ridge == math.inf:
+            return point, math.inf, share
+        # The gap may be tiny, and has then cancelled in `log_mu_given`. From κ it does not.
+        log_kappa = math.log(point.effective_ridge)
+        log_mu = log_root(lambda u: ratio(gap_at(u)) - math.exp(min(log_kappa - u, 1.0)))
+        factor = math.exp(log_kappa - log_mu)
+        if factor > 0.5:
+            return point, log_mu, gap_at(log_mu)
+        return (
+            point,
+            log_mu,
+            factor if sketch == "gaussian" else factor * (1 - share) / (1 - factor),
+        )
+
+    # Without a penalty the rows see only how many directions a member has.
+    directions = min(share * gamma, spectrum.rank)
+    point = solve_fixed_point(Spectrum(np.ones(1), np.r_[directions], np.ones(1)), law, 0.0)
+    gap = (share * gamma - (law.theta if point.effective_ridge > 0 else directions)) / gamma
+    if point.effective_ridge == 0 and math.isclose(directions, spectrum.rank, rel_tol=1e-14):
+        return point, -math.inf, gap
+    return point, log_root(lambda u: gap_at(u) - gap), gap

@@ -1,0 +1,203 @@
+"""Column subsampling on a covariance that is not diagonal, as a mean over masks.
+
+The eigenvalues do not settle it, and there is no closed form. So the terms of `pairs.py` are
+averaged over random sets of columns, from a fixed seed. One eigendecomposition of each mask's
+covariance serves every κ, and so a whole curve. Masks are added until the errors are small.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from bagrisk.limits.fixed_point import FixedPoint, solve_fixed_point
+from bagrisk.limits.limit import Limit
+from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
+from bagrisk.limits.spectrum import Spectrum
+from bagrisk.model.arrays import Array, Indices
+from bagrisk.model.column_samplings import subsample
+from bagrisk.model.covariances import Autoregressive, Covariance
+from bagrisk.model.scenario import Scenario
+from bagrisk.model.signals import RANDOM_SIGNAL, Signal
+
+USUAL_ACCURACY = {"risk": 0.003}
+LEAST_MASKS, MOST_MASKS, MOST_BYTES = 16, 4096, 1e9
+FIRST_COLUMNS = 12_800  # over all the first masks: a larger matrix averages itself
+# With a random signal the limit for `ar1` does not depend on d, once d is well beyond its range.
+AR1_COLUMNS, MOST_AR1_COLUMNS = 400, 1200
+
+
+def limit_over_masks(scenario: Scenario, accuracy: Mapping[str, float]) -> Limit:
+    """The limit, with the standard error that the masks leave in each metric.
+
+    `accuracy` gives the largest error, as a share of the value, for further metrics or the risk.
+    """
+    masks = _masks_of(scenario)
+    count = masks.first_count
+    while True:
+        limit = _limit(scenario, masks, count)
+        excess = max(
+            limit.errors.get(name, 0.0) / share / (limit.metrics.get(name) or 1.0)
+            for name, share in (USUAL_ACCURACY | dict(accuracy)).items()
+        )
+        if not excess > 1 or count >= masks.most_count:
+            return limit
+        count = min(count * 2 ** math.ceil(2 * math.log2(excess)), masks.most_count)
+
+
+def rank_over_masks(scenario: Scenario) -> float:
+    """The mean number of directions that a member has, divided by n."""
+    masks = _masks_of(scenario)
+    return _pooled_spectrum(scenario, masks, masks.first_count).rank
+
+
+def _limit(scenario: Scenario, masks: "_Masks", count: int) -> Limit:
+    law = scenario.estimator.sampling.law()
+    point = solve_fixed_point(
+        _pooled_spectrum(scenario, masks, count), law, scenario.estimator.ridge
+    )
+    rows = row_terms(law, point)
+    # From unit signals and means over the d columns, to r and to sums over n.
+    share = scenario.population.gamma * scenario.estimator.column_share / masks.share
+    units = np.array([scenario.r**2, scenario.r**2, share, share, share])
+    same = units * masks.same_terms(count, point)
+    has_pairs = scenario.estimator.bags > 1
+    different = units * masks.different_terms(count, point.effective_ridge) if has_pairs else same
+    means = np.array([same.mean(axis=0), different.mean(axis=0)])
+
+    def limit_at(terms: Array) -> Limit:
+        return ensemble_limit(scenario, rows, *(PairTerms(*row) for row in terms.tolist()))
+
+    # The delta method: how far each mask moves the metrics, when it pulls the means a little.
+    limit, step = limit_at(means), 1e-4
+    moved = [
+        limit_at(means + step * (np.array(own) - means)).metrics
+        for own in zip(same, different, strict=True)
+    ]
+    errors = {
+        name: float(np.std([one[name] for one in moved], ddof=1)) / step / math.sqrt(count)
+        if math.isfinite(value)
+        else 0.0
+        for name, value in limit.metrics.items()
+    }
+    return replace(limit, errors=errors)
+
+
+def _pooled_spectrum(scenario: Scenario, masks: "_Masks", count: int) -> Spectrum:
+    """All the masks' eigenvalues, weighted so that a member has αγn columns in all."""
+    values = np.concatenate([mask.eigenvalues for mask in masks.first(count)])
+    columns = scenario.population.gamma * scenario.estimator.column_share
+    weights = np.full(len(values), columns / (masks.size * count))
+    return Spectrum(values, weights, np.zeros(len(values)))
+
+
+def _masks_of(scenario: Scenario) -> "_Masks":
+    population = scenario.population
+    covariance, d = population.covariance, population.d
+    if isinstance(covariance, Autoregressive) and population.signal == RANDOM_SIGNAL:
+        reach = math.ceil(0.4 / (1 - abs(covariance.correlation)) - 1e-9)
+        d = min(max(AR1_COLUMNS, 100 * reach), MOST_AR1_COLUMNS)
+    size = max(1, round(scenario.estimator.column_share * d))
+    return _cached_masks(covariance, population.signal, d, size)
+
+
+@dataclass(frozen=True, eq=False)
+class _Mask:
+    """Σ on the `columns` is V diag(e) Vᵀ, without the e that are 0. `pull` is (VᵀSᵀΣβ)²."""
+
+    columns: Indices
+    eigenvalues: Array
+    vectors: Array
+    pull: Array
+
+
+class _Masks:
+    """Masks of `size` of the d columns, for a signal of length 1. More are drawn when asked for."""
+
+    def __init__(self, covariance: Covariance, signal: Signal, d: int, size: int) -> None:
+        self.d, self.size, self.share = d, size, size / d
+        values, basis = covariance.eigenvalues(d), covariance.eigenvectors(d)
+        basis = np.eye(d) if basis is None else basis
+        self.matrix = (basis * values) @ basis.T
+        coordinates = signal.coordinates(covariance, d)
+        # The columns of C, for CCᵀ = E[ββᵀ].
+        self.signals = (
+            np.eye(d) / math.sqrt(d) if coordinates is None else basis @ coordinates[:, None]
+        )
+        self.pulled = self.matrix @ self.signals  # ΣC
+        self.rounding = d * np.finfo(float).eps * values.max()
+        self.first_count = max(LEAST_MASKS, min(FIRST_COLUMNS // d, 128))
+        self.most_count = max(self.first_count, min(MOST_MASKS, int(MOST_BYTES / 16 / size**2)))
+        self._rng, self._masks = np.random.default_rng(0), list[_Mask]()
+        self._last: tuple[int, float, Array] | None = None
+
+    def first(self, count: int) -> list[_Mask]:
+        while len(self._masks) < count:
+            columns = subsample(self._rng, self.d, self.share)
+            values, vectors = np.linalg.eigh(self.matrix[np.ix_(columns, columns)])
+            values, vectors = values[values > self.rounding], vectors[:, values > self.rounding]
+            pull = ((vectors.T @ self.pulled[columns]) ** 2).sum(axis=1)
+            self._masks.append(_Mask(columns, values, vectors, pull))
+        return self._masks[:count]
+
+    def same_terms(self, count: int, point: FixedPoint) -> Array:
+        """A row of `PairTerms` for each mask paired with itself, with d in place of n."""
+        masks, power = self.first(count), float(np.vdot(self.signals, self.pulled))
+        ends = np.cumsum([len(mask.eigenvalues) for mask in masks])[:-1]
+        rows = []
+        for mask, kept, lost in zip(
+            masks, np.split(point.kept, ends), np.split(point.lost, ends), strict=True
+        ):
+            e, explained = mask.eigenvalues, mask.pull / mask.eigenvalues
+            unseen = power - explained.sum()  # what even a perfect fit on these columns misses
+            terms = PairTerms(
+                missed=float((unseen if unseen > 1e-10 * power else 0.0) + explained @ lost**2),
+                recovered=float(explained @ (kept**2 / e)),
+                load=float(kept @ kept) / self.d,
+                inflation=float(kept @ (kept / e)) / self.d,
+                spare=float(kept @ lost) / self.d,
+            )
+            rows.append(list(vars(terms).values()))
+        return np.array(rows)
+
+    def different_terms(self, count: int, kappa: float) -> Array:
+        """Rows whose mean is the `PairTerms` of two different masks, and whose scatter its error.
+
+        Each term is a symmetric form in two resolvents. A mask's value with all the others is
+        (K · its value with their mean Ḡ − its value with itself)/(K − 1). Each mask stands on both
+        sides, so its deviation counts twice.
+        """
+        if self._last is None or self._last[:2] != (count, kappa):
+            with_mean, with_itself = self._forms(self.first(count), kappa)
+            with_others = (count * with_mean - with_itself) / (count - 1)
+            self._last = count, kappa, 2 * with_others - with_others.mean(axis=0)
+        return self._last[2]
+
+    def _forms(self, masks: list[_Mask], kappa: float) -> tuple[Array, Array]:
+        """Each mask's terms with Ḡ, and with itself."""
+        mean, resolvents = np.zeros(self.d**2), []
+        for mask in masks:
+            root = mask.vectors / np.sqrt(mask.eigenvalues + kappa)
+            places = (mask.columns[:, None] * self.d + mask.columns).ravel()
+            resolvents.append((places, (root @ root.T).ravel()))
+            mean[places] += resolvents[-1][1] / len(masks)
+        fitted = mean.reshape(self.d, self.d) @ self.matrix  # ḠΣ
+        estimate = fitted @ self.signals
+        error = self.matrix @ (self.signals - estimate)  # Σ(I − ḠΣ)C
+        spread = self.matrix @ fitted / self.d
+        # Each term is a constant plus the inner product of G with one of these.
+        partners = [-error @ self.pulled.T, estimate @ self.pulled.T, spread, fitted / self.d]
+        stacked = np.column_stack(
+            [one.ravel() for one in (*partners, self.matrix / self.d - spread)]
+        )
+        with_mean = np.array([values @ stacked.take(places, 0) for places, values in resolvents])
+        with_mean[:, 0] += np.vdot(self.signals, error)
+
+        kept = np.concatenate([mask.eigenvalues / (mask.eigenvalues + kappa) for mask in masks])
+        point = FixedPoint(kappa, kept[:0], kept[:0], kept, 1 - kept)
+        return with_mean, self.same_terms(len(masks), point)
+
+
+_cached_masks = lru_cache(maxsize=2)(_Masks)
