@@ -6,6 +6,7 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from bagrisk.cli.app import app
+from bagrisk.estimator.threads import one_thread
 from bagrisk.limits import linear
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -45,3 +46,10 @@ def miscalculate(monkeypatch):
         monkeypatch.setattr(linear, "linear_limit", wrong)
 
     return by
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_blas_thread():
+    """As the commands have. Several test processes with several threads each would crawl."""
+    with one_thread():
+        yield

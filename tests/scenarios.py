@@ -61,6 +61,8 @@ def scenario(
     profile=None,
     test_profile=None,
     features=None,
+    column_share=1.0,
+    column_sampling="subsample",
 ):
     if isinstance(sampling, str):
         sampling = named_sampling(sampling, theta)
@@ -74,7 +76,13 @@ def scenario(
         test_profile or profile,
         features,
     )
-    return Scenario(population, Estimator(sampling, bags, ridge), r, sigma, delta)
+    return Scenario(
+        population,
+        Estimator(sampling, bags, ridge, None, column_share, column_sampling),
+        r,
+        sigma,
+        delta,
+    )
 
 
 def limits(*args, **settings):

@@ -14,13 +14,17 @@ BOOTSTRAP_THETA = 1 - 1 / math.e
 
 @dataclass(frozen=True)
 class Candidate:
-    """`bags` members from a sampling, which is a name or a discrete law, at the penalty λ."""
+    """`bags` members from a sampling, which is a name or a discrete law, at the penalty λ.
+
+    Each takes a random share `column_share` of the columns, and at least one.
+    """
 
     sampling: str | Discrete
     theta: float
     ridge: float
     bags: int
     standardize: bool = False
+    column_share: float = 1.0
 
     @property
     def drawn_by(self) -> Sampling:
@@ -41,6 +45,7 @@ class Search:
     seed: int = 0
     intercept: bool = True
     standardize: bool | None = None
+    column_shares: Sequence[float] = (1.0,)
 
     @property
     def is_automatic(self) -> bool:
@@ -53,11 +58,14 @@ class Search:
     def candidates(self, groups: int, standardize: bool) -> list[Candidate]:
         """All but the automatic search's plain ridges, whose grid depends on the data."""
         found = []
-        for sampling, ridge, bags in product(self.samplings, self.ridges or [0.0], self.bags):
+        grids = self.column_shares, self.samplings, self.ridges or [0.0], self.bags
+        for share, sampling, ridge, bags in product(*grids):
             for theta in self._thetas(sampling, groups):
                 drawn_by = _sampling(sampling, theta)
-                size = 1 if drawn_by.is_constant() else bags
-                found.append(Candidate(sampling, drawn_by.law().theta, ridge, size, standardize))
+                size = 1 if drawn_by.is_constant() and share == 1 else bags
+                found.append(
+                    Candidate(sampling, drawn_by.law().theta, ridge, size, standardize, share)
+                )
         return list(dict.fromkeys(found))
 
     def _thetas(self, sampling: str | Discrete, groups: int) -> Sequence[float]:

@@ -62,6 +62,7 @@ class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             int(seed),
             self._switch("fit_intercept"),
             None if self.standardize is None else self._switch("standardize"),
+            self._values("column_share", float),
         )
 
     def _values(self, name: str, kind: type) -> list[Any]:
@@ -97,6 +98,7 @@ class BaggedRidge(_BaggedRegressor):
         least-squares fit of least norm.
     bags : the number of members.
     sampling : how a bag is drawn, by one of the names that a spec takes.
+    column_share : the share of the columns that each member takes, at random.
     fit_intercept : whether each member has an unpenalised intercept.
     standardize : whether the columns are scaled to variance 1. `coef_` stays in X's units.
     random_state : a whole number draws the bags that `bagrisk fit --seed` does.
@@ -117,13 +119,14 @@ class BaggedRidge(_BaggedRegressor):
         ridge: float = 0.0,
         bags: int = 50,
         sampling: str = "subsample",
+        column_share: float = 1.0,
         fit_intercept: bool = True,
         standardize: bool = False,
         random_state: Any = 0,
     ) -> None:
         self.theta, self.ridge, self.bags, self.sampling = theta, ridge, bags, sampling
         self.fit_intercept, self.standardize = fit_intercept, standardize
-        self.random_state = random_state
+        self.column_share, self.random_state = column_share, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit X of shape (n, d) to y of shape (n,).
@@ -131,7 +134,7 @@ class BaggedRidge(_BaggedRegressor):
         Rows with the same label in `groups` enter and leave a bag together. Without it, identical
         rows and replicates are found as `bagrisk fit` finds them.
         """
-        for name in ("theta", "ridge", "bags", "sampling", "standardize"):
+        for name in ("theta", "ridge", "bags", "sampling", "column_share", "standardize"):
             if not np.isscalar(getattr(self, name)):
                 raise SettingError(name, "give one value; BaggedRidgeCV chooses among several")
         self._choose(X, y, groups)
@@ -145,13 +148,13 @@ class BaggedRidgeCV(_BaggedRegressor):
     ----------
     theta, ridge : a value or a list each. With neither, it tries a grid of θ without a penalty,
         and plain ridge on a grid scaled to the data.
-    bags, sampling : a value or a list each.
+    bags, sampling, column_share : a value or a list each.
     standardize : True or False; by default both are tried.
     fit_intercept, random_state : as in `BaggedRidge`.
 
     Attributes
     ----------
-    theta_, ridge_, bags_, sampling_, standardize_ : the candidate that was chosen.
+    theta_, ridge_, bags_, sampling_, column_share_, standardize_ : the candidate that was chosen.
     candidates_ : a DataFrame of every candidate, with its error.
     coef_, intercept_, groups_, loo_predictions_, loo_error_ : as in `BaggedRidge`. `loo_error_` is
         the least of several, and so too low as an estimate for new rows.
@@ -164,13 +167,14 @@ class BaggedRidgeCV(_BaggedRegressor):
         ridge: float | Sequence[float] | None = None,
         bags: int | Sequence[int] = 50,
         sampling: str | Sequence[str] = "subsample",
+        column_share: float | Sequence[float] = 1.0,
         fit_intercept: bool = True,
         standardize: bool | None = None,
         random_state: Any = 0,
     ) -> None:
         self.theta, self.ridge, self.bags, self.sampling = theta, ridge, bags, sampling
         self.fit_intercept, self.standardize = fit_intercept, standardize
-        self.random_state = random_state
+        self.column_share, self.random_state = column_share, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Choose and fit. The arguments are those of `BaggedRidge.fit`."""
@@ -178,4 +182,5 @@ class BaggedRidgeCV(_BaggedRegressor):
         best, self.candidates_ = selection.best.candidate, candidates_table(selection)
         self.theta_, self.ridge_, self.bags_ = best.theta, best.ridge, best.bags
         self.sampling_, self.standardize_ = best.sampling, best.standardize
+        self.column_share_ = best.column_share
         return self

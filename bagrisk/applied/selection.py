@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -85,27 +86,30 @@ class _Scorer:
         self.groups, self.standardize, self.leader = groups, standardize, leader
         self.streams = Streams(search.seed, 0)
         self.factors = _column_factors(features, search.intercept, standardize)
-        self.regression = Regression(
-            features * self.factors, response, groups.labels, intercept=search.intercept
+        self.features = features * self.factors
+        self.on_columns = partial(
+            Regression, response=response, groups=groups.labels, intercept=search.intercept
         )
+        self.regression = self.on_columns(self.features)
 
     def score(self, candidates: list[Candidate]) -> dict[Candidate, Score]:
         """Those on all rows share one decomposition, and those that subsample share their bags."""
         plain: list[Candidate] = []
         scores: dict[Candidate, Score] = {}
-        nested: dict[tuple[float, int], list[Candidate]] = defaultdict(list)
+        nested: dict[tuple[float, int, float], list[Candidate]] = defaultdict(list)
         for candidate in candidates:
-            if candidate.drawn_by.is_constant() and isinstance(candidate.sampling, str):
+            is_whole = candidate.drawn_by.is_constant() and candidate.column_share == 1
+            if is_whole and isinstance(candidate.sampling, str):
                 plain.append(candidate)
             elif candidate.sampling == "subsample":
-                nested[candidate.ridge, candidate.bags].append(candidate)
+                nested[candidate.ridge, candidate.bags, candidate.column_share].append(candidate)
             else:
-                fits = self.regression.fit(self._draws(candidate), candidate.ridge)
+                fits = self._fit(self._draws(candidate), candidate.ridge, candidate.column_share)
                 scores |= self._record([candidate], fits)
-        for (ridge, bags), family in nested.items():
+        for (ridge, bags, share), family in nested.items():
             family.sort(key=lambda candidate: candidate.theta)
             counts = [Subsample(candidate.theta).rows(self.groups.count) for candidate in family]
-            scores |= self._record(family, self.regression.fit(self._nested(counts, bags), ridge))
+            scores |= self._record(family, self._fit(self._nested(counts, bags), ridge, share))
         return scores | self._score_plain(plain)
 
     def score_ridges(self) -> dict[Candidate, Score]:
@@ -127,6 +131,20 @@ class _Scorer:
         elif errors[-1] < min(errors[:-1]) * (1 - 1e-7):
             scores += at(range(STEPS_BEYOND + 1, MOST_STEPS_BEYOND + 1))
         return {score.candidate: score for score in scores}
+
+    def _fit(self, draws: Iterator[Draw], ridge: float, share: float) -> list[RegressionFit]:
+        """A member with columns of its own is a regression of its own. Residuals average."""
+        if share == 1:
+            return self.regression.fit(draws, ridge)
+        d, totals, members = self.features.shape[1], list[RegressionFit](), 0
+        rng = self.streams.named("columns", d)
+        for draw in draws:
+            columns = np.sort(rng.permutation(d)[: max(1, round(share * d))])
+            fits = self.on_columns(self.features[:, columns]).fit([draw], ridge)
+            fits = [fit.on_all_columns(columns, d) for fit in fits]
+            totals = list(map(RegressionFit.plus, totals, fits)) if totals else fits
+            members += 1
+        return [total.divided_by(members) for total in totals]
 
     def _score_plain(self, candidates: list[Candidate]) -> dict[Candidate, Score]:
         ridges = [candidate.ridge for candidate in candidates]

@@ -49,6 +49,7 @@ class _Fold:
     def operations(self) -> float:
         n, d = self.rows.values.shape
         members = len(self.search.scalings) * sum(self.search.bags)
+        members *= sum(1 if share == 1 else 4 for share in self.search.column_shares)
         return members * (OPERATIONS_PER_BAG + 4 * n * min(n, d) ** 2) + 20 * n * d * min(n, d)
 
     def run(self) -> tuple[Selection | None, Array, Array]:

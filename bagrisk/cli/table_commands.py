@@ -49,6 +49,7 @@ def fit(
     ridge: Annotated[Flags, _values("Penalties.")] = None,
     bags: Annotated[Flags, _values("Ensemble sizes. [default: 50]")] = None,
     sampling: Annotated[Flags, _values("Samplings. [default: subsample]")] = None,
+    column_share: Annotated[Flags, _values("Shares of columns in a member. [default: 1]")] = None,
     standardize: Annotated[
         bool | None,
         _switch("--standardize/--no-standardize", "Scale each column, or not. [default: try both]"),
@@ -74,7 +75,13 @@ def fit(
     from bagrisk.commands.fitting import read_search, run_fit
     from bagrisk.files.sheets import Reading
 
-    flags = {"theta": theta, "ridge": ridge, "bags": bags, "sampling": sampling}
+    flags = {
+        "theta": theta,
+        "ridge": ridge,
+        "bags": bags,
+        "sampling": sampling,
+        "column_share": column_share,
+    }
     search = read_search(flags, seed=seed, intercept=not no_intercept, standardize=standardize)
     columns = ColumnFlags(
         target,

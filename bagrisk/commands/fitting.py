@@ -37,9 +37,9 @@ FIT_FILES = (
 )
 PREDICTIONS = "predictions.csv"
 # A real table has no limit to tune by, and no infinite ensemble.
-KINDS: dict[str, Kind] = {name: numbers_only(name) for name in ("theta", "ridge", "bags")} | {
-    "sampling": SETTINGS["sampling"].kind
-}
+KINDS: dict[str, Kind] = {
+    name: numbers_only(name) for name in ("theta", "ridge", "bags", "column_share")
+} | {"sampling": SETTINGS["sampling"].kind}
 
 
 def read_search(flags: Mapping[str, Sequence[str] | None], **others: Any) -> Search:
@@ -47,14 +47,23 @@ def read_search(flags: Mapping[str, Sequence[str] | None], **others: Any) -> Sea
     for name, values in given.items():
         if None in values:
             allowed = KINDS[name].allowed()
-            raise InputError(f"--{name}: an empty value is not allowed; give {allowed}")
+            raise InputError(
+                f"--{name.replace('_', '-')}: an empty value is not allowed; give {allowed}"
+            )
     with _as_flags():
         laws = given.get("sampling") or Search.samplings
         samplings = [law if isinstance(law, str) else discrete_law(law) for law in laws]
     if "theta" in given and not any(map(takes_theta, samplings)):
         raise InputError("--theta: the sampling has a ratio of its own; remove it")
     bags = given.get("bags", Search.bags)
-    return Search(given.get("theta"), given.get("ridge"), bags, samplings, **others)
+    return Search(
+        given.get("theta"),
+        given.get("ridge"),
+        bags,
+        samplings,
+        column_shares=given.get("column_share", Search.column_shares),
+        **others,
+    )
 
 
 def run_fit(

@@ -40,7 +40,7 @@ def _draw_errors(axes: Axes, x: str, rows: pd.DataFrame, mean_error: float) -> N
     sizes = rows.loc[rows["theta"] < 1, "bags"]
     if sizes.nunique() == 1 and rows["sampling"].nunique() == 1:
         rows = rows.assign(bags=sizes.iloc[0])  # at θ = 1 one member stands for any number
-    names = ["sampling", "ridge", "bags", "label"] if x == "theta" else ["label"]
+    names = ["sampling", "ridge", "bags", "column_share", "label"] if x == "theta" else ["label"]
     rows = rows.assign(label=rows["standardize"].map({False: "raw", True: "standardised"}))
     keys = [name for name in names if rows[name].nunique() > 1]
     series = list(rows.groupby(keys, sort=False)) if keys else [((), rows)]

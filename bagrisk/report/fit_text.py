@@ -63,7 +63,7 @@ def folded(names: Sequence[str]) -> str:
 def by_kind(candidates: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The bagged candidates, and those that are one unweighted fit on all rows."""
     is_even = candidates["sampling"].isin(["none", "subsample", "bernoulli"])
-    is_plain = (candidates["theta"] == 1) & is_even
+    is_plain = (candidates["theta"] == 1) & (candidates["column_share"] == 1) & is_even
     return candidates[~is_plain], candidates[is_plain]
 
 
@@ -86,6 +86,8 @@ def fit_text(
         chosen=table["chosen"].map({True: "yes"}),
     )
     names = ["candidate", "sampling", "theta", "ridge", "bags", "scaled"]
+    if (candidates["column_share"] < 1).any():
+        names.append("column_share")
     yield table_text(table, names, ["loo_error", "se", "chosen"])
     unit = "row" if groups == rows else "group"
     if not headline.folds:

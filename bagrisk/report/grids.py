@@ -1,6 +1,7 @@
 """Panels that are grids of values: heat maps, profiles and tables."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -30,6 +31,19 @@ def draw_heatmap(axes: Axes, panel: Panel) -> None:
     if len(finite) and finite.max() > low:
         levels = np.unique(np.quantile(finite, [0.08, 0.25, 0.5, 0.75]))
         axes.contour(grid.columns, grid.index, shown, levels, colors="white", linewidths=0.5)
+    if len(finite) and finite.max() > low:
+        least = panel.cells.loc[panel.cells["value"].idxmin()]
+        star: dict[str, Any] = {"mfc": "white", "mec": "black", "ms": 10, "clip_on": False}
+        axes.plot(
+            least["x"], least["y"], "*", label=f"least: {least['value']:.3g}", zorder=5, **star
+        )
+        axes.legend(
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
+            borderpad=0,
+            borderaxespad=0.3,
+            handletextpad=0.2,
+        )
     label_axis(axes.xaxis, panel.x)
     label_axis(axes.yaxis, panel.y)
     label_axis(axes.figure.colorbar(mesh, ax=axes, extend="max").ax.yaxis, panel.color)

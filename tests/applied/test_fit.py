@@ -13,7 +13,10 @@ from bagrisk.applied.candidates import Search
 from bagrisk.applied.data import Rows
 from bagrisk.applied.groups import Groups
 from bagrisk.applied.validation import cross_validate
+from bagrisk.estimator.left_out.regression import Regression
 from bagrisk.execution import workers
+from bagrisk.montecarlo.streams import Streams
+from tests.estimator.test_left_out import brute_force
 from tests.scenarios import ILL_CONDITIONED
 
 RESULTS = ["prediction", "line", "lower", "upper", "outside"]
@@ -227,3 +230,35 @@ def test_the_smallest_tables(cli, rows):
     Path("t.csv").write_text("\n".join(["a,y", *rows]))
     assert "no skill" in cli("fit t.csv --target y").stdout
     assert np.isfinite(coefficients()).all()
+
+
+@pytest.mark.parametrize("sampling", ["subsample", "multinomial"])
+def test_members_with_their_own_columns_have_an_exact_left_out_error(monkeypatch, sampling):
+    x, y = problem(n=12, d=20)
+    groups = Groups.of(np.arange(12) // 2)
+    search = Search([0.7], [0.1], [3], [sampling], standardize=False, column_shares=[0.4])
+    calls, fit = [], Regression.fit
+    monkeypatch.setattr(
+        Regression,
+        "fit",
+        lambda self, draws, ridge: calls.append(draws[0]) or fit(self, draws, ridge),
+    )
+    chosen = selection.choose(x, y, groups, search).fit
+    rng, members = Streams(0, 0).named("columns", 20), []
+    for draw in calls:
+        weights = np.zeros(6)
+        weights[draw.groups] = draw.weights
+        members.append(
+            brute_force(x[:, rng.permutation(20)[:8]], y, groups.labels, [weights], 0.1, True)[2]
+        )
+    assert chosen.left_out_residuals == approx(np.mean(members, axis=0), abs=1e-9)
+    assert chosen.residuals == approx(y - x @ chosen.coefficients - chosen.intercept)
+
+
+def test_column_shares_are_candidates(cli):
+    save(*problem())
+    assert (
+        "column_share" in cli("fit t.csv --target y --column-share 0.3,1 --bags 4 --folds 0").stdout
+    )
+    candidates = pd.read_csv("outputs/t/candidates.csv").query("theta == 1 and ridge == 0")
+    assert candidates[["column_share", "bags"]].to_numpy().tolist() == [[0.3, 4], [1, 1]] * 2

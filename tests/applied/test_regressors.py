@@ -24,7 +24,12 @@ def table():
 
 
 @parametrize_with_checks(
-    [BaggedRidge(), BaggedRidgeCV(bags=3), BaggedRidgeCV(theta=[0.5, 1], bags=3)]
+    [
+        BaggedRidge(),
+        BaggedRidge(column_share=0.9, bags=5),
+        BaggedRidgeCV(bags=3),
+        BaggedRidgeCV(theta=[0.5, 1], bags=3),
+    ]
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -3,6 +3,7 @@
 Run it from the repository's root on tables whose target is `y`:
 
     python -m tests.benchmarks.fitting accuracy REPEATS TABLE...
+    python -m tests.benchmarks.fitting columns TABLE...
     python -m tests.benchmarks.fitting noise
     python -m tests.benchmarks.fitting speed TABLE...
 """
@@ -15,11 +16,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from bagrisk import BaggedRidge
+from bagrisk import BaggedRidge, BaggedRidgeCV
 from bagrisk.applied.candidates import Search
 from bagrisk.applied.data import Rows, TrainingData, read_training_data
 from bagrisk.applied.encoding import Encoding
@@ -70,6 +72,20 @@ def accuracy(repeats, *tables):
         )
 
 
+def columns(*tables):
+    """The held-out error with column shares in the search, over that without."""
+    for path in map(Path, tables):
+        (data,) = read_training_data(path, FLAGS)
+        rows = data.rows
+        x, y = Encoding.learn(rows.values, rows.class_counts).features(rows.values), rows.response
+        errors, folds = [], GroupKFold(5, shuffle=True, random_state=0)
+        for shares in ([1], [0.1, 0.3, 1]):
+            model = BaggedRidgeCV(column_share=shares)
+            predicted = cross_val_predict(model, x, y, groups=rows.groups.labels, cv=folds)
+            errors.append(np.mean((y - predicted) ** 2))
+        print(f"{path.stem}: {errors[1] / errors[0]:.3f}", flush=True)
+
+
 def claims_skill(x, y, start):
     rows = Rows(x, y, find_groups(x, x, y, start))
     data = TrainingData(rows, "y", list(map(str, range(x.shape[1]))))
@@ -114,4 +130,6 @@ def speed(*tables):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        {"accuracy": accuracy, "noise": noise, "speed": speed}[sys.argv[1]](*sys.argv[2:])
+        {"accuracy": accuracy, "columns": columns, "noise": noise, "speed": speed}[sys.argv[1]](
+            *sys.argv[2:]
+        )

@@ -11,7 +11,12 @@ def slow_coefficients(x, y, members, ridge):
     """An SVD per member, with the penalty as extra rows."""
     n, d = x.shape
     fits = []
-    for sketch in map(sketch_of, members):
-        rows = np.vstack([sketch @ x, np.sqrt(n * ridge) * np.eye(d)])
-        fits.append(np.linalg.lstsq(rows, np.vstack([sketch @ y, np.zeros((d, y.shape[1]))]))[0])
+    for member in members:
+        sketch, columns = sketch_of(member), member.column_sketch
+        if columns is None:
+            columns = np.eye(d)[:, slice(None) if member.columns is None else member.columns]
+        m = columns.shape[1]
+        rows = np.vstack([sketch @ x @ columns, np.sqrt(n * ridge) * np.eye(m)])
+        targets = np.vstack([sketch @ y, np.zeros((m, y.shape[1]))])
+        fits.append(columns @ np.linalg.lstsq(rows, targets)[0])
     return np.mean(fits, axis=0)

@@ -1,5 +1,7 @@
 """The fast solver against the slow one, and on inputs that trip others."""
 
+from itertools import islice, product
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -7,9 +9,12 @@ from pytest import approx
 from bagrisk.estimator.deletion import fit_all_rows, is_cheaper
 from bagrisk.estimator.design import Design
 from bagrisk.estimator.ensemble import bagged_coefficients, nested_ensembles
+from bagrisk.model.column_samplings import COLUMN_SAMPLINGS
 from bagrisk.model.members import Member
+from bagrisk.montecarlo.streams import Streams
+from bagrisk.montecarlo.trial import draw_members
 from tests.estimator.slow import slow_coefficients
-from tests.scenarios import EVERY_SAMPLING, ILL_CONDITIONED
+from tests.scenarios import EVERY_SAMPLING, ILL_CONDITIONED, scenario
 
 
 @pytest.mark.parametrize("sampling", EVERY_SAMPLING, ids=repr)
@@ -79,3 +84,18 @@ def test_deleting_the_only_row_that_sees_a_column():
         list(map(Member, [np.ones(8), 1 - np.eye(8)[0], 1 - np.eye(8)[1]])),
     )
     assert bagged_coefficients(x, y, members) == approx(slow_coefficients(x, y, members, 0))
+
+
+@pytest.mark.parametrize("sampling", EVERY_SAMPLING, ids=repr)
+@pytest.mark.parametrize("name", COLUMN_SAMPLINGS)
+def test_own_columns_fast_equals_slow(sampling, name):
+    for d, rank, ridge in product([1, 10, 36, 90], [3, 99], [0, 0.2]):
+        rng = np.random.default_rng(d)
+        x = rng.standard_normal((30, min(rank, d))) @ rng.standard_normal((min(rank, d), d))
+        y = rng.standard_normal((30, 2))
+        found = scenario(d / 30, n=30, sampling=sampling, column_share=0.5, column_sampling=name)
+        members = list(islice(draw_members(found, Streams(0, 0)), 4))
+        slow = slow_coefficients(x, y, members, ridge)
+        assert bagged_coefficients(x, y, members, ridge) == approx(
+            slow, abs=1e-7 * np.abs(slow).max()
+        )

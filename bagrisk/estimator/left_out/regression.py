@@ -6,7 +6,7 @@ unchanged. An empty bag predicts 0.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,30 @@ class RegressionFit:
     residuals: Array  # (n,)
     left_out_residuals: Array  # (n,)
     ignores_units: bool
+
+    def on_all_columns(self, columns: Indices, d: int) -> "RegressionFit":
+        """A fit on some of d columns, with the coefficient 0 for the others."""
+        coefficients = np.zeros(d)
+        coefficients[columns] = self.coefficients
+        return replace(self, coefficients=coefficients)
+
+    def plus(self, other: "RegressionFit") -> "RegressionFit":
+        return RegressionFit(
+            self.coefficients + other.coefficients,
+            self.intercept + other.intercept,
+            self.residuals + other.residuals,
+            self.left_out_residuals + other.left_out_residuals,
+            self.ignores_units and other.ignores_units,
+        )
+
+    def divided_by(self, count: int) -> "RegressionFit":
+        return RegressionFit(
+            self.coefficients / count,
+            self.intercept / count,
+            self.residuals / count,
+            self.left_out_residuals / count,
+            self.ignores_units,
+        )
 
 
 class Regression:
