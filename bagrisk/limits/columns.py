@@ -124,7 +124,7 @@ def _solve_dense(
         return (share * gamma - full - rest) / gamma
 
     def ratio(gap: float) -> float:
-        """κ/μ."""
+        """The penalty that the sketch is given, over the one that it has in effect: κ/μ."""
         if gap <= 0:
             return 0.0
         return gap / (1 - share + gap) if sketch == "orthogonal" else gap

@@ -88,8 +88,10 @@ class Comparison:
         found = Judgement(metric, case.claimed_at_size.get(metric, math.nan))
         estimate = estimate_of(case, metric, measured.get(case, {}))
         found = replace(found, simulation=estimate.mean, se=estimate.error)
-        if (case, metric) in self.ladders or (reason := _why_not_judged(case, metric)):
-            return found if (case, metric) in self.ladders else replace(found, reason=reason)
+        if (case, metric) in self.ladders:
+            return found
+        if reason := _why_not_judged(case, metric):
+            return replace(found, reason=reason)
 
         scale, allowance = scale_of(case, metric), allowance_of(case) or 0.0
         values = measured[case][metric]
@@ -112,11 +114,9 @@ class Comparison:
             within = min(max(abs(found.simulation - found.theory) / scale / 2, least), most)
             self._add_ladder(case, metric, within, SUSPECT_BUDGET)
             return replace(found, reason="it fails the first look, and ")
-        return (
-            replace(found, verdict=AGREE)
-            if look.is_sharp
-            else replace(found, reason=_advice(case, look))
-        )
+        if not look.is_sharp:
+            return replace(found, reason=_advice(case, look))
+        return replace(found, verdict=AGREE)
 
     def _by_limit(self, first: Judgement, ladder: Ladder) -> Judgement:
         case = ladder.case

@@ -17,6 +17,7 @@ from bagrisk.execution import machine
 from bagrisk.execution.runner import Runner, bytes_per_worker
 from bagrisk.metrics import MEASURED
 from bagrisk.model.arrays import Array
+from bagrisk.model.scenario import MAX_COLUMNS
 from bagrisk.montecarlo.cost import operations
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.study.case import Case
@@ -82,41 +83,55 @@ class Ladder:
 
     def climb(self) -> Generator[Request, Values, None]:
         """Ask for replicates, round by round, and leave the outcome in `result`."""
-        first, line = self.sizes.first_useful(self.within), None
+        first = self.sizes.first_useful(self.within)
         while not (obstacle := self._obstacle(first)):
             cases = self._cases(first)
-            values = yield self._paid(self._pilot(cases))
-            if (samples := self._samples(cases, self._pilot(cases), values)) is None:
+            pilot = yield from self._run(cases, self._pilot(cases))
+            if any(np.isnan(sample).any() for sample in pilot):
                 obstacle = f"this member has no {self.metric}, since it is not linear in y"
                 break
-            seen = self._line(cases, samples)
-            reps = [0] * len(cases)
-            while not seen.is_too_curved(self.within) or (
-                not any(reps) and self._obstacle(first + 1)
-            ):
-                deviations = [float(sample.std(ddof=1)) for sample in samples]
-                planned = self._plan(cases, deviations, seen.next_order)
-                if any(reps):  # each round adds a fifth at least, so that there are few
-                    planned = [
-                        max(new, math.ceil(1.2 * old))
-                        for new, old in zip(planned, reps, strict=True)
-                    ]
-                needed = self._seconds(self._main(cases, planned))
-                if needed > self.budget and any(reps):
-                    self.result = Climb(line, _over_budget(needed))
-                    return
-                # What cannot be resolved still gets a short run, which can show a gross error.
-                reps = planned if needed <= self.budget else self._short(cases, planned)
-                values = yield self._paid(self._main(cases, reps))
-                samples = self._samples(cases, self._main(cases, reps), values) or samples
-                seen = line = self._line(cases, samples)
-                if not line.is_too_curved(self.within) and line.resolves(
-                    self.within, self.comparisons
-                ):
-                    self.result = Climb(line)
+            is_promising = not self._line(cases, pilot).is_too_curved(self.within)
+            # Sizes that do not promise are still tried if no larger ones can be.
+            if is_promising or self._obstacle(first + 1):
+                is_over = yield from self._main_run(cases, pilot)
+                if is_over:
                     return
             first += 1
-        self.result = Climb(line, obstacle)
+        self.result = Climb(self.result.line, obstacle)
+
+    def _main_run(self, cases: list[Case], pilot: list[Array]) -> Generator[Request, Values, bool]:
+        """True once the limit is resolved or the budget spent; False if the sizes must go up."""
+        reps = self._plan_from(cases, pilot)
+        if self._seconds(self._main(cases, reps)) > self.budget:
+            reps = self._short(cases, reps)
+        while True:
+            samples = yield from self._run(cases, self._main(cases, reps))
+            line = self._line(cases, samples)
+            self.result = Climb(line)
+            if line.is_too_curved(self.within):
+                return False
+            if line.resolves(self.within, self.comparisons):
+                return True
+            # Each round adds a fifth at least, so that there are few.
+            planned = zip(self._plan_from(cases, samples), reps, strict=True)
+            reps = [max(new, math.ceil(1.2 * old)) for new, old in planned]
+            if (needed := self._seconds(self._main(cases, reps))) > self.budget:
+                self.result = Climb(line, _over_budget(needed))
+                return True
+
+    def _run(self, cases: list[Case], request: Request) -> Generator[Request, Values, list[Array]]:
+        """The values of y at each size."""
+        is_first = not self._spent
+        self._spent = merged([self._spent, request])
+        values = yield request
+        column = MEASURED.index(self.metric)
+        samples = [values[trial][:count, column] for trial, count in request.items()]
+        if self.share is not None:
+            return [self.share(case, sample) for case, sample in zip(cases, samples, strict=True)]
+        if is_first:  # a metric that is 0 but for rounding must not be resolved relative to itself
+            least_unit = cases[-1].rounding / self.within**2
+            self.unit = max(abs(float(samples[-1].mean())), least_unit) or 1.0
+        return [sample / self.unit for sample in samples]
 
     def _obstacle(self, first: int) -> str:
         """Why the three sizes from that many doublings cannot be tried; empty if they can."""
@@ -126,7 +141,7 @@ class Ladder:
             )
         cases = self._cases(first)
         largest = cases[-1].population
-        if largest.n * largest.gamma > 1e7 or (
+        if largest.n * largest.gamma > MAX_COLUMNS or (
             bytes_per_worker([self._trial(cases[-1], MAIN_SEEDS)]) > machine.memory_bytes()
         ):
             return f"it needs n = {largest.n:,}, which is too large for this machine"
@@ -157,15 +172,20 @@ class Ladder:
             deviations, costs, self.within, next_order, self.comparisons, self._theory_error(cases)
         )
 
+    def _plan_from(self, cases: list[Case], samples: list[Array]) -> list[int]:
+        deviations = [float(sample.std(ddof=1)) for sample in samples]
+        return self._plan(cases, deviations, self._line(cases, samples).next_order)
+
     def _line(self, cases: list[Case], samples: list[Array]) -> Line:
         return fit_line([case.population.n for case in cases], samples, self._theory_error(cases))
 
     def _theory_error(self, cases: list[Case]) -> float:
         """As a share of the limit. The largest size has the most weight in the intercept."""
         error = cases[-1].claim_error(self.metric) if self.share else 0.0
-        return error and error / abs(cases[-1].claimed_at_size[self.metric])
+        return error / abs(cases[-1].claimed_at_size[self.metric]) if error else 0.0
 
     def _short(self, cases: list[Case], planned: list[int]) -> list[int]:
+        """What cannot be resolved still gets a tenth of the budget, to show a gross error."""
         share = self.budget / 10 / self._seconds(self._main(cases, planned))
         return [max(LEAST_REPS, int(share * count)) for count in planned]
 
@@ -174,23 +194,6 @@ class Ladder:
         if sum(request.values()) > MOST_REPS:
             return max(math.nextafter(self.budget, math.inf), _seconds(request))
         return _seconds(merged([self._spent, request]))
-
-    def _paid(self, request: Request) -> Request:
-        self._spent = merged([self._spent, request])
-        return request
-
-    def _samples(self, cases: list[Case], request: Request, values: Values) -> list[Array] | None:
-        column = MEASURED.index(self.metric)
-        samples = [values[trial][:count, column] for trial, count in request.items()]
-        if any(np.isnan(sample).any() for sample in samples):
-            return None
-        if self.share is not None:
-            return [self.share(case, sample) for case, sample in zip(cases, samples, strict=True)]
-        if len(self._spent) == len(cases):  # the first pilot
-            self.unit = (
-                max(abs(float(samples[-1].mean())), cases[-1].rounding / self.within**2) or 1.0
-            )
-        return [sample / self.unit for sample in samples]
 
 
 def climb_all(ladders: Sequence[Ladder], runner: Runner) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from math import inf
 from pathlib import Path
 
@@ -242,3 +243,16 @@ def test_any_allowed_values_give_numbers(tmp_path_factory, entries):
     table = bagrisk.theory(path)
     assert (table[["bias", "variance", "norm2"]] >= 0).all(axis=None)
     assert table["risk"].tolist() == approx((table["bias"] + table["variance"]).tolist())
+
+
+def test_the_first_release_s_record_gives_its_table_and_is_kept(cli):
+    stored = {"run.json": "run_format_1.json", "theory.csv": "theory_format_1.csv"}
+    Path("out").mkdir()
+    for name, source in stored.items():
+        shutil.copy(Path(__file__).with_name(source), Path("out", name))
+    old = pd.read_csv("out/theory.csv")
+    new = bagrisk.theory(json.loads(Path("out/run.json").read_text())["spec"])
+    assert set(old) < set(new)
+    assert new["risk"].tolist() == approx(old["risk"].tolist(), rel=1e-9)
+    cli("theory --gamma 2 --out out")
+    assert {path.name for path in Path("out/earlier").glob("*/*")} == set(stored)
