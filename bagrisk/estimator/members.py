@@ -7,10 +7,11 @@ from copy import copy
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, svd
+from scipy.linalg import blas
 
 from bagrisk.estimator import cholesky
 from bagrisk.estimator.design import Design
+from bagrisk.estimator.svd import thin_svd
 from bagrisk.model.arrays import Array, Indices
 from bagrisk.model.members import Member
 
@@ -118,7 +119,7 @@ def _by_normal_equations(features: Array, targets: Array, penalty: float) -> Arr
 
 def _by_svd(features: Array, targets: Array, penalty: float) -> Array:
     """V diag(s/(s² + penalty)) Uᵀz, over the singular values above LAPACK's usual cut-off."""
-    left, values, right = svd(features, full_matrices=False, check_finite=False)
+    left, values, right = thin_svd(features)
     kept = values > np.finfo(float).eps * max(features.shape) * values[0]
     gains = 1 / (values[kept] + penalty / values[kept])
     return right[kept].T @ (gains[:, None] * (left[:, kept].T @ targets))

@@ -11,5 +11,7 @@ if __name__ == "__main__":
     table = pd.concat([bagrisk.compare("ci", seed=seed) for seed in range(20)])
     print(pd.crosstab(table["seed"], table["verdict"], margins=True))
     table = table[table["verdict"] != "inconclusive"]
-    shares = (table["simulation"] - table["theory"]).abs() / table["tolerance"]
+    measured = table["limit"].fillna(table["simulation"])  # a limit, if it went up the sizes
+    shares = (measured - table["theory"]).abs() / table["tolerance"]
+    print(f"{table['limit'].notna().sum()} were judged by going up the sizes")
     print(f"the largest difference is {shares.max():.2f} of its tolerance")

@@ -57,6 +57,13 @@ def floor():
     return count / machine.operations_per_second(2000)
 
 
+def wide_against_narrow(seed):
+    """The time at γ = 100 over that at γ = 2."""
+    settings = {"n": N, "theta": THETA, "bags": BAGS, "reps": OUR_REPS, "seed": seed, "jobs": 1}
+    wide, narrow = (seconds(bagrisk.simulate, gamma=gamma, **settings) for gamma in (100, 2))
+    return wide / narrow
+
+
 def main():
     contenders = {
         "scikit-learn": lambda seed: seconds(peer, scikit_learn, seed),
@@ -74,6 +81,8 @@ def main():
             f"{name:20}{median(times[name] for times in rounds):8.3f} s  "
             f"{median_and_range(ratios, 1)} times scikit-learn"
         )
+    ratios = [wide_against_narrow(seed) for seed in range(ROUNDS)]
+    print(f"γ = 100 takes {median_and_range(ratios, 2)} times as long as γ = 2")
 
 
 if __name__ == "__main__":

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import eigh, lapack, svd
+from scipy.linalg import eigh, lapack
 
 from bagrisk.errors import RunError
 from bagrisk.estimator.left_out.contrasts import Contrasts
+from bagrisk.estimator.svd import thin_svd
 from bagrisk.model.arrays import Array
 
 EPSILON = float(np.finfo(float).eps)
@@ -81,7 +82,7 @@ def _quick_svd(matrix: Array) -> tuple[Array, Array, Array]:
         values, short = np.sqrt(squares[::-1]), short[:, ::-1]
         long = tall @ (short / values)
     else:
-        long, values, short = svd(tall, full_matrices=False, check_finite=False)
+        long, values, short = thin_svd(tall)
         short = short.T
     return (short, values, long.T) if is_wide else (long, values, short.T)
 
@@ -93,7 +94,7 @@ def _svd_in_any_units(matrix: Array, sizes: Array) -> tuple[Array, Array, Array,
     slow, but alone in finding every singular value to one relative accuracy, which comes last.
     """
     sizes = np.where(sizes > 0, sizes, 1)
-    left, values, right = svd(matrix / sizes, full_matrices=False, check_finite=False)
+    left, values, right = thin_svd(matrix / sizes)
     rounding = _rounding(matrix, values, np.ones(len(sizes)))
     kept = values > rounding
     if not kept.any():

@@ -15,12 +15,12 @@ Along a direction in which N_gg vanishes the penalty cancels, which gives the li
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import svd
 
 from bagrisk.estimator.left_out.axes import Axes
 from bagrisk.estimator.left_out.bags import NestedBags, Solutions
 from bagrisk.estimator.left_out.blocks import regress_each, solve_each, weighted_products
 from bagrisk.estimator.left_out.contrasts import Contrasts
+from bagrisk.estimator.svd import thin_svd
 from bagrisk.model.arrays import Array, Indices
 
 SMALL_SLACK = 1e-3  # below this, 1 − leverage has lost too many digits to cancellation
@@ -39,7 +39,7 @@ class BagSvd:
 def svd_of_bag(axes: Axes, bag: NestedBags, has_intercept: bool) -> BagSvd:
     contrasts = Contrasts(bag.weights, has_intercept)
     matrix = contrasts.of(axes.rows.take(bag.rows, 0))
-    left, values, right = svd(matrix, full_matrices=False, check_finite=False)
+    left, values, right = thin_svd(matrix)
     rounding = axes.rounding * float(np.sqrt(bag.weights.max()))
     kept = values > rounding
     left = contrasts.transposed(left[:, kept]) / np.sqrt(bag.weights)[:, None]
