@@ -14,6 +14,7 @@ for relu and 3 for the cube. The form is reasoned, and the constants are fitted 
 """
 
 import numpy as np
+from numpy.polynomial import hermite_e
 
 from bagrisk.limits.mixture import mixture_of
 from bagrisk.model.activations import Activation
@@ -35,6 +36,28 @@ def feature_gap(scenario: Scenario) -> float:
     draws = scenario.estimator.bags if features.feature_draw == "independent" else 1
     learnt = min(draws * features.width, WIDEST_THAT_MATTERS) * population.n
     return 2 * learnt / coordinates**2 + elasticity**5 / (9 * coordinates)
+
+
+def unfitted_mean(scenario: Scenario) -> float:
+    """The part of the features' mean that does not yet act as a term in 1/n, as an error.
+
+    A mean μ, as relu has, gives a bag one eigenvalue s = θαmμ² that grows with the width. Fitting
+    along it adds up to Var(y)/n · (s/(s + λ))². While s is below λ that does not fall with n, and
+    looks like a shift of the limit. This returns what it lacks of Var(y)/n.
+    """
+    population, estimator = scenario.population, scenario.estimator
+    features = population.features
+    if features is None or features.surrogate or estimator.ridge == 0:
+        return 0.0
+    mixture = mixture_of(population)
+    deviations = np.sqrt(mixture.train.variances @ mixture.columns)
+    nodes, masses = hermite_e.hermegauss(40)
+    means = features.activation(np.outer(deviations, nodes)) @ masses / masses.sum()
+    if (square := float(np.mean(means**2))) < 1e-20:  # an odd activation
+        return 0.0
+    spike = estimator.theta * estimator.column_share * features.width * population.n * square
+    fitted = spike / (spike + estimator.ridge)
+    return scenario.response_variance / population.n * (1 - fitted**2)
 
 
 def why_features_miss_limit(scenario: Scenario) -> str:

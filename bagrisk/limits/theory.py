@@ -15,8 +15,13 @@ THEORIES: list[Theory] = [LinearTheory(), ColumnTheory(), ProfiledTheory()]
 
 def why_no_theory(scenario: Scenario) -> Refusal | None:
     """None if some theory covers the scenario; otherwise the objection of the nearest."""
-    objections = min((theory.objections(scenario) for theory in THEORIES), key=len)
+    objections = min((theory.objections(scenario) for theory in THEORIES), key=_distance)
     return objections[0] if objections else None
+
+
+def _distance(objections: list[Refusal]) -> tuple[int, bool]:
+    """Of two theories with as many objections, the nearer is that of the scenario's own model."""
+    return len(objections), any(one.setting in ("width", "profile") for one in objections)
 
 
 def theory_of(scenario: Scenario) -> Theory:

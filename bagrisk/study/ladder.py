@@ -74,7 +74,7 @@ class Ladder:
 
     def guess(self) -> Request:
         """What the climb is likely to ask for, before anything is known of the scatter."""
-        if self._obstacle(first := self.sizes.first_useful(self.within)):
+        if self._obstacle(first := self.sizes.first_useful(self.metric, self.within)):
             return {}
         cases = self._cases(first)
         deviations = [USUAL_SCATTER / math.sqrt(case.population.n) for case in cases]
@@ -83,7 +83,7 @@ class Ladder:
 
     def climb(self) -> Generator[Request, Values, None]:
         """Ask for replicates, round by round, and leave the outcome in `result`."""
-        first = self.sizes.first_useful(self.within)
+        first = self.sizes.first_useful(self.metric, self.within)
         while not (obstacle := self._obstacle(first)):
             cases = self._cases(first)
             pilot = yield from self._run(cases, self._pilot(cases))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from bagrisk.errors import InputError
-from bagrisk.limits.feature_gap import feature_gap
+from bagrisk.limits.feature_gap import feature_gap, unfitted_mean
 from bagrisk.model.covariances import Explicit
 from bagrisk.model.signals import GivenSignal
 from bagrisk.spec.settings import TUNABLE
@@ -35,13 +35,14 @@ class Sizes:
             self._doubled[times] = self._least.repeated(2**times)
         return self._doubled[times]
 
-    def first_useful(self, within: float) -> int:
+    def first_useful(self, metric: str, within: float) -> int:
         """The fewest doublings at which the term in 1/n should be small enough. It is a guess."""
         # An allowance is at least twice the term itself, and far more for a large ensemble.
         largest = 3 * math.sqrt(largest_next_order(within))
         for times in range(MOST_DOUBLINGS):
             case = self.doubled(times)
-            if (allowance_of(case) or 0.0) <= largest and feature_gap(case.scenario) <= largest:
+            term = max(allowance_of(case) or 0.0, feature_gap(case.scenario))
+            if term <= largest and _share_of_mean(case, metric) <= within / 2:
                 return times
             if times and not self.converges(times - 1):
                 return times
@@ -88,3 +89,9 @@ class Sizes:
             return round(max(abs(round(ratio * n) / (ratio * n) - 1) for ratio in ratios), 4)
 
         return min(range(least, 2 * least), key=rounding)
+
+
+def _share_of_mean(case: Case, metric: str) -> float:
+    """The unfitted mean over the metric. It shifts the intercept by a third of that at most."""
+    shift, limit = unfitted_mean(case.scenario), case.theory_at_size.get(metric, 0.0)
+    return shift / limit if limit > case.rounding else 0.0
