@@ -22,8 +22,37 @@ def _has_coefficients(scenario: "Scenario") -> bool:
     return scenario.population.is_plain
 
 
+def _has_residuals(scenario: "Scenario") -> bool:
+    return scenario.population.response == "linear"
+
+
+def _may_split(scenario: "Scenario") -> bool:
+    """Whether the fit is linear in y, or is a user's own and may be."""
+    return _has_residuals(scenario) and not _is_convex(scenario)
+
+
+def _has_training_estimate(scenario: "Scenario") -> bool:
+    return _has_coefficients(scenario) and _may_split(scenario)
+
+
+def _has_normal_residuals(scenario: "Scenario") -> bool:
+    return _has_coefficients(scenario) and not {"noise", "response"} & {*scenario.departures()}
+
+
 def _has_equivalent_ridge(scenario: "Scenario") -> bool:
-    return _has_coefficients(scenario) and not scenario.estimator.needs_columns
+    return _has_training_estimate(scenario) and not scenario.estimator.needs_columns
+
+
+def _is_convex(scenario: "Scenario") -> bool:
+    return scenario.estimator.objective is None and not scenario.is_linear_fit
+
+
+def _has_support(scenario: "Scenario") -> bool:
+    return _has_coefficients(scenario) and _is_convex(scenario)
+
+
+def _has_labels(scenario: "Scenario") -> bool:
+    return _has_coefficients(scenario) and not _has_residuals(scenario)
 
 
 @dataclass(frozen=True)
@@ -48,17 +77,17 @@ def rescaled(train_error: Any, theta: float) -> Any:
 
 METRICS = {
     "risk": Metric("risk", lambda fit: fit.risk),
-    "bias": Metric("bias", lambda fit: fit.bias, part_of="risk"),
-    "variance": Metric("variance", lambda fit: fit.variance, part_of="risk"),
-    "test_error": Metric("test error", lambda fit: fit.risk + fit.scenario.sigma**2),
-    "train_error": Metric("training error", lambda fit: fit.train_error),
+    "bias": Metric("bias", lambda fit: fit.bias, _may_split, part_of="risk"),
+    "variance": Metric("variance", lambda fit: fit.variance, _may_split, part_of="risk"),
+    "test_error": Metric("test error", lambda fit: fit.test_error, _has_residuals),
+    "train_error": Metric("training error", lambda fit: fit.train_error, _may_split),
     "norm2": Metric(
         r"squared norm $\Vert\hat\beta\Vert^2$", lambda fit: fit.norm2, _has_coefficients
     ),
     "adversarial_risk": Metric(
         "adversarial risk",
         lambda fit: fit.scenario.adversarial_risk(fit.risk, fit.norm2),
-        _has_coefficients,
+        _has_normal_residuals,
     ),
     "ridge_distance2": Metric(
         r"distance to ridge $\Vert\hat\beta - \hat\beta_\lambda\Vert^2$",
@@ -69,9 +98,12 @@ METRICS = {
     "rescaled_train_error": Metric(
         r"training error $/\,(1-\theta)^2$",
         lambda fit: rescaled(fit.train_error, fit.scenario.estimator.theta),
-        _has_coefficients,
+        _has_training_estimate,
     ),
     "ridge_equivalent": Metric(r"equivalent penalty $\lambda$", None, _has_equivalent_ridge),
+    "support": Metric("share of columns in use", lambda fit: fit.fit.support, _has_support),
+    "error_rate": Metric("error rate", lambda fit: fit.mean_over_labels("error_rate"), _has_labels),
+    "log_loss": Metric("log loss", lambda fit: fit.mean_over_labels("log_loss"), _has_labels),
 }
 MEASURED = tuple(name for name, metric in METRICS.items() if metric.measure)
 SECONDS = "seconds"  # what a timed case has in place of all these

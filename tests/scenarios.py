@@ -9,6 +9,8 @@ from bagrisk.model.activations import ACTIVATIONS
 from bagrisk.model.arrays import Frozen
 from bagrisk.model.covariances import IDENTITY, Blocks
 from bagrisk.model.features import RandomFeatures
+from bagrisk.model.losses import SQUARED
+from bagrisk.model.noises import GAUSSIAN
 from bagrisk.model.profiles import Profile
 from bagrisk.model.samplings import SAMPLINGS, Discrete, named_sampling
 from bagrisk.model.scenario import Estimator, Population, Scenario
@@ -63,6 +65,10 @@ def scenario(
     features=None,
     column_share=1.0,
     column_sampling="subsample",
+    loss=SQUARED,
+    lasso=0.0,
+    response="linear",
+    noise=GAUSSIAN,
 ):
     if isinstance(sampling, str):
         sampling = named_sampling(sampling, theta)
@@ -75,10 +81,12 @@ def scenario(
         profile,
         test_profile or profile,
         features,
+        response,
+        noise,
     )
     return Scenario(
         population,
-        Estimator(sampling, bags, ridge, None, column_share, column_sampling),
+        Estimator(sampling, bags, ridge, None, column_share, column_sampling, loss, lasso),
         r,
         sigma,
         delta,

@@ -83,7 +83,8 @@ class UserMember(Objective):
         """With the intercept last. They are read from its predictions where `coef_` will not do."""
 
         def predict(rows: Array) -> Array:
-            predictions = np.ravel(self.code.call(estimator.predict, rows))
+            score = getattr(estimator, "decision_function", estimator.predict)  # a classifier's
+            predictions = np.ravel(self.code.call(score, rows))
             return checked_array(
                 self.code, predictions, rows.shape[:1], "a prediction for each row"
             )

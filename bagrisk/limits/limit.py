@@ -41,7 +41,11 @@ class Theory(ABC):
     name: ClassVar[str]
     understands: ClassVar[frozenset[str]] = frozenset()
     # Settings that it does not cover, but that leave its threshold and its margin as they are.
-    leaves_threshold: ClassVar[frozenset[str]] = frozenset()
+    leaves_threshold: frozenset[str] = frozenset()
+    # The settings that call for it. Its objection is the one to report for a case that has them.
+    model: frozenset[str] = frozenset()
+    # The relative error of a theory that is slow, or good to fewer digits than floating point.
+    accuracy: ClassVar[float | None] = None
 
     def objections(self, scenario: Scenario) -> list[Refusal]:
         """Empty if the theory covers the scenario."""
@@ -51,6 +55,10 @@ class Theory(ABC):
             Refusal(name, f"the theory of {self.name} does not cover this {name}")
             for name in settings
         ]
+
+    def why_undefined(self, scenario: Scenario) -> str:
+        """Why a scenario of a kind that it covers has no estimator at all; empty if it has one."""
+        return ""
 
     def sharper_limit(self, scenario: Scenario, accuracy: Mapping[str, float]) -> Limit:
         """If the limit has standard errors, those of some metrics cut to these shares of them."""

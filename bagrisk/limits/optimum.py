@@ -13,15 +13,18 @@ import numpy as np
 from numpy.polynomial.polynomial import polyfit
 from scipy.optimize import minimize_scalar
 
+from bagrisk.limits.search import LEAST_RATIO, search
 from bagrisk.limits.theory import limit_of, theory_of
 from bagrisk.model.scenario import Scenario
 
-LEAST_THETA = LEAST_SHARE = 1e-6
+LEAST_THETA = LEAST_SHARE = LEAST_RATIO
 TIE = 1e-11  # relative; the limits are a little more accurate than this
 
 
 def tuned(scenario: Scenario, names: Collection[str]) -> Scenario:
-    """The scenario with those of `theta`, `ridge` and `column_share` at their joint best."""
+    """The scenario with those of `theta`, `ridge`, `lasso` and `column_share` at their best."""
+    if names and (accuracy := theory_of(scenario).accuracy):
+        return search(scenario, names, accuracy)
     if "column_share" in names:
         return with_best_column_share(scenario, lambda one: tuned(one, {*names} - {"column_share"}))
     if "theta" in names:

@@ -34,6 +34,7 @@ class ProfiledTheory(Theory):
         ["profile", "test_profile", "features", "surrogate", "test_n", "feature_draw"]
     )
     leaves_threshold = frozenset(["signal", "weight_profile"])
+    model = frozenset(["profile", "features"])
 
     def objections(self, scenario: Scenario) -> list[Refusal]:
         objections, profile = super().objections(scenario), scenario.population.profile

@@ -7,21 +7,21 @@ from bagrisk.errors import SettingError
 from bagrisk.limits.columns import ColumnTheory
 from bagrisk.limits.limit import Limit, Refusal, Theory
 from bagrisk.limits.linear import LinearTheory
+from bagrisk.limits.losses.theory import LossTheory
+from bagrisk.limits.noise import WithAnyNoise
 from bagrisk.limits.profiled import ProfiledTheory
 from bagrisk.model.scenario import Scenario
 
-THEORIES: list[Theory] = [LinearTheory(), ColumnTheory(), ProfiledTheory()]
+LEAST_SQUARES = [LinearTheory(), ColumnTheory(), ProfiledTheory()]
+THEORIES: list[Theory] = [*map(WithAnyNoise, LEAST_SQUARES), LossTheory()]
 
 
 def why_no_theory(scenario: Scenario) -> Refusal | None:
     """None if some theory covers the scenario; otherwise the objection of the nearest."""
-    objections = min((theory.objections(scenario) for theory in THEORIES), key=_distance)
-    return objections[0] if objections else None
-
-
-def _distance(objections: list[Refusal]) -> tuple[int, bool]:
-    """Of two theories with as many objections, the nearer is that of the scenario's own model."""
-    return len(objections), any(one.setting in ("width", "profile") for one in objections)
+    if any(not theory.objections(scenario) for theory in THEORIES):
+        return None
+    called_for = [theory for theory in THEORIES if theory.model & set(scenario.departures())]
+    return min((theory.objections(scenario) for theory in called_for or THEORIES), key=len)[0]
 
 
 def theory_of(scenario: Scenario) -> Theory:
@@ -36,12 +36,19 @@ def theory_of(scenario: Scenario) -> Theory:
 def theory_of_threshold(scenario: Scenario) -> Theory | None:
     """A theory that knows how near the threshold is, even if its metrics do not hold."""
     for theory in THEORIES:
-        if all(
-            refusal.setting in theory.leaves_threshold for refusal in theory.objections(scenario)
-        ):
+        if {refusal.setting for refusal in theory.objections(scenario)} <= theory.leaves_threshold:
             return theory
     return None
 
 
+def why_undefined(scenario: Scenario) -> str:
+    """Why the members have no unique minimiser, if a theory knows that they have none."""
+    theory = theory_of_threshold(scenario)
+    return theory.why_undefined(scenario) if theory else ""
+
+
 def limit_of(scenario: Scenario) -> Limit:
-    return theory_of(scenario).limit(scenario)
+    theory = theory_of(scenario)
+    if problem := theory.why_undefined(scenario):
+        raise SettingError("ridge", problem)
+    return theory.limit(scenario)

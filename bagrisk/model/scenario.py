@@ -7,20 +7,22 @@ from bagrisk.errors import SettingError
 from bagrisk.model.column_samplings import DENSE
 from bagrisk.model.covariances import IDENTITY, Covariance
 from bagrisk.model.features import RandomFeatures
+from bagrisk.model.losses import LOGISTIC, SQUARED, Loss
+from bagrisk.model.noises import GAUSSIAN, Noise
 from bagrisk.model.objective import Objective
 from bagrisk.model.profiles import Profile
 from bagrisk.model.samplings import Sampling
-from bagrisk.model.signals import RANDOM_SIGNAL, Signal
+from bagrisk.model.signals import RANDOM_SIGNAL, Signal, SparseSignal
 
 MAX_COLUMNS = 10_000_000
 
 
 @dataclass(frozen=True)
 class Population:
-    """How X, of n rows and d = round(γn) columns, and the direction of β arise.
+    """How X, of n rows and d = round(γn) columns, the direction of β, and y arise.
 
     With a `profile` and a `test_profile`, they stand in place of the covariance. With `features`,
-    the fit is on those and not on X.
+    the fit is on those and not on X. A `logistic` response is ±1, with log odds xᵀβ and no noise.
     """
 
     n: int
@@ -31,6 +33,8 @@ class Population:
     profile: Profile | None = None
     test_profile: Profile | None = None
     features: RandomFeatures | None = None
+    response: str = "linear"
+    noise: Noise = GAUSSIAN
 
     @property
     def is_plain(self) -> bool:
@@ -70,6 +74,7 @@ class Population:
             self,
             gamma=d / n,
             covariance=self.covariance.at_size(d),
+            signal=self.signal.at_size(d),
             profile=self.profile and self.profile.at_size(n),
             features=self.features and self.features.at_size(n),
         )
@@ -97,7 +102,9 @@ class Population:
 
 @dataclass(frozen=True)
 class Estimator:
-    """The mean of `bags` members, each minimising (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖².
+    """The mean of `bags` members, each minimising
+
+        (1/n) Σ w_i `loss`(y_i, x_iᵀb) + (`ridge`/2) ‖b‖² + `lasso` ‖b‖₁/√d
 
     With an `objective`, a member minimises that instead. It takes a share `column_share` of the
     columns, by `column_sampling`.
@@ -109,6 +116,12 @@ class Estimator:
     objective: Objective | None = None
     column_share: float = 1.0
     column_sampling: str = "subsample"
+    loss: Loss = SQUARED
+    lasso: float = 0.0
+
+    @property
+    def is_least_squares(self) -> bool:
+        return self.objective is None and self.loss == SQUARED and self.lasso == 0
 
     @property
     def takes_columns(self) -> bool:
@@ -126,27 +139,45 @@ class Estimator:
 
     @property
     def needs_columns(self) -> bool:
-        """Whether the fit would change if X's columns were rotated."""
-        return self.objective is not None or self.takes_columns
+        """Whether the fit may change if X's columns are rotated."""
+        return not self.is_least_squares or self.takes_columns
 
     @property
     def members_are_alike(self) -> bool:
         """Whether one member stands for any number. Any field not named here may part them."""
-        plain = Estimator(
-            self.sampling, self.bags, self.ridge, column_sampling=self.column_sampling
-        )
+        plain = Estimator(self.sampling, self.bags, self.ridge, loss=self.loss, lasso=self.lasso)
+        plain = replace(plain, column_sampling=self.column_sampling)
         return self == plain and not self.takes_columns and self.sampling.is_constant()
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """y = Xβ + ε with ‖β‖ = `r` and noise of deviation `sigma`; an adversary moves x by `delta`."""
+    """y = Xβ + ε with ‖β‖ = `r` and noise scaled by `sigma`; an adversary moves x by `delta`."""
 
     population: Population
     estimator: Estimator
     r: float = 1.0
     sigma: float = 1.0
     delta: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.estimator.loss != LOGISTIC:
+            return
+        if self.population.response != "logistic":
+            raise SettingError("loss", "the logistic loss needs labels; add response: logistic")
+        if self.estimator.sampling.mixes_rows:
+            raise SettingError(
+                "sampling", "the logistic loss needs labels, and this sketch mixes them"
+            )
+
+    @property
+    def is_linear_fit(self) -> bool:
+        """Whether the fit is the sum of one to the signal and one to the noise."""
+        return self.estimator.is_least_squares and self.population.response == "linear"
+
+    @property
+    def noise_variance(self) -> float:
+        return self.sigma**2 * self.population.noise.variance if self.sigma else 0.0
 
     def at_size(self) -> "Scenario":
         """The scenario whose limit a simulation should match: every ratio as it is rounded."""
@@ -168,7 +199,10 @@ class Scenario:
         """The counts that a simulation rounds, each divided by n."""
         population, estimator = self.population, self.estimator
         fitted = population.features.width if population.features else population.gamma
-        return [population.gamma, fitted, estimator.column_share * fitted, estimator.theta]
+        ratios = [population.gamma, fitted, estimator.column_share * fitted, estimator.theta]
+        if isinstance(population.signal, SparseSignal):
+            ratios.append(population.signal.share * population.gamma)
+        return ratios
 
     def departures(self) -> list[str]:
         """The names of the fields, here and in its parts, that differ from their defaults."""

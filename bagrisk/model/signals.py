@@ -1,12 +1,14 @@
 """The direction of the true coefficients β. Its length r belongs to the scenario."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
 from bagrisk.errors import SettingError
-from bagrisk.model.arrays import Array, Frozen
+from bagrisk.model.arrays import Array, Frozen, Indices
 from bagrisk.model.covariances import Blocks, Covariance
 
 
@@ -25,6 +27,15 @@ class Signal(ABC):
         """The signal for a problem of that many times the size."""
         return self
 
+    def at_size(self, d: int) -> "Signal":
+        """The signal as it is in d dimensions, after rounding."""
+        return self
+
+    def draw(self, rng: Generator, covariance: Covariance, d: int, count: int) -> Array:
+        """Uᵀβ/r as columns: so many of a random signal, or the one of a fixed one."""
+        fixed = self.coordinates(covariance, d)
+        return rng.standard_normal((d, count)) / math.sqrt(d) if fixed is None else fixed[:, None]
+
 
 @dataclass(frozen=True)
 class RandomSignal(Signal):
@@ -38,6 +49,36 @@ class RandomSignal(Signal):
 
 
 RANDOM_SIGNAL = RandomSignal()
+
+
+@dataclass(frozen=True)
+class SparseSignal(RandomSignal):
+    """k = round(`share` · d) entries of β, at random places, are N(0, r²/k). The rest are 0."""
+
+    share: float
+
+    def at_size(self, d: int) -> Signal:
+        if round(self.share * d) == 0:
+            raise SettingError("signal", f"that share of the d = {d} columns rounds to none")
+        return SparseSignal(round(self.share * d) / d)
+
+    def draw(self, rng: Generator, covariance: Covariance, d: int, count: int) -> Array:
+        used, signals = round(self.share * d), np.zeros((d, count))
+        signals[:used] = rng.standard_normal((used, count)) / math.sqrt(used)
+        signals, basis = rng.permuted(signals, axis=0), covariance.eigenvectors(d)
+        return signals if basis is None else basis.T @ signals
+
+
+@dataclass(frozen=True)
+class PowerLawSignal(Signal):
+    """The share of r² on the eigenvector of the j-th largest eigenvalue goes as j⁻ᵃ."""
+
+    exponent: float
+
+    def coordinates(self, covariance: Covariance, d: int) -> Array:
+        energy = np.empty(d)
+        energy[_by_size(covariance, d)] = np.arange(1.0, d + 1) ** -self.exponent
+        return np.sqrt(energy / energy.sum())
 
 
 @dataclass(frozen=True)
@@ -83,9 +124,8 @@ class TopSignal(Signal):
     def coordinates(self, covariance: Covariance, d: int) -> Array:
         if self.count > d:
             raise SettingError("signal", f"top: {self.count} is more than the d = {d} columns")
-        leading = np.argsort(-covariance.eigenvalues(d), kind="stable")[: self.count]
         coordinates = np.zeros(d)
-        coordinates[leading] = self.count**-0.5
+        coordinates[_by_size(covariance, d)[: self.count]] = self.count**-0.5
         return coordinates
 
 
@@ -112,3 +152,8 @@ class GivenSignal(Signal):
             )
         basis = covariance.eigenvectors(d)
         return direction if basis is None else direction @ basis
+
+
+def _by_size(covariance: Covariance, d: int) -> Indices:
+    """The eigenvectors' places, from the largest eigenvalue down."""
+    return np.argsort(-covariance.eigenvalues(d), kind="stable")

@@ -1,13 +1,16 @@
 """What a replicate needs, counted before it is run."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bagrisk.estimator.convex.members import MEMBERS_AT_ONCE
 from bagrisk.estimator.design import TALLEST_SHARED_GRAM
 from bagrisk.model.column_samplings import DENSE
 from bagrisk.model.samplings import Sampling
 from bagrisk.model.scenario import Population, Scenario
 from bagrisk.montecarlo.reduced import reduced_columns
+from bagrisk.montecarlo.sample import Size, size_needed
 from bagrisk.montecarlo.trial import Trial, by_members, by_population, members_needed
 
 # Work that is not a matrix product, in floating-point operations of about the same duration.
@@ -15,6 +18,7 @@ OPERATIONS_PER_DRAW = 400
 OPERATIONS_PER_MEMBER = 3e6
 OPERATIONS_PER_TRIAL = 1e7
 OPERATIONS_PER_CALL = 2e7  # of a user's function
+OPERATIONS_PER_DESCENT = 1.5e8  # Python's share of a few dozen gradient steps
 SMALL_SOLVE_SLOWDOWN = 2
 
 
@@ -44,6 +48,8 @@ def peak_bytes(trial: Trial) -> float:
         numbers += 5 * n * columns + 3 * d * d * (not population.covariance.is_diagonal)
     if estimator.takes_columns and estimator.column_sampling in DENSE:
         numbers += 4 * estimator.column_share * columns**2
+    if not estimator.is_least_squares:
+        numbers += 16 * min(estimator.bags, MEMBERS_AT_ONCE) * trial.draws * (n + columns)
     if _rotates(population):
         numbers += 3 * d * d
     if estimator.sampling.mixes_rows:
@@ -54,7 +60,7 @@ def peak_bytes(trial: Trial) -> float:
 def _as_drawn(trial: Trial) -> Trial:
     """With as many columns as are really drawn."""
     scenario, population = trial.scenario, trial.scenario.population
-    if scenario.estimator.needs_columns:
+    if size_needed(scenario) is not Size.ANY:
         return trial
     gamma = reduced_columns(population, trial.draws) / population.n
     return replace(trial, scenario=replace(scenario, population=replace(population, gamma=gamma)))
@@ -78,10 +84,29 @@ def _fit_operations(trials: Sequence[Trial]) -> float:
         each += _own_operations(shared, taken)
         if shared.estimator.objective is not None:  # it shares nothing, and solves each response
             each = (2 * draws + 1) * (OPERATIONS_PER_CALL + 10 * n * columns * min(n, columns))
+        elif not shared.estimator.is_least_squares:
+            each = draws * _convex_operations(shared)
+            count += OPERATIONS_PER_DESCENT * math.ceil(members / MEMBERS_AT_ONCE)
         references = len({trial.equivalent_ridge for trial in group} - {None})
         count += members * each + references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
         count += len(group) * (OPERATIONS_PER_TRIAL + 16 * draws * n * columns)
     return count
+
+
+def _convex_operations(scenario: Scenario) -> float:
+    """For one member and one response. A weak penalty takes more steps, and then Newton's."""
+    population, estimator = scenario.population, scenario.estimator
+    n, d = population.n, population.fitted_columns
+    rows, taken = estimator.theta * n, estimator.column_share * d
+    if estimator.lasso == 0 and not estimator.takes_columns:
+        d = min(d, round(1.5 * n))
+    crowding = min(taken / rows, 3.0) / (1 + 10 * estimator.ridge / population.row_power)
+    steps = 25 + 50 * crowding
+    newton_steps = 2.0 * (estimator.ridge == estimator.lasso == 0)
+    if estimator.lasso > 0:
+        newton_steps = 3 * max(crowding - 1, 0) / math.sqrt(estimator.lasso + 1e-4)
+    newton = OPERATIONS_PER_CALL / 2 + 3 * rows * min(rows, taken) ** 2
+    return steps * (3 * n * d + 300 * (n + d)) + newton_steps * newton
 
 
 def _own_operations(scenario: Scenario, taken: int) -> float:

@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from bagrisk.model.arrays import Array
+from bagrisk.model.margins import Margins
 from bagrisk.model.scenario import Scenario
 
 
@@ -32,6 +33,7 @@ class Ensembles:
     sample: Residuals
     means: dict[int, Array]
     splits: bool = True
+    support: float = np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ class Fit:
     left: Array
     right: Array
     splits: bool = True
+    support: float = np.nan  # the share of a member's coefficients that are not 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,22 @@ class Moments:
     @property
     def variance(self) -> float:
         return self._risk_parts[1] if self.fit.splits else np.nan
+
+    @property
+    def test_error(self) -> float:
+        """Under noise of infinite variance there is nothing to measure."""
+        noise = self.scenario.noise_variance
+        return self.risk + noise if noise < np.inf else np.nan
+
+    def mean_over_labels(self, name: str) -> float:
+        """A property of `Margins`, from each response's overlaps on a new row."""
+        truth = -self.sample.test_residuals(np.zeros_like(self.fit.left))
+        left, right = (
+            self.sample.test_residuals(b) + truth for b in (self.fit.left, self.fit.right)
+        )
+        pairs = (truth, truth), (truth, (left + right) / 2), (left, right)
+        overlaps = np.array([np.vecdot(a.T, b.T)[: self.sample.draws] for a, b in pairs])
+        return float(np.mean([getattr(Margins(*column), name) for column in overlaps.T]))
 
     @cached_property
     def train_error(self) -> float:

@@ -17,6 +17,7 @@ from numpy.random import Generator
 from bagrisk.model.arrays import Array
 from bagrisk.model.covariances import Blocks
 from bagrisk.model.scenario import Population
+from bagrisk.model.signals import SparseSignal
 from bagrisk.montecarlo.streams import Streams
 
 
@@ -32,6 +33,8 @@ class ReducedDraw:
 def can_reduce(population: Population, draws: int) -> bool:
     covariance = population.covariance
     if not (population.is_plain and population.entries == "gaussian"):
+        return False
+    if isinstance(population.signal, SparseSignal):  # it is tied to the columns
         return False
     return (
         isinstance(covariance, Blocks)

@@ -65,7 +65,7 @@ def _measure_all(
         sizes = {size for trial in group for size in _sizes(trial.scenario)}
         ensembles = _fit(sample, shared, sizes, members)
         for trial in group:
-            fit = Fit(*_sides(trial.scenario, ensembles.means), ensembles.splits)
+            fit = Fit(*_sides(trial.scenario, ensembles.means), ensembles.splits, ensembles.support)
             ridge = (
                 None
                 if trial.equivalent_ridge is None
@@ -80,7 +80,7 @@ def _fit(
     sample: Sample, scenario: Scenario, sizes: Collection[int], shared: SharedMembers
 ) -> Ensembles:
     members, estimator = shared.first(scenario, max(sizes)), scenario.estimator
-    rng = shared.streams.named("solver") if estimator.objective else None
+    rng = None if scenario.is_linear_fit else shared.streams.named("solver")
 
     def fit(sample: Sample, members: Iterable[Member], sizes: Collection[int]) -> Ensembles:
         if rng is not None:

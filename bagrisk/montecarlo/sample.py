@@ -16,6 +16,7 @@ from numpy.random import Generator
 from bagrisk.estimator.design import Design
 from bagrisk.model.arrays import Array, Indices
 from bagrisk.model.entries import ENTRIES
+from bagrisk.model.noises import GAUSSIAN
 from bagrisk.model.profiles import Profile
 from bagrisk.model.scenario import Population, Scenario
 from bagrisk.montecarlo.columns import SharedColumns
@@ -76,7 +77,9 @@ class Size(Enum):
 def size_needed(scenario: Scenario) -> Size:
     if scenario.estimator.takes_columns:
         return Size.DRAWN
-    return Size.ANY if scenario.estimator.objective is None else Size.LIFTED
+    if scenario.estimator.objective is not None:
+        return Size.LIFTED
+    return Size.ANY if scenario.is_linear_fit else Size.DRAWN
 
 
 def is_reduced(population: Population, draws: int, size: Size) -> bool:
@@ -98,7 +101,7 @@ def draw_sample(
     if is_reduced(population, draws, size):
         drawn = draw_reduced(population, streams, draws)
         drawn = at_full_size(drawn, population, streams, draws) if size is Size.LIFTED else drawn
-        responses, truth = _responses(drawn.rows, drawn.signals, streams, draws)
+        responses, truth = _responses(population, drawn.rows, drawn.signals, streams, draws)
         deviations = np.sqrt(drawn.variances)
         return Sample(
             Design(drawn.rows),
@@ -119,12 +122,8 @@ def draw_sample(
         design = Design(_draw_rows(population, variances, counts, rng))
     rows = design.matrix
 
-    fixed = population.signal.coordinates(population.covariance, d)
-    if fixed is None:
-        signals = streams.named("signal", d).standard_normal((d, draws)) / math.sqrt(d)
-    else:
-        signals = fixed[:, None]
-    responses, truth = _responses(rows, signals, streams, draws)
+    signals = population.signal.draw(streams.named("signal", d), population.covariance, d, draws)
+    responses, truth = _responses(population, rows, signals, streams, draws)
 
     test_variances, test_shares = _classes(population, population.test_profile)
     if features is None:
@@ -149,9 +148,13 @@ def draw_sample(
     return replace(with_features(0), redrawn=with_features)
 
 
-def _responses(rows: Array, signals: Array, streams: Streams, draws: int) -> tuple[Array, Array]:
+def _responses(
+    population: Population, rows: Array, signals: Array, streams: Streams, draws: int
+) -> tuple[Array, Array]:
     """Y, and the true coefficients of each of its columns."""
     noise = streams.named("noise", len(rows)).standard_normal((len(rows), draws))
+    if population.noise != GAUSSIAN:
+        noise *= population.noise.scales(streams.named("noise's scale", len(rows)), noise.shape)
     return np.hstack([rows @ signals, noise]), np.hstack([signals, np.zeros((len(signals), draws))])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from bagrisk.estimator.ensemble import bagged_coefficients
 from bagrisk.model.scenario import Scenario
+from bagrisk.montecarlo.nonlinear import objective_of, observed
 from bagrisk.montecarlo.sample import Size, draw_sample
 from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import draw_members, members_needed
@@ -18,15 +19,16 @@ def time_fit(scenario: Scenario, streams: Streams) -> float:
         draw_sample(scenario.population, streams, size=Size.DRAWN),
         scenario.estimator,
     )
-    response = scenario.r * sample.responses[:, :1] + scenario.sigma * sample.responses[:, -1:]
+    signal, noise = sample.responses[:, :1], sample.responses[:, -1:]
+    response = observed(scenario, scenario.r * signal, scenario.sigma * noise)
     stream = draw_members(scenario, streams)
     size = members_needed(scenario)
     rows = np.ascontiguousarray(sample.design.matrix)
     start = perf_counter()
     members = list(islice(stream, size))
-    if estimator.objective is None:
+    if estimator.is_least_squares:
         bagged_coefficients(rows, response, members, estimator.ridge)
     else:
         rng = streams.named("solver")
-        list(estimator.objective.solve(rows, response, members, estimator.ridge, rng))
+        list(objective_of(scenario).solve(rows, response, members, estimator.ridge, rng))
     return perf_counter() - start

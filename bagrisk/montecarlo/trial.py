@@ -16,7 +16,7 @@ from bagrisk.montecarlo.streams import Streams
 # An infinite ensemble is measured through two independent ones of this many members.
 MEMBERS_PER_HALF = 25
 # Signals and noise vectors per replicate: they cost little once a member is factorised.
-DRAWS = 4
+DRAWS, MANY_DRAWS = 4, 32
 MOST_KEPT_WEIGHTS = 100_000
 
 
@@ -31,6 +31,15 @@ class Trial:
     equivalent_ridge: float | None
     seed: int
     draws: int = DRAWS
+
+
+def draws_for(scenario: Scenario, *, many: bool = False) -> int:
+    """The signals and noise vectors of a replicate. With `many`, as many as are nearly free."""
+    if scenario.estimator.objective is not None:
+        return DRAWS
+    if scenario.is_linear_fit:
+        return MANY_DRAWS if many else DRAWS
+    return max(1, MANY_DRAWS // 2 // members_needed(scenario)) if many else 1
 
 
 def by_population(trials: Sequence[Trial]) -> dict[Population, list[Trial]]:
@@ -50,8 +59,10 @@ def by_members(trials: Sequence[Trial]) -> dict[Scenario, list[Trial]]:
     for trial in trials:
         scenario = trial.scenario
         shared = replace(scenario, estimator=replace(scenario.estimator, bags=1), delta=0.0)
-        if scenario.estimator.objective is None:  # a linear fit scales to any signal and noise
+        if scenario.is_linear_fit:  # it scales to any signal and noise
             shared = replace(shared, r=1.0, sigma=1.0)
+        elif scenario.estimator.objective is None:  # a member's last bits depend on its company
+            shared = replace(scenario, delta=0.0)
         groups[shared].append(trial)
     return groups
 

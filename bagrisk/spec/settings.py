@@ -79,6 +79,8 @@ def _takes_no_ridge(member: Any) -> bool:
 
 _NEEDS_WIDTH = (Idle("width", lambda width: width is None, "it needs a width"),)
 _PROFILE_STANDS_IN = Idle("profile", _is_given, "the profile stands in its place")
+_MEMBER_STANDS_IN = (Idle("member", _is_given, "the member has an objective of its own"),)
+_LABELS_HAVE_NO_NOISE = (Idle("response", lambda v: v == "logistic", "labels have no added noise"),)
 _NOT_SIMULATED = Idle("simulate", lambda simulate: not simulate, "simulate is false")
 
 _CODE = OneOf(tuple, takes_code=True)
@@ -96,8 +98,15 @@ _COVARIANCES = (
 _SIGNALS = (
     Form({"energy": _SHARES}, {}, "{energy: [0.9, 0.1]}"),
     Form({"top": _count(1e7)}, {}, "{top: 10}"),
+    Form({"sparse": Number(SMALLEST, 1)}, {}, "{sparse: 0.1}"),
+    Form({"power_law": Number(0, 10)}, {}, "{power_law: 1}"),
     _FILE,
 )
+_NOISES = (
+    Form({"student": Number(0.5, 1e6)}, {}, "{student: 3}"),
+    Form({"outliers": Number(0, 1), "scale": Number(1e-6, 1e6)}, {}, "{outliers: 0.1, scale: 10}"),
+)
+_HUBER = Form({"huber": Number(SMALLEST)}, {}, "{huber: 1}")
 _DISCRETE = Form(
     {"values": Vector(Number(), most=1000), "probabilities": _SHARES},
     {},
@@ -138,7 +147,12 @@ SETTINGS = {
         axis="signal length $r$",
     ),
     "sigma": Setting(
-        Number(), 1.0, "Standard deviation of the noise.", symbol="σ", axis=r"noise level $\sigma$"
+        Number(),
+        1.0,
+        "Scale of the noise.",
+        _LABELS_HAVE_NO_NOISE,
+        symbol="σ",
+        axis=r"noise level $\sigma$",
     ),
     "covariance": Setting(
         one_of("identity", forms=_COVARIANCES),
@@ -191,6 +205,8 @@ SETTINGS = {
         idle=(
             Idle("profile", _is_given, "there is no adversarial risk with a profile"),
             Idle("width", _is_given, "there is no adversarial risk with a width"),
+            Idle("noise", lambda v: v != "gaussian", "the adversarial risk needs normal noise"),
+            Idle("response", lambda v: v != "linear", "there is no adversarial risk with labels"),
         ),
         symbol="δ",
         axis=r"adversary's radius $\delta$",
@@ -248,6 +264,31 @@ SETTINGS = {
         _NEEDS_WIDTH,
         phrase="{} W",
     ),
+    "loss": Setting(
+        OneOf(_names_in("losses", "LOSSES"), (_HUBER,)),
+        "squared",
+        "What a member minimises.",
+        _MEMBER_STANDS_IN,
+        phrase="{} loss",
+    ),
+    "lasso": Setting(
+        Number(words=(BEST, "inf")),
+        0.0,
+        "Penalty on absolute values, or best.",
+        _MEMBER_STANDS_IN,
+        symbol="λ₁",
+        axis=r"lasso penalty $\lambda_1$",
+    ),
+    "response": Setting(
+        one_of("linear", "logistic"), "linear", "Numbers, or labels ±1.", phrase="{} response"
+    ),
+    "noise": Setting(
+        one_of("gaussian", forms=_NOISES),
+        "gaussian",
+        "Law of the noise.",
+        _LABELS_HAVE_NO_NOISE,
+        phrase="{} noise",
+    ),
     "member": Setting(_CODE, None, "Your own fit, in place of least squares.", phrase="{}"),
     "formula": Setting(_CODE, None, "Your own limit, to judge in place of ours."),
 }
@@ -283,6 +324,12 @@ _INNER_LABELS = {
     "covariance.ar1": ("ρ", r"correlation $\rho$"),
     "covariance.power_law": ("a", "spectral decay $a$"),
     "signal.top": ("k", "leading directions $k$"),
+    "signal.sparse": ("s", "share $s$ of the signal that is not 0"),
+    "signal.power_law": ("b", "decay $b$ of the signal"),
+    "loss.huber": ("k", "Huber's corner $k$"),
+    "noise.student": ("ν", r"degrees of freedom $\nu$"),
+    "noise.outliers": ("p", "share $p$ of outliers"),
+    "noise.scale": (None, "size of an outlier"),
 }
 
 

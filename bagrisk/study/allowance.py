@@ -22,13 +22,19 @@ def allowance_of(case: Case) -> float | None:
     """The share of the limit by which the mean may miss it; None if no theory can say."""
     if case.limit_at_size is None:
         return None
-    n, theta = case.population.n, _share_of_rows(case)
-    gap = case.limit_at_size.margin * theta * n
-    variance = case.at_size.estimator.sampling.size_variance(n, theta)
+    gap = case.limit_at_size.margin * _share_of_rows(case) * case.population.n
+    return 2 / gap + 2 * count_variance(case) / gap / gap if gap > 0 else math.inf
+
+
+def count_variance(case: Case) -> float:
+    """v: the variance of the number of rows in a bag, plus that of its columns."""
+    variance = case.at_size.estimator.sampling.size_variance(
+        case.population.n, _share_of_rows(case)
+    )
     estimator = case.scenario.estimator
     if estimator.column_sampling == "bernoulli":
         variance += case.population.d * estimator.column_share * (1 - estimator.column_share)
-    return 2 / gap + 2 * variance / gap / gap if gap > 0 else math.inf
+    return variance
 
 
 def is_near_threshold(case: Case) -> bool:

@@ -10,10 +10,10 @@ from typing import Any
 from bagrisk.errors import SettingError
 from bagrisk.limits.feature_gap import why_features_miss_limit
 from bagrisk.limits.limit import Limit, Refusal
-from bagrisk.limits.theory import limit_of, theory_of_threshold, why_no_theory
+from bagrisk.limits.theory import limit_of, theory_of_threshold, why_no_theory, why_undefined
 from bagrisk.metrics import MEASURED, SECONDS, metrics_of, rescaled
 from bagrisk.model.scenario import Scenario
-from bagrisk.montecarlo.trial import Trial
+from bagrisk.montecarlo.trial import Trial, draws_for
 from bagrisk.spec.cases import CaseSpec
 from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import BEST, Settings, changed, lookup
@@ -74,8 +74,8 @@ class Case:
         """The settings as given, with a number for each `best`."""
         with self.errors_in_place():
             for name in TUNABLE:
-                if self.settings[name] == BEST and self.why_no_limit:
-                    raise SettingError(name, f"best needs the theory, but {self.why_no_limit}")
+                if self.settings[name] == BEST and self._why_no_formula:
+                    raise SettingError(name, f"best needs the theory, but {self._why_no_formula}")
             return with_best(self._untuned, self.settings)
 
     @cached_property
@@ -111,6 +111,16 @@ class Case:
     @cached_property
     def why_no_limit(self) -> str:
         """Why the theory's cells are empty; or nothing, if they are not."""
+        return self._why_no_formula or self.why_undefined
+
+    @cached_property
+    def why_undefined(self) -> str:
+        """Why the members have no unique minimiser; or nothing."""
+        with self.errors_in_place():
+            return why_undefined(self.scenario)
+
+    @cached_property
+    def _why_no_formula(self) -> str:
         if self.refusal is not None:
             return self.refusal.problem
         with self.errors_in_place():
@@ -169,7 +179,9 @@ class Case:
         """It says how near the threshold is, even where its metrics do not hold."""
         theory = theory_of_threshold(self.scenario)
         with self.errors_in_place():
-            return theory.sharper_limit(self.at_size, self.accuracy) if theory else None
+            if theory is None or theory.why_undefined(self.at_size):
+                return None
+            return theory.sharper_limit(self.at_size, self.accuracy)
 
     @property
     def excess(self) -> float:
@@ -221,4 +233,7 @@ class Case:
         has_ridge = "ridge_equivalent" in self.theory_metrics
         ridge = self.theory_at_size["ridge_equivalent"] if has_ridge else None
         scenario = replace(self.scenario, population=self.at_size.population)
-        return Trial(scenario, ridge, self.settings["seed"])
+        # Least squares has its fit of least norm. Another loss has none that is the natural one.
+        if not scenario.estimator.is_least_squares and (problem := why_undefined(self.at_size)):
+            raise self.spec.place_of("ridge").error(problem)
+        return Trial(scenario, ridge, self.settings["seed"], draws_for(scenario))

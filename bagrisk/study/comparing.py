@@ -11,7 +11,7 @@ from bagrisk.model.arrays import Array
 from bagrisk.study import tables
 from bagrisk.study.allowance import allowance_of, cause_of_allowance
 from bagrisk.study.case import Case
-from bagrisk.study.estimates import estimate_of
+from bagrisk.study.estimates import estimate_of, why_tails_are_too_heavy
 from bagrisk.study.ladder import Ladder, climb_all
 from bagrisk.study.measuring import Measurements
 from bagrisk.study.study import Study
@@ -164,7 +164,9 @@ def _has_first_look(case: Case) -> bool:
 
 def _why_not_judged(case: Case, metric: str) -> str:
     if metric not in case.claimed_at_size:
-        return case.why_no_limit
+        return case.why_no_limit or ROUNDS_TO_THRESHOLD
+    if reason := why_tails_are_too_heavy(case, metric):
+        return reason
     if math.isinf(case.claimed_at_size[metric]) or allowance_of(case) == math.inf:
         return ROUNDS_TO_THRESHOLD if abs(case.excess) > 1e-12 else AT_THRESHOLD
     return ""

@@ -9,17 +9,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bagrisk.model.arrays import Array
+from bagrisk.model.losses import SQUARED
 from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.case import Case
 
 TOO_NEAR = "bags: inf has no estimate this near the threshold; raise n, or give a finite bags"
 NEGATIVE = "bags: inf gave a negative {}, which is no estimate; raise reps"
+NO_MEAN = "the noise has infinite variance, so the mean is infinite; center: median is finite"
+NO_ERROR = "the noise has no fourth moment, so least squares has a mean with no standard error"
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean and its standard error; or NaN for both, and the reason."""
+    """A mean and its standard error; or NaN for what there is not, and the reason."""
 
     mean: float = math.nan
     error: float = math.nan
@@ -31,6 +34,8 @@ def estimate_of(case: Case, metric: str, measured: Mapping[str, Array]) -> Estim
     if metric not in measured:
         return Estimate()
     mean, error = mean_and_error(measured[metric])
+    if case.is_simulated and (reason := why_tails_are_too_heavy(case, metric)):
+        return Estimate(reason=reason) if reason == NO_MEAN else Estimate(mean, reason=reason)
     if case.settings["bags"] < math.inf or not case.is_simulated:
         return Estimate(mean, error)
     if is_near_threshold(case):
@@ -40,3 +45,18 @@ def estimate_of(case: Case, metric: str, measured: Mapping[str, Array]) -> Estim
         if measured[name].mean() < -case.rounding:
             return Estimate(reason=NEGATIVE.format(name))
     return Estimate(max(mean, 0.0), error)
+
+
+def why_tails_are_too_heavy(case: Case, metric: str) -> str:
+    """A square of the noise, as in the risk of least squares, needs four moments of it."""
+    scenario, estimator = case.scenario, case.scenario.estimator
+    if scenario.population.noise.has_fourth_moment or not scenario.sigma:
+        return ""
+    is_infinite = scenario.noise_variance == math.inf
+    if metric == "test_error" and is_infinite:
+        return NO_MEAN
+    is_robust = estimator.loss != SQUARED or estimator.objective is not None
+    is_zero = math.inf in (estimator.ridge, estimator.lasso)
+    if metric in ("bias", "support") or ((is_robust or is_zero) and "train" not in metric):
+        return ""
+    return NO_MEAN if is_infinite else NO_ERROR

@@ -10,6 +10,7 @@ from bagrisk.execution.runner import Runner
 from bagrisk.study.allowance import allowance_of
 from bagrisk.study.case import Case
 from bagrisk.study.comparing import AT_THRESHOLD, BUDGET, Pair
+from bagrisk.study.estimates import why_tails_are_too_heavy
 from bagrisk.study.ladder import Ladder, climb_all
 from bagrisk.study.study import Study
 
@@ -28,7 +29,7 @@ class LimitEstimates:
             )
             for case in cases
             for metric in case.spec.judge
-            if allowance_of(case) != math.inf
+            if allowance_of(case) != math.inf and not why_tails_are_too_heavy(case, metric)
         }
 
     def added_to(self, table: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFrame:
@@ -45,7 +46,8 @@ class LimitEstimates:
         results: dict[str, Any] = {"reason": ""}
         for metric in case.spec.judge if case.is_simulated else ():
             ladder = self.ladders.get((case, metric))
-            shortfall = AT_THRESHOLD if ladder is None else ladder.result.shortfall
+            obstacle = why_tails_are_too_heavy(case, metric) or AT_THRESHOLD
+            shortfall = obstacle if ladder is None else ladder.result.shortfall
             results["reason"] = results["reason"] or shortfall
             names = [f"{metric}_{name}" for name in ("limit", "limit_se", "finite_size", "sizes")]
             values: list[Any] = [math.nan, math.nan, math.nan, ""]

@@ -42,7 +42,7 @@ def _arguments(settings: Settings, scenario: Scenario) -> dict[str, Any]:
     arguments = {name: _plain(value) for name, value in settings.items()}
     ratios = {"gamma": population.gamma, "theta": estimator.theta, "ridge": estimator.ridge}
     ratios |= {"r": scenario.r, "sigma": scenario.sigma, "delta": scenario.delta}
-    ratios["column_share"] = estimator.column_share
+    ratios |= {"column_share": estimator.column_share, "lasso": estimator.lasso}
     if population.features is not None:
         ratios["width"] = population.features.width
     arguments |= {name: np.float64(value) for name, value in ratios.items()}

@@ -17,7 +17,15 @@ from bagrisk.model.covariances import (
     PowerLaw,
 )
 from bagrisk.model.profiles import Profile
-from bagrisk.model.signals import BlockSignal, GivenSignal, RandomSignal, Signal, TopSignal
+from bagrisk.model.signals import (
+    BlockSignal,
+    GivenSignal,
+    PowerLawSignal,
+    RandomSignal,
+    Signal,
+    SparseSignal,
+    TopSignal,
+)
 from bagrisk.spec.values import Fields
 
 MNIST = Path(str(files("bagrisk.data") / "mnist_class_variances.csv"))
@@ -77,6 +85,10 @@ def _signal(value: Any) -> Signal:
             return BlockSignal(normalised(energy))
         case {"top": count}:
             return TopSignal(count)
+        case {"sparse": share}:
+            return SparseSignal(share)
+        case {"power_law": exponent}:
+            return PowerLawSignal(exponent)
         case {"file": path}:
             values = read_numbers(path, may_be_one_column=True).values
             if 1 not in values.shape:

@@ -19,7 +19,7 @@ from bagrisk.metrics import MEASURED
 from bagrisk.model.arrays import Array
 from bagrisk.model.scenario import MAX_COLUMNS
 from bagrisk.montecarlo.cost import operations
-from bagrisk.montecarlo.trial import Trial
+from bagrisk.montecarlo.trial import Trial, draws_for
 from bagrisk.study.case import Case
 from bagrisk.study.measuring import Request, merged
 from bagrisk.study.sizes import Sizes
@@ -30,8 +30,6 @@ from bagrisk.verdicts.first_look import rounded_up
 PILOT_REPS = 16
 # A seed is at most 1e15, so these streams are no case's own: a first look is never reused.
 PILOT_SEEDS, MAIN_SEEDS = 2 * 10**15, 4 * 10**15
-# Most of a replicate's scatter comes from its signals and noise. A linear fit takes more cheaply.
-LINEAR_DRAWS = 32
 OPERATIONS_PER_SECOND = 3e10  # of the one core that a budget speaks of
 USUAL_SCATTER = 0.5  # times 1/√n, for a forecast before the pilot
 MOST_REPS = 2_000_000
@@ -140,6 +138,9 @@ class Ladder:
                 "on this spectrum true features do not approach the limit; try features: surrogate"
             )
         cases = self._cases(first)
+        for case in cases if self.share else ():
+            if self.metric not in case.claimed_at_size:
+                return f"at n = {case.population.n:,}, {case.why_no_limit}"
         largest = cases[-1].population
         if largest.n * largest.gamma > MAX_COLUMNS or (
             bytes_per_worker([self._trial(cases[-1], MAIN_SEEDS)]) > machine.memory_bytes()
@@ -155,7 +156,7 @@ class Ladder:
 
     def _trial(self, case: Case, seeds: int) -> Trial:
         trial = case.trial
-        draws = LINEAR_DRAWS if trial.scenario.estimator.objective is None else trial.draws
+        draws = draws_for(trial.scenario, many=True)  # most of the scatter comes from them
         return replace(trial, seed=seeds + trial.seed, draws=draws)
 
     def _pilot(self, cases: list[Case]) -> Request:

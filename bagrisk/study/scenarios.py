@@ -12,6 +12,8 @@ from bagrisk.limits.optimum import tuned
 from bagrisk.model.activations import ACTIVATIONS, Activation, Polynomial
 from bagrisk.model.covariances import Explicit
 from bagrisk.model.features import RandomFeatures
+from bagrisk.model.losses import LOSSES, Huber, Loss
+from bagrisk.model.noises import GAUSSIAN, Noise, Outliers, Student
 from bagrisk.model.samplings import Discrete, Sampling, named_sampling
 from bagrisk.model.scenario import Estimator, Population, Scenario
 from bagrisk.model.signals import GivenSignal
@@ -30,7 +32,8 @@ def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
     population = _population(settings, inputs)
     sampling = sampling_of(settings["sampling"], settings["theta"])
     objective = settings["member"] and UserMember(settings["member"])
-    estimator = _filled(Estimator, settings, sampling=sampling, objective=objective)
+    loss = _loss(settings["loss"] or "squared")
+    estimator = _filled(Estimator, settings, sampling=sampling, objective=objective, loss=loss)
     r = population.signal.length if isinstance(population.signal, GivenSignal) else settings["r"]
     return _filled(Scenario, settings, population=population, estimator=estimator, r=r)
 
@@ -60,6 +63,19 @@ def _activation(value: Any) -> Activation:
     if isinstance(value, UserCode):
         return UserActivation(value)
     return ACTIVATIONS[value] if isinstance(value, str) else Polynomial(value["polynomial"])
+
+
+def _loss(value: Any) -> Loss:
+    return LOSSES[value] if isinstance(value, str) else Huber(value["huber"])
+
+
+def _noise(value: Any) -> Noise:
+    match value:
+        case {"student": degrees}:
+            return Student(degrees)
+        case {"outliers": share, "scale": scale}:
+            return Outliers(share, scale)
+    return GAUSSIAN
 
 
 def _population(settings: Settings, inputs: Inputs) -> Population:
@@ -96,6 +112,7 @@ def _population(settings: Settings, inputs: Inputs) -> Population:
         profile=profile,
         test_profile=test_profile or profile,
         features=features,
+        noise=_noise(settings["noise"]),
     )
     for name, other in {"test_profile": test_profile, "weight_profile": weight_profile}.items():
         if other is not None and other.d != population.d:

@@ -7,10 +7,11 @@ from typing import Any
 from bagrisk.errors import InputError
 from bagrisk.limits.feature_gap import feature_gap, unfitted_mean
 from bagrisk.model.covariances import Explicit
+from bagrisk.model.losses import LOGISTIC, SQUARED
 from bagrisk.model.signals import GivenSignal
 from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import BEST, changed, lookup
-from bagrisk.study.allowance import allowance_of
+from bagrisk.study.allowance import allowance_of, count_variance
 from bagrisk.study.case import Case
 from bagrisk.verdicts.extrapolation import largest_next_order
 
@@ -41,8 +42,12 @@ class Sizes:
         largest = 3 * math.sqrt(largest_next_order(within))
         for times in range(MOST_DOUBLINGS):
             case = self.doubled(times)
+            is_small = case.population.n < self.case.population.n
+            if is_small and case.refusal and not self.case.refusal:  # a signal on too few columns
+                continue
             term = max(allowance_of(case) or 0.0, feature_gap(case.scenario))
-            if term <= largest and _share_of_mean(case, metric) <= within / 2:
+            is_settled = term <= largest and _share_of_mean(case, metric) <= within / 2
+            if is_settled and not _may_lack_minimiser(case):
                 return times
             if times and not self.converges(times - 1):
                 return times
@@ -89,6 +94,19 @@ class Sizes:
             return round(max(abs(round(ratio * n) / (ratio * n) - 1) for ratio in ratios), 4)
 
         return min(range(least, 2 * least), key=rounding)
+
+
+def _may_lack_minimiser(case: Case) -> bool:
+    """Whether, with no penalty, one bag in millions could have too few rows for its loss."""
+    population, estimator = case.population, case.at_size.estimator
+    has_penalty = estimator.ridge > 0 or estimator.lasso > 0
+    if has_penalty or estimator.loss == SQUARED or math.isnan(case.excess):
+        return False
+    n, columns = population.n, estimator.column_share * population.d
+    variance = count_variance(case)
+    if estimator.loss == LOGISTIC:  # the rows that it takes to stop a separation vary too
+        variance += (n * (estimator.theta + case.excess)) ** 2 / columns
+    return -n * case.excess < 7 * math.sqrt(variance)
 
 
 def _share_of_mean(case: Case, metric: str) -> float:

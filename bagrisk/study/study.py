@@ -62,6 +62,8 @@ class Study:
         if command == "theory" or not (self.measured or any(c.has_limits for c in self.cases)):
             for case in self.cases:
                 case.require_theory()
+            if all(case.why_undefined and not case.settings["formula"] for case in self.cases):
+                raise self.cases[0].spec.place_of("ridge").error(self.cases[0].why_undefined)
         has_work = {"simulate": lambda: self.measured, "compare": self.comparisons}
         if command in has_work and not has_work[command]():
             raise replace(self.spec.place, line=None).error(
@@ -81,6 +83,7 @@ class Study:
         for name, ends in {
             "theta": (LEAST_THETA, *largest),
             "ridge": (0.0, math.inf),
+            "lasso": (0.0, math.inf),
             "column_share": (LEAST_SHARE, 1.0),
         }.items():
             found = [case.value_used(name) for case in self.cases if case.settings[name] == BEST]

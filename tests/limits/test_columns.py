@@ -13,8 +13,8 @@ from bagrisk.limits.optimum import tuned
 from bagrisk.limits.theory import limit_of, theory_of
 from bagrisk.model.column_samplings import COLUMN_SAMPLINGS
 from bagrisk.model.covariances import Autoregressive, Blocks
-from bagrisk.model.signals import BlockSignal, TopSignal
-from tests.limits.test_reference import numbers, rows
+from bagrisk.model.signals import TopSignal
+from tests.limits.test_reference import linear_scenario, numbers, rows
 from tests.scenarios import blocks, features, limits, profile, scenario
 
 SETTINGS = ("column_share", "theta", "gamma", "bags", "ridge", "r", "sigma")
@@ -23,16 +23,7 @@ METRICS = ("risk", "bias", "variance", "norm2", "train_error")
 
 @pytest.mark.parametrize("row", rows("columns.csv"))
 def test_closed_forms_match_a_separate_implementation(row):
-    energy = tuple(map(float, row["energy"].split()))
-    limit = limit_of(
-        scenario(
-            sampling=row["sampling"],
-            column_sampling=row["column_sampling"],
-            covariance=blocks(*row["eigenvalues"].split()),
-            signal=BlockSignal(energy) if energy else None,
-            **numbers(row, *SETTINGS),
-        )
-    )
+    limit = limit_of(linear_scenario(row, "column_share"))
     found, expected = limit.metrics | {"margin": limit.margin}, numbers(row, *METRICS, "margin")
     assert {name: found[name] for name in expected} == approx(expected, rel=1e-6)
 

@@ -20,17 +20,20 @@ def numbers(row, *names):
     return {name: float(row[name]) for name in names}
 
 
+def linear_scenario(row, *names):
+    energy = tuple(map(float, row["energy"].split()))
+    return scenario(
+        sampling=row["sampling"],
+        column_sampling=row.get("column_sampling", "subsample"),
+        covariance=blocks(*row["eigenvalues"].split()),
+        signal=BlockSignal(energy) if energy else None,
+        **numbers(row, "gamma", "theta", "bags", "ridge", "r", "sigma", *names),
+    )
+
+
 @pytest.mark.parametrize("row", rows("linear.csv"))
 def test_linear(row):
-    energy = tuple(map(float, row["energy"].split()))
-    limit = limit_of(
-        scenario(
-            sampling=row["sampling"],
-            covariance=blocks(*row["eigenvalues"].split()),
-            signal=BlockSignal(energy) if energy else None,
-            **numbers(row, "gamma", "theta", "bags", "ridge", "r", "sigma", "delta"),
-        )
-    )
+    limit = limit_of(linear_scenario(row, "delta"))
     expected = numbers(row, *list(row)[list(row).index("bias") :])
     found = limit.metrics | {"margin": limit.margin}
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-7, abs=1e-14)

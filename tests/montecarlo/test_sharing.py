@@ -11,6 +11,8 @@ from bagrisk.execution.tasks import plan_tasks
 from bagrisk.limits.theory import why_no_theory
 from bagrisk.model.activations import ACTIVATIONS
 from bagrisk.model.features import RandomFeatures
+from bagrisk.model.losses import Huber
+from bagrisk.model.noises import Student
 from bagrisk.model.samplings import Bernoulli
 from bagrisk.model.scenario import Estimator, Population, Scenario
 from bagrisk.model.signals import TopSignal
@@ -32,6 +34,8 @@ OTHER = {
         "objective": MEMBER,
         "column_share": 0.5,
         "column_sampling": "gaussian",
+        "loss": Huber(0.5),
+        "lasso": 0.2,
     },
     Population: {
         "n": 14,
@@ -42,6 +46,8 @@ OTHER = {
         "profile": CLASSES,
         "test_profile": CLASSES,
         "features": features(1.0),
+        "response": "logistic",
+        "noise": Student(3),
     },
     RandomFeatures: {
         "width": 1.5,
@@ -83,7 +89,7 @@ def test_each_field_changes_the_key_and_shares_no_fit_wrongly(part, name, object
     has_features = part is RandomFeatures or name == "test_profile"
     base = scenario(2, n=12, bags=3, ridge=0.1, features=features(0.5) if has_features else None)
     first = changed(Trial(base, 0.4, 0), PATHS[Estimator], "objective", objective)
-    if name == "equivalent_ridge":
+    if name in ("equivalent_ridge", "loss", "lasso"):  # a user's member has none of these
         first = Trial(base, 0.4, 0)
     second = changed(first, PATHS[part], name, OTHER[part][name])
     assert cache._key(first) != cache._key(second)

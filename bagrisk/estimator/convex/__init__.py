@@ -1,0 +1,1 @@
+"""Members with another loss, or a lasso, which have no closed form."""

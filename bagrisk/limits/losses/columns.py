@@ -1,0 +1,142 @@
+"""What the columns make of the rows' pulls.
+
+A column of variance t and true coefficient β/√d gets the coefficient b/√d, where for a standard
+normal z,
+
+    b = soft(M t β + √(γtQ) z, λ₁)/(At + λ)
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from bagrisk.limits.losses.normal import TINY, Clipped
+from bagrisk.limits.spectrum import spectrum_of
+from bagrisk.model.arrays import Array
+from bagrisk.model.scenario import Population, Scenario
+from bagrisk.model.signals import RandomSignal, SparseSignal
+
+
+class Pulls(NamedTuple):
+    """The moments of a row's pull g, which has the left-out score u and the true score u*."""
+
+    stiffness: float  # A = −E[∂g/∂u]
+    alignment: float  # M = E[∂g/∂u*]
+    power: float  # Q = E[g²]
+
+
+class Overlaps(NamedTuple):
+    """What a row needs to know of one member b."""
+
+    susceptibility: float  # c, by how much a row's own pull moves its score
+    with_signal: float  # m = βᵀΣb
+    with_itself: float  # q = bᵀΣb
+    risk: float  # βᵀΣβ − 2m + q, found without that subtraction
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnKinds:
+    """Each kind of column has a share, a variance t > 0, and a normal β, here at r = 1."""
+
+    shares: Array
+    variances: Array
+    signal_means: Array
+    signal_variances: Array
+
+    @property
+    def energy(self) -> Array:
+        """E[β²] for each kind."""
+        return self.signal_means**2 + self.signal_variances
+
+
+@lru_cache(maxsize=8)
+def column_kinds(population: Population) -> ColumnKinds:
+    """In the eigenbasis of Σ."""
+    spectrum, signal = spectrum_of(population), population.signal
+    shares, variances = spectrum.counts / population.gamma, spectrum.eigenvalues
+    if isinstance(signal, SparseSignal):
+        shares = np.r_[signal.share * shares, (1 - signal.share) * shares]
+        strengths = np.repeat([1 / signal.share, 0.0], len(variances))
+        return ColumnKinds(shares, np.tile(variances, 2), 0 * shares, strengths)
+    if isinstance(signal, RandomSignal):
+        return ColumnKinds(shares, variances, 0 * shares, 1 + 0 * shares)
+    pairs = np.column_stack([variances, np.sqrt(spectrum.energy / shares)])
+    kinds, kind_of = np.unique(pairs, axis=0, return_inverse=True)
+    shares = np.bincount(kind_of.ravel(), shares).astype(np.float64)
+    return ColumnKinds(shares, kinds[:, 0], kinds[:, 1], 0 * shares)
+
+
+class Columns:
+    """The coefficients of a member whose rows have these `pulls`."""
+
+    def __init__(self, scenario: Scenario, pulls: Pulls) -> None:
+        self.scenario, self.pulls = scenario, pulls
+        self.kinds = kinds = column_kinds(scenario.population)
+        self.share, t = scenario.estimator.column_share, kinds.variances
+        self._means = scenario.r * kinds.signal_means
+        self._variances = scenario.r**2 * kinds.signal_variances
+        self._gain = pulls.alignment * t
+        self._divisor = pulls.stiffness * t + scenario.estimator.ridge
+        self._noise = scenario.population.gamma * t * pulls.power
+        deviation = np.sqrt(self._gain**2 * self._variances + self._noise) + TINY
+        self._field = Clipped(self._gain * self._means, deviation, scenario.estimator.lasso)
+
+    def overlaps(self) -> Overlaps:
+        weights, share = self.kinds.shares * self.kinds.variances, self.share
+        moving = self._field.outside() / self._divisor
+        energy = self._means**2 + self._variances
+        return Overlaps(
+            susceptibility=share * self.scenario.population.gamma * float(weights @ moving),
+            with_signal=share * float(weights @ self._with_signal),
+            with_itself=share * float(weights @ self._square),
+            risk=float(weights @ (share * self._error() + (1 - share) * energy)),
+        )
+
+    @property
+    def support(self) -> float:
+        return self.share * float(self.kinds.shares @ self._field.outside())
+
+    @property
+    def norm2(self) -> float:
+        return self.share * float(self.kinds.shares @ self._square)
+
+    def spreads(self, pull_spread: float) -> Array:
+        """Half the squared distance of two members, in Σ and plainly, given Q − Q₁₂."""
+        own_noise = self._noise * min(max(pull_spread / self.pulls.power, 0.0), 1.0)
+        spread = self._field.soft_spread(own_noise / self._field.deviation**2) / self._divisor**2
+        each = (
+            self.kinds.shares * self.share * (self.share * spread + (1 - self.share) * self._square)
+        )
+        return np.array([each @ self.kinds.variances, each.sum()])
+
+    @cached_property
+    def _square(self) -> Array:
+        """E[b²]."""
+        return self._field.soft_square() / self._divisor**2
+
+    @cached_property
+    def _with_signal(self) -> Array:
+        """E[βb], by Stein's lemma."""
+        random_part = self._variances * self._gain * self._field.outside()
+        return (self._means * self._field.soft_mean() + random_part) / self._divisor
+
+    def _error(self) -> Array:
+        """E[(b − β)²]. Where b is mostly in use, it is written so that β cancels exactly."""
+        field, energy = self._field, self._means**2 + self._variances
+        excess = (self.pulls.alignment - self.pulls.stiffness) * self.kinds.variances
+        excess -= self.scenario.estimator.ridge
+        clip_with_signal = self._means * field.clip_mean()
+        clip_with_signal += self._variances * self._gain * field.inside()
+        in_use = excess**2 * energy + self._noise + field.clip_square()
+        in_use -= 2 * (excess * clip_with_signal + self._noise * field.inside())
+        plain = energy - 2 * self._with_signal + self._square
+        return np.where(field.outside() > 0.5, in_use / self._divisor**2, plain)
+
+
+def signal_power(scenario: Scenario) -> float:
+    """p = βᵀΣβ."""
+    kinds = column_kinds(scenario.population)
+    return scenario.r**2 * math.fsum(kinds.shares * kinds.variances * kinds.energy)

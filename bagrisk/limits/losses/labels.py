@@ -1,0 +1,127 @@
+"""What the rows make of a member, for labels y = ±1 with P(y = 1) = σ(u*).
+
+Every loss here sees only the margin x = yu, whose density is 2 φ_q(x) E[σ(u*) | u = x]. So each
+mean over a row is an integral over x alone.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, ndtr
+
+from bagrisk.errors import RunError
+from bagrisk.limits.losses.columns import Overlaps, Pulls
+from bagrisk.limits.losses.normal import REACH, TINY, density, panels, smoothed_sigmoid
+from bagrisk.limits.losses.rows import Rows
+from bagrisk.model.arrays import Array
+from bagrisk.model.losses import LOGISTIC
+from bagrisk.model.margins import Margins
+
+
+@dataclass(frozen=True, eq=False)
+class MarginRule:
+    """E[f(x)] is `masses @ f(nodes)`, and E[∂f/∂u*], through y's law, is `tilts @ f(nodes)`."""
+
+    nodes: Array
+    masses: Array
+    tilts: Array
+
+
+def margin_rule(margins: Margins, kinks: Array) -> MarginRule:
+    """For functions that turn within a few units of 0, or at the `kinks`."""
+    deviation = math.sqrt(margins.score_power) + TINY
+    along, across = margins.split()
+    end = REACH * deviation
+    # The label's chance turns over at x = 0, within this width.
+    finest = min(deviation * min(max(across, 1.0) / (abs(along) + TINY), 1.0), 2.0)
+    near = finest * 1.7 ** np.arange(math.log(1.7 * deviation / finest, 1.7))
+    breaks = np.r_[0, near, deviation * np.r_[2.5:REACH:1.5], end]
+    nodes, weights = panels(np.clip(np.r_[breaks, -breaks, kinks], -end, end))
+    chances, slopes = smoothed_sigmoid(along * nodes / deviation, across)
+    normal = 2 * weights * density(nodes / deviation) / deviation
+    return MarginRule(nodes, normal * chances, normal * slopes)
+
+
+def separable_ratio(signal_power: float, column_share: float) -> float:
+    """The columns per row above which labels can be separated: min over s of E[(z − sx)₊²].
+
+    x is the margin of the true score on the columns taken, at variance 1. This is Candès and
+    Sur's phase transition.
+    """
+    rule = margin_rule(Margins(signal_power, math.sqrt(column_share * signal_power), 1.0), np.r_[0])
+
+    def excess(slope: float) -> float:
+        gaps = -slope * rule.nodes
+        return rule.masses @ ((gaps**2 + 1) * ndtr(gaps) + gaps * density(gaps))
+
+    return float(minimize_scalar(excess, bracket=(0, 1)).fun)
+
+
+class LabelRows(Rows):
+    def pulls(self, member: Overlaps) -> Pulls:
+        rule = self._rule(member, 0.0)
+        pull, stiffness = self._pull(member, rule.nodes)
+        return Pulls(
+            stiffness=float(rule.masses @ stiffness @ self.chances),
+            alignment=float(rule.tilts @ pull @ self.chances),
+            power=float(rule.masses @ pull**2 @ self.chances),
+        )
+
+    def shared_power(self, member: Overlaps, spread: float) -> float:
+        rule, own = self._rule(member, spread), math.sqrt(spread)
+        if self.loss != LOGISTIC:
+            return float(rule.masses @ self._mean_huber_pull(member, 1 - rule.nodes, own) ** 2)
+        # ḡ is straight far from 0, so a spline on a widening grid follows it.
+        end = math.asinh((rule.nodes[-1] + REACH * own) / 4) + 0.1
+        grid = 4 * np.sinh(np.linspace(-end, end, 2 * math.ceil(end / 0.01)))
+        mean_pull = CubicSpline(grid, self._pull(member, grid)[0] @ self.chances)
+        step = min(max(1 / (own + TINY), 0.03), 0.5)
+        z = step * np.arange(-round(7.5 / step), round(7.5 / step) + 1)
+        smoothed = mean_pull(rule.nodes[:, None] + own * z) @ (step * density(z))
+        return float(rule.masses @ smoothed**2)
+
+    def _rule(self, member: Overlaps, spread: float) -> MarginRule:
+        """For the part of the margin that two members share; with no `spread`, for all of it."""
+        margins = Margins(
+            self.signal_power, member.with_signal, max(member.with_itself - spread, 0)
+        )
+        if self.loss == LOGISTIC:  # the pull levels off at w, below x = −cw
+            likeliest = member.susceptibility * self.weights[self.chances.argmax()]
+            return margin_rule(margins, np.r_[-9, -3, 0, 3, 9] - likeliest)
+        if spread:
+            corners = self._kinks(member, math.sqrt(spread))
+        else:  # the stiffness jumps at every corner
+            corners = self._slopes_and_corners(member)[1]
+        return margin_rule(margins, np.r_[1 - corners, 1 + corners])
+
+    def _pull(self, member: Overlaps, margins: Array) -> tuple[Array, Array]:
+        """g and −∂g/∂x, for each margin (a row) and each weight (a column)."""
+        if self.loss == LOGISTIC:
+            reach = member.susceptibility * self.weights
+            chance = _chance_of_error(margins[:, None], reach)
+            curvature = chance * (1 - chance)
+            return self.weights * chance, self.weights * curvature / (1 + reach * curvature)
+        slopes, corners = self._slopes_and_corners(member)
+        residuals = 1 - margins[:, None]
+        return slopes * np.clip(residuals, -corners, corners), slopes * (abs(residuals) < corners)
+
+
+def _chance_of_error(margins: Array, reach: Array) -> Array:
+    """σ(−z), where the fitted margin solves z = x + cw σ(−z), and the `reach` is cw.
+
+    The equation is the same in −z for −x − cw. So only z ≥ 0 is needed, where it is concave, and
+    Newton's method cannot fail.
+    """
+    is_mirrored = margins < -reach / 2
+    start = np.where(is_mirrored, -margins - reach, margins)
+    fitted = np.maximum(np.maximum(start, np.log((reach + TINY) / (np.abs(start) + 20)) - 1), 0.0)
+    for _ in range(100):
+        chance = expit(-fitted)
+        step = (start + reach * chance - fitted) / (1 + reach * chance * (1 - chance))
+        fitted += step
+        if (np.abs(step) <= 1e-7 * (1 + fitted)).all():  # the error is now its square
+            return expit(np.where(is_mirrored, fitted, -fitted))
+    raise RunError("the logistic loss's proximal step did not converge")

@@ -1,0 +1,115 @@
+"""Means over normal variables: closed forms, and quadrature rules that allow for kinks."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+from numpy.typing import ArrayLike
+from scipy.special import expit, gammainc, ndtr
+
+from bagrisk.model.arrays import Array
+
+REACH = 8.5  # standard deviations; beyond them lies 2e-17 of the mass
+TINY = 1e-140  # stands in for a deviation of 0; its square is still a number
+_NODES, _WEIGHTS = leggauss(10)
+
+
+def density(z: ArrayLike) -> Array:
+    return np.exp(-np.square(np.minimum(np.abs(z), 40.0)) / 2) / math.sqrt(2 * math.pi)
+
+
+def panels(breaks: ArrayLike) -> tuple[Array, Array]:
+    """Nodes and weights of Gauss and Legendre's rule between each break and the next."""
+    edges = np.unique(breaks)
+    halves = np.diff(edges)[:, None] / 2
+    return (edges[:-1, None] + halves * (1 + _NODES)).ravel(), (halves * _WEIGHTS).ravel()
+
+
+@dataclass(frozen=True, eq=False)
+class Clipped:
+    """x ~ N(`mean`, `deviation`²), split as clip(x) + soft(x), where clip stops at ±`corner`."""
+
+    mean: Array | float
+    deviation: Array | float
+    corner: Array | float
+
+    @property
+    def _ends(self) -> tuple[Array, Array]:
+        """The corners in standard units, for the mirror image that has a mean from 0 up."""
+        size = np.abs(self.mean)
+        low, high = (-self.corner - size) / self.deviation, (self.corner - size) / self.deviation
+        return np.maximum(low, -40.0), np.clip(high, -40.0, 40.0)
+
+    def clip_mean(self) -> Array:
+        low, high = self._ends
+        inside = np.abs(self.mean) * (ndtr(high) - ndtr(low))
+        inside += self.deviation * (density(low) - density(high))
+        return np.sign(self.mean) * (inside + self.corner * (ndtr(-high) - ndtr(low)))
+
+    def clip_square(self) -> Array:
+        low, high = self._ends
+        size, deviation = np.abs(self.mean), self.deviation
+        inside = size**2 * self.inside() + 2 * size * deviation * (density(low) - density(high))
+        inside += deviation**2 * _between(1.5, low, high)
+        return inside + self.corner**2 * self.outside()
+
+    def inside(self) -> Array:
+        """P(|x| < corner)."""
+        low, high = self._ends
+        return np.where(high < -1, ndtr(high) - ndtr(low), _between(0.5, low, high))
+
+    def outside(self) -> Array:
+        low, high = self._ends
+        return ndtr(low) + ndtr(-high)
+
+    def soft_mean(self) -> Array:
+        above, below = self._excesses(1)
+        return np.sign(self.mean) * (above - below)
+
+    def soft_square(self) -> Array:
+        above, below = self._excesses(2)
+        return above + below
+
+    def soft_spread(self, decorrelation: Array) -> Array:
+        """E[(soft(x₁) − soft(x₂))²]/2, for two copies of x whose correlation is 1 − that.
+
+        By Price's theorem the second derivative of E[soft(x₁) soft(x₂)] in the correlation cos ψ
+        is a sum of normal densities at the corners. It is integrated twice from ψ = 0.
+        """
+        widest = 2 * np.arcsin(np.sqrt(decorrelation / 2))[:, None]
+        angles, weights = (widest * part for part in panels([0, 0.002, 0.02, 0.15, 1]))
+        levers = weights * 2 * np.sin((widest + angles) / 2) * np.sin((widest - angles) / 2)
+        low, high = (end[:, None] for end in self._ends)
+        together, apart = 1 + np.cos(angles), 2 * np.maximum(np.sin(angles), TINY) ** 2
+        corners = np.exp(-(low**2) / together) + np.exp(-(high**2) / together)
+        corners -= 2 * np.exp(-((high - low) ** 2) / apart - high * low / together)
+        bend = np.vecdot(corners, levers) / (2 * math.pi)
+        return self.deviation**2 * (decorrelation * self.outside() - bend)
+
+    def _excesses(self, power: int) -> list[Array]:
+        """The means of (x − corner)₊ and (−x − corner)₊ to the power 1 or 2."""
+        low, high = self._ends
+        size, deviation, excesses = np.abs(self.mean), self.deviation, []
+        for gap, z in ((size - self.corner, -high), (-size - self.corner, low)):
+            chance, edge = ndtr(z), deviation * density(z)
+            first = gap * chance + edge
+            excesses.append(first if power == 1 else gap * first + deviation**2 * chance)
+        return excesses
+
+
+def _between(shape: float, low: Array, high: Array) -> Array:
+    """E[z^(2·shape − 1); low < z < high] for low ≤ 0, with all its digits however narrow."""
+    return (gammainc(shape, low**2 / 2) + np.sign(high) * gammainc(shape, high**2 / 2)) / 2
+
+
+def smoothed_sigmoid(means: Array, deviation: float) -> tuple[Array, Array]:
+    """E[σ(x)] and E[σ′(x)] for normal x and the logistic function σ, by the trapezoid rule."""
+    if deviation <= 2:
+        z = np.arange(-8, 8.1, 0.25)
+        chances, masses = expit(means[:, None] + deviation * z), 0.25 * density(z)
+        return chances @ masses, (chances * (1 - chances)) @ masses
+    # Then σ is the sharper of the two, so integrate over the logistic variable instead.
+    shifts = np.arange(-30, 30.1, 0.6)
+    z, masses = (means[:, None] + shifts) / deviation, 0.6 * expit(shifts) * expit(-shifts)
+    return ndtr(z) @ masses, density(z) @ masses / deviation

@@ -1,0 +1,89 @@
+"""What the rows make of a member, for a response that is linear.
+
+A row of weight w, whose left-out residual is e = y − u, pulls with
+
+    g = w/(1 + cw) · clip(e, k(1 + cw))
+
+for Huber's corner k. The residual is a mixture of centred normals, since the noise is one.
+"""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.special import ndtr
+
+from bagrisk.limits.losses.columns import Overlaps, Pulls, signal_power
+from bagrisk.limits.losses.normal import REACH, TINY, Clipped, density, panels
+from bagrisk.model.arrays import Array
+from bagrisk.model.losses import Huber
+from bagrisk.model.scenario import Scenario
+
+# Without noise a fit can be exact, and its Q has no logarithm. This much is only rounding.
+LEAST_NOISE = 1e-28
+MOST_KINKS = 8
+
+
+class Rows(ABC):
+    """The rows' half of the fixed point."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        law = scenario.estimator.sampling.law()
+        matters = law.probabilities > 1e-16 * law.theta
+        self.weights, self.chances = law.values[matters], law.probabilities[matters]
+        self.loss, self.signal_power = scenario.estimator.loss, signal_power(scenario)
+
+    @abstractmethod
+    def pulls(self, member: Overlaps) -> Pulls: ...
+
+    @abstractmethod
+    def shared_power(self, member: Overlaps, spread: float) -> float:
+        """Q₁₂ = E[ḡ(u₁) ḡ(u₂)] for two members with q − q₁₂ = `spread`. ḡ is g's mean over w."""
+
+    def _slopes_and_corners(self, member: Overlaps) -> tuple[Array, Array]:
+        """w/(1 + cw) and k(1 + cw), for each weight."""
+        assert isinstance(self.loss, Huber)
+        stretch = 1 + member.susceptibility * self.weights
+        return self.weights / stretch, np.minimum(self.loss.corner * stretch, 1 / TINY)
+
+    def _mean_huber_pull(self, member: Overlaps, residuals: Array, deviation: float) -> Array:
+        """ḡ at each residual, smoothed by normal noise of that deviation."""
+        slopes, corners = self._slopes_and_corners(member)
+        smoothed = Clipped(residuals[:, None], deviation + TINY, corners).clip_mean()
+        return smoothed @ (self.chances * slopes)
+
+    def _kinks(self, member: Overlaps, deviation: float) -> Array:
+        """Breaks around the corners of the likeliest weights, as that smoothing rounds them."""
+        corners = self._slopes_and_corners(member)[1][np.argsort(-self.chances)[:MOST_KINKS]]
+        return np.r_[corners, np.add.outer(corners[:2], deviation * np.r_[-6, -2, 2, 6]).ravel()]
+
+
+class ResidualRows(Rows):
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(scenario)
+        variances, self.noise_chances = scenario.population.noise.mixture()
+        self.noise = scenario.sigma**2 * variances + LEAST_NOISE * self.signal_power
+        if self.loss == Huber(
+            math.inf
+        ):  # the variance is all that matters, and it is known exactly
+            self.noise = np.r_[scenario.noise_variance + LEAST_NOISE * self.signal_power]
+            self.noise_chances = np.ones(1)
+
+    def pulls(self, member: Overlaps) -> Pulls:
+        slopes, corners = self._slopes_and_corners(member)
+        residual = Clipped(0.0, np.sqrt(max(member.risk, 0.0) + self.noise)[:, None], corners)
+        stiffness = self.noise_chances @ residual.inside() @ (self.chances * slopes)
+        power = self.noise_chances @ residual.clip_square() @ (self.chances * slopes**2)
+        return Pulls(float(stiffness), float(stiffness), float(power))
+
+    def shared_power(self, member: Overlaps, spread: float) -> float:
+        """The two share a part of the residual. Beyond the last corner, ḡ is constant in it."""
+        own, corners = math.sqrt(spread), self._slopes_and_corners(member)[1]
+        shared = np.sqrt(max(member.risk - spread, 0.0) + self.noise)
+        end = min(corners.max() + REACH * own, REACH * shared.max())
+        start = min(shared.min(), max(corners.min(), own), end) / 2
+        growing = start * 1.6 ** np.arange(math.log(end / start, 1.6))
+        nodes, weights = panels(np.clip(np.r_[0, growing, self._kinks(member, own), end], 0, end))
+        masses = weights * (density(nodes[:, None] / shared) @ (self.noise_chances / shared))
+        masses = np.r_[masses, self.noise_chances @ ndtr(-end / shared)]
+        return 2 * float(masses @ self._mean_huber_pull(member, np.r_[nodes, end], own) ** 2)

@@ -1,0 +1,98 @@
+"""The pulls at which the rows and the columns agree, and then the spread of two members."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import brentq
+
+from bagrisk.errors import RunError
+from bagrisk.limits.losses.columns import Columns, Overlaps, Pulls
+from bagrisk.limits.losses.rows import ResidualRows, Rows
+from bagrisk.model.arrays import Array
+from bagrisk.model.scenario import Scenario
+
+MOST_STEPS = 300
+LONGEST_STEP = 2.0  # in a logarithm
+NUDGE = 1e-6  # for derivatives
+CONVERGED = 1e-9
+LEAST_STIFFNESS = 1e-12  # with labels, every residual can lie beyond Huber's corner
+
+
+def solve_member(scenario: Scenario, rows: Rows) -> tuple[Columns, float]:
+    """One member's coefficients, and its margin: the share of its noise that is not its own echo.
+
+    The unknowns are the logarithms of Q/M², M and A/M. The last is 0 for a linear response.
+    """
+    count = 2 if isinstance(rows, ResidualRows) else 3
+
+    def columns_at(logs: Array) -> Columns:
+        noise, alignment, ratio = np.exp(np.r_[logs, 0][:3])
+        return Columns(scenario, Pulls(ratio * alignment, alignment, noise * alignment**2))
+
+    def logs_of(pulls: Pulls) -> Array:
+        stiffness, alignment, power = pulls
+        ratio = stiffness / alignment + LEAST_STIFFNESS
+        return np.log([power / alignment**2, alignment, ratio])[:count]
+
+    def mismatch(logs: Array) -> Array:
+        member = columns_at(logs).overlaps()
+        return logs_of(rows.pulls(member)) - logs if np.isfinite(member).all() else logs * np.nan
+
+    # It starts from a fit that is noise alone, of the size of a response.
+    size = rows.signal_power + scenario.sigma**2 if count == 2 else 1.0
+    first = Overlaps(0.0, 0.0, size, rows.signal_power + size)
+    with np.errstate(all="ignore"):  # a step that leaves floating point is taken again, shorter
+        logs, slopes = _settle(mismatch, logs_of(rows.pulls(first)))
+    return columns_at(logs), min(max(-float(slopes[0, 0]), 0.0), 1.0)
+
+
+def _settle(mismatch: Callable[[Array], Array], point: Array) -> tuple[Array, Array]:
+    """The zero of the mismatch F, and F's Jacobian J there.
+
+    Plain iteration follows the flow x′ = F(x), which is stable but can be very slow. An implicit
+    step (1/pace − J)⁻¹F follows it too, and becomes Newton's as the pace grows. The pace grows
+    while J predicts the next mismatch well.
+    """
+    identity, pace, miss = np.eye(len(point)), 2.0, mismatch(point)
+    for _ in range(MOST_STEPS):
+        slopes = (
+            np.column_stack([mismatch(point + NUDGE * unit) - miss for unit in identity]) / NUDGE
+        )
+        if not np.isfinite(slopes).all():
+            break
+        newton = np.linalg.lstsq(slopes, -miss, rcond=0.0)[0]
+        if max(np.abs(newton).max(), np.abs(miss).max()) <= CONVERGED:
+            return point + newton, slopes
+        while pace > 1e-9:
+            step = np.linalg.solve(identity / pace - slopes, miss)
+            if np.abs(step).max() <= LONGEST_STEP:
+                new_miss = mismatch(point + step)
+                surprise = np.abs(new_miss - miss - slopes @ step).max() / np.abs(miss).max()
+                if surprise < 0.7:
+                    break
+            pace /= 3
+        else:
+            break
+        point, miss = point + step, new_miss
+        pace = min(pace * (10 if surprise < 0.2 else 2), 1e14)
+    raise RunError(
+        "the theory's equations did not converge; they are ill-conditioned at the threshold with "
+        "a tiny penalty, so move gamma or theta, or raise the penalty"
+    )
+
+
+def solve_pair(columns: Columns, rows: Rows) -> Array:
+    """q − q₁₂, and the same for the plain norm. It is one root, between 0 and q − m²/p."""
+    member, power = columns.overlaps(), columns.pulls.power
+
+    def spreads(guess: float) -> Array:
+        return columns.spreads(power - rows.shared_power(member, guess))
+
+    # Members that share none of their noise are the furthest apart.
+    widest = float(columns.spreads(power)[0])
+    if widest <= 1e-20 * member.risk or spreads(0.0)[0] <= 1e-12 * widest:
+        return np.zeros(2)
+    if spreads(widest)[0] >= widest:
+        return spreads(widest)
+    root = brentq(lambda guess: spreads(guess)[0] - guess, 0, widest, xtol=1e-12 * widest)
+    return spreads(root)
