@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bagrisk.applied.regressors import BaggedRidge as BaggedRidge
     from bagrisk.applied.regressors import BaggedRidgeCV as BaggedRidgeCV
-    from bagrisk.commands.api import compare, simulate, theory
-    from bagrisk.errors import InputError, RunError
+    from bagrisk.commands.api import compare, plot, replicates, simulate, theory
+    from bagrisk.errors import InputError, Note, RunError
     from bagrisk.model.samplings import RatioSampling, Sampling
     from bagrisk.model.weight_laws import weight_law
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "Note",
     "RatioSampling",
     "RunError",
     "Sampling",
     "compare",
+    "plot",
+    "replicates",
     "simulate",
     "theory",
     "weight_law",
@@ -27,11 +30,14 @@ _HOMES = {
     "BaggedRidge": "applied.regressors",
     "BaggedRidgeCV": "applied.regressors",
     "InputError": "errors",
+    "Note": "errors",
     "RatioSampling": "model.samplings",
     "RunError": "errors",
     "Sampling": "model.samplings",
     "weight_law": "model.weight_laws",
     "compare": "commands.api",
+    "plot": "commands.api",
+    "replicates": "commands.api",
     "simulate": "commands.api",
     "theory": "commands.api",
 }

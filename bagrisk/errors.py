@@ -24,6 +24,10 @@ class RunError(RuntimeError):
     """A run that failed on valid input. Exit status 3."""
 
 
+class Note(UserWarning):
+    """What the command line would print beside its results."""
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A question that offers the nearest choice, or nothing if none is near."""
     folded = {choice.casefold(): choice for choice in choices}

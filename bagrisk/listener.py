@@ -15,6 +15,9 @@ class Listener:
     def tell(self, message: str) -> None:
         """A note beside the results."""
 
+    def report(self, message: str) -> None:
+        """How the work goes. It says nothing about the results."""
+
     @contextmanager
     def progress(self, total: float) -> Iterator[Advance]:
         """Work of that size, and a function to call with each amount that is done."""

@@ -1,7 +1,7 @@
 title: Equal weights make the best single sketch
 description: >-
   At the same θ, a multinomial sketch is a little worse than a Bernoulli one below the threshold, and
-  the same above it. Leaving one row out changes nothing in the limit, so that curve is drawn once.
+  the same above it. Leaving one row out changes nothing in the limit, so those two curves coincide.
 gamma: {from: 0.1, to: 10, points: 25, scale: log}
 r: 5
 sigma: 5

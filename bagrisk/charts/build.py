@@ -1,6 +1,5 @@
 """A figure's numbers, panel by panel."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,7 +8,8 @@ import pandas as pd
 
 from bagrisk.charts import curves
 from bagrisk.charts.chart import Chart, Naming, Panel
-from bagrisk.charts.layout import Layout, finite_values, layout_of, naming, short_text
+from bagrisk.charts.heatmaps import with_heatmap
+from bagrisk.charts.layout import Layout, layout_of, naming, position
 from bagrisk.charts.series import series_of
 from bagrisk.execution import machine
 from bagrisk.metrics import SECONDS
@@ -20,7 +20,6 @@ from bagrisk.study.study import Study
 from bagrisk.study.tables import varying
 
 POINTS_PER_PANEL = 6000
-HEATMAP_SIDE, COSTLY_HEATMAP_SIDE = 61, 15
 ALWAYS_NAMED = ("n", "r", "sigma", "sampling", "theta", "bags", "activation")
 
 
@@ -39,7 +38,7 @@ def make_chart(study: Study, layouts: Sequence[Layout], measured: Measurements) 
             is_worth_naming = bool(measured) and (is_worth_naming or name == "reps")
         if is_worth_naming and name not in varied and name != "formula":  # its legend names that
             shared.append(name)
-    return Chart(study.spec.title, naming(first, shared), panels)
+    return Chart(study.spec.title, naming(first, shared), panels, study.spec.figure)
 
 
 def _settings_of(variables: Sequence[str]) -> set[str]:
@@ -53,7 +52,7 @@ def _panel(layout: Layout, differing: list[str], measured: Measurements) -> Pane
     panel = Panel(spec, naming(layout.cases[0], fixed), layout.x)
     panel = replace(panel, xscale=layout.scale("xscale", layout.x))
     if isinstance(spec, HeatmapPanel):
-        return _heatmap(panel, layout, spec)
+        return with_heatmap(panel, layout, spec)
     if isinstance(spec, ProfilePanel):
         return _profile(panel, layout, spec)
     assert isinstance(spec, SeriesPanel)
@@ -67,31 +66,15 @@ def _with_series(panel: Panel, layout: Layout, spec: SeriesPanel, measured: Meas
     series = [one for group in groups for one in series_of(layout, spec, group, points, measured)]
     relative_to: Naming | None = None if spec.relative_to is None else ()
     if isinstance(spec.relative_to, dict):
-        relative_to = tuple((name, short_text(value)) for name, value in spec.relative_to.items())
+        relative_to = tuple(spec.relative_to.items())
     return replace(
         panel,
         yscale=yscale,
         relative_to=relative_to,
-        series=[one for one in series if len(one.curve) + len(one.marks) + len(one.points)],
+        series=[one for one in series if not one.is_empty],
+        ticks={position(case, layout.x): case.value_used(layout.x) for case in layout.cases},
         note=machine.description() if SECONDS in spec.y else "",
     )
-
-
-def _heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
-    first, yscale = layout.cases[0], layout.scale("yscale", spec.y)
-    side = COSTLY_HEATMAP_SIDE if curves.is_costly(first) else HEATMAP_SIDE
-
-    def axis(variable: str, scale: str) -> list[float]:
-        values = finite_values(layout.cases, variable)
-        return curves.spaced(values, scale, side) if curves.is_smooth(variable) else values
-
-    rows = [
-        (x, y, first.moved_to(spec.x, x).moved_to(spec.y, y).theory.get(spec.color, math.nan))
-        for x in axis(spec.x, panel.xscale)
-        for y in axis(spec.y, yscale)
-    ]
-    cells = pd.DataFrame(rows, columns=["x", "y", "value"])
-    return replace(panel, y=spec.y, yscale=yscale, color=spec.color, cells=cells)
 
 
 def _profile(panel: Panel, layout: Layout, spec: ProfilePanel) -> Panel:

@@ -1,20 +1,33 @@
 """What a figure shows, as numbers and names. `build` fills it in, and the report draws it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
+from bagrisk.spec.figure import FigureSpec
 from bagrisk.spec.panels import PanelSpec
+from bagrisk.spec.settings import SETTINGS
+from bagrisk.spec.values import yaml_line
 
-# Settings by name, with their values as short text.
-Naming = tuple[tuple[str, str], ...]
+Naming = tuple[tuple[str, Any], ...]  # settings by name, with their values
+POINT_COLUMNS, BAND_COLUMNS = ["x", "value", "se", "near_threshold"], ["x", "low", "high"]
 COLUMNS = ["panel", "metric", "series", "source", "x_name", "x", "y_name", "y", "value", "se"]
+
+
+def short_text(value: Any) -> str:
+    return yaml_line(value, ".4g" if value == SETTINGS["theta"].default else ".12g")
+
+
+def _empty(*columns: str) -> Callable[[], pd.DataFrame]:
+    return lambda: pd.DataFrame(columns=list(columns))
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """One metric of some cases. Each table has the columns `x` and `value`.
+    """One metric of some cases. Each of its tables has a column `x`.
 
     An `x` that is not a finite number is a tick of its own.
     """
@@ -22,15 +35,25 @@ class Series:
     metric: str
     naming: Naming  # what its colour stands for
     style: Naming  # what its dashes and markers stand for
-    curve: pd.DataFrame  # the theory, to be joined up
-    marks: pd.DataFrame  # the theory where it is not joined up
-    points: pd.DataFrame  # the simulation, also with `se` and `near_threshold`
+    curve: pd.DataFrame = field(default_factory=_empty("x", "value"))  # the theory, to be joined up
+    marks: pd.DataFrame = field(
+        default_factory=_empty("x", "value")
+    )  # the theory where it is not joined up
+    points: pd.DataFrame = field(default_factory=_empty(*POINT_COLUMNS))  # the simulation
+    band: pd.DataFrame = field(
+        default_factory=_empty(*BAND_COLUMNS)
+    )  # two quantiles of its replicates
+    center: str = "mean"  # what the points are; or `median`
     thresholds: tuple[float, ...] = ()
     source: str = "theory"  # of the curve and the marks; or a user's `formula`
 
     @property
+    def is_empty(self) -> bool:
+        return self.curve.empty and self.marks.empty and self.points.empty and self.band.empty
+
+    @property
     def name(self) -> str:
-        pairs = self.naming + self.style
+        pairs = [(key, short_text(value)) for key, value in self.naming + self.style]
         return "; ".join(text if key == "label" else f"{key} = {text}" for key, text in pairs)
 
 
@@ -47,8 +70,12 @@ class Panel:
     relative_to: Naming | None = None  # empty for the theory
     series: list[Series] = field(default_factory=list)
     cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    least: pd.DataFrame = field(
+        default_factory=_empty("x", "y", "value")
+    )  # where the cells' value is least
     color: str = ""
     note: str = ""
+    ticks: dict[Any, Any] = field(default_factory=dict)  # the setting's value at each x
 
     @property
     def kind(self) -> str:
@@ -68,23 +95,28 @@ class Chart:
     title: str | None
     naming: Naming  # what all its cases share
     panels: list[Panel]
+    options: FigureSpec
 
     def table(self) -> pd.DataFrame:
         """Every number that the figure shows."""
         parts = []
         for number, panel in enumerate(self.panels, 1):
             shared = {"panel": number, "x_name": panel.x}
-            if len(panel.cells):
-                source = "theory" if panel.kind == "heatmap" else "profile"
-                parts.append(
-                    panel.cells.assign(**shared, y_name=panel.y, metric=panel.color, source=source)
-                )
+            cells = shared | {"y_name": panel.y, "metric": panel.color}
+            source = "theory" if panel.kind == "heatmap" else "profile"
+            parts.append(panel.cells.assign(**cells, source=source))
+            parts.append(panel.least.assign(**cells, source="least"))
             for series in panel.series:
                 ratio = "" if panel.relative_to is None else "_ratio"
                 named = shared | {"metric": series.metric + ratio, "series": series.name}
-                thresholds = pd.DataFrame({"x": series.thresholds})
-                sources = (series.source, series.source, "simulation", "threshold")
-                tables = (series.curve, series.marks, series.points, thresholds)
-                parts += [t.assign(**named, source=s) for s, t in zip(sources, tables, strict=True)]
+                tables = [
+                    (series.source, series.curve),
+                    (series.source, series.marks),
+                    ("simulation" if series.center == "mean" else "median", series.points),
+                    ("band_low", series.band.rename(columns={"low": "value"})),
+                    ("band_high", series.band.rename(columns={"high": "value"})),
+                    ("threshold", pd.DataFrame({"x": series.thresholds})),
+                ]
+                parts += [one.assign(**named, source=name) for name, one in tables if len(one)]
         rows = [row for part in parts for row in part.to_dict("records")]
         return pd.DataFrame(rows, columns=[*COLUMNS, "near_threshold"])

@@ -49,6 +49,7 @@ def is_costly(case: Case) -> bool:
     return (
         BEST in case.settings.values()
         or is_over_masks
+        or not case.scenario.is_linear_fit
         or (profile is not None and len(profile.shares) > MANY_CLASSES)
     )
 

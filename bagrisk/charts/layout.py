@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bagrisk.charts.chart import Naming
+from bagrisk.charts.chart import Naming, short_text
 from bagrisk.metrics import SECONDS
 from bagrisk.spec.panels import (
     THEORY,
@@ -19,8 +19,8 @@ from bagrisk.spec.panels import (
     SeriesPanel,
     TablePanel,
 )
-from bagrisk.spec.settings import SETTINGS
-from bagrisk.spec.values import lookup, yaml_line
+from bagrisk.spec.settings import RESOLVED
+from bagrisk.spec.values import lookup
 from bagrisk.study.case import Case
 from bagrisk.study.study import Study
 from bagrisk.study.tables import varying
@@ -64,6 +64,9 @@ class Layout:
         if asked == "log" and values and values[0] <= 0:
             problem = f"{axis}: log cannot show the value {values[0]:g}; use linear"
             raise self.spec.place.error(problem)
+        limits = getattr(self.spec, axis.replace("scale", "lim"), None)
+        if not asked and limits and limits[0] <= 0:
+            return "linear"
         if asked or len(values) < 2 or values[0] <= 0 or values[-1] < 8 * values[0]:
             return asked or "linear"
         linear, log = (np.diff(v).max() / np.ptp(v) for v in (values, np.log(values)))
@@ -87,6 +90,20 @@ def plan_layouts(study: Study, tell: Callable[[str], None]) -> list[Layout]:
     return [layout_of(TablePanel(y=(SECONDS,)) if is_timing else LinePanel(), study.cases)]
 
 
+def cases_to_measure(study: Study, layouts: Sequence[Layout]) -> list[Case]:
+    """The study's own, and those that panels divide by."""
+    baselines = [case for layout in layouts for case in layout.baselines.values()]
+    return study.measured + [case for case in baselines if case.spec.simulate]
+
+
+def cases_given_x(layouts: Sequence[Layout]) -> set[Case]:
+    """Those of which a panel shows a median or a band."""
+    spread = [
+        one for one in layouts if isinstance(one.spec, LinePanel) and one.spec.needs_replicates
+    ]
+    return {case for layout in spread for case in layout.cases if case.is_simulated}
+
+
 def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
     """By default the axis is the setting with the most values."""
 
@@ -108,11 +125,15 @@ def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
 
 def naming(case: Case, variables: Sequence[str]) -> Naming:
     values = ((name, lookup(case.settings, name)) for name in variables)
-    return tuple((name, short_text(value)) for name, value in values if value is not None)
+    return tuple((name, value) for name, value in values if value is not None)
 
 
-def short_text(value: Any) -> str:
-    return yaml_line(value, ".4g" if value == SETTINGS["theta"].default else ".12g")
+def position(case: Case, variable: str) -> Any:
+    """A number, or the text of a detached tick."""
+    value = case.value_used(variable)
+    if is_finite(value):
+        return value
+    return "none" if value is None else short_text(value)
 
 
 def finite_values(cases: Sequence[Case], variable: str) -> list[float]:
@@ -134,7 +155,7 @@ def baseline_of(case: Case, spec: SeriesPanel) -> Case:
 
 
 def _metrics(case: Case) -> set[str]:
-    return {*case.theory_metrics, *case.formula, *case.measured_metrics}
+    return {*case.theory_metrics, *case.formula, *case.measured_metrics, *RESOLVED}
 
 
 def _can_show(spec: PanelSpec, case: Case) -> bool:

@@ -100,10 +100,23 @@ def simulate(
     scheduler: Scheduler = None,
     dry_run: DryRun = False,
     plugin: Plugin = None,
+    replicates: Annotated[
+        bool, typer.Option("--replicates", help="Also write every replicate's values.")
+    ] = False,
     **flags: Flags,
 ) -> None:
     """Measure them by Monte Carlo."""
-    _run("simulate", spec, flags, plugin, out=out, jobs=jobs, scheduler=scheduler, dry_run=dry_run)
+    _run(
+        "simulate",
+        spec,
+        flags,
+        plugin,
+        out=out,
+        jobs=jobs,
+        scheduler=scheduler,
+        dry_run=dry_run,
+        replicates=replicates,
+    )
 
 
 @app.command(epilog=_example("compare --sampling multinomial --judge bias,variance"))
@@ -183,7 +196,7 @@ def list_experiments() -> None:
     from bagrisk.spec.experiments import summaries
 
     for name, summary in summaries().items():
-        show(f"{name:16}{summary}")
+        show(f"{name:20}{summary}")
 
 
 @app.command(epilog=_example("init mine.yaml --from fig4"))

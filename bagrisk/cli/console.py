@@ -71,6 +71,9 @@ class Terminal(Listener):
     def tell(self, message: str) -> None:
         tell(message)
 
+    def report(self, message: str) -> None:
+        tell(message)
+
     @contextmanager
     def progress(self, total: float) -> Iterator[Advance]:
         """A bar on a terminal; a line now and then in a log."""

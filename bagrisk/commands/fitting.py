@@ -104,10 +104,12 @@ def _folders(root: Path, targets: Sequence[str], listener: Listener) -> list[Res
 
 def _write(folder: ResultsFolder, table: Path, data: TrainingData, outcome: Outcome) -> list[Path]:
     from bagrisk.report.fit import draw_fit  # `predict` has no need of Matplotlib
+    from bagrisk.report.style import styled
 
     model, headline = outcome.model, outcome.headline
     tables = outcome.summary, outcome.candidates, model.table(), outcome.left_out
-    picture = draw_fit(outcome.candidates, outcome.left_out, data.target, headline.mean_error)
+    with styled(data.target, folder.tell):
+        picture = draw_fit(outcome.candidates, outcome.left_out, data.target, headline.mean_error)
     contents = [*map(csv_bytes, tables), model.to_bytes(), picture]
     details = {"table": table.name, "rows": len(data.lines), "chosen": model.chosen}
     # JSON has no NaN, so what was not measured is left out.

@@ -1,14 +1,15 @@
 """One run of a spec: check everything, compute, write the files, and give a summary."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from bagrisk.charts.build import make_chart
-from bagrisk.charts.layout import plan_layouts
+from bagrisk.charts.layout import cases_given_x, cases_to_measure, plan_layouts
+from bagrisk.commands.summary import comparison_lines, naming_columns, summary_lines
 from bagrisk.estimator.threads import one_thread
 from bagrisk.execution import machine
 from bagrisk.execution.runner import Runner
@@ -17,17 +18,16 @@ from bagrisk.files.documents import read_flags
 from bagrisk.files.plugins import Plugins
 from bagrisk.files.results import ResultsFolder, default_folder
 from bagrisk.listener import Listener
-from bagrisk.metrics import METRICS, SECONDS
-from bagrisk.report.comparison import comparison_text, draw_comparison, verdict_counts
+from bagrisk.report.canvas import saved
+from bagrisk.report.comparison import draw_comparison, verdict_counts
 from bagrisk.report.figure import draw_chart
 from bagrisk.report.sizes import draw_sizes
+from bagrisk.report.style import style_of
 from bagrisk.report.terminal import duration_in_words, table_text
 from bagrisk.spec.document import Spec, read_spec
 from bagrisk.spec.experiments import open_spec
 from bagrisk.spec.panels import SeriesPanel
 from bagrisk.spec.record import resolved_spec
-from bagrisk.spec.settings import TUNABLE
-from bagrisk.spec.values import BEST
 from bagrisk.study import measuring, tables
 from bagrisk.study.case import Case
 from bagrisk.study.comparing import Comparison, Pair
@@ -35,7 +35,6 @@ from bagrisk.study.estimating import LimitEstimates
 from bagrisk.study.ladder import Ladder, sizes_table
 from bagrisk.study.study import Study
 
-USUAL_METRICS = ("risk", "bias", "variance", "train_error", "norm2", SECONDS)
 Flags = Mapping[str, Sequence[str] | None]
 Tables = dict[str, pd.DataFrame]  # by file name
 
@@ -51,6 +50,7 @@ class RunOptions:
     dry_run: bool = False
     file_format: str = "png"
     quick: bool = False
+    replicates: bool = False
     plugins: Sequence[Path] = ()
 
 
@@ -75,7 +75,11 @@ class Run:
     """A command on a spec. Making one checks all that can be wrong, and touches no file."""
 
     def __init__(self, command: str, spec: Spec, folder: Path, options: RunOptions) -> None:
-        self.command, self.options, self.tell = command, options, options.listener.tell
+        self.command, self.options, self.tell = (
+            command,
+            options,
+            cache(options.listener.tell),
+        )  # each note once
         self.folder = ResultsFolder(folder, self.tell)
         self.runner = Runner(
             options.jobs, options.scheduler, self.folder.cache_path, options.listener
@@ -83,19 +87,23 @@ class Run:
         self.study = study = Study(spec)
         study.check_for(command)
         self.layouts = plan_layouts(study, self.tell)
+        self.style = style_of(spec.figure)
         self.comparison = None
         if command in ("compare", "reproduce") and study.comparisons():
             self.comparison = Comparison(study, self.runner)
         self.limits = LimitEstimates(study, self.runner) if command == "simulate" else None
         self.to_measure = self._cases_to_measure()
-        measuring.check_size(self.to_measure, self.runner)
+        self.given_x = set() if command in ("theory", "compare") else cases_given_x(self.layouts)
+        self.given_x |= set(study.simulated if options.replicates else ())
+        measuring.check_size(self.to_measure, self.runner, self.given_x)
         self.theory = tables.theory_table([case for case in study.cases if case.has_limits])
         self.names = self._file_names()
         self.folder.check_free(self.names)
 
     def forecast(self) -> str:
         guesses = [ladder.guess() for ladder in self._ladders().values()]
-        found = measuring.forecast(self.to_measure, self.runner, guesses)
+        further = [*guesses, measuring.request_given_x(self.given_x)]
+        found = measuring.forecast(self.to_measure, self.runner, further)
         return (
             f"{len(self.study.cases):,} case(s) and {found.replicates:,} replicates, "
             f"of which {found.cached:,} are cached.\n"
@@ -109,7 +117,7 @@ class Run:
         if self._ladders():
             self.tell(self.forecast())
         with self.folder.locked():
-            measured = measuring.measure(self.to_measure, self.runner)
+            measured = measuring.measure(self.to_measure, self.runner, self.given_x)
             results, files = self._products(measured)
             paths = self.folder.write(files, self.study.identity(), self._details(results))
         for note in self._notes(results):
@@ -128,24 +136,14 @@ class Run:
         return is_settled and not counts["disagree"]
 
     def naming(self) -> list[str]:
-        """The columns that tell rows apart."""
-        cases = self.study.cases
-        names = tables.varying(cases) or ["gamma", "theta", "bags"]
-        names += [f"{k}_used" for k in TUNABLE if any(c.settings[k] == BEST for c in cases)]
-        has_labels = len({case.spec.label for case in cases}) > 1
-        return ["label", *names] if has_labels else names
+        return naming_columns(self.study.cases)
 
     def summary(self, results: Tables) -> list[str]:
-        if "comparison.csv" in results:
-            return list(comparison_text(results["comparison.csv"], self.naming()))
+        if self.comparison:
+            return comparison_lines(self.comparison, results["comparison.csv"], self.naming())
         panels = [layout.spec for layout in self.layouts]
         drawn = [metric for panel in panels if isinstance(panel, SeriesPanel) for metric in panel.y]
-        shown: list[str] = [name for name in ("simulation.csv", "timing.csv") if name in results]
-        metrics = list(dict.fromkeys([*drawn, *USUAL_METRICS]))
-        # What the user asked for beyond our own metrics comes next after the first.
-        asked = (f"formula_{m}" if self.command == "theory" else f"{m}_limit" for m in METRICS)
-        metrics[1:1] = [name for one in asked for name in (one, f"{one}_se")]
-        return [self._table_text(results[name], metrics) for name in shown or ["theory.csv"]]
+        return summary_lines(self.study, results, drawn)
 
     def _ladders(self) -> dict[Pair, Ladder]:
         climber = self.comparison or self.limits
@@ -156,8 +154,7 @@ class Run:
             return []
         if self.command == "compare" and self.comparison:
             return self.comparison.first_looks
-        baselines = [case for layout in self.layouts for case in layout.baselines.values()]
-        return self.study.measured + [case for case in baselines if case.spec.simulate]
+        return cases_to_measure(self.study, self.layouts)
 
     def _file_names(self) -> list[str]:
         study = self.study
@@ -168,6 +165,7 @@ class Run:
             "theory.png": self.command == "theory",
             "simulation.csv": self.command not in ("theory", "compare") and bool(study.simulated),
             "timing.csv": self.command not in ("theory", "compare") and bool(study.timed),
+            "replicates.csv": self.options.replicates,
             "simulation.png": self.command == "simulate",
             "comparison.csv": self.comparison is not None,
             "comparison.png": self.comparison is not None,
@@ -181,6 +179,8 @@ class Run:
         study, results, files = self.study, {"theory.csv": self.theory}, {}
         if "simulation.csv" in self.names:
             results["simulation.csv"] = tables.simulation_table(study.simulated, measured)
+        if "replicates.csv" in self.names:
+            results["replicates.csv"] = tables.replicates_table(study.measured, measured)
         if "timing.csv" in self.names:
             results["timing.csv"] = tables.timing_table(study.timed, measured)
         if self.limits and "simulation.csv" in results:
@@ -193,16 +193,18 @@ class Run:
         if len(sizes):
             results["sizes.csv"] = sizes
         if len(sizes) and "sizes.png" in self.names:
-            files["sizes.png"] = draw_sizes(sizes, self.naming(), study.spec.title)
+            files["sizes.png"] = draw_sizes(sizes, self.naming(), study.spec.title, self.tell)
         if self.comparison:
             comparison = results["comparison.csv"]
             files["comparison.png"] = draw_comparison(
-                comparison, sizes, self.naming(), study.spec.title
+                comparison, sizes, self.naming(), study.spec.title, self.tell
             )
         if self.command != "compare":
             chart = make_chart(study, self.layouts, measured)
             picture = next(name for name in self.names if not name.endswith(".csv"))
-            files[picture] = draw_chart(chart, picture.rpartition(".")[2])
+            files[picture] = saved(
+                draw_chart(chart, self.style, self.tell), picture.rpartition(".")[2]
+            )
             results["figure.csv"] = chart.table()
         made = [name for name in self.names if name in files or name in results]
         return results, {name: files.get(name) or csv_bytes(results[name]) for name in made}
@@ -220,17 +222,5 @@ class Run:
         return details
 
     def _notes(self, results: Tables) -> list[str]:
-        notes = self.study.boundary_notes() + self.study.theory_notes()
-        if "simulation.csv" in results:
-            reasons = Counter(filter(None, results["simulation.csv"]["reason"]))
-            notes += [f"In {count} case(s), {reason}." for reason, count in reasons.items()]
-        return notes
-
-    def _table_text(self, table: pd.DataFrame, metrics: list[str]) -> str:
-        """The first metric with its error, and as many of the others as fit."""
-
-        def present(names: list[str]) -> list[str]:
-            return [name for name in names if name in table]
-
-        first, *others = present(metrics)
-        return table_text(table, present(self.naming()), present([first, f"{first}_se"]), others)
+        simulation = results.get("simulation.csv")
+        return self.study.notes() + ([] if simulation is None else tables.reason_notes(simulation))

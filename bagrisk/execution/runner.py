@@ -73,7 +73,7 @@ class Runner:
             old = sum(map(len, known.values()))
             if reused := sum(map(len, finished.values())) - old:
                 total = sum(reps.values()) - old
-                self.listener.tell(f"Reused {reused:,} of {total:,} replicates from the cache.")
+                self.listener.report(f"Reused {reused:,} of {total:,} replicates from the cache.")
             for task, results in self._run(plan_tasks(reps, finished)):
                 if np.isinf(results).any() or np.isnan(results[..., 0]).any():
                     raise RunError("a replicate overflowed floating point; rescale the problem")

@@ -23,7 +23,7 @@ def source_digest(*patterns: str) -> str:
 
 def simulator_version() -> str:
     """Everything that a replicate's bits depend on, apart from its settings and the machine."""
-    source = source_digest("metrics.py", "model/*.py", "estimator/*.py", "montecarlo/*.py")
+    source = source_digest("metrics.py", "model/*.py", "estimator/**/*.py", "montecarlo/*.py")
     return (
         f"bagrisk {bagrisk.__version__} ({source}), "
         f"NumPy {np.__version__}, SciPy {scipy.__version__}"

@@ -1,4 +1,4 @@
-"""A file of numbers: a spectrum, a matrix, a signal or a profile."""
+"""A file of numbers, or an array in its place: a spectrum, a matrix, a signal or a profile."""
 
 import re
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from bagrisk.files.rows import Row
 from bagrisk.files.sheets import MOST_BYTES, Sheet, read_sheet
 from bagrisk.files.summary_rows import has_summary_label, summary_error
 from bagrisk.files.text import check_readable
-from bagrisk.model.arrays import Array
+from bagrisk.model.arrays import Array, Frozen
 
 MISTYPED_NUMBER = re.compile(r"[+-]?[\d.,]+\S{0,3}|\S?[.,]\d+|#.*")
 # In a file of one column, no other cell can show that "~2.5" or "about 2.5" is not a header.
@@ -25,7 +25,7 @@ HEDGED_NUMBER = re.compile(r"[~<>≈≤≥]\s*\d.*|\S+ [+-]?\d*[.,]\d+|[+-]?\d*[
 class NumberFile:
     """A two-dimensional array, and where in its file each value stands."""
 
-    path: Path
+    path: Path | Frozen
     values: Array
     lines: list[int] | None = None
     skipped_columns: int = 0
@@ -43,10 +43,12 @@ class NumberFile:
             raise self.error(f"{self.values[row, column]:g} {problem}", row, column)
 
 
-def read_numbers(path: Path, *, may_be_one_column: bool = False) -> NumberFile:
+def read_numbers(path: Path | Frozen, *, may_be_one_column: bool = False) -> NumberFile:
     """Titles, a header, and a first column of row names or an unnamed index are left out."""
-    if path.suffix.lower() == ".npy":
-        file = NumberFile(path, _load_npy(path, may_be_one_column))
+    if isinstance(path, Frozen):
+        file = NumberFile(path, _as_table(path, path.array, may_be_one_column))
+    elif path.suffix.lower() == ".npy":
+        file = NumberFile(path, _as_table(path, _load_npy(path), may_be_one_column))
     else:
         sheet = read_sheet(path, may_be_one_column=may_be_one_column)
         start = _first_data_row(sheet)
@@ -144,12 +146,15 @@ def _has_row_names(sheet: Sheet, start: int, rows: list[Row]) -> bool:
     return are_names and (len(rows) > 1 or start > 0)
 
 
-def _load_npy(path: Path, vector_is_column: bool) -> Array:
+def _load_npy(path: Path) -> Array:
     check_readable(path, MOST_BYTES)
     try:
-        values = np.lib.format.open_memmap(path, mode="r")
+        return np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: this is not an .npy array of numbers ({error})") from None
+
+
+def _as_table(path: Path | Frozen, values: Array, vector_is_column: bool) -> Array:
     if values.dtype.kind not in "biuf" or values.ndim not in (1, 2) or values.size == 0:
         raise InputError(
             f"{path}: it holds {values.dtype} values of shape {values.shape}; "

@@ -58,6 +58,7 @@ class Entry:
 
     value: "str | list[Entry] | dict[str, Entry] | None"
     place: Place
+    array: object = None  # from Python, in place of the file that the text would name
 
     def as_list(self) -> "list[Entry]":
         return self.value if isinstance(self.value, list) else [self]
@@ -77,6 +78,13 @@ class Entry:
             case other:
                 found = "a list" if isinstance(other, list) else "this mapping"
         return self.place.error(f"{found} is not allowed; give {allowed}")
+
+
+@dataclass(frozen=True)
+class InPlaceOfFile:
+    """An array that `from_python` passes on whole."""
+
+    array: object
 
 
 def read_document(path: Path, name: str | None = None, code: Code | None = None) -> Entry:
@@ -103,6 +111,8 @@ def from_python(value: object, place: Place, depth: int = 0) -> Entry:
     """Numbers pass through their shortest exact text."""
     if depth > MOST_DEPTH:
         raise place.error(f"it is nested more than {MOST_DEPTH} deep")
+    if isinstance(value, InPlaceOfFile):
+        return Entry(str(value.array), place, value.array)
     if is_code(value):
         name = name_of(value)
         return Entry(name, replace(place, code={name: UserCode(name, value)}))

@@ -29,6 +29,9 @@ class Frozen:
     def __repr__(self) -> str:
         return f"Frozen({self._identity})"
 
+    def __str__(self) -> str:
+        return f"array {'×'.join(map(str, self.array.shape))} ({self._identity[-6:]})"
+
 
 def split_by_shares(total: int, shares: ArrayLike) -> Indices:
     """Whole counts that add up to `total`, each within 1 of its share of it."""

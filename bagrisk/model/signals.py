@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -14,6 +15,8 @@ from bagrisk.model.covariances import Blocks, Covariance
 
 class Signal(ABC):
     """A unit vector, fixed or drawn afresh for every replicate."""
+
+    is_random: ClassVar[bool] = False
 
     @abstractmethod
     def coordinates(self, covariance: Covariance, d: int) -> Array | None:
@@ -40,6 +43,8 @@ class Signal(ABC):
 @dataclass(frozen=True)
 class RandomSignal(Signal):
     """β ~ N(0, r² I/d)."""
+
+    is_random = True
 
     def coordinates(self, covariance: Covariance, d: int) -> None:
         return None

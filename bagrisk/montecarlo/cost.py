@@ -35,7 +35,7 @@ def peak_bytes(trial: Trial) -> float:
     """About the most that one replicate holds at once, if no member needs an SVD."""
     population, estimator = _as_drawn(trial).scenario.population, trial.scenario.estimator
     n, d, columns = population.n, population.d, population.fitted_columns
-    numbers = _drawn(population) + 24 * trial.draws * (n + d + columns) + 6 * min(n, columns) ** 2
+    numbers = _drawn(population) + 24 * _draws(trial) * (n + d + columns) + 6 * min(n, columns) ** 2
     if n > columns or population.entries != "gaussian":
         numbers += n * columns  # a bag's rows, or the draws before they are scaled
     if population.is_white:
@@ -55,6 +55,16 @@ def peak_bytes(trial: Trial) -> float:
     if estimator.sampling.mixes_rows:
         numbers += 4 * estimator.theta * n * n
     return 8.0 * numbers
+
+
+def _draws(trial: Trial) -> int:
+    """Half of the responses that are fitted."""
+    population = _as_drawn(trial).scenario.population
+    return (
+        (population.n + population.d * population.signal.is_random) // 2
+        if trial.exact
+        else trial.draws
+    )
 
 
 def _as_drawn(trial: Trial) -> Trial:
@@ -77,7 +87,11 @@ def _data_operations(population: Population) -> float:
 def _fit_operations(trials: Sequence[Trial]) -> float:
     count = 0.0
     for shared, group in by_members(trials).items():
-        n, columns, draws = shared.population.n, shared.population.fitted_columns, group[0].draws
+        n, columns, draws = (
+            shared.population.n,
+            shared.population.fitted_columns,
+            max(map(_draws, group)),
+        )
         members = max(members_needed(trial.scenario) for trial in group)
         taken = max(1, round(shared.estimator.column_share * columns))
         each = _member_operations(shared.estimator.sampling, n, taken, draws)

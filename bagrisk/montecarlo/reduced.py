@@ -103,6 +103,19 @@ def at_full_size(
     )
 
 
+def with_every_signal(draw: ReducedDraw, population: Population) -> ReducedDraw:
+    """With a signal along each column, so that their mean is that over N(0, I/d).
+
+    The directions that were not drawn are in no row. One more column, of zeros, stands for them.
+    """
+    d, count = population.d, len(draw.variances) + 1
+    unseen = max(population.covariance.eigenvalues(d).sum() - draw.variances.sum(), 0.0)
+    rows = np.column_stack([draw.rows, np.zeros(population.n)])
+    return ReducedDraw(
+        rows, math.sqrt(count / d) * np.eye(count), np.append(draw.variances, unseen)
+    )
+
+
 def _sizes(population: Population) -> list[int]:
     assert isinstance(population.covariance, Blocks)
     return population.covariance.sizes(population.d).tolist()

@@ -45,9 +45,9 @@ def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
     members = SharedMembers(streams)
     metrics: dict[Trial, list[float]] = {}
     for population, group in groups.items():
-        for size in {size_needed(trial.scenario) for trial in group}:
-            sample = draw_sample(population, streams, draws, columns, size=size)
-            alike = [trial for trial in group if size_needed(trial.scenario) == size]
+        for size, exact in {(size_needed(trial.scenario), trial.exact) for trial in group}:
+            sample = draw_sample(population, streams, draws, columns, size=size, exact=exact)
+            alike = [t for t in group if (size_needed(t.scenario), t.exact) == (size, exact)]
             metrics |= _measure_all(sample, alike, members)
     return np.array([metrics[trial] for trial in trials])
 

@@ -21,7 +21,7 @@ from bagrisk.model.profiles import Profile
 from bagrisk.model.scenario import Population, Scenario
 from bagrisk.montecarlo.columns import SharedColumns
 from bagrisk.montecarlo.feature_map import FeatureMap
-from bagrisk.montecarlo.reduced import at_full_size, can_reduce, draw_reduced
+from bagrisk.montecarlo.reduced import at_full_size, can_reduce, draw_reduced, with_every_signal
 from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import DRAWS
 
@@ -93,22 +93,28 @@ def draw_sample(
     columns: SharedColumns | None = None,
     *,
     size: Size = Size.ANY,
+    exact: bool = False,
 ) -> Sample:
     """With so many signals and noise vectors. At `Size.ANY`, X may have under d columns.
 
-    `columns` saves work where several white populations are drawn, and changes no value.
+    `columns` saves work where several white populations are drawn, and changes no value. If it is
+    `exact`, X is the same, and the signals and noise vectors are whole bases with the right second
+    moments. The mean of a quadratic form over those is its expectation.
     """
     if is_reduced(population, draws, size):
         drawn = draw_reduced(population, streams, draws)
         drawn = at_full_size(drawn, population, streams, draws) if size is Size.LIFTED else drawn
-        responses, truth = _responses(population, drawn.rows, drawn.signals, streams, draws)
+        if exact and population.signal.is_random:
+            drawn = with_every_signal(drawn, population)
+        noise = _noise(population, streams, draws, exact)
+        responses, truth = _responses(drawn.rows, drawn.signals, noise)
         deviations = np.sqrt(drawn.variances)
         return Sample(
             Design(drawn.rows),
             responses,
             deviations,
             deviations[:, None] * truth,
-            draws,
+            noise.shape[1],
             population=population,
         )
 
@@ -123,7 +129,10 @@ def draw_sample(
     rows = design.matrix
 
     signals = population.signal.draw(streams.named("signal", d), population.covariance, d, draws)
-    responses, truth = _responses(population, rows, signals, streams, draws)
+    if exact and population.signal.is_random:
+        signals = np.eye(d)
+    noise = _noise(population, streams, draws, exact)
+    (responses, truth), draws = _responses(rows, signals, noise), noise.shape[1]
 
     test_variances, test_shares = _classes(population, population.test_profile)
     if features is None:
@@ -148,14 +157,21 @@ def draw_sample(
     return replace(with_features(0), redrawn=with_features)
 
 
-def _responses(
-    population: Population, rows: Array, signals: Array, streams: Streams, draws: int
-) -> tuple[Array, Array]:
-    """Y, and the true coefficients of each of its columns."""
-    noise = streams.named("noise", len(rows)).standard_normal((len(rows), draws))
+def _noise(population: Population, streams: Streams, draws: int, exact: bool) -> Array:
+    n = population.n
+    if exact:  # an infinite variance comes here only with σ = 0
+        variance = population.noise.variance
+        return math.sqrt(n * variance if variance < math.inf else n) * np.eye(n)
+    noise = streams.named("noise", n).standard_normal((n, draws))
     if population.noise != GAUSSIAN:
-        noise *= population.noise.scales(streams.named("noise's scale", len(rows)), noise.shape)
-    return np.hstack([rows @ signals, noise]), np.hstack([signals, np.zeros((len(signals), draws))])
+        noise *= population.noise.scales(streams.named("noise's scale", n), noise.shape)
+    return noise
+
+
+def _responses(rows: Array, signals: Array, noise: Array) -> tuple[Array, Array]:
+    """Y, and the true coefficients of each of its columns."""
+    no_signal = np.zeros((len(signals), noise.shape[1]))
+    return np.hstack([rows @ signals, noise]), np.hstack([signals, no_signal])
 
 
 def _classes(population: Population, profile: Profile | None) -> tuple[Array, Array]:

@@ -24,13 +24,21 @@ MOST_KEPT_WEIGHTS = 100_000
 class Trial:
     """All that a replicate's value depends on. Its `repr` is its key in the cache.
 
-    `ridge_distance2` is measured from plain ridge at the penalty `equivalent_ridge`.
+    `ridge_distance2` is measured from plain ridge at the penalty `equivalent_ridge`. If it is
+    `exact`, the mean over signals and noise is not sampled, which takes a fit that is linear in y.
     """
 
     scenario: Scenario
     equivalent_ridge: float | None
     seed: int
     draws: int = DRAWS
+    exact: bool = False
+
+    def given_x(self) -> "Trial":
+        """The trial that measures one fit: its exact mean given X if that exists, or one draw."""
+        if self.scenario.is_linear_fit and self.scenario.noise_variance < math.inf:
+            return replace(self, exact=True)
+        return replace(self, draws=1)
 
 
 def draws_for(scenario: Scenario, *, many: bool = False) -> int:

@@ -1,51 +1,46 @@
-"""The look that all figures share, and saving one to bytes."""
+"""A figure that keeps its style, saving one to bytes, and what all axes share."""
 
 import io
-import textwrap
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-import matplotlib.style
+import matplotlib
 import numpy as np
 from matplotlib import ticker
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from bagrisk.report.style import GREY, without_glyph_warnings
 from bagrisk.report.symbols import axis_label, tick_text
+from bagrisk.report.texts import is_math
+from bagrisk.spec.panels import AxesPanel
 
-# Okabe and Ito's palette, without its yellow, which is faint on white.
-PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-GREY = "#555555"
-STYLE = {
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "figure.titlesize": 11,
-    "legend.fontsize": 8,
-    "legend.frameon": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "lines.linewidth": 1.3,
-    "lines.markersize": 4,
-    "lines.markeredgewidth": 0.9,
-    "savefig.dpi": 160,
-    "text.parse_math": False,  # users' text stays text; axis labels opt in
-    "pdf.fonttype": 42,  # journals refuse Type 3
-    "svg.hashsalt": "bagrisk",
-}
 WITHOUT_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
-@contextmanager
-def styled() -> Iterator[None]:
-    """Draw in our style, whatever the caller's, and leave theirs as it was."""
-    with matplotlib.style.context(["default", STYLE]):
-        yield
+class StyledFigure(Figure):
+    """It is saved with the settings under which it was made, whatever they are by then."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        FigureCanvasAgg(self)  # text can then be measured, with no display
+        self._style: Any = {
+            key: value for key, value in matplotlib.rcParams.items() if key != "backend"
+        }
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(self._style), without_glyph_warnings():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        """How a notebook shows it, at 100 pixels to the inch."""
+        return saved(self, "png"), {"width": round(100 * self.get_figwidth())}
 
 
 def new_figure(width: float, height: float) -> Figure:
-    """A figure of that size in inches, which needs no display."""
-    return Figure((width, height), layout="constrained")
+    """A figure of that size in inches."""
+    return StyledFigure((width, height), layout="constrained")
 
 
 def saved(figure: Figure, file_format: str) -> bytes:
@@ -54,15 +49,21 @@ def saved(figure: Figure, file_format: str) -> bytes:
     return content.getvalue()
 
 
+def palette() -> list[Any]:
+    return matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["black"])
+
+
 def colours(count: int) -> list[Any]:
-    if count <= len(PALETTE):
-        return PALETTE[:count]
+    """The style's own, or a gradient if it has too few."""
+    if count <= len(palette()):
+        return palette()[:count]
     return [tuple(colour) for colour in matplotlib.colormaps["viridis"](np.linspace(0, 0.9, count))]
 
 
-def label_axis(axis: Axis, name: str, suffix: str = "") -> None:
+def label_axis(axis: Axis, name: str, label: str | None = None) -> None:
     """Name the axis, and write its ticks as plain numbers. Its limits must be set already."""
-    axis.set_label_text(axis_label(name) + suffix, parse_math=True)
+    label = label or axis_label(name)
+    axis.set_label_text(label, parse_math=is_math(label))
     (low, high), is_log = sorted(axis.get_view_interval()), axis.get_scale() == "log"
     if is_log:
         if high < 300 * low:
@@ -73,5 +74,10 @@ def label_axis(axis: Axis, name: str, suffix: str = "") -> None:
     axis.set_major_formatter(lambda value, _: tick_text(value, as_power=as_power))
 
 
-def wrapped(text: str, width: float, most_lines: int = 3) -> str:
-    return "\n".join(textwrap.wrap(text, int(width), max_lines=most_lines, placeholder=" …"))
+def draw_guides(axes: Axes, options: AxesPanel, colour: str = GREY) -> None:
+    """The panel's `hline` and `vline`, which leave its limits as they are."""
+    limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+    for places, draw in ((options.hline, axes.axhline), (options.vline, axes.axvline)):
+        for place in places:
+            draw(place, color=colour, linewidth=0.7, linestyle=(0, (5, 3)), zorder=1.5)
+    axes.set(**limits)

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bagrisk.report.canvas import GREY, PALETTE, label_axis, new_figure, saved, styled, wrapped
+from bagrisk.report.canvas import label_axis, new_figure, saved
 from bagrisk.report.sizes import draw_lines_in_n
+from bagrisk.report.style import GREY, PALETTE, Tell, styled
 from bagrisk.report.terminal import table_text
+from bagrisk.report.texts import is_math, wrapped
 
 LOOKS: dict[str, dict[str, Any]] = {
     "agree": {"color": PALETTE[0], "marker": "o"},
@@ -59,11 +62,18 @@ def _percent(share: float) -> str:
     return f"{100 * share:.2g}%"
 
 
-@styled()
 def draw_comparison(
-    table: pd.DataFrame, sizes: pd.DataFrame, naming: Sequence[str], title: str | None
+    table: pd.DataFrame, sizes: pd.DataFrame, naming: Sequence[str], title: str | None, tell: Tell
 ) -> bytes:
     """The simulation against the theory, their difference in tolerances, and any lines in 1/n."""
+    with styled(f"{title}{set(table['label'])}", tell):
+        figure = _comparison_figure(table, sizes, naming)
+        title = title or "Simulation against theory"
+        figure.suptitle(wrapped(title, 90), parse_math=is_math(title))
+        return saved(figure, "png")
+
+
+def _comparison_figure(table: pd.DataFrame, sizes: pd.DataFrame, naming: Sequence[str]) -> Figure:
     table = table.assign(simulation=_judged(table))
     shares = _share_of_tolerance(table)
     reach = float(np.clip(1.1 * shares.fillna(0).abs().max(), 1.5, 6))
@@ -91,8 +101,7 @@ def draw_comparison(
     label_axis(left.xaxis, "theory")
     label_axis(left.yaxis, "simulation")
     figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    figure.suptitle(wrapped(title or "Simulation against theory", 90))
-    return saved(figure, "png")
+    return figure
 
 
 def _judged(table: pd.DataFrame) -> pd.Series:

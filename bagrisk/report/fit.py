@@ -5,18 +5,22 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bagrisk.report.canvas import GREY, colours, label_axis, new_figure, saved, styled, wrapped
+from bagrisk.report.canvas import colours, label_axis, new_figure, saved
 from bagrisk.report.fit_text import by_kind
+from bagrisk.report.style import GREY
 from bagrisk.report.symbols import phrase
+from bagrisk.report.texts import wrapped
 
 MOST_NAMED_SERIES = 6
 
 
-@styled()
 def draw_fit(
     candidates: pd.DataFrame, left_out: pd.DataFrame, target: str, mean_error: float
 ) -> bytes:
-    """The errors against θ, those of plain ridge against λ, and the chosen model's predictions."""
+    """The errors against θ, those of plain ridge against λ, and the chosen model's predictions.
+
+    Call it within `styled`.
+    """
     bagged, plain = by_kind(candidates)
     penalised = plain[plain["ridge"] > 0]
     # Without a penalty, the fit on all rows is where the curve over θ ends.
@@ -46,11 +50,7 @@ def _draw_errors(axes: Axes, x: str, rows: pd.DataFrame, mean_error: float) -> N
     series = list(rows.groupby(keys, sort=False)) if keys else [((), rows)]
     for index, ((values, one), colour) in enumerate(zip(series, colours(len(series)), strict=True)):
         one = one.sort_values(x)
-        naming = tuple(
-            (k, f"{v:.3g}" if isinstance(v, float) else str(v))
-            for k, v in zip(keys, values, strict=True)
-        )
-        label = wrapped(phrase(naming), 45, 1) or "left-out error"
+        label = wrapped(phrase(tuple(zip(keys, values, strict=True)), 3), 45, 1) or "left-out error"
         style = {
             "color": colour,
             "marker": "o",

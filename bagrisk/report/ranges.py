@@ -8,8 +8,9 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from bagrisk.charts.chart import Panel, Series
-from bagrisk.report.canvas import label_axis, wrapped
-from bagrisk.report.symbols import tick_text
+from bagrisk.report.canvas import label_axis
+from bagrisk.report.symbols import tick_text, tick_words
+from bagrisk.report.texts import wrapped
 from bagrisk.spec.panels import LinePanel
 from bagrisk.spec.settings import VARIABLES
 
@@ -18,7 +19,10 @@ class XRange:
     """Numbers lie on the scale. Anything else, such as `inf`, is a detached tick after them."""
 
     def __init__(self, panel: Panel) -> None:
-        xs = [x for s in panel.series for table in (s.curve, s.marks, s.points) for x in table["x"]]
+        assert isinstance(panel.options, LinePanel)
+        tables = [table for s in panel.series for table in (s.curve, s.marks, s.points, s.band)]
+        xs = [x for table in tables for x in table["x"]]
+        self.options, self.values = panel.options, panel.ticks
         self.name, self.numbers = panel.x, [x for x in xs if not isinstance(x, str)]
         self.is_log = panel.xscale == "log" and bool(self.numbers)
         scaled = self.scaled(self.numbers)
@@ -39,11 +43,21 @@ class XRange:
         spots = [*self.scaled(self.numbers), *self.detached.values()]
         pad = self.step / (5 if self.high > self.low else 2)
         axes.set_xlim(self._unscaled(min(spots) - pad), self._unscaled(max(spots) + 1.5 * pad))
-        label_axis(axes.xaxis, self.name)
+        if self.options.xlim:
+            axes.set_xlim(self.options.xlim)
+        label_axis(axes.xaxis, self.name, self.options.xlabel)
         if VARIABLES[self.name].smooth and not self.is_log:
             axes.xaxis.set_major_locator(ticker.MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
         if self.detached:
+            limits = axes.get_xlim()
             self._detach(axes)
+            axes.set_xlim(limits)
+
+    def shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Its rows that lie within any `xlim`."""
+        low, high = self.options.xlim or (-np.inf, np.inf)
+        places = self.positions(table["x"])
+        return table[(low <= places) & (places <= high)]
 
     def _detach(self, axes: Axes) -> None:
         def on_scale(ticks: Any) -> list[float]:
@@ -58,9 +72,9 @@ class XRange:
         if ticks:
             axes.axvline(self._unscaled(self.high + self.step / 2), color="0.8", linewidth=0.8)
         width = max(12, 48 / len(self.detached))
-        labels = [*map(tick_text, ticks), *(wrapped(tick_text(x), width) for x in self.detached)]
-        crowded: dict[str, Any] = {"rotation": 35, "ha": "right"} if len(self.detached) > 4 else {}
-        axes.set_xticks([*ticks, *map(self._unscaled, self.detached.values())], labels, **crowded)
+        names = (tick_words(self.name, self.values[x]) for x in self.detached)
+        labels = [*map(tick_text, ticks), *(wrapped(name, width) for name in names)]
+        axes.set_xticks([*ticks, *map(self._unscaled, self.detached.values())], labels)
 
     def _unscaled(self, position: float) -> float:
         return float(np.exp(position)) if self.is_log else position
@@ -68,13 +82,16 @@ class XRange:
 
 def y_limits(panel: Panel, x_range: XRange) -> tuple[float, float]:
     """Room for every curve and every filled marker, but not for the tip of a spike."""
-    if isinstance(panel.options, LinePanel) and panel.options.ylim:
-        return panel.options.ylim
+    if x_range.options.ylim:
+        return x_range.options.ylim
     is_log = panel.yscale == "log"
     values = np.concatenate([_must_show(series, x_range, is_log) for series in panel.series])
+    values = np.append(values, x_range.options.hline)
     if panel.relative_to is not None:
         values = np.append(values, 1.0)
-    simulated = np.concatenate([series.points["value"].to_numpy(float) for series in panel.series])
+    simulated = np.concatenate(
+        [x_range.shown(one.points)["value"].to_numpy(float) for one in panel.series]
+    )
     if np.isfinite(values).any():  # hollow markers are shown too, where that costs little
         simulated = simulated[simulated < 1.5 * values[np.isfinite(values)].max()]
     values = np.r_[values, simulated]
@@ -90,16 +107,20 @@ def y_limits(panel: Panel, x_range: XRange) -> tuple[float, float]:
 
 
 def _must_show(series: Series, x_range: XRange, is_log: bool) -> Any:
-    filled = series.points[~series.points["near_threshold"].astype(bool)]
+    line, marks, points, band = map(
+        x_range.shown, (series.curve, series.marks, series.points, series.band)
+    )
+    filled = points[~points["near_threshold"].astype(bool)]
     means, errors = (filled[name].to_numpy(float) for name in ("value", "se"))
-    curve = series.curve["value"].to_numpy(float)
+    curve = line["value"].to_numpy(float)
     finite = np.isfinite(curve)
     if finite.sum() > 2 and (series.thresholds or not finite.all()):
         # Each point counts for its stretch of the axis: the grid is denser near a spike.
-        stretch = np.gradient(x_range.scaled(series.curve["x"]))[finite]
+        stretch = np.gradient(x_range.scaled(line["x"]))[finite]
         share = 0.98 if is_log else 0.9
         usual = np.quantile(curve[finite], share, weights=stretch, method="inverted_cdf")
         if curve.max() > 4 * usual > 0 or not finite.all():
             curve = np.minimum(curve[finite], 1.6 * usual)
     lows = np.maximum(means - errors, means / 2)
-    return np.r_[curve, series.marks["value"].to_numpy(float), means, lows, means + errors]
+    edges = band[["low", "high"]].to_numpy(float).ravel()
+    return np.r_[curve, marks["value"].to_numpy(float), means, lows, means + errors, edges]

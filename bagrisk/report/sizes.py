@@ -6,18 +6,20 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bagrisk.report.canvas import colours, new_figure, saved, styled, wrapped
+from bagrisk.report.canvas import colours, new_figure, saved
+from bagrisk.report.style import Tell, styled
 from bagrisk.report.symbols import DECLARED, metric_words, phrase
+from bagrisk.report.texts import is_math, wrapped
 
 MOST_LINES = 7
 
 
-@styled()
-def draw_sizes(sizes: pd.DataFrame, naming: Sequence[str], title: str | None) -> bytes:
-    figure = new_figure(5.8, 4)
-    draw_lines_in_n(figure.subplots(), sizes, naming, "simulation / its limit")
-    figure.suptitle(wrapped(title or "Simulations and their limits", 60))
-    return saved(figure, "png")
+def draw_sizes(sizes: pd.DataFrame, naming: Sequence[str], title: str | None, tell: Tell) -> bytes:
+    with styled(f"{title}{set(sizes['label'])}", tell):
+        figure, title = new_figure(5.8, 4), title or "Simulations and their limits"
+        draw_lines_in_n(figure.subplots(), sizes, naming, "simulation / its limit")
+        figure.suptitle(wrapped(title, 60), parse_math=is_math(title))
+        return saved(figure, "png")
 
 
 def draw_lines_in_n(axes: Axes, sizes: pd.DataFrame, naming: Sequence[str], ylabel: str) -> None:
@@ -45,6 +47,5 @@ def draw_lines_in_n(axes: Axes, sizes: pd.DataFrame, naming: Sequence[str], ylab
 
 def _name(row: pd.Series, naming: Sequence[str], with_metric: bool) -> str:
     values = ((name, row[name]) for name in naming if name in DECLARED and pd.notna(row.get(name)))
-    texts = tuple((k, f"{v:.4g}" if isinstance(v, float) else str(v)) for k, v in values)
-    parts = [phrase(texts), metric_words(row["metric"]) if with_metric else ""]
+    parts = [phrase(tuple(values)), metric_words(row["metric"]) if with_metric else ""]
     return wrapped(", ".join(filter(None, parts)), 40, 1)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from bagrisk.files.documents import Entry, Place
+from bagrisk.spec.figure import FigureSpec, read_figure
 from bagrisk.spec.kinds import Text, check_keys
-from bagrisk.spec.levels import Level, read_level
+from bagrisk.spec.levels import Given, Level, read_level
 from bagrisk.spec.panels import PanelSpec, read_panels
 from bagrisk.spec.settings import FLAGS, KEYS, RUN_OPTIONS
+from bagrisk.spec.texts import Label
 
-TEXTS = {"title": Text(), "description": Text(2000)}
-TOP_KEYS = (*FLAGS, *TEXTS, "cases", "plot", "quick")
+TEXTS = {"title": Label(), "description": Text(2000)}
+TOP_KEYS = (*FLAGS, *TEXTS, "cases", "plot", "figure", "quick")
 QUICK_KEYS = (*FLAGS, "cases", "plot")
 
 
@@ -28,6 +30,7 @@ class Spec:
     flags: Level
     written: list[Level]  # the cases before `quick` and the flags, each with what it inherits
     run_options: Mapping[str, Any]
+    figure: FigureSpec
 
     @property
     def levels(self) -> list[Level]:
@@ -50,13 +53,25 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
     if quick:
         cases, panels = quick_cases or cases, quick_panels or panels
     given = {**(overrides if quick else {}), **read_level(flags)}
+    if "gamma" in given and "d" not in given:  # a flag removes what it stands in place of
+        given["d"] = Given((None,), given["gamma"].place)
     panels = [panel.with_flags(given) for panel in panels]
     options = {name: option.default for name, option in RUN_OPTIONS.items()}
     options |= _read_run_options(mapping)
     quick_options = _read_run_options(reduced)
     options |= (quick_options if quick else {}) | _read_run_options(flags)
+    figure = read_figure(mapping["figure"]) if "figure" in mapping else FigureSpec()
     return Spec(
-        document.place, title, description, top, cases or [{}], panels, given, written, options
+        document.place,
+        title,
+        description,
+        top,
+        cases or [{}],
+        panels,
+        given,
+        written,
+        options,
+        figure,
     )
 
 

@@ -203,11 +203,13 @@ class Text(Kind):
 
 @dataclass(frozen=True)
 class File(Text):
-    """A path, relative to the spec or, in a flag, to the current folder."""
+    """A path, relative to the spec or, in a flag, to the current folder; or Python's array."""
 
     most: int = 4000
 
     def read(self, entry: "Entry") -> Any:
+        if entry.array is not None:
+            return entry.array
         path = Path(super().read(entry))
         return path.expanduser() if path.parts[:1] == ("~",) else entry.place.folder / path
 
@@ -229,11 +231,15 @@ class Switch(Kind):
 
 @dataclass(frozen=True)
 class Form(Kind):
-    """A mapping with fixed keys. A number in it may be swept."""
+    """A mapping with fixed keys. A number in it may be swept.
+
+    A figure writes it by the template `words`, which names its required keys.
+    """
 
     required: Mapping[str, Kind]
     optional: Mapping[str, Kind]
     example: str
+    words: str = ""
 
     @property
     def fields(self) -> dict[str, Kind]:

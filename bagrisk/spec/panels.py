@@ -5,11 +5,12 @@ The reader, the schema and `run.json` follow from those fields, and a figure fin
 """
 
 from collections.abc import Mapping
-from dataclasses import MISSING, Field, dataclass, field, fields, replace
+from dataclasses import MISSING, dataclass, replace
 from typing import Any, ClassVar, Self
 
-from bagrisk.files.documents import Entry, Place
+from bagrisk.files.documents import Entry
 from bagrisk.metrics import METRICS, SECONDS
+from bagrisk.spec.figure import Options, option
 from bagrisk.spec.kinds import (
     LARGEST,
     SCALE,
@@ -18,7 +19,6 @@ from bagrisk.spec.kinds import (
     OneOf,
     Schema,
     Several,
-    Text,
     Vector,
     check_keys,
     mapping_schema,
@@ -26,11 +26,13 @@ from bagrisk.spec.kinds import (
     or_null,
 )
 from bagrisk.spec.levels import Level
-from bagrisk.spec.settings import OPTIONS, SETTINGS, VARIABLES
+from bagrisk.spec.settings import OPTIONS, RESOLVED, SETTINGS, VARIABLES
+from bagrisk.spec.texts import Label
 
 MOST_PANELS = 24
 THEORY = "theory"
 VARIABLE = OneOf(lambda: VARIABLES)
+LIMITS, PLACES = Vector(Number(-LARGEST), length=2), Vector(Number(-LARGEST), most=20)
 
 
 class _Where(Kind):
@@ -72,23 +74,13 @@ class _Baseline(Kind):
         return {"anyOf": [{"const": THEORY}, mapping_schema(changes)]}
 
 
-def _option(kind: Kind, default: Any = None) -> Any:
-    """A key of a panel. With the default `MISSING` it must be given."""
-    return field(default=default, metadata={"kind": kind})
-
-
 @dataclass(frozen=True, kw_only=True)
-class PanelSpec:
+class PanelSpec(Options):
     """One entry of `plot`."""
 
     kind: ClassVar[str]
-    place: Place = field(default=Place("the figure"), repr=False)
-    title: str | None = _option(Text())
-    where: Mapping[str, tuple[Any, ...]] | None = _option(_Where())
-
-    @classmethod
-    def options(cls) -> dict[str, Field[Any]]:
-        return {option.name: option for option in fields(cls) if option.metadata}
+    title: str | None = option(Label())
+    where: Mapping[str, tuple[Any, ...]] | None = option(_Where())
 
     def with_flags(self, flags: Level) -> Self:
         """A flag replaces its setting in `where` as in every case, so that all of them match."""
@@ -100,26 +92,51 @@ class PanelSpec:
 class SeriesPanel(PanelSpec):
     """The metrics `y` against the setting `x`, with a series for each of the other settings."""
 
-    x: str | None = _option(VARIABLE)
-    y: tuple[str, ...] = _option(Several(one_of(*METRICS, SECONDS)), ("risk",))
-    relative_to: Mapping[str, Any] | str | None = _option(_Baseline())
+    x: str | None = option(VARIABLE)
+    y: tuple[str, ...] = option(Several(one_of(*METRICS, SECONDS, *RESOLVED)), ("risk",))
+    relative_to: Mapping[str, Any] | str | None = option(_Baseline())
 
 
 @dataclass(frozen=True, kw_only=True)
-class LinePanel(SeriesPanel):
-    kind = "line"
-    style: str | None = _option(VARIABLE)
-    xscale: str | None = _option(SCALE)
-    yscale: str | None = _option(SCALE)
-    ylim: tuple[float, float] | None = _option(Vector(Number(-LARGEST), length=2))
+class AxesPanel(PanelSpec):
+    """A panel with two axes. `hline` and `vline` are the places of guide lines."""
+
+    xscale: str | None = option(SCALE)
+    yscale: str | None = option(SCALE)
+    xlabel: str | None = option(Label())
+    ylabel: str | None = option(Label())
+    xlim: tuple[float, float] | None = option(LIMITS)
+    ylim: tuple[float, float] | None = option(LIMITS)
+    hline: tuple[float, ...] = option(PLACES, ())
+    vline: tuple[float, ...] = option(PLACES, ())
 
     def __post_init__(self) -> None:
-        if self.ylim and (
-            self.ylim[0] >= self.ylim[1] or (self.yscale == "log" and self.ylim[0] <= 0)
-        ):
-            raise self.place.inside("ylim").error(
-                "give [low, high], with low above 0 on a log scale"
-            )
+        for name, scale in (("xlim", self.xscale), ("ylim", self.yscale)):
+            low, high = getattr(self, name) or (1, 2)
+            if low >= high or (scale == "log" and low <= 0):
+                problem = "give [low, high], with low above 0 on a log scale"
+                raise self.place.inside(name).error(problem)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinePanel(SeriesPanel, AxesPanel):
+    kind = "line"
+    style: str | None = option(VARIABLE)
+    center: tuple[str, ...] = option(Several(one_of("mean", "median")), ("mean",))
+    band: tuple[float, float] | None = option(Vector(Number(0, 1), length=2))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.band and self.band[0] >= self.band[1]:
+            raise self.place.inside("band").error("give two quantiles in order, as in [0.1, 0.9]")
+        if self.needs_replicates and isinstance(self.relative_to, dict):
+            problem = "a ratio to another case is one of means; remove band and center, or this"
+            raise self.place.inside("relative_to").error(problem)
+
+    @property
+    def needs_replicates(self) -> bool:
+        """Whether it shows more of them than their mean."""
+        return self.band is not None or "median" in self.center
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,15 +145,13 @@ class TablePanel(SeriesPanel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HeatmapPanel(PanelSpec):
+class HeatmapPanel(AxesPanel):
     """The theory's metric `color` over two settings."""
 
     kind = "heatmap"
-    x: str = _option(VARIABLE, MISSING)
-    y: str = _option(VARIABLE, MISSING)
-    color: str = _option(one_of(*METRICS), "risk")
-    xscale: str | None = _option(SCALE)
-    yscale: str | None = _option(SCALE)
+    x: str = option(VARIABLE, MISSING)
+    y: str = option(VARIABLE, MISSING)
+    color: str = option(one_of(*METRICS), "risk")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,7 +159,7 @@ class ProfilePanel(PanelSpec):
     """Each class of a profile as an image of that `shape`."""
 
     kind = "profile"
-    shape: tuple[int, int] = _option(Vector(Number(1, 1e7, integer=True), length=2), MISSING)
+    shape: tuple[int, int] = option(Vector(Number(1, 1e7, integer=True), length=2), MISSING)
 
 
 PANELS: dict[str, type[PanelSpec]] = {
@@ -163,16 +178,14 @@ def _read_panel(entry: Entry) -> PanelSpec:
     panel = PANELS[one_of(*PANELS).read(given.pop("kind"))] if "kind" in given else LinePanel
     options = panel.options()
     check_keys(given, ["kind", *options])
-    for name, option in options.items():
-        if option.default is MISSING and name not in given:
+    for name, one in options.items():
+        if one.default is MISSING and name not in given:
             raise entry.place.error(f"a {panel.kind} panel needs {name}")
-    values = {name: options[name].metadata["kind"].read(value) for name, value in given.items()}
-    return panel(place=entry.place, **values)
+    return panel.read(given, entry.place)
 
 
 def panel_schema(panel: type[PanelSpec]) -> Schema:
-    options = panel.options()
-    properties = {name: option.metadata["kind"].schema() for name, option in options.items()}
-    required = [name for name, option in options.items() if option.default is MISSING]
+    properties = panel.properties()
+    required = [name for name, one in panel.options().items() if one.default is MISSING]
     required += [] if panel is LinePanel else ["kind"]
     return mapping_schema({"kind": {"const": panel.kind}, **properties}) | {"required": required}

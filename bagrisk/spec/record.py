@@ -9,7 +9,7 @@ from bagrisk.spec.document import Spec
 from bagrisk.spec.levels import Level
 from bagrisk.spec.panels import PanelSpec
 from bagrisk.spec.settings import KEYS
-from bagrisk.spec.values import Fields
+from bagrisk.spec.values import Fields, Math
 from bagrisk.user_code import UserCode
 
 
@@ -22,6 +22,7 @@ def resolved_spec(spec: Spec) -> dict[str, Any]:
             **{name: value for name, value in spec.run_options.items() if value is not None},
             "cases": [_case(level) for level in spec.levels],
             "plot": [_panel(panel) for panel in spec.panels],
+            **({"figure": spec.figure.given()} if spec.figure.given() else {}),
         }
     )
 
@@ -38,8 +39,7 @@ def _case(level: Level) -> dict[str, Any]:
 
 
 def _panel(panel: PanelSpec) -> dict[str, Any]:
-    values = {name: getattr(panel, name) for name in panel.options()}
-    return {"kind": panel.kind} | {name: value for name, value in values.items() if value}
+    return {"kind": panel.kind} | panel.given()
 
 
 def _plain(value: Any) -> Any:
@@ -48,6 +48,8 @@ def _plain(value: Any) -> Any:
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, Math):
+        return {"math": str(value)}
     if isinstance(value, UserCode):
         return value.name
     if isinstance(value, Path):

@@ -1,6 +1,7 @@
 """The JSON Schema of a spec, which lets an editor complete and check one."""
 
 from bagrisk.spec.document import TEXTS
+from bagrisk.spec.figure import FigureSpec
 from bagrisk.spec.kinds import Schema, mapping_schema, or_null
 from bagrisk.spec.panels import PANELS, panel_schema
 from bagrisk.spec.settings import FLAGS, KEYS, SETTINGS
@@ -16,10 +17,11 @@ def spec_schema() -> Schema:
     definitions["plot"] = _one_or_more({"anyOf": list(map(panel_schema, PANELS.values()))}, 0)
     keys = {name: _link(name) for name in definitions}
     texts = {name: or_null(kind.schema()) for name, kind in TEXTS.items()}
+    figure = {"figure": or_null(mapping_schema(FigureSpec.properties()))}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "bagrisk spec",
-        **mapping_schema(texts | keys | {"quick": or_null(mapping_schema(keys))}),
+        **mapping_schema(texts | keys | figure | {"quick": or_null(mapping_schema(keys))}),
         "definitions": definitions,
     }
 

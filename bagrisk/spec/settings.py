@@ -21,10 +21,10 @@ from bagrisk.spec.kinds import (
     OneOf,
     Several,
     Switch,
-    Text,
     Vector,
     one_of,
 )
+from bagrisk.spec.texts import Label
 from bagrisk.spec.values import BEST, Settings, has_field
 
 
@@ -79,49 +79,67 @@ def _takes_no_ridge(member: Any) -> bool:
 
 _NEEDS_WIDTH = (Idle("width", lambda width: width is None, "it needs a width"),)
 _PROFILE_STANDS_IN = Idle("profile", _is_given, "the profile stands in its place")
+_FILE_FIXES_D = Idle("covariance", lambda v: has_field(v, "file"), "the covariance's file fixes d")
 _MEMBER_STANDS_IN = (Idle("member", _is_given, "the member has an objective of its own"),)
 _LABELS_HAVE_NO_NOISE = (Idle("response", lambda v: v == "logistic", "labels have no added noise"),)
 _NOT_SIMULATED = Idle("simulate", lambda simulate: not simulate, "simulate is false")
 
 _CODE = OneOf(tuple, takes_code=True)
 _SHARES = Vector(Number(0, 1), adds_to_one=True)
-_FILE = Form({"file": File()}, {}, "{file: PATH}")
+_FILE = Form({"file": File()}, {}, "{file: PATH}", "{setting} from {file}")
 _ROTATE = {"rotate": Switch()}
 _COVARIANCES = (
     Form(
-        {"eigenvalues": Vector(Number())}, {"shares": _SHARES, **_ROTATE}, "{eigenvalues: [2, 1]}"
+        {"eigenvalues": Vector(Number())},
+        {"shares": _SHARES, **_ROTATE},
+        "{eigenvalues: [2, 1]}",
+        "eigenvalues {eigenvalues}",
     ),
-    Form({"ar1": Number(-0.999999999, 0.999999999)}, {}, "{ar1: 0.5}"),
-    Form({"power_law": Number(0, 10)}, _ROTATE, "{power_law: 1}"),
+    Form({"ar1": Number(-0.999999999, 0.999999999)}, {}, "{ar1: 0.5}", "AR(1) with ρ = {ar1}"),
+    Form({"power_law": Number(0, 10)}, _ROTATE, "{power_law: 1}", "spectral decay {power_law}"),
     replace(_FILE, optional=_ROTATE),
 )
 _SIGNALS = (
-    Form({"energy": _SHARES}, {}, "{energy: [0.9, 0.1]}"),
-    Form({"top": _count(1e7)}, {}, "{top: 10}"),
-    Form({"sparse": Number(SMALLEST, 1)}, {}, "{sparse: 0.1}"),
-    Form({"power_law": Number(0, 10)}, {}, "{power_law: 1}"),
+    Form({"energy": _SHARES}, {}, "{energy: [0.9, 0.1]}", "signal in shares {energy}"),
+    Form({"top": _count(1e7)}, {}, "{top: 10}", "signal on the top {top}"),
+    Form({"sparse": Number(SMALLEST, 1)}, {}, "{sparse: 0.1}", "sparse signal with s = {sparse}"),
+    Form({"power_law": Number(0, 10)}, {}, "{power_law: 1}", "signal decay {power_law}"),
     _FILE,
 )
 _NOISES = (
-    Form({"student": Number(0.5, 1e6)}, {}, "{student: 3}"),
-    Form({"outliers": Number(0, 1), "scale": Number(1e-6, 1e6)}, {}, "{outliers: 0.1, scale: 10}"),
+    Form({"student": Number(0.5, 1e6)}, {}, "{student: 3}", "Student noise with ν = {student}"),
+    Form(
+        {"outliers": Number(0, 1), "scale": Number(1e-6, 1e6)},
+        {},
+        "{outliers: 0.1, scale: 10}",
+        "outliers of size {scale} with p = {outliers}",
+    ),
 )
-_HUBER = Form({"huber": Number(SMALLEST)}, {}, "{huber: 1}")
+_HUBER = Form({"huber": Number(SMALLEST)}, {}, "{huber: 1}", "Huber loss with k = {huber}")
 _DISCRETE = Form(
     {"values": Vector(Number(), most=1000), "probabilities": _SHARES},
     {},
     "{values: [0, 1, 3], probabilities: [0.4, 0.5, 0.1]}",
+    "weights {values} with chances {probabilities}",
 )
 _PROFILE_OPTIONS = {"shares": _SHARES, "normalize": Switch(), "tile": _count(10_000)}
 _PROFILE = one_of(
     "mnist",
     forms=(
-        Form({"name": one_of("mnist")}, _PROFILE_OPTIONS, "{name: mnist, tile: 2}"),
-        Form({"file": File()}, _PROFILE_OPTIONS, "{file: PATH}"),
+        Form(
+            {"name": one_of("mnist")},
+            _PROFILE_OPTIONS,
+            "{name: mnist, tile: 2}",
+            "{name} {setting}",
+        ),
+        replace(_FILE, optional=_PROFILE_OPTIONS),
     ),
 )
 _POLYNOMIAL = Form(
-    {"polynomial": Vector(Number(-LARGEST), most=11)}, {}, "{polynomial: [0, 1, 0.5]}"
+    {"polynomial": Vector(Number(-LARGEST), most=11)},
+    {},
+    "{polynomial: [0, 1, 0.5]}",
+    "polynomial {polynomial}",
 )
 
 SETTINGS = {
@@ -132,10 +150,19 @@ SETTINGS = {
         "Columns per row, d/n.",
         idle=(
             _PROFILE_STANDS_IN,
-            Idle("covariance", lambda v: has_field(v, "file"), "the covariance's file fixes d"),
+            _FILE_FIXES_D,
+            Idle("d", _is_given, "d stands in its place"),
         ),
         symbol="γ",
         axis=r"aspect ratio $\gamma = d/n$",
+    ),
+    "d": Setting(
+        _count(1e7),
+        None,
+        "Columns, in place of gamma.",
+        idle=(_PROFILE_STANDS_IN, _FILE_FIXES_D),
+        axis="columns $d$",
+        smooth=True,
     ),
     "r": Setting(
         Number(),
@@ -159,8 +186,11 @@ SETTINGS = {
         "identity",
         "A row's covariance.",
         idle=(_PROFILE_STANDS_IN,),
+        phrase="{} covariance",
     ),
-    "signal": Setting(one_of("random", forms=_SIGNALS), "random", "Direction of the signal."),
+    "signal": Setting(
+        one_of("random", forms=_SIGNALS), "random", "Direction of the signal.", phrase="{} signal"
+    ),
     "entries": Setting(
         OneOf(_names_in("entries", "ENTRIES")),
         "gaussian",
@@ -211,14 +241,23 @@ SETTINGS = {
         symbol="δ",
         axis=r"adversary's radius $\delta$",
     ),
-    "profile": Setting(_PROFILE, None, "Variances by class, in place of gamma."),
+    "profile": Setting(
+        _PROFILE, None, "Variances by class, in place of gamma.", phrase="{} profile"
+    ),
     "test_profile": Setting(
         _PROFILE,
         None,
         "The same for test rows.",
         idle=(Idle("profile", lambda profile: profile is None, "it needs a profile"),),
+        phrase="{} test profile",
     ),
-    "weight_profile": Setting(_PROFILE, None, "The same for the features' weights.", _NEEDS_WIDTH),
+    "weight_profile": Setting(
+        _PROFILE,
+        None,
+        "The same for the features' weights.",
+        _NEEDS_WIDTH,
+        phrase="{} weight profile",
+    ),
     "width": Setting(
         Number(SMALLEST),
         None,
@@ -231,6 +270,7 @@ SETTINGS = {
         "tanh",
         "The features' activation.",
         _NEEDS_WIDTH,
+        phrase="{} activation",
     ),
     "features": Setting(
         one_of("exact", "surrogate"),
@@ -240,7 +280,12 @@ SETTINGS = {
         phrase="{} features",
     ),
     "test_n": Setting(
-        _count(1e9), 500, "Test rows for random features.", _NEEDS_WIDTH, simulation_only=True
+        _count(1e9),
+        500,
+        "Test rows for random features.",
+        _NEEDS_WIDTH,
+        phrase="{} test rows",
+        simulation_only=True,
     ),
     "reps": Setting(_count(1e7), 100, "Replicates.", phrase="{} replicates", simulation_only=True),
     "seed": Setting(Number(0, 1e15, integer=True), 0, "Seed.", simulation_only=True),
@@ -294,7 +339,7 @@ SETTINGS = {
 }
 # These stand beside the settings, but are never swept.
 OPTIONS = {
-    "label": Setting(Text(), None, "The case's name.", phrase="{}"),
+    "label": Setting(Label(), None, "The case's name.", phrase="{}"),
     "simulate": Setting(Switch(), True, "With false, a curve only."),
     "judge": Setting(
         Several(one_of(*MEASURED)),
@@ -318,6 +363,9 @@ FLAGS = KEYS | RUN_OPTIONS
 TUNABLE = [
     k for k, one in SETTINGS.items() if isinstance(one.kind, Number) and BEST in one.kind.words
 ]
+# The number behind each of those, by its name in a table.
+RESOLVED = {f"{name}_used": name for name in TUNABLE}
+TAKE_FILES = ("covariance", "signal", "profile", "test_profile", "weight_profile")
 
 # The symbol and the axis of a number inside a setting.
 _INNER_LABELS = {

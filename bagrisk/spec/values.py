@@ -27,6 +27,13 @@ class Fields(Mapping[str, Any]):
         return len(self.pairs)
 
 
+class Math(str):
+    """Text to be typeset, in Matplotlib's markup, with its mathematics between dollar signs."""
+
+    def __repr__(self) -> str:
+        return f"Math({str(self)!r})"
+
+
 def has_field(value: object, name: str) -> bool:
     return isinstance(value, Fields) and name in value
 

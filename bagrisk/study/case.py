@@ -218,6 +218,16 @@ class Case:
         """A metric this small is 0 but for rounding."""
         return 1e-12 * self.scenario.response_variance
 
+    def without_rounding(self, metric: str, value: float) -> float:
+        """0 for what is left of an exact fit, such as a bias of 8e-31."""
+        scenario = self.scenario
+        parts = (scenario.r**2 * self.population.row_power, scenario.sigma**2)
+        floor = 1e-22 * min(filter(None, parts), default=0.0)
+        if metric == "ridge_distance2":
+            floor /= self.population.row_power
+        is_error = metric.endswith(("risk", "bias", "_error", "distance2"))
+        return 0.0 if is_error and abs(value) < floor else value
+
     @property
     def is_simulated(self) -> bool:
         return self.spec.simulate and not self.spec.timed

@@ -8,11 +8,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from bagrisk.model.arrays import Array
 from bagrisk.model.losses import SQUARED
 from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.case import Case
+from bagrisk.study.measuring import GIVEN_X
 
 TOO_NEAR = "bags: inf has no estimate this near the threshold; raise n, or give a finite bags"
 NEGATIVE = "bags: inf gave a negative {}, which is no estimate; raise reps"
@@ -45,6 +48,15 @@ def estimate_of(case: Case, metric: str, measured: Mapping[str, Array]) -> Estim
         if measured[name].mean() < -case.rounding:
             return Estimate(reason=NEGATIVE.format(name))
     return Estimate(max(mean, 0.0), error)
+
+
+def values_given_x(case: Case, metric: str, measured: Mapping[str, Array]) -> Array:
+    """The metric of one fit in each replicate, or a timed case's seconds. There may be none."""
+    is_too_near = (
+        case.settings["bags"] == math.inf and case.is_simulated and is_near_threshold(case)
+    )
+    name = metric if case.spec.timed else metric + GIVEN_X
+    return np.empty(0) if is_too_near else measured.get(name, np.empty(0))
 
 
 def why_tails_are_too_heavy(case: Case, metric: str) -> str:

@@ -1,6 +1,6 @@
 """From cases to trials, and from their replicates back to each case's metrics."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -12,20 +12,21 @@ from bagrisk.montecarlo.trial import Trial
 from bagrisk.study.case import Case
 
 MOST_REPLICATES = 20_000_000  # over all cases; their metrics are held in memory
+GIVEN_X = "_given_x"  # after a metric's name, for its value in one fit
 
 Request = dict[Trial, int]  # how many replicates of each
 # For each case, each metric's value in every replicate.
 Measurements = dict[Case, dict[str, Array]]
 
 
-def check_size(cases: Sequence[Case], runner: Runner) -> None:
+def check_size(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = ()) -> None:
     """Refuse at once what cannot be run."""
     if (total := sum(case.settings["reps"] for case in cases)) > MOST_REPLICATES:
         problem = f"the cases have {total:,} replicates; the limit is {MOST_REPLICATES:,}"
         raise cases[0].spec.place_of("reps").error(problem)
     available = machine.memory_bytes()
     for case in cases:
-        needed = bytes_per_worker([case.trial])
+        needed = bytes_per_worker([case.trial.given_x() if case in given_x else case.trial])
         if needed > available and (runner.scheduler is None or case.spec.timed):
             population = case.population
             raise case.spec.place_of("n").error(
@@ -35,16 +36,23 @@ def check_size(cases: Sequence[Case], runner: Runner) -> None:
             )
 
 
-def measure(cases: Sequence[Case], runner: Runner) -> Measurements:
-    """Simulate or time each case. `check_size` must have passed."""
-    values = runner.replicates(_reps_by_trial(cases))
+def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = ()) -> Measurements:
+    """Simulate or time each case, and some also `given_x`. `check_size` must have passed."""
+    values = runner.replicates(merged([_reps_by_trial(cases), request_given_x(given_x)]))
     timed = [case for case in cases if case.spec.timed]
     seconds = runner.timings(_rounds(timed))
     measured = {case: {SECONDS: times} for case, times in zip(timed, seconds, strict=True)}
     for case in cases:
         if case.is_simulated:
             measured[case] = by_metric(values[case.trial][: case.settings["reps"]])
+    for case in given_x:
+        found = by_metric(values[case.trial.given_x()][: case.settings["reps"]])
+        measured[case] |= {name + GIVEN_X: one for name, one in found.items()}
     return measured
+
+
+def request_given_x(cases: Iterable[Case]) -> Request:
+    return merged({case.trial.given_x(): case.settings["reps"]} for case in cases)
 
 
 def by_metric(replicates: Array) -> dict[str, Array]:

@@ -18,7 +18,7 @@ from bagrisk.model.samplings import Discrete, Sampling, named_sampling
 from bagrisk.model.scenario import Estimator, Population, Scenario
 from bagrisk.model.signals import GivenSignal
 from bagrisk.model.user_parts import UserActivation, UserSampling
-from bagrisk.spec.settings import TUNABLE
+from bagrisk.spec.settings import TAKE_FILES, TUNABLE
 from bagrisk.spec.values import BEST, Settings, lookup
 from bagrisk.study.inputs import Inputs, normalised
 from bagrisk.user_code import UserCode
@@ -79,10 +79,9 @@ def _noise(value: Any) -> Noise:
 
 
 def _population(settings: Settings, inputs: Inputs) -> Population:
-    covariance, signal, profile, test_profile, weight_profile = (
-        inputs.get(name, settings[name])
-        for name in ("covariance", "signal", "profile", "test_profile", "weight_profile")
-    )
+    given = {name: inputs.get(name, settings[name]) for name in TAKE_FILES}
+    covariance, signal, profile = given["covariance"], given["signal"], given["profile"]
+    test_profile, weight_profile = given["test_profile"], given["weight_profile"]
     if lookup(settings, "covariance.rotate"):
         covariance = replace(covariance, rotation=settings["seed"])
     n, gamma = settings["n"], settings["gamma"]
@@ -90,10 +89,14 @@ def _population(settings: Settings, inputs: Inputs) -> Population:
         gamma = profile.d / n
     elif isinstance(covariance, Explicit):
         gamma = covariance.d / n
+    elif settings["d"] is not None:
+        gamma = settings["d"] / n
     elif gamma is None and isinstance(signal, GivenSignal):
         gamma = len(signal.coefficients.array) / n
     elif gamma is None:
-        raise SettingError("gamma", "it is missing; give d/n, as in gamma: 2 or --gamma 2")
+        raise SettingError(
+            "gamma", "it is missing; give d/n, as in gamma: 2 or --gamma 2, or give d"
+        )
     features = None
     if settings["width"] is not None:
         features = _filled(

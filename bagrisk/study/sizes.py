@@ -74,6 +74,7 @@ class Sizes:
         )
         if not is_fixed:
             changes["n"] = n = self._least_rows()
+            changes |= {"gamma": population.gamma, "d": None}
             if top is not None:
                 count = min(max(1, round(top * n / population.n)), round(population.gamma * n))
                 changes["signal"] = changed(case.settings, "signal.top", count)["signal"]

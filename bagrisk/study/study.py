@@ -71,12 +71,15 @@ class Study:
                 "or lacks the metrics in judge; use theory or plot"
             )
 
-    def theory_notes(self) -> list[str]:
+    def notes(self) -> list[str]:
+        return self._boundary_notes() + self._theory_notes()
+
+    def _theory_notes(self) -> list[str]:
         """That some cases have no theory, with the first one's reason."""
         reasons = [c.why_no_limit for c in self.cases if c.why_no_limit and not c.refusal]
         return [f"No theory is given for {len(reasons)} case(s): {reasons[0]}."] if reasons else []
 
-    def boundary_notes(self) -> list[str]:
+    def _boundary_notes(self) -> list[str]:
         """Where a `best` lies at the end of its range."""
         notes = []
         largest = sorted({kind.largest_theta for kind in SAMPLINGS.values()})
@@ -97,7 +100,7 @@ class Study:
     def identity(self) -> str:
         """A digest of everything that the results depend on."""
         effort = [self.spec.run_options[name] for name in ("within", "budget")]
-        whole = source_digest(), self.spec.title, self.spec.panels, effort
+        whole = source_digest(), self.spec.title, self.spec.panels, self.spec.figure, effort
         digest = hashlib.sha256(repr(whole).encode())
         for case in self.cases:
             options = [getattr(case.spec, name) for name in OPTIONS]

@@ -1,18 +1,19 @@
 """The result tables: a column for each setting, then the results."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from bagrisk.execution import machine
-from bagrisk.spec.settings import SETTINGS, TUNABLE, VARIABLES
+from bagrisk.spec.settings import RESOLVED, SETTINGS, VARIABLES
 from bagrisk.spec.values import Fields, lookup, yaml_line
 from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.case import Case
 from bagrisk.study.estimates import estimate_of
-from bagrisk.study.measuring import Measurements
+from bagrisk.study.measuring import GIVEN_X, Measurements
 from bagrisk.user_code import UserCode
 
 Result = tuple[Case, dict[str, Any]]
@@ -33,6 +34,21 @@ def simulation_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFr
         near_threshold=[case.is_simulated and is_near_threshold(case) for case in cases],
         reason=[_why_no_estimate(case, measured) for case in cases],
     )
+
+
+def replicates_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
+    """A row for each case and replicate, with the values behind its means, and those given X."""
+    parts = [pd.DataFrame(measured[case]).rename_axis("replicate") for case in cases]
+    values = pd.concat(parts, keys=range(len(cases))).reset_index("replicate")
+    values = values[sorted(values, key=lambda name: name.endswith(GIVEN_X))]
+    settings = results_table([(case, {"d": case.population.d}) for case in cases])
+    return settings.join(values).reset_index(drop=True)
+
+
+def reason_notes(simulation: pd.DataFrame) -> list[str]:
+    """Why some cells of the simulation's table are empty."""
+    reasons = Counter(filter(None, simulation["reason"]))
+    return [f"In {count} case(s), {reason}." for reason, count in reasons.items()]
 
 
 def timing_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
@@ -90,6 +106,9 @@ def results_table(results: Sequence[Result]) -> pd.DataFrame:
             columns[name] = [
                 yaml_line(v) if isinstance(v, Fields | UserCode) else v for v in values
             ]
-    for name in TUNABLE:
-        columns[f"{name}_used"] = [case.value_used(name) for case in cases]
-    return pd.concat([pd.DataFrame(columns), pd.DataFrame([row for _, row in results])], axis=1)
+    for column, name in RESOLVED.items():
+        columns[column] = [case.value_used(name) for case in cases]
+    found = pd.DataFrame([row for _, row in results])
+    if "d" in found:  # a simulation has it even where only gamma was given
+        columns["d"] = found.pop("d").tolist()
+    return pd.concat([pd.DataFrame(columns), found], axis=1)

@@ -17,7 +17,7 @@ from bagrisk.limits.losses.normal import TINY, Clipped
 from bagrisk.limits.spectrum import spectrum_of
 from bagrisk.model.arrays import Array
 from bagrisk.model.scenario import Population, Scenario
-from bagrisk.model.signals import RandomSignal, SparseSignal
+from bagrisk.model.signals import SparseSignal
 
 
 class Pulls(NamedTuple):
@@ -61,7 +61,7 @@ def column_kinds(population: Population) -> ColumnKinds:
         shares = np.r_[signal.share * shares, (1 - signal.share) * shares]
         strengths = np.repeat([1 / signal.share, 0.0], len(variances))
         return ColumnKinds(shares, np.tile(variances, 2), 0 * shares, strengths)
-    if isinstance(signal, RandomSignal):
+    if signal.is_random:
         return ColumnKinds(shares, variances, 0 * shares, 1 + 0 * shares)
     pairs = np.column_stack([variances, np.sqrt(spectrum.energy / shares)])
     kinds, kind_of = np.unique(pairs, axis=0, return_inverse=True)

@@ -123,7 +123,7 @@ def _why_few_columns_matter(scenario: Scenario) -> str:
         return ""
     if population.entries != "gaussian":
         return f"with {population.entries} entries, where its score is not normal"
-    if population.signal.coordinates(population.covariance, population.d) is None:
+    if population.signal.is_random:
         return "(a random one, on this steep spectrum), whose strength varies from draw to draw"
     return ""
 

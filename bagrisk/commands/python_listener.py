@@ -1,0 +1,52 @@
+"""What a Python caller hears: notes as warnings, and in a notebook a progress bar."""
+
+import inspect
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bagrisk.errors import Note
+from bagrisk.listener import Advance, Listener
+
+SECONDS_BETWEEN_UPDATES = 0.3
+
+
+class PythonListener(Listener):
+    def tell(self, message: str) -> None:
+        warnings.warn(message, Note, stacklevel=_depth_of_caller())
+
+    @contextmanager
+    def progress(self, total: float) -> Iterator[Advance]:
+        ipython = sys.modules.get("IPython")
+        if ipython is None or not hasattr(ipython.get_ipython(), "kernel"):
+            yield lambda amount: None
+            return
+        bar = ipython.display.display(_bar(0), raw=True, display_id=True)
+        done, last = 0.0, time.monotonic()
+
+        def advance(amount: float) -> None:
+            nonlocal done, last
+            done += amount
+            if time.monotonic() - last > SECONDS_BETWEEN_UPDATES:
+                last = time.monotonic()
+                bar.update(_bar(done / total), raw=True)
+
+        try:
+            yield advance
+        finally:
+            bar.update({"text/plain": ""}, raw=True)
+
+
+def _bar(share: float) -> dict[str, str]:
+    html = f'<progress value="{share:.3f}"></progress> {share:.0%}'
+    return {"text/html": html, "text/plain": f"{share:.0%} done"}
+
+
+def _depth_of_caller() -> int:
+    """So that a warning points at the user's line."""
+    frame, depth = inspect.currentframe(), 0
+    while frame and frame.f_globals.get("__name__", "").startswith(("bagrisk.", "contextlib")):
+        frame, depth = frame.f_back, depth + 1
+    return depth

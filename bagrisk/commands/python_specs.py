@@ -1,0 +1,55 @@
+"""A spec and keywords from Python, where an array may stand in place of a file."""
+
+import os
+from collections.abc import Mapping
+from numbers import Real
+from pathlib import Path
+
+import numpy as np
+
+from bagrisk.files.documents import Entry, InPlaceOfFile, Place, from_python
+from bagrisk.model.arrays import Frozen
+from bagrisk.spec.document import TOP_KEYS, Spec, read_spec
+from bagrisk.spec.experiments import open_spec
+from bagrisk.spec.settings import FLAGS, TAKE_FILES
+
+SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
+
+
+def python_spec(source: SpecSource, keywords: Mapping[str, object]) -> Spec:
+    """A setting acts as its flag does. Any other key, such as `plot`, replaces the spec's own."""
+    if isinstance(source, Mapping):
+        document = from_python(_with_arrays(source), Place("the spec"))
+    else:
+        _, document = open_spec(
+            source if source is None or isinstance(source, str) else Path(source)
+        )
+    flags = from_python(_with_arrays(keywords), Place("")).as_mapping("keywords")
+    replaced = {key: flags.pop(key) for key in TOP_KEYS if key in flags and key not in FLAGS}
+    if replaced:
+        own = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")
+        document = Entry(own | replaced, document.place)
+    return read_spec(document, flags)
+
+
+def _with_arrays(value: object, key: str = "") -> object:
+    """With {file: the array} for each array that is given to a setting that takes a file."""
+    if isinstance(value, Mapping):
+        return {name: _with_arrays(item, str(name)) for name, item in value.items()}
+    if (key == "file" or key in TAKE_FILES) and _is_array(value):
+        try:
+            array = InPlaceOfFile(Frozen(value))  # type: ignore[arg-type]
+        except (TypeError, ValueError) as error:
+            raise Place("", key=key).error(f"this is not an array of numbers: {error}") from None
+        return array if key == "file" else {"file": array}
+    if isinstance(value, list | tuple):
+        return [_with_arrays(item, key) for item in value]
+    return value
+
+
+def _is_array(value: object) -> bool:
+    """A list of lists is a matrix, and a list of NumPy arrays is a sweep."""
+    if isinstance(value, list | tuple) and value:
+        first = value[0]
+        return isinstance(first, Real) or (isinstance(first, list | tuple) and _is_array(first))
+    return hasattr(value, "__array__") and np.asarray(value).dtype.kind in "biuf"

@@ -1,0 +1,80 @@
+"""How the whole figure looks, and the kinds of value that only figures take."""
+
+from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from bagrisk.files.documents import Entry, Place
+from bagrisk.spec.kinds import (
+    TRUTHS,
+    File,
+    Kind,
+    Number,
+    Schema,
+    Several,
+    Switch,
+    Vector,
+    check_keys,
+    one_of,
+)
+from bagrisk.spec.texts import Colour, Label
+
+
+def option(kind: Kind, default: Any = None) -> Any:
+    """A key of a figure or a panel. With the default `MISSING` it must be given."""
+    return field(default=default, metadata={"kind": kind})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A mapping in a spec, whose keys are the fields made by `option`."""
+
+    place: Place = field(default=Place("the figure"), repr=False)
+
+    @classmethod
+    def options(cls) -> dict[str, Field[Any]]:
+        return {one.name: one for one in fields(cls) if one.metadata}
+
+    @classmethod
+    def properties(cls) -> dict[str, Schema]:
+        return {name: one.metadata["kind"].schema() for name, one in cls.options().items()}
+
+    @classmethod
+    def read(cls, given: dict[str, Entry], place: Place) -> Self:
+        kinds = {name: one.metadata["kind"] for name, one in cls.options().items()}
+        return cls(place=place, **{name: kinds[name].read(one) for name, one in given.items()})
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        values = {name: (getattr(self, name), one.default) for name, one in self.options().items()}
+        return {
+            name: value for name, (value, default) in values.items() if value not in (default, {})
+        }
+
+
+class _Footer(Label):
+    """True, false, or a text."""
+
+    def read(self, entry: Entry) -> Any:
+        is_switch = isinstance(entry.value, str) and entry.value.casefold() in TRUTHS
+        return Switch().read(entry) if is_switch else super().read(entry)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FigureSpec(Options):
+    """The key `figure`. A `size` is a width, or a width and a height, in inches."""
+
+    size: tuple[float, ...] | None = option(Vector(Number(1, 40), most=2))
+    columns: int | None = option(Number(1, 24, integer=True))
+    font: str | None = option(one_of("sans", "serif"))
+    font_size: float | None = option(Number(3, 40))
+    colors: tuple[str, ...] | None = option(Several(Colour()))
+    legend: str = option(one_of("below", "inside", "none"), "below")
+    footer: bool | str = option(_Footer(), True)
+    mplstyle: Path | None = option(File())  # noqa: RUF009
+
+
+def read_figure(entry: Entry) -> FigureSpec:
+    given = entry.as_mapping("{size: [3.3, 2.5], font: serif}")
+    check_keys(given, FigureSpec.options())
+    return FigureSpec.read(given, entry.place)

@@ -1,0 +1,46 @@
+"""Kinds of text that a figure shows. Matplotlib is imported only to check one."""
+
+from typing import TYPE_CHECKING
+
+from bagrisk.spec.kinds import Schema, Text, check_keys, mapping_schema
+from bagrisk.spec.values import Math
+
+if TYPE_CHECKING:
+    from bagrisk.files.documents import Entry
+
+
+class Label(Text):
+    """Plain text, or {math: TeX}. Without dollar signs, all of the TeX is mathematics."""
+
+    def read(self, entry: "Entry") -> str:
+        if not isinstance(entry.value, dict) or not entry.value:
+            return super().read(entry)
+        from matplotlib.mathtext import MathTextParser
+
+        check_keys(entry.value, ["math"])
+        source = " ".join(super().read(entry.value["math"]).split())
+        markup = Math(source if "$" in source.replace(r"\$", "") else f"${source}$")
+        try:
+            MathTextParser("path").parse(markup)
+        except (ValueError, RecursionError) as error:
+            cause = str(error).strip().rpartition("\n")[2].partition(": ")[2].partition("  (at")[0]
+            raise entry.place.error(
+                f"Matplotlib cannot typeset this: {cause or 'it is malformed'}"
+            ) from None
+        return markup
+
+    def schema(self) -> Schema:
+        typeset = mapping_schema({"math": super().schema()}) | {"required": ["math"]}
+        return {"anyOf": [super().schema(), typeset]}
+
+
+class Colour(Text):
+    def read(self, entry: "Entry") -> str:
+        from matplotlib.colors import is_color_like
+
+        if not is_color_like(text := super().read(entry)):
+            raise entry.refuse(self.allowed())
+        return text
+
+    def allowed(self) -> str:
+        return "a colour, such as black or '#0072B2' (in quotes)"
