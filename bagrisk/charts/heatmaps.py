@@ -25,7 +25,7 @@ Height = Callable[[float], float]
 
 def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
     first, yscale = layout.cases[0], layout.scale("yscale", spec.y)
-    side = COSTLY_SIDE if curves.is_costly(first) else SIDE
+    side, most = (COSTLY_SIDE, COSTLY_SIDE // 2) if curves.is_costly(first) else (SIDE, SIDE)
 
     def even(variable: str, scale: str) -> list[float]:
         values = finite_values(layout.cases, variable)
@@ -38,8 +38,8 @@ def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
     xs, ys = even(spec.x, panel.xscale), even(spec.y, yscale)
     along_x = [(_floor(lambda x, y=y: value(x, y), xs, spec.x), y) for y in ys]  # type: ignore[misc]
     along_y = [(x, _floor(lambda y, x=x: value(x, y), ys, spec.y)) for x in xs]  # type: ignore[misc]
-    xs = _with_lines(xs, [x for x, _ in along_x], side // 2)
-    ys = _with_lines(ys, [y for _, y in along_y], side // 2)
+    xs = _with_lines(xs, [x for x, _ in along_x], most)
+    ys = _with_lines(ys, [y for _, y in along_y], most)
 
     def table(points: Sequence[tuple[float, float]]) -> pd.DataFrame:
         return pd.DataFrame([(x, y, value(x, y)) for x, y in points], columns=["x", "y", "value"])

@@ -119,7 +119,7 @@ class _Page:
     def _footer_and_key(self, room: float) -> list[Legend | Text]:
         """On one line if they fit there."""
         figure, footer = self.figure, self.chart.options.footer
-        caption = phrase(self.chart.naming, self.digits) if footer is True else footer or ""
+        caption = phrase(self.chart.naming) if footer is True else footer or ""
         key: Entries = {}
         if self.legend == "below" or (self.legend == "inside" and footer):
             key = lines.key_entries(self.line_panels) | heatmaps.key_entries(self.chart.panels)

@@ -97,7 +97,7 @@ def _mapping(name: str, fields: Fields, digits: int) -> str:
     form = next(form for form in kind.forms if form.required.keys() <= fields.keys())
     texts = {key: _value(value, digits) for key, value in fields.items()}
     options = [
-        key if fields[key] is True else f"{key} {texts[key]}"
+        f"{key}d" if fields[key] is True else f"{key} {texts[key]}"
         for key in form.optional
         if fields.get(key, False) is not False
     ]

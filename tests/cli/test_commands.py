@@ -132,18 +132,17 @@ def test_a_boundary_optimum_is_announced(cli):
 
 
 @pytest.mark.parametrize("text", ["$5 and $6", r"\$x^{", "[bold]a|b<b>", "=1+1", "_under"])
-def test_a_user_s_text_stays_text(cli, monkeypatch, text):
-    from bagrisk.report.canvas import STYLE
-
-    monkeypatch.setitem(STYLE, "svg.fonttype", "none")
+def test_a_user_s_text_stays_text(cli, text):
+    Path("s.mplstyle").write_text("svg.fonttype: none")
     spec = {
         "title": text,
         "cases": [{"label": text}, {"label": "b", "bags": 2}],
-        "plot": {"title": text},
+        "plot": {"title": text, "xlabel": text, "ylabel": text},
+        "figure": {"mplstyle": "s.mplstyle", "footer": text, "legend": "inside", "size": [2.4, 5]},
     }
     Path("s.yaml").write_text(json.dumps(spec))
     assert text in cli(f"plot s.yaml {TINY} --format svg").stdout
-    assert list(ElementTree.parse("outputs/s/figure.svg").getroot().itertext()).count(text) == 3
+    assert list(ElementTree.parse("outputs/s/figure.svg").getroot().itertext()).count(text) == 6
     assert pd.read_csv("outputs/s/theory.csv")["label"][0] == ("'" * text.startswith("=")) + text
 
 

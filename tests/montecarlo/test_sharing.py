@@ -25,7 +25,7 @@ MEMBER = UserMember(UserCode("shrunk", lambda X, y, weights: X.T @ (weights * y)
 CLASSES = profile(np.arange(1.0, 49).reshape(2, 24))
 # Another value for every field. A field that is added must be given one here.
 OTHER = {
-    Trial: {"equivalent_ridge": 0.9, "seed": 1, "draws": 5},
+    Trial: {"equivalent_ridge": 0.9, "seed": 1, "draws": 5, "exact": True},
     Scenario: {"r": 2.0, "sigma": 0.5, "delta": 0.3},
     Estimator: {
         "sampling": Bernoulli(0.8),
@@ -89,7 +89,7 @@ def test_each_field_changes_the_key_and_shares_no_fit_wrongly(part, name, object
     has_features = part is RandomFeatures or name == "test_profile"
     base = scenario(2, n=12, bags=3, ridge=0.1, features=features(0.5) if has_features else None)
     first = changed(Trial(base, 0.4, 0), PATHS[Estimator], "objective", objective)
-    if name in ("equivalent_ridge", "loss", "lasso"):  # a user's member has none of these
+    if name in ("equivalent_ridge", "exact", "loss", "lasso"):  # a user's member has none of these
         first = Trial(base, 0.4, 0)
     second = changed(first, PATHS[part], name, OTHER[part][name])
     assert cache._key(first) != cache._key(second)

@@ -9,14 +9,14 @@ import pytest
 from pytest import approx
 
 import bagrisk
-from bagrisk.report import figure
+from bagrisk.commands import run as commands
 
 
 @pytest.fixture
 def plot(cli, monkeypatch):
     """The figure's table, and the figure as it was saved."""
-    drawn, saved = [], figure.saved
-    monkeypatch.setattr(figure, "saved", lambda f, kind: drawn.append(f) or saved(f, kind))
+    drawn, saved = [], commands.saved
+    monkeypatch.setattr(commands, "saved", lambda f, kind: drawn.append(f) or saved(f, kind))
 
     def run(spec, flags=""):
         Path("s.yaml").write_text(spec)
@@ -41,17 +41,16 @@ def test_a_curve_is_dense_and_broken_at_the_threshold(plot):
     assert drawn.axes[0].get_ylim()[1] < 20
 
 
-def test_legends_cover_no_data_and_stay_inside(plot):
-    _, drawn = plot("gamma: [0.1, 5]\ntheta: [0.2, 0.4, 0.6]\nbags: [1, 2, 3]\nsimulate: false")
-    for legend in filter(None, (axes.get_legend() for axes in drawn.axes)):
-        box = legend.get_window_extent()
-        assert not box.overlaps(drawn.axes[0].get_tightbbox())
-        assert 0 <= box.x0 < box.x1 <= drawn.bbox.x1
-
-
-def test_identical_curves_are_drawn_once(plot):
-    _, drawn = plot("gamma: [0.1, 2, 5]\nsampling: [none, jackknife, bernoulli]\nsimulate: false")
-    assert sum(len(line.get_xdata()) > 100 for line in drawn.axes[0].lines) == 2
+def test_a_curve_that_another_hides_is_drawn_wider_there(plot):
+    """A bootstrap sample is worse than a subsample below the threshold, and the same above it."""
+    _, drawn = plot("gamma: [0.1, 5]\nsampling: [bernoulli, multinomial]\nsimulate: false")
+    curves = [line for line in drawn.axes[0].lines if len(line.get_xdata()) > 100]
+    first, wide, second = curves
+    assert first.get_color() == wide.get_color() != second.get_color()
+    assert wide.get_linewidth() > 2 * second.get_linewidth()
+    assert wide.get_zorder() < second.get_zorder()
+    x, is_drawn = wide.get_xdata(), np.isfinite(wide.get_ydata())
+    assert is_drawn[x > 0.7].all() and not is_drawn[(x > 0.25) & (x < 0.5)].any()
 
 
 def test_infinity_is_a_last_tick(plot):
@@ -80,7 +79,7 @@ def test_ratios_to_the_theory(plot):
 def test_a_heat_map_holds_the_theory(plot):
     spec = "gamma: 2\ntheta: [0.2, 1]\nridge: [0.01, 1]\nsimulate: false\n"
     table, _ = plot(spec + "plot: {kind: heatmap, x: theta, y: ridge, color: bias}")
-    cell = table.iloc[1234]
+    cell = source(table, "theory").iloc[1234]
     assert cell["value"] == approx(
         bagrisk.theory(gamma=2, theta=cell.x, ridge=cell.y, bags=1).bias[0]
     )
@@ -125,3 +124,50 @@ def test_a_curve_ends_where_the_theory_stops_holding(plot):
     curve = source(plot(spec)[0], "theory").dropna(subset="value")
     assert 60 / 200 < curve["x"].min() < 80 / 200
     assert source(plot(spec, "--features surrogate")[0], "theory")["value"].notna().all()
+
+
+def test_a_narrow_valley_is_followed_to_no_penalty(plot):
+    spec = "gamma: 0.1\ncovariance: {ar1: 0.5}\nsignal: {top: 5}\nbags: inf\nsimulate: false\n"
+    spec += "theta: [0.02, 1]\nridge: [0, 0.2]\n"
+    table, drawn = plot(spec + "plot: {kind: heatmap, x: theta, y: ridge, xscale: linear}")
+    shape = {"gamma": 0.1, "covariance": {"ar1": 0.5}, "signal": {"top": 5}, "sampling": "none"}
+    best = bagrisk.theory(shape, ridge="best")["risk"][0]
+    floors = source(table, "theory").groupby("y")["value"].min()
+    assert floors[0] == approx(best, rel=1e-4)
+    assert floors[floors.index < 0.18].max() < 1.005 * best
+    valley = source(table, "least")
+    assert valley["value"].to_numpy() == approx(best, rel=1e-4)
+    assert (valley["y"].min(), valley["x"].max()) == (0, 1)
+    assert len(drawn.axes[0].texts) >= 3  # the contours' labels
+
+
+def test_a_single_optimum_is_found_between_the_lines_of_the_grid(plot):
+    spec = "gamma: 2\nsampling: none\nr: [1.3, 3]\nridge: [0.01, 30]\nsimulate: false\n"
+    (least,) = source(plot(spec + "plot: {kind: heatmap, x: r, y: ridge}")[0], "least").itertuples()
+    assert (least.x, least.y) == approx((1.3, 2 / 1.3**2), rel=1e-3)
+
+
+def test_a_learning_curve_keeps_d_and_shows_the_best_theta(plot):
+    spec = "d: 40\nn: [10, 20, 90]\nbags: inf\ntheta: best\nr: 2\nreps: 2\n"
+    table, _ = plot(spec + "plot: [{x: n}, {x: n, y: theta_used}]")
+    curve = table[table["metric"] == "theta_used"].set_index("x")["value"]
+    assert len(curve) > 30
+    assert curve[20] == approx(bagrisk.theory(gamma=2, bags="inf", theta="best", r=2).theta_used[0])
+    simulated = pd.read_csv("outputs/s/simulation.csv")
+    assert simulated["d"].tolist() == [40] * 3
+    assert simulated["gamma"].tolist() == approx([4, 2, 4 / 9])
+
+
+def test_medians_and_bands_are_those_of_the_replicates_given_x(plot):
+    spec = "n: 30\ngamma: [0.2, 0.6]\nreps: 41\nplot: {center: [mean, median], band: [0.1, 0.9]}"
+    table, _ = plot(spec)
+    replicates = bagrisk.replicates("s.yaml").groupby("gamma")
+    assert source(table, "simulation")["value"].tolist() == approx([*replicates["risk"].mean()])
+    for name, share in {"band_low": 0.1, "median": 0.5, "band_high": 0.9}.items():
+        expected = replicates["risk_given_x"].quantile(share)
+        assert source(table, name)["value"].tolist() == approx([*expected])
+
+
+def test_least_squares_under_cauchy_noise_has_a_median_but_no_mean(plot):
+    spec = "n: 30\ngamma: 0.2\nnoise: {student: 1}\nreps: 9\nplot: {center: [mean, median]}"
+    assert set(plot(spec)[0]["source"]) == {"theory", "median"}
