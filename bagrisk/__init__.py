@@ -1,4 +1,4 @@
-"""Limiting and simulated risk of sketched and bagged least squares in high dimensions."""
+"""Limiting and simulated risk of sketched and bagged estimators in high dimensions."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -65,7 +65,7 @@ def main(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """The risk of sketched and bagged least squares, in theory and in simulation."""
+    """The risk of sketched and bagged estimators, in theory and in simulation."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Figures go straight to files. A notebook's shell names a backend that may not be installed.
