@@ -62,4 +62,6 @@ def test_links_lead_somewhere(page):
 def test_every_setting_metric_and_sampling_is_described():
     keys = [key for part in (FigureSpec, *PANELS.values()) for key in part.options()]
     manual = "".join(map(text_of, PAGES))
-    assert not [n for n in (*FLAGS, *METRICS, *samplings.SAMPLINGS, *keys) if f"`{n}`" not in manual]
+    assert not [
+        n for n in (*FLAGS, *METRICS, *samplings.SAMPLINGS, *keys) if f"`{n}`" not in manual
+    ]

@@ -20,7 +20,7 @@ from tests.benchmarks.measure import median_and_range, seconds
 from tests.scenarios import blocks, scenario
 
 N, GAMMAS, THETA, BAGS, R, SPARSE = 400, (0.1, 0.3, 1, 3), 0.6, 50, 2, 0.1
-LASSO, RIDGE, ROUNDS, OUR_REPS = 0.5, 0.02, 5, 4
+LASSO, RIDGE, ROUNDS, OUR_REPS = 0.5, 0.02, 5, 30
 LABELS = {"loss": "logistic", "response": "logistic"}
 
 

@@ -1,7 +1,7 @@
 """Many problems at once, by proximal gradient steps that cost two matrix products for all.
 
-Each problem takes Barzilai and Borwein's step length, which adapts to its own curvature. That is
-quick, but need not converge: whatever it leaves goes on to `newton.py`.
+Each problem takes Barzilai and Borwein's two step lengths in turn, which adapt to its own curvature.
+That is quick, but need not converge: whatever it leaves goes on to `newton.py`.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ def descend(
     working, current = np.arange(len(start)), start
     gradients, pulls = problems.gradients(current)
     lengths = _first_lengths(problems, gradients)
-    lasso = np.abs(gradients).max(axis=1, keepdims=True) * (eased and problems.lasso > 0)
+    excess = np.abs(gradients).max(axis=1, keepdims=True) * (eased and problems.lasso > 0)
     for step in range(most_steps + 1):
         if step % STEPS_PER_CHECK == 0:
             is_done = problems.violations(current, gradients, pulls) <= tolerance
@@ -34,16 +34,19 @@ def descend(
             if is_done.any():
                 left = np.flatnonzero(~is_done)
                 problems, working, current = problems.chosen(left), working[left], current[left]
-                gradients, lengths, lasso = gradients[left], lengths[left], lasso[left]
+                gradients, lengths, excess = gradients[left], lengths[left], excess[left]
         moved = current - lengths * gradients
         if problems.lasso > 0:
-            lasso = EASING * lasso
-            moved = shrink(moved, lengths * (problems.lasso + lasso))
+            excess = EASING * excess * (excess > 0.01 * problems.lasso)
+            moved = shrink(moved, lengths * (problems.lasso + excess))
         new_gradients, pulls = problems.gradients(moved)
         move, change = moved - current, new_gradients - gradients
         if problems.lasso > 0:
             change *= move != 0  # the curvature along the columns in use is what matters
-        lengths = _ratio(np.vecdot(move, change), np.vecdot(change, change), lengths)
+        if step % 2:
+            lengths = _ratio(np.vecdot(move, move), np.vecdot(move, change), lengths)
+        else:
+            lengths = _ratio(np.vecdot(move, change), np.vecdot(change, change), lengths)
         current, gradients = moved, new_gradients
     return found, steps
 

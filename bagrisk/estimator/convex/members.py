@@ -23,9 +23,10 @@ from bagrisk.model.objective import Objective
 
 MEMBERS_AT_ONCE = 64
 # Single precision is twice as fast, and good for the first few digits.
-ROUGH_TOLERANCE, ROUGH_STEPS = 3e-5, 180
+ROUGH_TOLERANCE, ROUGH_STEPS = 3e-5, 105
 # A problem that took longer than this is cheaper to finish by Newton's method.
 FINE_STEPS = 90
+FINE_TOLERANCE = CERTIFIED / 4  # a coefficient's error can be some tens of times the violation
 
 
 @dataclass(frozen=True)
@@ -104,11 +105,9 @@ def solve_all(problems: Problems) -> Array:
             return solve(factor, scores).T @ features
 
     found, is_solved = _by_descent(problems)
-    for number in np.flatnonzero(~is_solved).tolist():
-        problem, columns = problems.alone(number)
-        start, found[number] = found[number, columns], 0.0
-        if problem.features.size:
-            found[number, columns] = solve_by_newton(problem, start)
+    unsolved = np.flatnonzero(~is_solved)
+    if len(unsolved):
+        found[unsolved] = solve_by_newton(problems.chosen(unsolved), found[unsolved])
     return found
 
 
@@ -135,7 +134,7 @@ def _by_descent(problems: Problems) -> tuple[Array, NDArray[np.bool_]]:
         if problems.loss == LOGISTIC and problems.ridge == problems.lasso == 0:
             is_near[:] = False
         if len(near := np.flatnonzero(is_near)):
-            fine, steps = descend(problems.chosen(near), found[near], CERTIFIED, FINE_STEPS)
+            fine, steps = descend(problems.chosen(near), found[near], FINE_TOLERANCE, FINE_STEPS)
             found[near] = np.nan_to_num(fine, posinf=0.0, neginf=0.0)
             is_near[near] = steps <= FINE_STEPS
     return found, is_near

@@ -1,41 +1,70 @@
-"""One problem by Newton's method, which does not mind a small penalty or correlated columns.
+"""Problems one by one, by Newton's method, which does not mind ill-conditioning.
 
 With a lasso it is an active-set method. While no coefficient changes sign the objective is smooth,
 so each step keeps the signs, and a coefficient that reaches 0 stays there until it is let in again.
 Every step lowers the objective.
 """
 
+from itertools import count
+
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg import lapack
 from scipy.optimize import brentq
 
 from bagrisk.errors import RunError
-from bagrisk.estimator.cholesky import add_to_diagonal, solve
+from bagrisk.estimator.convex.hessian import Hessian
 from bagrisk.estimator.convex.problem import CERTIFIED, Problems
 from bagrisk.model.arrays import Array
 from bagrisk.model.losses import LOGISTIC
 
-DAMPING = 1e-10  # of the mean curvature, so that a flat direction has a long step, but a step
+NEARLY = 0.85  # a column is nearly in use if its gradient is this share of the lasso
 # A small violation can hide a large error where the problem is ill-conditioned.
 TOLERANCE = CERTIFIED / 100
 
 
-def solve_by_newton(problem: Problems, start: Array) -> Array:
-    """The minimiser (d,) of one problem, whose rows all have a positive weight."""
-    current = np.zeros_like(start)
-    if problem.values(start[None]) < problem.values(current[None]):
-        current = start
-    may_grow, violation = True, np.inf
+def solve_by_newton(problems: Problems, starts: Array) -> Array:
+    """The minimisers (J, d). Each is solved on the columns that are in use or nearly so.
+
+    Its conditions are then checked on all the columns, and any that break them join the others.
+    """
+    with np.errstate(all="ignore"):  # a start may have diverged
+        is_useful = problems.values(starts) < problems.values(np.zeros_like(starts))
+    found, is_candidate = starts * is_useful[:, None], np.zeros(starts.shape, dtype=bool)
+    is_due = np.ones(len(found), dtype=bool)
+    for attempt in count():
+        gradients, pulls = problems.gradients(found)
+        if attempt:
+            is_due = ~(problems.violations(found, gradients, pulls) <= CERTIFIED)
+        if not is_due.any():
+            break
+        is_new = ~is_candidate & ((found != 0) | (np.abs(gradients) >= NEARLY * problems.lasso))
+        is_new &= problems.masks is None or problems.masks > 0
+        if attempt and not is_new[is_due].any(axis=1).all():
+            raise _failure(problems.violations(found, gradients, pulls).max())
+        is_candidate[is_due] |= is_new[is_due]
+        for number in np.flatnonzero(is_due).tolist():
+            columns = is_candidate[number].nonzero()[0]
+            if (problem := problems.alone(number, columns)).features.size:
+                found[number, columns] = _minimise(problem, found[number, columns])
+    return found
+
+
+def _minimise(problem: Problems, current: Array) -> Array:
+    """One problem, whose rows all have a positive weight. The caller certifies the result."""
+    may_grow, violation, hessian = True, np.inf, Hessian(problem)
     for _ in range(200 + 30 * min(problem.features.shape)):
         gradients, pulls = problem.gradients(current[None])
         before, violation = violation, problem.violations(current[None], gradients, pulls)[0]
         _refuse_if_separated(problem, current)
         if violation <= TOLERANCE or before <= violation <= CERTIFIED:  # rounding has the last word
-            return current
+            break
         slopes = problem.least_subgradients(current[None], gradients)[0]
-        current, may_grow = _step(problem, current, slopes, may_grow)
-    raise RunError(
+        hessian.move_to(current)
+        current, may_grow = _step(problem, current, slopes, hessian, may_grow)
+    return current
+
+
+def _failure(violation: float) -> RunError:
+    return RunError(
         f"a member's optimality conditions hold only to {violation:.0e}, and must to "
         f"{CERTIFIED:g}; the problem is too ill-conditioned, so raise ridge or lasso"
     )
@@ -50,17 +79,19 @@ def _refuse_if_separated(problem: Problems, coefficients: Array) -> None:
         )
 
 
-def _step(problem: Problems, current: Array, slopes: Array, may_grow: bool) -> tuple[Array, bool]:
+def _step(
+    problem: Problems, current: Array, slopes: Array, hessian: Hessian, may_grow: bool
+) -> tuple[Array, bool]:
     """The next coefficients, and whether the step ran its course, so that more may be let in."""
     if problem.lasso == 0:
-        direction = _direction(problem, current, slopes, np.ones(len(current), dtype=bool))
+        direction = hessian.newton_step(slopes, np.arange(len(current)))
         return current + _best_length(problem, current, direction, np.inf) * direction, True
 
     is_entering = (current == 0) & (slopes != 0) & (may_grow or not slopes[current != 0].any())
     signs = np.where(is_entering, -np.sign(slopes), np.sign(current))
     value = problem.values(current[None])[0]
     while True:
-        direction = _direction(problem, current, slopes, signs != 0)
+        direction = hessian.newton_step(slopes, signs.nonzero()[0])
         with np.errstate(divide="ignore", invalid="ignore"):
             reach = np.where(direction * signs < 0, -current / direction, np.inf)
         # A long step may drop many coefficients at once.
@@ -73,34 +104,6 @@ def _step(problem: Problems, current: Array, slopes: Array, may_grow: bool) -> t
         signs[reach == 0] = 0  # these would enter with the wrong sign
     length = _best_length(problem, current, direction, reach.min())
     return np.where(reach <= length, 0.0, current + length * direction), length < reach.min()
-
-
-def _direction(
-    problem: Problems, current: Array, slopes: Array, is_free: NDArray[np.bool_]
-) -> Array:
-    """Newton's step in the free coefficients, through the smaller of the two Gram matrices."""
-    weights, scores = problem.weights[0], problem.features @ current
-    roots = np.sqrt(weights * problem.loss.curvature(problem.responses[0], scores))
-    rows = problem.features.compress(is_free, axis=1) * roots[:, None]
-    rows = rows if roots.all() else rows[roots > 0]
-    ridge = max(problem.ridge, DAMPING * float(weights @ problem.row_power))
-    direction, downhill = np.zeros_like(current), -slopes[is_free]
-    if rows.size == 0:
-        direction[is_free] = downhill / ridge
-    elif len(rows) >= rows.shape[1]:
-        direction[is_free] = _solve(rows.T @ rows, ridge, downhill)
-    else:
-        in_rows = _solve(rows @ rows.T, ridge, rows @ downhill)
-        direction[is_free] = (downhill - in_rows @ rows) / ridge
-    return direction
-
-
-def _solve(gram: Array, ridge: float, right_side: Array) -> Array:
-    matrix = add_to_diagonal(gram, ridge).T
-    factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
-    if failed:
-        raise RunError("a member's columns differ too much in size to be solved; raise ridge")
-    return solve(factor, right_side)
 
 
 def _best_length(problem: Problems, current: Array, direction: Array, longest: float) -> float:

@@ -35,15 +35,17 @@ class Problems:
         vars(some)["row_power"] = self.row_power  # it depends on X alone
         return some
 
-    def alone(self, number: int) -> tuple["Problems", Indices]:
-        """One problem on just its own rows and columns; and those columns."""
-        rows, columns = self.weights[number].nonzero()[0], np.arange(self.features.shape[1])
-        features = self.features.take(rows, 0)
-        if self.masks is not None:
-            columns = self.masks[number].nonzero()[0]
-            features = features.take(columns, 1)
+    def alone(self, number: int, columns: Indices) -> "Problems":
+        """One problem, on just its own rows and those columns."""
+        rows = self.weights[number].nonzero()[0]
+        # Whole columns lie together in Xᵀ, so they are quick to gather, now and at each step.
+        features = self.transposed.take(columns, 0).take(rows, 1).T
         responses, weights = self.responses[[number]][:, rows], self.weights[[number]][:, rows]
-        return Problems(features, responses, weights, self.loss, self.ridge, self.lasso), columns
+        return Problems(features, responses, weights, self.loss, self.ridge, self.lasso)
+
+    @cached_property
+    def transposed(self) -> Array:
+        return np.ascontiguousarray(self.features.T)
 
     def in_single_precision(self) -> "Problems":
         arrays = ("features", "responses", "weights", "masks")
@@ -64,7 +66,9 @@ class Problems:
     def gradients(self, coefficients: Array) -> tuple[Array, Array]:
         """Of all but the lasso's term; and the rows' weighted pulls, from which they are summed."""
         pulls = self.weights * self.loss.pull(self.responses, coefficients @ self.features.T)
-        gradients = self.ridge * coefficients - pulls @ self.features
+        gradients = -pulls @ self.features
+        if self.ridge:
+            gradients += self.ridge * coefficients
         return (gradients if self.masks is None else gradients * self.masks), pulls
 
     def least_subgradients(self, coefficients: Array, gradients: Array) -> Array:

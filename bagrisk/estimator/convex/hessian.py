@@ -1,0 +1,58 @@
+"""Newton's step for one problem, in any subset of its coefficients."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from bagrisk.errors import RunError
+from bagrisk.estimator.cholesky import add_to_diagonal, block, solve
+from bagrisk.estimator.convex.problem import Problems
+from bagrisk.model.arrays import Array, Indices
+
+DAMPING = 1e-10  # of the mean curvature, so that a flat direction has a long step, but a step
+
+
+class Hessian:
+    """ZᵀZ + λ, where Z is X with each row times the root of its weight and its curvature.
+
+    ZᵀZ is kept for as long as the curvatures stay the same, as the squared loss's always do.
+    """
+
+    def __init__(self, problem: Problems) -> None:
+        self.problem = problem
+        self.ridge = max(problem.ridge, DAMPING * float(problem.weights[0] @ problem.row_power))
+        self._curvatures: Array = np.empty(0)
+        self._columns: Array = np.empty((0, 0))  # Zᵀ
+        self._gram: Array | None = None
+
+    def move_to(self, coefficients: Array) -> None:
+        problem = self.problem
+        scores = problem.features @ coefficients
+        curvatures = problem.weights[0] * problem.loss.curvature(problem.responses[0], scores)
+        if np.array_equal(curvatures, self._curvatures):
+            return
+        columns = problem.features.T * np.sqrt(curvatures)
+        self._curvatures = curvatures
+        self._columns = columns if curvatures.all() else columns.compress(curvatures > 0, axis=1)
+        is_narrow = len(columns) <= 1.5 * self._columns.shape[1]
+        self._gram = self._columns @ self._columns.T if is_narrow else None
+
+    def newton_step(self, slopes: Array, free: Indices) -> Array:
+        """It moves only the `free` coefficients. Few rows are solved through ZZᵀ instead."""
+        step, downhill, rows = np.zeros_like(slopes), -slopes[free], self._columns.shape[1]
+        if not (rows and len(free)):
+            step[free] = downhill / self.ridge
+        elif self._gram is not None:
+            step[free] = self._solve(block(self._gram, free), downhill)
+        elif len(columns := self._columns.take(free, 0)) <= rows:
+            step[free] = self._solve((columns @ columns.T).T, downhill)
+        else:
+            in_rows = self._solve((columns.T @ columns).T, downhill @ columns)
+            step[free] = (downhill - columns @ in_rows) / self.ridge
+        return step
+
+    def _solve(self, gram: Array, right_side: Array) -> Array:
+        matrix = add_to_diagonal(gram, self.ridge)
+        factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+        if failed:
+            raise RunError("a member's columns differ too much in size to be solved; raise ridge")
+        return solve(factor, right_side)
