@@ -8,6 +8,9 @@ from bagrisk.limits.limit import Limit, Refusal, Theory
 from bagrisk.model.noises import GAUSSIAN
 from bagrisk.model.scenario import Scenario
 
+# Below the variance at any finite penalty, and above what a stand-in for λ = 0 leaves of residuals.
+NOTHING = 1e-70
+
 
 class WithAnyNoise(Theory):
     """A theory of least squares, given normal noise of the same variance."""
@@ -37,7 +40,7 @@ class WithAnyNoise(Theory):
         # Whatever the noise reaches at all is infinite.
         clean = self.theory.sharper_limit(_normal(scenario, 0.0), accuracy)
         noisy = self.theory.limit(replace(_normal(scenario, 1.0), r=0.0)).metrics
-        reached = [name for name in noisy if noisy[name] > 0 and name != "ridge_equivalent"]
+        reached = [name for name in noisy if noisy[name] > NOTHING and name != "ridge_equivalent"]
         errors = {name: error for name, error in clean.errors.items() if name not in reached}
         return replace(
             clean, metrics=clean.metrics | dict.fromkeys(reached, math.inf), errors=errors

@@ -17,7 +17,7 @@ from matplotlib.transforms import Bbox
 from bagrisk.report.looks import Entries
 from bagrisk.report.texts import fitted, is_math
 
-SPACING: dict[str, Any] = {"columnspacing": 1.2, "handlelength": 2.0, "handletextpad": 0.5}
+SPACING: dict[str, Any] = {"columnspacing": 1.2, "handlelength": 2.6, "handletextpad": 0.5}
 SPACING |= {"labelspacing": 0.3, "borderpad": 0.1}
 CORNERS = ("upper right", "upper left", "lower right", "lower left")
 SIDES = ("upper center", "center right", "center left", "lower center")
@@ -28,8 +28,8 @@ def legend_below(figure: Figure, entries: Entries, inches: float, **options: Any
     """In the fewest rows that are no wider than that. It has still to be placed."""
     options |= {"loc": "lower center", "borderaxespad": 0}
     legend = _made(figure, entries, list(entries), 1, options)
-    # A handle and its gaps take three times the size of the type.
-    room = inches - 3 * legend.get_texts()[0].get_fontproperties().get_size_in_points() / 72
+    # A handle and its gaps take four times the size of the type.
+    room = inches - 4 * legend.get_texts()[0].get_fontproperties().get_size_in_points() / 72
     texts = [fitted(figure, text, room, legend.get_texts()[0], 3) for text in entries]
     for columns in dict.fromkeys(math.ceil(len(texts) / rows) for rows in range(1, len(texts) + 1)):
         legend.remove()

@@ -129,7 +129,7 @@ def _draw_simulation(axes: Axes, points: pd.DataFrame, look: Look, x_range: XRan
         style = {"color": look.colour, "mfc": "white" if near else look.colour, "ls": "none"}
         if on_own and not near:  # it would not show against its own colour
             style |= {"mec": "white", "mew": 0.5}
-        size = MARKER_SIZES.get(look.marker, 4) * rcParams["lines.markersize"] / 4 + 1.7 * depth
+        size = MARKER_SIZES.get(look.marker, 4) * rcParams["lines.markersize"] / 4 + 1.4 * depth
         errors = rows["se"].fillna(0).to_numpy(float)[below]
         axes.errorbar(
             x[below], values[below], errors, marker=look.marker, ms=size, lw=0.9, zorder=3, **style

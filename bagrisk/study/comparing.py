@@ -163,10 +163,12 @@ def _has_first_look(case: Case) -> bool:
 
 
 def _why_not_judged(case: Case, metric: str) -> str:
-    if metric not in case.claimed_at_size:
+    if not case.claimed_at_size:
         return case.why_no_limit or ROUNDS_TO_THRESHOLD
     if reason := why_tails_are_too_heavy(case, metric):
         return reason
+    if metric not in case.claimed_at_size:
+        return f"the theory has no {metric} for this case"
     if math.isinf(case.claimed_at_size[metric]) or allowance_of(case) == math.inf:
         return ROUNDS_TO_THRESHOLD if abs(case.excess) > 1e-12 else AT_THRESHOLD
     return ""

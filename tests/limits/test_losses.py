@@ -15,13 +15,14 @@ from bagrisk.limits.losses.labels import separable_ratio
 from bagrisk.limits.losses.theory import LossTheory
 from bagrisk.limits.optimum import tuned
 from bagrisk.limits.theory import limit_of
+from bagrisk.model.covariances import PowerLaw
 from bagrisk.model.losses import LOGISTIC, Huber
 from bagrisk.model.margins import Margins
 from bagrisk.model.noises import Student
-from bagrisk.model.signals import BlockSignal, SparseSignal
+from bagrisk.model.signals import BlockSignal, PowerLawSignal, SparseSignal
 from tests.benchmarks.losses import random_scenario
 from tests.limits.test_reference import numbers, rows
-from tests.scenarios import EVERY_SAMPLING, blocks, limits, scenario
+from tests.scenarios import EVERY_SAMPLING, blocks, features, limits, scenario
 
 LABELS = {"loss": LOGISTIC, "response": "logistic"}
 
@@ -51,6 +52,13 @@ def test_the_squared_loss_gives_least_squares(sampling, gamma, ridge, bags, shar
     for name in ("risk", "norm2", "test_error"):
         assert general.metrics[name] == approx(special.metrics[name], rel=1e-8)
     assert general.margin == approx(special.margin, rel=1e-4)
+
+
+def test_merging_many_columns_hardly_moves_the_limit():
+    case = scenario(2, n=20_000, ridge=0.01, covariance=PowerLaw(1), signal=PowerLawSignal(0.5))
+    assert LossTheory().limit(case).metrics["risk"] == approx(
+        limit_of(case).metrics["risk"], rel=1e-5
+    )
 
 
 def test_logistic_regression_inflates_by_the_constant_of_sur_and_candes():
@@ -110,6 +118,8 @@ def test_least_squares_feels_only_the_variance_of_the_noise():
     assert limits(2, bags=3, noise=Student(4)) == approx(limits(2, bags=3, sigma=2**0.5))
     cauchy = limits(2, noise=Student(1))
     assert (cauchy["risk"], cauchy["bias"]) == (inf, limits(2)["bias"])
+    wide = limits(1, noise=Student(1), features=features(2, surrogate=True))
+    assert (wide["variance"], wide["train_error"]) == approx((inf, 0))
     assert limits(2, noise=Student(2), lasso=0.5)["risk"] == inf
     assert limits(2, noise=Student(1), ridge=inf)["risk"] == 1
     assert limits(2, noise=Student(1), loss=Huber(), ridge=1)["risk"] < inf

@@ -1,6 +1,6 @@
 """Many problems at once, by proximal gradient steps that cost two matrix products for all.
 
-Each problem takes Barzilai and Borwein's two step lengths in turn, which adapt to its own curvature.
+Each problem takes Barzilai and Borwein's two step lengths in turn, which adapt to its curvature.
 That is quick, but need not converge: whatever it leaves goes on to `newton.py`.
 """
 

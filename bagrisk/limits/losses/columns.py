@@ -19,6 +19,8 @@ from bagrisk.model.arrays import Array
 from bagrisk.model.scenario import Population, Scenario
 from bagrisk.model.signals import SparseSignal
 
+MANY_COLUMNS = 2000
+
 
 class Pulls(NamedTuple):
     """The moments of a row's pull g, which has the left-out score u and the true score u*."""
@@ -56,17 +58,30 @@ class ColumnKinds:
 def column_kinds(population: Population) -> ColumnKinds:
     """In the eigenbasis of Σ."""
     spectrum, signal = spectrum_of(population), population.signal
-    shares, variances = spectrum.counts / population.gamma, spectrum.eigenvalues
+    shares = spectrum.counts / population.gamma
+    shares, variances, energy = _merged(shares, spectrum.eigenvalues, spectrum.energy / shares)
     if isinstance(signal, SparseSignal):
         shares = np.r_[signal.share * shares, (1 - signal.share) * shares]
         strengths = np.repeat([1 / signal.share, 0.0], len(variances))
         return ColumnKinds(shares, np.tile(variances, 2), 0 * shares, strengths)
     if signal.is_random:
-        return ColumnKinds(shares, variances, 0 * shares, 1 + 0 * shares)
-    pairs = np.column_stack([variances, np.sqrt(spectrum.energy / shares)])
-    kinds, kind_of = np.unique(pairs, axis=0, return_inverse=True)
-    shares = np.bincount(kind_of.ravel(), shares).astype(np.float64)
-    return ColumnKinds(shares, kinds[:, 0], kinds[:, 1], 0 * shares)
+        return ColumnKinds(shares, variances, 0 * shares, energy)
+    return ColumnKinds(shares, variances, np.sqrt(energy), 0 * shares)
+
+
+def _merged(shares: Array, variances: Array, energy: Array) -> tuple[Array, Array, Array]:
+    """Equal columns become one kind. Of very many, so do those within half a per cent.
+
+    That keeps the trace of Σ and βᵀΣβ, and moves a limit by about 1e-6.
+    """
+    step = 0.005 if len(shares) > MANY_COLUMNS else 1e-11
+    first, second = (np.rint(np.log(part + TINY) / step) for part in (variances, energy))
+    kind_of = np.unique(first + 1j * second, return_inverse=True)[1]
+    share, trace, power = (
+        np.bincount(kind_of, shares * part).astype(np.float64)
+        for part in (1, variances, variances * energy)
+    )
+    return share, trace / share, power / trace
 
 
 class Columns:
