@@ -26,6 +26,7 @@ Height = Callable[[float], float]
 def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
     first, yscale = layout.cases[0], layout.scale("yscale", spec.y)
     side, most = (COSTLY_SIDE, COSTLY_SIDE // 2) if curves.is_costly(first) else (SIDE, SIDE)
+    side = math.ceil(side * math.sqrt(layout.fineness))
 
     def even(variable: str, scale: str) -> list[float]:
         values = finite_values(layout.cases, variable)

@@ -43,6 +43,7 @@ class Layout:
     cases: list[Case]
     x: str = ""
     baselines: dict[Case, Case] = field(default_factory=dict)
+    fineness: float = 1.0  # the share of the usual points at which the theory is evaluated
 
     def groups(self) -> list[Group]:
         """A series is a label, or else each combination of the other settings that vary."""

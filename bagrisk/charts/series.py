@@ -109,6 +109,7 @@ class _Curves:
                 lambda x: self.baseline(along(x)), values[0], values[-1]
             )
         count = min(count, curves.COSTLY_POINTS) if curves.is_costly(first) else count
+        count = math.ceil(count * self.layout.fineness)
         grid = curves.dense_grid(values, self.layout.scale("xscale", variable), count, thresholds)
         return [(x, along(x)) for x in grid]
 

@@ -35,6 +35,7 @@ from bagrisk.study.estimating import LimitEstimates
 from bagrisk.study.ladder import Ladder, sizes_table
 from bagrisk.study.study import Study
 
+QUICK_FINENESS = 0.2
 Flags = Mapping[str, Sequence[str] | None]
 Tables = dict[str, pd.DataFrame]  # by file name
 
@@ -87,6 +88,8 @@ class Run:
         self.study = study = Study(spec)
         study.check_for(command)
         self.layouts = plan_layouts(study, self.tell)
+        if options.quick:
+            self.layouts = [replace(layout, fineness=QUICK_FINENESS) for layout in self.layouts]
         self.style = style_of(spec.figure)
         self.comparison = None
         if command in ("compare", "reproduce") and study.comparisons():

@@ -226,7 +226,7 @@ def test_an_infinite_ensemble_has_no_estimate_near_the_threshold(cli):
 def test_an_infinite_ensemble_s_estimate_is_never_negative():
     spec = {"n": 4, "gamma": 0.25, "ridge": 0.01, "bags": "inf", "reps": 1, "seed": range(40)}
     table = bagrisk.simulate(spec, sampling="exponential")
-    assert not (table[list(MEASURED)] < 0).any(axis=None)
+    assert not (table.filter(MEASURED) < 0).any(axis=None)
     is_empty = table["ridge_distance2"].isna()
     assert is_empty.any()
     assert table["reason"][is_empty].str.contains("gave a negative").all()
