@@ -1,5 +1,6 @@
 """Who hears what a run has to say."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -22,3 +23,17 @@ class Listener:
     def progress(self, total: float) -> Iterator[Advance]:
         """Work of that size, and a function to call with each amount that is done."""
         yield lambda amount: None
+
+
+def now_and_then(total: float, seconds: float, show: Callable[[float], None]) -> Advance:
+    """It shows the share of the total that is done, at most once in so many seconds."""
+    done, last = 0.0, time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal done, last
+        done += amount
+        if time.monotonic() - last > seconds:
+            last = time.monotonic()
+            show(done / total)
+
+    return advance

@@ -3,8 +3,10 @@ from dataclasses import replace
 
 import pytest
 from hypothesis import settings
+from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
+from bagrisk.charts import curves, heatmaps
 from bagrisk.cli.app import app
 from bagrisk.estimator.threads import one_thread
 from bagrisk.limits import linear
@@ -46,6 +48,23 @@ def miscalculate(monkeypatch):
         monkeypatch.setattr(linear, "linear_limit", wrong)
 
     return by
+
+
+@pytest.fixture(autouse=True)
+def coarse_curves(monkeypatch):
+    """Most tests draw a figure only in passing. Those of the curves themselves override this."""
+    monkeypatch.setattr(curves, "POINTS", 12)
+    monkeypatch.setattr(curves, "COSTLY_POINTS", 2)
+    monkeypatch.setattr(heatmaps, "SIDE", 4)
+    monkeypatch.setattr(heatmaps, "COSTLY_SIDE", 4)
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """For tests that run many commands, and look at none of their figures."""
+    monkeypatch.setattr("bagrisk.commands.run.draw_chart", lambda *_: Figure((1, 1)))
+    monkeypatch.setattr("bagrisk.commands.run.draw_comparison", lambda *_: b"")
+    monkeypatch.setattr("bagrisk.report.fit.draw_fit", lambda *_: b"")
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -5,14 +5,13 @@ import os
 import shutil
 import sys
 import textwrap
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import typer
 
 from bagrisk.errors import InputError, RunError
-from bagrisk.listener import Advance, Listener
+from bagrisk.listener import Advance, Listener, now_and_then
 
 DISAGREEMENT, BAD_INPUT, FAILED, INTERRUPTED = 1, 2, 3, 130
 SECONDS_BETWEEN_LOG_LINES = 15
@@ -78,7 +77,7 @@ class Terminal(Listener):
     def progress(self, total: float) -> Iterator[Advance]:
         """A bar on a terminal; a line now and then in a log."""
         if not sys.stderr.isatty():
-            yield _logger(total)
+            yield now_and_then(total, SECONDS_BETWEEN_LOG_LINES, lambda x: tell(f"{x:.0%} done"))
             return
         from rich.console import Console
         from rich.progress import Progress
@@ -86,16 +85,3 @@ class Terminal(Listener):
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task("Working", total=total)
             yield lambda amount: bar.advance(task, amount)
-
-
-def _logger(total: float) -> Advance:
-    done, last = 0.0, time.monotonic()
-
-    def advance(amount: float) -> None:
-        nonlocal done, last
-        done += amount
-        if time.monotonic() - last > SECONDS_BETWEEN_LOG_LINES:
-            last = time.monotonic()
-            tell(f"{done / total:.0%} done")
-
-    return advance

@@ -2,13 +2,12 @@
 
 import inspect
 import sys
-import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bagrisk.errors import Note
-from bagrisk.listener import Advance, Listener
+from bagrisk.listener import Advance, Listener, now_and_then
 
 SECONDS_BETWEEN_UPDATES = 0.3
 
@@ -24,17 +23,10 @@ class PythonListener(Listener):
             yield lambda amount: None
             return
         bar = ipython.display.display(_bar(0), raw=True, display_id=True)
-        done, last = 0.0, time.monotonic()
-
-        def advance(amount: float) -> None:
-            nonlocal done, last
-            done += amount
-            if time.monotonic() - last > SECONDS_BETWEEN_UPDATES:
-                last = time.monotonic()
-                bar.update(_bar(done / total), raw=True)
-
         try:
-            yield advance
+            yield now_and_then(
+                total, SECONDS_BETWEEN_UPDATES, lambda x: bar.update(_bar(x), raw=True)
+            )
         finally:
             bar.update({"text/plain": ""}, raw=True)
 

@@ -140,11 +140,8 @@ class _Page:
         """Where panels have colours of their own, each legend starts with their letters."""
         legends = self.looks.legends()
         if self.looks.shares_colours:
-            return (
-                [{text: one for _, entries in legends for text, one in entries.items()}]
-                if legends
-                else []
-            )
+            shared = {text: one for _, entries in legends for text, one in entries.items()}
+            return [shared] if shared else []
         return [{self._letters(panels): BLANK} | entries for panels, entries in legends]
 
     def _draw_legends_inside(self) -> bool:
@@ -154,9 +151,8 @@ class _Page:
             entries = self.looks.entries(panel)
             if entries.keys() <= shown:
                 continue
-            if not place_inside(
-                self.axes[panel], entries, may_grow=not getattr(panel.options, "ylim", None)
-            ):
+            may_grow = getattr(panel.options, "ylim", None) is None
+            if not place_inside(self.axes[panel], entries, may_grow=may_grow):
                 return False
             shown |= entries.keys() if self.looks.shares_colours else set()
         return True

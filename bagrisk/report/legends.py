@@ -30,7 +30,7 @@ def legend_below(figure: Figure, entries: Entries, inches: float, **options: Any
     legend = _made(figure, entries, list(entries), 1, options)
     # A handle and its gaps take four times the size of the type.
     room = inches - 4 * legend.get_texts()[0].get_fontproperties().get_size_in_points() / 72
-    texts = [fitted(figure, text, room, legend.get_texts()[0], 3) for text in entries]
+    texts = [fitted(figure, text, room, legend.get_texts()[0]) for text in entries]
     for columns in dict.fromkeys(math.ceil(len(texts) / rows) for rows in range(1, len(texts) + 1)):
         legend.remove()
         legend = _made(figure, entries, texts, columns, options)
@@ -44,7 +44,7 @@ def place_inside(axes: Axes, entries: Entries, *, may_grow: bool) -> bool:
     figure, (low, high) = axes.get_figure(root=True), axes.get_ylim()
     assert figure is not None
     like = Text(fontsize=rcParams["legend.fontsize"])
-    texts = [fitted(figure, text, 0.7 * axes.bbox.width / figure.dpi, like, 3) for text in entries]
+    texts = [fitted(figure, text, 0.7 * axes.bbox.width / figure.dpi, like) for text in entries]
     scale = axes.yaxis.get_transform()
     bottom, top = scale.transform(np.array([low, high]))
     for headroom in HEADROOMS if may_grow else HEADROOMS[:1]:

@@ -24,7 +24,7 @@ def joined(parts: Iterable[str | None], separator: str = ", ") -> str:
     return Math(separator.join(one if is_math(one) else one.replace("$", r"\$") for one in texts))
 
 
-def wrapped(text: str, letters: float, most_lines: int = 3) -> str:
+def wrapped(text: str, letters: float, most_lines: int | None = 3) -> str:
     """In lines of about so many letters. A formula is never broken."""
     width = max(int(letters), 4)
     if not is_math(text):
@@ -34,12 +34,12 @@ def wrapped(text: str, letters: float, most_lines: int = 3) -> str:
     return Math("\n".join(lines).replace("\0", " "))
 
 
-def fitted(figure: Figure, text: str, inches: float, like: Text, most_lines: int = 4) -> str:
+def fitted(figure: Figure, text: str, inches: float, like: Text) -> str:
     """In the longest lines that are no wider than that, in the font of the text `like`."""
     probe = Text(fontproperties=like.get_fontproperties(), parse_math=is_math(text), figure=figure)
     letters = float(len(text))
     while True:
-        probe.set_text(lines := wrapped(text, letters, most_lines))
+        probe.set_text(lines := wrapped(text, letters, None))
         excess = probe.get_window_extent().width / figure.dpi / max(inches, 0.01)
         if excess <= 1 or letters <= 4:
             return lines

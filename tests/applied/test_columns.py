@@ -15,6 +15,8 @@ from bagrisk.applied.roles import ColumnFlags
 from bagrisk.applied.validation import cross_validate
 from bagrisk.report.fit_text import folded
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 OLS = "--theta 1 --no-standardize"
 
 

@@ -8,6 +8,8 @@ from bagrisk.applied import replicates
 from bagrisk.applied.groups import Groups, find_groups, groups_in_dropped
 from bagrisk.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 def found(x, y):
     return find_groups(x, x, y, Groups.singles(len(y)))

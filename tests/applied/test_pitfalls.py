@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 QUICK = "--bags 5 --folds 0"
 
 

@@ -55,6 +55,7 @@ def snapshot(folder):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.usefixtures("blank_figures")
 def test_every_result_ever_written_still_exists(cli, tables, seed):
     rng, written = random.Random(seed), set()
     for command in rng.choices(COMMANDS, k=6):

@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import bagrisk
 from bagrisk.execution import cache, machine, workers
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 SMALL = "simulate --n 30 --bags 2"
 
 

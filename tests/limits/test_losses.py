@@ -118,7 +118,7 @@ def test_least_squares_feels_only_the_variance_of_the_noise():
     assert limits(2, bags=3, noise=Student(4)) == approx(limits(2, bags=3, sigma=2**0.5))
     cauchy = limits(2, noise=Student(1))
     assert (cauchy["risk"], cauchy["bias"]) == (inf, limits(2)["bias"])
-    wide = limits(1, noise=Student(1), features=features(2, surrogate=True))
+    wide = limits(1, sampling="none", noise=Student(1), features=features(2, surrogate=True))
     assert (wide["variance"], wide["train_error"]) == approx((inf, 0))
     assert limits(2, noise=Student(2), lasso=0.5)["risk"] == inf
     assert limits(2, noise=Student(1), ridge=inf)["risk"] == 1
@@ -164,7 +164,7 @@ def test_best_beats_a_fine_grid():
 
 def test_best_finds_what_is_known_for_least_squares():
     """With a dense normal signal, ridge at γσ²/r² on all the rows is the posterior mean."""
-    row = bagrisk.theory(gamma=2, r=2, bags=3, theta="best", ridge="best", lasso="best").iloc[0]
+    row = bagrisk.theory(gamma=2, r=2, bags=1, theta="best", ridge="best", lasso="best").iloc[0]
     assert (row["theta_used"], row["lasso_used"]) == (1, 0)
     assert row["ridge_used"] == approx(0.5, rel=2e-3)
     cauchy = bagrisk.theory(gamma=2, noise={"student": 1}, lasso="best").iloc[0]

@@ -13,6 +13,11 @@ from bagrisk.commands import run as commands
 
 
 @pytest.fixture
+def coarse_curves():
+    """These tests look at curves as users get them."""
+
+
+@pytest.fixture
 def plot(cli, monkeypatch):
     """The figure's table, and the figure as it was saved."""
     drawn, saved = [], commands.saved

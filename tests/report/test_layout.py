@@ -13,7 +13,6 @@ from matplotlib.text import Text
 from PIL import Image
 
 import bagrisk
-from bagrisk.charts import curves, heatmaps
 from bagrisk.report.canvas import saved
 from bagrisk.spec.experiments import bundled
 from bagrisk.study import measuring
@@ -56,7 +55,7 @@ AWKWARD = {
 
 @pytest.fixture(autouse=True)
 def sketchily(monkeypatch):
-    """Only the layout matters here, so curves are coarse and replicates are made up."""
+    """Only the layout matters here, so the replicates are made up."""
 
     def measure(cases, runner, given_x):
         scatter, suffixes = np.array([0.9, 1, 1.1]), ("", measuring.GIVEN_X)
@@ -70,10 +69,6 @@ def sketchily(monkeypatch):
         }
 
     monkeypatch.setattr(measuring, "measure", measure)
-    for name, value in {"POINTS": 16, "COSTLY_POINTS": 2}.items():
-        monkeypatch.setattr(curves, name, value)
-    for name in ("SIDE", "COSTLY_SIDE"):
-        monkeypatch.setattr(heatmaps, name, 4)
 
 
 def drawn_texts(figure, monkeypatch):

@@ -19,6 +19,8 @@ from sklearn.preprocessing import StandardScaler
 import bagrisk
 from bagrisk.execution import workers
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 COMMON = ["risk", "bias", "variance", "test_error", "train_error", "norm2", "adversarial_risk"]
 SMALL = {"n": 24, "bags": 3, "reps": 2}
 
@@ -234,7 +236,7 @@ def test_a_plugin_s_formula_is_tabulated_and_drawn_beside_ours(cli, plugin):
     figure = pd.read_csv("outputs/s/figure.csv")
     drawn = figure.query("source == 'formula'")
     assert drawn["value"].tolist() == approx((1 + drawn["x"] / 2).tolist())
-    assert len(drawn) == len(figure.query("source == 'theory'")) == 200
+    assert len(drawn) == len(figure.query("source == 'theory'")) == curves.POINTS
     assert json.loads(Path("outputs/s/run.json").read_text())["plugins"] == ["my.py"]
 
 

@@ -13,7 +13,10 @@ import bagrisk
 from bagrisk.metrics import MEASURED
 from tests.limits.printed import SelfConsistent
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 ERRORS = MEASURED[:5]
+OF_RIDGE = [name for name in MEASURED if name not in ("support", "error_rate", "log_loss")]
 
 
 def test_a_theory_that_is_ten_percent_off_disagrees(cli, miscalculate):
@@ -103,9 +106,9 @@ def test_the_threshold_itself():
     assert (row["theory"], row["verdict"]) == (inf, "inconclusive")
 
 
-def test_every_metric_agrees():
+def test_every_metric_of_ridge_agrees():
     table = bagrisk.compare(
-        n=120, gamma=[0.2, 2], bags=[3, "inf"], ridge=[0, 0.2], delta=0.3, reps=90, judge=MEASURED
+        n=120, gamma=[0.2, 2], bags=[3, "inf"], ridge=[0, 0.2], delta=0.3, reps=90, judge=OF_RIDGE
     )
     assert set(table["verdict"]) == {"agree"}
 

@@ -56,14 +56,16 @@ class LossTheory(Theory):
         ]
 
     def why_undefined(self, scenario: Scenario) -> str:
-        estimator, threshold = scenario.estimator, self.threshold_theta(scenario)
-        if estimator.ridge > 0 or estimator.lasso > 0 or threshold < estimator.theta * (1 - 1e-12):
+        estimator = scenario.estimator
+        if estimator.ridge > 0 or estimator.lasso > 0:
+            return ""
+        if (threshold := self.threshold_theta(scenario)) < estimator.theta * (1 - 1e-12):
             return ""
         if estimator.loss == LOGISTIC:
             cause = "a bag's labels are separable, so the logistic loss has no minimiser"
         else:
             cause = "a bag has no more rows than columns, so the loss has no unique minimiser"
-        return f"{cause} (that needs θ above {threshold:.4g}); give a ridge or a lasso"
+        return f"{cause} (it would need θ above {threshold:.4g}); give a ridge or a lasso"
 
     def threshold_theta(self, scenario: Scenario) -> float:
         share = scenario.estimator.column_share
@@ -75,12 +77,10 @@ class LossTheory(Theory):
     def limit(self, scenario: Scenario) -> Limit:
         estimator, power = scenario.estimator, signal_power(scenario)
         is_linear = scenario.population.response == "linear"
-        is_all_zero = is_linear and power == scenario.sigma == 0
-        if (
-            math.inf in (estimator.ridge, estimator.lasso)
-            or is_all_zero
-            or not estimator.column_share
-        ):
+        has_nothing_to_fit = (
+            is_linear and power == scenario.sigma == 0
+        ) or not estimator.column_share
+        if math.inf in (estimator.ridge, estimator.lasso) or has_nothing_to_fit:
             return Limit(_metrics(scenario, power, 0.0, 0.0, Margins(power, 0.0, 0.0)), 1.0, 1.0)
         if estimator.loss == SQUARED and is_linear and scenario.noise_variance == math.inf:
             return Limit(dict.fromkeys(["risk", "norm2", "test_error"], math.inf), 1.0, 1.0)
