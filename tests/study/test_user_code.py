@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bagrisk
+from bagrisk.charts import curves
 from bagrisk.execution import workers
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
