@@ -1,6 +1,6 @@
 title: A learning curve at fixed d
 description: >-
-  The spectrum and the signal both follow power laws. Min-norm least squares gets worse with more
+  The spectrum and the signal both follow power laws. Min-norm least squares soon gets worse with more
   rows, up to n = d. An infinite ensemble with the best θ never does, and has the risk of the best
   ridge while its bags interpolate. The best θ keeps a bag below d rows.
 d: 200

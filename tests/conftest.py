@@ -63,8 +63,8 @@ def coarse_curves(monkeypatch):
 def blank_figures(monkeypatch):
     """For tests that run many commands, and look at none of their figures."""
     monkeypatch.setattr("bagrisk.commands.run.draw_chart", lambda *_: Figure((1, 1)))
-    monkeypatch.setattr("bagrisk.commands.run.draw_comparison", lambda *_: b"")
-    monkeypatch.setattr("bagrisk.report.fit.draw_fit", lambda *_: b"")
+    monkeypatch.setattr("bagrisk.commands.run.draw_comparison", lambda *_: b"blank")
+    monkeypatch.setattr("bagrisk.report.fit.draw_fit", lambda *_: b"blank")
 
 
 @pytest.fixture(autouse=True, scope="session")

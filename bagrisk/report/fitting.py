@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from bagrisk.report.texts import fitted, is_math
 from bagrisk.spec.values import Math
 
-MOST_ROUNDS = 4
+MOST_ROUNDS = 8
 
 
 def settle_layout(figure: Figure, headings: dict[Axes, str]) -> bool:
@@ -52,12 +52,12 @@ def _length(axis: Axis) -> float:
 
 
 def _refit(drawn: Text, text: str, pixels: float) -> bool:
-    """Whether that changed it."""
+    """Whether it now takes more lines, and so more room."""
     figure = drawn.get_figure(root=True)
     assert figure is not None
     before = drawn.get_text()
     drawn.set_text(fitted(figure, text, pixels / figure.dpi, drawn))
-    return before.count("\n") != drawn.get_text().count("\n")
+    return drawn.get_text().count("\n") > before.count("\n")
 
 
 def _thin_ticks(axis: Axis) -> bool:

@@ -19,7 +19,7 @@ from tests.scenarios import scenario
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these send POSIX signals")
 
-ARGUMENTS = "simulate --n 200 --gamma 0.3,2 --bags 50 --reps 320 --jobs 2"
+ARGUMENTS = "simulate --n 200 --gamma 0.3,2 --bags 50 --reps 160 --jobs 2"
 PATIENCE = 120
 
 
@@ -82,7 +82,7 @@ def test_a_broken_run_resumes(tmp_path, unbroken, blow, status):
         max(children, key=lambda child: child.cpu_times().user).kill()
     finish(run, status)
     until(lambda: all(map(is_gone, children)))
-    assert 0 < cached(tmp_path) < 640
+    assert 0 < cached(tmp_path) < 320
     assert "Reused" in finish(start(tmp_path))
     assert contents(tmp_path) == unbroken
 
@@ -100,7 +100,7 @@ def test_a_disk_that_fills_during_the_run(tmp_path, unbroken):
 
 def test_two_runs_in_one_folder(tmp_path, unbroken):
     runs = [start(tmp_path), start(tmp_path)]
-    assert "Reused 640 of 640" in "".join(map(finish, runs))
+    assert "Reused 320 of 320" in "".join(map(finish, runs))
     assert contents(tmp_path) == unbroken
 
 
