@@ -24,4 +24,4 @@ $(BIN)/pip:
 
 .venv/installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
-	touch $@
+	touch $@ .venv/installed-test  # dev includes test

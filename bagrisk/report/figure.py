@@ -69,7 +69,8 @@ class _Page:
         self.axes = {panel: figure.add_subplot(grid[k]) for k, panel in enumerate(chart.panels)}
         for panel, axes in self.axes.items():
             self._draw_panel(axes, panel)
-        self.fits = settle_layout(figure, {axes: self._heading(p) for p, axes in self.axes.items()})
+        headings = {axes: self._heading(panel) for panel, axes in self.axes.items()}
+        self.fits = settle_layout(figure, headings, across)
         for axes in self.axes.values():
             heatmaps.label_contours(axes)
         self.lacks_room_inside = legend == "inside" and not self._draw_legends_inside()

@@ -14,8 +14,8 @@ from bagrisk.spec.values import Math
 MOST_ROUNDS = 8
 
 
-def settle_layout(figure: Figure, headings: dict[Axes, str]) -> bool:
-    """Lay the figure out, and then fix it as it is. False if it is too small for its text."""
+def settle_layout(figure: Figure, headings: dict[Axes, str], across: int) -> bool:
+    """Lay out a figure of so many panels `across`, and fix it. False if its text does not fit."""
     engine = figure.get_layout_engine()
     assert engine is not None
     labels = {
@@ -25,6 +25,8 @@ def settle_layout(figure: Figure, headings: dict[Axes, str]) -> bool:
         axes: axes.set_title(text, loc="left", parse_math=is_math(text))
         for axes, text in headings.items()
     }
+    for axes, text in headings.items():  # a heading that is far too long would squeeze its panel
+        _refit(titles[axes], text, figure.bbox.width / across)
     with warnings.catch_warnings(record=True) as collapses:
         warnings.filterwarnings("always", "constrained_layout not applied")
         for _ in range(MOST_ROUNDS):

@@ -120,6 +120,12 @@ def test_each_awkward_case(name, monkeypatch):
     check_layout(bagrisk.plot(BASE | AWKWARD[name]), monkeypatch)
 
 
+def test_a_long_heading_leaves_its_panel_wide():
+    figure = bagrisk.plot(BASE | AWKWARD["long everything"])
+    assert figure.axes[0].get_position().width > 0.35
+    assert "0.5" in [label.get_text() for label in figure.axes[0].get_xticklabels()]
+
+
 def test_panels_share_one_legend_with_rounded_numbers(monkeypatch):
     figure = bagrisk.plot(BASE | {"ridge": [0.1, 0.4472135955], "plot": SIX[:3]})
     texts = [text.get_text() for text in drawn_texts(figure, monkeypatch)[0]]
