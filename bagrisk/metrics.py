@@ -36,7 +36,7 @@ def _has_training_estimate(scenario: "Scenario") -> bool:
 
 
 def _has_normal_residuals(scenario: "Scenario") -> bool:
-    return _has_coefficients(scenario) and not {"noise", "response"} & {*scenario.departures()}
+    return _has_coefficients(scenario) and scenario.population.has_normal_noise
 
 
 def _has_equivalent_ridge(scenario: "Scenario") -> bool:

@@ -76,11 +76,8 @@ class Run:
     """A command on a spec. Making one checks all that can be wrong, and touches no file."""
 
     def __init__(self, command: str, spec: Spec, folder: Path, options: RunOptions) -> None:
-        self.command, self.options, self.tell = (
-            command,
-            options,
-            cache(options.listener.tell),
-        )  # each note once
+        self.command, self.options = command, options
+        self.tell = cache(options.listener.tell)  # each note once
         self.folder = ResultsFolder(folder, self.tell)
         self.runner = Runner(
             options.jobs, options.scheduler, self.folder.cache_path, options.listener

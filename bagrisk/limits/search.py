@@ -50,8 +50,9 @@ def search(scenario: Scenario, names: Collection[str], tie: float) -> Scenario:
         if risk(at_end) <= risk(best) * (1 + 10 * tie):
             best, free = at_end, others
     # No fit at all may be as good, or the only one of finite risk.
-    for name in [name for name in ("ridge", "lasso") if name in axes][:1]:
-        nothing = {other: axis.preferred for other, axis in axes.items()} | {name: math.inf}
+    penalty = "ridge" if "ridge" in axes else "lasso"
+    if penalty in axes:
+        nothing = {name: axis.preferred for name, axis in axes.items()} | {penalty: math.inf}
         if risk(nothing) <= risk(best) * (1 + tie):
             best = nothing
     return _moved(scenario, best)

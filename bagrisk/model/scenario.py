@@ -42,6 +42,10 @@ class Population:
         return self.profile is None and self.features is None
 
     @property
+    def has_normal_noise(self) -> bool:
+        return self.response == "linear" and self.noise == GAUSSIAN
+
+    @property
     def draws_features_anew(self) -> bool:
         """Whether each member has random features of its own."""
         return self.features is not None and self.features.feature_draw == "independent"

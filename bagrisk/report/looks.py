@@ -99,11 +99,11 @@ class Looks:
 def is_repeat(panel: Panel, series: Series) -> bool:
     """Whether an earlier series has the same colour and the same curve, which then serves both."""
     for other in panel.series[: panel.series.index(series)]:
-        is_alike = _hue(panel, other) == _hue(panel, series) and other.curve["x"].equals(
-            series.curve["x"]
-        )
+        if _hue(panel, other) != _hue(panel, series):
+            continue
         ours, theirs = (one.curve["value"].to_numpy(float) for one in (series, other))
-        if is_alike and np.allclose(ours, theirs, rtol=1e-9, atol=0, equal_nan=True):
+        has_same_x = other.curve["x"].equals(series.curve["x"])
+        if has_same_x and np.allclose(ours, theirs, rtol=1e-9, atol=0, equal_nan=True):
             return True
     return False
 

@@ -63,7 +63,7 @@ def style_of(figure: FigureSpec) -> Style:
         style |= {"font.size": figure.font_size} | {f"{name}size": "medium" for name in SIZED}
     if figure.colors:
         style["axes.prop_cycle"] = cycler(color=figure.colors)
-    return style | dict(FIXED)
+    return style
 
 
 def _read_style(figure: FigureSpec) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 """Newton's step for one problem, in any subset of its coefficients."""
 
 import numpy as np
-from scipy.linalg import lapack
 
 from bagrisk.errors import RunError
-from bagrisk.estimator.cholesky import add_to_diagonal, block, solve
+from bagrisk.estimator.cholesky import add_to_diagonal, block, factorise, solve
 from bagrisk.estimator.convex.problem import Problems
 from bagrisk.model.arrays import Array, Indices
 
@@ -51,8 +50,8 @@ class Hessian:
         return step
 
     def _solve(self, gram: Array, right_side: Array) -> Array:
-        matrix = add_to_diagonal(gram, self.ridge)
-        factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
-        if failed:
+        # The damping bounds its least eigenvalue.
+        factor = factorise(add_to_diagonal(gram, self.ridge), certified=True)
+        if factor is None:
             raise RunError("a member's columns differ too much in size to be solved; raise ridge")
         return solve(factor, right_side)

@@ -93,6 +93,7 @@ class Columns:
         self.share, t = scenario.estimator.column_share, kinds.variances
         self._means = scenario.r * kinds.signal_means
         self._variances = scenario.r**2 * kinds.signal_variances
+        self._energy = self._means**2 + self._variances
         self._gain = pulls.alignment * t
         self._divisor = pulls.stiffness * t + scenario.estimator.ridge
         self._noise = scenario.population.gamma * t * pulls.power
@@ -102,12 +103,11 @@ class Columns:
     def overlaps(self) -> Overlaps:
         weights, share = self.kinds.shares * self.kinds.variances, self.share
         moving = self._field.outside() / self._divisor
-        energy = self._means**2 + self._variances
         return Overlaps(
             susceptibility=share * self.scenario.population.gamma * float(weights @ moving),
             with_signal=share * float(weights @ self._with_signal),
             with_itself=share * float(weights @ self._square),
-            risk=float(weights @ (share * self._error() + (1 - share) * energy)),
+            risk=float(weights @ (share * self._error() + (1 - share) * self._energy)),
         )
 
     @property
@@ -140,7 +140,7 @@ class Columns:
 
     def _error(self) -> Array:
         """E[(b − β)²]. Where b is mostly in use, it is written so that β cancels exactly."""
-        field, energy = self._field, self._means**2 + self._variances
+        field, energy = self._field, self._energy
         excess = (self.pulls.alignment - self.pulls.stiffness) * self.kinds.variances
         excess -= self.scenario.estimator.ridge
         clip_with_signal = self._means * field.clip_mean()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
@@ -34,7 +35,7 @@ class Clipped:
     deviation: Array | float
     corner: Array | float
 
-    @property
+    @cached_property
     def _ends(self) -> tuple[Array, Array]:
         """The corners in standard units, for the mirror image that has a mean from 0 up."""
         size = np.abs(self.mean)

@@ -16,7 +16,7 @@ from scipy.special import ndtr
 from bagrisk.limits.losses.columns import Overlaps, Pulls, signal_power
 from bagrisk.limits.losses.normal import REACH, TINY, Clipped, density, panels
 from bagrisk.model.arrays import Array
-from bagrisk.model.losses import Huber
+from bagrisk.model.losses import SQUARED, Huber
 from bagrisk.model.scenario import Scenario
 
 # Without noise a fit can be exact, and its Q has no logarithm. This much is only rounding.
@@ -63,9 +63,7 @@ class ResidualRows(Rows):
         super().__init__(scenario)
         variances, self.noise_chances = scenario.population.noise.mixture()
         self.noise = scenario.sigma**2 * variances + LEAST_NOISE * self.signal_power
-        if self.loss == Huber(
-            math.inf
-        ):  # the variance is all that matters, and it is known exactly
+        if self.loss == SQUARED:  # the variance is all that matters, and it is known exactly
             self.noise = np.r_[scenario.noise_variance + LEAST_NOISE * self.signal_power]
             self.noise_chances = np.ones(1)
 

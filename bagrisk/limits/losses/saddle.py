@@ -1,6 +1,7 @@
 """The pulls at which the rows and the columns agree, and then the spread of two members."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from scipy.optimize import brentq
@@ -85,6 +86,7 @@ def solve_pair(columns: Columns, rows: Rows) -> Array:
     """q − q₁₂, and the same for the plain norm. It is one root, between 0 and q − m²/p."""
     member, power = columns.overlaps(), columns.pulls.power
 
+    @cache  # Brent's method asks for both ends again, and the root is its last guess
     def spreads(guess: float) -> Array:
         return columns.spreads(power - rows.shared_power(member, guess))
 
