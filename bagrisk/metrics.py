@@ -61,13 +61,15 @@ class Metric:
 
     `measure` gives a replicate's value; without it the metric belongs to the theory alone. A
     scenario has the metric if it `applies`. Where its limit is 0, a verdict takes its scale from
-    the metric that it is `part_of`.
+    the metric that it is `part_of`. If it goes `by_pairs`, it is a mean over members or over pairs
+    of them, so that a few members estimate it without bias for any B.
     """
 
     label: str
     measure: Callable[["Moments"], float] | None
     applies: Callable[["Scenario"], bool] = _always
     part_of: str | None = None
+    by_pairs: bool = True
 
 
 def rescaled(train_error: Any, theta: float) -> Any:
@@ -85,9 +87,7 @@ METRICS = {
         r"squared norm $\Vert\hat\beta\Vert^2$", lambda fit: fit.norm2, _has_coefficients
     ),
     "adversarial_risk": Metric(
-        "adversarial risk",
-        lambda fit: fit.scenario.adversarial_risk(fit.risk, fit.norm2),
-        _has_normal_residuals,
+        "adversarial risk", lambda fit: fit.adversarial_risk, _has_normal_residuals, by_pairs=False
     ),
     "ridge_distance2": Metric(
         r"distance to ridge $\Vert\hat\beta - \hat\beta_\lambda\Vert^2$",
@@ -102,8 +102,8 @@ METRICS = {
     ),
     "ridge_equivalent": Metric(r"equivalent penalty $\lambda$", None, _has_equivalent_ridge),
     "support": Metric("share of columns in use", lambda fit: fit.fit.support, _has_support),
-    "error_rate": Metric("error rate", lambda fit: fit.mean_over_labels("error_rate"), _has_labels),
-    "log_loss": Metric("log loss", lambda fit: fit.mean_over_labels("log_loss"), _has_labels),
+    "error_rate": Metric("error rate", lambda fit: fit.error_rate, _has_labels, by_pairs=False),
+    "log_loss": Metric("log loss", lambda fit: fit.log_loss, _has_labels, by_pairs=False),
 }
 MEASURED = tuple(name for name, metric in METRICS.items() if metric.measure)
 SECONDS = "seconds"  # what a timed case has in place of all these

@@ -17,6 +17,7 @@ class Limit:
     margin: float  # 1 − x for a member paired with itself; 0 at the threshold
     effective_share: float  # E[h]²/E[h²], the share of rows that carry a member's fit
     errors: dict[str, float] = field(default_factory=dict)  # if it is a mean of random terms
+    withheld: dict[str, str] = field(default_factory=dict)  # why each metric is left out
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,9 @@ def _limit(scenario: Scenario, masks: "_Masks", count: int) -> Limit:
         for own in zip(same, different, strict=True)
     ]
     errors = {
-        name: float(np.std([one[name] for one in moved], ddof=1)) / step / math.sqrt(count)
+        name: float(np.std([one.get(name, value) for one in moved], ddof=1))
+        / step
+        / math.sqrt(count)
         if math.isfinite(value)
         else 0.0
         for name, value in limit.metrics.items()

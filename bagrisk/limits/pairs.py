@@ -15,6 +15,7 @@ different members have ρ = 1 and V = E[p]². The margin 1 − x vanishes at the
 import math
 from dataclasses import dataclass
 
+from bagrisk.limits.adversary import with_adversarial_risk
 from bagrisk.limits.fixed_point import FixedPoint
 from bagrisk.limits.limit import Limit, over_pairs, quotient
 from bagrisk.model.scenario import Scenario
@@ -85,9 +86,5 @@ def ensemble_limit(
     together = pair(different, 1.0, different_margin, rows.mean_slack**2)
     mean = {name: over_pairs(alone[name], together[name], bags) for name in alone}
     risk = mean["bias"] + mean["variance"]
-    metrics = mean | {
-        "risk": risk,
-        "test_error": risk + noise,
-        "adversarial_risk": scenario.adversarial_risk(risk, mean["norm2"]),
-    }
-    return Limit(metrics, same_margin, 1 / (1 + rows.dispersion))
+    metrics = mean | {"risk": risk, "test_error": risk + noise}
+    return with_adversarial_risk(Limit(metrics, same_margin, 1 / (1 + rows.dispersion)), scenario)

@@ -1,6 +1,5 @@
 """One fully numerical question: these data, this estimator."""
 
-import math
 from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 
 from bagrisk.errors import SettingError
@@ -217,12 +216,3 @@ class Scenario:
             for one in fields(part)
             if one.default is not MISSING and getattr(part, one.name) != one.default
         ]
-
-    def adversarial_risk(self, risk: float, norm2: float) -> float:
-        """risk + δ²‖β̂‖² + 2δ √(2/π) √(‖β̂‖² (σ² + risk)), clipped at 0 under the root."""
-        if self.delta == 0:
-            return risk
-        if math.inf in (risk, norm2):
-            return math.inf
-        product = max(norm2 * (self.sigma**2 + risk), 0.0)
-        return risk + self.delta**2 * norm2 + 2 * self.delta * math.sqrt(2 / math.pi * product)

@@ -1,4 +1,4 @@
-"""The quadratic forms of one fitted ensemble, from which every metric follows."""
+"""The metrics of one fitted ensemble. Most are quadratic forms in its coefficients."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from bagrisk.model.arrays import Array
-from bagrisk.model.margins import Margins
 from bagrisk.model.scenario import Scenario
+from bagrisk.montecarlo.sample import Sample
 
 
 class Residuals(Protocol):
@@ -82,15 +82,28 @@ class Moments:
         noise = self.scenario.noise_variance
         return self.risk + noise if noise < np.inf else np.nan
 
-    def mean_over_labels(self, name: str) -> float:
-        """A property of `Margins`, from each response's overlaps on a new row."""
-        truth = -self.sample.test_residuals(np.zeros_like(self.fit.left))
-        left, right = (
-            self.sample.test_residuals(b) + truth for b in (self.fit.left, self.fit.right)
-        )
-        pairs = (truth, truth), (truth, (left + right) / 2), (left, right)
-        overlaps = np.array([np.vecdot(a.T, b.T)[: self.sample.draws] for a, b in pairs])
-        return float(np.mean([getattr(Margins(*column), name) for column in overlaps.T]))
+    @property
+    def error_rate(self) -> float:
+        return float(self._plain_sample.new_rows.error_rate(*self._label_scores).mean())
+
+    @property
+    def log_loss(self) -> float:
+        return float(self._plain_sample.new_rows.log_loss(*self._label_scores).mean())
+
+    @property
+    def adversarial_risk(self) -> float:
+        """E(|y − xᵀβ̂| + δ‖β̂‖)² − σ², as the mean over the fits to each real response."""
+        sample, delta = self._plain_sample, self.scenario.delta
+        if delta == 0:
+            return self.risk
+        if sample.is_exact:  # its responses are bases, which serve only a quadratic form
+            return np.nan
+        sides = self.fit.left, self.fit.right
+        errors = [self._per_response(self._as_score(sample.test_residuals(b))) for b in sides]
+        residuals = sample.new_rows.absolute_residual(errors[0], errors[1], self.scenario.sigma)
+        left, right = (self._per_response(self._slopes(b)) for b in sides)
+        norms = np.sqrt(np.maximum(np.vecdot(left.T, right.T), 0.0))
+        return self.risk + delta**2 * self.norm2 + 2 * delta * float(np.mean(norms * residuals))
 
     @cached_property
     def train_error(self) -> float:
@@ -98,9 +111,7 @@ class Moments:
 
     @cached_property
     def norm2(self) -> float:
-        # An intercept, which would come after the d coefficients, is no part of β̂.
-        count = self.scenario.population.fitted_columns
-        return sum(self._from_signal_and_noise(lambda coefficients: coefficients[:count]))
+        return sum(self._from_signal_and_noise(self._slopes))
 
     @property
     def ridge_distance2(self) -> float:
@@ -108,6 +119,35 @@ class Moments:
             return np.nan
         ridge = self.ridge_fit()
         return sum(self._from_signal_and_noise(lambda coefficients: coefficients - ridge))
+
+    @property
+    def _plain_sample(self) -> Sample:
+        assert isinstance(self.sample, Sample)  # only a fit on X itself has these metrics
+        return self.sample
+
+    @cached_property
+    def _label_scores(self) -> list[Array]:
+        """The true score and the fit's two sides. Labels have no columns for the noise."""
+        sample = self._plain_sample
+        fitted = [sample.test_design[:, None] * b for b in (self.fit.left, self.fit.right)]
+        return [self._as_score(one[:, : sample.draws]) for one in (sample.test_truth, *fitted)]
+
+    def _slopes(self, coefficients: Array) -> Array:
+        """An intercept, which would come after the d coefficients, is no part of β̂."""
+        return coefficients[: self.scenario.population.fitted_columns]
+
+    def _as_score(self, columns: Array) -> Array:
+        """With an intercept in the last row, as `NewRows` takes them."""
+        if self._plain_sample.has_intercept:
+            return columns
+        return np.vstack([columns, np.zeros(columns.shape[1])])
+
+    def _per_response(self, columns: Array) -> Array:
+        """Each signal's column with its noise's added, and then with it taken away."""
+        signals, noises = np.hsplit(columns, [-self.sample.draws])
+        if not self.sample.is_scaled:
+            signals, noises = self.scenario.r * signals, self.scenario.sigma * noises
+        return np.hstack([signals + noises, signals - noises])
 
     def _from_signal_and_noise(self, vectors_of: Callable[[Array], Array]) -> tuple[float, float]:
         """The mean inner product of the two sides' vectors, over signals and over noises."""

@@ -95,10 +95,11 @@ def _scaled(sample: Sample, scenario: Scenario) -> Sample:
 def _with_intercept(sample: Sample) -> Sample:
     """With a last column of ones, in the training rows and in the test rows."""
     design = Design(np.column_stack([sample.design.matrix, np.ones(sample.design.n)]))
+    sample = replace(sample, design=design, has_intercept=True)
     if sample.test_weights is not None:
         test_design = np.column_stack([sample.test_design, sample.test_weights])
-        return replace(sample, design=design, test_design=test_design)
-    # Rows have mean 0, so an intercept is one more coordinate, of variance 1 and with no signal.
+        return replace(sample, test_design=test_design)
+    # Rows have mean 0, so the square of an intercept adds to the risk, as one more term.
     test_truth = np.vstack([sample.test_truth, np.zeros(2 * sample.draws)])
     test_design = np.append(sample.test_design, 1.0)
-    return replace(sample, design=design, test_design=test_design, test_truth=test_truth)
+    return replace(sample, test_design=test_design, test_truth=test_truth)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from numpy.random import Generator
@@ -21,6 +21,7 @@ from bagrisk.model.profiles import Profile
 from bagrisk.model.scenario import Population, Scenario
 from bagrisk.montecarlo.columns import SharedColumns
 from bagrisk.montecarlo.feature_map import FeatureMap
+from bagrisk.montecarlo.new_rows import LEAST_NEW_ROWS, DrawnRows, GaussianRows, NewRows
 from bagrisk.montecarlo.reduced import at_full_size, can_reduce, draw_reduced, with_every_signal
 from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import DRAWS
@@ -43,6 +44,13 @@ class Sample:
     is_scaled: bool = False  # whether the responses have their real r and σ after all
     population: Population | None = None  # if X is in the eigenbasis of its covariance
     redrawn: Callable[[int], "Sample"] | None = None  # with a member's own random features
+    draw_new_rows: Callable[[], NewRows] = GaussianRows
+    has_intercept: bool = False  # whether a fit has one more coefficient, after those of X
+    is_exact: bool = False  # see `draw_sample`
+
+    @property
+    def new_rows(self) -> NewRows:
+        return self.draw_new_rows()
 
     @property
     def basis(self) -> Array | None:
@@ -116,6 +124,7 @@ def draw_sample(
             deviations[:, None] * truth,
             noise.shape[1],
             population=population,
+            is_exact=exact,
         )
 
     n, d, features = population.n, population.d, population.features
@@ -138,7 +147,14 @@ def draw_sample(
     if features is None:
         deviations = np.sqrt(test_shares @ test_variances)
         return Sample(
-            design, responses, deviations, deviations[:, None] * truth, draws, population=population
+            design,
+            responses,
+            deviations,
+            deviations[:, None] * truth,
+            draws,
+            population=population,
+            draw_new_rows=cache(partial(_new_rows, population, streams)),
+            is_exact=exact,
         )
 
     # Every test class gets a row, and a weight that makes its share exact.
@@ -155,6 +171,13 @@ def draw_sample(
         return Sample(design, responses, test_design, test_truth, draws, roots[:, 0])
 
     return replace(with_features(0), redrawn=with_features)
+
+
+def _new_rows(population: Population, streams: Streams) -> NewRows:
+    if population.entries == "gaussian":
+        return GaussianRows()
+    rng, count = streams.named("new rows", population.d), max(population.n, LEAST_NEW_ROWS)
+    return DrawnRows(_draw_rows(population, np.ones((1, population.d)), np.array([count]), rng))
 
 
 def _noise(population: Population, streams: Streams, draws: int, exact: bool) -> Array:

@@ -47,6 +47,8 @@ def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = (
             measured[case] = by_metric(values[case.trial][: case.settings["reps"]])
     for case in given_x:
         found = by_metric(values[case.trial.given_x()][: case.settings["reps"]])
+        # A metric with no exact mean given X keeps its mean over the replicate's responses.
+        found = measured[case] | found
         measured[case] |= {name + GIVEN_X: one for name, one in found.items()}
     return measured
 

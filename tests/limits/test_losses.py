@@ -12,12 +12,12 @@ from scipy.special import expit
 import bagrisk
 from bagrisk.limits.losses import saddle
 from bagrisk.limits.losses.labels import separable_ratio
+from bagrisk.limits.losses.margins import Margins
 from bagrisk.limits.losses.theory import LossTheory
 from bagrisk.limits.optimum import tuned
 from bagrisk.limits.theory import limit_of
 from bagrisk.model.covariances import PowerLaw
 from bagrisk.model.losses import LOGISTIC, Huber
-from bagrisk.model.margins import Margins
 from bagrisk.model.noises import Student
 from bagrisk.model.signals import BlockSignal, PowerLawSignal, SparseSignal
 from tests.benchmarks.losses import random_scenario

@@ -14,11 +14,11 @@ from scipy.special import expit, ndtr
 
 from bagrisk.errors import RunError
 from bagrisk.limits.losses.columns import Overlaps, Pulls
+from bagrisk.limits.losses.margins import Margins
 from bagrisk.limits.losses.normal import REACH, TINY, density, panels, smoothed_sigmoid
 from bagrisk.limits.losses.rows import Rows
 from bagrisk.model.arrays import Array
 from bagrisk.model.losses import LOGISTIC
-from bagrisk.model.margins import Margins
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,20 +4,19 @@ import math
 
 import numpy as np
 
+from bagrisk.limits.adversary import with_adversarial_risk
+from bagrisk.limits.few_columns import is_on_few_columns
 from bagrisk.limits.limit import Limit, Refusal, Theory
 from bagrisk.limits.linear import LinearTheory
 from bagrisk.limits.losses.columns import signal_power
 from bagrisk.limits.losses.labels import LabelRows, separable_ratio
+from bagrisk.limits.losses.margins import Margins
 from bagrisk.limits.losses.rows import ResidualRows
 from bagrisk.limits.losses.saddle import solve_member, solve_pair
 from bagrisk.limits.spectrum import spectrum_of
 from bagrisk.model.column_samplings import DENSE
 from bagrisk.model.losses import LOGISTIC, SQUARED
-from bagrisk.model.margins import Margins
-from bagrisk.model.scenario import Population, Scenario
-
-# A signal sits on few columns if they number under both of these.
-FEW_COLUMNS, FEW_SHARE = 50, 0.1
+from bagrisk.model.scenario import Scenario
 
 
 class LossTheory(Theory):
@@ -46,7 +45,7 @@ class LossTheory(Theory):
         }
         if cause := _why_few_columns_matter(scenario):
             uncovered["signal"] = (
-                _is_on_few_columns(population),
+                is_on_few_columns(population),
                 f"a signal on few columns {cause}",
             )
         return [
@@ -75,6 +74,12 @@ class LossTheory(Theory):
         return columns / separable_ratio(signal_power(scenario), share)
 
     def limit(self, scenario: Scenario) -> Limit:
+        limit = self._limit_of_fit(scenario)
+        if scenario.population.has_normal_noise:
+            return with_adversarial_risk(limit, scenario)
+        return limit
+
+    def _limit_of_fit(self, scenario: Scenario) -> Limit:
         estimator, power = scenario.estimator, signal_power(scenario)
         is_linear = scenario.population.response == "linear"
         has_nothing_to_fit = (
@@ -108,10 +113,7 @@ def _metrics(
     metrics = {"risk": risk, "norm2": norm2, "support": support}
     if scenario.population.response == "logistic":
         return metrics | {"error_rate": margins.error_rate, "log_loss": margins.log_loss}
-    return metrics | {
-        "test_error": risk + scenario.noise_variance,
-        "adversarial_risk": scenario.adversarial_risk(risk, norm2),
-    }
+    return metrics | {"test_error": risk + scenario.noise_variance}
 
 
 def _why_few_columns_matter(scenario: Scenario) -> str:
@@ -126,13 +128,3 @@ def _why_few_columns_matter(scenario: Scenario) -> str:
     if population.signal.is_random:
         return "(a random one, on this steep spectrum), whose strength varies from draw to draw"
     return ""
-
-
-def _is_on_few_columns(population: Population) -> bool:
-    """By the effective number (Σ s)²/Σ s² of directions, where each carries s of βᵀΣβ."""
-    spectrum = spectrum_of(population)
-    strengths, counts = spectrum.energy * spectrum.eigenvalues, spectrum.counts * population.n
-    if not strengths.any():
-        return False
-    effective = strengths.sum() ** 2 / (strengths**2 / counts).sum()
-    return bool(effective < min(FEW_COLUMNS, FEW_SHARE * counts.sum()))
