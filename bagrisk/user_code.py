@@ -1,67 +1,67 @@
 """A user's own function, class or estimator: named, sent to workers, and blamed by its line."""
 
-import hashlib
 import inspect
-import io
 import linecache
-import re
-import sys
-import sysconfig
+import reprlib
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Callable
+from copy import copy
+from functools import cached_property, partial
 from types import CodeType
 from typing import Any
 
 import cloudpickle
 
 from bagrisk.errors import InputError
-
-# cloudpickle gives each class a random name, which is no part of the code.
-CLASS_TAG = re.compile(rb"\x8c [0-9a-f]{32}")
-LIBRARY_FOLDERS = (Path(sysconfig.get_path("stdlib")), Path(__file__).parent)
-Files = dict[tuple[str, int], str]  # by a function's name and first line
+from bagrisk.pickling import Files, is_own, pickled
 
 
 class UserCode:
-    """It compares and prints by its contents, so that edited code never reuses a cached value.
+    """It compares and prints by its contents, which travel with it to a worker.
 
-    The contents are the object with all that it refers to, short of installed libraries. They
-    travel with it, so a worker needs none of the user's files. `context` is any further source that
-    it may import as it runs.
+    Its `label` is its name in tables and figures, which tells it from others of the same name.
     """
 
-    def __init__(self, name: str, thing: Any, context: bytes = b"") -> None:
-        self.name, self.thing = name, thing
+    def __init__(self, name: str, thing: Any) -> None:
+        self.name, self.label, self.thing = name, name, thing
         self._files: Files = {}
         try:
-            with _own_modules_by_value():
-                pickler = _Pickler(content := io.BytesIO())
-                pickler.dump(thing)
+            self._pickled = pickled(thing)
         except Exception as error:
             raise self.error(f"it cannot be sent to a worker ({error})") from error
-        self._pickled, self._files = content.getvalue(), pickler.files
-        self._digest = hashlib.sha256(CLASS_TAG.sub(b"", self._pickled) + context).hexdigest()
+        self._files = self._pickled.files
+
+    @cached_property
+    def thing(self) -> Any:
+        """A copy loads it on first use, where a failure can be reported."""
+        try:
+            return cloudpickle.loads(self._pickled.content)
+        except Exception as error:
+            raise InputError(f"{self.name}: a worker could not load it ({error})") from error
+
+    @property
+    def left_out(self) -> str:
+        """The name of some code that it uses, and in which an edit could not be seen; or none."""
+        return self._pickled.left_out
+
+    def fresh_copy(self) -> "UserCode":
+        """One that shares no state with the user's own object."""
+        return copy(self)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, UserCode) and repr(self) == repr(other)
 
     def __hash__(self) -> int:
-        return hash(self._digest)
+        return hash(self._pickled.digest)
 
     def __repr__(self) -> str:
-        return f"UserCode({self.name}, {self._digest})"
+        return f"UserCode({self.name}, {self._pickled.digest})"
 
     def __str__(self) -> str:
-        return self.name
+        return self.label
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("name", "_pickled", "_digest", "_files")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, thing=cloudpickle.loads(state["_pickled"]))
+        return {name: getattr(self, name) for name in ("name", "label", "_pickled", "_files")}
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -89,21 +89,9 @@ class UserCode:
         methods = [getattr(thing, name, None) for name in ("draw", "fit", "__call__")]
         for function in (thing, *methods):
             code = getattr(function, "__code__", None)
-            if code is not None and _is_own(file := _file_of(code, self._files)):
+            if code is not None and is_own(file := _file_of(code, self._files)):
                 return f"{file}, line {code.co_firstlineno}, "
         return ""
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """It notes each function's file, which cloudpickle itself may leave out."""
-
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self.files: Files = {}
-
-    def persistent_id(self, thing: object) -> None:
-        if isinstance(thing, CodeType):
-            self.files[thing.co_qualname, thing.co_firstlineno] = thing.co_filename
 
 
 def _file_of(code: CodeType, files: Files) -> str:
@@ -121,7 +109,7 @@ def blamed(
     """The message for an exception, at the last line of the user's own that it passed through."""
     place, source = otherwise, ""
     for frame, line in traceback.walk_tb(error.__traceback__):
-        if _is_own(file := _file_of(frame.f_code, files or {})):
+        if is_own(file := _file_of(frame.f_code, files or {})):
             linecache.checkcache(file)
             place, source = f"{file}, line {line}, ", linecache.getline(file, line).strip()
     return InputError(f"{place}{name}: {type(error).__name__}: {error}\n    {source}".rstrip())
@@ -133,26 +121,33 @@ def is_code(value: object) -> bool:
 
 
 def name_of(thing: object) -> str:
+    """As it would be written in a call, such as `pcr(k=3)` for a `functools.partial`."""
+    if isinstance(thing, partial):
+        arguments = [*map(_brief, thing.args)]
+        arguments += [f"{name}={_brief(value)}" for name, value in thing.keywords.items()]
+        return f"{name_of(thing.func)}({', '.join(arguments)})"
     if hasattr(thing, "get_params") and not isinstance(thing, type):
         return " ".join(repr(thing).split())
-    return getattr(getattr(thing, "func", thing), "__name__", type(thing).__name__)
+    return getattr(thing, "__name__", type(thing).__name__)
 
 
-def _is_own(file: str) -> bool:
-    is_installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
-    is_library = any(Path(file).is_relative_to(folder) for folder in LIBRARY_FOLDERS)
-    return not (is_installed or is_library or file.startswith("<frozen"))
+def _brief(value: Any) -> str:
+    if is_code(value):
+        return name_of(value)
+    return reprlib.repr(value.tolist() if hasattr(value, "tolist") else value)
 
 
-@contextmanager
-def _own_modules_by_value() -> Iterator[None]:
-    """Otherwise code from a module of the user's would be pickled as just its name."""
-    with ExitStack() as registered:
-        for name, module in list(sys.modules.items()):
-            file = str(getattr(module, "__dict__", {}).get("__file__"))
-            is_own = file.endswith(".py") and _is_own(file) and module.__name__ == name
-            is_new = name not in cloudpickle.list_registry_pickle_by_value()
-            if is_own and is_new and name.partition(".")[0] != "bagrisk":
-                cloudpickle.register_pickle_by_value(module)
-                registered.callback(cloudpickle.unregister_pickle_by_value, module)
-        yield
+class Labels:
+    """It gives different code of one name, as two lambdas are, the labels `name`, `name (2)`..."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, list[UserCode]] = {}
+
+    def wrapped(self, thing: object) -> UserCode:
+        code = UserCode(name_of(thing), thing)
+        namesakes = self._by_name.setdefault(code.name, [])
+        if code not in namesakes:
+            namesakes.append(code)
+        if place := namesakes.index(code):
+            code.label = f"{code.name} ({place + 1})"
+        return code

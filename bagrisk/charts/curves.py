@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 
 from bagrisk.charts.layout import is_finite
 from bagrisk.spec.kinds import Number
-from bagrisk.spec.settings import VARIABLES
+from bagrisk.spec.settings import VARIABLES, is_simulation_only
 from bagrisk.spec.values import BEST, lookup
 from bagrisk.study.case import Case
 from bagrisk.study.tables import varying
@@ -30,7 +30,9 @@ def can_move(cases: Sequence[Case], variable: str) -> bool:
     """Whether the cases lie on one smooth curve, on which the theory can be found anywhere."""
     numbers = all(is_finite(lookup(case.settings, variable)) for case in cases)
     differing = [
-        name for name in varying(cases) if name == variable or not VARIABLES[name].simulation_only
+        name
+        for name in varying(cases)
+        if name == variable or not all(is_simulation_only(name, case.settings) for case in cases)
     ]
     return is_smooth(variable) and numbers and differing == [variable]
 

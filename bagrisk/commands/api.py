@@ -17,7 +17,7 @@ from bagrisk.execution.runner import Runner
 from bagrisk.files.results import ResultsFolder
 from bagrisk.study import measuring, tables
 from bagrisk.study.comparing import Comparison
-from bagrisk.study.estimating import LimitEstimates
+from bagrisk.study.estimating import SharpEstimates
 from bagrisk.study.study import Study
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def simulate(
     with one_thread():
         study, runner = _study("simulate", spec, settings), _runner(jobs, scheduler, cache)
         measuring.check_size(study.measured, runner)
-        limits = LimitEstimates(study, runner)
+        limits = SharpEstimates(study, runner)
         measured = measuring.measure(study.measured, runner)
         table = limits.added_to(tables.simulation_table(study.measured, measured), study.measured)
     _tell(tables.reason_notes(table))

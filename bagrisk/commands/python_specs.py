@@ -12,19 +12,21 @@ from bagrisk.model.arrays import Frozen
 from bagrisk.spec.document import TOP_KEYS, Spec, read_spec
 from bagrisk.spec.experiments import open_spec
 from bagrisk.spec.settings import FLAGS, TAKE_FILES
+from bagrisk.user_code import Labels
 
 SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
 
 
 def python_spec(source: SpecSource, keywords: Mapping[str, object]) -> Spec:
     """A setting acts as its flag does. Any other key, such as `plot`, replaces the spec's own."""
+    labels = Labels()
     if isinstance(source, Mapping):
-        document = from_python(_with_arrays(source), Place("the spec"))
+        document = from_python(_with_arrays(source), Place("the spec"), labels)
     else:
         _, document = open_spec(
             source if source is None or isinstance(source, str) else Path(source)
         )
-    flags = from_python(_with_arrays(keywords), Place("")).as_mapping("keywords")
+    flags = from_python(_with_arrays(keywords), Place(""), labels).as_mapping("keywords")
     replaced = {key: flags.pop(key) for key in TOP_KEYS if key in flags and key not in FLAGS}
     if replaced:
         own = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")

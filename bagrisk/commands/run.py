@@ -31,8 +31,9 @@ from bagrisk.spec.record import resolved_spec
 from bagrisk.study import measuring, tables
 from bagrisk.study.case import Case
 from bagrisk.study.comparing import Comparison, Pair
-from bagrisk.study.estimating import LimitEstimates
-from bagrisk.study.ladder import Ladder, sizes_table
+from bagrisk.study.estimating import SharpEstimates
+from bagrisk.study.ladder import sizes_table
+from bagrisk.study.refinement import Refinement
 from bagrisk.study.study import Study
 
 QUICK_FINENESS = 0.2
@@ -91,7 +92,7 @@ class Run:
         self.comparison = None
         if command in ("compare", "reproduce") and study.comparisons():
             self.comparison = Comparison(study, self.runner)
-        self.limits = LimitEstimates(study, self.runner) if command == "simulate" else None
+        self.limits = SharpEstimates(study, self.runner) if command == "simulate" else None
         self.to_measure = self._cases_to_measure()
         self.given_x = set() if command in ("theory", "compare") else cases_given_x(self.layouts)
         self.given_x |= set(study.simulated if options.replicates else ())
@@ -101,7 +102,7 @@ class Run:
         self.folder.check_free(self.names)
 
     def forecast(self) -> str:
-        guesses = [ladder.guess() for ladder in self._ladders().values()]
+        guesses = [refinement.guess() for refinement in self._refinements().values()]
         further = [*guesses, measuring.request_given_x(self.given_x)]
         found = measuring.forecast(self.to_measure, self.runner, further)
         return (
@@ -109,12 +110,16 @@ class Run:
             f"of which {found.cached:,} are cached.\n"
             f"About {duration_in_words(found.seconds)} and "
             f"{machine.size_in_words(found.memory_bytes)} on {found.workers} worker(s) here."
-            + (" The scatter that a pilot finds may change that severalfold." if guesses else "")
+            + (
+                " The scatter of the first replicates may change that severalfold."
+                if guesses
+                else ""
+            )
         )
 
     def execute(self) -> tuple[Tables, list[Path]]:
         """The tables, and the paths written."""
-        if self._ladders():
+        if self._refinements():
             self.tell(self.forecast())
         with self.folder.locked():
             measured = measuring.measure(self.to_measure, self.runner, self.given_x)
@@ -145,9 +150,9 @@ class Run:
         drawn = [metric for panel in panels if isinstance(panel, SeriesPanel) for metric in panel.y]
         return summary_lines(self.study, results, drawn)
 
-    def _ladders(self) -> dict[Pair, Ladder]:
-        climber = self.comparison or self.limits
-        return climber.ladders if climber else {}
+    def _refinements(self) -> dict[Pair, Refinement]:
+        owner = self.comparison or self.limits
+        return owner.refinements if owner else {}
 
     def _cases_to_measure(self) -> list[Case]:
         if self.command == "theory":
@@ -170,8 +175,8 @@ class Run:
             "comparison.csv": self.comparison is not None,
             "comparison.png": self.comparison is not None,
             # These two are written only if some case goes up the sizes.
-            "sizes.csv": self.comparison is not None or bool(self._ladders()),
-            "sizes.png": self.command == "simulate" and bool(self._ladders()),
+            "sizes.csv": self.comparison is not None or bool(self._refinements()),
+            "sizes.png": self.command == "simulate" and bool(self._refinements()),
         }
         return [name for name, is_wanted in wanted.items() if is_wanted]
 
@@ -189,7 +194,7 @@ class Run:
             )
         if self.comparison:
             results["comparison.csv"] = self.comparison.table(measured)
-        sizes = sizes_table(self._ladders())
+        sizes = sizes_table(self._refinements())
         if len(sizes):
             results["sizes.csv"] = sizes
         if len(sizes) and "sizes.png" in self.names:

@@ -41,11 +41,12 @@ def summary_lines(study: Study, results: Mapping[str, pd.DataFrame], drawn: list
         asked = [
             column for m in METRICS for column in (f"formula_{m}", f"{m}_limit", f"{m}_limit_se")
         ]
-        beside = [first, f"{first}_se"]
+        beside = [first, f"{first}_se", "at"]
         if name == "simulation.csv":
             table = table.assign(**_theory_columns(cases, [first, "risk"]))
             beside.append(f"theory_{first}")
             others = [column for m in others for column in (m, f"theory_{m}")]
+        asked = [name for name in asked if name in table and table[name].notna().any()]
         columns = ([c for c in names if c in table] for names in (naming, beside, asked + others))
         lines.append(table_text(table, *columns))
     return lines

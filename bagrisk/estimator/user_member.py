@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
@@ -10,10 +10,13 @@ from numpy.random import Generator
 from bagrisk.model.arrays import Array
 from bagrisk.model.members import Member
 from bagrisk.model.objective import Objective
-from bagrisk.model.user_parts import checked_array
+from bagrisk.model.user_parts import checked_array, seeded
 
 if TYPE_CHECKING:
     from bagrisk.user_code import UserCode
+
+REPEATS_TO = 1e-7  # relative; threads may change a solver's last digits
+_REPEATABLE: set["UserCode"] = set()  # what this process has checked
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,6 @@ class UserMember(Objective):
         ridge: float,
         rng: Generator,
     ) -> Iterator[Array]:
-        fit_one = self._fit_estimator if self.has_intercept else self._call_function
         for member in members:
             x, ys, weights = member.view(features, responses)
             d, taken = features.shape[1], x.shape[1]
@@ -50,55 +52,32 @@ class UserMember(Objective):
                 continue
             # A member that draws at random makes the same draw for every response.
             seed = int(rng.integers(2**31))
-            fits = np.column_stack([fit_one(x, y, weights, ridge, seed) for y in ys.T])
+            if self.code not in _REPEATABLE:
+                self._check_repeatable(x, ys, weights, ridge, seed)
+            fits = np.column_stack([self._fit(x, y, weights, ridge, seed) for y in ys.T])
             yield np.vstack([member.expanded(fits[:taken], d), fits[taken:]])
 
-    def _call_function(self, x: Array, y: Array, weights: Array, ridge: float, seed: int) -> Array:
+    def _fit(self, x: Array, y: Array, weights: Array, ridge: float, seed: int) -> Array:
+        if self.has_intercept:
+            from bagrisk.estimator.sklearn_member import fit_estimator  # an optional dependency
+
+            with seeded(seed):
+                return fit_estimator(self.code, x, y, weights, seed)
         offered = {"ridge": ridge, "rng": np.random.default_rng(seed)}
         taken = {name: value for name, value in offered.items() if name in self.code.parameters}
-        # It gets copies, which it may overwrite.
-        result = self.code.call(self.code.thing, x.copy(), y.copy(), weights.copy(), **taken)
+        with seeded(seed):  # it gets copies, which it may overwrite
+            result = self.code.call(self.code.thing, x.copy(), y.copy(), weights.copy(), **taken)
         return checked_array(self.code, result, x.shape[1:], f"d = {x.shape[1]} coefficients")
 
-    def _fit_estimator(self, x: Array, y: Array, weights: Array, ridge: float, seed: int) -> Array:
-        from sklearn.base import clone
-        from sklearn.utils.validation import has_fit_parameter
-
-        estimator, rows, options = self.code.call(clone, self.code.thing), weights.nonzero()[0], {}
-        unseeded = [
-            k for k, v in estimator.get_params().items() if "random_state" in k and v is None
-        ]
-        estimator.set_params(**dict.fromkeys(unseeded, seed))
-        if (weights[rows] != 1).any():
-            if has_fit_parameter(estimator, "sample_weight"):
-                options["sample_weight"] = weights[rows]
-            elif (weights == weights.round()).all():
-                rows = rows.repeat(weights[rows].astype(int))
-            else:
-                raise self.code.error("its fit takes no sample_weight, which this sampling needs")
-        self.code.call(estimator.fit, x[rows], y[rows], **options)
-        return self._coefficients(estimator, x)
-
-    def _coefficients(self, estimator: Any, x: Array) -> Array:
-        """With the intercept last. They are read from its predictions where `coef_` will not do."""
-
-        def predict(rows: Array) -> Array:
-            score = getattr(estimator, "decision_function", estimator.predict)  # a classifier's
-            predictions = np.ravel(self.code.call(score, rows))
-            return checked_array(
-                self.code, predictions, rows.shape[:1], "a prediction for each row"
+    def _check_repeatable(
+        self, x: Array, ys: Array, weights: Array, ridge: float, seed: int
+    ) -> None:
+        """A copy must give the same fit twice, with another in between."""
+        twin = UserMember(self.code.fresh_copy())
+        first, _, again = (twin._fit(x, ys[:, k], weights, ridge, seed) for k in (0, -1, 0))
+        if np.abs(first - again).max() > REPEATS_TO * np.abs(first).max():
+            raise self.code.error(
+                "it gives another fit when it is called again on the same data, so no result "
+                "would repeat; let it keep no state, and draw at random with an argument rng"
             )
-
-        d, probes = x.shape[1], x[:8]
-        intercept, *expected = predict(np.vstack([np.zeros(d), probes]))
-
-        def explains(slopes: Array) -> bool:
-            tolerance = 1e-7 * np.abs(expected).max()
-            return np.allclose(probes @ slopes + intercept, expected, rtol=0, atol=tolerance)
-
-        slopes = np.ravel(getattr(estimator, "coef_", ()))
-        if len(slopes) != d or not explains(slopes):
-            slopes = predict(np.eye(d)) - intercept
-        if not explains(slopes):
-            raise self.code.error("its predictions are not linear in x")
-        return np.append(slopes, intercept)
+        _REPEATABLE.add(self.code)

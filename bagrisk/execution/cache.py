@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -19,6 +19,7 @@ TABLE = """CREATE TABLE IF NOT EXISTS replicates (
     trial BLOB, replicate INTEGER, metrics BLOB, checksum INTEGER, PRIMARY KEY (trial, replicate)
 ) WITHOUT ROWID"""
 INSERT = "INSERT OR REPLACE INTO replicates VALUES (?,?,?,?)"
+DELETE = "DELETE FROM replicates WHERE trial=?"
 FAULTS = (sqlite3.Error, UnicodeDecodeError)
 SECONDS_PER_ATTEMPT, SILENT_ATTEMPTS = 0.25, 4
 
@@ -73,13 +74,20 @@ class Cache:
             for replicate, metrics in zip(replicates, values.astype("<f8"), strict=True):
                 content = metrics.tobytes()
                 rows.append((key, replicate, content, _checksum(key, replicate, content)))
+        self._write(INSERT, rows)
 
-        def insert() -> None:
+    def forget(self, trials: Iterable[Trial]) -> None:
+        """Drop every replicate of those trials."""
+        if keys := [(_key(trial),) for trial in trials]:
+            self._write(DELETE, keys)
+
+    def _write(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
+        def transaction() -> None:
             with self._database:
-                self._database.executemany(INSERT, rows)
+                self._database.executemany(statement, rows)
 
         try:
-            self._patiently(insert)
+            self._patiently(transaction)
         except sqlite3.Error as error:
             raise self._failure(error) from None
 
@@ -116,6 +124,8 @@ def _read(database: sqlite3.Connection, reps: Mapping[Trial, int]) -> Rows:
     query = "SELECT replicate, metrics, checksum FROM replicates WHERE trial=? AND replicate<?"
     found: Rows = {trial: {} for trial in reps}
     for trial, rows in found.items():
+        if any(code.left_out for code in trial.scenario.user_code):
+            continue  # its key cannot show every edit
         key = _key(trial)
         for replicate, content, checksum in database.execute(query, (key, reps[trial])):
             if not isinstance(content, bytes) or checksum != _checksum(key, replicate, content):

@@ -1,7 +1,7 @@
 """Running trials: reuse the replicates that are finished, and run the rest."""
 
 import random
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,19 +11,23 @@ import numpy as np
 from bagrisk.errors import InputError, RunError
 from bagrisk.estimator.threads import one_thread
 from bagrisk.execution import machine
-from bagrisk.execution.cache import Cache
+from bagrisk.execution.cache import Cache, Rows
 from bagrisk.execution.cluster import check_address, run_on_cluster
 from bagrisk.execution.tasks import Task, plan_tasks
-from bagrisk.execution.workers import run_locally
+from bagrisk.execution.workers import needs_workers, run_locally
 from bagrisk.listener import Listener
 from bagrisk.metrics import MEASURED
 from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.cost import operations, peak_bytes
+from bagrisk.montecarlo.probe import measured_operations
 from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.timing import time_fit
 from bagrisk.montecarlo.trial import Trial
 
 Rounds = Sequence[tuple[Trial, int]]  # trials to time, and how often
+START_SECONDS = 1.0  # for the workers and the figure
+USUAL_SHARE_OF_PEAK = 0.7  # of the speed of a large matrix product
+MOST_PROBES = 16
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,9 @@ class Runner:
         values = {trial: np.full((count, len(MEASURED)), np.nan) for trial, count in reps.items()}
         with closing(Cache(self.cache_path, self.listener.tell)) as cache:
             finished = cache.load(reps)
+            stale = self._stale({t: rows for t, rows in finished.items() if t not in known})
+            cache.forget(stale)
+            finished |= {trial: {} for trial in stale}
             for trial, rows in finished.items():
                 rows.update(enumerate(known.get(trial, ())))
                 for replicate, metrics in rows.items():
@@ -106,11 +113,39 @@ class Runner:
         tasks = plan_tasks(reps, finished)
         needed = bytes_per_worker([*reps, *(trial for trial, _ in rounds)])
         workers = machine.workers_for(len(tasks), needed, self.jobs)
-        work = sum(task.operations for task in tasks) / workers
-        work += sum(operations([trial]) * count for trial, count in rounds)
+        if not needs_workers(tasks):
+            workers = 1
+        correction = _corrections([*reps, *(trial for trial, _ in rounds)])
+        work = sum(task.operations * correction(task.trials) for task in tasks) / workers
+        work += sum(operations([trial]) * correction([trial]) * count for trial, count in rounds)
         total = sum(reps.values()) + sum(count for _, count in rounds)
-        cached, seconds = sum(map(len, finished.values())), work / machine.operations_per_second()
-        return Forecast(total, cached, workers, seconds, workers * needed)
+        seconds = START_SECONDS + work / (USUAL_SHARE_OF_PEAK * machine.operations_per_second())
+        return Forecast(total, sum(map(len, finished.values())), workers, seconds, workers * needed)
+
+    def _stale(self, cached: Rows) -> list[Trial]:
+        """The trials of a user's code whose cached replicates cannot be trusted.
+
+        A key covers the code, but not what it reads as it runs: a file, or a library that has been
+        upgraded. So one replicate is run again, and must come out as it did.
+        """
+        if self.cache_path is None:
+            return []
+        own = {trial: rows for trial, rows in cached.items() if trial.scenario.user_code}
+        for code in dict.fromkeys(code for trial in own for code in trial.scenario.user_code):
+            if code.left_out:
+                self.listener.report(
+                    f"No replicate of {code} is reused: it uses {code.left_out}, where an edit "
+                    "could not be seen. To resume, import names at the top, with from ... import."
+                )
+        first = {trial: min(rows) for trial, rows in own.items() if rows}
+        reps = {trial: replicate + 1 for trial, replicate in first.items()}
+        confirmed = {
+            trial
+            for task, results in self._run(plan_tasks(reps, {t: range(first[t]) for t in first}))
+            for trial, (again,) in zip(task.trials, results, strict=True)
+            if np.allclose(again, own[trial][first[trial]], 1e-10, 0.0, equal_nan=True)
+        }
+        return [trial for trial in own if trial not in confirmed]
 
     def _run(self, tasks: list[Task]) -> Iterator[tuple[Task, Array]]:
         if not tasks:
@@ -129,6 +164,20 @@ class Runner:
             for task, result in results:
                 yield task, result
                 advance(task.operations)
+
+
+def _corrections(trials: Sequence[Trial]) -> Callable[[Sequence[Trial]], float]:
+    """A function that gives the real work of some trials, over the rough count of it.
+
+    Of many trials with an iterative solver, only some are probed, and the rest take their mean.
+    """
+    rough = {trial: operations([trial]) for trial in trials}
+    iterative = [trial for trial in rough if not trial.scenario.estimator.is_least_squares]
+    chosen = random.Random(0).sample(iterative, min(len(iterative), MOST_PROBES))
+    real = {trial: measured_operations(trial) for trial in chosen}
+    usual = sum(real.values()) / (sum(rough[trial] for trial in chosen) or 1.0)
+    real = rough | {trial: usual * rough[trial] for trial in iterative} | real
+    return lambda some: sum(real[trial] for trial in some) / sum(rough[trial] for trial in some)
 
 
 def bytes_per_worker(trials: Collection[Trial]) -> float:

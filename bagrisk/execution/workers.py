@@ -40,13 +40,17 @@ Task = TypeVar("Task", bound=Job)
 Finished = Generator[tuple[Task, Any], None, None]
 
 
+def needs_workers(tasks: Sequence[Job]) -> bool:
+    return sum(task.operations for task in tasks) >= LEAST_PARALLEL_OPERATIONS
+
+
 def run_locally(tasks: Sequence[Task], workers: int, imports: Sequence[str] = ()) -> Finished[Task]:
     """Each task with its result, as it finishes. Closing this kills the workers.
 
     Even a single worker is a process of its own: a long LAPACK call cannot be interrupted.
     The modules in `imports`, which the caller will need next, are loaded while the workers start.
     """
-    if sum(task.operations for task in tasks) < LEAST_PARALLEL_OPERATIONS:
+    if not needs_workers(tasks):
         yield from ((task, task.run()) for task in tasks)
         return
     pool = loky.ProcessPoolExecutor(

@@ -18,7 +18,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from bagrisk.errors import InputError, excerpt
 from bagrisk.files.text import check_readable, read_text
-from bagrisk.user_code import UserCode, is_code, name_of
+from bagrisk.user_code import Labels, UserCode, is_code
 
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 20
@@ -107,25 +107,26 @@ def read_flag(name: str, texts: Iterable[str], code: Code | None = None) -> Entr
     return items[0] if len(items) == 1 else Entry(items, place)
 
 
-def from_python(value: object, place: Place, depth: int = 0) -> Entry:
+def from_python(value: object, place: Place, labels: Labels | None = None, depth: int = 0) -> Entry:
     """Numbers pass through their shortest exact text."""
     if depth > MOST_DEPTH:
         raise place.error(f"it is nested more than {MOST_DEPTH} deep")
+    labels = labels or Labels()
     if isinstance(value, InPlaceOfFile):
         return Entry(str(value.array), place, value.array)
     if is_code(value):
-        name = name_of(value)
-        return Entry(name, replace(place, code={name: UserCode(name, value)}))
+        code = labels.wrapped(value)
+        return Entry(code.label, replace(place, code={code.label: code}))
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
         mapping: dict[str, Entry] = {}
         for key, item in value.items():
             name = _key(str(key))
-            _add(mapping, name, from_python(item, place.inside(name), depth + 1))
+            _add(mapping, name, from_python(item, place.inside(name), labels, depth + 1))
         return Entry(mapping, place)
     if isinstance(value, Iterable) and not isinstance(value, str | os.PathLike):
-        return Entry([from_python(item, place, depth + 1) for item in value], place)
+        return Entry([from_python(item, place, labels, depth + 1) for item in value], place)
     return Entry(None if value is None else str(value), place)
 
 

@@ -22,13 +22,10 @@ class Plugins(Mapping[str, UserCode]):
         for path in paths:
             public = {k: v for k, v in vars(_load(path)).items() if not k.startswith("_")}
             self._things |= {name: thing for name, thing in public.items() if is_code(thing)}
-        # A function may import a neighbouring file only when it runs.
-        neighbours = sorted(file for path in paths for file in path.parent.glob("*.py"))
-        self._context = b"".join(file.read_bytes() for file in neighbours if file.is_file())
 
     def __getitem__(self, name: str) -> UserCode:
         if name not in self._wrapped:
-            self._wrapped[name] = UserCode(name, self._things[name], self._context)
+            self._wrapped[name] = UserCode(name, self._things[name])
         return self._wrapped[name]
 
     def __contains__(self, name: object) -> bool:

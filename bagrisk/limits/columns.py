@@ -19,7 +19,7 @@ from scipy.special import expit
 from bagrisk.limits.fixed_point import FixedPoint, filled_mass, log_root, solve_fixed_point
 from bagrisk.limits.limit import Limit, quotient
 from bagrisk.limits.linear import LinearTheory, linear_limit, shrinking_terms
-from bagrisk.limits.masks import limit_over_masks, rank_over_masks
+from bagrisk.limits.masks import bytes_for_masks, limit_over_masks, rank_over_masks
 from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
 from bagrisk.limits.spectrum import Spectrum, spectrum_of
 from bagrisk.model.column_samplings import DENSE
@@ -45,6 +45,12 @@ class ColumnTheory(LinearTheory):
         if form == "masks":
             return limit_over_masks(scenario, accuracy)
         return _diagonal_limit(scenario) if form == "diagonal" else _dense_limit(scenario, form)
+
+    def is_slow(self, scenario: Scenario) -> bool:
+        return scenario.estimator.takes_columns and _form(scenario) == "masks"
+
+    def peak_bytes(self, scenario: Scenario) -> float:
+        return bytes_for_masks(scenario) if self.is_slow(scenario) else super().peak_bytes(scenario)
 
     def threshold_theta(self, scenario: Scenario) -> float:
         rank, share = super().threshold_theta(scenario), scenario.estimator.column_share

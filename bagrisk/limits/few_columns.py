@@ -7,22 +7,24 @@ import numpy as np
 
 from bagrisk.limits.spectrum import spectrum_of
 from bagrisk.model.arrays import Array
-from bagrisk.model.covariances import Explicit
 from bagrisk.model.scenario import Population
 from bagrisk.model.signals import BlockSignal, GivenSignal
 
-FEW_COLUMNS = 50
-# A signal that spreads with d is few only below this count, or below this share of the columns.
-VERY_FEW_COLUMNS, FEW_SHARE = 8, 0.1
+FEW_COLUMNS, FEW_SHARE = 50, 0.1
+TOO_FEW_TO_SUM = 8  # entries that are not Gaussian, for a normal score
 
 
 def is_on_few_columns(population: Population) -> bool:
-    spreads_with_d = population.signal.is_random or isinstance(population.signal, BlockSignal)
-    count = signal_columns(population)
-    if spreads_with_d and not isinstance(population.covariance, Explicit):
-        share = FEW_SHARE * spectrum_of(population).rank * population.n
-        return count < min(max(share, VERY_FEW_COLUMNS - 0.5), FEW_COLUMNS)
-    return count < FEW_COLUMNS - 0.5
+    """A signal that names its columns is on few if they number under 50, whatever their share.
+
+    One that spreads over more of them as d grows must also have under a tenth of them.
+    """
+    signal, count = population.signal, signal_columns(population) + 1e-6
+    if not (signal.is_random or isinstance(signal, BlockSignal)):
+        return count < FEW_COLUMNS
+    if population.entries != "gaussian" and count < TOO_FEW_TO_SUM:
+        return True
+    return count < min(FEW_COLUMNS, FEW_SHARE * spectrum_of(population).rank * population.n)
 
 
 @lru_cache(maxsize=8)

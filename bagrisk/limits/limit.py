@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from bagrisk.model.scenario import Scenario
+from bagrisk.model.signals import GivenSignal
 
 
 @dataclass(frozen=True)
@@ -45,16 +46,16 @@ class Theory(ABC):
     leaves_threshold: frozenset[str] = frozenset()
     # The settings that call for it. Its objection is the one to report for a case that has them.
     model: frozenset[str] = frozenset()
-    # The relative error of a theory that is slow, or good to fewer digits than floating point.
-    accuracy: ClassVar[float | None] = None
+
+    def unknown_settings(self, scenario: Scenario) -> list[str]:
+        unknown = [name for name in scenario.departures() if name not in self.understands]
+        return [SETTING_OF_FIELD.get(name, name) for name in unknown]
 
     def objections(self, scenario: Scenario) -> list[Refusal]:
         """Empty if the theory covers the scenario."""
-        unknown = [name for name in scenario.departures() if name not in self.understands]
-        settings = [SETTING_OF_FIELD.get(name, name) for name in unknown]
         return [
             Refusal(name, f"the theory of {self.name} does not cover this {name}")
-            for name in settings
+            for name in self.unknown_settings(scenario)
         ]
 
     def why_undefined(self, scenario: Scenario) -> str:
@@ -64,6 +65,17 @@ class Theory(ABC):
     def sharper_limit(self, scenario: Scenario, accuracy: Mapping[str, float]) -> Limit:
         """If the limit has standard errors, those of some metrics cut to these shares of them."""
         return self.limit(scenario)
+
+    def is_slow(self, scenario: Scenario) -> bool:
+        """Whether a limit takes tens of milliseconds, and has seven digits at most."""
+        return False
+
+    def peak_bytes(self, scenario: Scenario) -> float:
+        """About the most memory that a limit takes."""
+        population = scenario.population
+        if isinstance(population.signal, GivenSignal) and not population.covariance.is_diagonal:
+            return 24.0 * population.d**2  # for Σ's eigenvectors
+        return 0.0
 
     def largest_theta_is_best(self, scenario: Scenario) -> bool:
         """Whether, with the penalty tuned, no θ is known to beat the largest. It saves a search."""

@@ -53,6 +53,12 @@ def rank_over_masks(scenario: Scenario) -> float:
     return _pooled_spectrum(scenario, masks, masks.first_count).rank
 
 
+def bytes_for_masks(scenario: Scenario) -> float:
+    """Σ with about fifteen matrices of its size, and three of each of the first masks' own."""
+    d, size = _columns(scenario)
+    return 8.0 * (16 * d**2 + 3 * LEAST_MASKS * size**2)
+
+
 def _limit(scenario: Scenario, masks: "_Masks", count: int) -> Limit:
     law = scenario.estimator.sampling.law()
     point = solve_fixed_point(
@@ -76,14 +82,11 @@ def _limit(scenario: Scenario, masks: "_Masks", count: int) -> Limit:
         limit_at(means + step * (np.array(own) - means)).metrics
         for own in zip(same, different, strict=True)
     ]
-    errors = {
-        name: float(np.std([one.get(name, value) for one in moved], ddof=1))
-        / step
-        / math.sqrt(count)
-        if math.isfinite(value)
-        else 0.0
-        for name, value in limit.metrics.items()
-    }
+    errors = dict.fromkeys(limit.metrics, 0.0)
+    for name, value in limit.metrics.items():
+        if math.isfinite(value):
+            shifts = [(metrics.get(name, value) - value) / step for metrics in moved]
+            errors[name] = float(np.std(shifts, ddof=1)) / math.sqrt(count)
     return replace(limit, errors=errors)
 
 
@@ -97,12 +100,17 @@ def _pooled_spectrum(scenario: Scenario, masks: "_Masks", count: int) -> Spectru
 
 def _masks_of(scenario: Scenario) -> "_Masks":
     population = scenario.population
+    return _cached_masks(population.covariance, population.signal, *_columns(scenario))
+
+
+def _columns(scenario: Scenario) -> tuple[int, int]:
+    """The d at which the mean is taken, and the columns in a mask."""
+    population = scenario.population
     covariance, d = population.covariance, population.d
     if isinstance(covariance, Autoregressive) and population.signal == RANDOM_SIGNAL:
         reach = math.ceil(0.4 / (1 - abs(covariance.correlation)) - 1e-9)
         d = min(max(AR1_COLUMNS, 100 * reach), MOST_AR1_COLUMNS)
-    size = max(1, round(scenario.estimator.column_share * d))
-    return _cached_masks(covariance, population.signal, d, size)
+    return d, max(1, round(scenario.estimator.column_share * d))
 
 
 @dataclass(frozen=True, eq=False)

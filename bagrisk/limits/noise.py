@@ -19,8 +19,17 @@ class WithAnyNoise(Theory):
         self.theory = theory
         self.model, self.leaves_threshold = theory.model, theory.leaves_threshold
 
+    def unknown_settings(self, scenario: Scenario) -> list[str]:
+        return self.theory.unknown_settings(_normal(scenario, 1.0))
+
     def objections(self, scenario: Scenario) -> list[Refusal]:
         return self.theory.objections(_normal(scenario, 1.0))
+
+    def is_slow(self, scenario: Scenario) -> bool:
+        return self.theory.is_slow(scenario)
+
+    def peak_bytes(self, scenario: Scenario) -> float:
+        return self.theory.peak_bytes(scenario)
 
     def largest_theta_is_best(self, scenario: Scenario) -> bool:
         return self.theory.largest_theta_is_best(scenario)

@@ -1,135 +1,204 @@
-"""The θ, λ and α of least limiting risk.
+"""The θ, α, λ and λ₁ of least risk.
 
 The risk can have several valleys, with a spike or a kink at the threshold between them, and is
-often flat. So each search scans a grid, refines every valley in it, and breaks ties by rule.
+often flat. So one setting is scanned over its whole range, and its deepest valleys are refined by
+Brent's method. Several settings start from the valleys of a coarse grid, and go down by Nelder and
+Mead's method, in turn with scans of each. Ties are broken by rule.
 """
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import numpy as np
 from numpy.polynomial.polynomial import polyfit
-from scipy.optimize import minimize_scalar
+from scipy.ndimage import minimum_filter
+from scipy.optimize import minimize, minimize_scalar
 
-from bagrisk.limits.search import LEAST_RATIO, search
-from bagrisk.limits.theory import limit_of, theory_of
+from bagrisk.errors import RunError
+from bagrisk.limits.theory import limit_of, theory_of, why_undefined
+from bagrisk.limits.tunable import TUNABLES, Penalty, Tunable
+from bagrisk.model.arrays import Array
 from bagrisk.model.scenario import Scenario
 
-LEAST_THETA = LEAST_SHARE = LEAST_RATIO
-TIE = 1e-11  # relative; the limits are a little more accurate than this
+Risk = Callable[[Scenario], float]  # infinite where there is no estimator, or no value
+
+START_POINTS = {2: 8, 3: 5, 4: 4}  # on each axis of the coarse grid, by the number of axes
+MOST_VALLEYS, MOST_ROUNDS = 3, 4
+LEAST_PENALTY, LARGEST_PENALTY = 1e-70, 1e70
+HUGE = 1e100  # in place of an infinite risk, through which no parabola passes
 
 
-def tuned(scenario: Scenario, names: Collection[str]) -> Scenario:
-    """The scenario with those of `theta`, `ridge`, `lasso` and `column_share` at their best."""
-    if names and (accuracy := theory_of(scenario).accuracy):
-        return search(scenario, names, accuracy)
-    if "column_share" in names:
-        return with_best_column_share(scenario, lambda one: tuned(one, {*names} - {"column_share"}))
-    if "theta" in names:
-        return with_best_theta(scenario, best_ridge="ridge" in names)
-    return with_best_ridge(scenario) if "ridge" in names else scenario
+@dataclass(frozen=True)
+class Effort:
+    """Two risks within a share `tie` of each other are equal. `fineness` is that of the grids."""
+
+    tie: float
+    fineness: int
 
 
-def with_best_column_share(scenario: Scenario, tune: Callable[[Scenario], Scenario]) -> Scenario:
-    """The scenario at its best α, with the rest set by `tune` at each. Ties go to the largest α."""
-
-    @cache
-    def at(share: float) -> Scenario:
-        return tune(replace(scenario, estimator=replace(scenario.estimator, column_share=share)))
-
-    grid = {*np.geomspace(LEAST_SHARE, 0.05, 6), *np.linspace(0.1, 0.9, 9), 0.95, 0.99, 1.0}
-    # Where nothing else is tuned there is a spike, with a valley on each side of it.
-    untuned = replace(scenario, estimator=replace(scenario.estimator, column_share=0.5))
-    if at(0.5) == untuned:
-        threshold = 0.5 * scenario.estimator.theta / theory_of(untuned).threshold_theta(untuned)
-        offsets = np.geomspace(1e-6, 0.3, 8)
-        grid |= {*threshold * np.r_[1 - offsets, 1, 1 + offsets]}
-    shares = sorted(float(share) for share in grid if LEAST_SHARE <= share <= 1)
-    return at(_least(lambda share: limit_of(at(share)).metrics["risk"], shares, preferred=[1.0]))
+USUAL, FOR_SLOW_THEORY, FOR_FORMULA = Effort(1e-11, 2), Effort(1e-7, 1), Effort(1e-11, 6)
 
 
-def with_best_ridge(scenario: Scenario) -> Scenario:
-    """The scenario at its best λ, from 0 to ∞. Ties go to 0, then to ∞."""
-
-    def at(ridge: float) -> Scenario:
-        return replace(scenario, estimator=replace(scenario.estimator, ridge=ridge))
-
-    @cache
-    def risk(ridge: float) -> float:
-        return limit_of(at(ridge)).metrics["risk"]
-
-    # The scale of λ is that of the features, so walk outwards until the risk is that of the end.
-    grid = [1.0]
-    for factor, end in ((0.25, 0.0), (4.0, math.inf)):
-        ridge = 1.0
-        while 1e-60 < ridge < 1e60 and (ridge == 1 or not _settled(risk, ridge, factor, end)):
-            ridge *= factor
-            grid.append(ridge)
-    return at(_least(risk, sorted(grid), preferred=[0.0, math.inf]))
+def tuned(scenario: Scenario, names: Collection[str], formula: Risk | None = None) -> Scenario:
+    """The scenario with the named settings at their best, by the `formula` or else our theory."""
+    free = [setting for setting in TUNABLES if setting.name in names]
+    if not free:
+        return scenario
+    if formula is not None:
+        return _Search(formula, FOR_FORMULA).best(scenario, free)
+    theory = theory_of(scenario)
+    if {"theta", "ridge"} <= {*names} and theory.largest_theta_is_best(scenario):
+        (theta,) = (setting for setting in free if setting.name == "theta")
+        return tuned(theta.moved(scenario, theta.ends(scenario)[0]), {*names} - {"theta"})
+    effort = FOR_SLOW_THEORY if theory.is_slow(scenario) else USUAL
+    return _Search(_limiting_risk, effort).best(scenario, free)
 
 
-def with_best_theta(scenario: Scenario, *, best_ridge: bool = False) -> Scenario:
-    """The scenario at its best θ, with λ tuned at each if asked. Ties go to the largest θ."""
-    sampling = scenario.estimator.sampling
-
-    @cache
-    def at(theta: float) -> Scenario:
-        estimator = replace(scenario.estimator, sampling=sampling.with_theta(theta))
-        changed = replace(scenario, estimator=estimator)
-        return with_best_ridge(changed) if best_ridge else changed
-
-    largest = sampling.largest_theta
-    if best_ridge and theory_of(scenario).largest_theta_is_best(scenario):
-        return at(largest)
-    grid = {*np.geomspace(LEAST_THETA, 0.05, 12), *np.linspace(0.1, 0.95, 18), largest}
-    if not best_ridge:  # a tuned penalty leaves no spike
-        offsets = np.geomspace(1e-7, 0.5, 16)
-        threshold = theory_of(scenario).threshold_theta(scenario)
-        grid |= {*threshold * np.r_[1 - offsets, 1, 1 + offsets]}
-        grid |= {*(1 - offsets)}
-    thetas = sorted(float(theta) for theta in grid if LEAST_THETA <= theta <= largest)
-    return at(_least(lambda t: limit_of(at(t)).metrics["risk"], thetas, preferred=[largest]))
+def _limiting_risk(scenario: Scenario) -> float:
+    try:
+        return math.inf if why_undefined(scenario) else limit_of(scenario).metrics["risk"]
+    except RunError:  # the equations fail only at the threshold with a tiny penalty: the spike
+        return math.inf
 
 
-def _settled(risk: Callable[[float], float], ridge: float, factor: float, end: float) -> bool:
-    if risk(end) == math.inf:  # at the threshold the risk only grows from here
-        return risk(ridge) > 1e3 * min(risk(1.0), risk(math.inf))
-    size = risk(end) or 1e-6 * risk(math.inf)
-    return all(abs(risk(r) - risk(end)) <= 1e-9 * size for r in (ridge, ridge / factor))
+class _Search:
+    def __init__(self, risk: Risk, effort: Effort) -> None:
+        self.risk, self.tie, self.fineness = cache(risk), effort.tie, effort.fineness
+
+    def best(self, scenario: Scenario, free: list[Tunable]) -> Scenario:
+        if len(free) == 1:
+            return self._scanned(scenario, free[0])
+        bottoms = [self._downhill(start, free) for start in self._starts(scenario, free)]
+        best = self._descended(min(bottoms, key=self.risk), free)
+        # Each setting is tried at the end that a tie goes to, with the others free to follow.
+        for setting in list(free):
+            others = [other for other in free if other is not setting]
+            at_end = self._descended(setting.moved(best, setting.ends(best)[0]), others)
+            if self.risk(at_end) <= self.risk(best) * (1 + 10 * self.tie):
+                best, free = at_end, others
+        return best
+
+    def _starts(self, scenario: Scenario, free: Sequence[Tunable]) -> list[Scenario]:
+        """The deepest local minima of a coarse grid."""
+        count, points = START_POINTS[len(free)], []
+        for places in product(range(count), repeat=len(free)):
+            point = scenario
+            for setting, place in zip(free, places, strict=True):
+                point = setting.moved(point, float(setting.starts(point, count)[place]))
+            points.append(point)
+        risks = np.reshape([self.risk(point) for point in points], [count] * len(free))
+        is_valley = (risks <= minimum_filter(np.minimum(risks, HUGE), 3, mode="nearest")).ravel()
+        valleys = {self.risk(points[i]): points[i] for i in np.flatnonzero(is_valley)}
+        return [valleys[risk] for risk in sorted(valleys)[:MOST_VALLEYS]] or [scenario]
+
+    def _descended(self, point: Scenario, free: Sequence[Tunable]) -> Scenario:
+        """A point that neither a scan of one setting nor a small step in all of them improves."""
+        for _ in range(MOST_ROUNDS):
+            before = self.risk(point)
+            for setting in reversed(free):
+                point = self._scanned(point, setting)
+            if len(free) < 2 or not self.risk(point) < before * (1 - 10 * self.tie):
+                break
+            point = self._downhill(point, free)
+        return point
+
+    def _downhill(self, start: Scenario, settings: Sequence[Tunable]) -> Scenario:
+        """Nelder and Mead's method on the logarithms of those settings that have one."""
+        free = [setting for setting in settings if 0 < setting.value(start) < math.inf]
+        if len(free) < 2 or not 0 < self.risk(start) < math.inf:
+            return start
+        ranges = np.sort([setting.ends(start) for setting in free])
+        low, high = np.clip(ranges, LEAST_PENALTY, LARGEST_PENALTY).T
+
+        def at(logs: Array) -> Scenario:
+            # A simplex that is clipped to an end collapses there, so it is reflected instead.
+            values = np.clip(np.exp(np.minimum(logs, 2 * np.log(high) - logs)), low, high)
+            point = start
+            for setting, value in zip(free, values.tolist(), strict=True):
+                point = setting.moved(point, value)
+            return point
+
+        first = np.log([setting.value(start) for setting in free])
+        options = {
+            "initial_simplex": np.vstack([first, first - 0.4 * np.eye(len(free))]),
+            "fatol": self.tie,
+            "xatol": math.inf,  # along a flat valley the settings never settle
+            "maxfev": 150 * self.fineness * len(free),
+        }
+        found = minimize(
+            lambda logs: min(self.risk(at(logs)) / self.risk(start), HUGE),
+            first,
+            method="Nelder-Mead",
+            options=options,
+        )
+        return min(start, at(found.x), key=self.risk)
+
+    def _scanned(self, point: Scenario, setting: Tunable) -> Scenario:
+        """The point with one setting at its global best. A tie goes to an end, or the largest."""
+
+        def risk(value: float) -> float:
+            return self.risk(setting.moved(point, value))
+
+        ends = setting.ends(point)
+        grid = sorted(setting.grid(point, self.fineness).tolist())
+        if isinstance(setting, Penalty):
+            grid = self._extended(risk, grid)
+        else:
+            # Two values that differ only by rounding would cut a valley in half.
+            grid = sorted({float(f"{value:.10g}") for value in (*grid, *ends)})
+        candidates = {*grid, *ends, setting.value(point)}
+        for place in self._valleys([risk(value) for value in grid]):
+            candidates.add(self._bottom(risk, grid, place))
+        least = min(candidates, key=lambda value: (risk(value), -value))
+        tying = [end for end in ends if risk(end) <= risk(least) * (1 + self.tie)]
+        return setting.moved(point, tying[0] if tying else least)
+
+    def _extended(self, risk: Callable[[float], float], grid: list[float]) -> list[float]:
+        """The grid of a penalty, continued at each end for as long as the risk falls."""
+        while grid[0] > LEAST_PENALTY and risk(grid[0]) < risk(grid[1]) * (1 - self.tie):
+            if risk(0.0) <= risk(grid[0]) <= risk(0.0) * (1 + 100 * self.tie):
+                break
+            grid = [grid[0] / 10, *grid]
+        while grid[-1] < LARGEST_PENALTY and risk(grid[-1]) < risk(grid[-2]) * (1 - self.tie):
+            grid = [*grid, grid[-1] * 10]
+        return grid
+
+    def _valleys(self, risks: list[float]) -> list[int]:
+        """The places of the deepest local minima, leaving out level stretches."""
+        places = []
+        for place, risk in enumerate(risks):
+            around = risks[max(place - 1, 0) : place + 2]
+            if risk == min(around) and max(around) > risk * (1 + self.tie):
+                places.append(place)
+        return sorted(places, key=risks.__getitem__)[:MOST_VALLEYS]
+
+    def _bottom(self, risk: Callable[[float], float], grid: list[float], place: int) -> float:
+        """The least point between the neighbours of a local minimum of the grid."""
+
+        def height(log: float) -> float:
+            return min(risk(math.exp(log)), HUGE)
+
+        low, high = math.log(grid[max(place - 1, 0)]), math.log(grid[min(place + 1, len(grid) - 1)])
+        step = (high - low) * math.sqrt(self.tie)
+        if place in (0, len(grid) - 1):
+            inwards = low + 10 * step if place == 0 else high - 10 * step
+            if height(inwards) >= risk(grid[place]):
+                return grid[place]
+        found = minimize_scalar(height, bounds=(low, high), options={"xatol": step})
+        if self.fineness == 1:
+            return math.exp(found.x)
+        return math.exp(_polished(height, found.x, min(0.25, found.x - low, high - found.x)))
 
 
-def _least(risk: Callable[[float], float], grid: Sequence[float], preferred: list[float]) -> float:
-    """The global minimiser. Among ties: the first of `preferred`, or else the largest."""
-    values = [risk(point) for point in grid]
-    found = dict(zip(grid, values, strict=True))
-    for i, value in enumerate(values):
-        left, right = max(i - 1, 0), min(i + 1, len(grid) - 1)
-        sides = values[left], values[right]
-        if value <= min(sides) and max(sides) > value * (1 + TIE):
-            point = _refine(risk, grid[left], grid[right])
-            if risk(point) < value:
-                del found[grid[i]]
-                found[point] = risk(point)
-    found |= {point: risk(point) for point in preferred}
-    ties = [point for point, value in found.items() if value <= min(found.values()) * (1 + TIE)]
-    return next((point for point in preferred if point in ties), max(ties))
-
-
-def _refine(risk: Callable[[float], float], low: float, high: float) -> float:
-    """The bottom of the one valley between `low` and `high`."""
-
-    def height(u: float) -> float:
-        return min(risk(math.exp(u)), 1e100)  # parabolas cannot pass through infinity
-
-    ends = math.log(low), math.log(high)
-    bottom = minimize_scalar(height, bounds=ends, method="bounded", options={"xatol": 1e-10}).x
-    # Comparing heights finds half the digits at best. The slope of a wide fit finds more.
-    reach, level = min(0.25, bottom - ends[0], ends[1] - bottom), height(bottom)
-    offsets = np.linspace(-0.99, 0.99, 17)
+def _polished(height: Callable[[float], float], bottom: float, reach: float) -> float:
+    """Comparing heights finds half the digits at best. The slope of a wide fit finds more."""
+    offsets, level = np.linspace(-0.99, 0.99, 17), height(bottom)
     fit = polyfit(offsets, [height(bottom + reach * offset) - level for offset in offsets], 8)
     if abs(fit[1]) < fit[2]:
         polished = bottom - reach * fit[1] / (2 * fit[2])
-        bottom = polished if height(polished) <= level * (1 + 1e-14) else bottom
-    return math.exp(bottom)
+        if height(polished) <= level * (1 + 1e-14):
+            return polished
+    return bottom

@@ -33,6 +33,12 @@ def theory_of(scenario: Scenario) -> Theory:
     raise SettingError(refusal.setting, refusal.problem)
 
 
+def theory_bytes(scenario: Scenario) -> float:
+    """About the memory that its limit takes. Unlike a theory's objections, this needs none."""
+    understood = [theory for theory in THEORIES if not theory.unknown_settings(scenario)]
+    return understood[0].peak_bytes(scenario) if understood else 0.0
+
+
 def theory_of_threshold(scenario: Scenario) -> Theory | None:
     """A theory that knows how near the threshold is, even if its metrics do not hold."""
     for theory in THEORIES:

@@ -32,6 +32,16 @@ class Noise(ABC):
         """Without one, the risk of least squares has no standard error."""
         return True
 
+    @property
+    def outlier_chance(self) -> float:
+        """Of a row's noise being of a separate, larger kind."""
+        return 0.0
+
+    @property
+    def outlier_share(self) -> float:
+        """The share of the variance that would be missed if no such row were drawn."""
+        return 0.0
+
 
 @dataclass(frozen=True)
 class Outliers(Noise):
@@ -45,6 +55,16 @@ class Outliers(Noise):
 
     def mixture(self) -> tuple[Array, Array]:
         return np.array([1, self.scale**2]), np.array([1 - self.share, self.share])
+
+    @property
+    def outlier_chance(self) -> float:
+        return self.share if self.scale > 1 else 1 - self.share
+
+    @property
+    def outlier_share(self) -> float:
+        return (
+            max(1 - min(self.scale, 1.0) ** 2 / self.variance, 0.0) if self.outlier_chance else 0.0
+        )
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,21 @@
 """One fully numerical question: these data, this estimator."""
 
 from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
+from typing import TYPE_CHECKING
 
 from bagrisk.errors import SettingError
 from bagrisk.model.column_samplings import DENSE
-from bagrisk.model.covariances import IDENTITY, Covariance
+from bagrisk.model.covariances import IDENTITY, Blocks, Covariance, Explicit, PowerLaw
 from bagrisk.model.features import RandomFeatures
 from bagrisk.model.losses import LOGISTIC, SQUARED, Loss
 from bagrisk.model.noises import GAUSSIAN, Noise
 from bagrisk.model.objective import Objective
 from bagrisk.model.profiles import Profile
 from bagrisk.model.samplings import Sampling
-from bagrisk.model.signals import RANDOM_SIGNAL, Signal, SparseSignal
+from bagrisk.model.signals import RANDOM_SIGNAL, GivenSignal, PowerLawSignal, Signal, SparseSignal
+
+if TYPE_CHECKING:
+    from bagrisk.user_code import UserCode
 
 MAX_COLUMNS = 10_000_000
 
@@ -53,6 +57,28 @@ class Population:
     def is_white(self) -> bool:
         """Whether all entries of X are independent, of variance 1, and fitted as they are."""
         return self.is_plain and self.covariance == IDENTITY
+
+    @property
+    def follows_power_law(self) -> bool:
+        parts = self.covariance, self.signal
+        return any(isinstance(p, PowerLaw | PowerLawSignal) and p.exponent > 0 for p in parts)
+
+    @property
+    def is_fixed_by_file(self) -> bool:
+        """Whether a file or an array gives some part of it column by column, and so fixes d."""
+        return (
+            self.profile is not None
+            or (self.features is not None and self.features.weight_profile is not None)
+            or isinstance(self.covariance, Explicit)
+            or isinstance(self.signal, GivenSignal)
+        )
+
+    @property
+    def group_shares(self) -> tuple[float, ...]:
+        """Those of a profile's classes among the rows, or of Σ's blocks among the columns."""
+        if self.profile is not None:
+            return self.profile.shares
+        return self.covariance.shares if isinstance(self.covariance, Blocks) else ()
 
     @property
     def fitted_columns(self) -> int:
@@ -198,14 +224,30 @@ class Scenario:
         """About the variance of y, which sets the size of rounding errors."""
         return self.r**2 * self.population.row_power + self.sigma**2
 
-    def ratios(self) -> list[float]:
-        """The counts that a simulation rounds, each divided by n."""
+    def counts_per_row(self) -> list[float]:
+        """The columns, features, a member's own of those, and rows in a bag, each divided by n."""
         population, estimator = self.population, self.estimator
         fitted = population.features.width if population.features else population.gamma
         ratios = [population.gamma, fitted, estimator.column_share * fitted, estimator.theta]
         if isinstance(population.signal, SparseSignal):
             ratios.append(population.signal.share * population.gamma)
         return ratios
+
+    def rounding_of_counts(self) -> float:
+        """The largest share by which rounding moves one of those, or a block or a class."""
+
+        def ratios(scenario: Scenario) -> list[float]:
+            return [*scenario.counts_per_row(), *scenario.population.group_shares]
+
+        pairs = zip(ratios(self.at_size()), ratios(self), strict=True)
+        return max(abs(rounded / exact - 1) for rounded, exact in pairs if exact)
+
+    @property
+    def user_code(self) -> list["UserCode"]:
+        """All of a user's own that a simulation runs."""
+        features = self.population.features
+        parts = self.estimator.objective, self.estimator.sampling, features and features.activation
+        return [code for part in parts if (code := getattr(part, "code", None))]
 
     def departures(self) -> list[str]:
         """The names of the fields, here and in its parts, that differ from their defaults."""

@@ -1,6 +1,11 @@
 """A user's own sampling or activation, with its results checked. Both get our theory."""
 
 import math
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -18,6 +23,21 @@ if TYPE_CHECKING:
 
 # Midpoints, so that a kink or a jump at 0 falls between two of them.
 GRID = (np.arange(-20_000, 20_000) + 0.5) / 2000
+_GLOBAL_GENERATORS = threading.RLock()
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators, which code such as `KFold(shuffle=True)` draws from."""
+    with _GLOBAL_GENERATORS:
+        numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+        np.random.seed(seed)  # noqa: NPY002
+        random.seed(seed)
+        try:
+            yield
+        finally:
+            np.random.set_state(numpy_state)  # noqa: NPY002
+            random.setstate(python_state)
 
 
 def checked_array(code: "UserCode", result: Any, shape: tuple[int, ...], what: str) -> Array:
@@ -74,7 +94,11 @@ class UserSampling(Sampling):
         return self.code.name, self.theta  # an edit elsewhere in its file leaves the draws alone
 
     def draw(self, rng: Generator, n: int) -> Array:
-        drawn = self.code.call(self._own.draw, rng, n)
+        seed = int(deepcopy(rng).integers(2**31))
+        with seeded(seed):
+            drawn = self.code.call(self._own.draw, rng, n)
+        if deepcopy(rng).integers(2**31) == seed:  # it did not use rng, so move that on
+            rng.random()
         if self.mixes_rows:
             return checked_array(self.code, drawn, (-1, n), f"a sketch of {n} columns")
         weights = checked_array(self.code, drawn, (n,), f"{n} weights")

@@ -9,10 +9,12 @@ from bagrisk.estimator.design import TALLEST_SHARED_GRAM
 from bagrisk.model.column_samplings import DENSE
 from bagrisk.model.samplings import Sampling
 from bagrisk.model.scenario import Population, Scenario
+from bagrisk.montecarlo.new_rows import LEAST_NEW_ROWS
 from bagrisk.montecarlo.reduced import reduced_columns
 from bagrisk.montecarlo.sample import Size, size_needed
-from bagrisk.montecarlo.trial import Trial, by_members, by_population, members_needed
+from bagrisk.montecarlo.trial import Trial, by_members, by_population
 
+OPERATIONS_PER_SECOND = 3e10  # of the one core that a budget speaks of
 # Work that is not a matrix product, in floating-point operations of about the same duration.
 OPERATIONS_PER_DRAW = 400
 OPERATIONS_PER_MEMBER = 3e6
@@ -22,13 +24,22 @@ OPERATIONS_PER_DESCENT = 1.5e8  # Python's share of a few dozen gradient steps
 SMALL_SOLVE_SLOWDOWN = 2
 
 
-def operations(trials: Sequence[Trial]) -> float:
-    """A rough count for one replicate of trials of one family, whose widest draw serves all."""
+def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
+    """A rough count for one replicate of trials of one family, whose widest draw serves all.
+
+    That of an iterative solver or a user's member is a guess, unless it is given as `solving`.
+    """
     groups = [[_as_drawn(trial) for trial in group] for group in by_population(trials).values()]
     drawing = max(
         _data_operations(trial.scenario.population) for group in groups for trial in group
     )
-    return drawing + sum(map(_fit_operations, groups))
+    return drawing + sum(_fit_operations(group, solving) for group in groups)
+
+
+def user_fit_operations(scenario: Scenario) -> float:
+    """A guess for one call of a user's member: about a least-squares solve."""
+    n, columns = scenario.population.n, scenario.population.fitted_columns
+    return OPERATIONS_PER_CALL + 10 * n * columns * min(n, columns)
 
 
 def peak_bytes(trial: Trial) -> float:
@@ -49,7 +60,8 @@ def peak_bytes(trial: Trial) -> float:
     if estimator.takes_columns and estimator.column_sampling in DENSE:
         numbers += 4 * estimator.column_share * columns**2
     if not estimator.is_least_squares:
-        numbers += 16 * min(estimator.bags, MEMBERS_AT_ONCE) * trial.draws * (n + columns)
+        numbers += 16 * min(trial.members, MEMBERS_AT_ONCE) * trial.draws * (n + columns)
+    numbers += 2 * _new_rows(trial) * (d + 8 * trial.draws)
     if _rotates(population):
         numbers += 3 * d * d
     if estimator.sampling.mixes_rows:
@@ -84,27 +96,46 @@ def _data_operations(population: Population) -> float:
     return count + 2 * n * d * d * _rotates(population)
 
 
-def _fit_operations(trials: Sequence[Trial]) -> float:
+def _fit_operations(trials: Sequence[Trial], solving: float | None) -> float:
     count = 0.0
     for shared, group in by_members(trials).items():
-        n, columns, draws = (
-            shared.population.n,
-            shared.population.fitted_columns,
-            max(map(_draws, group)),
-        )
-        members = max(members_needed(trial.scenario) for trial in group)
+        n, columns = shared.population.n, shared.population.fitted_columns
+        draws, members = max(map(_draws, group)), max(trial.members for trial in group)
         taken = max(1, round(shared.estimator.column_share * columns))
-        each = _member_operations(shared.estimator.sampling, n, taken, draws)
-        each += _own_operations(shared, taken)
-        if shared.estimator.objective is not None:  # it shares nothing, and solves each response
-            each = (2 * draws + 1) * (OPERATIONS_PER_CALL + 10 * n * columns * min(n, columns))
-        elif not shared.estimator.is_least_squares:
-            each = draws * _convex_operations(shared)
-            count += OPERATIONS_PER_DESCENT * math.ceil(members / MEMBERS_AT_ONCE)
+        count += members * _own_operations(shared, taken)
+        if shared.estimator.is_least_squares:
+            count += members * _member_operations(shared.estimator.sampling, n, taken, draws)
+        else:
+            count += _guess_of_solving(group[0], members) if solving is None else solving
         references = len({trial.equivalent_ridge for trial in group} - {None})
-        count += members * each + references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
-        count += len(group) * (OPERATIONS_PER_TRIAL + 16 * draws * n * columns)
+        count += references * SMALL_SOLVE_SLOWDOWN * min(n, columns) ** 3 / 3
+        count += sum(map(_measuring_operations, group))
     return count
+
+
+def _guess_of_solving(trial: Trial, members: int) -> float:
+    scenario = trial.scenario
+    if scenario.estimator.objective is not None:  # it shares nothing, and solves each response
+        return members * trial.fits_per_member * user_fit_operations(scenario)
+    batches = math.ceil(members / MEMBERS_AT_ONCE)
+    return members * trial.draws * _convex_operations(scenario) + batches * OPERATIONS_PER_DESCENT
+
+
+def _measuring_operations(trial: Trial) -> float:
+    population, draws = trial.scenario.population, _draws(trial)
+    count = OPERATIONS_PER_TRIAL + 16 * draws * population.n * population.fitted_columns
+    if population.response == "logistic":
+        count += draws * OPERATIONS_PER_MEMBER
+    per_row = population.d * (OPERATIONS_PER_DRAW + 2 * population.d * _rotates(population))
+    return count + _new_rows(trial) * (per_row + draws * (8 * population.d + 4000))
+
+
+def _new_rows(trial: Trial) -> int:
+    """Those that are drawn for a metric that is not quadratic."""
+    scenario, population = trial.scenario, trial.scenario.population
+    is_needed = population.response == "logistic" or scenario.delta > 0
+    is_drawn = is_needed and population.is_plain and population.entries != "gaussian"
+    return max(population.n, LEAST_NEW_ROWS) if is_drawn else 0
 
 
 def _convex_operations(scenario: Scenario) -> float:

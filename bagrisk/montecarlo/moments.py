@@ -40,9 +40,9 @@ class Ensembles:
 class Fit:
     """Coefficients for the two sides of a quadratic form, with a column for each response.
 
-    A finite ensemble stands on both sides. For B = ∞ two independent ensembles do, which leaves
-    out exactly the pairs of a member with itself, and so has no bias. The fit `splits` if its
-    signal's and its noise's columns really are those of a bias and a variance.
+    An ensemble that was fitted whole stands on both sides. For B = ∞ two independent ensembles do,
+    which leaves out exactly the pairs of a member with itself, and so has no bias. The fit
+    `splits` if its signal's and its noise's columns really are those of a bias and a variance.
     """
 
     left: Array

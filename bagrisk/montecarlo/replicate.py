@@ -18,12 +18,10 @@ from bagrisk.montecarlo.own_features import fit_own_features
 from bagrisk.montecarlo.sample import Sample, draw_sample, is_reduced, size_needed
 from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import (
-    MEMBERS_PER_HALF,
     SharedMembers,
     Trial,
     by_members,
     by_population,
-    members_needed,
 )
 
 
@@ -62,10 +60,10 @@ def _measure_all(
 
     metrics = {}
     for shared, group in by_members(trials).items():
-        sizes = {size for trial in group for size in _sizes(trial.scenario)}
+        sizes = {size for trial in group for size in _sizes(trial)}
         ensembles = _fit(sample, shared, sizes, members)
         for trial in group:
-            fit = Fit(*_sides(trial.scenario, ensembles.means), ensembles.splits, ensembles.support)
+            fit = Fit(*_sides(trial, ensembles.means), ensembles.splits, ensembles.support)
             ridge = (
                 None
                 if trial.equivalent_ridge is None
@@ -98,16 +96,24 @@ def _fit(
     return fit(sample, members, sizes)
 
 
-def _sizes(scenario: Scenario) -> list[int]:
-    """The ensembles whose means the estimator needs."""
-    size = members_needed(scenario)
-    return [MEMBERS_PER_HALF, size] if scenario.estimator.bags == math.inf and size > 1 else [size]
+def _sizes(trial: Trial) -> list[int]:
+    """The ensembles whose means the trial needs."""
+    return [trial.members] if trial.fits_all_members else [trial.members // 2, trial.members]
 
 
-def _sides(scenario: Scenario, means: dict[int, Array]) -> tuple[Array, Array]:
-    """One ensemble twice; or, for B = ∞, the means of the first and the second half."""
-    *half, whole = (means[size] for size in _sizes(scenario))
-    return (half[0], 2 * whole - half[0]) if half else (whole, whole)
+def _sides(trial: Trial, means: dict[int, Array]) -> tuple[Array, Array]:
+    """Two sides whose product has the mean of the ensemble's own, in any quadratic form.
+
+    Let k members have the mean A, and let D be half the difference of their two halves. A·A has a
+    share 1/k of a member's variance, and so has D·D. An ensemble of B has 1/B of it, and so the
+    sides are A ± D √(1 − k/B). For B = ∞ they are the two halves.
+    """
+    whole = means[trial.members]
+    if trial.fits_all_members:
+        return whole, whole
+    spread = means[trial.members // 2] - whole
+    spread *= math.sqrt(1 - trial.members / trial.scenario.estimator.bags)
+    return whole + spread, whole - spread
 
 
 def _measure(name: str, moments: Moments) -> float:

@@ -15,6 +15,7 @@ from bagrisk.montecarlo.streams import Streams
 
 # An infinite ensemble is measured through two independent ones of this many members.
 MEMBERS_PER_HALF = 25
+FEW_MEMBERS = 10  # stand for any larger ensemble, where only a mean over replicates is wanted
 # Signals and noise vectors per replicate: they cost little once a member is factorised.
 DRAWS, MANY_DRAWS = 4, 32
 MOST_KEPT_WEIGHTS = 100_000
@@ -26,6 +27,7 @@ class Trial:
 
     `ridge_distance2` is measured from plain ridge at the penalty `equivalent_ridge`. If it is
     `exact`, the mean over signals and noise is not sampled, which takes a fit that is linear in y.
+    With `most_members`, an even number, no more than that are fitted, whatever the ensemble's size.
     """
 
     scenario: Scenario
@@ -33,6 +35,22 @@ class Trial:
     seed: int
     draws: int = DRAWS
     exact: bool = False
+    most_members: int | None = None
+
+    @property
+    def members(self) -> int:
+        """How many a replicate fits."""
+        needed = members_needed(self.scenario)
+        return min(needed, self.most_members or needed)
+
+    @property
+    def fits_per_member(self) -> int:
+        """For a user's own, which is also tested for being linear in y."""
+        return 2 * self.draws + 1 if self.scenario.population.response == "linear" else self.draws
+
+    @property
+    def fits_all_members(self) -> bool:
+        return self.members == 1 or self.members == self.scenario.estimator.bags
 
     def given_x(self) -> "Trial":
         """The trial that measures one fit: its exact mean given X if that exists, or one draw."""
@@ -41,13 +59,16 @@ class Trial:
         return replace(self, draws=1)
 
 
-def draws_for(scenario: Scenario, *, many: bool = False) -> int:
-    """The signals and noise vectors of a replicate. With `many`, as many as are nearly free."""
+def draws_for(scenario: Scenario, *, many_for: int | None = None) -> int:
+    """The signals and noise vectors of a replicate.
+
+    With `many_for`, they are as many as are nearly free for that number of members.
+    """
     if scenario.estimator.objective is not None:
         return DRAWS
     if scenario.is_linear_fit:
-        return MANY_DRAWS if many else DRAWS
-    return max(1, MANY_DRAWS // 2 // members_needed(scenario)) if many else 1
+        return MANY_DRAWS if many_for else DRAWS
+    return max(1, MANY_DRAWS // 2 // many_for) if many_for else 1
 
 
 def by_population(trials: Sequence[Trial]) -> dict[Population, list[Trial]]:
@@ -69,8 +90,9 @@ def by_members(trials: Sequence[Trial]) -> dict[Scenario, list[Trial]]:
         shared = replace(scenario, estimator=replace(scenario.estimator, bags=1), delta=0.0)
         if scenario.is_linear_fit:  # it scales to any signal and noise
             shared = replace(shared, r=1.0, sigma=1.0)
-        elif scenario.estimator.objective is None:  # a member's last bits depend on its company
-            shared = replace(scenario, delta=0.0)
+        elif scenario.estimator.objective is None:
+            # Members that are solved in one batch change each other's last digits.
+            shared = replace(shared, estimator=replace(shared.estimator, bags=trial.members))
         groups[shared].append(trial)
     return groups
 

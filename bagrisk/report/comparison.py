@@ -19,6 +19,7 @@ LOOKS: dict[str, dict[str, Any]] = {
     "disagree": {"color": PALETTE[1], "marker": "X", "markersize": 7},
     "inconclusive": {"color": GREY, "marker": "o", "markerfacecolor": "white"},
 }
+JUDGED = {"limit": "As limits", "size": "At their own size"}
 WORST_SHOWN, INCONCLUSIVE_SHOWN = 5, 8
 
 
@@ -32,7 +33,11 @@ def counts_in_words(counts: dict[str, int]) -> str:
 
 def comparison_text(table: pd.DataFrame, settings: Sequence[str]) -> Iterator[str]:
     """The worst cases, what would settle the inconclusive ones, and the counts."""
-    names = [*settings, *(["metric"] if table["metric"].nunique() > 1 or not settings else [])]
+    names = [
+        *settings,
+        *(["metric"] if table["metric"].nunique() > 1 or not settings else []),
+        "at",
+    ]
     unsettled = table["verdict"] == "inconclusive"
     if len(judged := table[~unsettled]):
         shown = max(WORST_SHOWN, int((judged["verdict"] == "disagree").sum()))
@@ -45,8 +50,9 @@ def comparison_text(table: pd.DataFrame, settings: Sequence[str]) -> Iterator[st
         yield "Inconclusive:"
         yield table_text(table[unsettled], names, [], most_rows=INCONCLUSIVE_SHOWN, remark="reason")
     yield f"{len(table)} comparison(s): {counts_in_words(verdict_counts(table))}."
-    if closeness := closeness_in_words(table):
-        yield f"They agree {closeness}."
+    for at, rows in table.groupby("at"):
+        if closeness := closeness_in_words(rows):
+            yield f"{JUDGED[str(at)]}, they agree {closeness}."
 
 
 def closeness_in_words(table: pd.DataFrame) -> str:

@@ -28,6 +28,7 @@ class CaseSpec:
     label: str | None = None
     simulate: bool = True
     judge: tuple[str, ...] = ("risk",)
+    at: str | None = None
     timed: bool = False
 
     def place_of(self, key: str) -> Place:
@@ -62,8 +63,9 @@ def expand(spec: Spec) -> list[CaseSpec]:
             settings = _effective(written)
             options = {name: written[name] for name in OPTIONS}
             options["timed"] &= options["simulate"]
+            options["at"] = None if why_idle("at", written) else options["at"]
             case = CaseSpec(settings, [written], places, spec.place, **options)
-            identity = (case.label, case.timed, *settings.values())
+            identity = (case.label, case.timed, case.at, *settings.values())
             cases[identity] = _merge(cases[identity], case) if identity in cases else case
     return list(cases.values())
 
@@ -73,7 +75,15 @@ def idle_keys(level: Level) -> dict[str, str]:
     idle = dict.fromkeys(KEYS, "")
     for written in _combinations(_deciding(level)):
         idle = {name: why for name in idle if (why := why_unused(name, written))}
+    # A Gaussian sketch mixes even all the columns. Any other way to take all of them is the same.
+    has_share = _values(level, "column_share") - {None}
+    if not has_share and "gaussian" not in _values(level, "column_sampling"):
+        idle["column_sampling"] = "it needs a column_share"
     return idle
+
+
+def _values(level: Level, name: str) -> set[Any]:
+    return set(level[name].values) if name in level else set()
 
 
 def _deciding(level: Level) -> Level:

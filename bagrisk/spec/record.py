@@ -51,7 +51,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Math):
         return {"math": str(value)}
     if isinstance(value, UserCode):
-        return value.name
+        return value.label
     if isinstance(value, Path):
         return value.as_posix()
     return "inf" if value == math.inf else value

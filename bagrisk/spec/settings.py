@@ -25,7 +25,7 @@ from bagrisk.spec.kinds import (
     one_of,
 )
 from bagrisk.spec.texts import Label
-from bagrisk.spec.values import BEST, Settings, has_field
+from bagrisk.spec.values import BEST, Settings, has_field, lookup
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,7 @@ _FILE_FIXES_D = Idle("covariance", lambda v: has_field(v, "file"), "the covarian
 _MEMBER_STANDS_IN = (Idle("member", _is_given, "the member has an objective of its own"),)
 _LABELS_HAVE_NO_NOISE = (Idle("response", lambda v: v == "logistic", "labels have no added noise"),)
 _NOT_SIMULATED = Idle("simulate", lambda simulate: not simulate, "simulate is false")
+_TIMED = Idle("timed", bool, "a timed case gets no verdict")
 
 _CODE = OneOf(tuple, takes_code=True)
 _SHARES = Vector(Number(0, 1), adds_to_one=True)
@@ -345,7 +346,13 @@ OPTIONS = {
         Several(one_of(*MEASURED)),
         ("risk",),
         "The metrics that compare judges.",
-        idle=(_NOT_SIMULATED, Idle("timed", bool, "a timed case gets no verdict")),
+        idle=(_NOT_SIMULATED, _TIMED),
+    ),
+    "at": Setting(
+        one_of("size", "limit"),
+        None,
+        "What a verdict and within speak of: the case's own size, or the limit.",
+        idle=(_NOT_SIMULATED, _TIMED),
     ),
     "timed": Setting(Switch(), False, "With true, time whole fits.", idle=(_NOT_SIMULATED,)),
 }
@@ -411,7 +418,14 @@ def why_idle(name: str, values: Settings) -> str | None:
     return next((rule.because for rule in KEYS[name].idle if rule.test(values[rule.given])), None)
 
 
+def is_simulation_only(name: str, values: Settings) -> bool:
+    """Whether no limit depends on it. The seed fixes a rotation, which a given signal feels."""
+    if name == "seed" and lookup(values, "covariance.rotate"):
+        return not has_field(values["signal"], "file")
+    return name in KEYS and KEYS[name].simulation_only
+
+
 def why_unused(name: str, values: Settings) -> str | None:
-    """The same, but counting too that a case with no simulation has no use for its settings."""
-    is_for_nothing = KEYS[name].simulation_only and not values["simulate"]
+    """The same as `why_idle`, but a case with no simulation also has no use for its settings."""
+    is_for_nothing = is_simulation_only(name, values) and not values["simulate"]
     return why_idle(name, values) or (_NOT_SIMULATED.because if is_for_nothing else None)

@@ -8,18 +8,27 @@ from functools import cached_property
 from typing import Any
 
 from bagrisk.errors import SettingError
+from bagrisk.execution import machine
 from bagrisk.limits.feature_gap import why_features_miss_limit
-from bagrisk.limits.limit import Limit, Refusal
-from bagrisk.limits.theory import limit_of, theory_of_threshold, why_no_theory, why_undefined
-from bagrisk.metrics import MEASURED, SECONDS, metrics_of, rescaled
+from bagrisk.limits.limit import Limit, Refusal, Theory
+from bagrisk.limits.optimum import tuned
+from bagrisk.limits.sampling_check import why_sampling_has_no_theory
+from bagrisk.limits.theory import (
+    limit_of,
+    theory_bytes,
+    theory_of_threshold,
+    why_no_theory,
+    why_undefined,
+)
+from bagrisk.metrics import MEASURED, METRICS, SECONDS, metrics_of, rescaled
 from bagrisk.model.scenario import Scenario
 from bagrisk.montecarlo.trial import Trial, draws_for
 from bagrisk.spec.cases import CaseSpec
 from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import BEST, Settings, changed, lookup
-from bagrisk.study.formula import evaluate_formula
+from bagrisk.study.formula import evaluate_formula, tuned_by_formula
 from bagrisk.study.inputs import Inputs
-from bagrisk.study.scenarios import scenario_of, with_best
+from bagrisk.study.scenarios import scenario_of
 
 
 class Case:
@@ -72,11 +81,13 @@ class Case:
     @cached_property
     def scenario(self) -> Scenario:
         """The settings as given, with a number for each `best`."""
+        names = [name for name in TUNABLE if self.settings[name] == BEST]
         with self.errors_in_place():
-            for name in TUNABLE:
-                if self.settings[name] == BEST and self._why_no_formula:
-                    raise SettingError(name, f"best needs the theory, but {self._why_no_formula}")
-            return with_best(self._untuned, self.settings)
+            if names and (code := self.settings["formula"]):
+                return tuned_by_formula(code, self.settings, self._untuned, names)
+            if names and self._why_no_formula:
+                raise SettingError(names[0], f"best needs the theory, but {self._why_no_formula}")
+            return tuned(self._untuned, names)
 
     @cached_property
     def at_size(self) -> Scenario:
@@ -106,18 +117,46 @@ class Case:
     @cached_property
     def refusal(self) -> Refusal | None:
         """Why no theory covers this kind of case; None if one does."""
-        return why_no_theory(self._untuned)
+        with self.errors_in_place():
+            return self._beyond_memory or self._bad_sampling or why_no_theory(self._untuned)
+
+    @cached_property
+    def _beyond_memory(self) -> Refusal | None:
+        needed = theory_bytes(self._untuned)
+        if needed < 1e8 or needed <= (available := machine.memory_bytes()):
+            return None
+        return Refusal(
+            "n",
+            f"the theory for d = {self.population.d:,} columns needs about "
+            f"{machine.size_in_words(needed)} of memory, and this machine has "
+            f"{machine.size_in_words(available)}; lower n or gamma",
+        )
+
+    @cached_property
+    def _bad_sampling(self) -> Refusal | None:
+        problem = why_sampling_has_no_theory(self._untuned)
+        return Refusal("sampling", problem) if problem else None
 
     @cached_property
     def why_no_limit(self) -> str:
         """Why the theory's cells are empty; or nothing, if they are not."""
-        return self._why_no_formula or self.why_undefined
+        return (
+            self._why_no_formula or why_sampling_has_no_theory(self.scenario) or self.why_undefined
+        )
 
     @cached_property
     def why_undefined(self) -> str:
         """Why the members have no unique minimiser; or nothing."""
+        theory = self._theory_of_threshold
         with self.errors_in_place():
-            return why_undefined(self.scenario)
+            return theory.why_undefined(self.scenario) if theory else ""
+
+    @cached_property
+    def _theory_of_threshold(self) -> Theory | None:
+        with self.errors_in_place():
+            if self._beyond_memory or self._bad_sampling:
+                return None
+            return theory_of_threshold(self.scenario)
 
     @cached_property
     def _why_no_formula(self) -> str:
@@ -141,7 +180,7 @@ class Case:
 
     @property
     def theory_metrics(self) -> tuple[str, ...]:
-        return metrics_of(self._untuned) if self.refusal is None else ()
+        return metrics_of(self.scenario) if self.refusal is None else ()
 
     @cached_property
     def theory(self) -> dict[str, float]:
@@ -152,6 +191,11 @@ class Case:
     def theory_errors(self) -> dict[str, float]:
         """Their standard errors, where the theory is itself a mean of random terms."""
         return {} if self.why_no_limit else self._limit.errors
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        """Why the theory leaves out some metrics, where it gives the others."""
+        return {} if self.why_no_limit else self._limit.withheld
 
     @cached_property
     def _limit(self) -> Limit:
@@ -177,7 +221,7 @@ class Case:
     @cached_property
     def limit_at_size(self) -> Limit | None:
         """It says how near the threshold is, even where its metrics do not hold."""
-        theory = theory_of_threshold(self.scenario)
+        theory = self._theory_of_threshold
         with self.errors_in_place():
             if theory is None or theory.why_undefined(self.at_size):
                 return None
@@ -186,7 +230,7 @@ class Case:
     @property
     def excess(self) -> float:
         """Above 0 where members interpolate, and below where they do not. NaN if it is unknown."""
-        theory = theory_of_threshold(self.scenario)
+        theory = self._theory_of_threshold
         with self.errors_in_place():
             threshold = theory.threshold_theta(self.scenario) if theory else math.nan
         return threshold - self.scenario.estimator.theta
@@ -211,7 +255,28 @@ class Case:
         code = self.settings["formula"]
         return evaluate_formula(code, self.settings, self.at_size) if code else self.theory_at_size
 
+    def why_not_claimed(self, metric: str) -> str:
+        """Why `claimed_at_size` lacks that metric."""
+        withheld = self.limit_at_size.withheld if self.limit_at_size else {}
+        return (
+            self.why_no_limit or withheld.get(metric) or f"the theory has no {metric} for this case"
+        )
+
+    def scale_of(self, metric: str) -> float:
+        """The claim's own size. One that is 0 takes a tenth of the whole that it is a part of."""
+        claimed = self.theory_at_size | self.claimed_at_size
+        if abs(claimed[metric]) > self.rounding:
+            return abs(claimed[metric])
+        whole = abs(claimed.get(METRICS[metric].part_of or metric, 0.0))
+        return (whole if whole > self.rounding else self.at_size.response_variance or 1.0) / 10
+
     # The simulation.
+
+    @property
+    def at(self) -> str:
+        """What a verdict speaks of: `size` where more rows would make it another problem."""
+        is_tied_to_size = self.population.is_fixed_by_file or self.population.follows_power_law
+        return self.spec.at or ("size" if is_tied_to_size else "limit")
 
     @property
     def rounding(self) -> float:
@@ -236,12 +301,16 @@ class Case:
     def measured_metrics(self) -> tuple[str, ...]:
         if not self.is_simulated:
             return (SECONDS,) if self.spec.simulate else ()
-        return tuple(name for name in metrics_of(self._untuned) if name in MEASURED)
+        return tuple(name for name in metrics_of(self.scenario) if name in MEASURED)
+
+    def may_have(self, metric: str) -> bool:
+        """Whether it is measured, or would be if a `best` had come to another value."""
+        return metric in metrics_of(self._untuned) or metric in self.measured_metrics
 
     @cached_property
     def trial(self) -> Trial:
         has_ridge = "ridge_equivalent" in self.theory_metrics
-        ridge = self.theory_at_size["ridge_equivalent"] if has_ridge else None
+        ridge = self.theory_at_size.get("ridge_equivalent") if has_ridge else None
         scenario = replace(self.scenario, population=self.at_size.population)
         # Least squares has its fit of least norm. Another loss has none that is the natural one.
         if not scenario.estimator.is_least_squares and (problem := why_undefined(self.at_size)):

@@ -1,4 +1,4 @@
-"""A verdict for each case and metric: by a first look, or by going up the sizes."""
+"""A verdict for each case and metric: by a first look, or by simulating until one is certain."""
 
 import math
 from dataclasses import asdict, dataclass, replace
@@ -6,24 +6,24 @@ from dataclasses import asdict, dataclass, replace
 import pandas as pd
 
 from bagrisk.execution.runner import Runner
-from bagrisk.metrics import METRICS
-from bagrisk.model.arrays import Array
 from bagrisk.study import tables
 from bagrisk.study.allowance import allowance_of, cause_of_allowance
 from bagrisk.study.case import Case
-from bagrisk.study.estimates import estimate_of, why_tails_are_too_heavy
-from bagrisk.study.ladder import Ladder, climb_all
+from bagrisk.study.doubling import Doubling
+from bagrisk.study.estimates import estimate_of, why_events_are_too_rare, why_tails_are_too_heavy
+from bagrisk.study.ladder import Ladder
 from bagrisk.study.measuring import Measurements
+from bagrisk.study.refinement import BUDGET, Refinement, refine_all
 from bagrisk.study.study import Study
 from bagrisk.verdicts.first_look import LARGEST_TOLERANCE, FirstLook, rounded_up
 
 AGREE, DISAGREE, INCONCLUSIVE = "agree", "disagree", "inconclusive"
 AT_THRESHOLD = "at the threshold, where no n settles it; move gamma or theta"
-ROUNDS_TO_THRESHOLD = "at the threshold, or infinite, once the sizes are rounded; raise n"
+ROUNDS_TO_THRESHOLD = "at the threshold, or infinite, once the sizes are rounded"
 WITHOUT_ALLOWANCE = 0.05  # the `within` of a case that can have no first look
 # A suspect is resolved to half of its difference, but within these bounds.
 SUSPECT_WITHIN = (0.02, 0.1)
-BUDGET, SUSPECT_BUDGET = 600.0, 30.0  # seconds of one core, for each verdict
+SUSPECT_BUDGET = 30.0  # seconds of one core
 
 Pair = tuple[Case, str]
 
@@ -33,6 +33,7 @@ class Judgement:
     """One row of `comparison.csv`. The tolerance applies to the `limit`, where there is one."""
 
     metric: str
+    at: str
     theory: float = math.nan
     simulation: float = math.nan
     se: float = math.nan
@@ -52,10 +53,10 @@ class Comparison:
     def __init__(self, study: Study, runner: Runner) -> None:
         self.pairs, self.runner = study.comparisons(), runner
         self._within, self._budget = (study.spec.run_options[k] for k in ("within", "budget"))
-        self.ladders: dict[Pair, Ladder] = {}
+        self.refinements: dict[Pair, Refinement] = {}
         for case, metric in self.pairs:
             if (self._within or not _has_first_look(case)) and not _why_not_judged(case, metric):
-                self._add_ladder(case, metric, self._within or WITHOUT_ALLOWANCE, BUDGET)
+                self._refine(case, metric, self._within or WITHOUT_ALLOWANCE, BUDGET)
 
     @property
     def first_looks(self) -> list[Case]:
@@ -63,37 +64,34 @@ class Comparison:
         return [] if self._within else list(dict.fromkeys(case for case, _ in self.pairs))
 
     def table(self, measured: Measurements) -> pd.DataFrame:
-        """Judge every pair, going up the sizes where that is needed."""
+        """Judge every pair, with more replicates or larger sizes where that is needed."""
         judged = {pair: self._first_look(*pair, measured) for pair in self.pairs}
-        climb_all(list(self.ladders.values()), self.runner)
-        for pair, ladder in self.ladders.items():
-            judged[pair] = self._by_limit(judged[pair], ladder)
+        refine_all(list(self.refinements.values()), self.runner)
+        for pair, refinement in self.refinements.items():
+            first = replace(judged[pair], theory=refinement.case.claimed_at_size[pair[1]])
+            if isinstance(refinement, Ladder):
+                judged[pair] = self._by_limit(first, refinement)
+            elif isinstance(refinement, Doubling):
+                judged[pair] = _at_size(first, refinement)
         return tables.results_table([(pair[0], asdict(one)) for pair, one in judged.items()])
 
-    def _add_ladder(self, case: Case, metric: str, within: float, budget: float) -> None:
-        def share(at_size: Case, values: Array) -> Array:
-            return 1 + (values - at_size.claimed_at_size[metric]) / scale_of(at_size, metric)
-
-        self.ladders[case, metric] = Ladder(
-            case,
-            metric,
-            share,
-            within=within,
-            budget=self._budget or budget,
-            comparisons=len(self.pairs),
+    def _refine(self, case: Case, metric: str, within: float, budget: float) -> None:
+        kind = Doubling if case.at == "size" else Ladder
+        self.refinements[case, metric] = kind(
+            case, metric, within, self._budget or budget, judges=True, comparisons=len(self.pairs)
         )
 
     def _first_look(self, case: Case, metric: str, measured: Measurements) -> Judgement:
-        """A suspect gets a ladder, and no verdict yet."""
-        found = Judgement(metric, case.claimed_at_size.get(metric, math.nan))
+        """A case that fails it gets a refinement, and no verdict yet."""
+        found = Judgement(metric, case.at, case.claimed_at_size.get(metric, math.nan))
         estimate = estimate_of(case, metric, measured.get(case, {}))
         found = replace(found, simulation=estimate.mean, se=estimate.error)
-        if (case, metric) in self.ladders:
+        if (case, metric) in self.refinements:
             return found
         if reason := _why_not_judged(case, metric):
             return replace(found, reason=reason)
 
-        scale, allowance = scale_of(case, metric), allowance_of(case) or 0.0
+        scale, allowance = case.scale_of(metric), allowance_of(case) or 0.0
         values = measured[case][metric]
         look = FirstLook(
             values,
@@ -107,28 +105,24 @@ class Comparison:
         found = _with_tolerance(case, found, look.tolerance)
         if allowance > LARGEST_TOLERANCE:
             return replace(found, reason=_advice(case, look))
-        if estimate.reason:
-            return replace(found, reason=estimate.reason)
+        if reason := estimate.reason or why_events_are_too_rare(case, metric, values):
+            return replace(found, reason=reason)
         if look.differs:
             least, most = SUSPECT_WITHIN
             within = min(max(abs(found.simulation - found.theory) / scale / 2, least), most)
-            self._add_ladder(case, metric, within, SUSPECT_BUDGET)
+            self._refine(case, metric, within, SUSPECT_BUDGET)
             return replace(found, reason="it fails the first look, and ")
         if not look.is_sharp:
             return replace(found, reason=_advice(case, look))
         return replace(found, verdict=AGREE)
 
     def _by_limit(self, first: Judgement, ladder: Ladder) -> Judgement:
-        case = ladder.case
-        first = replace(first, theory=case.claimed_at_size[first.metric])
-        line, shortfall = ladder.result.line, ladder.result.shortfall
+        case, line, shortfall = ladder.case, ladder.line, ladder.shortfall
         found = replace(first, reason=first.reason + shortfall)
         if line is None:
             return found
-        scale, tolerance = (
-            scale_of(case, first.metric),
-            line.tolerance(ladder.within, len(self.pairs)),
-        )
+        scale = case.scale_of(first.metric)
+        tolerance = line.tolerance(ladder.within, len(self.pairs))
         found = replace(
             _with_tolerance(case, found, tolerance * scale),
             limit=first.theory + (line.intercept - 1) * scale,
@@ -148,29 +142,45 @@ class Comparison:
         return found if shortfall else replace(found, verdict=AGREE, reason="")
 
 
-def scale_of(case: Case, metric: str) -> float:
-    """The limit's own size. One that is 0 takes a tenth of the whole that it is a part of."""
-    claimed = case.theory_at_size | case.claimed_at_size
-    if abs(claimed[metric]) > case.rounding:
-        return abs(claimed[metric])
-    whole = abs(claimed.get(METRICS[metric].part_of or metric, 0.0))
-    return (whole if whole > case.rounding else case.at_size.response_variance or 1.0) / 10
+def _at_size(first: Judgement, doubling: Doubling) -> Judgement:
+    case, gap, within = doubling.case, doubling.gap, doubling.within
+    found = replace(first, reason=first.reason + doubling.shortfall)
+    if gap is None or doubling.measured is None:
+        return found
+    estimate, scale = doubling.estimate(doubling.measured), case.scale_of(first.metric)
+    found = replace(found, simulation=estimate.mean, se=estimate.error)
+    if gap.is_within(within):
+        return replace(_with_tolerance(case, found, within * scale), verdict=AGREE, reason="")
+    found = _with_tolerance(case, found, gap.tolerance(within) * scale)
+    if not gap.is_settled(within):
+        return found
+    off = f"{found.simulation:.4g}, against {found.theory:.4g}"
+    reason = f"at n = {case.population.n:,} the simulation is {off}"
+    return replace(found, verdict=DISAGREE, reason=reason)
 
 
 def _has_first_look(case: Case) -> bool:
-    """The allowance is known only where our own theory holds."""
-    return not case.why_no_limit
+    """The allowance is for a limit that our own theory covers. A formula for one size gets none."""
+    return not case.why_no_limit and not _is_formula_at_size(case)
+
+
+def _is_formula_at_size(case: Case) -> bool:
+    return case.at == "size" and case.settings["formula"] is not None
 
 
 def _why_not_judged(case: Case, metric: str) -> str:
+    rounds = ROUNDS_TO_THRESHOLD + ("; raise n" if case.at == "limit" else "")
     if not case.claimed_at_size:
-        return case.why_no_limit or ROUNDS_TO_THRESHOLD
+        return case.why_no_limit or rounds
+    if metric not in case.measured_metrics:
+        return f"the fit that best came to has no {metric}"
     if reason := why_tails_are_too_heavy(case, metric):
         return reason
     if metric not in case.claimed_at_size:
-        return f"the theory has no {metric} for this case"
-    if math.isinf(case.claimed_at_size[metric]) or allowance_of(case) == math.inf:
-        return ROUNDS_TO_THRESHOLD if abs(case.excess) > 1e-12 else AT_THRESHOLD
+        return case.why_not_claimed(metric)
+    is_at_threshold = allowance_of(case) == math.inf and not _is_formula_at_size(case)
+    if math.isinf(case.claimed_at_size[metric]) or is_at_threshold:
+        return rounds if abs(case.excess) > 1e-12 else AT_THRESHOLD
     return ""
 
 
@@ -182,6 +192,8 @@ def _with_tolerance(case: Case, found: Judgement, tolerance: float) -> Judgement
 
 def _advice(case: Case, look: FirstLook) -> str:
     """The larger cause of too wide a tolerance, and the n or reps that would settle it."""
+    if look.needs_more_rows and case.at == "size":  # another n would be another problem
+        return f"{cause_of_allowance(case)}; give within, to measure the gap at this size"
     if look.needs_more_rows:
         growth = look.growth_needed()
         remedy = f"n = {rounded_up(growth * case.population.n)}"

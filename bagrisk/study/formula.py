@@ -1,16 +1,19 @@
 """A user's own formula for the limit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from inspect import Parameter
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from bagrisk.errors import suggestion
+from bagrisk.errors import InputError, suggestion
+from bagrisk.limits.optimum import tuned
 from bagrisk.metrics import METRICS
-from bagrisk.model.scenario import Scenario
+from bagrisk.model.arrays import Array, Frozen
+from bagrisk.model.scenario import Population, Scenario
+from bagrisk.model.signals import GivenSignal, TopSignal
 from bagrisk.spec.values import Fields, Settings
 from bagrisk.user_code import UserCode
 
@@ -36,6 +39,38 @@ def evaluate_formula(formula: UserCode, settings: Settings, scenario: Scenario) 
     return {name: _checked(formula, name, value, scenario) for name, value in metrics.items()}
 
 
+def tuned_by_formula(
+    formula: UserCode, settings: Settings, scenario: Scenario, names: Collection[str]
+) -> Scenario:
+    """The scenario with the named settings where the formula is least.
+
+    A formula seldom holds over a whole range. Where it fails, or is negative, it has no value.
+    """
+
+    def value(point: Scenario) -> float:
+        try:
+            found = _minimised(formula, evaluate_formula(formula, settings, point))
+        except InputError:
+            return math.inf
+        return found if found >= 0 else math.inf
+
+    best = tuned(scenario, names, value)
+    if _minimised(formula, evaluate_formula(formula, settings, best)) < 0:
+        raise formula.error(f"it is negative at every {' and '.join(names)}, so none is best")
+    return best
+
+
+def _minimised(formula: UserCode, metrics: Mapping[str, float]) -> float:
+    """The risk; or what stands for it in a formula that does not give one."""
+    if "risk" in metrics:
+        return metrics["risk"]
+    if {"bias", "variance"} <= metrics.keys():
+        return metrics["bias"] + metrics["variance"]
+    if len(metrics) == 1:
+        return next(iter(metrics.values()))
+    raise formula.error("best minimises the risk, so return that, or just one other metric")
+
+
 def _arguments(settings: Settings, scenario: Scenario) -> dict[str, Any]:
     """Every setting, with numbers in place of `best`. What is slow or may fail is a function."""
     population, estimator = scenario.population, scenario.estimator
@@ -46,16 +81,33 @@ def _arguments(settings: Settings, scenario: Scenario) -> dict[str, Any]:
     if population.features is not None:
         ratios["width"] = population.features.width
     arguments |= {name: np.float64(value) for name, value in ratios.items()}
+    # These two grow with the case, when it is judged at larger sizes.
+    if isinstance(signal := population.signal, TopSignal):
+        arguments["signal"] = {"top": signal.count}
+    elif isinstance(signal, GivenSignal) and isinstance(arguments["signal"], np.ndarray):
+        arguments["signal"] = signal.coefficients.array
     return arguments | {
         "n": population.n,
         "d": lambda: population.d,
-        "eigenvalues": lambda: population.covariance.eigenvalues(population.d).copy(),
+        "eigenvalues": lambda: _eigenvalues(population),
     }
 
 
+def _eigenvalues(population: Population) -> Array:
+    """Those of a training row's covariance. With a profile, that is the mean over its classes."""
+    if population.profile is not None:
+        return np.array(population.profile.shares) @ population.profile.variances
+    return population.covariance.eigenvalues(population.d).copy()
+
+
 def _plain(value: object) -> object:
+    """As the user gave it. An array is read-only."""
+    if isinstance(value, Frozen):
+        return value.array
     if isinstance(value, Fields):
-        return dict(value)
+        fields = {name: _plain(item) for name, item in value.items()}
+        is_bare_array = len(fields) == 1 and isinstance(fields.get("file"), np.ndarray)
+        return fields["file"] if is_bare_array else fields
     return str(value) if isinstance(value, UserCode) else value
 
 

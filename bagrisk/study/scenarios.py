@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from bagrisk.errors import SettingError
 from bagrisk.estimator.user_member import UserMember
-from bagrisk.limits.optimum import tuned
 from bagrisk.model.activations import ACTIVATIONS, Activation, Polynomial
 from bagrisk.model.covariances import Explicit
 from bagrisk.model.features import RandomFeatures
@@ -23,7 +22,7 @@ from bagrisk.spec.values import BEST, Settings, lookup
 from bagrisk.study.inputs import Inputs, normalised
 from bagrisk.user_code import UserCode
 
-UNTUNED = 0.5  # stands in for `best` until `with_best`; every tunable setting allows it
+UNTUNED = 0.5  # stands in for `best` until it is tuned; every tunable setting allows it
 Part = TypeVar("Part")
 
 
@@ -36,10 +35,6 @@ def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
     estimator = _filled(Estimator, settings, sampling=sampling, objective=objective, loss=loss)
     r = population.signal.length if isinstance(population.signal, GivenSignal) else settings["r"]
     return _filled(Scenario, settings, population=population, estimator=estimator, r=r)
-
-
-def with_best(scenario: Scenario, settings: Settings) -> Scenario:
-    return tuned(scenario, {name for name in TUNABLE if settings[name] == BEST})
 
 
 def sampling_of(value: Any, theta: float) -> Sampling:

@@ -1,14 +1,13 @@
 """One case at other sizes, with n, d and m growing together."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from bagrisk.errors import InputError
 from bagrisk.limits.feature_gap import feature_gap, unfitted_mean
-from bagrisk.model.covariances import Explicit
 from bagrisk.model.losses import LOGISTIC, SQUARED
-from bagrisk.model.signals import GivenSignal
 from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import BEST, changed, lookup
 from bagrisk.study.allowance import allowance_of, count_variance
@@ -17,18 +16,20 @@ from bagrisk.verdicts.extrapolation import largest_next_order
 
 LEAST_ROWS = 48
 LEAST_COUNT = 8  # of columns, of features, and of rows in a bag
-MOST_DOUBLINGS = 20
+LEAST_IN_BLOCK = 4
+MOST_DOUBLINGS, MOST_CANDIDATES = 20, 1000
 
 
 class Sizes:
     """The case at a least size, and at that size doubled any number of times.
 
-    A size that a file fixes is the least, and is doubled by repeating the file's contents. Without
-    a formula to absorb the rounding of d and θn, the least size is one where they hardly round.
+    A size that a file fixes is the least, and is doubled by repeating the file's contents. Unless
+    our theory is there to absorb the rounding of d, θn and the blocks, the least size is one where
+    they round by little beside the share `within`.
     """
 
-    def __init__(self, case: Case, *, has_formula: bool) -> None:
-        self.case, self.has_formula = case, has_formula
+    def __init__(self, case: Case, *, has_formula: bool, within: float = 0.02) -> None:
+        self.case, self.has_formula, self.within = case, has_formula, within
         self._doubled: dict[int, Case] = {}
 
     def doubled(self, times: int) -> Case:
@@ -36,17 +37,17 @@ class Sizes:
             self._doubled[times] = self._least.repeated(2**times)
         return self._doubled[times]
 
-    def first_useful(self, metric: str, within: float) -> int:
+    def first_useful(self, metric: str) -> int:
         """The fewest doublings at which the term in 1/n should be small enough. It is a guess."""
         # An allowance is at least twice the term itself, and far more for a large ensemble.
-        largest = 3 * math.sqrt(largest_next_order(within))
+        largest = 3 * math.sqrt(largest_next_order(self.within))
         for times in range(MOST_DOUBLINGS):
             case = self.doubled(times)
             is_small = case.population.n < self.case.population.n
             if is_small and case.refusal and not self.case.refusal:  # a signal on too few columns
                 continue
             term = max(allowance_of(case) or 0.0, feature_gap(case.scenario))
-            is_settled = term <= largest and _share_of_mean(case, metric) <= within / 2
+            is_settled = term <= largest and _share_of_mean(case, metric) <= self.within / 2
             if is_settled and not _may_lack_minimiser(case):
                 return times
             if times and not self.converges(times - 1):
@@ -65,13 +66,7 @@ class Sizes:
             k: case.value_used(k) for k in TUNABLE if case.settings[k] == BEST
         }
         top = lookup(case.settings, "signal.top")
-        is_fixed = (
-            population.profile is not None
-            or (population.features is not None and population.features.weight_profile is not None)
-            or isinstance(population.covariance, Explicit)
-            or isinstance(population.signal, GivenSignal)
-            or (top is not None and not self.has_formula)
-        )
+        is_fixed = population.is_fixed_by_file or (top is not None and not self.has_formula)
         if not is_fixed:
             changes["n"] = n = self._least_rows()
             changes |= {"gamma": population.gamma, "d": None}
@@ -86,15 +81,26 @@ class Sizes:
         return least
 
     def _least_rows(self) -> int:
-        ratios = self.case.scenario.ratios()
+        scenario, population = self.case.scenario, self.case.population
+        ratios = scenario.counts_per_row()
         least = max(LEAST_ROWS, math.ceil(LEAST_COUNT / min(ratios)))
-        if self.has_formula:
+        # A user's formula gets the rounded ratios too, but not the rounded shares of blocks.
+        has_blocks = len(population.group_shares) > 1
+        if self.has_formula and not (self.case.settings["formula"] and has_blocks):
             return least
+        smallest_block = min(filter(None, population.group_shares), default=1.0)
+        least = max(least, math.ceil(LEAST_IN_BLOCK / (smallest_block * population.gamma)))
 
         def rounding(n: int) -> float:
-            return round(max(abs(round(ratio * n) / (ratio * n) - 1) for ratio in ratios), 4)
+            sized = replace(scenario, population=replace(population, n=n))
+            return round(sized.rounding_of_counts(), 4)
 
-        return min(range(least, 2 * least), key=rounding)
+        candidates = range(least, 2 * least, math.ceil(least / MOST_CANDIDATES))
+        best = min(candidates, key=rounding)
+        while rounding(best) > self.within / 20 and candidates.stop < 8 * least:
+            candidates = range(candidates.stop, 2 * candidates.stop, 2 * candidates.step - 1)
+            best = min([best, *candidates], key=rounding)
+        return best
 
 
 def _may_lack_minimiser(case: Case) -> bool:

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 
 from bagrisk.execution.versions import source_digest
-from bagrisk.limits.optimum import LEAST_SHARE, LEAST_THETA
+from bagrisk.limits.tunable import LEAST_RATIO
 from bagrisk.model.samplings import SAMPLINGS
 from bagrisk.spec.cases import expand
 from bagrisk.spec.document import Spec
@@ -22,7 +22,7 @@ class Study:
         self.spec, inputs = spec, Inputs()
         self.cases = [Case(case, inputs) for case in expand(spec)]
         for case in self.cases:
-            lacking = [metric for metric in case.spec.judge if metric not in case.measured_metrics]
+            lacking = [metric for metric in case.spec.judge if not case.may_have(metric)]
             if lacking and case.is_simulated:
                 raise case.spec.place_of("judge").error(
                     f"for this case there is no {lacking[0]}; "
@@ -76,7 +76,9 @@ class Study:
 
     def _theory_notes(self) -> list[str]:
         """That some cases have no theory, with the first one's reason."""
-        reasons = [c.why_no_limit for c in self.cases if c.why_no_limit and not c.refusal]
+        # No one expects our theory to cover their own member.
+        cases = [case for case in self.cases if not case.settings["member"]]
+        reasons = [case.why_no_limit for case in cases if case.why_no_limit]
         return [f"No theory is given for {len(reasons)} case(s): {reasons[0]}."] if reasons else []
 
     def _boundary_notes(self) -> list[str]:
@@ -84,10 +86,10 @@ class Study:
         notes = []
         largest = sorted({kind.largest_theta for kind in SAMPLINGS.values()})
         for name, ends in {
-            "theta": (LEAST_THETA, *largest),
+            "theta": (LEAST_RATIO, *largest),
             "ridge": (0.0, math.inf),
             "lasso": (0.0, math.inf),
-            "column_share": (LEAST_SHARE, 1.0),
+            "column_share": (LEAST_RATIO, 1.0),
         }.items():
             found = [case.value_used(name) for case in self.cases if case.settings[name] == BEST]
             notes += [

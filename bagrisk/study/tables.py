@@ -25,7 +25,8 @@ def cases_table(cases: Sequence[Case]) -> pd.DataFrame:
 
 def theory_table(cases: Sequence[Case]) -> pd.DataFrame:
     table = results_table([(case, _limits(case)) for case in cases])
-    return table.assign(reason=[case.why_no_limit for case in cases])
+    reasons = [case.why_no_limit or "; ".join(case.withheld.values()) for case in cases]
+    return table.assign(reason=reasons)
 
 
 def simulation_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:

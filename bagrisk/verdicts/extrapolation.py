@@ -37,6 +37,7 @@ class Line:
     slope_se: float
     misfit: float  # in standard errors
     freedom: int  # of those errors
+    last_deviation: float  # of one replicate at the largest size
 
     @property
     def next_order(self) -> float:
@@ -49,7 +50,7 @@ class Line:
 
     def uncertainty(self, comparisons: int) -> float:
         """How far the true limit may lie from the intercept."""
-        return _quantile(self.freedom, comparisons) * self.intercept_se + self.next_order
+        return quantile(self.freedom, comparisons) * self.intercept_se + self.next_order
 
     def tolerance(self, within: float, comparisons: int) -> float:
         """No theory is faulted for under half of the share asked for, however sharp the line."""
@@ -58,7 +59,12 @@ class Line:
     def resolves(self, within: float, comparisons: int) -> bool:
         """Whether a theory that is off by that share, either way, would exceed the tolerance."""
         reach = -float(ndtri(MISS)) * self.intercept_se + self.next_order
-        return self.tolerance(within, comparisons) + reach <= _least_shift(within)
+        return self.tolerance(within, comparisons) + reach <= least_shift(within)
+
+    def passes_through(self, size: int, mean: float, error: float) -> bool:
+        """Whether the mean at a larger size lies on the line, as far as their errors can tell."""
+        miss = abs(mean - self.intercept - self.slope / size)
+        return miss <= BENT * math.hypot(error, self.intercept_se) + self.next_order + 1e-9
 
     def is_too_curved(self, within: float) -> bool:
         """Whether the sizes must go up, for a term in 1/n that is surely large, or for a bend."""
@@ -91,6 +97,7 @@ def fit_line(sizes: Sequence[int], samples: Sequence[Array], shared_error: float
         slope_se=float(deviations[1]) * sizes[0],
         misfit=float(np.linalg.norm((means - design @ solution) / scales)),
         freedom=min(map(len, samples)) - 1,
+        last_deviation=float(samples[-1].std(ddof=1)),
     )
 
 
@@ -106,8 +113,8 @@ def plan_reps(
 
     `deviations` and `costs` are those of one replicate. This is Neyman's allocation.
     """
-    spare = _least_shift(within) - 2 * min(next_order, 1.5 * largest_next_order(within))
-    wanted_se = 0.92 * spare / (_quantile(4 * LEAST_REPS, comparisons) - float(ndtri(MISS)))
+    spare = least_shift(within) - 2 * min(next_order, 1.5 * largest_next_order(within))
+    wanted_se = 0.92 * spare / (quantile(4 * LEAST_REPS, comparisons) - float(ndtri(MISS)))
     wanted_se = math.sqrt(max(wanted_se**2 - shared_error**2, wanted_se**2 / 9))
     weights = np.array([END_WEIGHTS[0], MIDDLE_WEIGHT, END_WEIGHTS[1]]) * deviations
     roots = np.sqrt(costs)
@@ -115,10 +122,11 @@ def plan_reps(
     return [max(math.ceil(count), LEAST_REPS) for count in reps]
 
 
-def _least_shift(within: float) -> float:
+def least_shift(within: float) -> float:
     """Of the intercept, for a theory that is too high by that share. One too low shifts it more."""
     return within / (1 + within)
 
 
-def _quantile(freedom: int, comparisons: int) -> float:
+def quantile(freedom: int, comparisons: int) -> float:
+    """z: Student's, for the `LEVEL` divided among the comparisons."""
     return -float(stdtrit(freedom, LEVEL / comparisons / 2))

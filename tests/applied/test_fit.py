@@ -18,6 +18,7 @@ from bagrisk.execution import workers
 from bagrisk.montecarlo.streams import Streams
 from tests.estimator.test_left_out import brute_force
 from tests.scenarios import ILL_CONDITIONED
+from tests.tolerances import rounding
 
 RESULTS = ["prediction", "line", "lower", "upper", "outside"]
 PLAIN = "--theta 1 --folds 0 --no-standardize"
@@ -148,7 +149,8 @@ def test_scores_that_ignore_units_are_shared_rightly():
     both, alone = (choose(x, y, Search(bags=[3], standardize=s)).scores for s in (None, True))
     assert any(score.ignores_units for score in both)
     standardised = [score.loo_error for score in both if score.candidate.standardize]
-    assert standardised == approx([score.loo_error for score in alone], rel=1e-9)
+    tolerance = rounding(np.linalg.cond(x) ** 2)  # of the raw columns' normal equations
+    assert standardised == approx([score.loo_error for score in alone], rel=tolerance)
 
 
 def test_the_folds_give_the_same_bits_on_two_workers(monkeypatch):

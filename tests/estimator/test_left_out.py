@@ -10,6 +10,7 @@ from bagrisk.estimator.ensemble import bagged_coefficients
 from bagrisk.estimator.left_out.regression import Draw, Regression
 from bagrisk.model.members import Member
 from tests.scenarios import EVERY_SAMPLING
+from tests.tolerances import rounding
 
 ROW_SAMPLINGS = [sampling for sampling in EVERY_SAMPLING if not sampling.mixes_rows]
 
@@ -43,11 +44,20 @@ def brute_force(x, y, groups, members, ridge, intercept):
 
 def check(fit, x, y, groups, members, ridge, intercept):
     coefficients, level, left_out = brute_force(x, y, groups, members, ridge, intercept)
-    assert fit.left_out_residuals == approx(left_out, abs=1e-8 * np.abs(left_out).max())
-    assert np.mean(fit.left_out_residuals**2) == approx(np.mean(left_out**2), rel=1e-8)
-    assert fit.coefficients == approx(coefficients, abs=1e-8 * np.abs(coefficients).max() or 1e-15)
-    assert fit.residuals == approx(y - x @ coefficients - level, abs=1e-7)
-    assert fit.intercept == approx(level, rel=1e-7)
+    # Eight digits, unless a bag is so ill-conditioned that another BLAS could cost them.
+    condition = max(gram_condition(x, member[groups], intercept) for member in members)
+    error = np.clip(rounding(condition), 1e-8, 1e-6)
+    assert fit.left_out_residuals == approx(left_out, abs=error * np.abs(left_out).max())
+    assert np.mean(fit.left_out_residuals**2) == approx(np.mean(left_out**2), rel=error)
+    assert fit.coefficients == approx(coefficients, abs=error * np.abs(coefficients).max() or 1e-15)
+    assert fit.residuals == approx(y - x @ coefficients - level, abs=10 * error)
+    assert fit.intercept == approx(level, rel=10 * error)
+
+
+def gram_condition(x, weights, intercept):
+    rows = np.sqrt(weights)[:, None] * np.c_[x, np.ones((len(x), int(intercept)))]
+    values = np.linalg.svd(rows, compute_uv=False)
+    return (values[0] / values[values > 1e-9].min(initial=np.inf)) ** 2
 
 
 def fitted(x, y, groups, members, ridge, intercept):
@@ -152,4 +162,5 @@ def test_a_very_tall_table_keeps_its_accuracy_in_single_precision():
     fit = fitted(x, y, np.arange(4000), [np.ones(4000)], 0, True)
     basis = np.linalg.qr(np.c_[np.ones(4000), x])[0]
     exact = (y - basis @ (y @ basis)) / (1 - (basis**2).sum(axis=1))
-    assert fit.left_out_residuals == approx(exact, rel=1e-8)
+    # Only a leverage under 0.01 is found in single precision.
+    assert fit.left_out_residuals == approx(exact, rel=rounding(0.01, np.float32))

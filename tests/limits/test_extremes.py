@@ -11,6 +11,7 @@ from pytest import approx
 from bagrisk.model.covariances import Blocks
 from bagrisk.model.signals import BlockSignal
 from tests.scenarios import EVERY_SAMPLING, blocks, limits
+from tests.tolerances import rounding
 
 
 def in_sixty_digits(gamma, theta, t, ridge, bags):
@@ -53,7 +54,7 @@ def test_against_sixty_digit_arithmetic(gamma, t, ridge, bags):
 
 
 def test_a_millionth_from_the_threshold():
-    assert limits(0.600001, 0.6)["risk"] == approx(600_000, rel=1e-9)
+    assert limits(0.600001, 0.6)["risk"] == approx(600_000, rel=rounding(1e6))
 
 
 def test_at_the_threshold():

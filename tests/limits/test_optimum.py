@@ -6,10 +6,19 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from bagrisk.limits.optimum import LEAST_THETA, with_best_ridge, with_best_theta
+from bagrisk.limits.optimum import tuned
 from bagrisk.limits.theory import limit_of
+from bagrisk.limits.tunable import LEAST_RATIO
 from bagrisk.model.signals import BlockSignal
 from tests.scenarios import blocks, features, limits, scenario
+
+
+def with_best_ridge(found):
+    return tuned(found, {"ridge"})
+
+
+def with_best_theta(found, best_ridge=False):
+    return tuned(found, {"theta", "ridge"} if best_ridge else {"theta"})
 
 
 def risk(found):
@@ -34,7 +43,7 @@ def test_the_best_ridge_follows_the_scale_of_the_rows(scale):
 def test_optima_at_the_boundary():
     assert with_best_ridge(scenario(2, r=0)).estimator.ridge == inf
     assert with_best_ridge(scenario(0.3, sigma=0)).estimator.ridge == 0
-    assert with_best_theta(scenario(2, r=0)).estimator.sampling.theta == LEAST_THETA
+    assert with_best_theta(scenario(2, r=0)).estimator.sampling.theta == LEAST_RATIO
     assert with_best_theta(scenario(0.2, r=5)).estimator.sampling.theta == 1
 
 

@@ -12,6 +12,7 @@ from bagrisk.errors import RunError
 from bagrisk.model.arrays import Frozen
 from bagrisk.model.covariances import Explicit
 from tests.scenarios import EVERY_SAMPLING, blocks, features, limits, mnist, profile
+from tests.tolerances import rounding
 
 VARIANCES = np.repeat([3.0, 1.0, 0.01, 0.0], 30)
 
@@ -28,12 +29,12 @@ def test_one_class_is_the_linear_model(sampling, n, ridge):
         settings = {"sampling": sampling, "n": n, "ridge": ridge, "bags": bags, "r": 2}
         found = limits(profile=profile([VARIANCES]), **settings)
         linear = limits(120 / n, covariance=Explicit(Frozen(VARIANCES)), **settings)
-        assert found == approx(shared(found, linear), rel=1e-8, abs=1e-25)
+        assert found == approx(shared(found, linear), rel=rounding(1e6), abs=1e-25)
 
 
 def test_a_millionth_from_the_threshold():
     found = limits(profile=profile(np.ones((1, 6))), n=6 / 0.600001)
-    assert found["risk"] == approx(600_000, rel=1e-8)
+    assert found["risk"] == approx(600_000, rel=rounding(1e6))
 
 
 @pytest.mark.parametrize("with_features", [None, features(1.5, "cube"), features(0.4, "relu")])

@@ -4,6 +4,7 @@ from pytest import approx
 from bagrisk.model.scenario import Population
 from bagrisk.montecarlo.columns import SharedColumns
 from bagrisk.montecarlo.streams import Streams
+from tests.tolerances import rounding
 
 
 def test_every_width_has_its_own_gram_matrix_and_the_leading_columns():
@@ -11,4 +12,4 @@ def test_every_width_has_its_own_gram_matrix_and_the_leading_columns():
     designs = [columns.design(d) for d in (1, 5, 6, 6, 7, 12, 23, 30)]
     for design in designs:
         assert np.array_equal(design.matrix, designs[-1].matrix[:, : design.d])
-        assert design.gram == approx(design.matrix @ design.matrix.T, abs=1e-13)
+        assert design.gram == approx(design.matrix @ design.matrix.T, abs=rounding(40))

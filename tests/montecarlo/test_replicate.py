@@ -109,7 +109,9 @@ def test_the_other_metrics_follow_their_definitions():
     assert values["train_error"] == approx(np.mean((y - x @ fit) ** 2))
     assert values["norm2"] == approx(norm2)
     assert values["ridge_distance2"] == approx(np.sum((fit - ridge) ** 2) / 4)
-    attack = 0.09 * norm2 + 0.6 * np.sqrt(2 / np.pi * norm2 * risk)
+    # Each fit has its own norm, and on a Gaussian row its own mean absolute error.
+    errors = np.linalg.norm(fit - 2 * sample.test_truth[:, :4], axis=0) * np.sqrt(2 / np.pi)
+    attack = 0.09 * norm2 + 0.6 * np.mean(np.linalg.norm(fit, axis=0) * errors)
     assert values["adversarial_risk"] == approx(risk + attack)
 
 

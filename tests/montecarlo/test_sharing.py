@@ -25,7 +25,7 @@ MEMBER = UserMember(UserCode("shrunk", lambda X, y, weights: X.T @ (weights * y)
 CLASSES = profile(np.arange(1.0, 49).reshape(2, 24))
 # Another value for every field. A field that is added must be given one here.
 OTHER = {
-    Trial: {"equivalent_ridge": 0.9, "seed": 1, "draws": 5, "exact": True},
+    Trial: {"equivalent_ridge": 0.9, "seed": 1, "draws": 5, "exact": True, "most_members": 2},
     Scenario: {"r": 2.0, "sigma": 0.5, "delta": 0.3},
     Estimator: {
         "sampling": Bernoulli(0.8),

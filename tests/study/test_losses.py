@@ -96,8 +96,8 @@ def test_no_minimiser_is_refused_before_anything_is_simulated():
 
 def test_the_sizes_start_where_no_bag_is_separable():
     case = _study("compare", SMALL | LABELS | {"gamma": 0.1}, {}).cases[0]
-    sizes = Sizes(case, has_formula=True)
-    assert sizes.doubled(sizes.first_useful("risk", 0.05)).population.n > 400
+    sizes = Sizes(case, has_formula=True, within=0.05)
+    assert sizes.doubled(sizes.first_useful("risk")).population.n > 400
 
 
 @pytest.mark.parametrize("noise", [Student(1), Student(3), Student(200), Outliers(0.1, 10)])

@@ -81,7 +81,7 @@ def test_a_large_term_in_one_over_n_is_no_false_alarm():
 def test_classes_on_separate_columns_are_no_false_alarm(tmp_path):
     np.save(path := tmp_path / "blocks.npy", np.kron(np.eye(10), np.ones(5)))
     row = bagrisk.compare(
-        n=150, profile={"file": path}, sampling="none", bags=1, reps=400, budget=99
+        n=150, profile={"file": path}, sampling="none", bags=1, reps=400, budget=99, at="limit"
     ).iloc[0]
     # Ten separate fits of 5 columns on 15 rows, whose exact variance is d/(n − d − 1).
     assert row["theory"] == approx(5 / 10)

@@ -75,7 +75,7 @@ def test_a_gross_error_is_caught_even_over_budget(miscalculate):
     ],
 )
 def test_what_cannot_be_resolved_ends_quickly(settings, reason):
-    row = bagrisk.compare(theta=0.5, bags=1, within=0.02, **settings).iloc[0]
+    row = bagrisk.compare(theta=0.5, bags=1, within=0.02, at="limit", **settings).iloc[0]
     assert row["verdict"] == "inconclusive"
     assert re.search(reason, row["reason"])
 

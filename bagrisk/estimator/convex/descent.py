@@ -7,6 +7,7 @@ That is quick, but need not converge: whatever it leaves goes on to `newton.py`.
 import numpy as np
 
 from bagrisk.estimator.convex.problem import Problems, shrink
+from bagrisk.estimator.work import count
 from bagrisk.model.arrays import Array
 
 STEPS_PER_CHECK = 3
@@ -35,6 +36,7 @@ def descend(
                 left = np.flatnonzero(~is_done)
                 problems, working, current = problems.chosen(left), working[left], current[left]
                 gradients, lengths, excess = gradients[left], lengths[left], excess[left]
+        _count_step(problems)
         moved = current - lengths * gradients
         if problems.lasso > 0:
             excess = EASING * excess * (excess > 0.01 * problems.lasso)
@@ -49,6 +51,14 @@ def descend(
             lengths = _ratio(np.vecdot(move, change), np.vecdot(change, change), lengths)
         current, gradients = moved, new_gradients
     return found, steps
+
+
+def _count_step(problems: Problems) -> None:
+    """X is read twice for all the problems, and multiplied twice for each."""
+    (n, d), width = problems.features.shape, problems.features.itemsize
+    count(constant=2.5e6, quadratic=3 * width * n * d, shared=True)
+    many = len(problems.weights)
+    count(linear=many * 40 * width * (n + d), quadratic=many * width * n * d / 2)
 
 
 def _first_lengths(problems: Problems, gradients: Array) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from bagrisk.errors import RunError
 from bagrisk.estimator.cholesky import add_to_diagonal, block, factorise, solve
 from bagrisk.estimator.convex.problem import Problems
+from bagrisk.estimator.work import count
 from bagrisk.model.arrays import Array, Indices
 
 DAMPING = 1e-10  # of the mean curvature, so that a flat direction has a long step, but a step
@@ -34,10 +35,15 @@ class Hessian:
         self._columns = columns if curvatures.all() else columns.compress(curvatures > 0, axis=1)
         is_narrow = len(columns) <= 1.5 * self._columns.shape[1]
         self._gram = self._columns @ self._columns.T if is_narrow else None
+        count(quadratic=100 * columns.size, cubic=is_narrow * len(columns) * self._columns.size)
 
     def newton_step(self, slopes: Array, free: Indices) -> Array:
         """It moves only the `free` coefficients. Few rows are solved through ZZᵀ instead."""
         step, downhill, rows = np.zeros_like(slopes), -slopes[free], self._columns.shape[1]
+        side = len(free) if self._gram is not None else min(len(free), rows)
+        products = 0 if self._gram is not None else side * len(free) * rows
+        entries = 100 * side**2 + 60 * self.problem.features.size
+        count(constant=6e6, quadratic=entries, cubic=products + 2 * side**3 / 3)
         if not (rows and len(free)):
             step[free] = downhill / self.ridge
         elif self._gram is not None:

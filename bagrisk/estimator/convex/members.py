@@ -16,6 +16,7 @@ from bagrisk.estimator.convex.newton import solve_by_newton
 from bagrisk.estimator.convex.problem import CERTIFIED, Problems
 from bagrisk.estimator.design import Design
 from bagrisk.estimator.ensemble import nested_ensembles
+from bagrisk.estimator.work import count
 from bagrisk.model.arrays import Array
 from bagrisk.model.losses import LOGISTIC, SQUARED, Loss
 from bagrisk.model.members import Member
@@ -57,17 +58,17 @@ class ConvexObjective(Objective):
 
         def fit(x: Array, y: Array, weights: Array, masks: Array | None = None) -> Array:
             """From weights (B, n) and masks (B, d) to coefficients (B, d, k)."""
-            count, k = len(weights), y.shape[1]
+            size, k = len(weights), y.shape[1]
             problems = Problems(
                 x,
-                np.tile(y.T, (count, 1)),
+                np.tile(y.T, (size, 1)),
                 weights.repeat(k, axis=0) / n,
                 self.loss,
                 ridge,
                 self.lasso / math.sqrt(d),
                 None if masks is None else masks.repeat(k, axis=0),
             )
-            return solve_all(problems).reshape(count, k, -1).transpose(0, 2, 1)
+            return solve_all(problems).reshape(size, k, -1).transpose(0, 2, 1)
 
         while batch := list(islice(waiting, MEMBERS_AT_ONCE)):
             if batch[0].sketch is None and batch[0].column_sketch is None:
@@ -92,12 +93,14 @@ def solve_all(problems: Problems) -> Array:
     """The minimisers (J, d), each certified by its optimality conditions; or a `RunError`."""
     features = problems.features
     n, d = features.shape
+    count(constant=1e7, quadratic=150 * n * d, shared=True)
     if d == 0:
         return np.zeros((len(problems.weights), 0))
     if problems.ridge == problems.lasso == 0:
         _refuse_if_wide(problems)
     # Without a lasso, X = LQᵀ may be replaced by the n × n triangle L, and then b = Qz.
     if problems.lasso == 0 and problems.masks is None and d > 1.5 * n:
+        count(cubic=n * n * (d + n), shared=True)
         factor = factorise((features @ features.T).T)
         if factor is not None:
             triangle = np.tril(factor)

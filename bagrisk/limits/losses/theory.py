@@ -25,7 +25,6 @@ class LossTheory(Theory):
         ["loss", "lasso", "response", "noise", "column_share", "column_sampling"]
     )
     model = frozenset(["loss", "lasso", "response"])
-    accuracy = 1e-7
 
     def objections(self, scenario: Scenario) -> list[Refusal]:
         if objections := super().objections(scenario):
@@ -53,6 +52,9 @@ class LossTheory(Theory):
             for setting, (applies, what) in uncovered.items()
             if applies
         ]
+
+    def is_slow(self, scenario: Scenario) -> bool:
+        return True
 
     def why_undefined(self, scenario: Scenario) -> str:
         estimator = scenario.estimator

@@ -1,0 +1,42 @@
+"""The work that one verdict may spend."""
+
+import math
+
+from bagrisk.montecarlo.cost import OPERATIONS_PER_SECOND, operations
+from bagrisk.montecarlo.probe import measured_operations
+from bagrisk.study.measuring import Request, merged
+from bagrisk.verdicts.first_look import rounded_up
+
+MOST_REPS = 2_000_000
+
+
+class Budget:
+    """So many `seconds` of one core, and the replicates that have been asked for."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._spent: Request = {}
+
+    def spend(self, request: Request) -> None:
+        self._spent = merged([self._spent, request])
+
+    def allows(self, request: Request) -> bool:
+        return self.seconds_with(request) <= self.seconds
+
+    def seconds_with(self, request: Request) -> float:
+        """Of all that has been asked for, with this request too."""
+        total, correction = 0.0, 1.0
+        reps = merged([self._spent, request])
+        for trial in sorted(reps, key=lambda trial: trial.scenario.population.n):
+            rough = operations([trial])
+            if total <= self.seconds:  # beyond that, even a probe would be waste
+                correction = measured_operations(trial) / rough
+            total += reps[trial] * rough * correction / OPERATIONS_PER_SECOND
+        if sum(request.values()) > MOST_REPS:
+            return max(math.nextafter(self.seconds, math.inf), total)
+        return total
+
+    def advice(self, request: Request, factor: float = 1.0) -> str:
+        """The budget that would pay for that multiple of the request, with some to spare."""
+        seconds = rounded_up(max(1.3 * factor * self.seconds_with(request), 1.0))
+        return f"going on would take about budget = {seconds:,} seconds of one core"

@@ -1,0 +1,103 @@
+"""Simulating in rounds until one metric of one case is known well enough.
+
+Every choice follows from the replicates and from counts of operations, so the result is the same
+on any number of workers.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+
+from bagrisk.execution.runner import Runner
+from bagrisk.metrics import METRICS
+from bagrisk.model.arrays import Array
+from bagrisk.montecarlo.trial import FEW_MEMBERS, Trial, draws_for
+from bagrisk.study.budget import Budget
+from bagrisk.study.case import Case
+from bagrisk.study.estimates import rare_outliers
+from bagrisk.study.measuring import Request, merged
+
+# A seed is at most 1e15, so these streams are no case's own: a first look is never reused.
+PILOT_SEEDS, MAIN_SEEDS = 2 * 10**15, 4 * 10**15
+USUAL_SCATTER = 0.5  # of one replicate, times 1/√n, for a forecast before any is run
+BUDGET = 600.0  # seconds of one core, for each verdict
+
+Values = dict[Trial, Array]
+Rounds = Generator[Request, Values, None]
+
+
+class Refinement(ABC):
+    """It resolves a relative error of `within`, for at most `budget` seconds of one core.
+
+    If it `judges`, the metric is taken relative to the theory, in a run of so many `comparisons`.
+    `shortfall` says why the result is not good enough, if it is not.
+    """
+
+    def __init__(
+        self,
+        case: Case,
+        metric: str,
+        within: float,
+        budget: float,
+        *,
+        judges: bool,
+        comparisons: int = 1,
+    ) -> None:
+        self.case = case.sharpened(metric, within / 20) if judges else case
+        self.metric, self.within, self.budget = metric, within, Budget(budget)
+        self.judges, self.comparisons = judges, comparisons
+        self.shortfall = ""
+
+    @abstractmethod
+    def guess(self) -> Request:
+        """What it is likely to ask for, before anything is known of the scatter."""
+
+    @abstractmethod
+    def rounds(self) -> Rounds:
+        """Ask for replicates, and be sent their values."""
+
+    def _trial(self, case: Case, seeds: int = MAIN_SEEDS) -> Trial:
+        """It is made for the mean alone: with many responses, and few members."""
+        trial = replace(case.trial, seed=seeds + case.trial.seed)
+        if self._few_members_will_do() and trial.members > FEW_MEMBERS:
+            trial = replace(trial, most_members=FEW_MEMBERS)
+        return replace(trial, draws=draws_for(trial.scenario, many_for=trial.members))
+
+    def _few_members_will_do(self) -> bool:
+        # The distance to ridge is just the members' own scatter, which few would measure badly.
+        if self.metric == "ridge_distance2":
+            return False
+        # On Gaussian rows the others are functions of such means, whose bias falls as 1/n.
+        vanishes = self.case.at == "limit" and self.case.population.entries == "gaussian"
+        return METRICS[self.metric].by_pairs or vanishes
+
+    def _least_reps(self, case: Case) -> int:
+        """0, unless outliers that matter are so rare that a few replicates would show none.
+
+        Then it is enough to draw so many that their share of the noise is known to `within`/7.
+        """
+        share, chance = rare_outliers(case, self.metric)
+        each = chance * case.population.n * self._trial(case).draws
+        if share < self.within / 4 or each >= 1:
+            return 0
+        # The square of a normal outlier has a root mean square of √3 times its mean.
+        return math.ceil(max(30, 3 * (7 * share / self.within) ** 2) / each)
+
+    def _theory_error(self, case: Case) -> float:
+        """As a share of the scale."""
+        return case.claim_error(self.metric) / case.scale_of(self.metric) if self.judges else 0.0
+
+
+def refine_all(refinements: Sequence[Refinement], runner: Runner) -> None:
+    """All go on together, a round at a time, so that they share the workers and the replicates."""
+    generators = [refinement.rounds() for refinement in refinements]
+    requests = {rounds: request for rounds in generators if (request := next(rounds, None))}
+    values: Values = {}
+    while requests:
+        values |= runner.replicates(merged(list(requests.values())), known=values)
+        for rounds in list(requests):
+            try:
+                requests[rounds] = rounds.send(values)
+            except StopIteration:
+                del requests[rounds]
