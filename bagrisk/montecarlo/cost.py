@@ -18,7 +18,7 @@ OPERATIONS_PER_SECOND = 3e10  # of the one core that a budget speaks of
 # Work that is not a matrix product, in floating-point operations of about the same duration.
 OPERATIONS_PER_DRAW = 400
 OPERATIONS_PER_MEMBER = 3e6
-OPERATIONS_PER_TRIAL = 1e7
+OPERATIONS_PER_TRIAL = 2e7
 OPERATIONS_PER_CALL = 2e7  # of a user's function
 OPERATIONS_PER_DESCENT = 1.5e8  # Python's share of a few dozen gradient steps
 SMALL_SOLVE_SLOWDOWN = 2

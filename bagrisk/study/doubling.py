@@ -7,10 +7,7 @@ from bagrisk.execution.runner import bytes_per_worker
 from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study.estimates import (
-    DOMINATED,
-    NEGATIVE,
     NOT_LINEAR,
-    RARE_EVENT,
     RARE_OUTLIERS,
     Estimate,
     estimate_of,
@@ -21,7 +18,6 @@ from bagrisk.study.refinement import USUAL_SCATTER, Refinement, Rounds
 from bagrisk.verdicts.at_size import Gap
 
 FIRST_REPS = 32
-MOST_DOUBTFUL_REPS = 1024  # a mean that is still no estimate after these is given up
 
 
 class Doubling(Refinement):
@@ -50,7 +46,7 @@ class Doubling(Refinement):
             self.measured = by_metric(values[trial][:reps])
             doubt = self._doubt(self.measured)
             self.gap = None if doubt else self._gap(self.measured[self.metric])
-            if doubt and (reps >= MOST_DOUBTFUL_REPS or not self._may_pass(doubt)):
+            if doubt and not self._may_dispel(doubt, case, reps):
                 self.shortfall = doubt
                 return
             if self.gap is not None and self.gap.is_settled(self.within):
@@ -71,10 +67,6 @@ class Doubling(Refinement):
         if (reason := self.estimate(measured).reason) or not self.judges:
             return reason
         return why_events_are_too_rare(self.case, self.metric, measured[self.metric])
-
-    def _may_pass(self, doubt: str) -> bool:
-        """Whether more replicates could dispel it."""
-        return doubt in (cause.format(self.metric) for cause in (DOMINATED, RARE_EVENT, NEGATIVE))
 
     def _gap(self, values: Array) -> Gap:
         """Without a theory, the mean stands in its place."""

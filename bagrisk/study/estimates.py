@@ -16,7 +16,7 @@ from bagrisk.montecarlo.summary import mean_and_error
 from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.case import Case
 from bagrisk.study.measuring import GIVEN_X
-from bagrisk.verdicts.tails import LEAST_EVENTS, is_dominated, may_miss_events
+from bagrisk.verdicts.tails import LEAST_EVENTS, is_dominated, is_mostly_zero
 
 TOO_NEAR = "bags: inf has no estimate this near the threshold; raise n, or give a finite bags"
 NEGATIVE = "bags: inf gave a negative {}, which is no estimate; raise reps"
@@ -112,12 +112,20 @@ def rare_outliers(case: Case, metric: str) -> tuple[float, float]:
 
 def why_events_are_too_rare(case: Case, metric: str, values: Array) -> str:
     """Why replicates that are nearly all 0 cannot refute a small theory; or nothing."""
-    scenario = case.scenario
+    is_rare = is_mostly_zero(values, case.rounding) and len(values) < reps_for_events(case, metric)
+    return RARE_EVENT.format(metric) if is_rare else ""
+
+
+def reps_for_events(case: Case, metric: str) -> float:
+    """So many replicates must show some that are not 0, if the theory is right.
+
+    That holds if none exceeds the metric's natural size.
+    """
+    scenario, expected = case.scenario, case.claimed_at_size[metric]
     size = 1.0 if metric in ("support", "error_rate") else scenario.response_variance
     if metric in ("norm2", "ridge_distance2"):
         size /= scenario.population.row_power
-    is_rare = may_miss_events(values, case.claimed_at_size[metric], size, case.rounding)
-    return RARE_EVENT.format(metric) if is_rare else ""
+    return LEAST_EVENTS * size / expected if expected > case.rounding else 0.0
 
 
 def _squares_noise(case: Case, metric: str) -> bool:

@@ -31,8 +31,9 @@ from bagrisk.verdicts.tails import is_dominated
 
 PILOT_REPS, LEAST_FURTHER_REPS = 16, 8
 MOST_FURTHER_COST = 10  # as a multiple of the work before it
-MOST_SETBACKS = 2  # lines that a further size refutes, or pilots that one replicate dominates
-NO_LIMIT = "the sizes up to n = {:,} approach no limit along a line in 1/n; try at: size"
+# It gives up after so many lines that are refuted, or pilots that one replicate dominates.
+MOST_SETBACKS = 2
+NO_LIMIT = "the sizes up to n = {:,} approach no limit along a line in 1/n (at: size needs none)"
 POWER_LAW = "a power law changes with d, and approaches no limit along a line in 1/n; use at: size"
 
 
@@ -73,27 +74,41 @@ class Ladder(Refinement):
         if self._has_no_limit:
             self.shortfall = POWER_LAW
             return
-        first, setbacks = self.sizes.first_useful(self.metric), list[str]()
-        while len(setbacks) < MOST_SETBACKS and not (obstacle := self._obstacle(first)):
+        first, setbacks = self.sizes.first_useful(self.metric), 0
+        while not (obstacle := self._obstacle(first)):
             cases = self._cases(first)
             pilot = yield from self._run(cases, self._pilot(cases))
             if any(np.isnan(sample).any() for sample in pilot):
                 self.shortfall = NOT_LINEAR.format(self.metric)
                 return
-            if is_dominated(pilot[-1], cases[-1].rounding):
-                setbacks.append(DOMINATED.format(self.metric))
-            # Sizes that do not promise are still tried if no larger ones can be.
-            elif not self._line(cases, pilot).is_too_curved(self.within) or self._obstacle(
-                first + 1
-            ):
+            self.shortfall = self._doubt(cases[-1:], pilot[-1:])
+            if self.shortfall == DOMINATED.format(self.metric):
+                setbacks += 1
+            elif self.shortfall or self._is_promising(first, pilot):
                 is_straight = yield from self._main_run(cases, pilot)
                 if is_straight and (yield from self._confirm(first)):
                     return
-                if self._needs_confirming:
-                    self.line = None
-                    setbacks.append(NO_LIMIT.format(self._largest_size(cases)))
+                setbacks += self._needs_confirming
+                self._reject_line(cases)
+            else:
+                setbacks += setbacks > 0
+                self._reject_line(cases)
+            if setbacks == MOST_SETBACKS:
+                return
             first += 1
-        self.shortfall = setbacks[-1] if setbacks else obstacle
+        self.shortfall = "; ".join(filter(None, [self.shortfall, obstacle]))
+
+    def _is_promising(self, first: int, pilot: list[Array]) -> bool:
+        """Sizes whose line bends are still tried, if no larger ones can be."""
+        is_curved = self._line(self._cases(first), pilot).is_too_curved(self.within)
+        return not is_curved or bool(self._obstacle(first + 1))
+
+    def _reject_line(self, cases: list[Case]) -> None:
+        """With a theory of ours, a line that bends is kept: it can still show a gross error."""
+        self.shortfall = ""
+        if self._needs_confirming:
+            largest = max(cases[-1].population.n, self.further.size if self.further else 0)
+            self.line, self.shortfall = None, NO_LIMIT.format(largest)
 
     @property
     def _has_no_limit(self) -> bool:
@@ -104,18 +119,20 @@ class Ladder(Refinement):
     def _needs_confirming(self) -> bool:
         return not self.judges or bool(self.case.why_no_limit)
 
-    def _largest_size(self, cases: list[Case]) -> int:
-        return max(cases[-1].population.n, self.further.size if self.further else 0)
-
     def _main_run(self, cases: list[Case], pilot: list[Array]) -> Generator[Request, Values, bool]:
         """False if the line bends, so that the sizes must go up."""
-        reps = self._plan_from(cases, pilot)
+        is_doubtful = self._doubt(cases[-1:], pilot[-1:])
+        reps = [LEAST_REPS] * len(cases) if is_doubtful else self._plan_from(cases, pilot)
         if not self.budget.allows(self._main(cases, reps)):
             reps = self._short(cases, reps)
         while True:
             samples = yield from self._run(cases, self._main(cases, reps))
             if doubt := self._doubt(cases, samples):
                 self.line, self.shortfall = None, doubt
+                is_hopeful = self._may_dispel(doubt, cases[0], max(reps))
+                reps = [4 * count for count in reps]
+                if is_hopeful and self.budget.allows(self._main(cases, reps)):
+                    continue
                 return True
             self.line = self._line(cases, samples)
             if self.line.is_too_curved(self.within):
@@ -150,7 +167,7 @@ class Ladder(Refinement):
             scatter = line.last_deviation / math.sqrt(2**doublings)
             wanted = (scatter / line.intercept_se) ** 2 if scatter else 0.0
             request = self._main([case], [max(math.ceil(wanted), LEAST_FURTHER_REPS)])
-            most = min(self.budget.seconds / 8, MOST_FURTHER_COST * self.budget.seconds_with({}))
+            most = min(self.budget.seconds, MOST_FURTHER_COST * self.budget.seconds_with({}))
             if self.budget.seconds_with(request) <= (
                 most if doublings > 1 else self.budget.seconds
             ):

@@ -15,12 +15,13 @@ from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.trial import FEW_MEMBERS, Trial, draws_for
 from bagrisk.study.budget import Budget
 from bagrisk.study.case import Case
-from bagrisk.study.estimates import rare_outliers
+from bagrisk.study.estimates import DOMINATED, NEGATIVE, RARE_EVENT, rare_outliers, reps_for_events
 from bagrisk.study.measuring import Request, merged
 
 # A seed is at most 1e15, so these streams are no case's own: a first look is never reused.
 PILOT_SEEDS, MAIN_SEEDS = 2 * 10**15, 4 * 10**15
 USUAL_SCATTER = 0.5  # of one replicate, times 1/√n, for a forecast before any is run
+MOST_DOUBTFUL_REPS = 1024  # a mean that is still no estimate after these is given up
 BUDGET = 600.0  # seconds of one core, for each verdict
 
 Values = dict[Trial, Array]
@@ -83,6 +84,13 @@ class Refinement(ABC):
             return 0
         # The square of a normal outlier has a root mean square of √3 times its mean.
         return math.ceil(max(30, 3 * (7 * share / self.within) ** 2) / each)
+
+    def _may_dispel(self, doubt: str, case: Case, reps: int) -> bool:
+        """Whether more replicates are worth trying, against that reason to doubt these."""
+        if doubt == RARE_EVENT.format(self.metric):
+            return reps_for_events(case, self.metric) <= MOST_DOUBTFUL_REPS
+        is_by_chance = doubt in (DOMINATED.format(self.metric), NEGATIVE.format(self.metric))
+        return is_by_chance and reps < MOST_DOUBTFUL_REPS
 
     def _theory_error(self, case: Case) -> float:
         """As a share of the scale."""

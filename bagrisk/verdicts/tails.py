@@ -21,12 +21,6 @@ def is_dominated(values: Array, floor: float) -> bool:
     return is_outlier and largest > DOMINANT_SHARE * (largest + sum(others))
 
 
-def may_miss_events(values: Array, expected: float, event_size: float, floor: float) -> bool:
-    """Whether nearly all the values are 0, and so few events would make up the `expected` mean.
-
-    An event is a replicate whose value is not 0, and is taken to be at most of `event_size`.
-    """
-    events = int((np.abs(values) > floor).sum())
-    if expected <= floor or events >= min(LEAST_EVENTS, len(values) / 2):
-        return False
-    return expected * len(values) < LEAST_EVENTS * event_size
+def is_mostly_zero(values: Array, floor: float) -> bool:
+    """Whether too few of the values differ from 0 to give their mean a standard error."""
+    return int((np.abs(values) > floor).sum()) < min(LEAST_EVENTS, len(values) / 2)

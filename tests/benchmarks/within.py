@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import process_time
 from unittest import mock
 
 import numpy as np
@@ -30,6 +30,12 @@ OWN_RATIO = [
     {"values": [0, 1, 4], "probabilities": [0.3, 0.5, 0.2]},
 ]
 COVARIANCES = ["identity", {"ar1": 0.7}, {"power_law": 1}, {"eigenvalues": [4, 0.5]}]
+LOSSES = {
+    "huber": {"loss": "huber", "noise": {"student": 3}},
+    "lasso": {"lasso": 0.3, "signal": {"sparse": 0.3}},
+    "logistic": {"loss": "logistic", "response": "logistic"},
+}
+OWN_METRICS = {"huber": ["norm2"], "lasso": ["support"], "logistic": ["error_rate", "log_loss"]}
 AWAY = 0.25  # the least margin of a setting that counts as away from the threshold
 BUDGET = 120  # seconds for each setting at within: 0.02
 
@@ -52,10 +58,21 @@ def draw_setting(rng, folder):
     }
     if setting["sampling"] in SAMPLINGS:
         setting["theta"] = round(rng.uniform(0.2, 0.95), 2)
-    kind = pick(*["linear"] * 6, "features", "profile")
+    kind = pick(*["linear"] * 4, "features", "profile", "columns", "columns", *LOSSES)
     if kind == "linear":
         setting["signal"] = pick("random", "random", {"top": 10})
         setting["judge"] = pick(*[setting["judge"]] * 4, "norm2", "ridge_distance2")
+    elif kind == "columns":
+        setting["column_share"] = round(rng.uniform(0.2, 0.9), 2)
+        setting["column_sampling"] = pick("subsample", "bernoulli", "orthogonal", "gaussian")
+        setting["covariance"] = pick("identity", COVARIANCES[-1])
+    elif kind in LOSSES:
+        if setting["sampling"] in ("orthogonal", "gaussian"):
+            setting["sampling"] = "subsample"
+        setting |= {"ridge": pick(0.05, 0.3), "covariance": pick("identity", COVARIANCES[-1])}
+        setting |= LOSSES[kind] | {"judge": pick("risk", "risk", *OWN_METRICS[kind])}
+        if kind == "logistic":
+            del setting["sigma"]
     elif kind == "features":
         setting |= {"width": pick(0.3, 1.5, 2.5), "activation": pick("tanh", "relu", "sign")}
         setting |= {"features": pick("exact", "surrogate"), "test_n": 200}
@@ -77,7 +94,7 @@ def judged(setting, within, factor, cache):
 
     with mock.patch.object(Case, "claimed_at_size", property(claimed)):
         budget = BUDGET * (0.02 / within) ** 2
-        study = _study("compare", setting, {"within": within, "budget": budget})
+        study = _study("compare", setting, {"within": within, "budget": budget, "at": "limit"})
         row = Comparison(study, Runner(cache_path=cache)).table({}).iloc[0]
     return row, study.cases[0]
 
@@ -86,10 +103,10 @@ def trial(within, seed, number):
     workers.LEAST_PARALLEL_OPERATIONS = np.inf  # the settings are what is run in parallel
     with TemporaryDirectory() as folder, one_thread():
         setting = draw_setting(np.random.default_rng([seed, number]), folder)
-        cache, start = Path(folder, "cache"), perf_counter()
+        cache, start = Path(folder, "cache"), process_time()
         row, case = judged(setting, within, 1, cache)
         found = row[["verdict", "reason", "sizes", "finite_size"]].to_dict()
-        found |= {"seconds": perf_counter() - start, "setting": setting}
+        found |= {"seconds": process_time() - start, "setting": setting}
         found["away"] = case.limit_at_size.margin >= AWAY and not case.why_no_limit
         # A limit of 0 cannot be 2% off, and has no scatter to give it a z-score.
         if row["verdict"] != "inconclusive" and row["theory"] > case.rounding:

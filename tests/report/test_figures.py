@@ -167,7 +167,8 @@ def test_medians_and_bands_are_those_of_the_replicates_given_x(plot):
     spec = "n: 30\ngamma: [0.2, 0.6]\nreps: 41\nplot: {center: [mean, median], band: [0.1, 0.9]}"
     table, _ = plot(spec)
     replicates = bagrisk.replicates("s.yaml").groupby("gamma")
-    assert source(table, "simulation")["value"].tolist() == approx([*replicates["risk"].mean()])
+    # At the threshold one replicate dominates the mean, so only the median is drawn there.
+    assert source(table, "simulation")["value"].tolist() == approx([replicates["risk"].mean()[0.2]])
     for name, share in {"band_low": 0.1, "median": 0.5, "band_high": 0.9}.items():
         expected = replicates["risk_given_x"].quantile(share)
         assert source(table, name)["value"].tolist() == approx([*expected])
