@@ -10,7 +10,11 @@ from numpy.random import Generator
 from bagrisk.model.arrays import Array
 from bagrisk.model.members import Member
 from bagrisk.model.objective import Objective
-from bagrisk.model.user_parts import checked_array, seeded
+from bagrisk.model.user_parts import (
+    borrowed_global_generators,
+    checked_array,
+    seed_global_generators,
+)
 
 if TYPE_CHECKING:
     from bagrisk.user_code import UserCode
@@ -52,21 +56,23 @@ class UserMember(Objective):
                 continue
             # A member that draws at random makes the same draw for every response.
             seed = int(rng.integers(2**31))
-            if self.code not in _REPEATABLE:
-                self._check_repeatable(x, ys, weights, ridge, seed)
-            fits = np.column_stack([self._fit(x, y, weights, ridge, seed) for y in ys.T])
+            with borrowed_global_generators():
+                if self.code not in _REPEATABLE:
+                    self._check_repeatable(x, ys, weights, ridge, seed)
+                fits = np.column_stack([self._fit(x, y, weights, ridge, seed) for y in ys.T])
             yield np.vstack([member.expanded(fits[:taken], d), fits[taken:]])
 
     def _fit(self, x: Array, y: Array, weights: Array, ridge: float, seed: int) -> Array:
+        seed_global_generators(seed)
         if self.has_intercept:
             from bagrisk.estimator.sklearn_member import fit_estimator  # an optional dependency
 
-            with seeded(seed):
-                return fit_estimator(self.code, x, y, weights, seed)
-        offered = {"ridge": ridge, "rng": np.random.default_rng(seed)}
-        taken = {name: value for name, value in offered.items() if name in self.code.parameters}
-        with seeded(seed):  # it gets copies, which it may overwrite
-            result = self.code.call(self.code.thing, x.copy(), y.copy(), weights.copy(), **taken)
+            return fit_estimator(self.code, x, y, weights, seed)
+        taken: dict[str, object] = {"ridge": ridge} if "ridge" in self.code.parameters else {}
+        if "rng" in self.code.parameters:
+            taken["rng"] = np.random.default_rng(seed)
+        # It gets copies, which it may overwrite.
+        result = self.code.call(self.code.thing, x.copy(), y.copy(), weights.copy(), **taken)
         return checked_array(self.code, result, x.shape[1:], f"d = {x.shape[1]} coefficients")
 
     def _check_repeatable(

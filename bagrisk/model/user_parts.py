@@ -26,13 +26,17 @@ GRID = (np.arange(-20_000, 20_000) + 0.5) / 2000
 _GLOBAL_GENERATORS = threading.RLock()
 
 
+def seed_global_generators(seed: int) -> None:
+    """Code such as `KFold(shuffle=True)` draws from them. Borrow them first."""
+    np.random.seed(seed)  # noqa: NPY002
+    random.seed(seed)
+
+
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed the global generators, which code such as `KFold(shuffle=True)` draws from."""
+def borrowed_global_generators() -> Iterator[None]:
+    """No other thread of ours uses them meanwhile, and the user gets their state back."""
     with _GLOBAL_GENERATORS:
         numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
-        np.random.seed(seed)  # noqa: NPY002
-        random.seed(seed)
         try:
             yield
         finally:
@@ -94,10 +98,11 @@ class UserSampling(Sampling):
         return self.code.name, self.theta  # an edit elsewhere in its file leaves the draws alone
 
     def draw(self, rng: Generator, n: int) -> Array:
-        seed = int(deepcopy(rng).integers(2**31))
-        with seeded(seed):
+        seed = int(deepcopy(rng).integers(2**31))  # from a copy, which leaves rng's draws alone
+        with borrowed_global_generators():
+            seed_global_generators(seed)
             drawn = self.code.call(self._own.draw, rng, n)
-        if deepcopy(rng).integers(2**31) == seed:  # it did not use rng, so move that on
+        if deepcopy(rng).integers(2**31) == seed:  # unused, so the next member needs a new seed
             rng.random()
         if self.mixes_rows:
             return checked_array(self.code, drawn, (-1, n), f"a sketch of {n} columns")

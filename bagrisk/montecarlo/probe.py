@@ -31,6 +31,7 @@ LEAST_ROWS, LEAST_COUNT = 48, 8
 MOST_MEMBERS, MOST_PROBLEMS = 6, 12
 # A probe is not repeated at twice the size once it has taken this many operations.
 ENOUGH_OPERATIONS = 3e9
+MOST_GROWTH = 1.7  # of the number of steps, for each doubling of the size
 MOST_TIMED_OPERATIONS = 3e11
 
 
@@ -52,7 +53,13 @@ def _counted(trial: Trial) -> float | None:
     """From the largest of some doubling sizes that is quick. None if none could be solved."""
     members = min(trial.members, MOST_MEMBERS)
     draws = min(trial.draws, MOST_PROBLEMS // members)
-    found = None
+    problems = trial.members * trial.draws / (members * draws)
+    # The work that a batch shares is done for each member, where each has an X of its own.
+    at_once = 1 if trial.scenario.population.draws_features_anew else MEMBERS_AT_ONCE
+    batches: float = math.ceil(trial.members / at_once)
+    if _solves_members_apart(trial.scenario):
+        batches = trial.members / members
+    estimates, size = [], 1.0
     for scenario in _smaller(trial.scenario):
         try:
             with counting() as work:
@@ -60,21 +67,20 @@ def _counted(trial: Trial) -> float | None:
         except (InputError, RunError):  # so few rows may leave a bag with no minimiser
             continue
         size = trial.scenario.population.n / scenario.population.n
-        batches = math.ceil(trial.members / MEMBERS_AT_ONCE)
-        if _solves_members_apart(scenario):
-            batches = trial.members
-            work.shared /= members if not scenario.population.draws_features_anew else 1
-        found = work.scaled(size, batches, trial.members * trial.draws / (members * draws))
-        if work.scaled(1, 1, 1) > ENOUGH_OPERATIONS:
+        estimates.append(work.scaled(size, batches, problems))
+        if len(estimates) > 1 and work.scaled(1, 1, 1) > ENOUGH_OPERATIONS:
             break
-    return found
+    if len(estimates) < 2 or trial.scenario.estimator.lasso == 0:
+        return estimates[-1] if estimates else None
+    # A larger lasso has more columns to let in, and so takes more steps.
+    growth = min(max(estimates[-1] / estimates[-2], 1.0), MOST_GROWTH)
+    return estimates[-1] * growth ** math.log2(size)
 
 
 def _solves_members_apart(scenario: Scenario) -> bool:
     estimator = scenario.estimator
     has_dense_columns = estimator.takes_columns and not estimator.subsamples_columns
-    own_rows = estimator.sampling.mixes_rows or scenario.population.draws_features_anew
-    return has_dense_columns or own_rows
+    return has_dense_columns or estimator.sampling.mixes_rows
 
 
 def _timed(trial: Trial) -> float | None:

@@ -256,3 +256,22 @@ def test_the_first_release_s_record_gives_its_table_and_is_kept(cli):
     assert new["risk"].tolist() == approx(old["risk"].tolist(), rel=1e-9)
     cli("theory --gamma 2 --out out")
     assert {path.name for path in Path("out/earlier").glob("*/*")} == set(stored)
+
+
+def test_a_seed_that_moves_the_limit_is_used():
+    spec = {"covariance": {"eigenvalues": [9, 1], "rotate": True}, "simulate": False, "n": 10}
+    table = bagrisk.theory(spec, signal=np.eye(20)[0], seed=[1, 2])
+    assert table["risk"].nunique() == 2
+    with pytest.raises(bagrisk.InputError, match="seed: no case uses this"):
+        bagrisk.theory(spec, gamma=2, seed=1)
+
+
+def test_a_way_to_take_columns_needs_a_share_of_them():
+    with pytest.raises(bagrisk.InputError, match=r"column_sampling: .* it needs a column_share"):
+        bagrisk.theory(gamma=2, column_sampling="bernoulli")
+    # A Gaussian sketch mixes all the columns, and a stored record states both settings.
+    for more in (
+        {"column_sampling": "gaussian"},
+        {"column_sampling": "bernoulli", "column_share": 1},
+    ):
+        assert bagrisk.theory({"gamma": 2} | more)["risk"][0] > 0

@@ -1,0 +1,145 @@
+"""The cache with a user's code: never stale, and reused where nothing has changed."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bagrisk
+from bagrisk.execution import workers
+
+# Each run is a process of its own, as a user's is. It prints what it reused, and the risk.
+RUN = """
+import sys
+from pathlib import Path
+from bagrisk.commands.api import _study
+from bagrisk.execution.runner import Runner
+from bagrisk.files.plugins import Plugins
+from bagrisk.listener import Listener
+from bagrisk.study.measuring import measure
+
+class Printing(Listener):
+    def report(self, message):
+        print(message)
+
+for name, code in Plugins([Path("my.py")]).items():
+    if name.startswith("fit_"):
+        spec = {"n": 20, "gamma": 1, "reps": 6, "member": code.thing}
+        (case,) = _study("simulate", spec, {}).cases
+        found = measure([case], Runner(cache_path=Path("cache"), listener=Printing()))
+        print("risk", name, found[case]["risk"].mean())
+"""
+# Each edit changes only some late replicates, so that a recheck of the first cannot find it.
+PLUGIN = """
+import functools
+import numpy as np
+import bare.deep
+from package.inner import INNER
+
+def scaled(X, y, factor):
+    return X.T @ y / len(y) * (factor if X[0, 0] > LATE else 1)
+
+@functools.cache
+def cached():
+    return 0.5
+
+def fit_cached(X, y, weights):
+    return scaled(X, y, cached())
+
+def fit_import_inside(X, y, weights):
+    import helper
+    return scaled(X, y, helper.FACTOR)
+
+def fit_package(X, y, weights):
+    return scaled(X, y, INNER)
+
+def fit_bare_folder(X, y, weights):
+    return scaled(X, y, bare.deep.DEEP)
+
+def fit_hex(X, y, weights):
+    return scaled(X, y, int("0123456789abcdef0123456789abcde5"[-1]) / 10)
+
+def fit_file(X, y, weights):
+    return X.T @ y / len(y) * np.loadtxt("factor.txt")
+
+class Names:
+    kept = frozenset(["a", "b", "c", "d", "e", "f"])
+
+WORDS = {"alpha", "beta", "gamma", "delta", "epsilon"}
+
+def fit_sets(X, y, weights):
+    from scipy import linalg
+    return X.T @ y / len(WORDS | Names.kept) / ("b" in {"a", "b", "c", "d"})
+"""
+
+
+def run(hash_seed):
+    """For each member, whether anything was reused, and its risk."""
+    environment = os.environ | {"PYTHONHASHSEED": str(hash_seed)}
+    command = [sys.executable, "-B", "-c", RUN]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stderr
+    found, reused = {}, False
+    for line in done.stdout.splitlines():
+        if line.startswith("risk"):
+            found[line.split()[1]], reused = (reused, float(line.split()[2])), False
+        reused |= line.startswith("Reused")
+    return found
+
+
+def test_an_edit_anywhere_is_seen_and_unchanged_code_resumes(folder):
+    corners = []
+    spec = {"n": 20, "gamma": 1, "reps": 6}
+    bagrisk.simulate(spec, member=lambda X, y, w: corners.append(X[0, 0]) or X[0])
+    assert max(corners) > corners[0]
+    sources = {
+        "my.py": f"LATE = {corners[0] + 1e-6}\n{PLUGIN}",
+        "helper.py": "FACTOR = 0.5",
+        "package/__init__.py": "",
+        "package/inner.py": "INNER = 0.5",
+        "bare/deep.py": "DEEP = 0.5",
+        "factor.txt": "0.5",
+    }
+    for name, text in sources.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    first, again = run(1), run(2)
+    unknowable = {"fit_import_inside", "fit_bare_folder"}
+    assert again == {name: (name not in unknowable, risk) for name, (_, risk) in first.items()}
+
+    for name, text in sources.items():
+        Path(name).write_text(text.replace("0.5", "0.7").replace("cde5", "cde7"))
+    edited = run(3)
+    assert edited.pop("fit_sets") == again["fit_sets"]
+    assert [
+        name for name, (reused, risk) in edited.items() if reused or risk == first[name][1]
+    ] == []
+
+
+def test_replicates_from_before_a_file_changed_never_come_back(folder):
+    def member(X, y, weights):
+        return X.T @ y / len(y) * np.loadtxt("factor.txt")
+
+    spec = {"n": 20, "gamma": 1, "member": member}
+    for factor, reps in [("0.5", 6), ("0.7", 2)]:
+        Path("factor.txt").write_text(factor)
+        bagrisk.simulate(spec, reps=reps, cache="cache")
+    assert bagrisk.simulate(spec, reps=6, cache="cache").equals(bagrisk.simulate(spec, reps=6))
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_a_plugin_with_cached_functions_runs_on_workers(cli, monkeypatch):
+    monkeypatch.setattr(workers, "LEAST_PARALLEL_OPERATIONS", 0)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("my.py").write_text(
+        "import functools\n"
+        "@functools.cache\n"
+        "def half(k):\n"
+        "    return half(k - 1) / 2 if k else 1\n"
+        "def fit(X, y, weights):\n"
+        "    return half(2) * X.T @ y / len(y)\n"
+    )
+    cli("simulate --plugin my.py --member fit --n 20 --gamma 1 --bags 1 --reps 2 --jobs 2")
