@@ -9,6 +9,7 @@ sampling: none
 ridge: 0.1
 reps: 40
 judge: [test_error]
+at: limit  # the gap at each size is what the figure shows
 cases:
   - &exact {label: true features, n: 300, profile: {name: mnist, tile: 1}}
   - {<<: *exact, n: 600, profile: {name: mnist, tile: 2}}

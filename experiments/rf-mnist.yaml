@@ -12,6 +12,7 @@ sampling: none
 ridge: [0.1, 1, 10]
 features: [surrogate, exact]
 judge: [test_error, train_error]
+at: limit  # the paper's claim; at this size true features differ from it
 plot:
   - {title: Test error, x: width, y: test_error, style: features, xscale: linear}
   - {title: Training error, x: width, y: train_error, style: features, xscale: linear}
