@@ -19,7 +19,7 @@ LOOKS: dict[str, dict[str, Any]] = {
     "disagree": {"color": PALETTE[1], "marker": "X", "markersize": 7},
     "inconclusive": {"color": GREY, "marker": "o", "markerfacecolor": "white"},
 }
-JUDGED = {"limit": "As limits", "size": "At their own size"}
+JUDGED = {"limit": "in the limit", "size": "at their own size"}
 WORST_SHOWN, INCONCLUSIVE_SHOWN = 5, 8
 
 
@@ -50,18 +50,19 @@ def comparison_text(table: pd.DataFrame, settings: Sequence[str]) -> Iterator[st
         yield "Inconclusive:"
         yield table_text(table[unsettled], names, [], most_rows=INCONCLUSIVE_SHOWN, remark="reason")
     yield f"{len(table)} comparison(s): {counts_in_words(verdict_counts(table))}."
-    for at, rows in table.groupby("at"):
-        if closeness := closeness_in_words(rows):
-            yield f"{JUDGED[str(at)]}, they agree {closeness}."
+    if closeness := closeness_in_words(table):
+        yield f"They agree {closeness}."
 
 
 def closeness_in_words(table: pd.DataFrame) -> str:
-    """The median and the largest tolerance of the cases that agree, as shares of their limits."""
-    shares = table.loc[table["verdict"] == "agree", "relative_tolerance"].dropna()
-    if shares.empty:
-        return ""
-    usual, worst = _percent(shares.median()), _percent(shares.max())
-    return f"to within {usual}" + ("" if worst == usual else f"; at worst {worst}")
+    """The median and the largest relative tolerance of the cases that agree, by what was judged."""
+    agreeing = table[table["verdict"] == "agree"].dropna(subset="relative_tolerance")
+    parts = []
+    for at, shares in agreeing.groupby("at")["relative_tolerance"]:
+        usual, worst = _percent(shares.median()), _percent(shares.max())
+        at_worst = "" if worst == usual else f"; at worst {worst}"
+        parts.append(f"{JUDGED[at]} to within {usual}{at_worst}")
+    return ", and ".join(parts)
 
 
 def _percent(share: float) -> str:

@@ -21,7 +21,13 @@ from bagrisk.model.arrays import Array
 from bagrisk.model.scenario import MAX_COLUMNS
 from bagrisk.montecarlo.cost import operations
 from bagrisk.study.case import Case
-from bagrisk.study.estimates import DOMINATED, NOT_LINEAR, RARE_OUTLIERS, why_events_are_too_rare
+from bagrisk.study.estimates import (
+    DOMINATED,
+    NOT_LINEAR,
+    RARE_OUTLIERS,
+    why_events_are_too_rare,
+    why_tails_are_too_heavy,
+)
 from bagrisk.study.measuring import Request
 from bagrisk.study.refinement import PILOT_SEEDS, USUAL_SCATTER, Refinement, Rounds, Values
 from bagrisk.study.sizes import Sizes
@@ -55,6 +61,7 @@ class Ladder(Refinement):
     line: Line | None = None
     further: FurtherSize | None = None
     unit: float = 0.0
+    _is_linear = False  # whether the fit has been found to be linear in y
 
     @cached_property
     def sizes(self) -> Sizes:
@@ -148,6 +155,9 @@ class Ladder(Refinement):
                 return True
 
     def _doubt(self, cases: list[Case], samples: list[Array]) -> str:
+        """Why these replicates give no means to go by; or nothing."""
+        if reason := why_tails_are_too_heavy(self.case, self.metric, is_linear=self._is_linear):
+            return reason
         for case, sample in zip(cases, samples, strict=True):
             if is_dominated(sample, case.rounding):
                 return DOMINATED.format(self.metric)
@@ -187,6 +197,8 @@ class Ladder(Refinement):
         values = yield request
         column = MEASURED.index(self.metric)
         samples = [values[trial][:count, column] for trial, count in request.items()]
+        bias = values[next(iter(request))][:, MEASURED.index("bias")]
+        self._is_linear = not np.isnan(bias).any()
         if not self.unit:  # a metric that is 0 but for rounding is not resolved relative to itself
             least_unit = cases[-1].rounding / self.within**2
             self.unit = max(abs(float(samples[-1].mean())), least_unit) or 1.0

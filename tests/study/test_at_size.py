@@ -47,7 +47,7 @@ def test_a_spectrum_from_a_file_is_judged_at_its_own_size(cli):
     assert row["reason"].startswith("at n = 24 the simulation is")
     printed = cli(command, status=1).stdout
     assert "give within" in printed and "about n =" not in printed
-    assert "As limits, they agree" in cli(f"{command} --within 0.05 --at limit").stdout
+    assert "They agree in the limit" in cli(f"{command} --within 0.05 --at limit").stdout
 
 
 def test_a_formula_in_n_agrees_at_its_size():

@@ -62,6 +62,11 @@ def test_a_user_s_member_gets_no_meaningless_mean(settings, cause):
         assert verdict["verdict"] == "inconclusive"
 
 
+def test_a_member_that_proves_linear_has_no_verdict_without_a_fourth_moment():
+    spec = {"gamma": 0.2, "noise": {"student": 3}, "member": least_squares, "within": 0.1}
+    assert "no fourth moment" in bagrisk.compare(spec, formula=lambda: 1.4)["reason"][0]
+
+
 def test_an_infinite_ensemble_under_heavy_noise_has_no_estimate_near_the_threshold():
     spec = {"n": 100, "gamma": 0.5, "theta": 0.5, "sampling": "subsample", "noise": {"student": 3}}
     row = bagrisk.simulate(spec, bags="inf", reps=4).iloc[0]

@@ -6,8 +6,8 @@ import pytest
 
 import bagrisk
 from bagrisk.commands.api import _study
-from bagrisk.limits.limit import Theory
 from bagrisk.limits.losses.margins import Margins
+from bagrisk.limits.losses.theory import LossTheory
 from bagrisk.limits.noise import WithAnyNoise
 from bagrisk.study import case
 
@@ -43,7 +43,7 @@ def test_a_theory_that_alone_is_wrong_disagrees(monkeypatch, tmp_path, family, m
         rescaled = case.rescaled
         monkeypatch.setattr(case, "rescaled", lambda *given: 1.25 * rescaled(*given))
     else:
-        for theory in (Theory, WithAnyNoise):
+        for theory in (LossTheory, WithAnyNoise):
             monkeypatch.setattr(theory, "sharper_limit", falsified(theory.sharper_limit))
     assert bagrisk.compare(spec, cache=tmp_path)["verdict"][0] == "disagree"
 
