@@ -28,9 +28,8 @@ class Doubling(Refinement):
 
     def guess(self) -> Request:
         scatter = USUAL_SCATTER / math.sqrt(self.case.population.n)
-        request = {
-            self._trial(self.case): max(FIRST_REPS, round((10 * scatter / self.within) ** 2))
-        }
+        reps = max(FIRST_REPS, round((10 * scatter / self.within) ** 2))
+        request = {self._trial(self.case): reps}
         return request if self.budget.allows(request) else {}
 
     def rounds(self) -> Rounds:
@@ -39,7 +38,8 @@ class Doubling(Refinement):
         if bytes_per_worker([trial]) > machine.memory_bytes():
             self.shortfall = f"n = {case.population.n:,} is too large for this machine"
             return
-        doubt, needed = RARE_OUTLIERS if reps > FIRST_REPS else "", float(reps)
+        doubt = RARE_OUTLIERS if reps > FIRST_REPS else ""
+        needed = float(reps)  # for the advice, if the budget ends first
         while self.budget.allows({trial: reps}):
             self.budget.spend({trial: reps})
             values = yield {trial: reps}

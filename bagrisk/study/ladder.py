@@ -91,15 +91,15 @@ class Ladder(Refinement):
             self.shortfall = self._doubt(cases[-1:], pilot[-1:])
             if self.shortfall == DOMINATED.format(self.metric):
                 setbacks += 1
-            elif self.shortfall or self._is_promising(first, pilot):
-                is_straight = yield from self._main_run(cases, pilot)
+            else:
+                is_tried = bool(self.shortfall) or self._is_promising(first, pilot)
+                is_straight = is_tried and (yield from self._main_run(cases, pilot))
                 if is_straight and (yield from self._confirm(first)):
                     return
-                setbacks += self._needs_confirming
                 self._reject_line(cases)
-            else:
-                setbacks += setbacks > 0
-                self._reject_line(cases)
+                # Small sizes often bend, so a pilot counts only after a line has been refuted.
+                if self._needs_confirming and (is_tried or setbacks):
+                    setbacks += 1
             if setbacks == MOST_SETBACKS:
                 return
             first += 1
@@ -177,10 +177,10 @@ class Ladder(Refinement):
             scatter = line.last_deviation / math.sqrt(2**doublings)
             wanted = (scatter / line.intercept_se) ** 2 if scatter else 0.0
             request = self._main([case], [max(math.ceil(wanted), LEAST_FURTHER_REPS)])
-            most = min(self.budget.seconds, MOST_FURTHER_COST * self.budget.seconds_with({}))
-            if self.budget.seconds_with(request) <= (
-                most if doublings > 1 else self.budget.seconds
-            ):
+            most = self.budget.seconds
+            if doublings > 1:
+                most = min(most, MOST_FURTHER_COST * self.budget.seconds_with({}))
+            if self.budget.seconds_with(request) <= most:
                 (sample,) = yield from self._run([case], request)
                 y = self._shares(case, sample)
                 error = max(float(y.std(ddof=1)), scatter) / math.sqrt(len(y))
@@ -225,9 +225,9 @@ class Ladder(Refinement):
         if self.budget.allows(least := self._pilot(cases) | self._main(cases, reps)):
             return ""
         cause = f"it needs sizes up to n = {cases[-1].population.n:,}"
-        return (
-            f"{RARE_OUTLIERS if max(reps) > LEAST_REPS else cause}; {self.budget.advice(least, 4)}"
-        )
+        if max(reps) > LEAST_REPS:
+            cause = RARE_OUTLIERS
+        return f"{cause}; {self.budget.advice(least, 4)}"
 
     def _too_large(self, case: Case) -> str:
         population = case.population
