@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from bagrisk.errors import SettingError
@@ -10,6 +10,7 @@ from bagrisk.model.samplings import SAMPLINGS, Discrete, Sampling, named_samplin
 
 THETAS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
 BOOTSTRAP_THETA = 1 - 1 / math.e
+TALL, LARGE = 5, 2e6  # rows for each feature; and rows times features squared
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,18 @@ class Search:
     intercept: bool = True
     standardize: bool | None = None
     column_shares: Sequence[float] = (1.0,)
+    skips_bags: bool = False
+
+    def suited_to(self, rows: int, features: int) -> "Search":
+        """The default search leaves out the bags of a large and tall table.
+
+        Most of them would be least squares again, and the rest a noisy ridge, at great cost.
+        """
+        is_default = self == Search(
+            seed=self.seed, intercept=self.intercept, standardize=self.standardize
+        )
+        is_tall = rows >= TALL * features and rows * features**2 >= LARGE
+        return replace(self, skips_bags=True) if is_default and is_tall else self
 
     @property
     def is_automatic(self) -> bool:
@@ -80,6 +93,8 @@ class Search:
         largest = SAMPLINGS[sampling].largest_theta
         if not self.is_automatic:
             return self.thetas or [1.0 if largest == 1 else BOOTSTRAP_THETA]
+        if self.skips_bags:
+            return [1.0]
         # One θ for each size of bag. A bag of one group would have none left to predict it from.
         by_size = {round(theta * groups): theta for theta in THETAS if theta <= largest}
         return [theta for size, theta in by_size.items() if size >= min(2, groups)]

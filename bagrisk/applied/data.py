@@ -1,37 +1,25 @@
 """From a user's table to the rows that a fit is trained on."""
 
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from bagrisk.applied.encoding import Encoding
-from bagrisk.applied.groups import Groups, find_groups, groups_in_column, groups_in_dropped
+from bagrisk.applied.groups import Groups
+from bagrisk.applied.holdout import HeldOut, TableRows, decide_held_out
 from bagrisk.applied.roles import ColumnFlags, Roles, assign_roles
-from bagrisk.applied.values import class_codes, refuse_missing, refuse_missing_codes
+from bagrisk.applied.rows import Rows
+from bagrisk.applied.values import class_codes, class_name, refuse_missing, refuse_missing_codes
 from bagrisk.errors import InputError, excerpt
+from bagrisk.files.cells import MISSING
 from bagrisk.files.sheets import Reading
 from bagrisk.files.summary_rows import first_summary_row, summary_error
 from bagrisk.files.tables import NamedTable
-from bagrisk.model.arrays import Array, Indices
+from bagrisk.model.arrays import Array
 
+LEAST_IN_CLASS = 3  # rows of each of two numbers, for those to be classes
 NOT_A_NUMBER = "correct it, name it with --na, or give its column to --drop or --categories"
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """The numbers of a fit. `values` is as `Encoding` takes it, with `class_counts` classes."""
-
-    values: Array
-    response: Array
-    groups: Groups
-    class_counts: Sequence[int] = ()
-
-    def subset(self, chosen: Indices) -> "Rows":
-        groups = Groups.of(self.groups.labels[chosen])
-        return Rows(self.values[chosen], self.response[chosen], groups, self.class_counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +30,7 @@ class TrainingData:
     target: str
     columns: list[str]  # of numbers
     categories: dict[str, list[str]] = field(default_factory=dict)  # with their classes
-    target_classes: list[str] = field(default_factory=list)  # coded 0 and 1, if it is text
+    target_classes: list[str] = field(default_factory=list)  # coded 0 and 1, if it has two
     lines: list[int] = field(default_factory=list)
     identifiers: dict[str, list[str]] = field(default_factory=dict)  # with their cells
     group_names: list[str] = field(default_factory=list)  # each row's, if a column gave them
@@ -50,6 +38,10 @@ class TrainingData:
     sheet: str | None = None
     comments: int = 0
     incomplete_rows: int = 0  # left out for a missing cell
+    unit_rows: int = 0
+    hidden_rows: int = 0  # in a workbook; they are fitted
+    dates: dict[str, str] = field(default_factory=dict)  # of the columns, with their formats
+    held_out: HeldOut | None = None  # if it is not single rows
 
 
 def read_training_data(
@@ -68,7 +60,7 @@ class _Columns:
     def __init__(self, table: NamedTable, roles: Roles, flags: ColumnFlags) -> None:
         self.table, self.roles, self.flags = table, roles, flags
         text_targets = [column for column in roles.targets if table.is_text(column)]
-        numeric = [column for column in roles.targets if column not in text_targets] + roles.numbers
+        numeric = [j for j in roles.targets + roles.numbers if j not in text_targets + roles.dates]
         parsed = table.numbers(numeric, flags.na, NOT_A_NUMBER)
         labels = [
             table.columns[j] for j in {0, *table.indexes, *roles.identifiers, *roles.categories}
@@ -80,8 +72,12 @@ class _Columns:
 
         self.classes: dict[int, list[str]] = {}
         by_column = dict(zip(numeric, parsed.T, strict=True))
+        self.date_formats: dict[str, str] = {}
+        for column in roles.dates:
+            by_column[column], self.date_formats[table.names[column]] = table.days(column, flags.na)
         for column in [*text_targets, *roles.categories]:
-            self.classes[column], by_column[column] = class_codes(table.columns[column], flags.na)
+            cells, literal = table.columns[column], self._literal_marks(column)
+            self.classes[column], by_column[column] = class_codes(cells, flags.na, literal)
         for column in text_targets:
             self._require_two_classes(column)
         self.features = roles.numbers + roles.categories
@@ -105,37 +101,74 @@ class _Columns:
         values, response = self.values[kept], self.responses[kept, place]
         self._refuse_copy(values, response, target)
 
-        def cells(column: int) -> list[str]:
-            return [table.columns[column][row] for row in kept]
-
+        classes, response = self._as_classes(target, response)
         class_counts = [len(self.classes[column]) for column in roles.categories]
-        if roles.groups is not None:
-            groups = groups_in_column(table.names[roles.groups], cells(roles.groups))
-            groups.checked("name a column that has more, or give --groups none")
-        elif self.flags.groups is not None:
-            groups = Groups.singles(len(kept))
-        else:
-            dropped = {table.names[column]: cells(column) for column in roles.dropped}
-            encoding = Encoding.learn(values, class_counts, medians=bool(np.isnan(values).any()))
-            start = groups_in_dropped(dropped, len(kept))
-            groups = find_groups(values, encoding.features(values), response, start)
-            groups.checked("give --groups COLUMN, or --groups none if the rows are independent")
+        rows = Rows(values, response, Groups.singles(len(kept)), class_counts, bool(classes))
+        source = TableRows(table, roles, kept, target)
+        held_out, unfitted = decide_held_out(source, rows, self.flags)
+        numbers = [column for column in roles.numbers if column != unfitted]
+        if unfitted is not None:
+            rows = replace(rows, values=np.delete(values, roles.numbers.index(unfitted), axis=1))
+        group_names = []
+        if held_out and held_out.partition.times is not None:
+            rows = replace(rows, times=held_out.partition.times)
+        elif held_out:
+            rows = replace(rows, groups=held_out.partition.groups)
+            group_names = source.columns().get(held_out.partition.name, [])
 
         naming = [j for j in (*table.indexes, *roles.identifiers) if any(table.columns[j])]
         return TrainingData(
-            Rows(values, response, groups, class_counts),
+            rows,
             table.names[target],
-            [table.names[column] for column in roles.numbers],
+            [table.names[column] for column in numbers],
             {table.names[column]: self.classes[column] for column in roles.categories},
-            self.classes.get(target, []),
+            classes,
             [table.lines[row] for row in kept],
-            {table.names[column] or "row": cells(column) for column in sorted(naming)},
-            [] if roles.groups is None else cells(roles.groups),
-            [table.names[column] for column in roles.dropped],
+            {table.names[column] or "row": source.cells(column) for column in sorted(naming)},
+            list(group_names),
+            [
+                table.names[column]
+                for column in sorted({*roles.dropped, *roles.numbers} - {*numbers})
+            ],
             table.sheet.name,
             table.comments,
-            len(table.lines) - len(kept),
+            incomplete_rows=len(table.lines) - len(kept),
+            unit_rows=table.has_units,
+            hidden_rows=len(table.hidden_lines & {table.lines[row] for row in kept}),
+            dates={
+                name: one for name, one in self.date_formats.items() if table.find(name) in numbers
+            },
+            held_out=held_out,
         )
+
+    def _literal_marks(self, column: int) -> set[str]:
+        """Cells such as NA, if the user has said that the column is complete and has classes."""
+        is_complete = column in self.roles.declared and self.flags.missing == "refuse"
+        if not (is_complete or column in self.roles.kept):
+            return set()
+        return {cell for cell in set(self.table.columns[column]) if cell.casefold() in MISSING} - {
+            ""
+        }
+
+    def _as_classes(self, target: int, response: Array) -> tuple[list[str], Array]:
+        """A target of two values as the names of 0 and 1, and those codes; any other as it is."""
+        values, counts = np.unique(response, return_counts=True)
+        classes, positive = self.classes.get(target, []), self.flags.positive
+        if not classes and len(values) == 2 and (positive or counts.min() >= LEAST_IN_CLASS):
+            classes = [repr(value).removesuffix(".0") for value in values.tolist()]
+            response = (response == values[1]) * 1.0
+        if positive is None:
+            return classes, response
+        name = excerpt(self.table.names[target])
+        if not classes:
+            raise InputError(f"--positive: the target {name} does not have two classes")
+        wanted = class_name(positive.strip(), (), [positive]) or ""
+        matches = [one for one in classes if one == wanted]
+        matches = matches or [one for one in classes if one.casefold() == wanted.casefold()]
+        if len(matches) != 1:
+            known = " and ".join(map(excerpt, classes))
+            raise InputError(f"--positive: the classes of {name} are {known}; give one of those")
+        return (classes, response) if matches[0] == classes[1] else (classes[::-1], 1 - response)
 
     def _require_two_classes(self, column: int) -> None:
         classes = self.classes[column]

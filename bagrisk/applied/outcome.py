@@ -4,14 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bagrisk.applied.candidates import Candidate, Search
 from bagrisk.applied.data import TrainingData
 from bagrisk.applied.encoding import Encoding
 from bagrisk.applied.extent import Extent
-from bagrisk.applied.headline import Headline, headline_of, interval_radius
+from bagrisk.applied.forward import most_folds, validate_forward
+from bagrisk.applied.headline import Headline, headline_of
+from bagrisk.applied.intervals import DEFAULT_LEVEL, Intervals
 from bagrisk.applied.roles import ColumnFlags
+from bagrisk.applied.rows import Rows
 from bagrisk.applied.saved_model import Model
 from bagrisk.applied.selection import Selection
 from bagrisk.applied.validation import Validation, cross_validate
@@ -28,14 +32,18 @@ class Outcome:
     candidates: pd.DataFrame
     left_out: pd.DataFrame
     summary: pd.DataFrame
+    mean_score: tuple[float, float]  # the error of the mean, as the candidates were scored
+    skipped_bags: bool
 
 
 def folds_for(data: TrainingData, asked: int | None) -> int:
-    count = data.rows.groups.count
+    rows = data.rows
+    count, units = rows.groups.count, "rows" if rows.is_by_rows else "groups"
+    if rows.times is not None:
+        count, units = most_folds(rows.times), "later periods"
     if asked is None:
         return min(FOLDS, count)
     if asked == 1 or asked > count:
-        units = "rows" if count == len(data.rows.response) else "groups"
         problem = f"{asked} is not allowed; give 2 to the {count} {units}, or 0 to skip it"
         raise SettingError("folds", problem)
     return asked
@@ -48,10 +56,22 @@ def fit_table(
     folds: int,
     jobs: int | None = None,
     advance: Callable[[float], None] = lambda share: None,
+    level: float = DEFAULT_LEVEL,
 ) -> Outcome:
     rows = data.rows
-    validation = cross_validate(rows, search, folds, jobs, advance)
-    headline = headline_of(validation, rows.response, rows.groups, folds)
+    search = search.suited_to(len(rows.response), rows.feature_count)
+    is_twice = folds > 0 and not rows.is_by_rows
+
+    def advance_part(share: float) -> None:
+        advance(share / (1 + is_twice))
+
+    if rows.times is None:
+        validation = by_rows = cross_validate(rows, search, folds, jobs, advance_part)
+    else:
+        validation = by_rows = validate_forward(rows, search, folds, advance_part)
+    if is_twice:
+        by_rows = cross_validate(rows.independent(), search, folds, jobs, advance_part)
+    headline = headline_of(validation, by_rows, rows, folds)
     summary = {
         "target": data.target,
         "rows": len(rows.response),
@@ -63,13 +83,19 @@ def fit_table(
         "rmse": headline.rmse,
         "r2": headline.r2,
         "skill": headline.has_skill,
+        "held_out": data.held_out.partition.name if data.held_out else "rows",
+        "cv_error_by_rows": headline.cv_error_by_rows,
     }
+    if rows.has_classes:
+        summary |= {"auc": headline.auc, "error_rate": headline.error_rate}
     return Outcome(
-        _model(data, flags, search, validation),
+        _model(data, flags, search, validation, level),
         headline,
         candidates_table(validation.selection),
-        _left_out_table(data, validation.selection),
+        _left_out_table(data, validation),
         pd.DataFrame([summary]),
+        validation.mean_score,
+        search.skips_bags,
     )
 
 
@@ -87,7 +113,9 @@ def candidates_table(selection: Selection) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _model(data: TrainingData, flags: ColumnFlags, search: Search, validation: Validation) -> Model:
+def _model(
+    data: TrainingData, flags: ColumnFlags, search: Search, validation: Validation, level: float
+) -> Model:
     rows, fit, count = data.rows, validation.selection.fit, len(data.columns)
     encoding = Encoding.learn(rows.values, rows.class_counts)
     of_classes = iter(fit.coefficients[count:].tolist())
@@ -110,18 +138,32 @@ def _model(data: TrainingData, flags: ColumnFlags, search: Search, validation: V
         flags.missing,
         list(flags.na),
         encoding.medians.tolist(),
-        interval_radius(validation, rows.groups),
-        Extent.of(encoding.features(rows.values)[:, :count]),
+        extent=Extent.of(encoding.features(rows.values)[:, :count]),
+        dates=data.dates,
+        calibration=validation.calibration,
+        intervals=None if rows.has_classes else _intervals(rows, validation, level),
     )
 
 
-def _left_out_table(data: TrainingData, selection: Selection) -> pd.DataFrame:
+def _intervals(rows: Rows, validation: Validation, level: float) -> Intervals:
+    """From the folds' residuals, or with no folds from the chosen candidate's own."""
+    tested, residuals = validation.tested, validation.residuals
+    if residuals.size == 0:
+        left_out = validation.selection.fit.left_out_residuals
+        tested = np.flatnonzero(~np.isnan(left_out))
+        residuals = left_out[None, tested]
+    units = len(np.unique(rows.groups.labels[tested]))
+    return Intervals.learn(rows.response[tested] - residuals, residuals, units, level)
+
+
+def _left_out_table(data: TrainingData, validation: Validation) -> pd.DataFrame:
     observed = data.rows.response
+    scores = observed - validation.selection.fit.left_out_residuals
     results = {
         "line": data.lines or range(1, len(observed) + 1),
         "group": data.group_names or data.rows.groups.labels + 1,
         "observed": observed,
-        "predicted": observed - selection.fit.left_out_residuals,
+        "predicted": validation.calibration(scores) if validation.calibration else scores,
     }
     table = with_labels(data.identifiers.items(), pd.DataFrame(results))
     table.insert(0, "line", table.pop("line"))

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from bagrisk.applied.headline import area_under_curve
+from bagrisk.applied.intervals import DEFAULT_LEVEL
 from bagrisk.applied.saved_model import Model
 from bagrisk.applied.values import class_codes, refuse_missing
 from bagrisk.errors import InputError, excerpt
@@ -27,6 +29,9 @@ class Predictions:
     observed: Array
     unseen: dict[str, list[str]]  # by column, the classes that the model never saw
     sheet: str | None
+    level: float  # of the intervals
+    hidden_rows: int
+    positive: str | None  # the class whose probability is predicted
 
     def errors(self) -> dict[str, float]:
         """Over the rows that have a target: their number, the error, and the share covered."""
@@ -37,20 +42,30 @@ class Predictions:
         radii = (self.table["upper"] - self.table["prediction"]).to_numpy()[known]
         covered = math.nan if np.isnan(radii).any() else np.mean(np.abs(misses[known]) <= radii)
         error = float(np.mean(misses[known] ** 2))
-        return {"rows": int(known.sum()), "error": error, "covered": float(covered)}
+        errors = {"rows": int(known.sum()), "error": error, "covered": float(covered)}
+        if self.positive is None:
+            return errors
+        labels, probabilities = self.observed[known], self.table["prediction"].to_numpy()[known]
+        error_rate = float(np.mean((probabilities > 0.5) != labels))
+        return errors | {"auc": area_under_curve(labels, probabilities), "error_rate": error_rate}
 
 
 def predict_table(
-    model: Model, path: Path, reading: Reading, missing: str | None, na: Sequence[str]
+    model: Model,
+    path: Path,
+    reading: Reading,
+    missing: str | None,
+    na: Sequence[str],
+    level: float | None = None,
 ) -> Predictions:
-    """`missing` replaces the model's own rule, and `na` adds to its codes."""
+    """`missing` and `level` replace the model's own, and `na` adds to its codes."""
     names, codes = [*model.coefficients, *model.categories], [*model.na, *na]
     missing = missing or model.missing
     if missing == "median" and model.medians is None:
         raise InputError("--missing median: this model keeps no medians; fit it again")
     table = NamedTable(path, names, reading)
     columns = _columns_in(table, names)
-    numeric = table.numbers(columns[: len(model.coefficients)], codes, "correct it, or give --na")
+    numeric = _numbers(model, table, columns, codes)
     parts, unseen = [numeric], {}
     for (name, known), column in zip(
         model.categories.items(), columns[numeric.shape[1] :], strict=True
@@ -64,14 +79,17 @@ def predict_table(
     predicted = model.predict(values)
     if missing == "drop":
         predicted[np.isnan(values).any(axis=1)] = np.nan
-    radius = math.nan if model.interval_radius is None else model.interval_radius
+    radii = model.radii(predicted, level)
     results = {
         "prediction": predicted,
         "line": table.lines,
-        "lower": predicted - radius,
-        "upper": predicted + radius,
+        "lower": predicted - radii,
+        "upper": predicted + radii,
         "outside": _outside(model, values),
     }
+    if model.calibration:
+        classes = [None if np.isnan(p) else model.target_classes[int(p > 0.5)] for p in predicted]
+        results |= {"probability": predicted, "class": classes}
     frame = with_labels(_carried(model, table, columns), pd.DataFrame(results))
     return Predictions(
         frame,
@@ -79,7 +97,22 @@ def predict_table(
         _observed(model, table, codes),
         {name: classes for name, classes in unseen.items() if classes},
         table.sheet.name,
+        level or (model.intervals.level if model.intervals else DEFAULT_LEVEL),
+        len(table.hidden_lines),
+        model.target_classes[1] if model.calibration else None,
     )
+
+
+def _numbers(model: Model, table: NamedTable, columns: list[int], na: list[str]) -> Array:
+    """The model's columns of numbers, with its dates as days."""
+    column_of = dict(zip(model.coefficients, columns, strict=False))
+    plain = [name for name in column_of if name not in model.dates]
+    values = table.numbers([column_of[name] for name in plain], na, "correct it, or give --na")
+    found = dict(zip(plain, values.T, strict=True))
+    found |= {
+        name: table.days(column_of[name], na, usual)[0] for name, usual in model.dates.items()
+    }
+    return np.array([found[name] for name in column_of]).reshape(-1, len(table.lines)).T
 
 
 def _columns_in(table: NamedTable, names: list[str]) -> list[int]:
@@ -99,7 +132,7 @@ def _columns_in(table: NamedTable, names: list[str]) -> list[int]:
 
 def _class_places(cells: Sequence[str], known: list[str], na: list[str]) -> tuple[Array, list[str]]:
     """Each cell's place among the known classes, with −1 for any other; and those others."""
-    classes, codes = class_codes(cells, na)
+    classes, codes = class_codes(cells, na, literal=known)
     folded = [name.casefold() for name in known]
     places = []
     for name in classes:
@@ -138,5 +171,5 @@ def _observed(model: Model, table: NamedTable, na: list[str]) -> Array:
     if model.target_classes:
         places, _ = _class_places(table.columns[column], model.target_classes, na)
         return np.where(places < 0, np.nan, places)
-    values = numbers(table.columns[column], table.reading.decimal)
+    values = table.lenient_numbers(column)
     return np.where(np.isin(values, numbers(na)), np.nan, values)

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from bagrisk.applied.candidates import BOOTSTRAP_THETA, Search
-from bagrisk.applied.groups import Groups, find_groups
+from bagrisk.applied.groups import Groups
 from bagrisk.applied.outcome import candidates_table
 from bagrisk.applied.selection import Selection, choose
 from bagrisk.errors import SettingError
@@ -35,16 +36,23 @@ class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> Array:
         """The predictions, of shape (rows,), for X of shape (rows, d)."""
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_ + self.intercept_
+        features = validate_data(self, X, dtype=np.float64, accept_sparse="csr", reset=False)
+        return features @ self.coef_ + self.intercept_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _choose(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None) -> Selection:
         search = self._search()
         features, response = validate_data(
-            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
+            self, X, y, dtype=np.float64, accept_sparse="csr", y_numeric=True, ensure_min_samples=2
         )
-        response = response.astype(np.float64)
+        features = features.toarray() if issparse(features) else features  # centring fills it in
+        response, search = response.astype(np.float64), search.suited_to(*features.shape)
         with one_thread():
-            found = _groups(features, response, groups)
+            found = _groups(response, groups)
             selection = choose(features, response, found, search)
         self.coef_, self.intercept_ = selection.fit.coefficients, selection.fit.intercept
         self.groups_, self.loo_error_ = found.labels, selection.best.loo_error
@@ -57,12 +65,12 @@ class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return Search(
             None if self.theta is None else self._values("theta", float),
             None if self.ridge is None else self._values("ridge", float),
-            self._values("bags", int),
-            self._values("sampling", str),
+            tuple(self._values("bags", int)),
+            tuple(self._values("sampling", str)),
             int(seed),
             self._switch("fit_intercept"),
             None if self.standardize is None else self._switch("standardize"),
-            self._values("column_share", float),
+            tuple(self._values("column_share", float)),
         )
 
     def _values(self, name: str, kind: type) -> list[Any]:
@@ -80,10 +88,9 @@ class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return bool(given)
 
 
-def _groups(features: Array, response: Array, given: ArrayLike | None) -> Groups:
+def _groups(response: Array, given: ArrayLike | None) -> Groups:
     if given is None:
-        found = find_groups(features, features, response, Groups.singles(len(response)))
-        return found.checked("give groups=range(len(y)) if the rows are independent")
+        return Groups.singles(len(response))
     check_consistent_length(response, given)
     return Groups.of(np.ravel(given), "the groups given").checked("give more of them")
 
@@ -131,8 +138,8 @@ class BaggedRidge(_BaggedRegressor):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit X of shape (n, d) to y of shape (n,).
 
-        Rows with the same label in `groups` enter and leave a bag together. Without it, identical
-        rows and replicates are found as `bagrisk fit` finds them.
+        Rows with the same label in `groups` enter and leave a bag together. Without it, every
+        row counts as independent.
         """
         for name in ("theta", "ridge", "bags", "sampling", "column_share", "standardize"):
             if not np.isscalar(getattr(self, name)):

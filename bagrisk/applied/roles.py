@@ -8,13 +8,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bagrisk.applied.partitions import is_sorted
 from bagrisk.applied.values import class_codes
 from bagrisk.errors import InputError, excerpt
 from bagrisk.files.cells import is_word, numbers
 from bagrisk.files.column_choice import choose_columns, split_names
+from bagrisk.files.dates import date_formats
 from bagrisk.files.tables import NamedTable
 
-NO_GROUPS = "none"
+NONE = "none"
+LEAST_COUNTED_ROWS = 20
 ALWAYS_FEW_CLASSES, MOST_CLASSES = 4, 50
 
 
@@ -30,6 +33,8 @@ class ColumnFlags:
     groups: str | None = None
     missing: str = "refuse"
     na: Sequence[str] = ()
+    time: str | None = None
+    positive: str | None = None
 
 
 @dataclass
@@ -38,31 +43,43 @@ class Roles:
 
     targets: list[int]
     groups: int | None
+    time: int | None
     dropped: list[int]  # by --drop, or for not being in --features
     kept: set[int]  # to be fitted as they are, however they look
+    named: set[int]  # by name in --features
+    declared: set[int]  # by --categories
     numbers: list[int] = field(default_factory=list)
+    dates: list[int] = field(default_factory=list)  # those of the numbers that are days
     categories: list[int] = field(default_factory=list)
     identifiers: list[int] = field(default_factory=list)  # they name the rows, and are not fitted
 
 
 def assign_roles(table: NamedTable, flags: ColumnFlags) -> Roles:
     """Every column's role, or one error that asks about all the ambiguous ones."""
-    roles, candidates, declared = _from_flags(table, flags)
+    roles, candidates = _from_flags(table, flags)
     questions = []
     for column in candidates:
         cells = table.columns[column]
-        if column in declared:
+        if column in roles.declared:
             roles.categories.append(column)
         elif not table.is_text(column):
             roles.numbers.append(column)
-            if column not in roles.kept and _counts_rows(cells):
+            if column not in roles.kept and _counts_rows(table, column, roles.targets[0]):
                 questions.append((column, "holds whole numbers that count the rows", "--keep"))
+        elif column in roles.kept | roles.named and date_formats(cells):
+            roles.numbers.append(column)
+            roles.dates.append(column)
         elif len(set(cells)) == len(cells):
+            if column in roles.kept:
+                problem = "is text that differs in every row, and no date such as 2021-01-04"
+                raise InputError(f"--keep: {excerpt(table.names[column])} {problem}")
             roles.identifiers.append(column)
-        elif doubt := _doubt_about_classes(cells):
-            questions.append((column, doubt, "--categories"))
-        else:
+        elif not (doubt := _doubt_about_classes(cells)):
             roles.categories.append(column)
+        elif date_formats(cells):
+            roles.identifiers.append(column)
+        else:
+            questions.append((column, doubt, "--categories"))
     if questions:
         raise InputError(_ask(table, questions))
     if not roles.numbers and not roles.categories:
@@ -71,12 +88,17 @@ def assign_roles(table: NamedTable, flags: ColumnFlags) -> Roles:
     return roles
 
 
-def _from_flags(table: NamedTable, flags: ColumnFlags) -> tuple[Roles, list[int], set[int]]:
-    """The roles that the flags settle, the columns that may be features, and the categories."""
+def _from_flags(table: NamedTable, flags: ColumnFlags) -> tuple[Roles, list[int]]:
+    """The roles that the flags settle, and the columns that may be features."""
     targets = list(dict.fromkeys(map(table.column, split_names(table, flags.targets))))
-    groups = None
-    if flags.groups is not None and flags.groups.casefold() != NO_GROUPS:
-        groups = table.column(flags.groups)
+    groups, time = (
+        None if name is None or name.casefold() == NONE else table.column(name)
+        for name in (flags.groups, flags.time)
+    )
+    if groups is not None and time is not None:
+        raise InputError("--time: a fit holds out later rows or --groups, not both; give one")
+    if time in targets:
+        raise InputError(f"--time: {excerpt(table.names[time])} is the target")
     for name in split_names(table, flags.drop):
         if table.find(name) in targets:
             raise InputError(f"--drop: {excerpt(name)} is the target")
@@ -86,25 +108,34 @@ def _from_flags(table: NamedTable, flags: ColumnFlags) -> tuple[Roles, list[int]
         candidates &= choose_columns(table, "--features", flags.features)
     declared = choose_columns(table, "--categories", flags.categories)
     kept = choose_columns(table, "--keep", flags.keep)
-    if groups is not None and groups not in declared | kept:
-        candidates.discard(groups)
-    roles = Roles(targets, groups, sorted(others - candidates - {groups}), kept)
-    return roles, sorted(candidates), declared
+    named = {j for j in map(table.find, split_names(table, flags.features)) if j is not None}
+    if groups not in declared | kept:
+        candidates -= {groups}
+    if time not in declared | kept | named:
+        candidates -= {time}
+    dropped = sorted(others - candidates - {groups})
+    return Roles(targets, groups, time, dropped, kept, named, declared), sorted(candidates)
 
 
-def _counts_rows(cells: Sequence[str]) -> bool:
-    """Whole numbers such as 101, 102, 105; or, for several scans of a sample, 1, 1, 2, 2."""
+def _counts_rows(table: NamedTable, column: int, target: int) -> bool:
+    """Whole numbers that give each row its own, as 101, 102, 104 do; or that follow the target.
+
+    In a table that is sorted by its target, the number of a row or a sample gives the target away.
+    """
+    cells = table.columns[column]
     if len(cells) < 5 or not cells[0].removesuffix(".0").isdigit():
         return False
     values = numbers(cells)
     if not (values == np.round(values)).all():
         return False
-    distinct, steps = len(np.unique(values)), np.diff(values)
-    is_dense = np.ptp(values) < 1.5 * distinct
-    is_ordered = (steps >= 0).all() or (steps <= 0).all()
-    if distinct == len(values):
-        return bool(is_dense or (is_ordered and distinct >= 10))
-    return bool(is_dense and is_ordered and distinct >= max(8, len(values) / 12))
+    distinct = len(np.unique(values))
+    if distinct == len(values) and np.ptp(values) < 1.5 * distinct:
+        return bool(values.min() <= 1 or distinct >= LEAST_COUNTED_ROWS)
+    if distinct < LEAST_COUNTED_ROWS or not is_sorted(values):
+        return False
+    if table.is_text(target):
+        return is_sorted(class_codes(table.columns[target], ())[1])
+    return is_sorted(table.lenient_numbers(target))
 
 
 def _doubt_about_classes(cells: Sequence[str]) -> str:

@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bagrisk.applied.calibration import Calibration
 from bagrisk.applied.encoding import Encoding
 from bagrisk.applied.extent import Extent
+from bagrisk.applied.intervals import DEFAULT_LEVEL, Intervals
 from bagrisk.errors import InputError
+from bagrisk.files.dates import FORMATS
 from bagrisk.files.sheets import MOST_BYTES
 from bagrisk.files.text import check_readable, read_text
 from bagrisk.model.arrays import Array
 
-FORMAT, FORMAT_VERSION = "bagrisk model", 2
+FORMAT, FORMAT_VERSION = "bagrisk model", 3
 MISSING_RULES = ("refuse", "drop", "median")
 EXTENT_ARRAYS = ("mean", "scale", "low", "high")
 
@@ -25,7 +28,9 @@ EXTENT_ARRAYS = ("mean", "scale", "low", "high")
 class Model:
     """prediction = `intercept` + Σ coefficient · column + the coefficient of each row's class.
 
-    All are in the table's own units. Format version 1 has only the first five fields.
+    All are in the table's own units. For two classes that is a score, of which the `calibration`
+    makes a probability. Format version 1 has only the first five fields, and version 2 those up to
+    `extent`.
     """
 
     target: str
@@ -39,13 +44,17 @@ class Model:
     missing: str = "refuse"
     na: list[str] = field(default_factory=list)
     medians: list[float] | None = None  # in the order of `coefficients`
-    interval_radius: float | None = None
+    interval_radius: float | None = None  # of version 2's intervals, all of one width
     extent: Extent | None = None
+    dates: dict[str, str] = field(default_factory=dict)  # columns in days, with their formats
+    calibration: Calibration | None = None
+    intervals: Intervals | None = None
 
     def to_bytes(self) -> bytes:
         content = {"format": FORMAT, "format_version": FORMAT_VERSION, **vars(self)}
-        if self.extent is not None:
-            content["extent"] = {k: np.array(v).tolist() for k, v in vars(self.extent).items()}
+        for name in ("extent", "calibration", "intervals"):
+            if (part := getattr(self, name)) is not None:
+                content[name] = {key: np.array(value).tolist() for key, value in vars(part).items()}
         return (json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
     def table(self) -> pd.DataFrame:
@@ -57,7 +66,17 @@ class Model:
     def predict(self, values: Array) -> Array:
         """For columns as `Encoding` takes them, in the model's order."""
         coefficients = self.table()["coefficient"].to_numpy()
-        return self.intercept + self.encoding().features(values) @ coefficients[1:]
+        scores = self.intercept + self.encoding().features(values) @ coefficients[1:]
+        return self.calibration(scores) if self.calibration else scores
+
+    def radii(self, predictions: Array, level: float | None = None) -> Array:
+        """Of the intervals at that level, by default the fit's own. NaN where there are none."""
+        if self.intervals is not None:
+            return self.intervals.radii(predictions, level)
+        if self.interval_radius is not None and level not in (None, DEFAULT_LEVEL):
+            raise InputError("--level: this model keeps only its 90% intervals; fit it again")
+        radius = math.nan if self.interval_radius is None else self.interval_radius
+        return np.full(len(predictions), radius)
 
     def encoding(self) -> Encoding:
         medians = self.medians or [math.nan] * len(self.coefficients)
@@ -79,10 +98,10 @@ def read_model(path: Path) -> Model:
     match content:
         case {"format_version": float(version)} if version > FORMAT_VERSION:
             raise InputError(f"{path}: its format version, {version:g}, needs a newer bagrisk")
-        case {"format": "bagrisk model", "format_version": 1 | 2, **fields}:
+        case {"format": "bagrisk model", "format_version": 1 | 2 | 3, **fields}:
             try:
                 return _checked_model(fields)
-            except (TypeError, ValueError, KeyError, AttributeError):
+            except (TypeError, ValueError, LookupError, AttributeError):
                 pass
     raise InputError(f"{path}: this is not a whole model; give a model.json from bagrisk fit")
 
@@ -96,6 +115,13 @@ def _checked_model(fields: dict[Any, Any]) -> Model:
         numbers.append(extent["farthest"])
         mean, scale, low, high = map(np.array, lists)
         known["extent"] = Extent(mean, scale, low, high, extent["farthest"])
+    if known.get("calibration") is not None:
+        known["calibration"] = Calibration(**known["calibration"])
+        numbers += vars(known["calibration"]).values()
+    if known.get("intervals") is not None:
+        known["intervals"] = intervals = Intervals(**known["intervals"])
+        numbers += [intervals.level, intervals.units, *intervals.scores, intervals.scores[0]]
+        numbers += [x for pair in zip(intervals.knots, intervals.scales, strict=True) for x in pair]
     model = Model(**known)
     lists += [] if model.medians is None else [model.medians]
     numbers += [model.intercept, model.interval_radius or 0.0, *model.coefficients.values()]
@@ -107,6 +133,12 @@ def _checked_model(fields: dict[Any, Any]) -> Model:
         all(isinstance(number, float) and math.isfinite(number) for number in numbers)
         and all(isinstance(text, str) for text in texts)
         and all(len(values) == len(model.coefficients) for values in lists)
+        and all(name in model.coefficients and model.dates[name] in FORMATS for name in model.dates)
+        and (model.calibration is None or len(model.target_classes) == 2)
+        and (
+            model.intervals is None
+            or (0 < model.intervals.level < 1 and model.intervals.knots != [])
+        )
         and model.missing in MISSING_RULES
         and bool(model.coefficients or model.categories)
     )

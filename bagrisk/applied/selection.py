@@ -60,6 +60,30 @@ def choose(features: Array, response: Array, groups: Groups, search: Search) -> 
     return Selection(list(scores.values()), leader.score, leader.fit)
 
 
+def fit_each(
+    features: Array, response: Array, search: Search, candidates: list[Candidate] | None = None
+) -> dict[Candidate, tuple[Array, float]]:
+    """The coefficients and the intercept of the candidates, by default of all in the search."""
+    groups, fits = Groups.singles(len(response)), _AllFits()
+    for standardize in search.scalings:
+        scorer = _Scorer(features, response, groups, search, standardize, fits)
+        if candidates is not None:
+            scorer.score([one for one in candidates if one.standardize == standardize])
+            continue
+        scorer.score(search.candidates(groups.count, standardize))
+        if search.is_automatic:
+            scorer.score_ridges()
+    return fits.found
+
+
+class _AllFits:
+    def __init__(self) -> None:
+        self.found: dict[Candidate, tuple[Array, float]] = {}
+
+    def offer(self, score: Score, fit: RegressionFit) -> None:
+        self.found[score.candidate] = fit.coefficients, fit.intercept
+
+
 @dataclass
 class _Leader:
     """The best candidate so far. The others' fits are not kept."""
@@ -67,8 +91,9 @@ class _Leader:
     score: Score | None = None
     fit: RegressionFit | None = None
 
-    def is_beaten_by(self, score: Score) -> bool:
-        return score.loo_error < (self.score.loo_error * (1 - TIE) if self.score else math.inf)
+    def offer(self, score: Score, fit: RegressionFit) -> None:
+        if score.loo_error < (self.score.loo_error * (1 - TIE) if self.score else math.inf):
+            self.score, self.fit = score, fit
 
 
 class _Scorer:
@@ -81,9 +106,9 @@ class _Scorer:
         groups: Groups,
         search: Search,
         standardize: bool,
-        leader: _Leader,
+        keeper: _Leader | _AllFits,
     ) -> None:
-        self.groups, self.standardize, self.leader = groups, standardize, leader
+        self.groups, self.standardize, self.keeper = groups, standardize, keeper
         self.streams = Streams(search.seed, 0)
         self.factors = _column_factors(features, search.intercept, standardize)
         self.features = features * self.factors
@@ -171,9 +196,9 @@ class _Scorer:
             rescaled = float(np.mean(fit.residuals**2)) / outside if outside else math.nan
             error, se = self.groups.mean_and_error(fit.left_out_residuals**2)
             scores[candidate] = score = Score(candidate, error, se, rescaled, fit.ignores_units)
-            if self.leader.is_beaten_by(score):
-                self.leader.score = score
-                self.leader.fit = replace(fit, coefficients=fit.coefficients * self.factors + 0.0)
+            self.keeper.offer(
+                score, replace(fit, coefficients=fit.coefficients * self.factors + 0.0)
+            )
         return scores
 
 

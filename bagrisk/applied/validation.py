@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bagrisk.applied.calibration import Calibration
 from bagrisk.applied.candidates import Search
-from bagrisk.applied.data import Rows
 from bagrisk.applied.encoding import Encoding
+from bagrisk.applied.groups import Groups
+from bagrisk.applied.rows import Rows
 from bagrisk.applied.selection import Selection, choose
 from bagrisk.estimator.threads import one_thread
 from bagrisk.execution import machine
@@ -20,20 +22,28 @@ from bagrisk.montecarlo.streams import Streams
 # A small table is split into folds again, until about this many rows have been predicted.
 PREDICTIONS_WANTED, MOST_REPEATS = 250, 4
 OPERATIONS_PER_BAG = 2e7  # the time that a small one takes, as floating-point operations
-NEEDED_NEXT = ("scipy.stats", "matplotlib.figure")  # a second to import
+NEEDED_NEXT = ("matplotlib.figure",)  # slow to import
 COPIES_IN_MEMORY = 10  # of the table, in one worker
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """The choice on all rows; and each row's residual when the choice is made without its fold.
+    """The choice on all rows; and the `tested` rows' residuals when it is made without them.
 
-    The residuals have a row for each split into folds. `of_mean` are those of predicting the mean.
+    The residuals have a row for each split into folds, and for two classes are of probabilities.
+    `of_mean` are those of predicting the mean, and `of_last`, in time, the last value. `units` are
+    the independent sets among the tested rows. `mean_score` is the mean's error with its standard
+    error, found as the candidates' are.
     """
 
     selection: Selection
+    calibration: Calibration | None
+    mean_score: tuple[float, float]
+    tested: Indices
+    units: Groups
     residuals: Array
     of_mean: Array
+    of_last: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +57,9 @@ class _Fold:
 
     @property
     def operations(self) -> float:
-        n, d = self.rows.values.shape
-        members = len(self.search.scalings) * sum(self.search.bags)
+        n, d = len(self.rows.response), self.rows.feature_count
+        members: float = len(self.search.scalings) * sum(self.search.bags)
+        members *= 0.1 if self.search.skips_bags else 1
         members *= sum(1 if share == 1 else 4 for share in self.search.column_shares)
         return members * (OPERATIONS_PER_BAG + 4 * n * min(n, d) ** 2) + 20 * n * d * min(n, d)
 
@@ -66,6 +77,8 @@ class _Fold:
             predicted = (
                 encoding.features(everything.values[held]) @ fit.coefficients + fit.intercept
             )
+        if len(held) and (calibration := _calibration(rows, selection)):
+            predicted = calibration(predicted)
         return (
             None if len(held) else selection,
             observed - predicted,
@@ -92,7 +105,7 @@ def cross_validate(
         fold_of = (shuffled % folds)[rows.groups.labels]
         tasks += [_Fold(rows, search, repeat, np.flatnonzero(fold_of == k)) for k in range(folds)]
 
-    needed = COPIES_IN_MEMORY * rows.values.nbytes + machine.WORKER_BYTES
+    needed = COPIES_IN_MEMORY * 8 * len(rows.response) * rows.feature_count + machine.WORKER_BYTES
     workers = machine.workers_for(len(tasks), needed, jobs)
     residuals, of_mean = np.zeros((2, repeats, len(rows.response)))
     selections = []
@@ -103,4 +116,23 @@ def cross_validate(
             else:
                 selections.append(selection)
             advance(1 / len(tasks))
-    return Validation(selections[0], residuals, of_mean)
+    return Validation(
+        selections[0],
+        _calibration(rows, selections[0]),
+        mean_score=rows.groups.mean_and_error(rows.groups.residuals_of_mean(rows.response) ** 2),
+        tested=np.arange(len(rows.response)),
+        units=rows.groups,
+        residuals=residuals,
+        of_mean=of_mean,
+    )
+
+
+def _calibration(rows: Rows, selection: Selection) -> Calibration | None:
+    """Leaving a row out moves the mean away from its class. That shift is taken off its score."""
+    if not rows.has_classes:
+        return None
+    scores = rows.response - selection.fit.left_out_residuals
+    if rows.groups.count > 1:
+        mean_of_others = rows.response - rows.groups.residuals_of_mean(rows.response)
+        scores += rows.response.mean() - mean_of_others
+    return Calibration.learn(scores, rows.response)

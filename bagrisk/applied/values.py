@@ -14,21 +14,25 @@ from bagrisk.model.arrays import Array
 MISSING_CODES = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
 
 
-def class_name(cell: str, na: Collection[str]) -> str | None:
-    """The class that a cell names, with 1.0 written as 1; or None if it is missing."""
+def class_name(cell: str, na: Collection[str], literal: Collection[str] = ()) -> str | None:
+    """The class that a cell names, with 1.0 written as 1; or None if it is missing.
+
+    A usual mark for a missing cell, such as NA, names a class if it is among the `literal` ones.
+    """
     if is_number(cell):
         is_code = number(cell) in map(number, na)
         return None if is_code else repr(number(cell)).removesuffix(".0")
-    return (
-        None
-        if cell.casefold() in {*MISSING, *map(str.casefold, na)}
-        else unicodedata.normalize("NFKC", cell)
-    )
+    is_usual_mark = cell.casefold() in MISSING and cell not in literal
+    if is_usual_mark or cell.casefold() in map(str.casefold, na):
+        return None
+    return unicodedata.normalize("NFKC", cell)
 
 
-def class_codes(cells: Sequence[str], na: Collection[str]) -> tuple[list[str], Array]:
+def class_codes(
+    cells: Sequence[str], na: Collection[str], literal: Collection[str] = ()
+) -> tuple[list[str], Array]:
     """The classes in sorted order, and each cell's place among them."""
-    names = {cell: class_name(cell, na) for cell in set(cells)}
+    names = {cell: class_name(cell, na, literal) for cell in set(cells)}
     classes = sorted({name for name in names.values() if name is not None})
     places = {name: place for place, name in enumerate(classes)}
     codes = {cell: np.nan if name is None else places[name] for cell, name in names.items()}
@@ -41,11 +45,14 @@ def refuse_missing(table: NamedTable, columns: Sequence[int], values: Array) -> 
         row, place = np.argwhere(gaps)[0]
         cell = table.columns[columns[place]][row]
         problem = f"{excerpt(cell)} marks a missing value" if cell else "the cell is empty"
+        name, remedy = shlex.quote(table.names[columns[place]]), ""
+        if cell.isalpha() and table.is_text(columns[place]):
+            remedy = f". If it names a class, give --keep {name}"
         raise table.error(
             row,
             columns[place],
             f"{problem} ({gaps.sum():,} missing in {gaps.any(axis=1).sum():,} row(s)); fill it in, "
-            "or give --missing drop or --missing median",
+            f"or give --missing drop or --missing median{remedy}",
         )
 
 

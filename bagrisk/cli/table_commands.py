@@ -21,6 +21,12 @@ def _switch(flag: str, meaning: str) -> Any:
     return typer.Option(flag, help=meaning, show_default=False)
 
 
+def _checked_level(level: float | None) -> float | None:
+    if level is not None and not 0 < level < 1:
+        raise typer.BadParameter("give a share between 0 and 1, such as 0.95")
+    return level
+
+
 Rule = Literal["refuse", "drop", "median"]
 Codes = Annotated[Flags, typer.Option(metavar="CODES", help="Further marks of a missing value.")]
 SheetName = Annotated[
@@ -39,10 +45,24 @@ def fit(
         str | None,
         typer.Option(metavar="COLUMN", help="Rows to hold out together, or none. [default: found]"),
     ] = None,
+    time: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Test on later rows, or none. [default: found]"),
+    ] = None,
+    positive: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLASS", help="Of two classes, the one that is 1. [default: the last]"
+        ),
+    ] = None,
+    level: Annotated[
+        float,
+        typer.Option(callback=_checked_level, metavar="SHARE", help="The intervals' coverage."),
+    ] = 0.9,
     features: Annotated[Flags, _columns("Fit only these: names, nm* or 900:1700.")] = None,
     drop: Annotated[Flags, _columns("Leave these out.")] = None,
     categories: Annotated[Flags, _columns("Fit these as categories.")] = None,
-    keep: Annotated[Flags, _columns("Fit these, though they look like a row counter.")] = None,
+    keep: Annotated[Flags, _columns("Fit these as they are: a date, a counter.")] = None,
     missing: Annotated[Rule, typer.Option(help="What a missing cell does.")] = "refuse",
     na: Codes = None,
     theta: Annotated[Flags, _values("Shares of rows in a bag.")] = None,
@@ -92,6 +112,8 @@ def fit(
         groups,
         missing,
         _codes(na),
+        time,
+        positive,
     )
     run_fit(
         table,
@@ -99,6 +121,7 @@ def fit(
         Reading(sheet, transpose, decimal, row_names),
         search,
         folds,
+        level,
         jobs,
         out,
         Terminal(),
@@ -112,6 +135,14 @@ def predict(
     missing: Annotated[
         Rule | None, typer.Option(help="What a missing cell does. [default: as in the fit]")
     ] = None,
+    level: Annotated[
+        float | None,
+        typer.Option(
+            callback=_checked_level,
+            metavar="SHARE",
+            help="The intervals' coverage. [default: as in the fit]",
+        ),
+    ] = None,
     na: Codes = None,
     sheet: SheetName = None,
     transpose: Transpose = False,
@@ -124,7 +155,7 @@ def predict(
     from bagrisk.files.sheets import Reading
 
     reading = Reading(sheet, transpose, decimal, row_names)
-    run_predict(model, table, reading, missing, _codes(na), out, Terminal())
+    run_predict(model, table, reading, missing, _codes(na), level, out, Terminal())
 
 
 def _codes(texts: Flags) -> list[str]:

@@ -52,7 +52,7 @@ def read_search(flags: Mapping[str, Sequence[str] | None], **others: Any) -> Sea
             )
     with _as_flags():
         laws = given.get("sampling") or Search.samplings
-        samplings = [law if isinstance(law, str) else discrete_law(law) for law in laws]
+        samplings = tuple(law if isinstance(law, str) else discrete_law(law) for law in laws)
     if "theta" in given and not any(map(takes_theta, samplings)):
         raise InputError("--theta: the sampling has a ratio of its own; remove it")
     bags = given.get("bags", Search.bags)
@@ -72,6 +72,7 @@ def run_fit(
     reading: Reading,
     search: Search,
     folds: int | None,
+    level: float,
     jobs: int | None,
     out: Path | None,
     listener: Listener,
@@ -88,10 +89,9 @@ def run_fit(
         for data, count, folder in zip(datasets, fold_counts, folders, strict=True):
             listener.show("\n".join([*reading_text(str(table), data), ""]))
             with listener.progress(1) as advance:
-                outcome = fit_table(data, flags, search, count, jobs, advance)
+                outcome = fit_table(data, flags, search, count, jobs, advance, level)
             paths = _write(folder, table, data, outcome)
-            groups, rows = data.rows.groups.count, len(data.rows.response)
-            lines = fit_text(outcome.candidates, outcome.headline, groups, rows)
+            lines = fit_text(outcome, data)
             listener.show("\n".join([*lines, *(f"Wrote {path}" for path in paths)]))
             if data is not datasets[-1]:
                 listener.show("")
@@ -109,7 +109,8 @@ def _write(folder: ResultsFolder, table: Path, data: TrainingData, outcome: Outc
     model, headline = outcome.model, outcome.headline
     tables = outcome.summary, outcome.candidates, model.table(), outcome.left_out
     with styled(data.target, folder.tell):
-        picture = draw_fit(outcome.candidates, outcome.left_out, data.target, headline.mean_error)
+        mean_error, in_time = outcome.mean_score[0], data.rows.times is not None
+        picture = draw_fit(outcome.candidates, outcome.left_out, data.target, mean_error, in_time)
     contents = [*map(csv_bytes, tables), model.to_bytes(), picture]
     details = {"table": table.name, "rows": len(data.lines), "chosen": model.chosen}
     # JSON has no NaN, so what was not measured is left out.
@@ -125,13 +126,14 @@ def run_predict(
     reading: Reading,
     missing: str | None,
     na: list[str],
+    level: float | None,
     out: Path | None,
     listener: Listener,
 ) -> None:
     folder = ResultsFolder(out or default_folder(table), listener.tell)
     folder.check_free([PREDICTIONS])
     with one_thread():
-        predictions = predict_table(read_model(model), table, reading, missing, na)
+        predictions = predict_table(read_model(model), table, reading, missing, na, level)
     with folder.locked():
         # Predictions join whatever the folder holds: it may be the model itself.
         identity = folder.record().get("identity", "predictions")

@@ -58,6 +58,11 @@ def numbers(cells: Sequence[str], decimal: str | None = None) -> Array:
     return np.array([number(cell, decimal) for cell in cells], dtype=float)
 
 
+def per_cent(cell: str, decimal: str | None = None) -> float:
+    """The value of a cell such as 27.5%, which is 0.275 as in a spreadsheet; or NaN."""
+    return number(cell[:-1].strip(), decimal) / 100 if cell.endswith("%") else math.nan
+
+
 def is_number(cell: str) -> bool:
     return math.isfinite(number(cell.strip()))
 

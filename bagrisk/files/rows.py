@@ -16,6 +16,7 @@ class Row:
     line: int
     cells: list[str]
     starts_quoted: bool = False
+    is_hidden: bool = False  # in a workbook
 
     @cached_property
     def numeric(self) -> int:

@@ -51,7 +51,8 @@ class Sheet:
         shapes = {_shape(row.cells[0]) for row in below[-SAMPLED_ROWS:] if not row.has_hash}
         rows = [row for row in below if not (row.has_hash and self._is_comment(row, shapes))]
         if not rows:
-            raise InputError(f"{self.path}: it has no rows of numbers")
+            sheet = f", sheet {excerpt(self.name)}" if self.name else ""
+            raise InputError(f"{self.path}{sheet}: it has no rows of numbers")
         for row in rows:
             if len(row.cells) != self.width:
                 raise self.error(
@@ -100,7 +101,7 @@ def read_sheet(
     """Read delimited text, or one sheet of a workbook."""
     check_readable(path, MOST_BYTES)
     reading, name, separator = reading or Reading(), None, None
-    if path.suffix.lower() in workbooks.SUFFIXES:
+    if workbooks.is_workbook(path):
         rows, name = workbooks.read_workbook(path, reading.sheet)
     elif reading.sheet is not None:
         raise InputError(f"--sheet: {path} is not a workbook")

@@ -17,7 +17,9 @@ from bagrisk.files.cells import (
     is_word,
     number,
     numbers,
+    per_cent,
 )
+from bagrisk.files.dates import ISO, date_formats, days
 from bagrisk.files.rows import Row
 from bagrisk.files.sheets import Reading, Sheet, read_sheet
 from bagrisk.model.arrays import Array
@@ -37,8 +39,11 @@ class NamedTable:
         self.sheet = read_sheet(path, reading, may_be_one_column=len(wanted) == 1)
         start = _header_row(self.sheet, wanted)
         header, rows = self.sheet.rows[start], self.sheet.body(start + 1)
-        self.lines = [row.line for row in rows]
         self.comments = len(self.sheet.rows) - start - 1 - len(rows)
+        self.has_units = _are_units(rows[0], rows[1:4])
+        rows = rows[self.has_units :]
+        self.lines = [row.line for row in rows]
+        self.hidden_lines = {row.line for row in rows if row.is_hidden}
         self.columns: list[tuple[str, ...]] = list(zip(*(row.cells for row in rows), strict=True))
         self.names = self._names(header, rows[0])
         self._by_key: dict[str, list[int]] = defaultdict(list)
@@ -69,26 +74,53 @@ class NamedTable:
         decimal = self.reading.decimal
         values = np.empty((len(self.lines), len(columns)))
         for place, column in enumerate(columns):
-            values[:, place] = numbers(self.columns[column], decimal)
+            values[:, place] = self.lenient_numbers(column)
         codes = {code.casefold() for code in missing}
         for row, place in np.argwhere(~(np.abs(values) <= LARGEST_VALUE)):
             cell = self.columns[columns[place]][row]
             if cell.casefold() not in MISSING_NUMBER and cell.casefold() not in codes:
                 raise self.error(row, columns[place], _why_no_number(cell, remedy))
         if decimal is None and (
-            doubtful := self.sheet.doubtful_mark([self.columns[j] for j in columns])
+            doubtful := self.sheet.doubtful_mark([self._without_per_cent(j) for j in columns])
         ):
             column, row = columns[doubtful[0]], doubtful[1]
             raise self.error(row, column, _why_doubtful(self.columns[column][row]))
         values[np.isin(values, [number(code) for code in codes])] = np.nan
         return values
 
+    def lenient_numbers(self, column: int) -> Array:
+        """NaN for each cell that is no number. Per cent signs count only if no number lacks one."""
+        cells, decimal = self.columns[column], self.reading.decimal
+        values = numbers(cells, decimal)
+        if np.isnan(values).all():
+            return np.array([per_cent(cell, decimal) for cell in cells])
+        return values
+
+    def days(self, column: int, missing: Collection[str], usual: str = "") -> tuple[Array, str]:
+        """Its dates as days, and their format. The `usual` format settles a doubt between two."""
+        cells, codes = self.columns[column], {code.casefold() for code in missing}
+        formats = date_formats([cell for cell in cells if cell.casefold() not in codes])
+        if usual in formats or all(cell.casefold() in MISSING | codes for cell in cells):
+            formats = [usual or ISO]
+        if len(formats) != 1:
+            problem = (
+                "its day and month could be either way round" if formats else "not all are dates"
+            )
+            raise self.error(0, column, f"in this column {problem}; write them as 2021-01-04")
+        return days(cells, formats[0]), formats[0]
+
     def is_text(self, column: int) -> bool:
-        """Whether most of its cells that hold anything are words."""
+        """Whether most of its cells that hold anything are words, or all are names of classes."""
         sample = self.columns[column][:: 1 + len(self.lines) // 200]
         others = [sample[row] for row in np.flatnonzero(np.isnan(numbers(sample)))]
-        empty = sum(cell.casefold() in MISSING for cell in others)
-        return 2 * sum(map(is_word, others)) > len(sample) - empty
+        filled = [cell for cell in others if cell.casefold() not in MISSING]
+        if len(others) == len(sample) and _are_classes(self.columns[column]):
+            return True
+        return 2 * sum(map(is_word, filled)) > len(sample) - len(others) + len(filled)
+
+    def _without_per_cent(self, column: int) -> Sequence[str]:
+        cells = self.columns[column]
+        return [cell.rstrip("% ") for cell in cells] if "%" in "".join(cells[:50]) else cells
 
     def _names(self, header: Row, first: Row) -> list[str]:
         names, width = _header_names(header, self.sheet.width), self.sheet.width
@@ -133,6 +165,23 @@ class NamedTable:
                 first, second, *_ = (j + 1 for j, other in enumerate(self.names) if other == name)
                 problem = f"columns {first} and {second} are both named {excerpt(name)}"
                 raise self.sheet.error(header.line, f"{problem}; rename or remove one")
+
+
+def _are_units(row: Row, below: list[Row]) -> bool:
+    """Whether the row has no number, and has words above two or more columns of numbers."""
+    if len(below) < 3 or row.numeric:
+        return False
+    columns = zip(row.cells, *(other.cells for other in below), strict=True)
+    above_numbers = [first for first, *others in columns if all(map(is_number, others))]
+    is_unit = [cell == "%" or is_word(cell) for cell in above_numbers]
+    return sum(is_unit) >= 2
+
+
+def _are_classes(cells: Sequence[str]) -> bool:
+    """Whether cells that are no numbers, such as 1st and 12A, repeat and are not in one unit."""
+    distinct = {cell for cell in set(cells) if cell.casefold() not in MISSING}
+    units = {re.sub(r"[-+\d.,'\s]", "", cell) for cell in distinct}
+    return len(units) > 1 and 2 * len(distinct) <= len(cells)
 
 
 def _key(name: str) -> str:
@@ -183,6 +232,8 @@ def _transposed(sheet: Sheet, row: Row) -> InputError:
 def _why_no_number(cell: str, remedy: str) -> str:
     if is_number(cell) and abs(number(cell)) > LARGEST_VALUE:
         return f"{number(cell):g} is beyond ±{LARGEST_VALUE:g}; rescale the column"
+    if np.isfinite(per_cent(cell)):
+        remedy = "give every number in its column a per cent sign, or none"
     for mark in ".,":
         if np.isfinite(number(cell, mark)):
             remedy = f"if {mark!r} marks decimals in this file, give --decimal {mark}"

@@ -19,7 +19,12 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError(f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252")
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup, decoded.original_encoding or "utf-8"
+    # Where those fail it guesses, or replaces characters, and two names can become one.
+    is_exact = encoding.startswith(("utf-", "windows-1252"))
+    if text is None or "\0" in text or decoded.contains_replacement_characters or not is_exact:
+        raise InputError(
+            f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
+        )
     return text

@@ -1,37 +1,82 @@
 """One sheet of a workbook as rows of cells."""
 
-import re
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
 from bagrisk.errors import InputError, excerpt, suggestion
 from bagrisk.files.rows import Row
+from bagrisk.files.sheet_xml import SheetFacts, facts_of_ods, facts_of_xlsx
 
-SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
+# The first bytes of a zip archive (.xlsx, .ods), and of a compound file (.xls).
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def is_workbook(path: Path) -> bool:
+    """By its contents, since programs save both workbooks and text under the wrong suffix."""
+    try:
+        with path.open("rb") as file:
+            return file.read(4) in SIGNATURES
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def read_workbook(path: Path, sheet: str | None) -> tuple[list[Row], str]:
-    """The rows of the named sheet, or else of the first that is visible; and its name."""
+    """The rows of the named sheet, or else of the first that shows anything; and its name."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        with CalamineWorkbook.from_path(path) as workbook:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             sheets = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-            visible = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
-            name = visible[0] if sheet is None else _named(path, sheet, [s.name for s in sheets])
-            table = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            names = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
+            if sheet is not None:
+                names = [_named(path, sheet, [s.name for s in sheets])]
+            is_ods = "content.xml" in _parts(path)
+            for name in names:
+                table = workbook.get_sheet_by_name(name, load_merged_cells=not is_ods)
+                if table.height:
+                    break
             values: list[Any] = table.to_python(preserve_errors=True)
-            first_line = (table.start or (0, 0))[0] + 1
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
-            _refuse_uncalculated(path, name)
+            facts = _facts(path, name)
+            facts.merges += [] if is_ods else table.merged_cell_ranges
     except InputError:
         raise
     except Exception as error:  # a damaged archive can fail in any layer
         raise InputError(f"{path}: this is not a workbook that can be read ({error})") from None
-    return [Row(line, list(map(_text, row))) for line, row in enumerate(values, first_line)], name
+    return _rows(values, table.start or (0, 0), facts), name
+
+
+def _parts(path: Path) -> list[str]:
+    if not is_zipfile(path):
+        return []
+    with ZipFile(path) as archive:
+        return archive.namelist()
+
+
+def _facts(path: Path, sheet: str) -> SheetFacts:
+    parts = _parts(path)
+    if not {"content.xml", "xl/workbook.xml"} & {*parts}:
+        return SheetFacts()
+    with ZipFile(path) as archive:
+        if "content.xml" in parts:
+            return facts_of_ods(archive, sheet)
+        return facts_of_xlsx(archive, path, sheet)
+
+
+def _rows(values: list[list[object]], start: tuple[int, int], facts: SheetFacts) -> list[Row]:
+    """`values` begin at the cell `start`. Cells merged down one column all hold its value."""
+    top, left = start
+    cells = {i: dict(enumerate(map(_text, row), left)) for i, row in enumerate(values, top)}
+    for (i, j), text in facts.errors.items():
+        if j in cells.get(i, ()):
+            cells[i][j] = text
+    for (first, j), (last, last_column) in facts.merges:
+        if j == last_column and j in cells.get(first, ()):
+            for i in range(first + 1, min(last + 1, top + len(values))):
+                if any(cells[i].values()):  # a blank row stays one, as under a tall heading
+                    cells[i][j] = cells[first][j]
+    hidden = {i for rows in facts.hidden_rows for i in rows[: top + len(values)]}
+    return [Row(i + 1, list(row.values()), is_hidden=i in hidden) for i, row in cells.items()]
 
 
 def _text(value: object) -> str:
@@ -46,26 +91,3 @@ def _named(path: Path, wanted: str, names: list[str]) -> str:
         f"{path}: no sheet is named {excerpt(wanted)}{suggestion(wanted, names)}; "
         f"it has {', '.join(map(excerpt, names))}"
     )
-
-
-def _refuse_uncalculated(path: Path, sheet: str) -> None:
-    """A script that writes a formula stores nothing for its value, or 0 and a request to update."""
-    with ZipFile(path) as archive:
-        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        entry = next(s for s in book.iterfind(".//{*}sheet") if s.get("name") == sheet)
-        link = next(value for key, value in entry.items() if key.endswith("}id"))
-        target = next(one.attrib["Target"] for one in links if one.get("Id") == link)
-        content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-    if not FORMULA.search(content):
-        return
-    formulas = ElementTree.fromstring(content).findall(".//{*}c[{*}f]")
-    stored = [cell.findtext("{*}v") or "" for cell in formulas]
-    asks_update = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
-    are_stand_ins = asks_update and set(stored) <= {"0", ""}
-    for cell, value in zip(formulas, stored, strict=True):
-        if are_stand_ins or (not value and cell.get("t") != "str"):
-            raise InputError(
-                f"{path}, cell {cell.get('r')}: its formula was never calculated; "
-                "open the workbook in a spreadsheet, recalculate it, and save it"
-            )

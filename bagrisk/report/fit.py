@@ -15,7 +15,11 @@ MOST_NAMED_SERIES = 6
 
 
 def draw_fit(
-    candidates: pd.DataFrame, left_out: pd.DataFrame, target: str, mean_error: float
+    candidates: pd.DataFrame,
+    left_out: pd.DataFrame,
+    target: str,
+    mean_error: float,
+    in_time: bool = False,
 ) -> bytes:
     """The errors against θ, those of plain ridge against λ, and the chosen model's predictions.
 
@@ -25,6 +29,8 @@ def draw_fit(
     penalised = plain[plain["ridge"] > 0]
     # Without a penalty, the fit on all rows is where the curve over θ ends.
     by_theta = pd.concat([bagged, plain[plain["ridge"] == 0]])
+    if bagged.empty and len(penalised) > 1 and not by_theta["chosen"].any():
+        by_theta = by_theta[:0]  # there is no such curve
     kinds = [(x, rows) for x, rows in (("theta", by_theta), ("ridge", penalised)) if len(rows)]
     figure = new_figure(4.2 * (len(kinds) + 1), 4.3)
     *panels, last = figure.subplots(1, len(kinds) + 1)
@@ -36,7 +42,7 @@ def draw_fit(
         else:
             axes.set_ylim(0, top or 1)
         _draw_errors(axes, x, rows, mean_error)
-    _draw_predictions(last, left_out, target)
+    _draw_predictions(last, left_out.dropna(subset="predicted"), target, in_time)
     return saved(figure, "png")
 
 
@@ -71,14 +77,13 @@ def _draw_errors(axes: Axes, x: str, rows: pd.DataFrame, mean_error: float) -> N
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=1 if len(keys) > 1 else 2)
 
 
-def _draw_predictions(axes: Axes, left_out: pd.DataFrame, target: str) -> None:
+def _draw_predictions(axes: Axes, left_out: pd.DataFrame, target: str, in_time: bool) -> None:
     both = left_out[["observed", "predicted"]].to_numpy()
     ends = [both.min(), both.max()]
     axes.plot(ends, ends, color="0.75", linewidth=0.8)
     crowded = len(left_out) > 2000
     style: dict[str, Any] = {"alpha": 0.15 if crowded else 0.8, "markersize": 1.5 if crowded else 4}
     axes.plot(left_out["observed"], left_out["predicted"], "o", color=colours(1)[0], **style)
-    axes.set(
-        xlabel=wrapped(f"observed {target}", 55, 2), ylabel="predicted with its group left out"
-    )
+    how = "from earlier rows" if in_time else "with its group left out"
+    axes.set(xlabel=wrapped(f"observed {target}", 55, 2), ylabel=f"predicted {how}")
     axes.set_title("The chosen model", loc="left")

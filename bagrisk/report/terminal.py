@@ -18,14 +18,16 @@ def table_text(
     *,
     most_rows: int = MOST_ROWS,
     remark: str | None = None,
+    may_stack: bool = True,
 ) -> str:
     """The columns that name each row, its results, and as many of the extras as fit.
 
-    Where the names leave no room, each row takes a line for its names and one for its results.
+    Where the names leave no room, each row takes a line for its names and one for its results,
+    if it `may_stack`.
     """
     rows, width = table.head(most_rows), shutil.get_terminal_size().columns
     columns = {name: [name, *map(_cell, rows[name])] for name in (*names, *results, *extras)}
-    shown, stacked = list(columns), _width(columns, [*names, *results]) > width
+    shown, stacked = list(columns), may_stack and _width(columns, [*names, *results]) > width
     shown = [name for name in shown if not (stacked and name in names)]
     while shown and _width(columns, shown) > width and shown[-1] not in (*names, *results):
         shown.pop()

@@ -67,7 +67,7 @@ def test_every_ambiguous_column_is_in_one_message_whose_flags_work(cli, table):
     errors = cli("fit t.csv --target y", status=2).stderr
     assert re.findall(r"^  '(.*?)' ", errors, re.MULTILINE) == list(odd)
     flags = errors.partition("To leave them all out: ")[2]
-    assert "20, by the column day" in cli(f"fit t.csv --target y {OLS} {flags}").stdout
+    assert "left out    run no, day, sex" in cli(f"fit t.csv --target y {OLS} {flags}").stdout
 
 
 @pytest.mark.parametrize(
@@ -163,6 +163,7 @@ def test_the_summary_and_the_left_out_rows(cli, table):
     cli(f"fit t.csv --target y {OLS}")
     summary, left_out = result("summary").iloc[0], result("left_out")
     names = "target rows groups columns cv_error cv_error_se mean_error rmse r2 skill"
+    names += " held_out cv_error_by_rows"
     assert list(summary.index) == names.split()
     assert summary["rmse"] == approx(0.1, rel=0.25)
     assert summary["mean_error"] == approx(table["y"].var() * 60 / 59)
@@ -202,9 +203,18 @@ def test_every_prediction_has_its_line(cli):
 
 
 @pytest.mark.parametrize(
-    "change", [{"medians": [1]}, {"extent": {}}, {"categories": {"a": 1}}, {"missing": "guess"}]
+    "change",
+    [
+        {"medians": [1]},
+        {"extent": {}},
+        {"categories": {"a": 1}},
+        {"missing": "guess"},
+        {"dates": {"nm900": "%q"}},
+        {"calibration": {"slope": 1}},
+        {"intervals": {"level": 0.9}},
+    ],
 )
-def test_a_damaged_model_of_format_2_is_refused(cli, table, change):
+def test_a_damaged_model_is_refused(cli, table, change):
     cli(f"fit t.csv --target y {OLS} --folds 0")
     model = json.loads(Path("outputs/t/model.json").read_text())
     Path("model.json").write_text(json.dumps(model | change))

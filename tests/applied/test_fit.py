@@ -10,8 +10,8 @@ from pytest import approx
 
 from bagrisk.applied import selection
 from bagrisk.applied.candidates import Search
-from bagrisk.applied.data import Rows
 from bagrisk.applied.groups import Groups
+from bagrisk.applied.rows import Rows
 from bagrisk.applied.validation import cross_validate
 from bagrisk.estimator.left_out.regression import Regression
 from bagrisk.execution import workers
@@ -199,7 +199,7 @@ def test_a_model_of_format_1_opens(cli):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "needs a newer bagrisk"),
+        ({"format_version": 4}, "needs a newer bagrisk"),
         ({"coefficients": {"a": "1"}}, "not a whole model"),
         ({"intercept": float("nan")}, "not a whole model"),
     ],

@@ -3,16 +3,20 @@
 import numpy as np
 import pytest
 from pytest import approx
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
-from bagrisk.applied import replicates
-from bagrisk.applied.groups import Groups, find_groups, groups_in_dropped
-from bagrisk.errors import InputError
+from bagrisk.applied import partitions, replicates
+from bagrisk.applied.groups import Groups
+from bagrisk.applied.leakage import RidgeProbe
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
 
 def found(x, y):
-    return find_groups(x, x, y, Groups.singles(len(y)))
+    """The coarsest sets of like rows."""
+    candidates = [one.groups for one in partitions.of_like_rows(x, x, y)]
+    return [Groups.singles(len(y)), *candidates][-1]
 
 
 def scans(samples, each, scatter=0.1, d=40, seed=0):
@@ -37,7 +41,7 @@ def test_scans_of_one_sample_are_one_group(each, scatter):
 def test_scans_are_found_where_the_target_is_a_class(samples, classes):
     x, of_row, _ = scans(samples, 5)
     groups = found(x, of_row % classes * 1.0)
-    assert groups.joined(Groups.of(of_row)).count == groups.count  # no sample is split
+    assert len({*zip(of_row, groups.labels, strict=True)}) == samples  # no sample is split
     assert groups.count >= samples - 1  # two that are alike may merge, which is the safe side
 
 
@@ -73,35 +77,34 @@ def test_a_tall_table_is_searched_in_blocks(monkeypatch):
     assert (max(sizes) <= replicates.BLOCK_ROWS, sum(sizes)) == (True, 6000)
 
 
-def test_groups_from_two_sources_are_joined_along_a_chain():
-    joined = Groups.of([0, 0, 1, 1, 2, 2, 3]).joined(Groups.of([5, 0, 0, 1, 1, 2, 3]))
-    assert joined.labels.tolist() == [0, 0, 0, 0, 0, 0, 1]
-
-
 def test_a_standard_error_counts_groups():
     values = np.array([1.0, 4, 2, 8, 5])
     tripled = Groups.of(np.arange(5).repeat(3)).mean_and_error(values.repeat(3))
     assert tripled == approx((4, values.std(ddof=1) / 5**0.5))
 
 
-CAGES = [f"c{row // 4}" for row in range(48)]
-
-
 @pytest.mark.parametrize(
-    ("cells", "count"),
+    ("cells", "counts"),
     [
-        (CAGES, 12),
-        ([str(row // 6) for row in range(48)], 8),
-        (["m", "f"] * 24, 48),
-        ([f"{row // 2}.5" for row in range(48)], 48),
-        (list(map(str, range(48))), 48),
+        ([f"c{row // 4}" for row in range(48)], [12]),
+        ([f"{row // 6}A" for row in range(48)], [8]),
+        ([f"{row // 2}.5" for row in range(48)], [24]),
+        (["m", "f"] * 24, []),
+        (list(map(str, range(48))), []),
+        (["0"] * 24 + [str(row // 2) for row in range(24)], []),
     ],
 )
-def test_which_dropped_columns_are_groups(cells, count):
-    assert groups_in_dropped({"a": cells}, 48).count == count
+def test_which_columns_are_tried(cells, counts):
+    found = partitions.of_columns({"a": cells}, [], np.arange(48.0))
+    assert [one.groups.count for one in found] == counts
 
 
-def test_two_dropped_columns_that_could_be_meant():
-    assert groups_in_dropped({"a": CAGES, "b": [f"x{cage}" for cage in CAGES]}, 48).count == 12
-    with pytest.raises(InputError, match="--groups cage or --groups 'the day', or --groups none"):
-        groups_in_dropped({"cage": CAGES, "the day": [f"d{row % 12}" for row in range(48)]}, 48)
+@pytest.mark.parametrize(("n", "d", "size"), [(60, 3, 6), (60, 3, 2), (30, 80, 3)])
+def test_the_probe_s_held_out_error_is_that_of_refitting(n, d, size):
+    rng, groups = np.random.default_rng(0), Groups.of(np.arange(n) % (n // size - 1))
+    x = rng.standard_normal((n, d)) * rng.uniform(1, 9, d)
+    y = x[:, :3].sum(axis=1) + 3 * rng.standard_normal(n)
+    x, alphas = x / x.std(axis=0), n * d * np.geomspace(1e-9, 10, 31)
+    best = Ridge(RidgeCV(alphas).fit(x, y).alpha_)
+    theirs = cross_val_predict(best, x, y, groups=groups.labels, cv=LeaveOneGroupOut())
+    assert RidgeProbe(x, y).held_out_error(groups) == approx(np.mean((y - theirs) ** 2), rel=1e-5)

@@ -1,6 +1,5 @@
 """Made-up tables, each of a kind that is easy to misread or to be too sure about."""
 
-import json
 import re
 import shutil
 from pathlib import Path
@@ -10,28 +9,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from tests.applied.results import slopes, summary
+
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
 QUICK = "--bags 5 --folds 0"
-
-
-@pytest.fixture
-def fit(cli):
-    """Fit one of the inputs, and return the command's result."""
-
-    def run(name, flags="--target y", status=0):
-        shutil.copy(Path(__file__).parent / "inputs" / name, name)
-        return cli(f"fit {name} {flags} --out out", status)
-
-    return run
-
-
-def summary():
-    return pd.read_csv("out/summary.csv").iloc[0]
-
-
-def slopes():
-    return json.loads(Path("out/model.json").read_text())["coefficients"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pytest import approx
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bagrisk import BaggedRidge, BaggedRidgeCV
@@ -90,9 +90,21 @@ def test_groups_are_left_out_together(table):
     assert ours.loo_predictions_ == approx(theirs)
 
 
-def test_copies_are_found_without_groups(table):
-    x, y = (pd.concat([part, part]) for part in table)
-    assert BaggedRidgeCV(bags=2).fit(x, y).groups_.tolist() == [*range(25)] * 2
+@pytest.mark.parametrize(("rows", "doses"), [(160, 8), (80, 4)])
+def test_without_groups_every_row_is_independent(rows, doses):
+    dose = (np.arange(rows) % doses)[:, None] * 1.0
+    y = np.sin(dose[:, 0]) + np.random.default_rng(0).standard_normal(rows)
+    pipeline = make_pipeline(PolynomialFeatures(3), BaggedRidge()).fit(dose, y)
+    assert pipeline[-1].groups_.tolist() == [*range(rows)]
+
+
+def test_a_sparse_x_is_fitted_as_the_dense_one(table):
+    classes, y = (np.arange(25) % 6)[:, None], table[1]
+    sparse, dense = (
+        make_pipeline(OneHotEncoder(sparse_output=is_sparse), BaggedRidge()).fit(classes, y)
+        for is_sparse in (True, False)
+    )
+    assert sparse.predict(classes) == approx(dense.predict(classes))
 
 
 def test_the_command_does_not_need_scikit_learn():

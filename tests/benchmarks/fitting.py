@@ -4,8 +4,8 @@ Run it from the repository's root on tables whose target is `y`:
 
     python -m tests.benchmarks.fitting accuracy REPEATS TABLE...
     python -m tests.benchmarks.fitting columns TABLE...
-    python -m tests.benchmarks.fitting noise
     python -m tests.benchmarks.fitting speed TABLE...
+    python -m tests.benchmarks.fitting tall TABLE [FLAG...]
 """
 
 import sys
@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import BaggingRegressor
 from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.model_selection import GroupKFold, cross_val_predict
@@ -23,24 +24,25 @@ from threadpoolctl import threadpool_limits
 
 from bagrisk import BaggedRidge, BaggedRidgeCV
 from bagrisk.applied.candidates import Search
-from bagrisk.applied.data import Rows, TrainingData, read_training_data
+from bagrisk.applied.data import read_training_data
 from bagrisk.applied.encoding import Encoding
-from bagrisk.applied.groups import Groups, find_groups
 from bagrisk.applied.outcome import fit_table
 from bagrisk.applied.roles import ColumnFlags
 from tests.benchmarks.measure import command, median_and_range, seconds
 
-FLAGS = ColumnFlags(["y"], missing="median")
-FOLDS, NOISE_TRIES = 10, 100
+# The outer folds here are drawn at random, so the order of the rows is to play no part.
+FLAGS = ColumnFlags(["y"], missing="median", time="none")
+FOLDS = 10
 PENALTIES = np.geomspace(1e-8, 1e8, 161)
 
 
 def held_out(data, train, test):
     """Fit some rows as the command would. Return the headline, and what the others show."""
     rows, (values, observed) = data.rows.subset(train), (data.rows.values, data.rows.response)
-    part = replace(data, rows=rows, lines=[], identifiers={})
+    part = replace(data, rows=rows, lines=[], identifiers={}, group_names=[])
     outcome = fit_table(part, FLAGS, Search(), 5, jobs=1)
-    misses = observed[test] - outcome.model.predict(values[test])
+    predicted = outcome.model.predict(values[test])
+    misses = observed[test] - predicted
     encode = Encoding.learn(rows.values, rows.class_counts).features
     peers = RidgeCV(PENALTIES), make_pipeline(StandardScaler(), RidgeCV(PENALTIES))
     raw, scaled = (
@@ -48,7 +50,7 @@ def held_out(data, train, test):
         for peer in peers
     )
     headline = np.full(len(test), outcome.headline.cv_error)
-    covered = np.abs(misses) <= outcome.model.interval_radius
+    covered = np.abs(misses) <= outcome.model.radii(predicted)
     return np.c_[headline, misses**2, covered, raw**2, scaled**2]
 
 
@@ -86,26 +88,19 @@ def columns(*tables):
         print(f"{path.stem}: {errors[1] / errors[0]:.3f}", flush=True)
 
 
-def claims_skill(x, y, start):
-    rows = Rows(x, y, find_groups(x, x, y, start))
-    data = TrainingData(rows, "y", list(map(str, range(x.shape[1]))))
-    return fit_table(data, FLAGS, Search(), 5, jobs=1).headline.has_skill
-
-
-def noise():
-    """Replicates have no label. Batches have one, as a dropped column gives."""
-    rng, claimed = np.random.default_rng(0), {"replicates": 0, "batches": 0}
-    for _ in range(NOISE_TRIES):
-        samples, scans = rng.integers(12, 25), rng.integers(2, 11)
-        of_row = np.arange(samples).repeat(scans)
-        spectra = rng.standard_normal((samples, 120)).cumsum(axis=1)
-        scatter = rng.choice([0.02, 0.2, 0.6]) * rng.standard_normal((len(of_row), 120)).cumsum(1)
-        y = rng.standard_normal(samples).round(2)[of_row]
-        x = spectra[of_row] + scatter
-        claimed["replicates"] += claims_skill(x, y, Groups.singles(len(y)))
-        own = 0.3 * rng.standard_normal(len(y))
-        claimed["batches"] += claims_skill(x, y + own, Groups.of(of_row))
-    print(f"skill claimed, of {NOISE_TRIES} tries: {claimed}")
+def tall(table, *flags):
+    """The whole default command on one core, against `RidgeCV` on the same coded columns."""
+    text = pd.read_csv(table, keep_default_na=False)
+    x, y = pd.get_dummies(text.drop(columns="y"), dtype=float).to_numpy(), text["y"].to_numpy()
+    ratios = []
+    for _ in range(3):
+        peer = seconds(make_pipeline(StandardScaler(), RidgeCV(PENALTIES)).fit, x, y)
+        with TemporaryDirectory() as folder:
+            line = f"fit {Path(table).resolve()} --target y --jobs 1 {' '.join(flags)}"
+            ours = command(line, folder)[0]
+        print(f"{x.shape}: RidgeCV {peer:.2f} s, bagrisk {ours:.1f} s", flush=True)
+        ratios.append(ours / peer)
+    print(f"{median_and_range(ratios, 1)} times RidgeCV")
 
 
 def speed(*tables):
@@ -130,6 +125,6 @@ def speed(*tables):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        {"accuracy": accuracy, "columns": columns, "noise": noise, "speed": speed}[sys.argv[1]](
+        {"accuracy": accuracy, "columns": columns, "tall": tall, "speed": speed}[sys.argv[1]](
             *sys.argv[2:]
         )

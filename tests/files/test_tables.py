@@ -184,7 +184,7 @@ def test_an_ambiguous_array_is_refused(path, text, message):
         ("a,y\n1,2\n2,999\n4,1\n3,5\n3,4", "999 is far from the other values"),
         ("a,b,y\n1,5,2\n2,3,3\n6,1,4\n3,3,7\n3.0,3.0,4.0", "line 6: this looks like a summary"),
         ("a,dose,y\n1,5 mg,3\n4,7 mg,6", "line 2, column 'dose': '5 mg'"),
-        ("a,share,y\n1,5%,3\n4,7%,6", "column 'share'"),
+        ("a,share,y\n1,5%,3\n4,7,6", "column 'share'"),
         ("id,a,y\nann,1,2\nbob,2,5\nAverage,1.5,3.5", "line 4: this looks like a summary"),
         ("a,y\n1,2\n2,0.1\n3,1\n4,0.2\n10,3.3", "line 6: this looks like a summary"),
         ("a,y\n1,2", "one row"),

@@ -1,0 +1,52 @@
+"""The numbers that a fit is trained on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bagrisk.applied.encoding import Encoding
+from bagrisk.applied.groups import Groups
+from bagrisk.model.arrays import Array, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`values` is as `Encoding` takes it, with `class_counts` classes.
+
+    If it `has_classes`, the response is 0 or 1. With `times`, a fit is tested on later rows.
+    """
+
+    values: Array
+    response: Array
+    groups: Groups
+    class_counts: Sequence[int] = ()
+    has_classes: bool = False
+    times: Array | None = None
+
+    @property
+    def feature_count(self) -> int:
+        return self.values.shape[1] - len(self.class_counts) + sum(self.class_counts)
+
+    @property
+    def is_by_rows(self) -> bool:
+        return self.times is None and self.groups.count == len(self.response)
+
+    def features(self) -> Array:
+        """With gaps filled in and classes spelt out, by what all the rows show."""
+        has_gaps = bool(np.isnan(self.values).any())
+        return Encoding.learn(self.values, self.class_counts, medians=has_gaps).features(
+            self.values
+        )
+
+    def independent(self) -> "Rows":
+        return replace(self, groups=Groups.singles(len(self.response)), times=None)
+
+    def subset(self, chosen: Indices) -> "Rows":
+        return replace(
+            self,
+            values=self.values[chosen],
+            response=self.response[chosen],
+            groups=Groups.of(self.groups.labels[chosen]),
+            times=None if self.times is None else self.times[chosen],
+        )
