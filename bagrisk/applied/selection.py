@@ -110,6 +110,7 @@ class _Scorer:
     ) -> None:
         self.groups, self.standardize, self.keeper = groups, standardize, keeper
         self.streams = Streams(search.seed, 0)
+        self.stride = 2 if search.skips_bags else 1  # a tall table's error is flat near its best λ
         self.factors = _column_factors(features, search.intercept, standardize)
         self.features = features * self.factors
         self.on_columns = partial(
@@ -145,7 +146,7 @@ class _Scorer:
         span = round(8 * math.log10(lengths.max() / lengths.min()))
 
         def at(steps: range) -> list[Score]:
-            ridges = (largest * 10 ** (step / 4) for step in steps)
+            ridges = (largest * 10 ** (step / 4) for step in steps[:: self.stride])
             plain = [Candidate("none", 1.0, ridge, 1, self.standardize) for ridge in ridges]
             return list(self._score_plain(plain).values())
 
