@@ -66,7 +66,7 @@ def assign_roles(table: NamedTable, flags: ColumnFlags) -> Roles:
             roles.numbers.append(column)
             if column not in roles.kept and _counts_rows(table, column, roles.targets[0]):
                 questions.append((column, "holds whole numbers that count the rows", "--keep"))
-        elif column in roles.kept | roles.named and date_formats(cells):
+        elif column in roles.kept | roles.named and date_formats(cells[:3]):
             roles.numbers.append(column)
             roles.dates.append(column)
         elif len(set(cells)) == len(cells):

@@ -98,15 +98,18 @@ class NamedTable:
 
     def days(self, column: int, missing: Collection[str], usual: str = "") -> tuple[Array, str]:
         """Its dates as days, and their format. The `usual` format settles a doubt between two."""
-        cells, codes = self.columns[column], {code.casefold() for code in missing}
-        formats = date_formats([cell for cell in cells if cell.casefold() not in codes])
-        if usual in formats or all(cell.casefold() in MISSING | codes for cell in cells):
+        cells, marks = self.columns[column], MISSING | {code.casefold() for code in missing}
+        filled = [cell for cell in cells if cell.casefold() not in marks]
+        formats = date_formats(filled)
+        if usual in formats or not filled:
             formats = [usual or ISO]
-        if len(formats) != 1:
-            problem = (
-                "its day and month could be either way round" if formats else "not all are dates"
-            )
-            raise self.error(0, column, f"in this column {problem}; write them as 2021-01-04")
+        if len(formats) > 1:
+            problem = "in this column the day and the month could be either way round"
+            raise self.error(0, column, f"{problem}; write the dates as 2021-01-04")
+        if not formats:
+            is_unread = np.isnan(days(cells, [*date_formats(filled[:1]), ISO][0]))
+            row = int(np.argmax(is_unread & [cell.casefold() not in marks for cell in cells]))
+            raise self.error(row, column, f"{excerpt(cells[row])} is not a date such as 2021-01-04")
         return days(cells, formats[0]), formats[0]
 
     def is_text(self, column: int) -> bool:

@@ -1,5 +1,6 @@
 """A user's file as text."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -19,6 +20,8 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    if not content.removeprefix(BOM_UTF8):  # which the call below takes for a failure
+        return ""
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup, decoded.original_encoding or "utf-8"
     # Where those fail it guesses, or replaces characters, and two names can become one.

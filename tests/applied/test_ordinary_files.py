@@ -89,3 +89,15 @@ def test_per_cent_signs_are_read_as_a_spreadsheet_holds_them(fit, cli):
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(fit, name, message):
     assert message in fit(name, f"{QUICK} --missing median", status=2).stderr
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf"])
+def test_an_empty_file_is_called_empty(cli, content):
+    Path("t.csv").write_bytes(content)
+    assert "the file is empty" in cli("fit t.csv --target y", status=2).stderr
+
+
+def test_a_cell_that_is_no_date_is_named(cli):
+    Path("t.csv").write_text((INPUTS / "dates.csv").read_text().replace("2021-02-01", "soon"))
+    errors = cli("fit t.csv --target y --keep date", status=2).stderr
+    assert "line 6, column 'date': 'soon' is not a date" in errors
