@@ -109,13 +109,14 @@ class _Columns:
         numbers = [column for column in roles.numbers if column != unfitted]
         if unfitted is not None:
             rows = replace(rows, values=np.delete(values, roles.numbers.index(unfitted), axis=1))
-        group_names = []
+        group_names: list[str] = []
         if held_out and held_out.partition.times is not None:
             rows = replace(rows, times=held_out.partition.times)
         elif held_out:
             rows = replace(rows, groups=held_out.partition.groups)
             group_names = source.columns().get(held_out.partition.name, [])
 
+        left_out = sorted({*roles.dropped, *roles.numbers} - {*numbers})
         naming = [j for j in (*table.indexes, *roles.identifiers) if any(table.columns[j])]
         return TrainingData(
             rows,
@@ -125,19 +126,14 @@ class _Columns:
             classes,
             [table.lines[row] for row in kept],
             {table.names[column] or "row": source.cells(column) for column in sorted(naming)},
-            list(group_names),
-            [
-                table.names[column]
-                for column in sorted({*roles.dropped, *roles.numbers} - {*numbers})
-            ],
+            group_names,
+            [table.names[column] for column in left_out],
             table.sheet.name,
             table.comments,
             incomplete_rows=len(table.lines) - len(kept),
             unit_rows=table.has_units,
             hidden_rows=len(table.hidden_lines & {table.lines[row] for row in kept}),
-            dates={
-                name: one for name, one in self.date_formats.items() if table.find(name) in numbers
-            },
+            dates=self.date_formats,
             held_out=held_out,
         )
 
@@ -146,9 +142,8 @@ class _Columns:
         is_complete = column in self.roles.declared and self.flags.missing == "refuse"
         if not (is_complete or column in self.roles.kept):
             return set()
-        return {cell for cell in set(self.table.columns[column]) if cell.casefold() in MISSING} - {
-            ""
-        }
+        cells = set(self.table.columns[column])
+        return {cell for cell in cells if cell and cell.casefold() in MISSING}
 
     def _as_classes(self, target: int, response: Array) -> tuple[list[str], Array]:
         """A target of two values as the names of 0 and 1, and those codes; any other as it is."""

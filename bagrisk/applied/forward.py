@@ -57,7 +57,7 @@ def validate_forward(
         advance(1 / (count - FIRST_RUNS))
 
     scored = np.flatnonzero(run_of >= FIRST_RUNS)
-    best, units = _best(predicted[:, scored], y[scored]), Groups.of(parts.labels[scored])
+    best, units = _best(predicted[:, scored], y[scored]), _renumbered(parts, scored)
     table = [
         Score(candidate, *units.mean_and_error((y - own)[scored] ** 2), math.nan, False)
         for candidate, own in zip(candidates, predicted, strict=True)
@@ -71,7 +71,7 @@ def validate_forward(
         _calibration(rows, predicted[best], scored),
         mean_score=units.mean_and_error((y - of_mean)[scored] ** 2),
         tested=tested,
-        units=Groups.of(parts.labels[tested]),
+        units=_renumbered(parts, tested),
         residuals=(y - chosen)[None, tested],
         of_mean=(y - of_mean)[None, tested],
         of_last=(y - of_last)[None, tested],
@@ -88,6 +88,11 @@ def _fit(
         rows.values
     )
     return features, fit_each(features[chosen], part.response, search, candidates)
+
+
+def _renumbered(parts: Groups, rows: Indices) -> Groups:
+    """Those of some rows, from 0 and still in order of time."""
+    return Groups(np.unique(parts.labels[rows], return_inverse=True)[1])
 
 
 def _best(predicted: Array, observed: Array) -> int:

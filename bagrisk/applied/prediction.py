@@ -31,6 +31,7 @@ class Predictions:
     sheet: str | None
     level: float  # of the intervals
     hidden_rows: int
+    has_units: bool  # whether a row of them was skipped
     positive: str | None  # the class whose probability is predicted
 
     def errors(self) -> dict[str, float]:
@@ -99,6 +100,7 @@ def predict_table(
         table.sheet.name,
         level or (model.intervals.level if model.intervals else DEFAULT_LEVEL),
         len(table.hidden_lines),
+        table.has_units,
         model.target_classes[1] if model.calibration else None,
     )
 

@@ -173,7 +173,8 @@ def prediction_text(source: str, predictions: "Predictions") -> Iterator[str]:
     table = predictions.table
     sheet = f", sheet {excerpt(predictions.sheet)}" if predictions.sheet else ""
     hidden = f", of which {predictions.hidden_rows:,} are hidden" if predictions.hidden_rows else ""
-    yield f"Read {source}{sheet}: {len(table):,} rows{hidden}.\n"
+    units = ", without 1 of units" if predictions.has_units else ""
+    yield f"Read {source}{sheet}: {len(table):,} rows{hidden}{units}.\n"
     shown = [name for name in ("prediction", "lower", "upper") if table[name].notna().any()]
     shown += [] if predictions.positive is None else ["class"]
     marked = table.assign(outside=table["outside"].map({True: "yes"}))

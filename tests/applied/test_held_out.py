@@ -70,7 +70,7 @@ def test_the_order_is_that_of_the_dates_or_else_of_the_file(cli):
     }.items():
         rows.to_csv("t.csv", index=False)
         cli("fit t.csv --target y --ridge 0.1,10 --out out")
-        errors[summary()["held_out"]] = summary()["cv_error"]
+        errors[summary()["held_out"]] = summary()[["cv_error", "cv_error_se"]].tolist()
         assert name in errors
     assert errors["date"] == approx(errors["order"])
 
