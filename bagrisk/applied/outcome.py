@@ -70,7 +70,8 @@ def fit_table(
     else:
         validation = by_rows = validate_forward(rows, search, folds, advance_part)
     if is_twice:
-        by_rows = cross_validate(rows.independent(), search, folds, jobs, advance_part)
+        singles, chosen = rows.independent(), validation.selection  # only its folds are wanted
+        by_rows = cross_validate(singles, search, folds, jobs, advance_part, chosen)
     headline = headline_of(validation, by_rows, rows, folds)
     summary = {
         "target": data.target,

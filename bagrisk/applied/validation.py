@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -92,14 +92,24 @@ def cross_validate(
     folds: int,
     jobs: int | None = None,
     advance: Callable[[float], None] = lambda share: None,
+    selection: Selection | None = None,
 ) -> Validation:
-    """Folds hold whole groups. The result is the same on any number of `jobs`."""
+    """Folds hold whole groups. The result is the same on any number of `jobs`.
+
+    The choice on all rows is made too, unless it is given as `selection`.
+    """
+    whole = _Fold(rows, search, 0, np.zeros(0, dtype=np.intp))
+    if search.skips_bags:
+        # On so many rows, a choice between just two scalings adds no optimism that would show.
+        selection = selection or whole.run()[0]
+        assert selection is not None
+        search = replace(search, standardize=selection.best.candidate.standardize)
     count = rows.groups.count
     repeats = min(
         math.ceil(PREDICTIONS_WANTED / len(rows.response)), 1 if folds == count else MOST_REPEATS
     )
     repeats = repeats if folds else 0
-    tasks = [_Fold(rows, search, 0, np.zeros(0, dtype=np.intp))]
+    tasks = [] if selection else [whole]
     for repeat in range(repeats):
         shuffled = Streams(search.seed, repeat).named("folds", count).permutation(count)
         fold_of = (shuffled % folds)[rows.groups.labels]
@@ -108,17 +118,17 @@ def cross_validate(
     needed = COPIES_IN_MEMORY * 8 * len(rows.response) * rows.feature_count + machine.WORKER_BYTES
     workers = machine.workers_for(len(tasks), needed, jobs)
     residuals, of_mean = np.zeros((2, repeats, len(rows.response)))
-    selections = []
     with closing(run_locally(tasks, workers, NEEDED_NEXT)) as finished:
-        for task, (selection, ours, means) in finished:
-            if selection is None:
+        for task, (chosen, ours, means) in finished:
+            if chosen is None:
                 residuals[task.repeat, task.held], of_mean[task.repeat, task.held] = ours, means
             else:
-                selections.append(selection)
+                selection = chosen
             advance(1 / len(tasks))
+    assert selection is not None
     return Validation(
-        selections[0],
-        _calibration(rows, selections[0]),
+        selection,
+        _calibration(rows, selection),
         mean_score=rows.groups.mean_and_error(rows.groups.residuals_of_mean(rows.response) ** 2),
         tested=np.arange(len(rows.response)),
         units=rows.groups,

@@ -89,12 +89,12 @@ def columns(*tables):
 
 
 def tall(table, *flags):
-    """The whole default command on one core, against `RidgeCV` on the same coded columns."""
+    """The whole default command on one core, against `RidgeCV` with 21 penalties."""
     text = pd.read_csv(table, keep_default_na=False)
     x, y = pd.get_dummies(text.drop(columns="y"), dtype=float).to_numpy(), text["y"].to_numpy()
     ratios = []
     for _ in range(3):
-        peer = seconds(make_pipeline(StandardScaler(), RidgeCV(PENALTIES)).fit, x, y)
+        peer = seconds(make_pipeline(StandardScaler(), RidgeCV(PENALTIES[::8])).fit, x, y)
         with TemporaryDirectory() as folder:
             line = f"fit {Path(table).resolve()} --target y --jobs 1 {' '.join(flags)}"
             ours = command(line, folder)[0]
