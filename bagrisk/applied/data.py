@@ -114,7 +114,8 @@ class _Columns:
             rows = replace(rows, times=held_out.partition.times)
         elif held_out:
             rows = replace(rows, groups=held_out.partition.groups)
-            group_names = source.columns().get(held_out.partition.name, [])
+            if (column := source.places().get(held_out.partition.name)) is not None:
+                group_names = source.cells(column)
 
         left_out = sorted({*roles.dropped, *roles.numbers} - {*numbers})
         naming = [j for j in (*table.indexes, *roles.identifiers) if any(table.columns[j])]

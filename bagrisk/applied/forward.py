@@ -12,17 +12,16 @@ import numpy as np
 
 from bagrisk.applied.calibration import Calibration
 from bagrisk.applied.candidates import Candidate, Search
-from bagrisk.applied.encoding import Encoding
 from bagrisk.applied.groups import Groups
 from bagrisk.applied.partitions import runs_in
 from bagrisk.applied.rows import Rows
 from bagrisk.applied.selection import Score, Selection, fit_each
-from bagrisk.applied.validation import Validation
+from bagrisk.applied.validation import FOLDS, Validation
 from bagrisk.estimator.left_out.regression import RegressionFit
 from bagrisk.model.arrays import Array, Indices
 
 FIRST_RUNS, CHOOSING_RUNS = 2, 3  # that only train; and that then only choose
-USUAL_FOLDS, PARTS_OF_RUN = 5, 2  # a standard error and the test of skill count the parts
+PARTS_OF_RUN = 2  # a standard error and the test of skill count the parts
 
 
 def most_folds(times: Array) -> int:
@@ -34,7 +33,7 @@ def validate_forward(
 ) -> Validation:
     """The last `folds` runs give the headline."""
     assert rows.times is not None
-    count = FIRST_RUNS + CHOOSING_RUNS + (folds or min(USUAL_FOLDS, most_folds(rows.times)))
+    count = FIRST_RUNS + CHOOSING_RUNS + (folds or min(FOLDS, most_folds(rows.times)))
     parts = runs_in(rows.times, PARTS_OF_RUN * count)
     run_of, y = runs_in(rows.times, count).labels, rows.response
     features, fits = _fit(rows, np.arange(len(y)), search, None)
@@ -82,12 +81,8 @@ def _fit(
     rows: Rows, chosen: Indices, search: Search, candidates: list[Candidate] | None
 ) -> tuple[Array, dict[Candidate, tuple[Array, float]]]:
     """All the rows' features as the chosen rows encode them, and each candidate's fit to those."""
-    part = rows.subset(chosen)
-    has_gaps = bool(np.isnan(rows.values).any())
-    features = Encoding.learn(part.values, part.class_counts, medians=has_gaps).features(
-        rows.values
-    )
-    return features, fit_each(features[chosen], part.response, search, candidates)
+    features = rows.features(chosen)
+    return features, fit_each(features[chosen], rows.response[chosen], search, candidates)
 
 
 def _renumbered(parts: Groups, rows: Indices) -> Groups:

@@ -48,10 +48,10 @@ class TableRows:
         cells = self.table.columns[column]
         return list(cells) if len(self.kept) == len(cells) else [cells[row] for row in self.kept]
 
-    def columns(self) -> dict[str, list[str]]:
-        """All but the targets, by name."""
-        others = [j for j in range(len(self.table.names)) if j not in self.roles.targets]
-        return {self.table.names[j] or "row": self.cells(j) for j in others}
+    def places(self) -> dict[str, int]:
+        """Of all columns but the targets, by name."""
+        names = enumerate(self.table.names)
+        return {name or "row": j for j, name in names if j not in self.roles.targets}
 
 
 def decide_held_out(
@@ -69,7 +69,8 @@ def decide_held_out(
     if flags.groups is not None or len(rows.response) < LEAST_ROWS:
         return None, None
 
-    columns, features = source.columns(), rows.features()
+    columns = {name: source.cells(place) for name, place in source.places().items()}
+    features = rows.features()
     measurements = [table.names[column] for column in roles.numbers]
     candidates = partitions.of_columns(columns, measurements, rows.response)
     candidates += partitions.of_like_rows(rows.values, features, rows.response)
@@ -94,7 +95,8 @@ def _times(source: TableRows) -> Array:
         times = table.days(column, ())[0][source.kept]
     else:
         times = table.numbers([column], (), "--time needs dates or numbers")[source.kept, 0]
-    for row in source.kept[np.isnan(times)]:
+    if np.isnan(times).any():
+        row = source.kept[np.isnan(times).argmax()]
         raise table.error(row, column, "the time is missing; fill it in, or remove the row")
     if (count := len(np.unique(times))) < LEAST_TIMES:
         problem = f"{excerpt(table.names[column])} has {count} times, and {LEAST_TIMES} are needed"
@@ -125,12 +127,11 @@ def _label_among_numbers(source: TableRows, rows: Rows, found: HeldOut) -> int |
 
 def what_matters(probe: RidgeProbe, candidates: Sequence[Partition]) -> HeldOut | None:
     """The partition that changes the error most. A tie goes to a label, and an order comes last."""
-    mattering = []
-    for partition in candidates:
-        if probe.may_matter(partition.groups, partition.threshold):
-            leak = probe.leak(partition.groups)
-            if leak.matters(partition.threshold):
-                mattering.append((partition, leak))
+    mattering = [
+        (partition, leak)
+        for partition in candidates
+        if (leak := probe.leak_that_matters(partition.groups, partition.threshold))
+    ]
     if not mattering:
         return _by_serial_correlation(probe, candidates)
     # The excess is compared, so that a slight ratio never ties with one that matters.

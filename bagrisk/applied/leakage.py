@@ -6,7 +6,9 @@ partition's *ratio* is that error over the same error for shuffled sets of the s
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -95,22 +97,35 @@ class RidgeProbe:
         variance = self.residuals.var() + self._floor
         return float(1 - (np.mean(steps**2) / 2 + self._floor) / variance)
 
-    def leak(self, groups: Groups, shuffles: int = SHUFFLES) -> Leak:
-        rng = np.random.default_rng(0)
-        shuffled = [self._errors(rng.permutation(groups.labels)) for _ in range(shuffles)]
-        return self._compared(*self._errors(groups.labels), shuffled)
+    def leak(self, groups: Groups) -> Leak:
+        own, shuffles = self._errors(groups.labels), self._shuffled_errors(groups)
+        return self._compared(*own, list(islice(shuffles, SHUFFLES)))
 
     def held_out_error(self, groups: Groups) -> float:
         return self._errors(groups.labels)[0]
 
-    def may_matter(self, groups: Groups, threshold: Threshold) -> bool:
-        """Two quick tests. The first has single rows in place of shuffles, which err no less."""
+    def leak_that_matters(self, groups: Groups, threshold: Threshold) -> Leak | None:
+        """The partition's leak, if it matters. Two quick tests dismiss most that do not.
+
+        The first has single rows in place of shuffles, which err no less.
+        """
+        own = self._errors(groups.labels)
         of_mean = float(self.centred.var(ddof=1)) * self.n / (self.n - 1)
         by_rows = [(self.by_rows + self._floor, of_mean + self._floor)]
-        if not self._compared(*self._errors(groups.labels), by_rows).is_large(threshold):
-            return False
+        if not self._compared(*own, by_rows).is_large(threshold):
+            return None
+        shuffles = self._shuffled_errors(groups)
+        first = list(islice(shuffles, FIRST_SHUFFLES))
         lenient = Threshold(0.95 * threshold.ratio, 1.2 * threshold.gain_kept)
-        return self.leak(groups, FIRST_SHUFFLES).is_large(lenient)
+        if not self._compared(*own, first).is_large(lenient):
+            return None
+        leak = self._compared(*own, [*first, *islice(shuffles, SHUFFLES - FIRST_SHUFFLES)])
+        return leak if leak.matters(threshold) else None
+
+    def _shuffled_errors(self, groups: Groups) -> Iterator[tuple[float, float]]:
+        rng = np.random.default_rng(0)
+        while True:
+            yield self._errors(rng.permutation(groups.labels))
 
     def _compared(self, error: float, of_mean: float, shuffles: list[tuple[float, float]]) -> Leak:
         ours, means = np.array(shuffles).T

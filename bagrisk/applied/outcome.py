@@ -18,11 +18,9 @@ from bagrisk.applied.roles import ColumnFlags
 from bagrisk.applied.rows import Rows
 from bagrisk.applied.saved_model import Model
 from bagrisk.applied.selection import Selection
-from bagrisk.applied.validation import Validation, cross_validate
+from bagrisk.applied.validation import FOLDS, Validation, cross_validate
 from bagrisk.errors import SettingError
 from bagrisk.files.csv_output import with_labels
-
-FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)

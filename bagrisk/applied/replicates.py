@@ -41,12 +41,19 @@ def label_replicates(features: Array, response: Array) -> Indices:
     labels, spread = np.arange(len(response)), features.std(axis=0)
     if not spread.any():
         return labels
-    varying = np.flatnonzero(spread)
+    varying, all_classes = np.flatnonzero(spread), _is_discrete(response)
     for rows in _blocks(features, response):
         if len(np.unique(response[rows])) < len(rows):
             points = features[np.ix_(rows, varying)] / spread[varying]
-            labels[rows] = rows[_label_block(points - points.mean(axis=0), response[rows])]
+            points -= points.mean(axis=0)
+            labels[rows] = rows[_label_block(points, response[rows], all_classes)]
     return labels
+
+
+def _is_discrete(response: Array) -> bool:
+    """Whether the target has few values, and most rows a common one. A rare one is then a class."""
+    tally, count = np.unique(response, return_counts=True)[1], len(response)
+    return bool(len(tally) ** 2 <= count < 2 * tally[tally > COMMON_VALUE * count].sum())
 
 
 def _share_of_equal_pairs(labels: Indices) -> float:
@@ -66,12 +73,12 @@ def _blocks(features: Array, response: Array) -> Iterator[Indices]:
     yield order[start:]
 
 
-def _label_block(points: Array, response: Array) -> Indices:
+def _label_block(points: Array, response: Array, all_classes: bool) -> Indices:
     """For each row, the first row of its set."""
     count = len(response)
     _, firsts, value_of, tally = np.unique(response, True, True, True)
     peers = tally[value_of] - 1  # the other rows with the same target
-    is_class = peers + 1 > max(COMMON_VALUE * count, 3)
+    is_class = (peers + 1 > max(COMMON_VALUE * count, 3)) | all_classes
     edges = _spanning_tree(points)
     labels = np.arange(count)
 

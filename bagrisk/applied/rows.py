@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,12 +33,14 @@ class Rows:
     def is_by_rows(self) -> bool:
         return self.times is None and self.groups.count == len(self.response)
 
-    def features(self) -> Array:
-        """With gaps filled in and classes spelt out, by what all the rows show."""
-        has_gaps = bool(np.isnan(self.values).any())
-        return Encoding.learn(self.values, self.class_counts, medians=has_gaps).features(
-            self.values
-        )
+    def features(self, shown: Indices | slice = slice(None)) -> Array:
+        """Every row's, with gaps filled in and classes spelt out by what the `shown` rows show."""
+        encoding = Encoding.learn(self.values[shown], self.class_counts, medians=self._has_gaps)
+        return encoding.features(self.values)
+
+    @cached_property
+    def _has_gaps(self) -> bool:
+        return bool(np.isnan(self.values).any())
 
     def independent(self) -> "Rows":
         return replace(self, groups=Groups.singles(len(self.response)), times=None)

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -46,15 +46,13 @@ def choose(features: Array, response: Array, groups: Groups, search: Search) -> 
     leader = _Leader()
     for standardize in search.scalings:
         scorer = _Scorer(features, response, groups, search, standardize, leader)
-        candidates, found = search.candidates(groups.count, standardize), {}
+        candidates, found = scorer.candidates(), {}
         for candidate in candidates:
             raw = scores.get(replace(candidate, standardize=False))
             if raw is not None and raw.ignores_units:
                 found[candidate] = replace(raw, candidate=candidate)
         found |= scorer.score([candidate for candidate in candidates if candidate not in found])
-        scores |= {candidate: found[candidate] for candidate in candidates}
-        if search.is_automatic:
-            scores |= scorer.score_ridges()
+        scores |= scorer.with_further_ridges({each: found[each] for each in candidates})
     if leader.score is None or leader.fit is None:
         raise RunError("no candidate has a finite error; rescale the columns")
     return Selection(list(scores.values()), leader.score, leader.fit)
@@ -67,12 +65,10 @@ def fit_each(
     groups, fits = Groups.singles(len(response)), _AllFits()
     for standardize in search.scalings:
         scorer = _Scorer(features, response, groups, search, standardize, fits)
-        if candidates is not None:
-            scorer.score([one for one in candidates if one.standardize == standardize])
-            continue
-        scorer.score(search.candidates(groups.count, standardize))
-        if search.is_automatic:
-            scorer.score_ridges()
+        if candidates is None:
+            scorer.with_further_ridges(scorer.score(scorer.candidates()))
+        else:
+            scorer.score([each for each in candidates if each.standardize == standardize])
     return fits.found
 
 
@@ -109,8 +105,7 @@ class _Scorer:
         keeper: _Leader | _AllFits,
     ) -> None:
         self.groups, self.standardize, self.keeper = groups, standardize, keeper
-        self.streams = Streams(search.seed, 0)
-        self.stride = 2 if search.skips_bags else 1  # a tall table's error is flat near its best λ
+        self.search, self.streams = search, Streams(search.seed, 0)
         self.factors = _column_factors(features, search.intercept, standardize)
         self.features = features * self.factors
         self.on_columns = partial(
@@ -138,25 +133,40 @@ class _Scorer:
             scores |= self._record(family, self._fit(self._nested(counts, bags), ridge, share))
         return scores | self._score_plain(plain)
 
-    def score_ridges(self) -> dict[Candidate, Score]:
-        """Plain ridge over the whole spectrum: columns in small units matter only at small λ."""
+    def candidates(self) -> list[Candidate]:
+        """The search's own; and, if it is automatic, plain ridge over the whole spectrum."""
+        listed = self.search.candidates(self.groups.count, self.standardize)
+        return listed + self._ridges(-self._span - STEPS_BEYOND, STEPS_BEYOND + 1)
+
+    def with_further_ridges(self, scores: dict[Candidate, Score]) -> dict[Candidate, Score]:
+        """The scores of `candidates`, with more penalties if the best lies at an end."""
+        lowest, beyond_highest = -self._span - STEPS_BEYOND, STEPS_BEYOND + 1
+        ridges = {ridge: scores[ridge] for ridge in self._ridges(lowest, beyond_highest)}
+        errors = [score.loo_error for score in ridges.values()]
+        if errors and errors[0] < min(errors[1:]) * (1 - 1e-7):
+            ridges = self.score(self._ridges(-self._span - MOST_STEPS_BEYOND, lowest)) | ridges
+        elif errors and errors[-1] < min(errors[:-1]) * (1 - 1e-7):
+            ridges |= self.score(self._ridges(beyond_highest, MOST_STEPS_BEYOND + 1))
+        return {each: score for each, score in scores.items() if each not in ridges} | ridges
+
+    @cached_property
+    def _lengths(self) -> Array:
         lengths = self.regression.axes.lengths
-        lengths = lengths[lengths > 1e-12 * lengths.max()] if len(lengths) else np.ones(1)
-        largest = float(lengths.max()) ** 2 / self.regression.n
-        span = round(8 * math.log10(lengths.max() / lengths.min()))
+        return lengths[lengths > 1e-12 * lengths.max()] if len(lengths) else np.ones(1)
 
-        def at(steps: range) -> list[Score]:
-            ridges = (largest * 10 ** (step / 4) for step in steps[:: self.stride])
-            plain = [Candidate("none", 1.0, ridge, 1, self.standardize) for ridge in ridges]
-            return list(self._score_plain(plain).values())
+    @property
+    def _span(self) -> int:
+        """The steps from the least eigenvalue to the largest."""
+        return round(8 * math.log10(self._lengths.max() / self._lengths.min()))
 
-        scores = at(range(-span - STEPS_BEYOND, STEPS_BEYOND + 1))
-        errors = [score.loo_error for score in scores]
-        if errors[0] < min(errors[1:]) * (1 - 1e-7):
-            scores = at(range(-span - MOST_STEPS_BEYOND, -span - STEPS_BEYOND)) + scores
-        elif errors[-1] < min(errors[:-1]) * (1 - 1e-7):
-            scores += at(range(STEPS_BEYOND + 1, MOST_STEPS_BEYOND + 1))
-        return {score.candidate: score for score in scores}
+    def _ridges(self, start: int, stop: int) -> list[Candidate]:
+        """The automatic search's plain ridges, so many steps above the largest eigenvalue."""
+        if not self.search.is_automatic:
+            return []
+        largest = float(self._lengths.max()) ** 2 / self.regression.n
+        stride = 2 if self.search.skips_bags else 1  # a tall table's error is flat near its best λ
+        penalties = (largest * 10 ** (step / 4) for step in range(start, stop, stride))
+        return [Candidate("none", 1.0, ridge, 1, self.standardize) for ridge in penalties]
 
     def _fit(self, draws: Iterator[Draw], ridge: float, share: float) -> list[RegressionFit]:
         """A member with columns of its own is a regression of its own. Residuals average."""

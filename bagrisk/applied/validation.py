@@ -9,7 +9,6 @@ import numpy as np
 
 from bagrisk.applied.calibration import Calibration
 from bagrisk.applied.candidates import Search
-from bagrisk.applied.encoding import Encoding
 from bagrisk.applied.groups import Groups
 from bagrisk.applied.rows import Rows
 from bagrisk.applied.selection import Selection, choose
@@ -19,6 +18,7 @@ from bagrisk.execution.workers import run_locally
 from bagrisk.model.arrays import Array, Indices
 from bagrisk.montecarlo.streams import Streams
 
+FOLDS = 5
 # A small table is split into folds again, until about this many rows have been predicted.
 PREDICTIONS_WANTED, MOST_REPEATS = 250, 4
 OPERATIONS_PER_BAG = 2e7  # the time that a small one takes, as floating-point operations
@@ -66,17 +66,12 @@ class _Fold:
     def run(self) -> tuple[Selection | None, Array, Array]:
         """The choice itself if no row is held; and the held rows' two kinds of residual."""
         everything, held = self.rows, self.held
-        rows = everything.subset(np.delete(np.arange(len(everything.response)), held))
-        has_gaps = bool(np.isnan(everything.values).any())
-        encoding = Encoding.learn(rows.values, rows.class_counts, medians=has_gaps)
+        kept = np.delete(np.arange(len(everything.response)), held)
+        rows, features = everything.subset(kept), everything.features(kept)
         with one_thread():
-            selection = choose(
-                encoding.features(rows.values), rows.response, rows.groups, self.search
-            )
+            selection = choose(features[kept], rows.response, rows.groups, self.search)
             fit, observed = selection.fit, everything.response[held]
-            predicted = (
-                encoding.features(everything.values[held]) @ fit.coefficients + fit.intercept
-            )
+            predicted = features[held] @ fit.coefficients + fit.intercept
         if len(held) and (calibration := _calibration(rows, selection)):
             predicted = calibration(predicted)
         return (

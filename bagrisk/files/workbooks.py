@@ -1,5 +1,6 @@
 """One sheet of a workbook as rows of cells."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, is_zipfile
@@ -26,41 +27,33 @@ def read_workbook(path: Path, sheet: str | None) -> tuple[list[Row], str]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+        with (
+            path.open("rb") as file,
+            CalamineWorkbook.from_filelike(file) as workbook,
+            ZipFile(path) if is_zipfile(path) else nullcontext() as archive,
+        ):
             sheets = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
             names = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
             if sheet is not None:
                 names = [_named(path, sheet, [s.name for s in sheets])]
-            is_ods = "content.xml" in _parts(path)
+            parts = archive.namelist() if archive else []
+            is_ods = "content.xml" in parts
             for name in names:
                 table = workbook.get_sheet_by_name(name, load_merged_cells=not is_ods)
                 if table.height:
                     break
             values: list[Any] = table.to_python(preserve_errors=True)
-            facts = _facts(path, name)
+            facts = SheetFacts()
+            if archive and is_ods:
+                facts = facts_of_ods(archive, name)
+            elif archive and "xl/workbook.xml" in parts:
+                facts = facts_of_xlsx(archive, path, name)
             facts.merges += [] if is_ods else table.merged_cell_ranges
     except InputError:
         raise
     except Exception as error:  # a damaged archive can fail in any layer
         raise InputError(f"{path}: this is not a workbook that can be read ({error})") from None
     return _rows(values, table.start or (0, 0), facts), name
-
-
-def _parts(path: Path) -> list[str]:
-    if not is_zipfile(path):
-        return []
-    with ZipFile(path) as archive:
-        return archive.namelist()
-
-
-def _facts(path: Path, sheet: str) -> SheetFacts:
-    parts = _parts(path)
-    if not {"content.xml", "xl/workbook.xml"} & {*parts}:
-        return SheetFacts()
-    with ZipFile(path) as archive:
-        if "content.xml" in parts:
-            return facts_of_ods(archive, sheet)
-        return facts_of_xlsx(archive, path, sheet)
 
 
 def _rows(values: list[list[object]], start: tuple[int, int], facts: SheetFacts) -> list[Row]:

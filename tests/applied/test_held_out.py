@@ -10,6 +10,7 @@ from pytest import approx
 from bagrisk.applied.candidates import Search
 from bagrisk.applied.forward import validate_forward
 from bagrisk.applied.groups import Groups
+from bagrisk.applied.replicates import label_replicates
 from bagrisk.applied.rows import Rows
 from tests import made_up
 from tests.applied.results import INPUTS, predictions, slopes, squared_error, summary
@@ -42,6 +43,18 @@ def test_a_measurement_makes_no_groups(fit, flags):
     fit("independent_people.csv", f"{FEW_BAGS} {flags}")
     assert (summary()["held_out"], summary()["groups"]) == ("rows", 600)
     assert summary()["cv_error_by_rows"] == summary()["cv_error"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_class_is_no_set_of_replicates(seed):
+    table = made_up.rare_class(np.random.default_rng(seed), signal=3.0)
+    assert read(table)[0].held_out is None
+
+
+def test_the_rare_values_of_a_count_are_no_sets_of_replicates():
+    x = np.random.default_rng(0).standard_normal((600, 2))
+    counts = np.floor(np.exp(x[:, 0])).clip(max=12)
+    assert label_replicates(x, counts).tolist() == list(range(600))
 
 
 @pytest.mark.parametrize(
