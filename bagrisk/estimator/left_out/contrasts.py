@@ -29,9 +29,12 @@ class Contrasts:
         if not self.has_intercept:
             return np.sqrt(self._weights) * rows
         shifted = rows - rows[0]  # so that a constant column gives exactly 0
-        means = (self._weights[:-1] * shifted[:-1]).cumsum(axis=0)
+        means = self._weights[:-1] * shifted[:-1]
+        np.cumsum(means, axis=0, out=means)  # in place, as a table may be large
         means /= self._totals
-        return self._scales * (shifted[1:] - means)
+        contrasts = np.subtract(shifted[1:], means, out=means)
+        contrasts *= self._scales
+        return contrasts
 
     def transposed(self, contrasts: Array) -> Array:
         """Tᵀ times an array that has a row for each contrast."""

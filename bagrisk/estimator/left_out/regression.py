@@ -15,8 +15,10 @@ from bagrisk.estimator.left_out.axes import principal_axes
 from bagrisk.estimator.left_out.bags import NestedBags, Solutions
 from bagrisk.estimator.left_out.general import solve_general, svd_of_bag, svd_of_table
 from bagrisk.estimator.left_out.tall import solve_tall
-from bagrisk.estimator.left_out.wide import solve_wide
+from bagrisk.estimator.left_out.wide import solve_wide, sum_wide_bags
 from bagrisk.model.arrays import Array, Indices, label_equal_rows
+
+MOST_ROWS_TOGETHER = 200  # of a table whose bags are small enough to be solved together
 
 
 class Draw(NamedTuple):
@@ -94,6 +96,10 @@ class Regression:
 
     def fit(self, draws: Iterable[Draw], ridge: float) -> list[RegressionFit]:
         """At the penalty λ, one ensemble for each of the draws' counts."""
+        if self.n == self.group_count <= MOST_ROWS_TOGETHER:
+            draws = list(draws)
+            if together := self._fit_together(draws, self.n * ridge):
+                return self._fits(together)
         total: _Total | None = None
         for draw in draws:
             total = total or _Total(self, len(draw.counts))
@@ -113,6 +119,21 @@ class Regression:
         )
         total.add(np.arange(len(ridges)), table.rows, solutions)
         return self._fits(total)
+
+    def _fit_together(self, draws: list[Draw], penalty: float) -> "_Total | None":
+        """One ensemble of wide, unweighted bags of one size; None for any other."""
+        size, axes = len(draws[0].groups), self.axes
+        if not 2 < size <= axes.count + self.has_intercept:
+            return None
+        if any(draw.counts.tolist() != [size] or (draw.weights != 1).any() for draw in draws):
+            return None
+        bags = np.array([draw.groups for draw in draws])
+        solutions = sum_wide_bags(axes, self._response, bags, penalty, self.has_intercept)
+        if solutions is None:
+            return None
+        total = _Total(self, ensembles=1, members=len(draws))
+        total.add(np.array([0]), np.arange(self.n), solutions)
+        return total
 
     def _add_members(self, total: "_Total", draw: Draw, penalty: float) -> None:
         bags, axes = self._bags(draw), self.axes

@@ -13,7 +13,7 @@ from bagrisk.estimator.left_out.axes import Axes
 from bagrisk.estimator.left_out.bags import NestedBags, Solutions
 from bagrisk.estimator.left_out.blocks import regress_each
 from bagrisk.estimator.left_out.contrasts import Contrasts
-from bagrisk.model.arrays import Array
+from bagrisk.model.arrays import Array, Indices
 
 LARGEST_GRAM_CONDITION = 1e7  # left-out residuals are ratios of small numbers, so this is strict
 SAFETY = 1e3  # how far a bag's least singular value must be above rounding
@@ -26,9 +26,7 @@ def solve_wide(
     rows, targets = axes.rows.take(bags.rows, 0), response[bags.rows]
     contrasts = Contrasts(bags.weights, has_intercept)
     inverse = _inverse_factor(contrasts.of(rows), penalty, bags.weights @ np.vecdot(rows, rows))
-    if inverse is None:
-        return None
-    if SAFETY * axes.rounding * np.sqrt(bags.weights.max() * np.vdot(inverse, inverse)) > 1:
+    if inverse is None or _is_near_rounding(axes, inverse, bags.weights.max()):
         return None
 
     columns = contrasts.transposed(inverse.T)  # Rᵀ
@@ -46,6 +44,39 @@ def solve_wide(
         misses = targets[:, None] - rows @ coefficients
         intercepts = (shares * misses).sum(axis=0) / shares.sum(axis=0)
     return Solutions(coefficients, intercepts, optimism)
+
+
+def sum_wide_bags(
+    axes: Axes, response: Array, bags: Indices, penalty: float, has_intercept: bool
+) -> Solutions | None:
+    """The sum of the same fits, for bags of one size whose rows have weight 1 and are each a group.
+
+    `bags` has the shape (bags, rows of each), and the optimism is for all rows of the table.
+    Such bags share T, which saves most of the time that small ones take.
+    """
+    size = bags.shape[1]
+    contrasts = Contrasts(np.ones(size), has_intercept).of(np.eye(size))  # T
+    lengths = np.vecdot(axes.rows, axes.rows)[bags].sum(axis=1)
+    duals, diagonals = np.empty((2, *bags.shape))  # Py, and the diagonal of P
+    for number, bag in enumerate(bags):
+        inverse = _inverse_factor(contrasts @ axes.rows[bag], penalty, lengths[number])
+        if inverse is None or _is_near_rounding(axes, inverse, 1.0):
+            return None
+        root = inverse @ contrasts  # R
+        duals[number] = (root @ response[bag]) @ root
+        diagonals[number] = np.einsum("ij,ij->j", root, root)
+
+    by_row = np.zeros((len(bags), len(response)))
+    np.put_along_axis(by_row, bags, duals, axis=1)
+    coefficients = by_row @ axes.rows
+    misses = np.take_along_axis(response - coefficients @ axes.rows.T, bags, axis=1)
+    intercept = misses.sum() / size if has_intercept else 0.0
+    optimism = np.bincount(bags.flat, (duals / diagonals - penalty * duals).flat, len(response))
+    return Solutions(coefficients.sum(axis=0)[:, None], np.r_[intercept], optimism[:, None])
+
+
+def _is_near_rounding(axes: Axes, inverse: Array, weight: float) -> bool:
+    return bool(SAFETY * axes.rounding * np.sqrt(weight) * np.linalg.norm(inverse) > 1)
 
 
 def _inverse_factor(matrix: Array, penalty: float, size: float) -> Array | None:
