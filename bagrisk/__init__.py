@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bagrisk.applied.regressors import BaggedRidge as BaggedRidge
-    from bagrisk.applied.regressors import BaggedRidgeCV as BaggedRidgeCV
     from bagrisk.commands.api import compare, plot, replicates, simulate, theory
-    from bagrisk.errors import InputError, Note, RunError
-    from bagrisk.model.samplings import RatioSampling, Sampling
-    from bagrisk.model.weight_laws import weight_law
+    from bagrisk.core.errors import InputError, Note, RunError
+    from bagrisk.ensembles.samplings import RatioSampling, Sampling
+    from bagrisk.ensembles.weight_laws import weight_law
+    from bagrisk.fit.regressors import BaggedRidge as BaggedRidge
+    from bagrisk.fit.regressors import BaggedRidgeCV as BaggedRidgeCV
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,14 +27,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "BaggedRidge": "applied.regressors",
-    "BaggedRidgeCV": "applied.regressors",
-    "InputError": "errors",
-    "Note": "errors",
-    "RatioSampling": "model.samplings",
-    "RunError": "errors",
-    "Sampling": "model.samplings",
-    "weight_law": "model.weight_laws",
+    "BaggedRidge": "fit.regressors",
+    "BaggedRidgeCV": "fit.regressors",
+    "InputError": "core.errors",
+    "Note": "core.errors",
+    "RatioSampling": "ensembles.samplings",
+    "RunError": "core.errors",
+    "Sampling": "ensembles.samplings",
+    "weight_law": "ensembles.weight_laws",
     "compare": "commands.api",
     "plot": "commands.api",
     "replicates": "commands.api",

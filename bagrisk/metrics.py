@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bagrisk.model.scenario import Scenario
     from bagrisk.montecarlo.moments import Moments
+    from bagrisk.scenario import Scenario
 
 
 def _always(scenario: "Scenario") -> bool:

@@ -6,9 +6,9 @@ from hypothesis import settings
 from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
-from bagrisk.charts import curves, heatmaps
 from bagrisk.cli.app import app
-from bagrisk.estimator.threads import one_thread
+from bagrisk.core.threads import one_thread
+from bagrisk.figures.content import curves, heatmaps
 from bagrisk.limits import linear
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -64,7 +64,7 @@ def blank_figures(monkeypatch):
     """For tests that run many commands, and look at none of their figures."""
     monkeypatch.setattr("bagrisk.commands.run.draw_chart", lambda *_: Figure((1, 1)))
     monkeypatch.setattr("bagrisk.commands.run.draw_comparison", lambda *_: b"blank")
-    monkeypatch.setattr("bagrisk.report.fit.draw_fit", lambda *_: b"blank")
+    monkeypatch.setattr("bagrisk.figures.drawing.fit.draw_fit", lambda *_: b"blank")
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -4,17 +4,17 @@ from importlib.resources import files
 
 import numpy as np
 
-from bagrisk.limits.theory import limit_of
-from bagrisk.model.activations import ACTIVATIONS
-from bagrisk.model.arrays import Frozen
-from bagrisk.model.covariances import IDENTITY, Blocks
-from bagrisk.model.features import RandomFeatures
-from bagrisk.model.losses import SQUARED
-from bagrisk.model.noises import GAUSSIAN
-from bagrisk.model.profiles import Profile
-from bagrisk.model.samplings import SAMPLINGS, Discrete, named_sampling
-from bagrisk.model.scenario import Estimator, Population, Scenario
-from bagrisk.model.signals import RandomSignal
+from bagrisk.core.arrays import Frozen
+from bagrisk.ensembles.samplings import SAMPLINGS, Discrete, named_sampling
+from bagrisk.learners.losses import SQUARED
+from bagrisk.limits.theories import limit_of
+from bagrisk.populations.activations import ACTIVATIONS
+from bagrisk.populations.covariances import IDENTITY, Blocks
+from bagrisk.populations.features import RandomFeatures
+from bagrisk.populations.noises import GAUSSIAN
+from bagrisk.populations.profiles import Profile
+from bagrisk.populations.signals import RandomSignal
+from bagrisk.scenario import Estimator, Population, Scenario
 
 SKEWED = Discrete((0.0, 0.5, 4.0), (0.3, 0.5, 0.2))
 EVERY_SAMPLING = [*(named_sampling(name, 0.6) for name in SAMPLINGS), SKEWED]

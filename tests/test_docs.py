@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from bagrisk.ensembles import samplings
 from bagrisk.metrics import METRICS
-from bagrisk.model import samplings
 from bagrisk.spec.figure import FigureSpec
 from bagrisk.spec.panels import PANELS
 from bagrisk.spec.settings import FLAGS

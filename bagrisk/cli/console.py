@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 import typer
 
-from bagrisk.errors import InputError, RunError
-from bagrisk.listener import Advance, Listener, now_and_then
+from bagrisk.core.errors import InputError, RunError
+from bagrisk.core.listener import Advance, Listener, now_and_then
 
 DISAGREEMENT, BAD_INPUT, FAILED, INTERRUPTED = 1, 2, 3, 130
 SECONDS_BETWEEN_LOG_LINES = 15

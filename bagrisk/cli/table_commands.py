@@ -91,9 +91,9 @@ def fit(
     It tries bagging over a grid of theta, and plain ridge over a grid of penalties. With --theta
     or --ridge, it tries just the combinations of those.
     """
-    from bagrisk.applied.roles import ColumnFlags
     from bagrisk.commands.fitting import read_search, run_fit
-    from bagrisk.files.sheets import Reading
+    from bagrisk.tables.roles import ColumnFlags
+    from bagrisk.tables.sheets import Reading
 
     flags = {
         "theta": theta,
@@ -152,7 +152,7 @@ def predict(
 ) -> None:
     """Apply a fitted model to a table."""
     from bagrisk.commands.fitting import run_predict
-    from bagrisk.files.sheets import Reading
+    from bagrisk.tables.sheets import Reading
 
     reading = Reading(sheet, transpose, decimal, row_names)
     run_predict(model, table, reading, missing, _codes(na), level, out, Terminal())

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from bagrisk.charts.build import make_chart
-from bagrisk.charts.layout import cases_given_x, cases_to_measure, plan_layouts
 from bagrisk.commands.python_listener import PythonListener
 from bagrisk.commands.python_specs import SpecSource, python_spec
-from bagrisk.errors import InputError
-from bagrisk.estimator.threads import one_thread
+from bagrisk.core.errors import InputError
+from bagrisk.core.threads import one_thread
 from bagrisk.execution.runner import Runner
-from bagrisk.files.results import ResultsFolder
-from bagrisk.study import measuring, tables
+from bagrisk.figures.content.build import make_chart
+from bagrisk.figures.content.layout import cases_given_x, cases_to_measure, plan_layouts
+from bagrisk.results.folder import ResultsFolder
+from bagrisk.study import measuring
+from bagrisk.study import result_tables as tables
 from bagrisk.study.comparing import Comparison
-from bagrisk.study.estimating import SharpEstimates
+from bagrisk.study.sharp_means import SharpEstimates
 from bagrisk.study.study import Study
 
 if TYPE_CHECKING:
@@ -173,8 +174,8 @@ def plot(
     ------
     InputError, RunError : as in `simulate`.
     """
-    from bagrisk.report.figure import draw_chart  # the other functions need no Matplotlib
-    from bagrisk.report.style import style_of
+    from bagrisk.figures.drawing.figure import draw_chart  # the other functions need no Matplotlib
+    from bagrisk.figures.drawing.style import style_of
 
     with one_thread():
         study, runner = _study("plot", spec, settings), _runner(jobs, scheduler, cache)

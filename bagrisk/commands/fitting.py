@@ -7,25 +7,25 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bagrisk.applied.candidates import Search
-from bagrisk.applied.data import TrainingData, read_training_data
-from bagrisk.applied.outcome import Outcome, fit_table, folds_for
-from bagrisk.applied.prediction import predict_table
-from bagrisk.applied.roles import ColumnFlags
-from bagrisk.applied.saved_model import read_model
-from bagrisk.errors import InputError, SettingError
-from bagrisk.estimator.threads import one_thread
-from bagrisk.files.csv_output import csv_bytes
+from bagrisk.core.errors import InputError, SettingError
+from bagrisk.core.listener import Listener
+from bagrisk.core.threads import one_thread
+from bagrisk.ensembles.samplings import takes_theta
 from bagrisk.files.documents import read_flags
-from bagrisk.files.results import ResultsFolder, default_folder, subfolder_names
-from bagrisk.files.sheets import Reading
-from bagrisk.listener import Listener
-from bagrisk.model.samplings import takes_theta
-from bagrisk.report.fit_text import fit_text, prediction_text, reading_text
+from bagrisk.fit.candidates import Search
+from bagrisk.fit.outcome import Outcome, fit_table, folds_for
+from bagrisk.fit.prediction import predict_table
+from bagrisk.fit.saved_model import read_model
+from bagrisk.reports.fit_text import fit_text, prediction_text, reading_text
+from bagrisk.results.csv_output import csv_bytes
+from bagrisk.results.folder import ResultsFolder, default_folder, subfolder_names
 from bagrisk.spec.kinds import Kind
 from bagrisk.spec.levels import sweep_of
 from bagrisk.spec.settings import SETTINGS, numbers_only
 from bagrisk.study.scenarios import discrete_law
+from bagrisk.tables.roles import ColumnFlags
+from bagrisk.tables.sheets import Reading
+from bagrisk.tables.training_data import TrainingData, read_training_data
 
 FIT_FILES = (
     "summary.csv",
@@ -103,8 +103,8 @@ def _folders(root: Path, targets: Sequence[str], listener: Listener) -> list[Res
 
 
 def _write(folder: ResultsFolder, table: Path, data: TrainingData, outcome: Outcome) -> list[Path]:
-    from bagrisk.report.fit import draw_fit  # `predict` has no need of Matplotlib
-    from bagrisk.report.style import styled
+    from bagrisk.figures.drawing.fit import draw_fit  # `predict` has no need of Matplotlib
+    from bagrisk.figures.drawing.style import styled
 
     model, headline = outcome.model, outcome.headline
     tables = outcome.summary, outcome.candidates, model.table(), outcome.left_out

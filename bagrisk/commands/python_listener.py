@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bagrisk.errors import Note
-from bagrisk.listener import Advance, Listener, now_and_then
+from bagrisk.core.errors import Note
+from bagrisk.core.listener import Advance, Listener, now_and_then
 
 SECONDS_BETWEEN_UPDATES = 0.3
 

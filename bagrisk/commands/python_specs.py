@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from bagrisk.core.arrays import Frozen
+from bagrisk.core.user_code import Labels
 from bagrisk.files.documents import Entry, InPlaceOfFile, Place, from_python
-from bagrisk.model.arrays import Frozen
 from bagrisk.spec.document import TOP_KEYS, Spec, read_spec
 from bagrisk.spec.experiments import open_spec
 from bagrisk.spec.settings import FLAGS, TAKE_FILES
-from bagrisk.user_code import Labels
 
 SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
 

@@ -6,16 +6,16 @@ from pathlib import Path
 import pandas as pd
 
 from bagrisk.commands.run import Flags, Run, RunOptions
-from bagrisk.estimator.threads import one_thread
-from bagrisk.files.documents import read_flags
-from bagrisk.files.results import ResultsFolder
-from bagrisk.report.comparison import (
+from bagrisk.core.threads import one_thread
+from bagrisk.figures.drawing.comparison import (
     closeness_in_words,
     comparison_text,
     counts_in_words,
     verdict_counts,
 )
-from bagrisk.report.gallery import gallery_page
+from bagrisk.files.documents import read_flags
+from bagrisk.reports.gallery import gallery_page
+from bagrisk.results.folder import ResultsFolder
 from bagrisk.spec.document import read_spec
 from bagrisk.spec.experiments import bundled, open_bundled
 

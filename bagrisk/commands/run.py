@@ -7,33 +7,34 @@ from pathlib import Path
 
 import pandas as pd
 
-from bagrisk.charts.build import make_chart
-from bagrisk.charts.layout import cases_given_x, cases_to_measure, plan_layouts
 from bagrisk.commands.summary import comparison_lines, naming_columns, summary_lines
-from bagrisk.estimator.threads import one_thread
+from bagrisk.core.listener import Listener
+from bagrisk.core.threads import one_thread
 from bagrisk.execution import machine
 from bagrisk.execution.runner import Runner
-from bagrisk.files.csv_output import csv_bytes
+from bagrisk.figures.content.build import make_chart
+from bagrisk.figures.content.layout import cases_given_x, cases_to_measure, plan_layouts
+from bagrisk.figures.drawing.canvas import saved
+from bagrisk.figures.drawing.comparison import draw_comparison, verdict_counts
+from bagrisk.figures.drawing.figure import draw_chart
+from bagrisk.figures.drawing.sizes import draw_sizes
+from bagrisk.figures.drawing.style import style_of
 from bagrisk.files.documents import read_flags
 from bagrisk.files.plugins import Plugins
-from bagrisk.files.results import ResultsFolder, default_folder
-from bagrisk.listener import Listener
-from bagrisk.report.canvas import saved
-from bagrisk.report.comparison import draw_comparison, verdict_counts
-from bagrisk.report.figure import draw_chart
-from bagrisk.report.sizes import draw_sizes
-from bagrisk.report.style import style_of
-from bagrisk.report.terminal import duration_in_words, table_text
+from bagrisk.reports.terminal import duration_in_words, table_text
+from bagrisk.results.csv_output import csv_bytes
+from bagrisk.results.folder import ResultsFolder, default_folder
 from bagrisk.spec.document import Spec, read_spec
 from bagrisk.spec.experiments import open_spec
 from bagrisk.spec.panels import SeriesPanel
 from bagrisk.spec.record import resolved_spec
-from bagrisk.study import measuring, tables
+from bagrisk.study import measuring
+from bagrisk.study import result_tables as tables
 from bagrisk.study.case import Case
 from bagrisk.study.comparing import Comparison, Pair
-from bagrisk.study.estimating import SharpEstimates
-from bagrisk.study.ladder import sizes_table
+from bagrisk.study.extrapolation import sizes_table
 from bagrisk.study.refinement import Refinement
+from bagrisk.study.sharp_means import SharpEstimates
 from bagrisk.study.study import Study
 
 QUICK_FINENESS = 0.2

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from bagrisk.figures.drawing.comparison import comparison_text
 from bagrisk.metrics import METRICS, SECONDS
-from bagrisk.report.comparison import comparison_text
-from bagrisk.report.terminal import table_text
+from bagrisk.reports.terminal import table_text
 from bagrisk.spec.settings import RESOLVED
 from bagrisk.spec.values import BEST
 from bagrisk.study.case import Case
 from bagrisk.study.comparing import Comparison
+from bagrisk.study.result_tables import varying
 from bagrisk.study.study import Study
-from bagrisk.study.tables import varying
 
 USUAL_METRICS = ("risk", "error_rate", "log_loss", "bias", "variance", "train_error", "norm2")
 

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from bagrisk.errors import RunError
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
 from bagrisk.execution.versions import simulator_version
-from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.trial import Trial
 
 TABLE = """CREATE TABLE IF NOT EXISTS replicates (

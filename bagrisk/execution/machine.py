@@ -12,7 +12,7 @@ import loky
 import numpy as np
 import psutil
 
-from bagrisk.estimator.threads import can_limit_threads, one_thread
+from bagrisk.core.threads import can_limit_threads, one_thread
 
 WORKER_BYTES = 1e8  # Python, NumPy and SciPy
 MEMBERSHIP, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")

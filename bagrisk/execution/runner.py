@@ -8,19 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from bagrisk.errors import InputError, RunError
-from bagrisk.estimator.threads import one_thread
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import InputError, RunError
+from bagrisk.core.listener import Listener
+from bagrisk.core.streams import Streams
+from bagrisk.core.threads import one_thread
 from bagrisk.execution import machine
 from bagrisk.execution.cache import Cache, Rows
 from bagrisk.execution.cluster import check_address, run_on_cluster
 from bagrisk.execution.tasks import Task, plan_tasks
 from bagrisk.execution.workers import needs_workers, run_locally
-from bagrisk.listener import Listener
 from bagrisk.metrics import MEASURED
-from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.cost import operations, peak_bytes
 from bagrisk.montecarlo.probe import measured_operations
-from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.timing import time_fit
 from bagrisk.montecarlo.trial import Trial
 

@@ -7,12 +7,12 @@ from itertools import groupby
 
 import numpy as np
 
-from bagrisk.estimator.threads import one_thread
-from bagrisk.model.arrays import Array
-from bagrisk.montecarlo.columns import family_of
+from bagrisk.core.arrays import Array
+from bagrisk.core.threads import one_thread
 from bagrisk.montecarlo.cost import operations
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial, by_population
+from bagrisk.populations.shared_columns import family_of
 
 # About a quarter of a second: long enough to hide a task's overhead, and little to lose.
 TASK_OPERATIONS = 1e10

@@ -9,6 +9,8 @@ import scipy
 
 import bagrisk
 
+SIMULATOR = ("core", "ensembles", "learners", "linalg", "montecarlo", "populations")
+
 
 @cache
 def source_digest(*patterns: str) -> str:
@@ -23,7 +25,7 @@ def source_digest(*patterns: str) -> str:
 
 def simulator_version() -> str:
     """Everything that a replicate's bits depend on, apart from its settings and the machine."""
-    source = source_digest("metrics.py", "model/*.py", "estimator/**/*.py", "montecarlo/*.py")
+    source = source_digest("*.py", *(f"{name}/**/*.py" for name in SIMULATOR))
     return (
         f"bagrisk {bagrisk.__version__} ({source}), "
         f"NumPy {np.__version__}, SciPy {scipy.__version__}"

@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 import loky
 import psutil
 
-from bagrisk.errors import RunError
+from bagrisk.core.errors import RunError
 
 # Less work than this, two or three seconds', is done before workers would have repaid their start.
 LEAST_PARALLEL_OPERATIONS = 6e10

@@ -1,1 +1,1 @@
-"""Reading what users wrote, and writing results."""
+"""Reading text, YAML and plugins."""

@@ -16,9 +16,9 @@ from ruamel.yaml import YAML, MappingNode, Node, ScalarNode
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from bagrisk.errors import InputError, excerpt
+from bagrisk.core.errors import InputError, excerpt
+from bagrisk.core.user_code import Labels, UserCode, is_code
 from bagrisk.files.text import check_readable, read_text
-from bagrisk.user_code import Labels, UserCode, is_code
 
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 20

@@ -6,9 +6,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bagrisk.errors import InputError
+from bagrisk.core.errors import InputError
+from bagrisk.core.user_code import UserCode, blamed, is_code
 from bagrisk.files.text import check_readable
-from bagrisk.user_code import UserCode, blamed, is_code
 
 MOST_BYTES = 1e7
 

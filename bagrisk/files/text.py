@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
-from bagrisk.errors import InputError
+from bagrisk.core.errors import InputError
 
 
 def check_readable(path: Path, most_bytes: float) -> None:

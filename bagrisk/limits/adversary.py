@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from bagrisk.limits.few_columns import FEW_COLUMNS, is_on_few_columns, signal_columns
-from bagrisk.limits.limit import Limit
-from bagrisk.model.scenario import Scenario
+from bagrisk.limits.theory import Limit
+from bagrisk.scenario import Scenario
 
 NOT_NORMAL = (
     "there is no theory of adversarial_risk for a signal on few columns with {} entries, "

@@ -16,15 +16,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
+from bagrisk.ensembles.column_samplings import DENSE
 from bagrisk.limits.fixed_point import FixedPoint, filled_mass, log_root, solve_fixed_point
-from bagrisk.limits.limit import Limit, quotient
 from bagrisk.limits.linear import LinearTheory, linear_limit, shrinking_terms
 from bagrisk.limits.masks import bytes_for_masks, limit_over_masks, rank_over_masks
 from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
 from bagrisk.limits.spectrum import Spectrum, spectrum_of
-from bagrisk.model.column_samplings import DENSE
-from bagrisk.model.scenario import Scenario
-from bagrisk.model.signals import GivenSignal
+from bagrisk.limits.theory import Limit, quotient
+from bagrisk.populations.signals import GivenSignal
+from bagrisk.scenario import Scenario
 
 
 class ColumnTheory(LinearTheory):

@@ -16,10 +16,10 @@ for relu and 3 for the cube. The form is reasoned, and the constants are fitted 
 import numpy as np
 from numpy.polynomial import hermite_e
 
+from bagrisk.core.arrays import Array
 from bagrisk.limits.mixture import mixture_of
-from bagrisk.model.activations import Activation
-from bagrisk.model.arrays import Array
-from bagrisk.model.scenario import Population, Scenario
+from bagrisk.populations.activations import Activation
+from bagrisk.scenario import Population, Scenario
 
 LARGEST_GAP = 0.25
 WIDEST_THAT_MATTERS = 6  # features per row; a wider fit is already close to its kernel's

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from bagrisk.core.arrays import Array
 from bagrisk.limits.spectrum import spectrum_of
-from bagrisk.model.arrays import Array
-from bagrisk.model.scenario import Population
-from bagrisk.model.signals import BlockSignal, GivenSignal
+from bagrisk.populations.signals import BlockSignal, GivenSignal
+from bagrisk.scenario import Population
 
 FEW_COLUMNS, FEW_SHARE = 50, 0.1
 TOO_FEW_TO_SUM = 8  # entries that are not Gaussian, for a normal score

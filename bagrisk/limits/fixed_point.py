@@ -16,10 +16,10 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from bagrisk.errors import RunError
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
+from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.spectrum import Spectrum
-from bagrisk.model.arrays import Array
-from bagrisk.model.weight_laws import WeightLaw
 
 # γ and θ this close differ only by rounding, as 0.9 × (1/3) and 0.3 do.
 THRESHOLD_TOLERANCE = 1e-14

@@ -8,13 +8,13 @@ signal's energy there, any two members have the same terms of `pairs.py`:
 
 from dataclasses import replace
 
+from bagrisk.core.arrays import Array
+from bagrisk.ensembles.samplings import RatioSampling
 from bagrisk.limits.fixed_point import solve_fixed_point
-from bagrisk.limits.limit import Limit, Theory, quotient
 from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
 from bagrisk.limits.spectrum import Spectrum, spectrum_of
-from bagrisk.model.arrays import Array
-from bagrisk.model.samplings import RatioSampling
-from bagrisk.model.scenario import Scenario
+from bagrisk.limits.theory import Limit, Theory, quotient
+from bagrisk.scenario import Scenario
 
 
 class LinearTheory(Theory):

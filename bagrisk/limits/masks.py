@@ -12,15 +12,15 @@ from functools import lru_cache
 
 import numpy as np
 
+from bagrisk.core.arrays import Array, Indices
+from bagrisk.ensembles.column_samplings import subsample
 from bagrisk.limits.fixed_point import FixedPoint, solve_fixed_point
-from bagrisk.limits.limit import Limit
 from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
 from bagrisk.limits.spectrum import Spectrum
-from bagrisk.model.arrays import Array, Indices
-from bagrisk.model.column_samplings import subsample
-from bagrisk.model.covariances import Autoregressive, Covariance
-from bagrisk.model.scenario import Scenario
-from bagrisk.model.signals import RANDOM_SIGNAL, Signal
+from bagrisk.limits.theory import Limit
+from bagrisk.populations.covariances import Autoregressive, Covariance
+from bagrisk.populations.signals import RANDOM_SIGNAL, Signal
+from bagrisk.scenario import Scenario
 
 USUAL_ACCURACY = {"risk": 0.003}
 LEAST_MASKS, MOST_MASKS, MOST_BYTES = 16, 4096, 1e9

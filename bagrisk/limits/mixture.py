@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from bagrisk.model.activations import Activation
-from bagrisk.model.arrays import Array
-from bagrisk.model.covariances import Blocks
-from bagrisk.model.scenario import Population
+from bagrisk.core.arrays import Array
+from bagrisk.populations.activations import Activation
+from bagrisk.populations.covariances import Blocks
+from bagrisk.scenario import Population
 
 
 @dataclass(frozen=True, eq=False)

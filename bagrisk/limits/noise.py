@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bagrisk.limits.limit import Limit, Refusal, Theory
-from bagrisk.model.noises import GAUSSIAN
-from bagrisk.model.scenario import Scenario
+from bagrisk.limits.theory import Limit, Refusal, Theory
+from bagrisk.populations.noises import GAUSSIAN
+from bagrisk.scenario import Scenario
 
 # Below the variance at any finite penalty, and above what a stand-in for λ = 0 leaves of residuals.
 NOTHING = 1e-70

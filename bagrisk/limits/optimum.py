@@ -17,11 +17,11 @@ from numpy.polynomial.polynomial import polyfit
 from scipy.ndimage import minimum_filter
 from scipy.optimize import minimize, minimize_scalar
 
-from bagrisk.errors import RunError
-from bagrisk.limits.theory import limit_of, theory_of, why_undefined
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
+from bagrisk.limits.theories import limit_of, theory_of, why_undefined
 from bagrisk.limits.tunable import TUNABLES, Penalty, Tunable
-from bagrisk.model.arrays import Array
-from bagrisk.model.scenario import Scenario
+from bagrisk.scenario import Scenario
 
 Risk = Callable[[Scenario], float]  # infinite where there is no estimator, or no value
 

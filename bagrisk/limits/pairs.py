@@ -15,11 +15,11 @@ different members have ρ = 1 and V = E[p]². The margin 1 − x vanishes at the
 import math
 from dataclasses import dataclass
 
+from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.adversary import with_adversarial_risk
 from bagrisk.limits.fixed_point import FixedPoint
-from bagrisk.limits.limit import Limit, over_pairs, quotient
-from bagrisk.model.scenario import Scenario
-from bagrisk.model.weight_laws import WeightLaw
+from bagrisk.limits.theory import Limit, over_pairs, quotient
+from bagrisk.scenario import Scenario
 
 
 @dataclass(frozen=True)

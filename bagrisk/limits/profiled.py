@@ -14,13 +14,13 @@ import math
 import numpy as np
 from scipy.linalg import lapack
 
-from bagrisk.errors import RunError
-from bagrisk.limits.limit import Limit, Refusal, Theory, over_pairs
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
+from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.mixture import Mixture, mixture_of
 from bagrisk.limits.resolvent import MOST_STEPS, Resolvent
-from bagrisk.model.arrays import Array
-from bagrisk.model.scenario import Scenario
-from bagrisk.model.weight_laws import WeightLaw
+from bagrisk.limits.theory import Limit, Refusal, Theory, over_pairs
+from bagrisk.scenario import Scenario
 
 # λ = 0 is the limit λ → 0. No step below cancels, so the stand-in can be this small.
 VANISHING_RIDGE = 1e-40

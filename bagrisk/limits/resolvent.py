@@ -11,9 +11,9 @@ Without random features q_j = 1/(D_j + λ), and every term in ω is absent.
 
 import numpy as np
 
-from bagrisk.errors import RunError
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
 from bagrisk.limits.mixture import Classes, Mixture
-from bagrisk.model.arrays import Array
 
 MOST_STEPS = 500
 

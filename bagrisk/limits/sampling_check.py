@@ -10,10 +10,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from bagrisk.model.arrays import Array
-from bagrisk.model.samplings import Sampling
-from bagrisk.model.scenario import Scenario
-from bagrisk.model.user_parts import UserSampling
+from bagrisk.core.arrays import Array
+from bagrisk.ensembles.samplings import Sampling
+from bagrisk.ensembles.user_sampling import UserSampling
+from bagrisk.scenario import Scenario
 
 MEMBERS, MOST_ROWS = 48, 100_000
 SKETCHES, MOST_SKETCHED_ROWS = 12, 200

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from bagrisk.core.arrays import Array
+from bagrisk.learners.losses import Huber
 from bagrisk.limits.mixture import mixture_of
 from bagrisk.limits.spectrum import spectrum_of
-from bagrisk.limits.theory import theory_of_threshold
-from bagrisk.model.arrays import Array
-from bagrisk.model.losses import Huber
-from bagrisk.model.scenario import Population, Scenario
+from bagrisk.limits.theories import theory_of_threshold
+from bagrisk.scenario import Population, Scenario
 
 LEAST_RATIO = 1e-6
 

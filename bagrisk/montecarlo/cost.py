@@ -4,15 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bagrisk.estimator.convex.members import MEMBERS_AT_ONCE
-from bagrisk.estimator.design import TALLEST_SHARED_GRAM
-from bagrisk.model.column_samplings import DENSE
-from bagrisk.model.samplings import Sampling
-from bagrisk.model.scenario import Population, Scenario
+from bagrisk.ensembles.column_samplings import DENSE
+from bagrisk.ensembles.samplings import Sampling
+from bagrisk.learners.convex.members import MEMBERS_AT_ONCE
+from bagrisk.linalg.design import TALLEST_SHARED_GRAM
 from bagrisk.montecarlo.new_rows import LEAST_NEW_ROWS
-from bagrisk.montecarlo.reduced import reduced_columns
-from bagrisk.montecarlo.sample import Size, size_needed
 from bagrisk.montecarlo.trial import Trial, by_members, by_population
+from bagrisk.populations.reduced import reduced_columns
+from bagrisk.populations.sample import Size, size_needed
+from bagrisk.scenario import Population, Scenario
 
 OPERATIONS_PER_SECOND = 3e10  # of the one core that a budget speaks of
 # Work that is not a matrix product, in floating-point operations of about the same duration.

@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from bagrisk.model.arrays import Array
-from bagrisk.model.scenario import Scenario
-from bagrisk.montecarlo.sample import Sample
+from bagrisk.core.arrays import Array
+from bagrisk.populations.sample import Sample
+from bagrisk.scenario import Scenario
 
 
 class Residuals(Protocol):

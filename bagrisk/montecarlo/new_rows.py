@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import erf, expit, ndtr
 
-from bagrisk.model.arrays import Array
+from bagrisk.core.arrays import Array
 
 LEAST_NEW_ROWS = 1000
 TINY = 1e-100  # stands in for a deviation of 0

@@ -16,15 +16,15 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit, ndtr
 
-from bagrisk.estimator.convex.members import ConvexObjective
-from bagrisk.estimator.design import Design
+from bagrisk.core.arrays import Array
+from bagrisk.ensembles.bag import Member
+from bagrisk.learners.convex.members import ConvexObjective
+from bagrisk.learners.learner import Objective
+from bagrisk.linalg.design import Design
 from bagrisk.metrics import METRICS
-from bagrisk.model.arrays import Array
-from bagrisk.model.members import Member
-from bagrisk.model.objective import Objective
-from bagrisk.model.scenario import Scenario
 from bagrisk.montecarlo.moments import Ensembles
-from bagrisk.montecarlo.sample import Sample
+from bagrisk.populations.sample import Sample
+from bagrisk.scenario import Scenario
 
 LINEAR_TO = 1e-6  # a fit is linear if it is so to this relative accuracy
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bagrisk.model.arrays import Array
-from bagrisk.model.members import Member
+from bagrisk.core.arrays import Array
+from bagrisk.ensembles.bag import Member
 from bagrisk.montecarlo.moments import Ensembles
-from bagrisk.montecarlo.sample import Sample
+from bagrisk.populations.sample import Sample
 
 
 @dataclass(frozen=True)

@@ -12,19 +12,19 @@ from time import perf_counter
 
 import numpy as np
 
-from bagrisk.errors import InputError, RunError
-from bagrisk.estimator.convex.members import MEMBERS_AT_ONCE
-from bagrisk.estimator.work import counting
-from bagrisk.model.arrays import Array, Frozen
-from bagrisk.model.covariances import Explicit
-from bagrisk.model.members import Member
-from bagrisk.model.scenario import Scenario
-from bagrisk.model.signals import RANDOM_SIGNAL
+from bagrisk.core.arrays import Array, Frozen
+from bagrisk.core.errors import InputError, RunError
+from bagrisk.core.streams import Streams
+from bagrisk.ensembles.bag import Member
+from bagrisk.learners.convex.members import MEMBERS_AT_ONCE
+from bagrisk.learners.work import counting
 from bagrisk.montecarlo.cost import OPERATIONS_PER_SECOND, operations, user_fit_operations
 from bagrisk.montecarlo.nonlinear import objective_of, observed
-from bagrisk.montecarlo.sample import Size, draw_sample
-from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import Trial, draw_members
+from bagrisk.populations.covariances import Explicit
+from bagrisk.populations.sample import Size, draw_sample
+from bagrisk.populations.signals import RANDOM_SIGNAL
+from bagrisk.scenario import Scenario
 
 STREAMS = Streams(seed=0, replicate=-1)  # those of no replicate
 LEAST_ROWS, LEAST_COUNT = 48, 8

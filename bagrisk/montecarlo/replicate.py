@@ -6,23 +6,23 @@ from functools import cache, partial
 
 import numpy as np
 
-from bagrisk.estimator.ensemble import nested_ensembles
+from bagrisk.core.arrays import Array
+from bagrisk.core.streams import Streams
+from bagrisk.ensembles.bag import Member
+from bagrisk.learners.ridge.ensemble import nested_ensembles
 from bagrisk.metrics import MEASURED, METRICS
-from bagrisk.model.arrays import Array
-from bagrisk.model.members import Member
-from bagrisk.model.scenario import Scenario
-from bagrisk.montecarlo.columns import SharedColumns
 from bagrisk.montecarlo.moments import Ensembles, Fit, Moments
 from bagrisk.montecarlo.nonlinear import fit_real_responses
 from bagrisk.montecarlo.own_features import fit_own_features
-from bagrisk.montecarlo.sample import Sample, draw_sample, is_reduced, size_needed
-from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import (
     SharedMembers,
     Trial,
     by_members,
     by_population,
 )
+from bagrisk.populations.sample import Sample, draw_sample, is_reduced, size_needed
+from bagrisk.populations.shared_columns import SharedColumns
+from bagrisk.scenario import Scenario
 
 
 def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:

@@ -6,14 +6,14 @@ from time import perf_counter
 
 import numpy as np
 
-from bagrisk.estimator.ensemble import bagged_coefficients
-from bagrisk.model.arrays import Array
-from bagrisk.model.members import Member
-from bagrisk.model.scenario import Scenario
+from bagrisk.core.arrays import Array
+from bagrisk.core.streams import Streams
+from bagrisk.ensembles.bag import Member
+from bagrisk.learners.ridge.ensemble import bagged_coefficients
 from bagrisk.montecarlo.nonlinear import objective_of, observed
-from bagrisk.montecarlo.sample import Size, draw_sample
-from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import draw_members, members_needed
+from bagrisk.populations.sample import Size, draw_sample
+from bagrisk.scenario import Scenario
 
 
 def time_fit(scenario: Scenario, streams: Streams) -> float:

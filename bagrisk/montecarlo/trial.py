@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from bagrisk.model.column_samplings import COLUMN_SAMPLINGS, DENSE
-from bagrisk.model.members import Member
-from bagrisk.model.samplings import Sampling
-from bagrisk.model.scenario import Population, Scenario
-from bagrisk.montecarlo.streams import Streams
+from bagrisk.core.streams import Streams
+from bagrisk.ensembles.bag import Member
+from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS, DENSE
+from bagrisk.ensembles.samplings import Sampling
+from bagrisk.scenario import Population, Scenario
 
 # An infinite ensemble is measured through two independent ones of this many members.
 MEMBERS_PER_HALF = 25

@@ -4,7 +4,7 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
-from bagrisk.errors import InputError, suggestion
+from bagrisk.core.errors import InputError, suggestion
 from bagrisk.files.documents import Code, Entry, read_document
 
 DEFAULT = "default"

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bagrisk.errors import suggestion
+from bagrisk.core.errors import suggestion
 from bagrisk.spec.values import Fields
 
 if TYPE_CHECKING:

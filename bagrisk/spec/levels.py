@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bagrisk.errors import InputError
+from bagrisk.core.errors import InputError
 from bagrisk.files.documents import NO_COMMAS, Entry, Place
 from bagrisk.spec.kinds import Kind
 from bagrisk.spec.settings import KEYS, SETTINGS

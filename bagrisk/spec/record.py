@@ -4,13 +4,13 @@ import math
 from pathlib import Path
 from typing import Any
 
+from bagrisk.core.user_code import UserCode
 from bagrisk.spec.cases import idle_keys
 from bagrisk.spec.document import Spec
 from bagrisk.spec.levels import Level
 from bagrisk.spec.panels import PanelSpec
 from bagrisk.spec.settings import KEYS
 from bagrisk.spec.values import Fields, Math
-from bagrisk.user_code import UserCode
 
 
 def resolved_spec(spec: Spec) -> dict[str, Any]:

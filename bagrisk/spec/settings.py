@@ -58,7 +58,7 @@ class Setting:
 
 
 def _names_in(module: str, registry: str) -> Callable[[], Iterable[str]]:
-    return lambda: getattr(import_module(f"bagrisk.model.{module}"), registry)
+    return lambda: getattr(import_module(f"bagrisk.{module}"), registry)
 
 
 def _count(most: float) -> Number:
@@ -70,7 +70,7 @@ def _is_given(value: Any) -> bool:
 
 
 def _has_own_ratio(sampling: Any) -> bool:
-    return not import_module("bagrisk.model.samplings").takes_theta(sampling)
+    return not import_module("bagrisk.ensembles.samplings").takes_theta(sampling)
 
 
 def _takes_no_ridge(member: Any) -> bool:
@@ -193,14 +193,14 @@ SETTINGS = {
         one_of("random", forms=_SIGNALS), "random", "Direction of the signal.", phrase="{} signal"
     ),
     "entries": Setting(
-        OneOf(_names_in("entries", "ENTRIES")),
+        OneOf(_names_in("populations.entries", "ENTRIES")),
         "gaussian",
         "Law of a row's entries.",
         phrase="{} entries",
         simulation_only=True,
     ),
     "sampling": Setting(
-        OneOf(_names_in("samplings", "SAMPLINGS"), (_DISCRETE,), takes_code=True),
+        OneOf(_names_in("ensembles.samplings", "SAMPLINGS"), (_DISCRETE,), takes_code=True),
         "bernoulli",
         "How a member weighs the rows.",
         phrase="{}",
@@ -267,7 +267,7 @@ SETTINGS = {
         axis="features per row $m/n$",
     ),
     "activation": Setting(
-        OneOf(_names_in("activations", "ACTIVATIONS"), (_POLYNOMIAL,), takes_code=True),
+        OneOf(_names_in("populations.activations", "ACTIVATIONS"), (_POLYNOMIAL,), takes_code=True),
         "tanh",
         "The features' activation.",
         _NEEDS_WIDTH,
@@ -298,7 +298,7 @@ SETTINGS = {
         axis=r"share of columns $\alpha$",
     ),
     "column_sampling": Setting(
-        OneOf(_names_in("column_samplings", "COLUMN_SAMPLINGS")),
+        OneOf(_names_in("ensembles.column_samplings", "COLUMN_SAMPLINGS")),
         "subsample",
         "How a member takes its columns.",
         phrase="{} columns",
@@ -311,7 +311,7 @@ SETTINGS = {
         phrase="{} W",
     ),
     "loss": Setting(
-        OneOf(_names_in("losses", "LOSSES"), (_HUBER,)),
+        OneOf(_names_in("learners.losses", "LOSSES"), (_HUBER,)),
         "squared",
         "What a member minimises.",
         _MEMBER_STANDS_IN,

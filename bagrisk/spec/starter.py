@@ -4,8 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from bagrisk.errors import InputError
-from bagrisk.files.durable import write_durably
+from bagrisk.core.errors import InputError
+from bagrisk.results.durable import write_durably
 from bagrisk.spec.experiments import bundled_path
 from bagrisk.spec.schema import spec_schema
 

@@ -10,7 +10,7 @@ The 2 is empirical. It decides how soon a case agrees, but never that one disagr
 
 import math
 
-from bagrisk.errors import RunError
+from bagrisk.core.errors import RunError
 from bagrisk.study.case import Case
 from bagrisk.verdicts.first_look import LARGEST_TOLERANCE
 

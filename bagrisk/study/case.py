@@ -7,22 +7,22 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from bagrisk.errors import SettingError
+from bagrisk.core.errors import SettingError
 from bagrisk.execution import machine
 from bagrisk.limits.feature_gap import why_features_miss_limit
-from bagrisk.limits.limit import Limit, Refusal, Theory
 from bagrisk.limits.optimum import tuned
 from bagrisk.limits.sampling_check import why_sampling_has_no_theory
-from bagrisk.limits.theory import (
+from bagrisk.limits.theories import (
     limit_of,
     theory_bytes,
     theory_of_threshold,
     why_no_theory,
     why_undefined,
 )
+from bagrisk.limits.theory import Limit, Refusal, Theory
 from bagrisk.metrics import MEASURED, METRICS, SECONDS, metrics_of, rescaled
-from bagrisk.model.scenario import Scenario
 from bagrisk.montecarlo.trial import Trial, draws_for
+from bagrisk.scenario import Scenario
 from bagrisk.spec.cases import CaseSpec
 from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import BEST, Settings, changed, lookup

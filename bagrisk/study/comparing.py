@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, replace
 import pandas as pd
 
 from bagrisk.execution.runner import Runner
-from bagrisk.study import tables
+from bagrisk.study import result_tables as tables
 from bagrisk.study.allowance import allowance_of, cause_of_allowance
 from bagrisk.study.case import Case
 from bagrisk.study.doubling import Doubling
-from bagrisk.study.estimates import estimate_of, why_events_are_too_rare, why_tails_are_too_heavy
-from bagrisk.study.ladder import Ladder
+from bagrisk.study.extrapolation import Ladder
+from bagrisk.study.means import estimate_of, why_events_are_too_rare, why_tails_are_too_heavy
 from bagrisk.study.measuring import Measurements
 from bagrisk.study.refinement import BUDGET, Refinement, refine_all
 from bagrisk.study.study import Study

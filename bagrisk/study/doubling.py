@@ -2,11 +2,10 @@
 
 import math
 
+from bagrisk.core.arrays import Array
 from bagrisk.execution import machine
 from bagrisk.execution.runner import bytes_per_worker
-from bagrisk.model.arrays import Array
-from bagrisk.montecarlo.summary import mean_and_error
-from bagrisk.study.estimates import (
+from bagrisk.study.means import (
     NOT_LINEAR,
     RARE_OUTLIERS,
     Estimate,
@@ -16,6 +15,7 @@ from bagrisk.study.estimates import (
 from bagrisk.study.measuring import Request, by_metric
 from bagrisk.study.refinement import USUAL_SCATTER, Refinement, Rounds
 from bagrisk.verdicts.at_size import Gap
+from bagrisk.verdicts.summary import mean_and_error
 
 FIRST_REPS = 32
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from bagrisk.errors import InputError, suggestion
+from bagrisk.core.arrays import Array, Frozen
+from bagrisk.core.errors import InputError, suggestion
+from bagrisk.core.user_code import UserCode
 from bagrisk.limits.optimum import tuned
 from bagrisk.metrics import METRICS
-from bagrisk.model.arrays import Array, Frozen
-from bagrisk.model.scenario import Population, Scenario
-from bagrisk.model.signals import GivenSignal, TopSignal
+from bagrisk.populations.signals import GivenSignal, TopSignal
+from bagrisk.scenario import Population, Scenario
 from bagrisk.spec.values import Fields, Settings
-from bagrisk.user_code import UserCode
 
 
 def evaluate_formula(formula: UserCode, settings: Settings, scenario: Scenario) -> dict[str, float]:

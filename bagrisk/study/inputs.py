@@ -5,10 +5,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from bagrisk.errors import InputError, SettingError
-from bagrisk.files.arrays import read_numbers
-from bagrisk.model.arrays import Frozen
-from bagrisk.model.covariances import (
+from bagrisk.core.arrays import Frozen
+from bagrisk.core.errors import InputError, SettingError
+from bagrisk.populations.covariances import (
     IDENTITY,
     Autoregressive,
     Blocks,
@@ -16,8 +15,8 @@ from bagrisk.model.covariances import (
     Explicit,
     PowerLaw,
 )
-from bagrisk.model.profiles import Profile
-from bagrisk.model.signals import (
+from bagrisk.populations.profiles import Profile
+from bagrisk.populations.signals import (
     BlockSignal,
     GivenSignal,
     PowerLawSignal,
@@ -27,6 +26,7 @@ from bagrisk.model.signals import (
     TopSignal,
 )
 from bagrisk.spec.values import Fields
+from bagrisk.tables.number_files import read_numbers
 
 MNIST = Path(str(files("bagrisk.data") / "mnist_class_variances.csv"))
 DECIMAL_COMMAS = "if its commas mark decimals, write points, or put a name on the first line"

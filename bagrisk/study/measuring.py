@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
+from bagrisk.core.arrays import Array
 from bagrisk.execution import machine
 from bagrisk.execution.runner import Forecast, Rounds, Runner, bytes_per_worker
 from bagrisk.metrics import MEASURED, SECONDS
-from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.study.case import Case
 

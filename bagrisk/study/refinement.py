@@ -9,13 +9,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
+from bagrisk.core.arrays import Array
 from bagrisk.execution.runner import Runner
 from bagrisk.metrics import METRICS
-from bagrisk.model.arrays import Array
 from bagrisk.montecarlo.trial import FEW_MEMBERS, Trial, draws_for
 from bagrisk.study.budget import Budget
 from bagrisk.study.case import Case
-from bagrisk.study.estimates import DOMINATED, NEGATIVE, RARE_EVENT, rare_outliers, reps_for_events
+from bagrisk.study.means import DOMINATED, NEGATIVE, RARE_EVENT, rare_outliers, reps_for_events
 from bagrisk.study.measuring import Request, merged
 
 # A seed is at most 1e15, so these streams are no case's own: a first look is never reused.

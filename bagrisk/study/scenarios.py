@@ -6,21 +6,21 @@ A setting goes to the scenario's field of its name. Only those that must be buil
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from bagrisk.errors import SettingError
-from bagrisk.estimator.user_member import UserMember
-from bagrisk.model.activations import ACTIVATIONS, Activation, Polynomial
-from bagrisk.model.covariances import Explicit
-from bagrisk.model.features import RandomFeatures
-from bagrisk.model.losses import LOSSES, Huber, Loss
-from bagrisk.model.noises import GAUSSIAN, Noise, Outliers, Student
-from bagrisk.model.samplings import Discrete, Sampling, named_sampling
-from bagrisk.model.scenario import Estimator, Population, Scenario
-from bagrisk.model.signals import GivenSignal
-from bagrisk.model.user_parts import UserActivation, UserSampling
+from bagrisk.core.errors import SettingError
+from bagrisk.core.user_code import UserCode
+from bagrisk.ensembles.samplings import Discrete, Sampling, named_sampling
+from bagrisk.ensembles.user_sampling import UserActivation, UserSampling
+from bagrisk.learners.losses import LOSSES, Huber, Loss
+from bagrisk.learners.user import UserMember
+from bagrisk.populations.activations import ACTIVATIONS, Activation, Polynomial
+from bagrisk.populations.covariances import Explicit
+from bagrisk.populations.features import RandomFeatures
+from bagrisk.populations.noises import GAUSSIAN, Noise, Outliers, Student
+from bagrisk.populations.signals import GivenSignal
+from bagrisk.scenario import Estimator, Population, Scenario
 from bagrisk.spec.settings import TAKE_FILES, TUNABLE
 from bagrisk.spec.values import BEST, Settings, lookup
 from bagrisk.study.inputs import Inputs, normalised
-from bagrisk.user_code import UserCode
 
 UNTUNED = 0.5  # stands in for `best` until it is tuned; every tunable setting allows it
 Part = TypeVar("Part")

@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from bagrisk.errors import InputError
+from bagrisk.core.errors import InputError
+from bagrisk.learners.losses import LOGISTIC, SQUARED
 from bagrisk.limits.feature_gap import feature_gap, unfitted_mean
-from bagrisk.model.losses import LOGISTIC, SQUARED
 from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import BEST, changed, lookup
 from bagrisk.study.allowance import allowance_of, count_variance
 from bagrisk.study.case import Case
-from bagrisk.verdicts.extrapolation import largest_next_order
+from bagrisk.verdicts.in_limit import largest_next_order
 
 LEAST_ROWS = 48
 LEAST_COUNT = 8  # of columns, of features, and of rows in a bag

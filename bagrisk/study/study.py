@@ -4,9 +4,9 @@ import hashlib
 import math
 from dataclasses import replace
 
+from bagrisk.ensembles.samplings import SAMPLINGS
 from bagrisk.execution.versions import source_digest
 from bagrisk.limits.tunable import LEAST_RATIO
-from bagrisk.model.samplings import SAMPLINGS
 from bagrisk.spec.cases import expand
 from bagrisk.spec.document import Spec
 from bagrisk.spec.settings import OPTIONS

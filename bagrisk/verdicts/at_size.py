@@ -10,7 +10,7 @@ and one of them holds once e is small enough. A theory that is too high by w has
 
 from dataclasses import dataclass
 
-from bagrisk.verdicts.extrapolation import least_shift, quantile
+from bagrisk.verdicts.in_limit import least_shift, quantile
 
 # A sample that has missed a long upper tail has too low a mean and too small an error. So a mean
 # below the theory must also be this many times z·e below it.

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from bagrisk.model.arrays import Array
+from bagrisk.core.arrays import Array
 
 LEVEL = 1e-3  # the chance that Monte Carlo error alone makes a suspect, in a whole run
 LARGEST_TOLERANCE = 0.25  # as a share of the scale; a wider one could hide too much to agree

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bagrisk.model.arrays import Array
+from bagrisk.core.arrays import Array
 
 LEAST_REPS = 5  # with fewer, the standard error is the only guide
 DOMINANT_SHARE, DOMINANT_FACTOR = 0.2, 10

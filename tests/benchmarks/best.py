@@ -16,13 +16,13 @@ from time import process_time
 import numpy as np
 import pandas as pd
 
-from bagrisk.errors import RunError
-from bagrisk.estimator.threads import one_thread
+from bagrisk.core.errors import RunError
+from bagrisk.core.threads import one_thread
+from bagrisk.learners.losses import LOGISTIC, Huber
 from bagrisk.limits.optimum import tuned
-from bagrisk.limits.theory import limit_of, why_no_theory, why_undefined
-from bagrisk.model.losses import LOGISTIC, Huber
-from bagrisk.model.noises import GAUSSIAN, Outliers, Student
-from bagrisk.model.signals import BlockSignal, SparseSignal
+from bagrisk.limits.theories import limit_of, why_no_theory, why_undefined
+from bagrisk.populations.noises import GAUSSIAN, Outliers, Student
+from bagrisk.populations.signals import BlockSignal, SparseSignal
 from tests.scenarios import blocks, features, profile, scenario
 
 LEAST_SQUARES = ["linear", "columns", "profile", "features"]

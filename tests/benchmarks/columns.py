@@ -12,8 +12,8 @@ from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_limits
 
 import bagrisk
+from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS
 from bagrisk.execution import machine
-from bagrisk.model.column_samplings import COLUMN_SAMPLINGS
 from tests.benchmarks.measure import median_and_range, seconds
 from tests.benchmarks.speed import BAGS, GAMMAS, ROWS, THETA, N, peer
 

@@ -23,11 +23,11 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from bagrisk import BaggedRidge, BaggedRidgeCV
-from bagrisk.applied.candidates import Search
-from bagrisk.applied.data import read_training_data
-from bagrisk.applied.encoding import Encoding
-from bagrisk.applied.outcome import fit_table
-from bagrisk.applied.roles import ColumnFlags
+from bagrisk.fit.candidates import Search
+from bagrisk.fit.outcome import fit_table
+from bagrisk.tables.encoding import Encoding
+from bagrisk.tables.roles import ColumnFlags
+from bagrisk.tables.training_data import read_training_data
 from tests.benchmarks.measure import command, median_and_range, seconds
 
 # The outer folds here are drawn at random, so the order of the rows is to play no part.

@@ -21,18 +21,18 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from bagrisk.applied.candidates import Search
-from bagrisk.applied.data import read_training_data
-from bagrisk.applied.forward import validate_forward
-from bagrisk.applied.headline import headline_of
-from bagrisk.applied.outcome import fit_table, folds_for
-from bagrisk.applied.prediction import predict_table
-from bagrisk.applied.roles import ColumnFlags
-from bagrisk.applied.validation import cross_validate
-from bagrisk.errors import InputError
-from bagrisk.estimator.threads import one_thread
+from bagrisk.core.errors import InputError
+from bagrisk.core.threads import one_thread
 from bagrisk.execution import workers
-from bagrisk.files.sheets import Reading
+from bagrisk.fit.candidates import Search
+from bagrisk.fit.forward import validate_forward
+from bagrisk.fit.headline import headline_of
+from bagrisk.fit.outcome import fit_table, folds_for
+from bagrisk.fit.prediction import predict_table
+from bagrisk.fit.validation import cross_validate
+from bagrisk.tables.roles import ColumnFlags
+from bagrisk.tables.sheets import Reading
+from bagrisk.tables.training_data import read_training_data
 from tests import made_up
 
 

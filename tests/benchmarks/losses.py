@@ -12,10 +12,10 @@ from sklearn.linear_model import Lasso, LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import bagrisk
-from bagrisk.limits.theory import limit_of
-from bagrisk.model.losses import LOGISTIC, SQUARED, Huber
-from bagrisk.model.noises import GAUSSIAN, Outliers, Student
-from bagrisk.model.signals import SparseSignal
+from bagrisk.learners.losses import LOGISTIC, SQUARED, Huber
+from bagrisk.limits.theories import limit_of
+from bagrisk.populations.noises import GAUSSIAN, Outliers, Student
+from bagrisk.populations.signals import SparseSignal
 from tests.benchmarks.measure import median_and_range, seconds
 from tests.scenarios import blocks, scenario
 

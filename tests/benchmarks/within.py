@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from bagrisk.commands.api import _study
-from bagrisk.estimator.threads import one_thread
+from bagrisk.core.threads import one_thread
 from bagrisk.execution import workers
 from bagrisk.execution.runner import Runner
 from bagrisk.study.case import Case

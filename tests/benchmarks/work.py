@@ -19,7 +19,7 @@ from sklearn.linear_model import ElasticNetCV, Lasso, Ridge
 
 import bagrisk
 from bagrisk.commands.api import _study
-from bagrisk.estimator.threads import one_thread
+from bagrisk.core.threads import one_thread
 from bagrisk.execution import workers
 from bagrisk.execution.runner import START_SECONDS, Runner
 from bagrisk.study import measuring

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import bagrisk
-from bagrisk.model.samplings import SAMPLINGS
+from bagrisk.ensembles.samplings import SAMPLINGS
 from bagrisk.spec.experiments import bundled
 
 TINY = "--n 30 --gamma 0.2,2 --reps 12"

@@ -12,7 +12,7 @@ import filelock
 import numpy as np
 import pytest
 
-from bagrisk.files.results import ResultsFolder
+from bagrisk.results.folder import ResultsFolder
 
 SMALL = "--n 20 --reps 3 --bags 2"
 FIT = "fit t.csv --theta 0.5 --bags 2 --folds 0 --target"

@@ -10,11 +10,11 @@ from nbclient import NotebookClient
 from pytest import approx
 
 import bagrisk
+from bagrisk.core.streams import Streams
 from bagrisk.execution.tasks import Task
-from bagrisk.model.signals import PowerLawSignal
-from bagrisk.montecarlo.sample import draw_sample
-from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import draw_members
+from bagrisk.populations.sample import draw_sample
+from bagrisk.populations.signals import PowerLawSignal
 from tests.scenarios import blocks, scenario
 
 RNG = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import sys
 import pytest
 from threadpoolctl import ThreadpoolController
 
-from bagrisk.estimator import threads
+from bagrisk.core import threads
 from bagrisk.execution import machine
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from bagrisk.commands.api import _study
 from bagrisk.execution.runner import Runner
 from bagrisk.files.plugins import Plugins
-from bagrisk.listener import Listener
+from bagrisk.core.listener import Listener
 from bagrisk.study.measuring import measure
 
 class Printing(Listener):

@@ -8,12 +8,12 @@ import pytest
 from pytest import approx
 
 import bagrisk
+from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS
 from bagrisk.limits.masks import limit_over_masks
 from bagrisk.limits.optimum import tuned
-from bagrisk.limits.theory import limit_of, theory_of
-from bagrisk.model.column_samplings import COLUMN_SAMPLINGS
-from bagrisk.model.covariances import Autoregressive, Blocks
-from bagrisk.model.signals import TopSignal
+from bagrisk.limits.theories import limit_of, theory_of
+from bagrisk.populations.covariances import Autoregressive, Blocks
+from bagrisk.populations.signals import TopSignal
 from tests.limits.test_reference import linear_scenario, numbers, rows
 from tests.scenarios import blocks, features, limits, profile, scenario
 

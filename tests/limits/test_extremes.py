@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from bagrisk.model.covariances import Blocks
-from bagrisk.model.signals import BlockSignal
+from bagrisk.populations.covariances import Blocks
+from bagrisk.populations.signals import BlockSignal
 from tests.scenarios import EVERY_SAMPLING, blocks, limits
 from tests.tolerances import rounding
 

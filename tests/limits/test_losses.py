@@ -10,16 +10,16 @@ from scipy import integrate, stats
 from scipy.special import expit
 
 import bagrisk
+from bagrisk.learners.losses import LOGISTIC, Huber
 from bagrisk.limits.losses import saddle
 from bagrisk.limits.losses.labels import separable_ratio
 from bagrisk.limits.losses.margins import Margins
 from bagrisk.limits.losses.theory import LossTheory
 from bagrisk.limits.optimum import tuned
-from bagrisk.limits.theory import limit_of
-from bagrisk.model.covariances import PowerLaw
-from bagrisk.model.losses import LOGISTIC, Huber
-from bagrisk.model.noises import Student
-from bagrisk.model.signals import BlockSignal, PowerLawSignal, SparseSignal
+from bagrisk.limits.theories import limit_of
+from bagrisk.populations.covariances import PowerLaw
+from bagrisk.populations.noises import Student
+from bagrisk.populations.signals import BlockSignal, PowerLawSignal, SparseSignal
 from tests.benchmarks.losses import random_scenario
 from tests.limits.test_reference import numbers, rows
 from tests.scenarios import EVERY_SAMPLING, blocks, features, limits, scenario

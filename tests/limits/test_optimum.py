@@ -7,9 +7,9 @@ import pytest
 from pytest import approx
 
 from bagrisk.limits.optimum import tuned
-from bagrisk.limits.theory import limit_of
+from bagrisk.limits.theories import limit_of
 from bagrisk.limits.tunable import LEAST_RATIO
-from bagrisk.model.signals import BlockSignal
+from bagrisk.populations.signals import BlockSignal
 from tests.scenarios import blocks, features, limits, scenario
 
 

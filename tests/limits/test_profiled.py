@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from bagrisk.errors import RunError
-from bagrisk.model.arrays import Frozen
-from bagrisk.model.covariances import Explicit
+from bagrisk.core.arrays import Frozen
+from bagrisk.core.errors import RunError
+from bagrisk.populations.covariances import Explicit
 from tests.scenarios import EVERY_SAMPLING, blocks, features, limits, mnist, profile
 from tests.tolerances import rounding
 

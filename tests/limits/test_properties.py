@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from bagrisk.model.samplings import Discrete
-from bagrisk.model.signals import BlockSignal
+from bagrisk.ensembles.samplings import Discrete
+from bagrisk.populations.signals import BlockSignal
 from tests.limits.printed import SelfConsistent
 from tests.scenarios import EVERY_SAMPLING, blocks, limits
 

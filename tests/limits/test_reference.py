@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bagrisk.limits.theory import limit_of
-from bagrisk.model.signals import BlockSignal
+from bagrisk.limits.theories import limit_of
+from bagrisk.populations.signals import BlockSignal
 from tests.scenarios import blocks, features, mnist, profile, scenario
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from bagrisk.model.signals import BlockSignal
+from bagrisk.populations.signals import BlockSignal
 from tests.limits.printed import SelfConsistent, f
 from tests.scenarios import blocks, limits
 

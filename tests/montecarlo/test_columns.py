@@ -1,9 +1,9 @@
 import numpy as np
 from pytest import approx
 
-from bagrisk.model.scenario import Population
-from bagrisk.montecarlo.columns import SharedColumns
-from bagrisk.montecarlo.streams import Streams
+from bagrisk.core.streams import Streams
+from bagrisk.populations.shared_columns import SharedColumns
+from bagrisk.scenario import Population
 from tests.tolerances import rounding
 
 

@@ -5,12 +5,13 @@ import pytest
 from pytest import approx
 from scipy import stats
 
+from bagrisk.core.streams import Streams
 from bagrisk.metrics import MEASURED
-from bagrisk.model.covariances import Blocks
-from bagrisk.model.signals import BlockSignal, TopSignal
-from bagrisk.montecarlo import reduced, replicate, sample
-from bagrisk.montecarlo.streams import Streams
+from bagrisk.montecarlo import replicate
 from bagrisk.montecarlo.trial import Trial
+from bagrisk.populations import reduced, sample
+from bagrisk.populations.covariances import Blocks
+from bagrisk.populations.signals import BlockSignal, TopSignal
 from tests.scenarios import scenario
 
 UNEVEN = Blocks((4.0, 0.5), (0.2, 0.8))

@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from bagrisk.core.streams import Streams
+from bagrisk.ensembles.bag import Member
+from bagrisk.ensembles.samplings import Subsample
 from bagrisk.metrics import MEASURED
-from bagrisk.model.covariances import Autoregressive
-from bagrisk.model.entries import ENTRIES
-from bagrisk.model.members import Member
-from bagrisk.model.samplings import Subsample
-from bagrisk.model.signals import BlockSignal
 from bagrisk.montecarlo.replicate import run_replicate
-from bagrisk.montecarlo.sample import draw_sample
-from bagrisk.montecarlo.streams import Streams
 from bagrisk.montecarlo.trial import Trial, draw_members
-from tests.estimator.slow import sketch_of, slow_coefficients
+from bagrisk.populations.covariances import Autoregressive
+from bagrisk.populations.entries import ENTRIES
+from bagrisk.populations.sample import draw_sample
+from bagrisk.populations.signals import BlockSignal
+from tests.learners.slow import sketch_of, slow_coefficients
 from tests.scenarios import EVERY_SAMPLING, blocks, features, profile, scenario
 
 

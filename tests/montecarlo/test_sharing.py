@@ -5,20 +5,20 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import pytest
 
-from bagrisk.estimator.user_member import UserMember
+from bagrisk.core.user_code import UserCode
+from bagrisk.ensembles.samplings import Bernoulli
 from bagrisk.execution import cache
 from bagrisk.execution.tasks import plan_tasks
-from bagrisk.limits.theory import why_no_theory
-from bagrisk.model.activations import ACTIVATIONS
-from bagrisk.model.features import RandomFeatures
-from bagrisk.model.losses import Huber
-from bagrisk.model.noises import Student
-from bagrisk.model.samplings import Bernoulli
-from bagrisk.model.scenario import Estimator, Population, Scenario
-from bagrisk.model.signals import TopSignal
+from bagrisk.learners.losses import Huber
+from bagrisk.learners.user import UserMember
+from bagrisk.limits.theories import why_no_theory
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial, by_members, members_needed
-from bagrisk.user_code import UserCode
+from bagrisk.populations.activations import ACTIVATIONS
+from bagrisk.populations.features import RandomFeatures
+from bagrisk.populations.noises import Student
+from bagrisk.populations.signals import TopSignal
+from bagrisk.scenario import Estimator, Population, Scenario
 from tests.scenarios import blocks, features, profile, scenario
 
 MEMBER = UserMember(UserCode("shrunk", lambda X, y, weights: X.T @ (weights * y) / 50))

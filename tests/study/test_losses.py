@@ -7,9 +7,9 @@ from sklearn.linear_model import Lasso, LogisticRegression
 
 import bagrisk
 from bagrisk.commands.api import _study
-from bagrisk.model.covariances import IDENTITY, Autoregressive
-from bagrisk.model.noises import Outliers, Student
-from bagrisk.model.signals import SparseSignal
+from bagrisk.populations.covariances import IDENTITY, Autoregressive
+from bagrisk.populations.noises import Outliers, Student
+from bagrisk.populations.signals import SparseSignal
 from bagrisk.study.sizes import Sizes
 
 SMALL = {"n": 100, "sampling": "subsample", "theta": 0.6, "r": 2}

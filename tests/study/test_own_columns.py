@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import bagrisk
-from bagrisk.model.column_samplings import COLUMN_SAMPLINGS
+from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS
 from tests.study.test_user_code import COMMON, least_squares
 
 SMALL = {

@@ -17,8 +17,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bagrisk
-from bagrisk.charts import curves
 from bagrisk.execution import workers
+from bagrisk.figures.content import curves
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 

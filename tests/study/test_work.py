@@ -8,9 +8,9 @@ from pytest import approx
 
 import bagrisk
 from bagrisk.commands.api import _study
-from bagrisk.estimator import work
-from bagrisk.estimator.ensemble import Ensemble
 from bagrisk.execution import machine, workers
+from bagrisk.learners import work
+from bagrisk.learners.ridge.ensemble import Ensemble
 from bagrisk.montecarlo import probe, timing
 from bagrisk.montecarlo.cost import OPERATIONS_PER_SECOND
 from bagrisk.montecarlo.replicate import run_replicate

@@ -3,7 +3,7 @@
 import numpy as np
 from pytest import approx
 
-from bagrisk.verdicts.extrapolation import fit_line, plan_reps
+from bagrisk.verdicts.in_limit import fit_line, plan_reps
 
 SIZES = (50, 100, 200)
 DEVIATIONS = [0.08, 0.056, 0.04]

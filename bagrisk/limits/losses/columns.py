@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bagrisk.core.arrays import Array
 from bagrisk.limits.losses.normal import TINY, Clipped
 from bagrisk.limits.spectrum import spectrum_of
-from bagrisk.model.arrays import Array
-from bagrisk.model.scenario import Population, Scenario
-from bagrisk.model.signals import SparseSignal
+from bagrisk.populations.signals import SparseSignal
+from bagrisk.scenario import Population, Scenario
 
 MANY_COLUMNS = 2000
 

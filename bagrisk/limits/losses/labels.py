@@ -12,13 +12,13 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, ndtr
 
-from bagrisk.errors import RunError
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
+from bagrisk.learners.losses import LOGISTIC
 from bagrisk.limits.losses.columns import Overlaps, Pulls
 from bagrisk.limits.losses.margins import Margins
 from bagrisk.limits.losses.normal import REACH, TINY, density, panels, smoothed_sigmoid
 from bagrisk.limits.losses.rows import Rows
-from bagrisk.model.arrays import Array
-from bagrisk.model.losses import LOGISTIC
 
 
 @dataclass(frozen=True, eq=False)

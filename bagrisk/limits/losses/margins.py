@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtr
 
-from bagrisk.model.arrays import Array
+from bagrisk.core.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from numpy.polynomial.legendre import leggauss
 from numpy.typing import ArrayLike
 from scipy.special import expit, gammainc, ndtr
 
-from bagrisk.model.arrays import Array
+from bagrisk.core.arrays import Array
 
 REACH = 8.5  # standard deviations; beyond them lies 2e-17 of the mass
 TINY = 1e-140  # stands in for a deviation of 0; its square is still a number

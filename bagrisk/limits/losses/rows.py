@@ -13,11 +13,11 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.special import ndtr
 
+from bagrisk.core.arrays import Array
+from bagrisk.learners.losses import SQUARED, Huber
 from bagrisk.limits.losses.columns import Overlaps, Pulls, signal_power
 from bagrisk.limits.losses.normal import REACH, TINY, Clipped, density, panels
-from bagrisk.model.arrays import Array
-from bagrisk.model.losses import SQUARED, Huber
-from bagrisk.model.scenario import Scenario
+from bagrisk.scenario import Scenario
 
 # Without noise a fit can be exact, and its Q has no logarithm. This much is only rounding.
 LEAST_NOISE = 1e-28

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 from scipy.optimize import brentq
 
-from bagrisk.errors import RunError
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
 from bagrisk.limits.losses.columns import Columns, Overlaps, Pulls
 from bagrisk.limits.losses.rows import ResidualRows, Rows
-from bagrisk.model.arrays import Array
-from bagrisk.model.scenario import Scenario
+from bagrisk.scenario import Scenario
 
 MOST_STEPS = 300
 LONGEST_STEP = 2.0  # in a logarithm

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from bagrisk.ensembles.column_samplings import DENSE
+from bagrisk.learners.losses import LOGISTIC, SQUARED
 from bagrisk.limits.adversary import with_adversarial_risk
 from bagrisk.limits.few_columns import is_on_few_columns
-from bagrisk.limits.limit import Limit, Refusal, Theory
 from bagrisk.limits.linear import LinearTheory
 from bagrisk.limits.losses.columns import signal_power
 from bagrisk.limits.losses.labels import LabelRows, separable_ratio
@@ -14,9 +15,8 @@ from bagrisk.limits.losses.margins import Margins
 from bagrisk.limits.losses.rows import ResidualRows
 from bagrisk.limits.losses.saddle import solve_member, solve_pair
 from bagrisk.limits.spectrum import spectrum_of
-from bagrisk.model.column_samplings import DENSE
-from bagrisk.model.losses import LOGISTIC, SQUARED
-from bagrisk.model.scenario import Scenario
+from bagrisk.limits.theory import Limit, Refusal, Theory
+from bagrisk.scenario import Scenario
 
 
 class LossTheory(Theory):

@@ -1,1 +1,0 @@
-"""A user's own data: choosing θ and λ, the saved model, and the scikit-learn classes."""

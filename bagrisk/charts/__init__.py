@@ -1,1 +1,0 @@
-"""The numbers of a figure. `report` draws them."""

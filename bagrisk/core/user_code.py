@@ -1,0 +1,153 @@
+"""A user's own function, class or estimator: named, sent to workers, and blamed by its line."""
+
+import inspect
+import linecache
+import reprlib
+import traceback
+from collections.abc import Callable
+from copy import copy
+from functools import cached_property, partial
+from types import CodeType
+from typing import Any
+
+import cloudpickle
+
+from bagrisk.core.errors import InputError
+from bagrisk.core.pickling import Files, is_own, pickled
+
+
+class UserCode:
+    """It compares and prints by its contents, which travel with it to a worker.
+
+    Its `label` is its name in tables and figures, which tells it from others of the same name.
+    """
+
+    def __init__(self, name: str, thing: Any) -> None:
+        self.name, self.label, self.thing = name, name, thing
+        self._files: Files = {}
+        try:
+            self._pickled = pickled(thing)
+        except Exception as error:
+            raise self.error(f"it cannot be sent to a worker ({error})") from error
+        self._files = self._pickled.files
+
+    @cached_property
+    def thing(self) -> Any:
+        """A copy loads it on first use, where a failure can be reported."""
+        try:
+            return cloudpickle.loads(self._pickled.content)
+        except Exception as error:
+            raise InputError(f"{self.name}: a worker could not load it ({error})") from error
+
+    @property
+    def left_out(self) -> str:
+        """The name of some code that it uses, and in which an edit could not be seen; or none."""
+        return self._pickled.left_out
+
+    def fresh_copy(self) -> "UserCode":
+        """One that shares no state with the user's own object."""
+        return copy(self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, UserCode) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(self._pickled.digest)
+
+    def __repr__(self) -> str:
+        return f"UserCode({self.name}, {self._pickled.digest})"
+
+    def __str__(self) -> str:
+        return self.label
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("name", "label", "_pickled", "_files")}
+
+    @cached_property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        """Those of a function. Anything else has none."""
+        try:
+            return dict(inspect.signature(self.thing).parameters)
+        except (TypeError, ValueError):
+            return {}
+
+    def call(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        """Run some of the user's code, and turn an exception into a message with their line."""
+        try:
+            return function(*arguments, **keywords)
+        except InputError:
+            raise
+        except Exception as error:
+            raise blamed(error, self.name, self._definition(), self._files) from error
+
+    def error(self, problem: str) -> InputError:
+        """For a result that cannot be used. It names the line where the code is defined."""
+        return InputError(f"{self._definition()}{self.name}: {problem}")
+
+    def _definition(self) -> str:
+        thing = getattr(self.thing, "func", self.thing)  # of a `functools.partial`
+        methods = [getattr(thing, name, None) for name in ("draw", "fit", "__call__")]
+        for function in (thing, *methods):
+            code = getattr(function, "__code__", None)
+            if code is not None and is_own(file := _file_of(code, self._files)):
+                return f"{file}, line {code.co_firstlineno}, "
+        return ""
+
+
+def _file_of(code: CodeType, files: Files) -> str:
+    is_lost = code.co_filename.startswith("<")
+    return (
+        files.get((code.co_qualname, code.co_firstlineno), code.co_filename)
+        if is_lost
+        else code.co_filename
+    )
+
+
+def blamed(
+    error: Exception, name: str, otherwise: str = "", files: Files | None = None
+) -> InputError:
+    """The message for an exception, at the last line of the user's own that it passed through."""
+    place, source = otherwise, ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if is_own(file := _file_of(frame.f_code, files or {})):
+            linecache.checkcache(file)
+            place, source = f"{file}, line {line}, ", linecache.getline(file, line).strip()
+    return InputError(f"{place}{name}: {type(error).__name__}: {error}\n    {source}".rstrip())
+
+
+def is_code(value: object) -> bool:
+    """Whether a Python value is a function, a class, an estimator or a sampling."""
+    return callable(value) or hasattr(value, "fit") or hasattr(value, "draw")
+
+
+def name_of(thing: object) -> str:
+    """As it would be written in a call, such as `pcr(k=3)` for a `functools.partial`."""
+    if isinstance(thing, partial):
+        arguments = [*map(_brief, thing.args)]
+        arguments += [f"{name}={_brief(value)}" for name, value in thing.keywords.items()]
+        return f"{name_of(thing.func)}({', '.join(arguments)})"
+    if hasattr(thing, "get_params") and not isinstance(thing, type):
+        return " ".join(repr(thing).split())
+    return getattr(thing, "__name__", type(thing).__name__)
+
+
+def _brief(value: Any) -> str:
+    if is_code(value):
+        return name_of(value)
+    return reprlib.repr(value.tolist() if hasattr(value, "tolist") else value)
+
+
+class Labels:
+    """It gives different code of one name, as two lambdas are, the labels `name`, `name (2)`..."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, list[UserCode]] = {}
+
+    def wrapped(self, thing: object) -> UserCode:
+        code = UserCode(name_of(thing), thing)
+        namesakes = self._by_name.setdefault(code.name, [])
+        if code not in namesakes:
+            namesakes.append(code)
+        if place := namesakes.index(code):
+            code.label = f"{code.name} ({place + 1})"
+        return code

@@ -1,0 +1,1 @@
+"""Which rows and columns each member of an ensemble sees."""

@@ -1,0 +1,256 @@
+"""How one member of the ensemble weighs the training rows.
+
+A sampling draws a member and states the limit law of its weights. To add one, write its class
+and list it in `SAMPLINGS`.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import SettingError
+from bagrisk.ensembles import weight_laws
+from bagrisk.ensembles.bag import Member
+from bagrisk.ensembles.weight_laws import WeightLaw
+
+
+class Sampling(ABC):
+    """A law for one member. A subclass needs `draw` and `law`.
+
+    One that `takes_theta` is made as `Kind(theta)`, for θ up to `largest_theta`. One that
+    `may_be_skewed` can put most of a fit on a few heavy rows.
+    """
+
+    takes_theta: ClassVar[bool] = False
+    largest_theta: ClassVar[float] = 1.0
+    mixes_rows: ClassVar[bool] = False
+    may_be_skewed: ClassVar[bool] = False
+
+    @abstractmethod
+    def draw(self, rng: Generator, n: int) -> Array:
+        """Row weights w of shape (n,), or, if it `mixes_rows`, a sketch S of shape (m, n)."""
+
+    @abstractmethod
+    def law(self) -> WeightLaw:
+        """The limit law of the weights, or of the spectrum of SᵀS."""
+
+    @property
+    def stream_name(self) -> object:
+        """What its random numbers are keyed by."""
+        return self
+
+    def member(self, rng: Generator, n: int) -> Member:
+        drawn = self.draw(rng, n)
+        return Member(sketch=drawn) if self.mixes_rows else Member(weights=drawn)
+
+    def with_theta(self, theta: float) -> "Sampling":
+        """The same sampling at another θ, if it `takes_theta`."""
+        return self
+
+    def at_size(self, n: int) -> "Sampling":
+        """The sampling whose limit law describes members drawn on n rows, after rounding."""
+        return self
+
+    def size_variance(self, n: float, theta: float) -> float:
+        """v, the variance of the number of rows in a bag that holds a share θ of them."""
+        return 0.0
+
+    def is_constant(self) -> bool:
+        """Whether all members are the same, so that one stands for any number."""
+        law = self.law()
+        return law.theta == 1 and len(law.values) == 1
+
+
+@dataclass(frozen=True)
+class RatioSampling(Sampling):
+    """A sampling that keeps a chosen share θ of the rows."""
+
+    takes_theta = True
+    theta: float
+
+    def law(self) -> WeightLaw:
+        return weight_laws.bernoulli(self.theta)
+
+    def with_theta(self, theta: float) -> Sampling:
+        return replace(self, theta=theta)
+
+
+class FixedSizeSampling(RatioSampling):
+    """A sampling whose members all have round(θn) rows."""
+
+    def rows(self, n: int) -> int:
+        return _count(self.theta, n)
+
+    def at_size(self, n: int) -> Sampling:
+        return replace(self, theta=self.rows(n) / n)
+
+
+@dataclass(frozen=True)
+class AllRows(Sampling):
+    """w = 1 throughout."""
+
+    def draw(self, rng: Generator, n: int) -> Array:
+        return np.ones(n)
+
+    def law(self) -> WeightLaw:
+        return weight_laws.bernoulli(1.0)
+
+
+class Bernoulli(RatioSampling):
+    """Independent weights, 1 with probability θ."""
+
+    def draw(self, rng: Generator, n: int) -> Array:
+        return (rng.random(n) < self.theta).astype(np.float64)
+
+    def size_variance(self, n: float, theta: float) -> float:
+        return n * theta * (1 - theta)
+
+
+class Subsample(FixedSizeSampling):
+    """w = 1 on round(θn) rows, drawn without replacement."""
+
+    def draw(self, rng: Generator, n: int) -> Array:
+        return rng.permuted((np.arange(n) < self.rows(n)).astype(np.float64))
+
+
+class Multinomial(RatioSampling):
+    """Counts of round(ρn) draws with replacement, ρ = −log(1 − θ). ρ = 1 is Efron's bootstrap."""
+
+    largest_theta = 1 - 1e-9
+
+    def __init__(self, theta: float) -> None:
+        if theta >= 1:
+            raise SettingError(
+                "theta", "multinomial needs θ < 1: no number of draws is sure to hit every row"
+            )
+        super().__init__(theta)
+
+    def draws(self, n: int) -> int:
+        return _count(-math.log1p(-self.theta), n)
+
+    def draw(self, rng: Generator, n: int) -> Array:
+        return np.bincount(rng.integers(n, size=self.draws(n)), minlength=n).astype(np.float64)
+
+    def law(self) -> WeightLaw:
+        return weight_laws.poisson(self.theta)
+
+    def at_size(self, n: int) -> Sampling:
+        return Multinomial(-math.expm1(-self.draws(n) / n))
+
+    def size_variance(self, n: float, theta: float) -> float:
+        return n * (1 - theta) * (theta + (1 - theta) * math.log1p(-theta))
+
+
+@dataclass(frozen=True)
+class Jackknife(Sampling):
+    """w = 1 on all rows but one, chosen at random."""
+
+    def draw(self, rng: Generator, n: int) -> Array:
+        return (np.arange(n) != rng.integers(n)).astype(np.float64)
+
+    def law(self) -> WeightLaw:
+        return weight_laws.bernoulli(1.0)
+
+    def at_size(self, n: int) -> Sampling:
+        if n == 1:
+            raise SettingError("n", "the jackknife leaves a row out, so it needs at least 2")
+        return Subsample((n - 1) / n)
+
+    def is_constant(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class Exponential(Sampling):
+    """Independent Exp(1) weights: the Bayesian bootstrap."""
+
+    def draw(self, rng: Generator, n: int) -> Array:
+        return rng.standard_exponential(n)
+
+    def law(self) -> WeightLaw:
+        return weight_laws.exponential()
+
+
+@dataclass(frozen=True)
+class Discrete(Sampling):
+    """Independent weights that take `values` with `probabilities`."""
+
+    may_be_skewed = True
+    values: tuple[float, ...]
+    probabilities: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.values) != len(self.probabilities):
+            raise SettingError("sampling", "give one probability for each of the values")
+        if not np.dot(self.values, self.probabilities) > 0:
+            raise SettingError("sampling", "some value above 0 needs a probability above 0")
+
+    def draw(self, rng: Generator, n: int) -> Array:
+        return rng.choice(np.array(self.values), size=n, p=self.probabilities)
+
+    def law(self) -> WeightLaw:
+        values, probabilities = np.array(self.values), np.array(self.probabilities)
+        kept = (values > 0) & (probabilities > 0)
+        theta = math.fsum(probabilities[kept]) / math.fsum(probabilities)
+        return weight_laws.proportional(values[kept], probabilities[kept], theta)
+
+    def size_variance(self, n: float, theta: float) -> float:
+        return n * theta * (1 - theta)
+
+
+class OrthogonalSketch(FixedSizeSampling):
+    """S has round(θn) orthonormal rows that span a uniformly random subspace."""
+
+    mixes_rows = True
+
+    def draw(self, rng: Generator, n: int) -> Array:
+        # The loss depends on SᵀS alone, so the signs that QR picks do not matter.
+        return np.linalg.qr(rng.standard_normal((self.rows(n), n)).T)[0].T
+
+
+class GaussianSketch(FixedSizeSampling):
+    """S has round(θn) rows of independent N(0, 1/n) entries."""
+
+    mixes_rows = True
+
+    def draw(self, rng: Generator, n: int) -> Array:
+        return rng.standard_normal((self.rows(n), n)) / math.sqrt(n)
+
+    def law(self) -> WeightLaw:
+        return weight_laws.marchenko_pastur(self.theta)
+
+
+SAMPLINGS: dict[str, type[Sampling]] = {
+    "none": AllRows,
+    "bernoulli": Bernoulli,
+    "subsample": Subsample,
+    "multinomial": Multinomial,
+    "jackknife": Jackknife,
+    "exponential": Exponential,
+    "orthogonal": OrthogonalSketch,
+    "gaussian": GaussianSketch,
+}
+
+
+def named_sampling(name: str, theta: float) -> Sampling:
+    """The sampling of that name. One with a ratio of its own ignores `theta`."""
+    kind = SAMPLINGS[name]
+    return kind(theta) if issubclass(kind, RatioSampling) else kind()
+
+
+def takes_theta(value: object) -> bool:
+    """Whether a sampling, as a spec gives it, keeps a share of the rows that can be chosen."""
+    kind = SAMPLINGS.get(value) if isinstance(value, str) else getattr(value, "thing", None)
+    return isinstance(kind, type) and getattr(kind, "takes_theta", False)
+
+
+def _count(ratio: float, n: int) -> int:
+    count = round(ratio * n)
+    if count == 0:
+        raise SettingError("theta", f"a bag of the n = {n} rows rounds to none; raise theta or n")
+    return count

@@ -1,0 +1,75 @@
+"""Limit laws of a row's weight w, each as a quadrature rule that is exact to rounding."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bagrisk.core.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class WeightLaw:
+    """w is `values[i]` > 0 with `probabilities[i]`, which add up to θ, and otherwise 0."""
+
+    values: Array
+    probabilities: Array
+    theta: float
+
+
+def proportional(values: Array, masses: Array, theta: float) -> WeightLaw:
+    """The law that shares out θ over `values` in proportion to `masses`."""
+    return WeightLaw(values, theta * (masses / masses.sum()), theta)
+
+
+def bernoulli(theta: float) -> WeightLaw:
+    """w = 1 with probability θ."""
+    return proportional(np.ones(1), np.ones(1), theta)
+
+
+def poisson(theta: float) -> WeightLaw:
+    """Poisson with mean ρ = −log(1 − θ), so that P(w > 0) = θ."""
+    mean = -math.log1p(-theta)
+    counts = np.arange(1, mean + 10 * math.sqrt(mean) + 20).astype(np.float64)
+    return proportional(counts, np.cumprod(mean / counts, dtype=np.float64), theta)
+
+
+def exponential() -> WeightLaw:
+    """Exp(1), by the trapezoid rule in log w.
+
+    Integrands such as 1/(1 + wc) turn at w = 1/c, and c is huge near the threshold:
+    a grid in log w resolves that at every c, and Gauss–Laguerre does not.
+    """
+    values = np.exp(np.arange(-100, 4.5, 0.25))
+    return proportional(values, values * np.exp(-values), 1.0)
+
+
+def marchenko_pastur(theta: float) -> WeightLaw:
+    """Density √((b − w)(w − a))/(2πw) on [a, b] = [(1 − √θ)², (1 + √θ)²], of mass θ.
+
+    The trapezoid rule in u, for w = a + (b − a)s and s = 1/(1 + e⁻ᵘ), resolves both edges.
+    """
+    growth = np.exp(np.arange(-140, 30, 0.5))
+    rise, fall = growth / (1 + growth), 1 / (1 + growth)
+    root = math.sqrt(theta)
+    values = (1 - root) ** 2 + 4 * root * rise
+    return proportional(values, (rise * fall) ** 1.5 / values, theta)
+
+
+def weight_law(values: ArrayLike, probabilities: ArrayLike) -> WeightLaw:
+    """The law of a row's weight, which takes each of `values` with its probability.
+
+    Whatever the probabilities leave of 1 goes to the weight 0.
+    """
+    weights, chances = (
+        np.array(given, dtype=np.float64, ndmin=1) for given in (values, probabilities)
+    )
+    if (
+        weights.shape != chances.shape
+        or min(weights.min(), chances.min()) < 0
+        or chances.sum() > 1 + 1e-9
+    ):
+        raise ValueError("give weights from 0, each with a probability, which add up to at most 1")
+    kept = (weights > 0) & (chances > 0)
+    return proportional(weights[kept], chances[kept], min(math.fsum(chances[kept]), 1.0))

@@ -1,1 +1,0 @@
-"""The bagged least-squares solver."""

@@ -1,0 +1,1 @@
+"""Figures: `content` has their numbers, and `drawing` draws them."""

@@ -1,0 +1,86 @@
+"""A figure's numbers, panel by panel."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bagrisk.execution import machine
+from bagrisk.figures.content import curves
+from bagrisk.figures.content.chart import Chart, Naming, Panel
+from bagrisk.figures.content.heatmaps import with_heatmap
+from bagrisk.figures.content.layout import Layout, layout_of, naming, position
+from bagrisk.figures.content.series import series_of
+from bagrisk.metrics import SECONDS
+from bagrisk.spec.panels import HeatmapPanel, LinePanel, ProfilePanel, SeriesPanel
+from bagrisk.spec.settings import SETTINGS
+from bagrisk.study.measuring import Measurements
+from bagrisk.study.result_tables import varying
+from bagrisk.study.study import Study
+
+POINTS_PER_PANEL = 6000
+ALWAYS_NAMED = ("n", "r", "sigma", "sampling", "theta", "bags", "activation")
+
+
+def make_chart(study: Study, layouts: Sequence[Layout], measured: Measurements) -> Chart:
+    """The figure. Panels that have nothing to show without a simulation are left out."""
+    differing = varying(study.cases)
+    panels = [_panel(layout, differing, measured) for layout in layouts]
+    panels = [panel for panel in panels if not panel.is_empty]
+    if not panels:
+        panels = [_panel(layout_of(LinePanel(), study.cases), differing, measured)]
+    first, varied = study.cases[0], _settings_of(differing)
+    shared = []
+    for name, setting in SETTINGS.items():
+        is_worth_naming = name in ALWAYS_NAMED or first.settings[name] != setting.default
+        if name in ("reps", "seed"):
+            is_worth_naming = bool(measured) and (is_worth_naming or name == "reps")
+        if is_worth_naming and name not in varied and name != "formula":  # its legend names that
+            shared.append(name)
+    return Chart(study.spec.title, naming(first, shared), panels, study.spec.figure)
+
+
+def _settings_of(variables: Sequence[str]) -> set[str]:
+    """`covariance` for `covariance.ar1`."""
+    return {variable.partition(".")[0] for variable in variables}
+
+
+def _panel(layout: Layout, differing: list[str], measured: Measurements) -> Panel:
+    spec, inside = layout.spec, _settings_of(varying(layout.cases))
+    fixed = [name for name in differing if not _settings_of([name]) & inside]
+    panel = Panel(spec, naming(layout.cases[0], fixed), layout.x)
+    panel = replace(panel, xscale=layout.scale("xscale", layout.x))
+    if isinstance(spec, HeatmapPanel):
+        return with_heatmap(panel, layout, spec)
+    if isinstance(spec, ProfilePanel):
+        return _profile(panel, layout, spec)
+    assert isinstance(spec, SeriesPanel)
+    return _with_series(panel, layout, spec, measured)
+
+
+def _with_series(panel: Panel, layout: Layout, spec: SeriesPanel, measured: Measurements) -> Panel:
+    groups, points, yscale = layout.groups(), 0, "linear"
+    if isinstance(spec, LinePanel):
+        points, yscale = min(curves.POINTS, POINTS_PER_PANEL // len(groups)), spec.yscale or yscale
+    series = [one for group in groups for one in series_of(layout, spec, group, points, measured)]
+    relative_to: Naming | None = None if spec.relative_to is None else ()
+    if isinstance(spec.relative_to, dict):
+        relative_to = tuple(spec.relative_to.items())
+    return replace(
+        panel,
+        yscale=yscale,
+        relative_to=relative_to,
+        series=[one for one in series if not one.is_empty],
+        ticks={position(case, layout.x): case.value_used(layout.x) for case in layout.cases},
+        note=machine.description() if SECONDS in spec.y else "",
+    )
+
+
+def _profile(panel: Panel, layout: Layout, spec: ProfilePanel) -> Panel:
+    profile = layout.cases[0].population.profile
+    assert profile is not None
+    images = profile.pattern.array.reshape(-1, *spec.shape)
+    classes, rows, columns = np.indices(images.shape).reshape(3, -1)
+    cells = pd.DataFrame({"series": classes, "x": columns, "y": rows, "value": images.ravel()})
+    return replace(panel, x="column", y="row", color="variance", cells=cells)

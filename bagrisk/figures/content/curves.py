@@ -1,0 +1,78 @@
+"""The theory along an axis, on a dense grid that closes in on the threshold."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.optimize import brentq
+
+from bagrisk.figures.content.layout import is_finite
+from bagrisk.spec.kinds import Number
+from bagrisk.spec.settings import VARIABLES, is_simulation_only
+from bagrisk.spec.values import BEST, lookup
+from bagrisk.study.case import Case
+from bagrisk.study.result_tables import varying
+
+POINTS = 200
+COSTLY_POINTS = 40
+MANY_CLASSES = 50
+TOWARDS_THRESHOLD = np.geomspace(1e-4, 0.05, 10)
+
+Along = Callable[[float], Case]
+
+
+def is_smooth(variable: str) -> bool:
+    """Whether the theory is defined between any two of its values."""
+    setting = VARIABLES[variable]
+    return isinstance(setting.kind, Number) and (setting.smooth or not setting.kind.integer)
+
+
+def can_move(cases: Sequence[Case], variable: str) -> bool:
+    """Whether the cases lie on one smooth curve, on which the theory can be found anywhere."""
+    numbers = all(is_finite(lookup(case.settings, variable)) for case in cases)
+    differing = [
+        name
+        for name in varying(cases)
+        if name == variable or not all(is_simulation_only(name, case.settings) for case in cases)
+    ]
+    return is_smooth(variable) and numbers and differing == [variable]
+
+
+def spaced(values: Sequence[float], scale: str, count: int) -> list[float]:
+    """That many points from the first value to the last, rounded as a range's are."""
+    grid = (np.geomspace if scale == "log" else np.linspace)(values[0], values[-1], count)
+    return [values[0], *(float(f"{x:.12g}") for x in grid[1:-1]), values[-1]]
+
+
+def is_costly(case: Case) -> bool:
+    profile = case.population.profile
+    is_over_masks = (
+        case.settings["column_share"] != 1 and not case.population.covariance.is_diagonal
+    )
+    return (
+        BEST in case.settings.values()
+        or is_over_masks
+        or not case.scenario.is_linear_fit
+        or (profile is not None and len(profile.shares) > MANY_CLASSES)
+    )
+
+
+def dense_grid(
+    values: Sequence[float], scale: str, count: int, thresholds: Sequence[float]
+) -> list[float]:
+    """The cases' own values and an even grid, with more points on both sides of each threshold."""
+    grid = {*values, *(spaced(values, scale, count) if count > len(values) else [])}
+    for threshold in thresholds:
+        near = threshold * np.r_[1 - TOWARDS_THRESHOLD, 1 + TOWARDS_THRESHOLD]
+        grid |= {threshold, *(float(f"{x:.12g}") for x in near if count > len(values))}
+    return sorted(x for x in grid if values[0] <= x <= values[-1])
+
+
+def find_threshold(along: Along, low: float, high: float) -> list[float]:
+    """Where members begin to interpolate, if that is between the two ends."""
+    if BEST in along(low).settings.values():
+        return []
+    first, last = along(low).excess, along(high).excess
+    if not first * last <= 0 or first == last:
+        return []
+    root = brentq(lambda x: along(x).excess, low, high, xtol=1e-300, rtol=1e-15, maxiter=500)
+    return [min(float(f"{root:.12g}"), root, key=lambda x: abs(along(x).excess))]

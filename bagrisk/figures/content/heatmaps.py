@@ -1,0 +1,88 @@
+"""The theory over two settings, on a grid that follows its valleys, and where it is least.
+
+A valley can be far narrower than an even grid's step. So its floor is first found along each line
+of a coarse grid, and those places then become lines of the grid themselves.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize_scalar
+
+from bagrisk.figures.content import curves
+from bagrisk.figures.content.chart import Panel
+from bagrisk.figures.content.layout import Layout, finite_values
+from bagrisk.spec.panels import HeatmapPanel
+
+SIDE, COSTLY_SIDE = 41, 13
+TIE = 1e-5  # relative; a valley whose floor is this level is marked along its length
+Height = Callable[[float], float]
+
+
+def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
+    first, yscale = layout.cases[0], layout.scale("yscale", spec.y)
+    side, most = (COSTLY_SIDE, COSTLY_SIDE // 2) if curves.is_costly(first) else (SIDE, SIDE)
+    side = math.ceil(side * math.sqrt(layout.fineness))
+
+    def even(variable: str, scale: str) -> list[float]:
+        values = finite_values(layout.cases, variable)
+        return curves.spaced(values, scale, side) if curves.is_smooth(variable) else values
+
+    @cache
+    def value(x: float, y: float) -> float:
+        return first.moved_to(spec.x, x).moved_to(spec.y, y).theory.get(spec.color, math.nan)
+
+    xs, ys = even(spec.x, panel.xscale), even(spec.y, yscale)
+    along_x = [(_floor(lambda x, y=y: value(x, y), xs, spec.x), y) for y in ys]  # type: ignore[misc]
+    along_y = [(x, _floor(lambda y, x=x: value(x, y), ys, spec.y)) for x in xs]  # type: ignore[misc]
+    xs = _with_lines(xs, [x for x, _ in along_x], most)
+    ys = _with_lines(ys, [y for _, y in along_y], most)
+
+    def table(points: Sequence[tuple[float, float]]) -> pd.DataFrame:
+        return pd.DataFrame([(x, y, value(x, y)) for x, y in points], columns=["x", "y", "value"])
+
+    cells = table([(x, y) for x in xs for y in ys])
+    least = _least(cells, table(sorted({*along_x, *along_y})))
+    return replace(panel, y=spec.y, yscale=yscale, color=spec.color, cells=cells, least=least)
+
+
+def _floor(height: Height, grid: Sequence[float], variable: str) -> float:
+    """Where the height is least along one line. The lowest two dips of the grid are refined."""
+
+    def finite(point: float) -> float:
+        return min(1e100, height(point))  # NaN too counts as high
+
+    heights = np.array([finite(point) for point in grid])
+    found = [grid[int(heights.argmin())]]
+    walls = np.r_[np.inf, heights, np.inf]
+    dips = np.flatnonzero((heights < walls[:-2]) & (heights <= walls[2:]))
+    lowest = dips[heights[dips].argsort()[:2]].tolist()
+    for dip in lowest if curves.is_smooth(variable) else ():
+        low, high = grid[max(dip - 1, 0)], grid[min(dip + 1, len(grid) - 1)]
+        inward = grid[dip] + 1e-3 * (low + high - 2 * grid[dip])
+        if 0 < dip < len(grid) - 1 or finite(inward) < heights[dip]:
+            options = {"xatol": 3e-4 * (high - low)}
+            found.append(float(minimize_scalar(finite, bounds=(low, high), options=options).x))
+    return min(found, key=finite)
+
+
+def _with_lines(grid: list[float], floors: list[float], most: int) -> list[float]:
+    """The grid, with an even choice of the floors, in the order in which they were found."""
+    new = list(dict.fromkeys(floor for floor in floors if floor not in grid))
+    chosen = np.linspace(0, len(new) - 1, min(len(new), most)).round().astype(int)
+    return sorted({*grid, *(new[index] for index in chosen)})
+
+
+def _least(cells: pd.DataFrame, floors: pd.DataFrame) -> pd.DataFrame:
+    """The lowest point; or the points along a level valley; or none, if much of the map ties."""
+    every = pd.concat([floors, cells], ignore_index=True)
+    lowest = every["value"].min()
+    level = lowest + TIE * abs(lowest)
+    if not np.isfinite(lowest) or (cells["value"] <= level).mean() > 0.2:
+        return cells[:0]
+    ties = floors[floors["value"] <= level]
+    return ties if len(ties) > 4 else every.loc[[every["value"].idxmin()]]

@@ -1,0 +1,212 @@
+"""Which cases each panel shows, and how they fall into series. Nothing is computed yet."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from bagrisk.figures.content.chart import Naming, short_text
+from bagrisk.metrics import SECONDS
+from bagrisk.spec.panels import (
+    THEORY,
+    HeatmapPanel,
+    LinePanel,
+    PanelSpec,
+    ProfilePanel,
+    SeriesPanel,
+    TablePanel,
+)
+from bagrisk.spec.settings import RESOLVED
+from bagrisk.spec.values import lookup
+from bagrisk.study.case import Case
+from bagrisk.study.result_tables import varying
+from bagrisk.study.study import Study
+
+
+@dataclass(frozen=True)
+class Group:
+    """The cases of one series."""
+
+    naming: Naming
+    style: Naming
+    cases: list[Case]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A panel with its cases. One of series has its axis chosen, and any baselines for ratios."""
+
+    spec: PanelSpec
+    cases: list[Case]
+    x: str = ""
+    baselines: dict[Case, Case] = field(default_factory=dict)
+    fineness: float = 1.0  # the share of the usual points at which the theory is evaluated
+
+    def groups(self) -> list[Group]:
+        """A series is a label, or else each combination of the other settings that vary."""
+        style = [self.spec.style] if isinstance(self.spec, LinePanel) and self.spec.style else []
+        groups = []
+        for label, cases in _partition(self.cases, lambda case: case.spec.label).items():
+            named: Naming = () if label is None else (("label", label),)
+            spots = {(naming(case, style), case.value_used(self.x)) for case in cases}
+            others = [name for name in varying(cases) if name not in (self.x, *style)]
+            others = others if label is None or len(spots) < len(cases) else []
+            for members in _partition(cases, _values_of([*others, *style])).values():
+                first = members[0]
+                groups.append(Group(named + naming(first, others), naming(first, style), members))
+        return groups
+
+    def scale(self, axis: str, variable: str) -> str:
+        """The `xscale` or `yscale` asked for, or the one that spreads the values more evenly."""
+        asked, values = getattr(self.spec, axis, None), finite_values(self.cases, variable)
+        if asked == "log" and values and values[0] <= 0:
+            problem = f"{axis}: log cannot show the value {values[0]:g}; use linear"
+            raise self.spec.place.error(problem)
+        limits = getattr(self.spec, axis.replace("scale", "lim"), None)
+        if not asked and limits and limits[0] <= 0:
+            return "linear"
+        if asked or len(values) < 2 or values[0] <= 0 or values[-1] < 8 * values[0]:
+            return asked or "linear"
+        linear, log = (np.diff(v).max() / np.ptp(v) for v in (values, np.log(values)))
+        return "log" if log <= linear else "linear"
+
+
+def plan_layouts(study: Study, tell: Callable[[str], None]) -> list[Layout]:
+    """Check every panel. One that only the flags have emptied is dropped, with a note."""
+    layouts = []
+    for number, spec in enumerate(study.spec.panels, 1):
+        cases = [c for c in study.cases if c.spec.matches(spec.where or {}) and _can_show(spec, c)]
+        if problem := _why_empty(spec, cases):
+            if not study.spec.flags:
+                raise spec.place.error(f"this panel is empty: {problem}")
+            tell(f"Panel {number} is dropped: with these flags {problem}.")
+        else:
+            layouts.append(layout_of(spec, cases))
+    if layouts:
+        return layouts
+    is_timing = all(case.spec.timed for case in study.cases)
+    return [layout_of(TablePanel(y=(SECONDS,)) if is_timing else LinePanel(), study.cases)]
+
+
+def cases_to_measure(study: Study, layouts: Sequence[Layout]) -> list[Case]:
+    """The study's own, and those that panels divide by."""
+    baselines = [case for layout in layouts for case in layout.baselines.values()]
+    return study.measured + [case for case in baselines if case.spec.simulate]
+
+
+def cases_given_x(layouts: Sequence[Layout]) -> set[Case]:
+    """Those of which a panel shows a median or a band."""
+    spread = [
+        one for one in layouts if isinstance(one.spec, LinePanel) and one.spec.needs_replicates
+    ]
+    return {case for layout in spread for case in layout.cases if case.is_simulated}
+
+
+def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
+    """By default the axis is the setting with the most values."""
+
+    def most_values(name: str) -> tuple[int, int, bool]:
+        values = {lookup(case.settings, name) for case in cases} - {None}
+        return len(values), sum(map(is_finite, values)), name == "gamma"
+
+    layout = Layout(spec, cases)
+    if isinstance(spec, HeatmapPanel):
+        layout = Layout(spec, cases, spec.x)
+        layout.scale("yscale", spec.y)  # this refuses a scale that cannot be drawn
+    elif isinstance(spec, SeriesPanel):
+        x = spec.x or max(varying(cases) or ["gamma"], key=most_values)
+        has_baselines = isinstance(spec.relative_to, dict)
+        layout = Layout(spec, cases, x, {c: baseline_of(c, spec) for c in cases if has_baselines})
+    layout.scale("xscale", layout.x)
+    return layout
+
+
+def naming(case: Case, variables: Sequence[str]) -> Naming:
+    values = ((name, lookup(case.settings, name)) for name in variables)
+    return tuple((name, value) for name, value in values if value is not None)
+
+
+def position(case: Case, variable: str) -> Any:
+    """A number, or the text of a detached tick."""
+    value = case.value_used(variable)
+    if is_finite(value):
+        return value
+    return "none" if value is None else short_text(value)
+
+
+def finite_values(cases: Sequence[Case], variable: str) -> list[float]:
+    return sorted({value for case in cases if is_finite(value := case.value_used(variable))})
+
+
+def is_finite(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def baseline_of(case: Case, spec: SeriesPanel) -> Case:
+    assert isinstance(spec.relative_to, dict)
+    places = dict.fromkeys(spec.relative_to, spec.place.inside("relative_to"))
+    changed = case.spec.with_changes(spec.relative_to)
+    baseline = Case(replace(changed, places={**changed.places, **places}), case.inputs)
+    if lacking := {*spec.y} & _metrics(case) - _metrics(baseline):
+        raise spec.place.error(f"the case in relative_to has no {min(lacking)}")
+    return baseline
+
+
+def _metrics(case: Case) -> set[str]:
+    return {*case.theory_metrics, *case.formula, *case.measured_metrics, *RESOLVED}
+
+
+def _can_show(spec: PanelSpec, case: Case) -> bool:
+    if isinstance(spec, HeatmapPanel):
+        on_axes = all(is_finite(lookup(case.settings, name)) for name in (spec.x, spec.y))
+        return on_axes and spec.color in case.theory_metrics
+    if not isinstance(spec, SeriesPanel):
+        return case.population.profile is not None
+    if spec.relative_to == THEORY:
+        return bool({*spec.y} & {*case.theory_metrics, *case.formula} & {*case.measured_metrics})
+    return bool({*spec.y} & _metrics(case))
+
+
+def _why_empty(spec: PanelSpec, cases: list[Case]) -> str | None:
+    if isinstance(spec, ProfilePanel):
+        return _why_no_profile(spec, cases)
+    if isinstance(spec, HeatmapPanel):
+        if not cases:
+            return f"no case matches its where and has a theory of {spec.color}"
+        if set(varying(cases)) != {spec.x, spec.y}:
+            found = " and ".join(varying(cases)) or "nothing"
+            return f"its cases must differ in just {spec.x} and {spec.y}, but differ in {found}"
+        return None
+    assert isinstance(spec, SeriesPanel)
+    if not cases:
+        return f"no case matches its where and has {' or '.join(spec.y)}"
+    changes = spec.relative_to if isinstance(spec.relative_to, dict) else {}
+    for name, value in changes.items():
+        reasons = [case.spec.with_changes(changes).why_idle(name) for case in cases]
+        if value is not None and all(reasons):
+            return f"no case uses {name} in its relative_to, because {reasons[0]}"
+    return None
+
+
+def _why_no_profile(spec: ProfilePanel, cases: list[Case]) -> str | None:
+    profiles = {case.population.profile.pattern for case in cases if case.population.profile}
+    if not profiles:
+        return "no case matches its where and has a profile"
+    classes, columns = next(iter(profiles)).array.shape
+    if len(profiles) > 1 or classes > 100 or columns != math.prod(spec.shape):
+        return f"it needs one profile, of up to 100 classes and {math.prod(spec.shape)} columns"
+    return None
+
+
+def _values_of(names: list[str]) -> Callable[[Case], Hashable]:
+    return lambda case: tuple(lookup(case.settings, name) for name in names)
+
+
+def _partition(cases: list[Case], key: Callable[[Case], Any]) -> dict[Any, list[Case]]:
+    parts = defaultdict(list)
+    for case in cases:
+        parts[key(case)].append(case)
+    return parts

@@ -1,0 +1,85 @@
+"""The simulation in a series: its means or medians, and the band of its replicates."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bagrisk.figures.content.chart import BAND_COLUMNS, POINT_COLUMNS
+from bagrisk.figures.content.layout import Layout, position
+from bagrisk.spec.panels import THEORY, LinePanel, SeriesPanel
+from bagrisk.study.allowance import is_near_threshold
+from bagrisk.study.case import Case
+from bagrisk.study.means import estimate_of, values_given_x
+from bagrisk.study.measuring import Measurements
+from bagrisk.verdicts.summary import mean_and_error, median_and_error
+
+
+def means(layout: Layout, cases: list[Case], metric: str, measured: Measurements) -> pd.DataFrame:
+    """Each case's mean or ratio of means, its standard error, and whether a threshold is near."""
+    rows = []
+    for case in cases:
+        baseline = layout.baselines.get(case)
+        both = [case] if baseline is None else [case, baseline]
+        estimates = [estimate_of(one, metric, measured.get(one, {})) for one in both]
+        if any(math.isnan(estimate.mean) for estimate in estimates):
+            continue
+        values = _relative(layout, case, metric, measured[case][metric])
+        if baseline is not None:
+            values = _ratios(values, measured[baseline][metric])
+        if np.isfinite(values).all():
+            mean, error = mean_and_error(values)
+            has_error = not any(math.isnan(estimate.error) for estimate in estimates)
+            is_near = any(one.is_simulated and is_near_threshold(one) for one in both)
+            rows.append((position(case, layout.x), mean, error if has_error else math.nan, is_near))
+    return pd.DataFrame(rows, columns=POINT_COLUMNS)
+
+
+def medians(layout: Layout, cases: list[Case], metric: str, measured: Measurements) -> pd.DataFrame:
+    """A median is an estimate however near the threshold is, so none is marked as too near."""
+    spread = _given_x(layout, cases, metric, measured)
+    rows = [(x, *median_and_error(values), False) for x, values in spread]
+    return pd.DataFrame(rows, columns=POINT_COLUMNS)
+
+
+def band(layout: Layout, cases: list[Case], metric: str, measured: Measurements) -> pd.DataFrame:
+    shares = layout.spec.band if isinstance(layout.spec, LinePanel) else None
+    spread = _given_x(layout, cases if shares else [], metric, measured)
+    rows = [(x, *np.quantile(values, shares or ())) for x, values in spread]
+    return pd.DataFrame(rows, columns=BAND_COLUMNS)
+
+
+def _given_x(
+    layout: Layout, cases: list[Case], metric: str, measured: Measurements
+) -> list[tuple[Any, Any]]:
+    """Each case's position, and the metric of one fit in each replicate."""
+    spread = []
+    for case in cases:
+        values = _relative(
+            layout, case, metric, values_given_x(case, metric, measured.get(case, {}))
+        )
+        if len(values) and np.isfinite(values).all():
+            spread.append((position(case, layout.x), values))
+    return spread
+
+
+def _relative(layout: Layout, case: Case, metric: str, values: Any) -> Any:
+    assert isinstance(layout.spec, SeriesPanel)
+    if layout.spec.relative_to != THEORY:
+        return values
+    return divide(values, case.claimed_at_size.get(metric, math.nan))
+
+
+def _ratios(values: Any, others: Any) -> Any:
+    """Values whose mean and error are those of the ratio of means, by the delta method."""
+    ratio = divide(values.mean(), others.mean())
+    if not np.isfinite(ratio):
+        return values * math.nan
+    return ratio + divide(values - ratio * others, others.mean())
+
+
+def divide(numerator: Any, denominator: Any) -> Any:
+    """0/0 and ∞/∞ are gaps in a figure."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.divide(numerator, denominator)

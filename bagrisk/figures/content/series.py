@@ -1,0 +1,131 @@
+"""The series of a panel: curves from the theory, and points from the simulation."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache, partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bagrisk.core.errors import InputError
+from bagrisk.figures.content import curves, points
+from bagrisk.figures.content.chart import Series
+from bagrisk.figures.content.layout import (
+    Group,
+    Layout,
+    baseline_of,
+    finite_values,
+    is_finite,
+    position,
+)
+from bagrisk.spec.panels import THEORY, LinePanel, SeriesPanel
+from bagrisk.spec.settings import RESOLVED
+from bagrisk.study.case import Case
+from bagrisk.study.measuring import Measurements
+
+Spots = list[tuple[Any, Case]]  # cases, each with its position on the axis
+Limits = Callable[[Case], Mapping[str, float]]
+
+
+def series_of(
+    layout: Layout, spec: SeriesPanel, group: Group, count: int, measured: Measurements
+) -> list[Series]:
+    """One series for each metric and each kind of centre. A curve has about `count` points."""
+    covered = [case for case in group.cases if case.refusal is None]
+    if spec.relative_to == THEORY or all(case.why_no_limit for case in covered):
+        covered = []
+
+    def limits(case: Case) -> Mapping[str, float]:
+        return case.theory | {name: case.value_used(RESOLVED[name]) for name in RESOLVED}
+
+    theory = _Curves(layout, spec, covered, count, limits)
+    centers = spec.center if isinstance(spec, LinePanel) else ("mean",)
+    series = []
+    for metric, center in product(spec.y, centers):
+        style = group.style + ((("label", center),) if len(centers) > 1 else ())
+        summary = points.means if center == "mean" else points.medians
+        found = summary(layout, group.cases, metric, measured)
+        one = Series(metric, group.naming, style, points=found, center=center)
+        if center == centers[0]:
+            curve, marks = theory.tables(metric)
+            band = points.band(layout, group.cases, metric, measured)
+            one = replace(one, curve=curve, marks=marks, band=band, thresholds=theory.thresholds)
+        series.append(one)
+    return series + _formula_series(layout, spec, group, count)
+
+
+def _formula_series(layout: Layout, spec: SeriesPanel, group: Group, count: int) -> list[Series]:
+    """A user's formula, as curves of its own beside ours."""
+    cases = [case for case in group.cases if case.settings["formula"]]
+    if not cases or spec.relative_to == THEORY:
+        return []
+
+    def limits(case: Case) -> Mapping[str, float]:
+        try:
+            return case.formula
+        except InputError:  # between the cases, as at the threshold, it need have no value
+            return {}
+
+    formula = _Curves(layout, spec, cases, count, limits)
+    naming = tuple(dict([*group.naming, ("formula", str(cases[0].settings["formula"]))]).items())
+    return [
+        Series(metric, naming, group.style, *formula.tables(metric), source="formula")
+        for metric in spec.y
+    ]
+
+
+class _Curves:
+    """Where the limits of some cases are joined up, and where each stands alone."""
+
+    def __init__(
+        self, layout: Layout, spec: SeriesPanel, cases: list[Case], count: int, limits: Limits
+    ) -> None:
+        self.layout, self.limits = layout, limits
+        self.baseline = cache(partial(baseline_of, spec=spec))
+        joined = [case for case in cases if is_finite(case.value_used(layout.x))]
+        if not (count and curves.can_move(joined, layout.x)):
+            joined = []  # the theory between them is unknown, so each gets a mark of its own
+        self.thresholds: tuple[float, ...] = ()
+        self.line = self._dense(joined, count) if joined else []
+        alone = [case for case in cases if case not in joined and limits(case).keys() & spec.y]
+        self.alone = [(position(case, layout.x), case) for case in alone]
+        if count and len(alone) == 1 and alone[0].value_used(layout.x) is None:
+            ends = finite_values(layout.cases, layout.x)  # the setting plays no part: a level line
+            self.line = [(x, alone[0]) for x in ends[:1] + ends[-1:]]
+
+    def tables(self, metric: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The curve, and the marks."""
+        return self._table(self.line, metric), self._table(self.alone, metric)
+
+    def _dense(self, cases: list[Case], count: int) -> Spots:
+        """A grid between the cases, which closes in on the thresholds that it finds."""
+        variable, first = self.layout.x, cases[0]
+        own = {case.value_used(variable): case for case in cases}
+        values = sorted(own)
+
+        def along(x: float) -> Case:
+            return own.get(x) or first.moved_to(variable, x)
+
+        thresholds = curves.find_threshold(along, values[0], values[-1])
+        self.thresholds = tuple(thresholds)
+        if self.layout.baselines:
+            thresholds += curves.find_threshold(
+                lambda x: self.baseline(along(x)), values[0], values[-1]
+            )
+        count = min(count, curves.COSTLY_POINTS) if curves.is_costly(first) else count
+        count = math.ceil(count * self.layout.fineness)
+        grid = curves.dense_grid(values, self.layout.scale("xscale", variable), count, thresholds)
+        return [(x, along(x)) for x in grid]
+
+    def _table(self, spots: Spots, metric: str) -> pd.DataFrame:
+        """NaN is a gap in the line."""
+        values = np.array([self.limits(case).get(metric, math.nan) for _, case in spots])
+        if np.isnan(values).all():
+            spots, values = [], values[:0]
+        if self.layout.baselines:
+            baselines = [self.limits(self.baseline(case)) for _, case in spots]
+            values = points.divide(values, [limits.get(metric, math.nan) for limits in baselines])
+        return pd.DataFrame({"x": pd.Series([x for x, _ in spots], dtype=object), "value": values})

@@ -1,0 +1,114 @@
+"""A heat map, with labelled contours and its least value marked."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.contour import ContourSet
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+
+from bagrisk.figures.content.chart import Panel
+from bagrisk.figures.drawing.canvas import draw_guides, label_axis
+from bagrisk.figures.drawing.looks import Entries
+from bagrisk.figures.drawing.symbols import axis_label, tick_text
+from bagrisk.figures.drawing.texts import joined
+from bagrisk.spec.panels import HeatmapPanel
+
+STAR: dict[str, Any] = {"marker": "*", "ms": 10, "mfc": "white", "mec": "black", "ls": "none"}
+VALLEY: dict[str, Any] = {"color": "#FF5A36", "linewidth": 1.4}
+CONTOUR_SHARES = (0.04, 0.15, 0.35, 0.6, 0.85)  # of the map that lies below each
+
+
+def draw_heatmap(axes: Axes, panel: Panel) -> None:
+    """The highest twentieth of the map has one colour, so that a spike leaves contrast."""
+    options, grid = panel.options, panel.cells.pivot(index="y", columns="x", values="value")
+    assert isinstance(options, HeatmapPanel)
+    x, y, values = grid.columns.to_numpy(float), grid.index.to_numpy(float), grid.to_numpy(float)
+    areas = np.outer(_widths(y, panel.yscale), _widths(x, panel.xscale))
+    is_finite = np.isfinite(values)
+    low, *levels, high = np.quantile(
+        values[is_finite] if is_finite.any() else [0.0],
+        [0, *CONTOUR_SHARES, 0.95],
+        weights=areas[is_finite] if is_finite.any() else None,
+        method="inverted_cdf",
+    )
+    has_contrast = high - low > 1e-9 * abs(low)
+    high = high if has_contrast else low + (abs(low) or 1.0)
+    norm = LogNorm(low, high) if high > 8 * low > 0 else Normalize(low, high)
+    shown = np.minimum(values, 2 * high)
+
+    axes.set(xscale=panel.xscale, yscale=panel.yscale)
+    mesh = axes.pcolormesh(x, y, shown, norm=norm, shading="gouraud", rasterized=True)
+    if has_contrast:  # the lowest contour would only fringe a level valley
+        levels = levels[1:] if len(panel.least) > 1 else levels
+        axes.contour(x, y, shown, _rounded(levels, low), colors="white", linewidths=0.5)
+    axes.set(xlim=options.xlim or (x[0], x[-1]), ylim=options.ylim or (y[0], y[-1]))
+    draw_guides(axes, options, "white")
+    label_axis(axes.xaxis, panel.x, options.xlabel)
+    label_axis(axes.yaxis, panel.y, options.ylabel)
+    least = _draw_least(axes, panel)
+    bar = axes.figure.colorbar(mesh, ax=axes, extend="max")
+    label_axis(bar.ax.yaxis, "", joined([axis_label(panel.color), least], "; "))
+
+
+def key_entries(panels: list[Panel]) -> Entries:
+    counts, entries = [len(panel.least) for panel in panels], {}
+    if 1 in counts:
+        entries["least"] = Line2D([], [], **STAR)
+    if max(counts, default=0) > 1:
+        entries["least, all along"] = Line2D([], [], **VALLEY)
+    return entries
+
+
+def label_contours(axes: Axes) -> None:
+    """Call it once the layout is final. Only labels that are whole and clear of others stay."""
+    for contours in [one for one in axes.collections if isinstance(one, ContourSet)]:
+        kept: list[Text] = []
+        taken = [line.get_window_extent() for line in axes.lines if line.get_marker() == "*"]
+        paths = [line.get_transform().transform_path(line.get_path()) for line in axes.lines]
+        for label in contours.clabel(
+            fmt=tick_text, inline=False, fontsize=rcParams["legend.fontsize"]
+        ):
+            label.set(rotation=0, bbox={"fc": "black", "alpha": 0.45, "lw": 0, "pad": 0.8})
+            box = label.get_window_extent().padded(2)
+            is_whole = axes.bbox.contains(*box.p0) and axes.bbox.contains(*box.p1)
+            is_new = [one.get_text() for one in kept].count(label.get_text()) < 2
+            is_clear = not any(path.intersects_bbox(box, filled=False) for path in paths)
+            if is_whole and is_new and is_clear and not box.count_overlaps(taken):
+                kept.append(label)
+                taken.append(box)
+            else:
+                label.remove()
+
+
+def _draw_least(axes: Axes, panel: Panel) -> str:
+    """Its value, in words."""
+    least = panel.least
+    if least.empty:
+        return ""
+    is_inside = all(
+        low <= least[name].iloc[0] <= high
+        for name, (low, high) in {"x": axes.get_xlim(), "y": axes.get_ylim()}.items()
+    )
+    style = VALLEY if len(least) > 1 else STAR | {"clip_on": not is_inside}
+    axes.plot(least["x"], least["y"], zorder=5, scalex=False, scaley=False, **style)
+    return f"least {tick_text(float(f'{least.value.min():.3g}'))}"
+
+
+def _widths(places: Any, scale: str) -> Any:
+    """The stretch of the axis that each line of an uneven grid stands for."""
+    return np.gradient(np.log(places) if scale == "log" else places)
+
+
+def _rounded(levels: list[float], low: float) -> list[float]:
+    """Each to the fewest digits that move it by under a third of its gap from the one before."""
+    rounded: list[float] = []
+    for level in levels:
+        gap = level - (rounded[-1] if rounded else low)
+        if gap > 1e-9 * abs(level):
+            tries = (float(f"{level:.{digits}g}") for digits in range(1, 18))
+            rounded.append(next(one for one in tries if abs(one - level) < gap / 3))
+    return rounded

@@ -1,0 +1,95 @@
+"""Setting out a legend: below the panels, or inside one where it has no data."""
+
+import math
+from itertools import product
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
+
+from bagrisk.figures.drawing.looks import Entries
+from bagrisk.figures.drawing.texts import fitted, is_math
+
+SPACING: dict[str, Any] = {"columnspacing": 1.2, "handlelength": 2.6, "handletextpad": 0.5}
+SPACING |= {"labelspacing": 0.3, "borderpad": 0.1}
+CORNERS = ("upper right", "upper left", "lower right", "lower left")
+SIDES = ("upper center", "center right", "center left", "lower center")
+HEADROOMS = (1, 1.15, 1.3, 1.5, 1.8, 2.2)
+
+
+def legend_below(figure: Figure, entries: Entries, inches: float, **options: Any) -> Legend:
+    """In the fewest rows that are no wider than that. It has still to be placed."""
+    options |= {"loc": "lower center", "borderaxespad": 0}
+    legend = _made(figure, entries, list(entries), 1, options)
+    # A handle and its gaps take four times the size of the type.
+    room = inches - 4 * legend.get_texts()[0].get_fontproperties().get_size_in_points() / 72
+    texts = [fitted(figure, text, room, legend.get_texts()[0]) for text in entries]
+    for columns in dict.fromkeys(math.ceil(len(texts) / rows) for rows in range(1, len(texts) + 1)):
+        legend.remove()
+        legend = _made(figure, entries, texts, columns, options)
+        if legend.get_window_extent().width <= inches * figure.dpi:
+            break
+    return legend
+
+
+def place_inside(axes: Axes, entries: Entries, *, may_grow: bool) -> bool:
+    """Whether there is room where it covers no data. If it `may_grow`, the y axis can make some."""
+    figure, (low, high) = axes.get_figure(root=True), axes.get_ylim()
+    assert figure is not None
+    like = Text(fontsize=rcParams["legend.fontsize"])
+    texts = [fitted(figure, text, 0.7 * axes.bbox.width / figure.dpi, like) for text in entries]
+    scale = axes.yaxis.get_transform()
+    bottom, top = scale.transform(np.array([low, high]))
+    for headroom in HEADROOMS if may_grow else HEADROOMS[:1]:
+        axes.set_ylim(
+            low, scale.inverted().transform(np.array([bottom + headroom * (top - bottom)]))[0]
+        )
+        strokes = _strokes(axes)
+        for columns, place in product(range(1, min(len(texts), 3) + 1), CORNERS + SIDES):
+            legend = _made(axes, entries, texts, columns, {"loc": place})
+            box = legend.get_window_extent()
+            is_whole = axes.bbox.contains(*box.p0) and axes.bbox.contains(*box.p1)
+            if is_whole and not _covers(box.padded(4 * figure.dpi / 72), strokes):
+                return True
+            legend.remove()
+    axes.set_ylim(low, high)
+    return False
+
+
+def _made(
+    parent: Figure | Axes, entries: Entries, texts: list[str], columns: int, options: dict[str, Any]
+) -> Legend:
+    legend = parent.legend(list(entries.values()), texts, ncols=columns, **SPACING | options)
+    for drawn, text in zip(legend.get_texts(), texts, strict=True):
+        drawn.set_parse_math(is_math(text))
+    return legend
+
+
+def _strokes(axes: Axes) -> list[tuple[Path, bool]]:
+    """All that is drawn, in pixels: unbroken paths and markers, and whether each is filled."""
+    pieces = []
+    for line in axes.lines:
+        with np.errstate(all="ignore"):
+            points = line.get_transform().transform(np.asarray(line.get_xydata()))
+        is_finite = np.isfinite(points).all(axis=1)
+        if line.get_linestyle() == "None":
+            pieces += [np.array([point, point]) for point in points[is_finite]]
+        else:
+            edges = np.flatnonzero(np.diff(np.r_[False, is_finite, False]))
+            pieces += [points[start:end] for start, end in edges.reshape(-1, 2)]
+    strokes = [(Path(piece), False) for piece in pieces]
+    for many in axes.collections:
+        paths = map(many.get_transform().transform_path, many.get_paths())
+        strokes += [(path, isinstance(many, PolyCollection)) for path in paths]
+    return strokes
+
+
+def _covers(box: Bbox, strokes: list[tuple[Path, bool]]) -> bool:
+    return any(path.intersects_bbox(box, filled=is_filled) for path, is_filled in strokes)

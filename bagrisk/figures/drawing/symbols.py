@@ -1,0 +1,116 @@
+"""How settings and metrics are written in figures."""
+
+import math
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from bagrisk.figures.content.chart import Naming
+from bagrisk.figures.drawing.texts import joined
+from bagrisk.metrics import METRICS, SECONDS
+from bagrisk.spec.kinds import OneOf
+from bagrisk.spec.settings import KEYS, RESOLVED, VARIABLES
+from bagrisk.spec.values import Fields, Math
+
+DECLARED = KEYS | VARIABLES
+AXES = (
+    {name: setting.axis for name, setting in VARIABLES.items() if setting.axis}
+    | {used: VARIABLES[name].axis or name for used, name in RESOLVED.items()}
+    | {name: metric.label for name, metric in METRICS.items()}
+    | {SECONDS: "seconds per fit"}
+)
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+IDIOMS = {
+    ("sampling", "none"): "all rows",
+    ("sampling", "bernoulli"): "Bernoulli",
+    ("sampling", "gaussian"): "Gaussian sketch",
+    ("sampling", "orthogonal"): "orthogonal sketch",
+    ("loss", "huber"): "Huber loss",
+}
+USUAL_DIGITS, LONGEST_LIST = 4, 4
+
+
+def axis_label(name: str) -> str:
+    label = AXES.get(name, name)
+    return Math(label) if "$" in label else label
+
+
+def metric_words(name: str) -> str:
+    """In plain text."""
+    plain = {"rescaled_train_error": "training error / (1 − θ)²"}
+    return plain.get(name) or axis_label(name).partition(" $")[0]
+
+
+def phrase(naming: Naming, digits: int = USUAL_DIGITS) -> str:
+    """Settings as a reader would write them, such as "Bernoulli, θ = 0.6, B = ∞"."""
+    return joined(_setting(name, value, digits) for name, value in naming)
+
+
+def digits_needed(namings: Collection[Naming]) -> int:
+    """The fewest, from the usual number up, at which rounding makes no two of them alike."""
+    for digits in range(USUAL_DIGITS, 12):
+        if len({phrase(one, digits) for one in namings}) == len(
+            {phrase(one, 12) for one in namings}
+        ):
+            return digits
+    return 12
+
+
+def tick_words(name: str, value: Any) -> str:
+    """A value alone, where the axis names its setting."""
+    if value is None:
+        return "none"
+    return (
+        _mapping(name, value, USUAL_DIGITS)
+        if isinstance(value, Fields)
+        else _value(value, USUAL_DIGITS)
+    )
+
+
+def tick_text(value: float, *, as_power: bool = False) -> str:
+    if value == math.inf:
+        return "∞"
+    if value == 0 or (1e-3 <= abs(value) < 1e5 and not as_power):
+        return f"{value:.10g}".replace("-", "−")
+    exponent = math.floor(math.log10(abs(value)) + 1e-9)
+    factor = f"{value / 10**exponent:.8g}×".replace("-", "−")
+    return ("" if factor == "1×" else factor) + "10" + str(exponent).translate(SUPERSCRIPTS)
+
+
+def _setting(name: str, value: Any, digits: int) -> str:
+    setting = DECLARED[name]
+    if name == "label":
+        return value
+    if value is None:
+        return f"no {name}"
+    if isinstance(value, Fields):
+        return _mapping(name, value, digits)
+    if value == "best":
+        return f"best {setting.symbol or name}"
+    template = setting.phrase or f"{setting.symbol or name} = {{}}"
+    return IDIOMS.get((name, value)) or template.format(_value(value, digits))
+
+
+def _mapping(name: str, fields: Fields, digits: int) -> str:
+    kind = DECLARED[name].kind
+    assert isinstance(kind, OneOf)
+    form = next(form for form in kind.forms if form.required.keys() <= fields.keys())
+    texts = {key: _value(value, digits) for key, value in fields.items()}
+    options = [
+        f"{key}d" if fields[key] is True else f"{key} {texts[key]}"
+        for key in form.optional
+        if fields.get(key, False) is not False
+    ]
+    words = form.words.format(setting=name.replace("_", " "), **texts)
+    return f"{words} ({', '.join(options)})" if options else words
+
+
+def _value(value: Any, digits: int) -> str:
+    if isinstance(value, float):
+        return tick_text(float(f"{value:.{digits}g}"))
+    if isinstance(value, tuple):
+        texts = [_value(item, digits) for item in value]
+        if len(texts) > LONGEST_LIST and digits < 12:
+            return f"{texts[0]}, {texts[1]}, …, {texts[-1]}"
+        return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+    return value.name if isinstance(value, Path) and digits < 12 else str(value)

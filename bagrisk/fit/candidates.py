@@ -1,0 +1,104 @@
+"""The estimators that a fit chooses among."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+from bagrisk.core.errors import SettingError
+from bagrisk.ensembles.samplings import SAMPLINGS, Discrete, Sampling, named_sampling
+
+THETAS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
+BOOTSTRAP_THETA = 1 - 1 / math.e
+TALL, LARGE = 5, 2e6  # rows for each feature; and rows times features squared
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`bags` members from a sampling, which is a name or a discrete law, at the penalty λ.
+
+    Each takes a random share `column_share` of the columns, and at least one.
+    """
+
+    sampling: str | Discrete
+    theta: float
+    ridge: float
+    bags: int
+    standardize: bool = False
+    column_share: float = 1.0
+
+    @property
+    def drawn_by(self) -> Sampling:
+        return _sampling(self.sampling, self.theta)
+
+
+@dataclass(frozen=True)
+class Search:
+    """What to try. With neither `thetas` nor `ridges`: a grid of θ, and plain ridge.
+
+    Each is tried on the raw columns and on standardised ones, unless `standardize` says which.
+    """
+
+    thetas: Sequence[float] | None = None
+    ridges: Sequence[float] | None = None
+    bags: Sequence[int] = (50,)
+    samplings: Sequence[str | Discrete] = ("subsample",)
+    seed: int = 0
+    intercept: bool = True
+    standardize: bool | None = None
+    column_shares: Sequence[float] = (1.0,)
+    skips_bags: bool = False
+
+    def suited_to(self, rows: int, features: int) -> "Search":
+        """The default search leaves out the bags of a large and tall table.
+
+        Most of them would be least squares again, and the rest a noisy ridge, at great cost.
+        """
+        is_default = self == Search(
+            seed=self.seed, intercept=self.intercept, standardize=self.standardize
+        )
+        is_tall = rows >= TALL * features and rows * features**2 >= LARGE
+        return replace(self, skips_bags=True) if is_default and is_tall else self
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.thetas is None and self.ridges is None
+
+    @property
+    def scalings(self) -> list[bool]:
+        return [False, True] if self.standardize is None else [self.standardize]
+
+    def candidates(self, groups: int, standardize: bool) -> list[Candidate]:
+        """All but the automatic search's plain ridges, whose grid depends on the data."""
+        found = []
+        grids = self.column_shares, self.samplings, self.ridges or [0.0], self.bags
+        for share, sampling, ridge, bags in product(*grids):
+            for theta in self._thetas(sampling, groups):
+                drawn_by = _sampling(sampling, theta)
+                size = 1 if drawn_by.is_constant() and share == 1 else bags
+                found.append(
+                    Candidate(sampling, drawn_by.law().theta, ridge, size, standardize, share)
+                )
+        return list(dict.fromkeys(found))
+
+    def _thetas(self, sampling: str | Discrete, groups: int) -> Sequence[float]:
+        of_rows = [name for name, kind in SAMPLINGS.items() if not kind.mixes_rows]
+        if isinstance(sampling, str) and sampling not in of_rows:
+            raise SettingError(
+                "sampling",
+                f"{sampling!r} has no leave-one-out error; give one of {', '.join(of_rows)}",
+            )
+        if not isinstance(sampling, str) or not SAMPLINGS[sampling].takes_theta:
+            return [1.0]
+        largest = SAMPLINGS[sampling].largest_theta
+        if not self.is_automatic:
+            return self.thetas or [1.0 if largest == 1 else BOOTSTRAP_THETA]
+        if self.skips_bags:
+            return [1.0]
+        # One θ for each size of bag. A bag of one group would have none left to predict it from.
+        by_size = {round(theta * groups): theta for theta in THETAS if theta <= largest}
+        return [theta for size, theta in by_size.items() if size >= min(2, groups)]
+
+
+def _sampling(sampling: str | Discrete, theta: float) -> Sampling:
+    return named_sampling(sampling, theta) if isinstance(sampling, str) else sampling

@@ -1,0 +1,72 @@
+"""Prediction intervals that widen where the errors do: normalised conformal intervals.
+
+The mean size of a held-out residual is estimated as a function of the prediction. An interval's
+radius is that scale, times a quantile of the residuals over their own scales.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+
+DEFAULT_LEVEL = 0.9
+LEAST_ROWS_IN_BIN, MOST_BINS = 25, 12
+MOST_SCORES = 1000  # of more, so many quantiles are kept
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """The scale runs straight between the `knots`, where it is `scales`, and is level beyond.
+
+    `scores` are the sorted residuals over their scales. They come from so many independent `units`.
+    """
+
+    level: float
+    units: int
+    knots: list[float]
+    scales: list[float]
+    scores: list[float]
+
+    @classmethod
+    def learn(cls, predictions: Array, residuals: Array, units: int, level: float) -> Self:
+        """Both arrays have a row for each split into folds, and a column for each row of data."""
+        rows, sizes = predictions.shape[1], np.abs(residuals).ravel()
+        bins = max(1, min(rows // LEAST_ROWS_IN_BIN, round(math.sqrt(rows) / 3), MOST_BINS))
+        knots, scales = _scale_curve(predictions.ravel(), sizes, bins)
+        scores = sizes / np.interp(predictions.ravel(), knots, scales)
+        if bins > 1:  # a residual has raised its own scale, and a new one will not have
+            scores *= (rows / bins - 1) / np.maximum(rows / bins - scores, 1)
+        if len(scores) > MOST_SCORES:
+            shares = np.arange(1, MOST_SCORES + 1) / MOST_SCORES
+            scores = np.quantile(scores, shares, method="inverted_cdf")
+        return cls(level, units, knots.tolist(), scales.tolist(), sorted(scores.tolist()))
+
+    def radii(self, predictions: Array, level: float | None = None) -> Array:
+        """NaN if there are too few units for that level: 90% needs nine."""
+        rank = math.ceil((level or self.level) * (self.units + 1) - 1e-9)
+        if rank > self.units:
+            return np.full(len(predictions), np.nan)
+        quantile = np.quantile(self.scores, rank / self.units, method="inverted_cdf")
+        return quantile * np.interp(predictions, self.knots, self.scales)
+
+
+def _scale_curve(predictions: Array, sizes: Array, bins: int) -> tuple[Array, Array]:
+    """Each bin's mean prediction and mean size. A rise goes on to the farthest prediction."""
+    parts = np.array_split(np.argsort(predictions, kind="stable"), bins)
+    knots, scales = (
+        np.array([values[part].mean() for part in parts]) for values in (predictions, sizes)
+    )
+    scales = np.maximum(scales, 0.05 * sizes.mean() or 1.0)
+    if bins == 1 or (np.diff(knots) <= 0).any():  # the predictions hardly vary
+        return knots[:1], np.r_[sizes.mean() or 1.0]
+
+    def beyond(place: float, last: int, inner: int) -> float:
+        rise = max(scales[last] - scales[inner], 0.0) / abs(knots[last] - knots[inner])
+        return scales[last] + rise * abs(place - knots[last])
+
+    low, high, inner = predictions.min(), predictions.max(), min(2, bins - 1)
+    ends = beyond(low, 0, inner), beyond(high, -1, -1 - inner)
+    return np.r_[low, knots, high], np.r_[ends[0], scales, ends[1]]

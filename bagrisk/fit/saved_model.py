@@ -1,0 +1,147 @@
+"""A fitted model, and `model.json`, which holds it."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import InputError
+from bagrisk.files.text import check_readable, read_text
+from bagrisk.fit.calibration import Calibration
+from bagrisk.fit.extent import Extent
+from bagrisk.fit.intervals import DEFAULT_LEVEL, Intervals
+from bagrisk.tables.dates import FORMATS
+from bagrisk.tables.encoding import Encoding
+from bagrisk.tables.sheets import MOST_BYTES
+
+FORMAT, FORMAT_VERSION = "bagrisk model", 3
+MISSING_RULES = ("refuse", "drop", "median")
+EXTENT_ARRAYS = ("mean", "scale", "low", "high")
+
+
+@dataclass(frozen=True)
+class Model:
+    """prediction = `intercept` + Σ coefficient · column + the coefficient of each row's class.
+
+    All are in the table's own units. For two classes that is a score, of which the `calibration`
+    makes a probability. Format version 1 has only the first five fields, and version 2 those up to
+    `extent`.
+    """
+
+    target: str
+    intercept: float
+    coefficients: dict[str, float]
+    identifiers: list[str]
+    chosen: dict[str, Any]  # how it was fitted; a record only
+    # By column and then by class, its `coefficient` and its `share` of the training rows.
+    categories: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
+    target_classes: list[str] = field(default_factory=list)
+    missing: str = "refuse"
+    na: list[str] = field(default_factory=list)
+    medians: list[float] | None = None  # in the order of `coefficients`
+    interval_radius: float | None = None  # of version 2's intervals, all of one width
+    extent: Extent | None = None
+    dates: dict[str, str] = field(default_factory=dict)  # columns in days, with their formats
+    calibration: Calibration | None = None
+    intervals: Intervals | None = None
+
+    def to_bytes(self) -> bytes:
+        content = {"format": FORMAT, "format_version": FORMAT_VERSION, **vars(self)}
+        for name in ("extent", "calibration", "intervals"):
+            if (part := getattr(self, name)) is not None:
+                content[name] = {key: np.array(value).tolist() for key, value in vars(part).items()}
+        return (json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+    def table(self) -> pd.DataFrame:
+        terms = [("(intercept)", self.intercept), *self.coefficients.items()]
+        for column, classes in self.categories.items():
+            terms += [(f"{column}={name}", one["coefficient"]) for name, one in classes.items()]
+        return pd.DataFrame(terms, columns=["term", "coefficient"])
+
+    def predict(self, values: Array) -> Array:
+        """For columns as `Encoding` takes them, in the model's order."""
+        coefficients = self.table()["coefficient"].to_numpy()
+        scores = self.intercept + self.encoding().features(values) @ coefficients[1:]
+        return self.calibration(scores) if self.calibration else scores
+
+    def radii(self, predictions: Array, level: float | None = None) -> Array:
+        """Of the intervals at that level, by default the fit's own. NaN where there are none."""
+        if self.intervals is not None:
+            return self.intervals.radii(predictions, level)
+        if self.interval_radius is not None and level not in (None, DEFAULT_LEVEL):
+            raise InputError("--level: this model keeps only its 90% intervals; fit it again")
+        radius = math.nan if self.interval_radius is None else self.interval_radius
+        return np.full(len(predictions), radius)
+
+    def encoding(self) -> Encoding:
+        medians = self.medians or [math.nan] * len(self.coefficients)
+        shares = [
+            [one["share"] for one in classes.values()] for classes in self.categories.values()
+        ]
+        return Encoding(np.array(medians), list(map(np.array, shares)))
+
+
+def read_model(path: Path) -> Model:
+    check_readable(path, MOST_BYTES)
+    text = read_text(path)
+    try:
+        content = json.loads(text, parse_int=float)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}: this is not JSON ({error}); give a model.json from fit"
+        ) from None
+    match content:
+        case {"format_version": float(version)} if version > FORMAT_VERSION:
+            raise InputError(f"{path}: its format version, {version:g}, needs a newer bagrisk")
+        case {"format": "bagrisk model", "format_version": 1 | 2 | 3, **fields}:
+            try:
+                return _checked_model(fields)
+            except (TypeError, ValueError, LookupError, AttributeError):
+                pass
+    raise InputError(f"{path}: this is not a whole model; give a model.json from bagrisk fit")
+
+
+def _checked_model(fields: dict[Any, Any]) -> Model:
+    """Raises one of Python's own errors if a field is absent, or of the wrong type or size."""
+    known = {name: value for name, value in fields.items() if name in Model.__dataclass_fields__}
+    numbers, lists = [], []
+    if (extent := known.get("extent")) is not None:
+        lists = [extent[name] for name in EXTENT_ARRAYS]
+        numbers.append(extent["farthest"])
+        mean, scale, low, high = map(np.array, lists)
+        known["extent"] = Extent(mean, scale, low, high, extent["farthest"])
+    if known.get("calibration") is not None:
+        known["calibration"] = Calibration(**known["calibration"])
+        numbers += vars(known["calibration"]).values()
+    if known.get("intervals") is not None:
+        known["intervals"] = intervals = Intervals(**known["intervals"])
+        numbers += [intervals.level, intervals.units, *intervals.scores, intervals.scores[0]]
+        numbers += [x for pair in zip(intervals.knots, intervals.scales, strict=True) for x in pair]
+    model = Model(**known)
+    lists += [] if model.medians is None else [model.medians]
+    numbers += [model.intercept, model.interval_radius or 0.0, *model.coefficients.values()]
+    numbers += [number for values in lists for number in values]
+    for classes in model.categories.values():
+        numbers += [one[key] for one in classes.values() for key in ("coefficient", "share")]
+    texts = [model.target, *model.identifiers, *model.target_classes, *model.na]
+    is_whole = (
+        all(isinstance(number, float) and math.isfinite(number) for number in numbers)
+        and all(isinstance(text, str) for text in texts)
+        and all(len(values) == len(model.coefficients) for values in lists)
+        and all(name in model.coefficients and model.dates[name] in FORMATS for name in model.dates)
+        and (model.calibration is None or len(model.target_classes) == 2)
+        and (
+            model.intervals is None
+            or (0 < model.intervals.level < 1 and model.intervals.knots != [])
+        )
+        and model.missing in MISSING_RULES
+        and bool(model.coefficients or model.categories)
+    )
+    if not is_whole:
+        raise ValueError
+    return model

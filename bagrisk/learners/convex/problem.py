@@ -1,0 +1,99 @@
+"""Convex problems on one X, and the certificate that one of them is solved."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bagrisk.core.arrays import Array, Indices
+from bagrisk.learners.losses import Loss
+
+CERTIFIED = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Problems:
+    """Problem j is to minimise  Σ_i W_ji ℓ(Y_ji, x_iᵀb) + (`ridge`/2)‖b‖² + `lasso` ‖b‖₁.
+
+    X is (n, d). Y and W are (J, n), and the coefficients (J, d). With `masks` of shape (J, d), a
+    problem may use only the columns where its mask is 1.
+    """
+
+    features: Array
+    responses: Array
+    weights: Array
+    loss: Loss
+    ridge: float
+    lasso: float
+    masks: Array | None = None
+
+    def chosen(self, which: Indices) -> "Problems":
+        masks = None if self.masks is None else self.masks[which]
+        some = replace(
+            self, responses=self.responses[which], weights=self.weights[which], masks=masks
+        )
+        vars(some)["row_power"] = self.row_power  # it depends on X alone
+        return some
+
+    def alone(self, number: int, columns: Indices) -> "Problems":
+        """One problem, on just its own rows and those columns."""
+        rows = self.weights[number].nonzero()[0]
+        # Whole columns lie together in Xᵀ, so they are quick to gather, now and at each step.
+        features = self.transposed.take(columns, 0).take(rows, 1).T
+        responses, weights = self.responses[[number]][:, rows], self.weights[[number]][:, rows]
+        return Problems(features, responses, weights, self.loss, self.ridge, self.lasso)
+
+    @cached_property
+    def transposed(self) -> Array:
+        return np.ascontiguousarray(self.features.T)
+
+    def in_single_precision(self) -> "Problems":
+        arrays = ("features", "responses", "weights", "masks")
+        given = {name: array for name in arrays if (array := getattr(self, name)) is not None}
+        return replace(self, **{name: array.astype(np.float32) for name, array in given.items()})
+
+    @cached_property
+    def row_power(self) -> Array:
+        """The mean square of each row of X."""
+        return np.einsum("ij,ij->i", self.features, self.features) / self.features.shape[1]
+
+    def values(self, coefficients: Array) -> Array:
+        """Each problem's objective."""
+        losses = self.loss.value(self.responses, coefficients @ self.features.T)
+        penalty = self.ridge / 2 * np.vecdot(coefficients, coefficients)
+        return np.vecdot(self.weights, losses) + penalty + self.lasso * np.abs(coefficients).sum(1)
+
+    def gradients(self, coefficients: Array) -> tuple[Array, Array]:
+        """Of all but the lasso's term; and the rows' weighted pulls, from which they are summed."""
+        pulls = self.weights * self.loss.pull(self.responses, coefficients @ self.features.T)
+        gradients = -pulls @ self.features
+        if self.ridge:
+            gradients += self.ridge * coefficients
+        return (gradients if self.masks is None else gradients * self.masks), pulls
+
+    def least_subgradients(self, coefficients: Array, gradients: Array) -> Array:
+        """The optimality conditions say that these are 0."""
+        if self.lasso == 0:
+            return gradients
+        at_zero = shrink(gradients, self.lasso)
+        return np.where(coefficients == 0, at_zero, gradients + np.sign(coefficients) * self.lasso)
+
+    def violations(self, coefficients: Array, gradients: Array, pulls: Array) -> Array:
+        """How far each problem is from its optimality conditions, in relative terms.
+
+        It is the root mean square of the least subgradient, over that of the terms which must
+        cancel in it. Those vanish for an exact fit, so a millionth of them at b = 0 is added.
+        """
+        least = self.least_subgradients(coefficients, gradients)
+        terms = (pulls**2 + self._least_pulls**2) @ self.row_power
+        terms *= least.shape[1] if self.masks is None else self.masks.sum(axis=1)
+        return np.sqrt(np.vecdot(least, least) / np.where(terms == 0, 1, terms))
+
+    @cached_property
+    def _least_pulls(self) -> Array:
+        return 1e-6 * self.weights * self.loss.pull(self.responses, np.zeros_like(self.responses))
+
+
+def shrink(values: Array, amount: float | Array) -> Array:
+    """Soft thresholding: towards 0 by that amount, but not past it."""
+    return values - np.minimum(np.maximum(values, -amount), amount)

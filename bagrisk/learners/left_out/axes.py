@@ -1,0 +1,107 @@
+"""A table's principal axes. On them every fit has at most n coefficients, and none is collinear."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import eigh, lapack
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
+from bagrisk.learners.left_out.contrasts import Contrasts
+from bagrisk.linalg.svd import thin_svd
+
+EPSILON = float(np.finfo(float).eps)
+LARGEST_GRAM_CONDITION = 1e5  # up to here the Gram matrix gives the SVD to 1e-11
+LARGEST_SPREAD_OF_UNITS = 1e3
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """X = `centre` + U diag(`lengths`) `directions`, for U = `scores`, of shape (n, axes).
+
+    U's columns are orthonormal under the rows' weights, and so are the rows of `directions`.
+    `blur` is how far rounding in the data may have moved the rows along each axis.
+    """
+
+    centre: Array
+    scores: Array
+    lengths: Array
+    directions: Array
+    blur: Array
+
+    @property
+    def count(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def rounding(self) -> float:
+        """A bag's singular value below this may be nothing but rounding."""
+        return float(self.blur.max(initial=0))
+
+    @cached_property
+    def rows(self) -> Array:
+        """The table's rows on these axes, which keep their lengths and angles."""
+        return self.scores * self.lengths
+
+
+def principal_axes(features: Array, weights: Array, has_intercept: bool) -> Axes:
+    """The axes of X, of shape (n, d), about its weighted mean if there is an intercept."""
+    contrasts = Contrasts(weights, has_intercept)
+    matrix = contrasts.of(features)
+    # A number is exact to rounding in its own size, however little of it centring leaves.
+    sizes = np.sqrt(np.einsum("i,ij,ij->j", weights, features, features))
+    left, lengths, directions = _quick_svd(matrix)
+    rounding = _rounding(matrix, lengths, sizes)
+    is_doubtful = lengths.min(initial=np.inf) < 1e6 * rounding
+    if is_doubtful and sizes.max() > LARGEST_SPREAD_OF_UNITS * sizes[sizes > 0].min(initial=np.inf):
+        left, lengths, directions, accuracy = _svd_in_any_units(matrix, sizes)
+        blur = np.minimum(rounding, accuracy * lengths)
+    else:
+        kept = lengths > rounding
+        left, lengths, directions = left[:, kept], lengths[kept], directions[kept]
+        blur = np.full(len(lengths), rounding)
+    centre = weights @ features / weights.sum() if has_intercept else np.zeros(features.shape[1])
+    scores = np.ascontiguousarray(contrasts.transposed(left) / weights[:, None])
+    return Axes(centre, scores, lengths, directions, blur)
+
+
+def _rounding(matrix: Array, values: Array, sizes: Array) -> float:
+    """LAPACK's usual cut-off, plus the most that rounding in the entries can add."""
+    return float(EPSILON * (max(matrix.shape) * values.max(initial=0) + 2 * np.linalg.norm(sizes)))
+
+
+def _quick_svd(matrix: Array) -> tuple[Array, Array, Array]:
+    """The thin SVD; from the Gram matrix where that is well conditioned, as it is far quicker."""
+    if len(matrix) == 0:
+        return np.zeros((0, 0)), np.zeros(0), matrix
+    is_wide = matrix.shape[0] < matrix.shape[1]
+    tall = matrix.T if is_wide else matrix
+    squares, short = eigh(tall.T @ tall, check_finite=False, driver="evd")
+    if squares[0] * LARGEST_GRAM_CONDITION > squares[-1]:
+        values, short = np.sqrt(squares[::-1]), short[:, ::-1]
+        long = tall @ (short / values)
+    else:
+        long, values, short = thin_svd(tall)
+        short = short.T
+    return (short, values, long.T) if is_wide else (long, values, short.T)
+
+
+def _svd_in_any_units(matrix: Array, sizes: Array) -> tuple[Array, Array, Array, float]:
+    """An SVD in which a column in tiny units keeps its digits beside one in huge units.
+
+    The rank is found with all columns at one size. Jacobi's method then puts the sizes back: it is
+    slow, but alone in finding every singular value to one relative accuracy, which comes last.
+    """
+    sizes = np.where(sizes > 0, sizes, 1)
+    left, values, right = thin_svd(matrix / sizes)
+    rounding = _rounding(matrix, values, np.ones(len(sizes)))
+    kept = values > rounding
+    if not kept.any():
+        return left[:, kept], values[kept], right[kept], 0.0
+    core = (values[kept, None] * right[kept] * sizes).T
+    lengths, directions, turn, work, _, failed = lapack.dgejsv(core, joba=2, jobr=0)
+    if failed:
+        raise RunError("the columns' units are too far apart; rescale them, or use --standardize")
+    lengths *= work[0] / work[1]  # LAPACK returns them scaled
+    return left[:, kept] @ turn, lengths, directions.T, rounding / values[kept][-1]

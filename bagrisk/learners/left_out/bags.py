@@ -1,0 +1,60 @@
+"""Bags of whole groups, and what a solver returns for them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bagrisk.core.arrays import Array, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class NestedBags:
+    """Bags of which each holds the one before, so that one factorisation can serve them all.
+
+    `rows` lists the largest bag's rows, group after group, and `weights` their weights w > 0.
+    The groups have `group_sizes` rows each. Bag k holds the first `ends[k]` rows.
+    """
+
+    rows: Indices
+    weights: Array
+    group_sizes: Indices
+    ends: Indices
+
+    @cached_property
+    def holds(self) -> Array:
+        """1 where a bag holds a row and 0 elsewhere, of shape (rows, bags)."""
+        return (np.arange(len(self.rows))[:, None] < self.ends).astype(np.float64)
+
+    def select(self, chosen: Indices) -> "NestedBags":
+        """Some of the bags, by their ascending numbers."""
+        ends = self.ends[chosen]
+        groups = np.searchsorted(self.group_sizes.cumsum(), ends[-1], side="right")
+        largest = slice(ends[-1])
+        return NestedBags(
+            self.rows[largest], self.weights[largest], self.group_sizes[:groups], ends
+        )
+
+    def groups_by_size(self, least: int = 1) -> Iterator[Indices]:
+        """For each size from `least`, the places in `rows` of its groups: (groups, size)."""
+        if len(self.group_sizes) == len(self.rows):
+            if least == 1:
+                yield np.arange(len(self.rows))[:, None]
+            return
+        starts = self.group_sizes.cumsum() - self.group_sizes
+        for size in np.unique(self.group_sizes[self.group_sizes >= least]):
+            yield starts[self.group_sizes == size, None] + np.arange(size)
+
+
+@dataclass(frozen=True, eq=False)
+class Solutions:
+    """Several fits, one to a column.
+
+    `optimism` is each row's residual with its group left out, less its ordinary residual. It is 0
+    for a row outside the bag, whose ordinary residual is a left-out one already.
+    """
+
+    coefficients: Array  # (axes, fits)
+    intercepts: Array  # (fits,)
+    optimism: Array  # (rows of the bag, fits)

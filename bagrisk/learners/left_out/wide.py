@@ -1,0 +1,98 @@
+"""Nested bags with no more rows than the table has axes, from one triangular factor.
+
+Let A = TX be a bag's contrasts, LLᵀ = AAᵀ + nλI, R = L⁻¹T and z = Ry. The coefficients are XᵀRᵀz.
+With a group g left out, its residuals are (P_gg)⁻¹(Py)_g for P = RᵀR, which is the regression of z
+on the group's columns of R. A smaller bag has just the leading rows of R and z.
+"""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from bagrisk.core.arrays import Array, Indices
+from bagrisk.learners.left_out.axes import Axes
+from bagrisk.learners.left_out.bags import NestedBags, Solutions
+from bagrisk.learners.left_out.blocks import regress_each
+from bagrisk.learners.left_out.contrasts import Contrasts
+from bagrisk.linalg import cholesky
+
+LARGEST_GRAM_CONDITION = 1e7  # left-out residuals are ratios of small numbers, so this is strict
+SAFETY = 1e3  # how far a bag's least singular value must be above rounding
+
+
+def solve_wide(
+    axes: Axes, response: Array, bags: NestedBags, penalty: float, has_intercept: bool
+) -> Solutions | None:
+    """A fit for each bag, at the penalty nλ; or None if the rows are too near dependent."""
+    rows, targets = axes.rows.take(bags.rows, 0), response[bags.rows]
+    contrasts = Contrasts(bags.weights, has_intercept)
+    inverse = _inverse_factor(contrasts.of(rows), penalty, bags.weights @ np.vecdot(rows, rows))
+    if inverse is None or _is_near_rounding(axes, inverse, bags.weights.max()):
+        return None
+
+    columns = contrasts.transposed(inverse.T)  # Rᵀ
+    whitened = targets @ columns  # z
+    leading = bags.holds[1:] if has_intercept else bags.holds  # which rows of R each bag has
+    duals = columns @ (whitened[:, None] * leading)
+    coefficients = rows.T @ duals
+    optimism = -penalty * duals / bags.weights[:, None]  # minus the ordinary residuals
+    for places in bags.groups_by_size():
+        optimism[places] += np.moveaxis(regress_each(columns[places], whitened, leading), 0, 2)
+
+    intercepts = np.zeros(len(bags.ends))
+    if has_intercept:
+        shares = bags.holds * bags.weights[:, None]
+        misses = targets[:, None] - rows @ coefficients
+        intercepts = (shares * misses).sum(axis=0) / shares.sum(axis=0)
+    return Solutions(coefficients, intercepts, optimism)
+
+
+def sum_wide_bags(
+    axes: Axes, response: Array, bags: Indices, penalty: float, has_intercept: bool
+) -> Solutions | None:
+    """The sum of the same fits, for bags of one size whose rows have weight 1 and are each a group.
+
+    `bags` has the shape (bags, rows of each), and the optimism is for all rows of the table.
+    Such bags share T, which saves most of the time that small ones take.
+    """
+    size = bags.shape[1]
+    contrasts = Contrasts(np.ones(size), has_intercept).of(np.eye(size))  # T
+    lengths = np.vecdot(axes.rows, axes.rows)[bags].sum(axis=1)
+    duals, diagonals = np.empty((2, *bags.shape))  # Py, and the diagonal of P
+    for number, bag in enumerate(bags):
+        inverse = _inverse_factor(contrasts @ axes.rows[bag], penalty, lengths[number])
+        if inverse is None or _is_near_rounding(axes, inverse, 1.0):
+            return None
+        root = inverse @ contrasts  # R
+        duals[number] = (root @ response[bag]) @ root
+        diagonals[number] = np.einsum("ij,ij->j", root, root)
+
+    by_row = np.zeros((len(bags), len(response)))
+    np.put_along_axis(by_row, bags, duals, axis=1)
+    coefficients = by_row @ axes.rows
+    misses = np.take_along_axis(response - coefficients @ axes.rows.T, bags, axis=1)
+    intercept = misses.sum() / size if has_intercept else 0.0
+    optimism = np.bincount(bags.flat, (duals / diagonals - penalty * duals).flat, len(response))
+    return Solutions(coefficients.sum(axis=0)[:, None], np.r_[intercept], optimism[:, None])
+
+
+def _is_near_rounding(axes: Axes, inverse: Array, weight: float) -> bool:
+    return bool(SAFETY * axes.rounding * np.sqrt(weight) * np.linalg.norm(inverse) > 1)
+
+
+def _inverse_factor(matrix: Array, penalty: float, size: float) -> Array | None:
+    """L⁻¹ for LLᵀ = AAᵀ + nλI, where AAᵀ is exact to rounding in numbers of that `size`.
+
+    Where forming AAᵀ would lose too much, L comes from the QR factorisation of Aᵀ. That is
+    accurate only without a penalty, where the rows are fitted exactly.
+    """
+    gram = cholesky.add_to_diagonal(blas.dsyrk(1.0, matrix.T, trans=1, lower=True), penalty)
+    factor, failed = lapack.dpotrf(gram, lower=True, clean=True, overwrite_a=True)
+    if not failed:
+        inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        if size * np.einsum("ij,ij->j", inverse, inverse).max() < LARGEST_GRAM_CONDITION:
+            return inverse
+    if penalty:
+        return None
+    triangle = np.triu(lapack.dgeqrt(min(len(matrix), 16), matrix.T)[0][: len(matrix)])
+    inverse, failed = lapack.dtrtri(triangle.T, lower=True)
+    return None if failed or not np.abs(inverse).max() < 1e150 else inverse

@@ -1,0 +1,1 @@
+"""Least squares with a ridge penalty, in closed form."""

@@ -1,0 +1,72 @@
+"""Members found from the fit on all rows, by deleting those that they leave out.
+
+Let M y be the residuals of the full fit, up to a factor: M = (K + nλI)⁻¹ for n ≤ d, and
+M = I − X(XᵀX + nλI)⁻¹Xᵀ otherwise. A member with weight 1 on all rows but those in C is the full
+fit to y − u, where u is 0 outside C and solves
+
+    M_CC u_C = (M y)_C
+
+That system is smaller than the member's own once a bag holds more than half of the rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from bagrisk.core.arrays import Array, Indices
+from bagrisk.learners.ridge.member import MemberFit
+from bagrisk.linalg import cholesky
+from bagrisk.linalg.design import Design
+
+# M's rounding errors grow with the condition of the full fit, and a member's with that of M_CC.
+LARGEST_FULL_CONDITION = cholesky.LARGEST_CONDITION**0.5
+
+
+def is_cheaper(design: Design, left_out: int) -> bool:
+    """Whether a member lacks so few rows that deleting them pays."""
+    kept, d = design.n - left_out, design.d
+    own_cost = kept**3 if kept <= d else 3 * kept * d**2 + d**3
+    return design.shares_gram and 0 < 1.5 * left_out**3 < own_cost
+
+
+@dataclass(frozen=True, eq=False)
+class FullFit:
+    """The fit on all rows, at a penalty nλ."""
+
+    design: Design
+    factor: Array  # of K + nλI or XᵀX + nλI, whichever is smaller
+    operator: Array  # M
+    residuals: Array  # MY
+    rounding_size: float  # M is exact to rounding in numbers of this size
+    certified: bool  # whether every M_CC is far enough from singular
+
+    def shift(self, left_out: Indices) -> Array | None:
+        """u_C, or None if the member is too ill-conditioned to be found this way."""
+        system = cholesky.block(self.operator, left_out)
+        factor = cholesky.factorise(system, size=self.rounding_size, certified=self.certified)
+        return None if factor is None else cholesky.solve(factor, self.residuals.take(left_out, 0))
+
+    def fit(self, responses: Array) -> MemberFit:
+        """The full fit to other responses."""
+        if self.design.is_wide:
+            return MemberFit(cholesky.solve(self.factor, responses), np.arange(self.design.n))
+        return MemberFit(cholesky.solve(self.factor, self.design.matrix.T @ responses))
+
+
+def fit_all_rows(design: Design, responses: Array, penalty: float) -> FullFit | None:
+    """The full fit, or None if it is too ill-conditioned to delete rows from."""
+    if penalty == np.inf:
+        return None
+    factor, least, largest = design.factored(penalty)
+    if least * LARGEST_FULL_CONDITION <= largest:
+        return None
+    if design.is_wide:
+        operator, top, bottom = cholesky.invert(factor), 1 / least, 1 / largest
+    else:
+        whitened = solve_triangular(factor, design.matrix.T, lower=True, check_finite=False)
+        operator = cholesky.add_to_diagonal(-(whitened.T @ whitened), 1.0)
+        top, bottom = 1.0, penalty / largest
+    size = top * largest / least
+    certified = bottom * cholesky.LARGEST_CONDITION > size
+    return FullFit(design, factor, operator, operator @ responses, size, certified)

@@ -1,0 +1,125 @@
+"""One member's fit: b minimises Σ_i w_i (y_i − x_iᵀb)² + penalty · ‖b‖², with least norm.
+
+The penalty is nλ. Every function fits all k columns of Y, of shape (n, k), at once.
+"""
+
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas
+
+from bagrisk.core.arrays import Array, Indices
+from bagrisk.ensembles.bag import Member
+from bagrisk.linalg import cholesky
+from bagrisk.linalg.design import Design
+from bagrisk.linalg.svd import thin_svd
+
+
+class MemberFit(NamedTuple):
+    """Coefficients of shape (d, k); or, with `rows`, the α for which they are X[rows]ᵀα."""
+
+    values: Array
+    rows: Indices | None = None
+
+
+def add_to_rows(total: Array, fit: MemberFit) -> None:
+    """`total[fit.rows] += fit.values`, at twice the speed."""
+    assert fit.rows is not None
+    total[fit.rows] = total.take(fit.rows, 0) + fit.values
+
+
+class MemberSum:
+    """A sum of fits. The product with Xᵀ is left to the end, so that a term's cost is free of d."""
+
+    def __init__(self, design: Design, responses: int) -> None:
+        self.design = design
+        self._primals = np.zeros((design.d, responses))
+        self._duals = np.zeros((design.n, responses))
+
+    def add(self, fit: MemberFit) -> None:
+        if fit.rows is None:
+            self._primals += fit.values
+        else:
+            add_to_rows(self._duals, fit)
+
+    def plus(self, fit: MemberFit) -> "MemberSum":
+        """A new sum, with one more term."""
+        total = copy(self)
+        total._primals, total._duals = self._primals.copy(), self._duals.copy()
+        total.add(fit)
+        return total
+
+    def coefficients(self) -> Array:
+        """The sum, of shape (d, k)."""
+        return self._primals + (self._duals.T @ self.design.matrix).T
+
+
+def fit_member(design: Design, responses: Array, member: Member, penalty: float) -> MemberFit:
+    """By the quickest way that is accurate for it."""
+    if member.weights is None:
+        assert member.sketch is not None
+        return _fit_sketch(design, responses, member.sketch, penalty)
+    rows = member.rows
+    if len(rows) == 0 or penalty == np.inf:
+        return MemberFit(np.zeros((design.d, responses.shape[1])))
+    weights, targets = member.weights[rows], responses.take(rows, 0)
+    wide = len(rows) <= design.d
+    if wide and (factor := _gram_factor(design, rows, weights, penalty)) is not None:
+        return MemberFit(cholesky.solve(factor, targets), rows)
+    features = design.matrix.take(rows, 0, mode="clip")
+    if member.left_out is None:
+        roots = np.sqrt(weights)[:, None]
+        features *= roots
+        targets *= roots
+    return MemberFit((_by_svd if wide else _by_normal_equations)(features, targets, penalty))
+
+
+def fit_dense(features: Array, targets: Array, penalty: float) -> Array:
+    """The coefficients for rows that are weighted already, and share nothing with another fit."""
+    if len(features) > features.shape[1]:
+        return _by_normal_equations(features, targets, penalty)
+    factor = cholesky.factorise(cholesky.add_to_diagonal((features @ features.T).T, penalty))
+    if factor is None:
+        return _by_svd(features, targets, penalty)
+    return (cholesky.solve(factor, targets).T @ features).T
+
+
+def _gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) -> Array | None:
+    """The factor of G = K[rows, rows] + penalty · diag(1/w), whose size is independent of d."""
+    block = design.gram_block(rows)
+    if penalty == 0:
+        return cholesky.factorise(block, certified=design.certifies(0.0))
+    cholesky.add_to_diagonal(block, penalty / weights)
+    return cholesky.factorise(block, certified=design.certifies(penalty / weights.max()))
+
+
+def _fit_sketch(design: Design, responses: Array, sketch: Array, penalty: float) -> MemberFit:
+    """Least squares of SY on SX; through SKSᵀ where that is cheaper than forming SX."""
+    targets = sketch @ responses
+    if design.is_wide and penalty < np.inf:
+        block = (sketch @ design.gram @ sketch.T).T
+        cholesky.add_to_diagonal(block, penalty)
+        if (factor := cholesky.factorise(block)) is not None:
+            return MemberFit(sketch.T @ cholesky.solve(factor, targets), np.arange(design.n))
+    sketched = Design(sketch @ design.matrix)
+    fit = fit_member(sketched, targets, Member(np.ones(len(sketch))), penalty)
+    return fit if fit.rows is None else MemberFit(sketched.matrix.T @ fit.values)
+
+
+def _by_normal_equations(features: Array, targets: Array, penalty: float) -> Array:
+    """(ZᵀZ + penalty · I)⁻¹ Zᵀz, for more rows than columns."""
+    normal = blas.dsyrk(1.0, features.T, lower=True)
+    cholesky.add_to_diagonal(normal, penalty)
+    factor = cholesky.factorise(normal)
+    if factor is None:
+        return _by_svd(features, targets, penalty)
+    return cholesky.solve(factor, features.T @ targets)
+
+
+def _by_svd(features: Array, targets: Array, penalty: float) -> Array:
+    """V diag(s/(s² + penalty)) Uᵀz, over the singular values above LAPACK's usual cut-off."""
+    left, values, right = thin_svd(features)
+    kept = values > np.finfo(float).eps * max(features.shape) * values[0]
+    gains = 1 / (values[kept] + penalty / values[kept])
+    return right[kept].T @ (gains[:, None] * (left[:, kept].T @ targets))

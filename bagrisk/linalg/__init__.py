@@ -1,0 +1,1 @@
+"""Factorisations whose accuracy is checked, and the design matrix that keeps them."""

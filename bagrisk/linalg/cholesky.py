@@ -1,0 +1,69 @@
+"""Cholesky factors that are known to be accurate.
+
+A Gram matrix squares the condition number of its rows, and LAPACK can factorise a singular one
+without complaint. A factor is therefore handed out only with a bound on its least eigenvalue.
+Matrices are in Fortran order, and only their lower triangles are read.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from bagrisk.core.arrays import Array, Indices
+
+LARGEST_CONDITION = 1e10
+
+
+class Bounded(NamedTuple):
+    """A factor, and bounds on its matrix's eigenvalues. If `least` is 0 the factor is of no use."""
+
+    factor: Array
+    least: float
+    largest: float
+
+
+def factorise(matrix: Array, *, size: float | None = None, certified: bool = False) -> Array | None:
+    """L with LLᵀ = `matrix`, which is overwritten; or None if it is too near singular.
+
+    Its entries are taken to be exact to rounding in numbers of that `size`, by default its trace.
+    `certified` says that the caller has already bounded its least eigenvalue.
+    """
+    least = 0.0 if certified else (size or matrix.trace()) / LARGEST_CONDITION
+    factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+    return None if failed or not (certified or least_eigenvalue(factor) > least) else factor
+
+
+def solve(factor: Array, right_sides: Array) -> Array:
+    """(LLᵀ)⁻¹ `right_sides`."""
+    return lapack.dpotrs(factor, right_sides, lower=True)[0]
+
+
+def with_bounds(matrix: Array) -> Bounded:
+    """Factorise a symmetric matrix, however ill-conditioned. ‖A‖₁ bounds its eigenvalues."""
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=True)
+    return Bounded(
+        factor, 0.0 if failed else least_eigenvalue(factor), lapack.dlange("1", matrix.T)
+    )
+
+
+def invert(factor: Array) -> Array:
+    """(LLᵀ)⁻¹ with both triangles, for a factor that is 0 above its diagonal."""
+    lower = lapack.dpotri(factor, lower=True)[0]
+    return add_to_diagonal(np.add(lower, lower.T, order="C"), -lower.diagonal())
+
+
+def least_eigenvalue(factor: Array) -> float:
+    """LAPACK's estimate of 1/‖A⁻¹‖₁ for A = LLᵀ, which is below A's least eigenvalue."""
+    return lapack.dpocon(factor, 1.0, uplo="L")[0]
+
+
+def block(matrix: Array, rows: Indices) -> Array:
+    """A fresh copy of a symmetric matrix on the given rows and columns."""
+    # "clip" skips the bounds check, and two takes beat one fancy index.
+    return matrix.take(rows, 0, mode="clip").take(rows, 1, mode="clip").T
+
+
+def add_to_diagonal(matrix: Array, amount: float | Array) -> Array:
+    np.einsum("ii->i", matrix)[:] += amount
+    return matrix

@@ -1,0 +1,66 @@
+"""The matrix X, with what all members share."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bagrisk.core.arrays import Array, Indices
+from bagrisk.linalg import cholesky
+
+# Past this many rows per column, K = XXᵀ would dwarf X.
+TALLEST_SHARED_GRAM = 4
+
+
+class Design:
+    """X, of shape (n, d), and its Gram matrix K = XXᵀ once a member has needed it."""
+
+    def __init__(self, matrix: ArrayLike, *, gram: Array | None = None) -> None:
+        # Members gather rows, but hardly ever if K is at hand.
+        self.matrix: Array = np.asarray(matrix, np.float64, order="C" if gram is None else "K")
+        if gram is not None:
+            self.gram = gram
+        self.n, self.d = self.matrix.shape
+        self.is_wide = self.n <= self.d
+        self.shares_gram = self.n <= TALLEST_SHARED_GRAM * self.d
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.matrix @ self.matrix.T
+
+    @cached_property
+    def transposed(self) -> Array:
+        """Xᵀ, with each column of X in one piece."""
+        return np.ascontiguousarray(self.matrix.T)
+
+    def gram_block(self, rows: Indices) -> Array:
+        """A fresh copy of K on the given ascending rows and columns, in Fortran order."""
+        if len(rows) == self.n:
+            return self.gram.copy().T
+        if not self.shares_gram:
+            chosen = self.matrix.take(rows, 0)
+            return (chosen @ chosen.T).T
+        return cholesky.block(self.gram, rows)
+
+    def factored(self, penalty: float) -> cholesky.Bounded:
+        """K + penalty · I if X is wide, and XᵀX + penalty · I otherwise."""
+        if self.is_wide and penalty == 0:
+            return self._factored_gram
+        system = self.gram.copy() if self.is_wide else self.matrix.T @ self.matrix
+        return cholesky.with_bounds(cholesky.add_to_diagonal(system, penalty))
+
+    def certifies(self, least_penalty: float) -> bool:
+        """Whether every block of K, with at least that added to its diagonal, is well conditioned.
+
+        A block's eigenvalues lie between K's (Cauchy's interlacing), so one check serves all.
+        """
+        _, least, largest = self._factored_gram if self.is_wide else (None, 0.0, self._trace)
+        return (least + least_penalty) * cholesky.LARGEST_CONDITION > largest
+
+    @cached_property
+    def _factored_gram(self) -> cholesky.Bounded:
+        return cholesky.with_bounds(self.gram)
+
+    @cached_property
+    def _trace(self) -> float:
+        return float(np.vdot(self.matrix, self.matrix))

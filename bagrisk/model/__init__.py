@@ -1,1 +1,0 @@
-"""What is studied: samplings, covariances, signals, and the scenarios made of them."""

@@ -1,0 +1,106 @@
+"""Activations f, and how each splits on a Gaussian input into a linear part and a remainder.
+
+For z standard normal and an input of deviation τ,
+
+    a = E[z f(τz)]/τ        b² = Var f(τz) − a²τ²
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import hermite_e, polynomial
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import SettingError
+
+
+class Activation(ABC):
+    """A function that is applied entry by entry."""
+
+    @abstractmethod
+    def __call__(self, inputs: Array) -> Array: ...
+
+    @abstractmethod
+    def split(self, deviations: Array) -> tuple[Array, Array]:
+        """a and b² for a vector of τ > 0."""
+
+    @property
+    def degree(self) -> float:
+        """Its degree as a polynomial; infinite if it is none."""
+        return math.inf
+
+
+@dataclass(frozen=True)
+class Polynomial(Activation):
+    """f(x) = Σ_k `coefficients[k]` xᵏ. In Hermite's basis, a is the first term and b² the rest."""
+
+    coefficients: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not any(self.coefficients[1:]):
+            raise SettingError("activation", "the polynomial is constant; give a term in x")
+
+    @property
+    def degree(self) -> float:
+        return int(np.flatnonzero(self.coefficients)[-1])
+
+    def __call__(self, inputs: Array) -> Array:
+        return np.asarray(polynomial.polyval(inputs, self.coefficients))
+
+    def split(self, deviations: Array) -> tuple[Array, Array]:
+        size = len(self.coefficients)
+        to_hermite = np.zeros((size, size))
+        for power, monomial in enumerate(np.eye(size)):
+            to_hermite[power, : power + 1] = hermite_e.poly2herme(monomial)
+        terms = (self.coefficients * deviations[:, None] ** np.arange(size)) @ to_hermite
+        factorials = np.cumprod(np.arange(2.0, size))
+        return terms[:, 1] / deviations, terms[:, 2:] ** 2 @ factorials
+
+
+@dataclass(frozen=True)
+class Relu(Activation):
+    """f(x) = max(x, 0)."""
+
+    def __call__(self, inputs: Array) -> Array:
+        return np.maximum(inputs, 0.0)
+
+    def split(self, deviations: Array) -> tuple[Array, Array]:
+        return np.full(len(deviations), 0.5), deviations**2 * (0.25 - 0.5 / math.pi)
+
+
+@dataclass(frozen=True)
+class Sign(Activation):
+    """f(x) = sign x."""
+
+    def __call__(self, inputs: Array) -> Array:
+        return np.sign(inputs)
+
+    def split(self, deviations: Array) -> tuple[Array, Array]:
+        return math.sqrt(2 / math.pi) / deviations, np.full(len(deviations), 1 - 2 / math.pi)
+
+
+@dataclass(frozen=True)
+class Tanh(Activation):
+    """f(x) = tanh x, integrated on a grid in log z, which resolves its turn at every τ."""
+
+    def __call__(self, inputs: Array) -> Array:
+        return np.tanh(inputs)
+
+    def split(self, deviations: Array) -> tuple[Array, Array]:
+        z = np.exp(np.arange(-40, 2.5, 0.125))
+        masses = z * np.exp(-(z**2) / 2)
+        masses /= masses.sum()
+        values = np.tanh(np.outer(deviations, z))
+        linear = values @ (masses * z)
+        return linear / deviations, (values - np.outer(linear, z)) ** 2 @ masses
+
+
+ACTIVATIONS: dict[str, Activation] = {
+    "tanh": Tanh(),
+    "cube": Polynomial((0.0, 0.0, 0.0, 1.0)),
+    "relu": Relu(),
+    "sign": Sign(),
+    "identity": Polynomial((0.0, 1.0)),
+}

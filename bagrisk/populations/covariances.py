@@ -1,0 +1,206 @@
+"""The covariance Σ = U diag(t) Uᵀ of a row of X."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from bagrisk.core.arrays import Array, Frozen, Indices, split_by_shares
+from bagrisk.core.errors import SettingError
+
+
+class Covariance(ABC):
+    """A covariance for every dimension d, or for the one that it fixes.
+
+    With a `rotation`, its eigenvectors are uniformly random, and fixed by that seed.
+    """
+
+    rotation: int | None = None
+
+    @abstractmethod
+    def eigenvalues(self, d: int) -> Array:
+        """t, of shape (d,)."""
+
+    @property
+    def is_diagonal(self) -> bool:
+        return self.rotation is None
+
+    def eigenvectors(self, d: int) -> Array | None:
+        """U, of shape (d, d), or None where Σ is diagonal."""
+        return None if self.rotation is None else _haar(self.rotation, d)
+
+    @property
+    def mean_eigenvalue(self) -> float:
+        return 1.0
+
+    def repeated(self, times: int) -> "Covariance":
+        """The covariance for a problem of that many times the size."""
+        return self
+
+    def at_size(self, d: int) -> "Covariance":
+        """The covariance as it is in d dimensions, after rounding."""
+        return self
+
+
+@dataclass(frozen=True)
+class Blocks(Covariance):
+    """A share `shares[k]` of the eigenvalues equal `values[k]`."""
+
+    values: tuple[float, ...]
+    shares: tuple[float, ...]
+    rotation: int | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.values) != len(self.shares):
+            raise SettingError("covariance", "give one share for each of the eigenvalues")
+        if not np.dot(self.values, self.shares) > 0:
+            raise SettingError("covariance", "it needs a block with an eigenvalue above 0")
+
+    @property
+    def mean_eigenvalue(self) -> float:
+        return float(np.dot(self.values, self.shares))
+
+    def sizes(self, d: int) -> Indices:
+        return split_by_shares(d, self.shares)
+
+    def eigenvalues(self, d: int) -> Array:
+        return np.repeat(self.values, self.sizes(d))
+
+    def at_size(self, d: int) -> Covariance:
+        return replace(self, shares=tuple((self.sizes(d) / d).tolist()))
+
+
+IDENTITY = Blocks((1.0,), (1.0,))
+
+
+@dataclass(frozen=True)
+class PowerLaw(Covariance):
+    """t_j ∝ j⁻ᵃ, scaled to mean 1."""
+
+    exponent: float
+    rotation: int | None = None
+
+    def eigenvalues(self, d: int) -> Array:
+        decay = np.arange(1.0, d + 1) ** -self.exponent
+        return decay / decay.mean()
+
+
+@dataclass(frozen=True)
+class Autoregressive(Covariance):
+    """Σ_jk = ρ^|j − k|, diagonalised in O(d) operations.
+
+    For ρ ≥ 0 eigenvector j is the wave cos(kω − ψ(ω)), k = 1..d, at the frequency that solves
+    (d + 1)ω − 2ψ(ω) = (j − 1)π, where ψ(ω) = atan2(1 − ρ cos ω, ρ sin ω). Its eigenvalue is
+    (1 − ρ²)/(1 − 2ρ cos ω + ρ²). A negative ρ flips the sign of every other coordinate.
+    """
+
+    correlation: float
+
+    @property
+    def is_diagonal(self) -> bool:
+        return False
+
+    def eigenvalues(self, d: int) -> Array:
+        rho = abs(self.correlation)
+        return _ar1_density(rho, _ar1_frequencies(rho, d))
+
+    def eigenvectors(self, d: int) -> Array:
+        return _ar1_eigenvectors(self.correlation, d)
+
+
+@dataclass(frozen=True)
+class Explicit(Covariance):
+    """A given spectrum, with its eigenvectors if Σ is not diagonal."""
+
+    spectrum: Frozen
+    basis: Frozen | None = None
+    rotation: int | None = None
+
+    def __post_init__(self) -> None:
+        if not self.spectrum.array.max() > 0:
+            raise SettingError("covariance", "it needs an eigenvalue above 0")
+
+    @classmethod
+    def from_matrix(cls, matrix: Array) -> "Explicit":
+        """Diagonalise a symmetric matrix. Eigenvalues within rounding of 0 are 0."""
+        asymmetry = np.abs(matrix - matrix.T)
+        if asymmetry.max() > 1e-8 * np.abs(matrix).max():
+            i, j = np.add(np.unravel_index(asymmetry.argmax(), matrix.shape), 1)
+            raise SettingError(
+                "covariance", f"the matrix is not symmetric: entries ({i}, {j}), ({j}, {i}) differ"
+            )
+        if np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal() > 0):
+            return cls(Frozen(matrix.diagonal()))
+        values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
+        rounding = np.finfo(float).eps * len(matrix) * np.abs(values).max()
+        if values[0] < -rounding:
+            raise SettingError(
+                "covariance",
+                f"the matrix has the negative eigenvalue {values[0]:.3g}; if that comes from "
+                "rounding, save it with 17 digits or as .npy, or give its eigenvalues",
+            )
+        values[values <= rounding] = 0
+        return cls(Frozen(values[::-1]), Frozen(vectors[:, ::-1]))
+
+    @property
+    def is_diagonal(self) -> bool:
+        return self.basis is None and self.rotation is None
+
+    @property
+    def d(self) -> int:
+        return len(self.spectrum.array)
+
+    def eigenvalues(self, d: int) -> Array:
+        return self.spectrum.array
+
+    @property
+    def mean_eigenvalue(self) -> float:
+        return float(self.spectrum.array.mean())
+
+    def repeated(self, times: int) -> Covariance:
+        """Copies along the diagonal."""
+        basis = self.basis and Frozen(np.kron(np.eye(times), self.basis.array))
+        return Explicit(Frozen(np.tile(self.spectrum.array, times)), basis, self.rotation)
+
+    def eigenvectors(self, d: int) -> Array | None:
+        if self.basis is None or self.rotation is not None:
+            return super().eigenvectors(d)
+        return self.basis.array
+
+
+@lru_cache(maxsize=3)
+def _haar(seed: int, d: int) -> Array:
+    basis, triangle = np.linalg.qr(np.random.default_rng([seed, d]).standard_normal((d, d)))
+    return basis * np.sign(triangle.diagonal())
+
+
+def _ar1_density(rho: float, frequency: Array) -> Array:
+    return (1 - rho) * (1 + rho) / ((1 - rho) ** 2 + 4 * rho * np.sin(frequency / 2) ** 2)
+
+
+def _ar1_phase(rho: float, frequency: Array) -> Array:
+    return np.arctan2(1 - rho + 2 * rho * np.sin(frequency / 2) ** 2, rho * np.sin(frequency))
+
+
+@lru_cache(maxsize=4)
+def _ar1_frequencies(rho: float, d: int) -> Array:
+    """Newton's method from the left, which cannot overshoot: the equation is concave in ω."""
+    targets = np.pi * np.arange(d)
+    frequency = targets / (d + 1)
+    while True:
+        excess = (d + 1) * frequency - 2 * _ar1_phase(rho, frequency) - targets
+        step = excess / (d + _ar1_density(rho, frequency))
+        frequency = frequency - step
+        if np.all(-step <= 1e-12 * frequency):
+            return frequency
+
+
+@lru_cache(maxsize=3)
+def _ar1_eigenvectors(correlation: float, d: int) -> Array:
+    rho = abs(correlation)
+    frequency = _ar1_frequencies(rho, d)
+    waves = np.cos(np.outer(np.arange(1, d + 1), frequency) - _ar1_phase(rho, frequency))
+    if correlation < 0:
+        waves[1::2] *= -1
+    return waves / np.linalg.norm(waves, axis=0)

@@ -1,0 +1,97 @@
+"""The law of the noise, before `sigma` multiplies it.
+
+Each is a standard normal times an independent scale, so one representation serves them all.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from bagrisk.core.arrays import Array
+
+
+class Noise(ABC):
+    @abstractmethod
+    def scales(self, rng: Generator, shape: tuple[int, ...]) -> Array:
+        """Independent draws of the scale."""
+
+    @abstractmethod
+    def mixture(self) -> tuple[Array, Array]:
+        """Values of the squared scale, and their probabilities, as a quadrature rule."""
+
+    @property
+    def variance(self) -> float:
+        variances, probabilities = self.mixture()
+        return float(probabilities @ variances)
+
+    @property
+    def has_fourth_moment(self) -> bool:
+        """Without one, the risk of least squares has no standard error."""
+        return True
+
+    @property
+    def outlier_chance(self) -> float:
+        """Of a row's noise being of a separate, larger kind."""
+        return 0.0
+
+    @property
+    def outlier_share(self) -> float:
+        """The share of the variance that would be missed if no such row were drawn."""
+        return 0.0
+
+
+@dataclass(frozen=True)
+class Outliers(Noise):
+    """A `share` of the rows have noise that is `scale` times as large."""
+
+    share: float
+    scale: float
+
+    def scales(self, rng: Generator, shape: tuple[int, ...]) -> Array:
+        return np.where(rng.random(shape) < self.share, self.scale, 1.0)
+
+    def mixture(self) -> tuple[Array, Array]:
+        return np.array([1, self.scale**2]), np.array([1 - self.share, self.share])
+
+    @property
+    def outlier_chance(self) -> float:
+        return self.share if self.scale > 1 else 1 - self.share
+
+    @property
+    def outlier_share(self) -> float:
+        return (
+            max(1 - min(self.scale, 1.0) ** 2 / self.variance, 0.0) if self.outlier_chance else 0.0
+        )
+
+
+@dataclass(frozen=True)
+class Student(Noise):
+    """Student's t with ν `degrees` of freedom, not rescaled. Its squared scale is ν/χ²_ν."""
+
+    degrees: float
+
+    def scales(self, rng: Generator, shape: tuple[int, ...]) -> Array:
+        return np.sqrt(self.degrees / rng.chisquare(self.degrees, shape))
+
+    def mixture(self) -> tuple[Array, Array]:
+        """The trapezoid rule in x = log(χ²/ν), whose density goes as exp(ν(x − eˣ)/2)."""
+        half = self.degrees / 2
+        step = 0.4 / math.sqrt(max(half, 1.0))
+        logs = step * np.arange(-400, 30)
+        masses = np.exp(half * (logs - np.expm1(logs)))
+        kept = masses > 1e-12
+        return np.exp(-logs[kept]), masses[kept] / masses[kept].sum()
+
+    @property
+    def variance(self) -> float:
+        return self.degrees / (self.degrees - 2) if self.degrees > 2 else math.inf
+
+    @property
+    def has_fourth_moment(self) -> bool:
+        return self.degrees > 4
+
+
+GAUSSIAN = Outliers(share=0.0, scale=1.0)

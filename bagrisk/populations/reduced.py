@@ -1,0 +1,148 @@
+"""A draw whose cost does not depend on d.
+
+Gaussian rows with equal variances look the same after any rotation of their columns, and a ridge
+fit rotates with them. So X matters only through Xβ and XXᵀ. Turn the k signals into the first k
+columns. If more than n others are left, replace them by an n × n triangle with the same Gram
+matrix in law (Bartlett's factor). The fit is still a real one, and every metric keeps its law.
+Each block of equal eigenvalues is reduced on its own.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.random import Generator
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.streams import Streams
+from bagrisk.populations.covariances import Blocks
+from bagrisk.populations.signals import SparseSignal
+from bagrisk.scenario import Population
+
+
+@dataclass(frozen=True, eq=False)
+class ReducedDraw:
+    """X, the signals (a column each) and Σ's diagonal, on fewer columns than d."""
+
+    rows: Array
+    signals: Array
+    variances: Array
+
+
+def can_reduce(population: Population, draws: int) -> bool:
+    covariance = population.covariance
+    if not (population.is_plain and population.entries == "gaussian"):
+        return False
+    if isinstance(population.signal, SparseSignal):  # it is tied to the columns
+        return False
+    return (
+        isinstance(covariance, Blocks)
+        and covariance.sizes(population.d).max() > population.n + draws
+    )
+
+
+def reduced_columns(population: Population, draws: int) -> int:
+    """At most this many columns are drawn."""
+    if not can_reduce(population, draws):
+        return population.d
+    return sum(min(size, population.n + draws) for size in _sizes(population))
+
+
+def draw_reduced(population: Population, streams: Streams, draws: int) -> ReducedDraw:
+    assert isinstance(population.covariance, Blocks)
+    n, d, parts = population.n, population.d, []
+    fixed = _fixed_signal(population)
+    for block, size in enumerate(_sizes(population)):
+        rng = streams.named("reduced", n, d, block)
+        if size <= n + draws:
+            rows = rng.standard_normal((n, size))
+            random = rng.standard_normal((size, draws)) / math.sqrt(d)
+            parts.append((rows, random if fixed is None else fixed[block][:, None]))
+            continue
+        signals = np.zeros((draws + n, draws if fixed is None else 1))
+        if fixed is None:  # the same idea again: only the signals' own Gram matrix matters
+            signals[:draws] = _with_diagonal(
+                np.tril(rng.standard_normal((draws, draws))), size, rng
+            ).T
+            signals /= math.sqrt(d)
+        else:
+            signals[0] = np.linalg.norm(fixed[block])
+        rows = _normal_part(streams, n, draws, block).copy()
+        _with_diagonal(rows[:, draws:], size - draws, rng)
+        parts.append((rows, signals))
+    variances = np.repeat(population.covariance.values, [len(signals) for _, signals in parts])
+    rows = parts[0][0] if len(parts) == 1 else np.hstack([rows for rows, _ in parts])
+    if (variances != 1).any():
+        rows *= np.sqrt(variances)
+    return ReducedDraw(rows, np.vstack([signals for _, signals in parts]), variances)
+
+
+def at_full_size(
+    draw: ReducedDraw, population: Population, streams: Streams, draws: int
+) -> ReducedDraw:
+    """The same draw on all d columns, turned at random, for a fit that depends on them."""
+    fixed, start, rows, signals = _fixed_signal(population), 0, [], []
+    for block, size in enumerate(_sizes(population)):
+        columns = slice(start, start + min(size, population.n + draws))
+        start = columns.stop
+        if size <= population.n + draws:
+            frame = np.eye(size)
+        else:
+            spanning = streams.named("frame", size, block).standard_normal(
+                (size, population.n + draws)
+            )
+            if fixed is not None and fixed[block].any():
+                spanning[:, 0] = fixed[block]
+            frame, triangle = np.linalg.qr(spanning)
+            frame *= np.sign(triangle.diagonal())
+        rows.append(draw.rows[:, columns] @ frame.T)
+        signals.append(frame @ draw.signals[columns])
+    return ReducedDraw(
+        np.hstack(rows), np.vstack(signals), population.covariance.eigenvalues(population.d)
+    )
+
+
+def with_every_signal(draw: ReducedDraw, population: Population) -> ReducedDraw:
+    """With a signal along each column, so that their mean is that over N(0, I/d).
+
+    The directions that were not drawn are in no row. One more column, of zeros, stands for them.
+    """
+    d, count = population.d, len(draw.variances) + 1
+    unseen = max(population.covariance.eigenvalues(d).sum() - draw.variances.sum(), 0.0)
+    rows = np.column_stack([draw.rows, np.zeros(population.n)])
+    return ReducedDraw(
+        rows, math.sqrt(count / d) * np.eye(count), np.append(draw.variances, unseen)
+    )
+
+
+def _sizes(population: Population) -> list[int]:
+    assert isinstance(population.covariance, Blocks)
+    return population.covariance.sizes(population.d).tolist()
+
+
+@lru_cache(maxsize=4)
+def _fixed_signal(population: Population) -> list[Array] | None:
+    """Its coordinates, block by block."""
+    coordinates = population.signal.coordinates(population.covariance, population.d)
+    return (
+        None if coordinates is None else np.split(coordinates, np.cumsum(_sizes(population))[:-1])
+    )
+
+
+@lru_cache(maxsize=1)
+def _normal_part(streams: Streams, n: int, draws: int, block: int) -> Array:
+    """The signals' columns, then the triangle without its diagonal. A sweep over γ shares them."""
+    rows = np.zeros((n, draws + n))
+    is_drawn = np.tri(n, draws + n, draws - 1, dtype=bool)
+    rows[is_drawn] = streams.named("triangle", n, block).standard_normal(
+        n * (2 * draws + n - 1) // 2
+    )
+    return rows
+
+
+def _with_diagonal(triangle: Array, columns: int, rng: Generator) -> Array:
+    """Make it the Bartlett factor of so many normal columns, by χ's of falling freedom."""
+    places = np.arange(len(triangle))
+    triangle[places, places] = np.sqrt(rng.chisquare(columns - places))
+    return triangle

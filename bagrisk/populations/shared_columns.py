@@ -1,0 +1,44 @@
+"""One draw of independent entries, of which a sweep over γ takes ever more columns.
+
+Drawing X and forming K = XXᵀ cost more than the members do once d is a few times n. With an
+identity covariance, a whole sweep pays for both about once.
+"""
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.streams import Streams
+from bagrisk.linalg.design import Design
+from bagrisk.populations.entries import ENTRIES
+from bagrisk.scenario import Population
+
+
+def family_of(population: Population) -> object:
+    """What populations have in common if they can share a draw."""
+    return (population.n, population.entries) if population.is_white else population
+
+
+class SharedColumns:
+    """X for any d up to the `widest` population's. Its bits do not depend on that limit."""
+
+    def __init__(self, widest: Population, streams: Streams) -> None:
+        self.n = n = widest.n
+        rng = streams.named("columns", n, widest.entries)
+        self._columns = ENTRIES[widest.entries](rng, (widest.d, n))
+        self._summed = 0  # the columns in `_sum`
+        self._sum: Array | float = 0.0
+
+    def design(self, d: int) -> Design:
+        """The first d columns. Ask in ascending order of d."""
+        if d < self.n:
+            return Design(self._columns[:d].T)
+        assert self._summed <= d
+        # Whole blocks of n are added in order, so K's bits do not depend on the other d's.
+        for start in range(self._summed, d - self.n + 1, self.n):
+            self._sum, self._summed = self._plus(start, start + self.n), start + self.n
+        return Design(self._columns[:d].T, gram=self._plus(self._summed, d))
+
+    def _plus(self, start: int, end: int) -> Array:
+        block = self._columns[start:end]
+        product = block.T @ block
+        return np.add(product, self._sum, out=product)

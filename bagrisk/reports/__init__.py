@@ -1,0 +1,1 @@
+"""Finished numbers in words, for the terminal and the gallery."""

@@ -1,0 +1,212 @@
+"""A fit of a user's table, and its predictions, in words."""
+
+import math
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bagrisk.core.errors import excerpt
+from bagrisk.reports.terminal import table_text
+
+if TYPE_CHECKING:
+    from bagrisk.fit.headline import Headline
+    from bagrisk.fit.outcome import Outcome
+    from bagrisk.fit.prediction import Predictions
+    from bagrisk.tables.training_data import TrainingData
+
+WIDTH = 79
+MOST_NAMES = 12
+LEAST_GROUPS_FOR_SKILL = 7  # with six, even a gain in every one has p = 1/64
+
+
+def reading_text(source: str, data: "TrainingData") -> Iterator[str]:
+    """What was read: the rows, their groups, and the columns by role."""
+    rows = len(data.rows.response)
+    sheet = f", sheet {excerpt(data.sheet)}" if data.sheet else ""
+    skipped = {
+        "with a missing cell": data.incomplete_rows,
+        "commented out": data.comments,
+        "of units": data.unit_rows,
+    }
+    without = " and ".join(f"{count:,} {why}" for why, count in skipped.items() if count)
+    yield f"Read {source}{sheet}: {rows:,} rows" + (f", without {without}." if without else ".")
+    coding = ", ".join(f"{name} = {code}" for code, name in enumerate(data.target_classes))
+    classes = [f"{name} ({len(classes)})" for name, classes in data.categories.items()]
+    hidden = f"{data.hidden_rows:,} of the rows, in the workbook; delete them if they are not data"
+    roles = {
+        "target": data.target + (f" ({coding})" if coding else ""),
+        "numbers": f"{len(data.columns):,}: {folded(data.columns)}" if data.columns else "",
+        "in days": folded(list(data.dates)),
+        "categories": folded(classes),
+        "row names": folded([name for name in data.identifiers if name not in data.left_out]),
+        "left out": folded(data.left_out),
+        "hidden": hidden if data.hidden_rows else "",
+        "groups" if data.rows.times is None else "time": _held_out(data),
+    }
+    for role, text in roles.items():
+        if text:
+            yield textwrap.fill(
+                text, WIDTH, initial_indent=f"  {role:12}", subsequent_indent=" " * 14
+            )
+
+
+def _held_out(data: "TrainingData") -> str:
+    """What is held out together, and why."""
+    if data.held_out is None:
+        return "none; each row counts as independent"
+    partition, leak = data.held_out.partition, data.held_out.leak
+    what = f"{partition.groups.count:,}, by {' and '.join(partition.groups.sources)}"
+    flag = "--groups none"
+    if partition.times is not None:
+        what, flag = (
+            f"by {partition.groups.sources[0]}, so each fit is tested on later rows",
+            "--time none",
+        )
+    if leak is None:
+        return what
+    if (correlation := data.held_out.serial_correlation) is not None:
+        what += f". Neighbouring rows' errors have the correlation {correlation:.2f}"
+    return (
+        f"{what}. Held out so, a trial fit has the error {leak.held_out:.3g}, against "
+        f"{leak.by_rows:.3g} by rows. Give {flag} if new rows will be mixed in with these."
+    )
+
+
+def folded(names: Sequence[str]) -> str:
+    """The names, with a long run of like ones as its two ends: "x_001 to x_100, water"."""
+    parts = []
+    for _, run in groupby(names, lambda name: re.sub(r"\d+(\.\d+)?", "0", name)):
+        alike = list(run)
+        parts += [f"{alike[0]} to {alike[-1]}"] if len(alike) > 3 else alike
+    if len(parts) > MOST_NAMES:
+        parts = [*parts[: MOST_NAMES - 2], "...", parts[-1]]
+    return ", ".join(parts)
+
+
+def by_kind(candidates: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The bagged candidates, and those that are one unweighted fit on all rows."""
+    is_even = candidates["sampling"].isin(["none", "subsample", "bernoulli"])
+    is_plain = (candidates["theta"] == 1) & (candidates["column_share"] == 1) & is_even
+    return candidates[~is_plain], candidates[is_plain]
+
+
+def fit_text(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
+    """The best of each kind beside the mean, then the headline."""
+    candidates, headline, rows = outcome.candidates, outcome.headline, data.rows
+    best = [
+        kind.sort_values(["chosen", "loo_error"], ascending=[False, True]).iloc[0].to_dict()
+        | {"candidate": f"best {name}"}
+        for name, kind in zip(("bagged", "ridge"), by_kind(candidates), strict=True)
+        if len(kind)
+    ]
+    mean = dict(zip(("loo_error", "loo_error_se"), outcome.mean_score, strict=True))
+    table = pd.DataFrame([*best, {"candidate": "the mean", **mean}])
+    table = table.assign(
+        se=table["loo_error_se"].map("{:.2g}".format),
+        ridge=table["ridge"].map("{:.3g}".format, na_action="ignore"),
+        scaled=table["standardize"].map({True: "yes", False: "no"}),
+        chosen=table["chosen"].map({True: "yes"}),
+    )
+    names = ["candidate", "sampling", "theta", "ridge", "bags", "scaled"]
+    if (candidates["column_share"] < 1).any():
+        names.append("column_share")
+    yield table_text(table, names, ["loo_error", "se", "chosen"], may_stack=False)
+    if outcome.skipped_bags:
+        yield "Bags add nothing to ridge on so tall a table; --theta tries them.\n"
+    unit = "row" if rows.is_by_rows else "group" if rows.times is None else "period"
+    if not headline.folds:
+        advice = (
+            "The least of several scores is too low as an estimate." if len(candidates) > 1 else ""
+        )
+        yield textwrap.fill(f"The choice was not cross-validated. {advice}", WIDTH) + "\n"
+        return
+    r2 = "" if math.isnan(headline.r2) else f", and R² {headline.r2:.3f}"
+    new, method = f"new {unit}s", f"{headline.folds}-fold cross-validation"
+    if rows.times is not None:
+        new, method = "later rows", f"{headline.folds} forecasts from the past"
+    yield (
+        f"Expected squared error on {new}: {headline.cv_error:.4g} ± "
+        f"{headline.cv_error_se:.2g} (s.e.)\n"
+        f"That is RMSE {headline.rmse:.4g}{r2}, by {method}."
+    )
+    if rows.times is not None:
+        ahead = round(headline.tested_rows / headline.folds)
+        yield f"Each reaches {ahead:,} rows ahead. Further ahead the error can be much larger."
+    if not rows.is_by_rows:
+        yield f"With rows held out at random it would be {headline.cv_error_by_rows:.4g}."
+    if rows.has_classes:
+        yield textwrap.fill(
+            f"It is the error of the probability of {excerpt(data.target_classes[1])}. The AUC is "
+            f"{headline.auc:.3f}, and the error rate {headline.error_rate:.1%}.",
+            WIDTH,
+        )
+    yield textwrap.fill(_skill(headline, unit), WIDTH) + "\n"
+
+
+def _skill(headline: "Headline", unit: str) -> str:
+    p = "p < 0.001" if headline.skill_p < 0.001 else f"p = {headline.skill_p:.2g}"
+    count = f"{headline.units:,} {unit}s"
+    rivals = "the mean" if math.isnan(headline.last_value_error) else "the mean or the last value"
+    if headline.has_skill:
+        return f"The model has skill: it beats predicting {rivals} ({p} over {count})."
+    if not headline.r2 > 0:
+        return "The model shows no skill: it does no better than predicting the mean."
+    if headline.last_value_error <= headline.cv_error:
+        return (
+            "The model shows no skill: it beats the past mean, but that is thin evidence in time. "
+            f"Repeating the last value does better, with {headline.last_value_error:.4g}."
+        )
+    cause = f"{p} over {count}, and skill needs 0.01"
+    if headline.units < LEAST_GROUPS_FOR_SKILL:
+        cause = f"{count} are too few"
+    return (
+        f"The model shows no skill: the evidence is too thin to tell its gain from luck ({cause})."
+    )
+
+
+def prediction_text(source: str, predictions: "Predictions") -> Iterator[str]:
+    """The first predictions, what to doubt in them, and their error if the table has the target."""
+    table = predictions.table
+    sheet = f", sheet {excerpt(predictions.sheet)}" if predictions.sheet else ""
+    hidden = f", of which {predictions.hidden_rows:,} are hidden" if predictions.hidden_rows else ""
+    units = ", without 1 of units" if predictions.has_units else ""
+    yield f"Read {source}{sheet}: {len(table):,} rows{hidden}{units}.\n"
+    shown = [name for name in ("prediction", "lower", "upper") if table[name].notna().any()]
+    shown += [] if predictions.positive is None else ["class"]
+    marked = table.assign(outside=table["outside"].map({True: "yes"}))
+    outside = int(marked["outside"].count())
+    shown += ["outside"] if outside else []
+    yield table_text(marked, ["line", *predictions.identifiers[:2]], shown, most_rows=10)
+    notes = [
+        f"The model never saw {folded(list(map(excerpt, classes)))} in {excerpt(column)}, and "
+        "takes the average class there."
+        for column, classes in predictions.unseen.items()
+    ]
+    if outside:
+        notes.append(
+            f"{outside:,} row(s) lie outside the training data; do not trust their intervals."
+        )
+    if skipped := int(table["prediction"].isna().sum()):
+        notes.append(f"{skipped:,} row(s) have a missing cell, and no prediction.")
+    if predictions.positive is not None:
+        notes.append(f"The prediction is the probability of {excerpt(predictions.positive)}.")
+    elif table["lower"].isna().all() and not skipped:
+        notes.append("The model has no intervals: it is of format 1, or had too few groups.")
+    if errors := predictions.errors():
+        note = (
+            f"On the {errors['rows']:,} row(s) with a target, the squared error is "
+            f"{errors['error']:.4g} (RMSE {math.sqrt(errors['error']):.4g})"
+        )
+        if "auc" in errors:
+            note += f", and the error rate {errors['error_rate']:.1%}"
+            note += "" if math.isnan(errors["auc"]) else f" (AUC {errors['auc']:.3f})"
+        if not math.isnan(errors["covered"]):
+            note += (
+                f", and the {100 * predictions.level:g}% intervals cover {errors['covered']:.0%}"
+            )
+        notes.append(f"{note}.")
+    yield from (textwrap.fill(note, WIDTH) for note in notes)

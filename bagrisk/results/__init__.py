@@ -1,0 +1,1 @@
+"""Writing results, so that none is ever lost."""

@@ -1,0 +1,43 @@
+"""Result tables as CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from bagrisk.tables.cells import number
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """One header row, full precision, `inf` for infinity, and an empty cell for no value."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, table.columns))
+    writer.writerows(map(_cell, row) for row in table.itertuples(index=False, name=None))
+    return text.getvalue().encode()
+
+
+def with_labels(labels: Iterable[tuple[str, Sequence[str]]], results: pd.DataFrame) -> pd.DataFrame:
+    """The results after columns of a user's text. One that has a result's name gets a _."""
+    table = results.copy()
+    for position, (name, cells) in enumerate(labels):
+        while name in table:
+            name += "_"
+        table.insert(position, name, list(cells))
+    return table
+
+
+def _cell(value: object) -> str:
+    if value is None or value is pd.NA:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
+    text = str(value)
+    # A spreadsheet would run such text as a formula; after an apostrophe it stays text.
+    return "'" + text if text.startswith(FORMULA_STARTS) and math.isnan(number(text)) else text

@@ -1,0 +1,292 @@
+"""`at: limit`: going up the sizes until the limit of one metric is known well enough.
+
+A pilot at three sizes shows the scatter and the term in 1/n. It is then set aside, so that the
+choices that it makes do not bias the result. The main run follows, and is topped up or moved to
+larger sizes if it falls short. Where no theory of ours says that there is a limit, a further size
+must then confirm the line.
+"""
+
+import math
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from bagrisk.core.arrays import Array
+from bagrisk.execution import machine
+from bagrisk.execution.runner import bytes_per_worker
+from bagrisk.metrics import MEASURED
+from bagrisk.montecarlo.cost import operations
+from bagrisk.scenario import MAX_COLUMNS
+from bagrisk.study.case import Case
+from bagrisk.study.means import (
+    DOMINATED,
+    NOT_LINEAR,
+    RARE_OUTLIERS,
+    why_events_are_too_rare,
+    why_tails_are_too_heavy,
+)
+from bagrisk.study.measuring import Request
+from bagrisk.study.refinement import PILOT_SEEDS, USUAL_SCATTER, Refinement, Rounds, Values
+from bagrisk.study.result_tables import results_table
+from bagrisk.study.sizes import Sizes
+from bagrisk.verdicts.in_limit import LEAST_REPS, Line, fit_line, plan_reps
+from bagrisk.verdicts.tails import is_dominated
+
+PILOT_REPS, LEAST_FURTHER_REPS = 16, 8
+MOST_FURTHER_COST = 10  # as a multiple of the work before it
+# It gives up after so many lines that are refuted, or pilots that one replicate dominates.
+MOST_SETBACKS = 2
+NO_LIMIT = "the sizes up to n = {:,} approach no limit along a line in 1/n (at: size needs none)"
+POWER_LAW = "a power law changes with d, and approaches no limit along a line in 1/n; use at: size"
+
+
+@dataclass(frozen=True)
+class FurtherSize:
+    """The mean of y at a size beyond the line's, with its standard error."""
+
+    size: int
+    mean: float
+    error: float
+
+
+class Ladder(Refinement):
+    """It leaves the last `line` that can be trusted, and the `further` size that confirms it.
+
+    The line is in y: the metric over the theory, or else over its mean in the pilot, the `unit`.
+    """
+
+    line: Line | None = None
+    further: FurtherSize | None = None
+    unit: float = 0.0
+    _is_linear = False  # whether the fit has been found to be linear in y
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        return Sizes(self.case, has_formula=self.judges, within=self.within)
+
+    def guess(self) -> Request:
+        if self._has_no_limit or self._obstacle(first := self.sizes.first_useful(self.metric)):
+            return {}
+        cases = self._cases(first)
+        deviations = [USUAL_SCATTER / math.sqrt(case.population.n) for case in cases]
+        request = self._pilot(cases) | self._main(cases, self._plan(cases, deviations, 0.0))
+        if self._needs_confirming:
+            request |= self._main([self.sizes.doubled(first + 3)], [LEAST_REPS])
+        return request if self.budget.allows(request) else self._pilot(cases)
+
+    def rounds(self) -> Rounds:
+        if self._has_no_limit:
+            self.shortfall = POWER_LAW
+            return
+        first, setbacks = self.sizes.first_useful(self.metric), 0
+        while not (obstacle := self._obstacle(first)):
+            cases = self._cases(first)
+            pilot = yield from self._run(cases, self._pilot(cases))
+            if any(np.isnan(sample).any() for sample in pilot):
+                self.shortfall = NOT_LINEAR.format(self.metric)
+                return
+            self.shortfall = self._doubt(cases[-1:], pilot[-1:])
+            if self.shortfall == DOMINATED.format(self.metric):
+                setbacks += 1
+            else:
+                is_tried = bool(self.shortfall) or self._is_promising(first, pilot)
+                is_straight = is_tried and (yield from self._main_run(cases, pilot))
+                if is_straight and (yield from self._confirm(first)):
+                    return
+                self._reject_line(cases)
+                # Small sizes often bend, so a pilot counts only after a line has been refuted.
+                if self._needs_confirming and (is_tried or setbacks):
+                    setbacks += 1
+            if setbacks == MOST_SETBACKS:
+                return
+            first += 1
+        self.shortfall = "; ".join(filter(None, [self.shortfall, obstacle]))
+
+    def _is_promising(self, first: int, pilot: list[Array]) -> bool:
+        """Sizes whose line bends are still tried, if no larger ones can be."""
+        is_curved = self._line(self._cases(first), pilot).is_too_curved(self.within)
+        return not is_curved or bool(self._obstacle(first + 1))
+
+    def _reject_line(self, cases: list[Case]) -> None:
+        """With a theory of ours, a line that bends is kept: it can still show a gross error."""
+        self.shortfall = ""
+        if self._needs_confirming:
+            largest = max(cases[-1].population.n, self.further.size if self.further else 0)
+            self.line, self.shortfall = None, NO_LIMIT.format(largest)
+
+    @property
+    def _has_no_limit(self) -> bool:
+        """Its ratio to a theory that changes with it still has one."""
+        return not self.judges and self.case.population.follows_power_law
+
+    @property
+    def _needs_confirming(self) -> bool:
+        return not self.judges or bool(self.case.why_no_limit)
+
+    def _main_run(self, cases: list[Case], pilot: list[Array]) -> Generator[Request, Values, bool]:
+        """False if the line bends, so that the sizes must go up."""
+        is_doubtful = self._doubt(cases[-1:], pilot[-1:])
+        reps = [LEAST_REPS] * len(cases) if is_doubtful else self._plan_from(cases, pilot)
+        if not self.budget.allows(self._main(cases, reps)):
+            reps = self._short(cases, reps)
+        while True:
+            samples = yield from self._run(cases, self._main(cases, reps))
+            if doubt := self._doubt(cases, samples):
+                self.line, self.shortfall = None, doubt
+                is_hopeful = self._may_dispel(doubt, cases[0], max(reps))
+                reps = [4 * count for count in reps]
+                if is_hopeful and self.budget.allows(self._main(cases, reps)):
+                    continue
+                return True
+            self.line = self._line(cases, samples)
+            if self.line.is_too_curved(self.within):
+                return False
+            if self.line.resolves(self.within, self.comparisons):
+                self.shortfall = ""
+                return True
+            # Each round adds a fifth at least, so that there are few.
+            planned = zip(self._plan_from(cases, samples), reps, strict=True)
+            reps = [max(new, math.ceil(1.2 * old)) for new, old in planned]
+            if not self.budget.allows(self._main(cases, reps)):
+                self.shortfall = self.budget.advice(self._main(cases, reps))
+                return True
+
+    def _doubt(self, cases: list[Case], samples: list[Array]) -> str:
+        """Why these replicates give no means to go by; or nothing."""
+        if reason := why_tails_are_too_heavy(self.case, self.metric, is_linear=self._is_linear):
+            return reason
+        for case, sample in zip(cases, samples, strict=True):
+            if is_dominated(sample, case.rounding):
+                return DOMINATED.format(self.metric)
+            if self.judges and (reason := why_events_are_too_rare(case, self.metric, sample)):
+                return reason
+        return ""
+
+    def _confirm(self, first: int) -> Generator[Request, Values, bool]:
+        """False if a further size refutes the line. One that cannot be tried leaves no line."""
+        line = self.line
+        if line is None or not self._needs_confirming:
+            return True
+        for doublings in (2, 1):  # the farther one tells more, if it can be afforded
+            case = self.sizes.doubled(first + 2 + doublings)
+            if self._too_large(case):
+                continue
+            scatter = line.last_deviation / math.sqrt(2**doublings)
+            wanted = (scatter / line.intercept_se) ** 2 if scatter else 0.0
+            request = self._main([case], [max(math.ceil(wanted), LEAST_FURTHER_REPS)])
+            most = self.budget.seconds
+            if doublings > 1:
+                most = min(most, MOST_FURTHER_COST * self.budget.seconds_with({}))
+            if self.budget.seconds_with(request) <= most:
+                (sample,) = yield from self._run([case], request)
+                y = self._shares(case, sample)
+                error = max(float(y.std(ddof=1)), scatter) / math.sqrt(len(y))
+                self.further = FurtherSize(case.population.n, float(y.mean()), error)
+                return line.passes_through(self.further.size, self.further.mean, error)
+        self.line = None
+        remedy = self._too_large(case) or self.budget.advice(request)
+        self.shortfall = f"no further size has confirmed the line in 1/n; {remedy}"
+        return True
+
+    def _run(self, cases: list[Case], request: Request) -> Generator[Request, Values, list[Array]]:
+        """The replicates of the metric at each size."""
+        self.budget.spend(request)
+        values = yield request
+        column = MEASURED.index(self.metric)
+        samples = [values[trial][:count, column] for trial, count in request.items()]
+        bias = values[next(iter(request))][:, MEASURED.index("bias")]
+        self._is_linear = not np.isnan(bias).any()
+        if not self.unit:  # a metric that is 0 but for rounding is not resolved relative to itself
+            least_unit = cases[-1].rounding / self.within**2
+            self.unit = max(abs(float(samples[-1].mean())), least_unit) or 1.0
+        return samples
+
+    def _shares(self, case: Case, values: Array) -> Array:
+        if not self.judges:
+            return values / self.unit
+        return 1 + (values - case.claimed_at_size[self.metric]) / case.scale_of(self.metric)
+
+    def _obstacle(self, first: int) -> str:
+        """Why the three sizes from that many doublings cannot be tried; empty if they can."""
+        if not self.sizes.converges(first):
+            return (
+                "on this spectrum true features do not approach the limit; try features: surrogate"
+            )
+        cases = self._cases(first)
+        if reason := self._too_large(cases[-1]):
+            return reason
+        for case in cases if self.judges else ():
+            if self.metric not in case.claimed_at_size:
+                return f"at n = {case.population.n:,}, {case.why_not_claimed(self.metric)}"
+        reps = [max(LEAST_REPS, self._least_reps(case)) for case in cases]
+        if self.budget.allows(least := self._pilot(cases) | self._main(cases, reps)):
+            return ""
+        cause = f"it needs sizes up to n = {cases[-1].population.n:,}"
+        if max(reps) > LEAST_REPS:
+            cause = RARE_OUTLIERS
+        return f"{cause}; {self.budget.advice(least, 4)}"
+
+    def _too_large(self, case: Case) -> str:
+        population = case.population
+        if population.n * population.gamma > MAX_COLUMNS or (
+            bytes_per_worker([self._trial(case)]) > machine.memory_bytes()
+        ):
+            return f"it needs n = {population.n:,}, which is too large for this machine"
+        return ""
+
+    def _cases(self, first: int) -> list[Case]:
+        return [self.sizes.doubled(first + step) for step in range(3)]
+
+    def _pilot(self, cases: list[Case]) -> Request:
+        return {self._trial(case, PILOT_SEEDS): PILOT_REPS for case in cases}
+
+    def _main(self, cases: list[Case], reps: Sequence[int]) -> Request:
+        counts = zip(cases, reps, strict=True)
+        return {self._trial(case): max(count, self._least_reps(case)) for case, count in counts}
+
+    def _plan(self, cases: list[Case], deviations: list[float], next_order: float) -> list[int]:
+        costs = [operations([self._trial(case)]) for case in cases]
+        error = self._shared_error(cases)
+        return plan_reps(deviations, costs, self.within, next_order, self.comparisons, error)
+
+    def _plan_from(self, cases: list[Case], samples: list[Array]) -> list[int]:
+        line = self._line(cases, samples)
+        deviations = [e * math.sqrt(len(s)) for e, s in zip(line.errors, samples, strict=True)]
+        return self._plan(cases, deviations, line.next_order)
+
+    def _line(self, cases: list[Case], samples: list[Array]) -> Line:
+        shares = list(map(self._shares, cases, samples))
+        return fit_line([case.population.n for case in cases], shares, self._shared_error(cases))
+
+    def _shared_error(self, cases: list[Case]) -> float:
+        """What no replicate reduces. The largest size has the most weight in the intercept."""
+        if self.judges:
+            return self._theory_error(cases[-1])
+        return cases[-1].scenario.rounding_of_counts()
+
+    def _short(self, cases: list[Case], planned: list[int]) -> list[int]:
+        """What cannot be resolved still gets a tenth of the budget, to show a gross error."""
+        share = self.budget.seconds / 10 / self.budget.seconds_with(self._main(cases, planned))
+        return [max(LEAST_REPS, int(share * count)) for count in planned]
+
+
+def sizes_table(refinements: Mapping[tuple[Case, str], Refinement]) -> pd.DataFrame:
+    """A row for each size of each line. `share` is the simulation over the theory, or its limit."""
+    results = []
+    ladders = [(pair, one) for pair, one in refinements.items() if isinstance(one, Ladder)]
+    for number, ((case, metric), ladder) in enumerate(ladders, 1):
+        if (line := ladder.line) is None:
+            continue
+        unit = 1.0 if ladder.judges or abs(line.intercept) < 1e-6 else line.intercept
+        points = list(zip(line.sizes, line.means, line.errors, strict=True))
+        if further := ladder.further:
+            points.append((further.size, further.mean, further.error))
+        for size, mean, error in points:
+            shares = {"share": mean, "share_se": error, "intercept": line.intercept}
+            shares |= {"intercept_se": line.intercept_se, "slope": line.slope}
+            row = {"metric": metric, "line": number, "size": size}
+            results.append((case, row | {name: value / unit for name, value in shares.items()}))
+    return results_table(results)

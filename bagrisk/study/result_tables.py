@@ -1,0 +1,115 @@
+"""The result tables: a column for each setting, then the results."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from bagrisk.core.user_code import UserCode
+from bagrisk.execution import machine
+from bagrisk.spec.settings import RESOLVED, SETTINGS, VARIABLES
+from bagrisk.spec.values import Fields, lookup, yaml_line
+from bagrisk.study.allowance import is_near_threshold
+from bagrisk.study.case import Case
+from bagrisk.study.means import estimate_of
+from bagrisk.study.measuring import GIVEN_X, Measurements
+
+Result = tuple[Case, dict[str, Any]]
+
+
+def cases_table(cases: Sequence[Case]) -> pd.DataFrame:
+    return results_table([(case, {}) for case in cases])
+
+
+def theory_table(cases: Sequence[Case]) -> pd.DataFrame:
+    table = results_table([(case, _limits(case)) for case in cases])
+    reasons = [case.why_no_limit or "; ".join(case.withheld.values()) for case in cases]
+    return table.assign(reason=reasons)
+
+
+def simulation_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
+    table = results_table([(case, _summary(case, measured)) for case in cases])
+    return table.assign(
+        near_threshold=[case.is_simulated and is_near_threshold(case) for case in cases],
+        reason=[_why_no_estimate(case, measured) for case in cases],
+    )
+
+
+def replicates_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
+    """A row for each case and replicate, with the values behind its means, and those given X."""
+    parts = [pd.DataFrame(measured[case]).rename_axis("replicate") for case in cases]
+    values = pd.concat(parts, keys=range(len(cases))).reset_index("replicate")
+    values = values[sorted(values, key=lambda name: name.endswith(GIVEN_X))]
+    settings = results_table([(case, {"d": case.population.d}) for case in cases])
+    return settings.join(values).reset_index(drop=True)
+
+
+def reason_notes(simulation: pd.DataFrame) -> list[str]:
+    """Why some cells of the simulation's table are empty."""
+    reasons = Counter(filter(None, simulation["reason"]))
+    return [f"In {count} case(s), {reason}." for reason, count in reasons.items()]
+
+
+def timing_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
+    table = results_table([(case, _summary(case, measured)) for case in cases])
+    return table.assign(machine=machine.description())
+
+
+def varying(cases: Sequence[Case]) -> list[str]:
+    """The variables that tell the cases apart. Where only a number in a mapping does, that one."""
+    names = []
+    for name in SETTINGS:
+        values = {case.settings[name] for case in cases}
+        inner = [variable for variable in VARIABLES if variable.startswith(f"{name}.")]
+        shapes = {_without(value, inner) for value in values}
+        if len(shapes) > 1:
+            names.append(name)
+        else:
+            names += [v for v in inner if len({lookup({name: value}, v) for value in values}) > 1]
+    return names
+
+
+def _without(value: object, variables: list[str]) -> object:
+    if not isinstance(value, Fields):
+        return value
+    fields = [variable.partition(".")[2] for variable in variables]
+    return tuple((name, None if name in fields else item) for name, item in value.pairs)
+
+
+def _limits(case: Case) -> dict[str, float]:
+    ours = {name: case.theory.get(name, math.nan) for name in case.theory_metrics}
+    ours |= {f"{name}_se": error for name, error in case.theory_errors.items()}
+    return ours | {f"formula_{name}": value for name, value in case.formula.items()}
+
+
+def _summary(case: Case, measured: Measurements) -> dict[str, Any]:
+    summary: dict[str, Any] = {"d": case.population.d}
+    for metric in case.measured_metrics:
+        estimate = estimate_of(case, metric, measured[case])
+        summary |= {metric: estimate.mean, f"{metric}_se": estimate.error}
+    return summary
+
+
+def _why_no_estimate(case: Case, measured: Measurements) -> str:
+    reasons = (estimate_of(case, metric, measured[case]).reason for metric in case.measured_metrics)
+    return next(filter(None, reasons), "")
+
+
+def results_table(results: Sequence[Result]) -> pd.DataFrame:
+    """A row for each result, after the settings of its case."""
+    cases = [case for case, _ in results]
+    columns: dict[str, list[Any]] = {"label": [case.spec.label for case in cases]}
+    for name in VARIABLES:
+        values = [case.table_value(name) for case in cases]
+        if name in SETTINGS or any(value is not None for value in values):
+            columns[name] = [
+                yaml_line(v) if isinstance(v, Fields | UserCode) else v for v in values
+            ]
+    for column, name in RESOLVED.items():
+        columns[column] = [case.value_used(name) for case in cases]
+    found = pd.DataFrame([row for _, row in results])
+    if "d" in found:  # a simulation has it even where only gamma was given
+        columns["d"] = found.pop("d").tolist()
+    return pd.concat([pd.DataFrame(columns), found], axis=1)

@@ -1,0 +1,81 @@
+"""`simulate --within`: a sharp estimate from simulation alone, of the limit or at the size."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from bagrisk.execution.runner import Runner
+from bagrisk.study.allowance import allowance_of
+from bagrisk.study.case import Case
+from bagrisk.study.comparing import AT_THRESHOLD, Pair
+from bagrisk.study.doubling import Doubling
+from bagrisk.study.extrapolation import Ladder
+from bagrisk.study.means import why_tails_are_too_heavy
+from bagrisk.study.refinement import BUDGET, Refinement, refine_all
+from bagrisk.study.study import Study
+
+LIMIT_COLUMNS = ("limit", "limit_se", "finite_size", "sizes")
+
+
+class SharpEstimates:
+    """A refinement for each simulated case and each metric in its `judge`, if there is `within`."""
+
+    def __init__(self, study: Study, runner: Runner) -> None:
+        self.runner = runner
+        within, budget = (study.spec.run_options[name] for name in ("within", "budget"))
+        self.is_wanted = within is not None
+        self.refinements: dict[Pair, Refinement] = {}
+        for case in study.simulated if within else []:
+            kind = Doubling if case.at == "size" else Ladder
+            for metric in case.spec.judge:
+                if not _why_none(case, metric):
+                    refinement = kind(case, metric, within, budget or BUDGET, judges=False)
+                    self.refinements[case, metric] = refinement
+
+    def added_to(self, table: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFrame:
+        """Run the refinements, and put their results in a table that has a row for each case."""
+        if not self.is_wanted:
+            return table
+        refine_all(list(self.refinements.values()), self.runner)
+        rows = table.to_dict("records")
+        return pd.DataFrame([self._sharpened(*pair) for pair in zip(rows, cases, strict=True)])
+
+    def _sharpened(self, row: dict[str, Any], case: Case) -> dict[str, Any]:
+        if not case.is_simulated:
+            return row
+        row, shortfalls = row | {"at": case.at}, []
+        for metric in case.spec.judge:
+            refinement = self.refinements.get((case, metric))
+            shortfalls.append(refinement.shortfall if refinement else _why_none(case, metric))
+            names = [f"{metric}_{name}" for name in LIMIT_COLUMNS]
+            row |= dict(zip(names, _limit(refinement), strict=True))
+            if isinstance(refinement, Doubling) and refinement.measured:
+                row |= _at_size(refinement, refinement.measured)
+        has_every_mean = all(not math.isnan(row.get(m, math.nan)) for m in case.measured_metrics)
+        earlier = "" if has_every_mean and case.at == "size" else row["reason"]
+        return row | {"reason": next(filter(None, shortfalls), earlier)}
+
+
+def _why_none(case: Case, metric: str) -> str:
+    if metric not in case.measured_metrics:
+        return f"the fit that best came to has no {metric}"
+    at_threshold = case.at == "limit" and allowance_of(case) == math.inf
+    return why_tails_are_too_heavy(case, metric) or (AT_THRESHOLD if at_threshold else "")
+
+
+def _limit(refinement: Refinement | None) -> list[Any]:
+    """The values of the `LIMIT_COLUMNS`."""
+    if not isinstance(refinement, Ladder) or (line := refinement.line) is None:
+        return [math.nan, math.nan, math.nan, ""]
+    slope = line.slope / line.intercept if abs(line.intercept) > 1e-6 else math.nan
+    limit, error = line.intercept * refinement.unit, line.limit_se * refinement.unit
+    return [limit, error, slope, " ".join(map(str, line.sizes))]
+
+
+def _at_size(doubling: Doubling, measured: dict[str, Any]) -> dict[str, Any]:
+    """The metric's mean and error from all the replicates that it took, and their number."""
+    estimate, metric = doubling.estimate(measured), doubling.metric
+    reps = len(measured["risk"])
+    return {metric: estimate.mean, f"{metric}_se": estimate.error, f"{metric}_reps": reps}

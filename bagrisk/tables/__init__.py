@@ -1,0 +1,1 @@
+"""From a user's file to X and y, and which of its rows belong together."""

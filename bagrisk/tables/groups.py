@@ -1,0 +1,83 @@
+"""Which rows belong together, and so are held out together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bagrisk.core.arrays import Array, Indices
+from bagrisk.core.errors import SettingError, excerpt
+from bagrisk.tables.cells import MISSING
+
+LEAST_GROUPS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Each row's group, numbered from 0 in order of appearance, and in words how they arose."""
+
+    labels: Indices
+    sources: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, labels: Sequence[object] | Indices, *sources: str) -> Self:
+        numbers: dict[object, int] = {}
+        labels = labels.tolist() if isinstance(labels, np.ndarray) else labels
+        return cls(
+            np.array([numbers.setdefault(one, len(numbers)) for one in labels], np.intp), sources
+        )
+
+    @classmethod
+    def singles(cls, rows: int) -> Self:
+        return cls(np.arange(rows))
+
+    @property
+    def count(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def means(self, values: Array) -> Array:
+        """Each group's mean of a value that every row has."""
+        return np.bincount(self.labels, values) / np.bincount(self.labels)
+
+    def mean_and_error(self, values: Array) -> tuple[float, float]:
+        """The mean over the rows, and a standard error that counts groups, not rows."""
+        mean, count = float(values.mean()), self.count
+        if count == 1:
+            return mean, np.nan
+        totals = np.bincount(self.labels, values - mean)
+        return mean, float(np.sqrt(totals @ totals * count / (count - 1))) / len(values)
+
+    def residuals_of_mean(self, response: Array) -> Array:
+        """Each row's, when it is predicted by the mean of the rows outside its group."""
+        centred = response - response.mean()
+        totals, sizes = np.bincount(self.labels, centred), np.bincount(self.labels)
+        return centred + (totals / (len(response) - sizes))[self.labels]
+
+    def checked(self, remedy: str) -> Self:
+        """These groups, if there are enough of them to hold some out."""
+        if self.count < min(LEAST_GROUPS, len(self.labels)):
+            raise SettingError(
+                "groups",
+                f"the {len(self.labels):,} rows make only {self.count} group(s), by "
+                f"{' and '.join(self.sources)}, and {LEAST_GROUPS} are needed; {remedy}",
+            )
+        return self
+
+
+def groups_in_column(name: str, cells: Sequence[str]) -> Groups:
+    """A row whose cell is missing stands alone."""
+    labels = [row if cell.casefold() in MISSING else cell for row, cell in enumerate(cells)]
+    return Groups.of(labels, f"the column {name}")
+
+
+def named_groups(name: str, cells: Sequence[str]) -> Groups:
+    """Those of the column that the user has named, if it can be meant."""
+    groups, empty = groups_in_column(name, cells), sum(c.casefold() in MISSING for c in cells)
+    if 2 * empty > len(cells):
+        problem = f"{empty:,} of its {len(cells):,} cells are empty; name the group in every row"
+    elif groups.count == len(cells):
+        problem = "no two rows have the same value; if they are independent, give --groups none"
+    else:
+        return groups.checked("name a column that has more, or give --groups none")
+    raise SettingError("groups", f"in the column {excerpt(name)}, {problem}")

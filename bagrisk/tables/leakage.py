@@ -1,0 +1,160 @@
+"""How much of a fit's accuracy comes from having seen a row's own group.
+
+The measure uses the ridge fit of least leave-one-out error, on standardised columns. For its hat
+matrix H = VVᵀ and residuals e, a set g that is left out has the residuals (I − H_gg)⁻¹ e_g. A
+partition's *ratio* is that error over the same error for shuffled sets of the same sizes.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from bagrisk.core.arrays import Array, Indices
+from bagrisk.learners.left_out.axes import principal_axes
+from bagrisk.tables.groups import Groups
+
+SHUFFLES, FIRST_SHUFFLES = 40, 4
+LEAST_DEVIATIONS = 4  # of the shuffles, by which a partition must lie above them
+LEAST_GAIN = 4  # over n: a smaller share of the mean's error is never taken for skill
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """A leak is large from this `ratio`, or if it leaves under that share of the fit's gain."""
+
+    ratio: float
+    gain_kept: float
+
+
+USUAL = Threshold(1.25, 0.5)
+# Files are often sorted by something, so their order must show more.
+OF_FILE_ORDER = Threshold(2.0, -math.inf)
+
+
+@dataclass(frozen=True)
+class Leak:
+    """Mean squared errors: `by_rows`, with each set `held_out`, and with `shuffled` sets.
+
+    The two gains are the shares of the mean's error that the fit removes.
+    """
+
+    by_rows: float
+    held_out: float
+    shuffled: float
+    deviation: float  # among the shuffles
+    shuffled_gain: float
+    held_out_gain: float
+    rows: int
+
+    @property
+    def ratio(self) -> float:
+        return self.held_out / self.shuffled
+
+    def is_large(self, threshold: Threshold) -> bool:
+        has_gain = self.shuffled_gain > LEAST_GAIN / self.rows
+        loses_gain = self.held_out_gain < threshold.gain_kept * self.shuffled_gain
+        return self.ratio >= threshold.ratio or (has_gain and loses_gain)
+
+    def matters(self, threshold: Threshold) -> bool:
+        is_sure = self.held_out - self.shuffled >= LEAST_DEVIATIONS * self.deviation
+        return is_sure and self.is_large(threshold)
+
+
+class RidgeProbe:
+    """That ridge fit to X of shape (n, d) and y, with an intercept."""
+
+    def __init__(self, features: Array, response: Array) -> None:
+        self.n = n = len(response)
+        scales = features.std(axis=0)
+        varies = scales > 1e-14 * np.abs(features).max(axis=0)
+        standardised = features[:, varies] / scales[varies] if varies.any() else np.ones((n, 1))
+        axes = principal_axes(standardised, np.ones(n), True)
+        self.centred = response - response.mean()
+        squares, along = axes.lengths**2, self.centred @ axes.scores
+        penalties = n * max(varies.sum(), 1) * np.geomspace(1e-9, 10, 31)
+        kept = squares[:, None] / (squares[:, None] + penalties)
+        residuals = self.centred[:, None] - axes.scores @ (kept * along[:, None])
+        errors = ((residuals / (1 - 1 / n - axes.scores**2 @ kept)) ** 2).mean(axis=0)
+        best = int(errors.argmin())
+        self.residuals = residuals[:, best]
+        self.root = np.column_stack([axes.scores * np.sqrt(kept[:, best]), np.full(n, n**-0.5)])
+        # What an exact fit leaves is rounding, whose ratios mean nothing.
+        self._floor = 1e-12 * float(self.centred.var()) or 1.0
+        self.by_rows = float(errors[best])
+
+    def serial_correlation(self, times: Array, apart: Groups | None = None) -> float:
+        """Of the residuals of neighbours in that order: 1 − d/2, for Durbin and Watson's d.
+
+        With `apart`, only neighbours in different groups count.
+        """
+        order = np.argsort(times, kind="stable")
+        steps = np.diff(self.residuals[order])
+        if apart is not None:
+            steps = steps[np.diff(apart.labels[order]) != 0]
+        variance = self.residuals.var() + self._floor
+        return float(1 - (np.mean(steps**2) / 2 + self._floor) / variance)
+
+    def leak(self, groups: Groups) -> Leak:
+        own, shuffles = self._errors(groups.labels), self._shuffled_errors(groups)
+        return self._compared(*own, list(islice(shuffles, SHUFFLES)))
+
+    def held_out_error(self, groups: Groups) -> float:
+        return self._errors(groups.labels)[0]
+
+    def leak_that_matters(self, groups: Groups, threshold: Threshold) -> Leak | None:
+        """The partition's leak, if it matters. Two quick tests dismiss most that do not.
+
+        The first has single rows in place of shuffles, which err no less.
+        """
+        own = self._errors(groups.labels)
+        of_mean = float(self.centred.var(ddof=1)) * self.n / (self.n - 1)
+        by_rows = [(self.by_rows + self._floor, of_mean + self._floor)]
+        if not self._compared(*own, by_rows).is_large(threshold):
+            return None
+        shuffles = self._shuffled_errors(groups)
+        first = list(islice(shuffles, FIRST_SHUFFLES))
+        lenient = Threshold(0.95 * threshold.ratio, 1.2 * threshold.gain_kept)
+        if not self._compared(*own, first).is_large(lenient):
+            return None
+        leak = self._compared(*own, [*first, *islice(shuffles, SHUFFLES - FIRST_SHUFFLES)])
+        return leak if leak.matters(threshold) else None
+
+    def _shuffled_errors(self, groups: Groups) -> Iterator[tuple[float, float]]:
+        rng = np.random.default_rng(0)
+        while True:
+            yield self._errors(rng.permutation(groups.labels))
+
+    def _compared(self, error: float, of_mean: float, shuffles: list[tuple[float, float]]) -> Leak:
+        ours, means = np.array(shuffles).T
+        return Leak(
+            by_rows=self.by_rows,
+            held_out=error,
+            shuffled=float(ours.mean()),
+            deviation=float(ours.std()),
+            shuffled_gain=float(1 - ours.mean() / means.mean()),
+            held_out_gain=1 - error / of_mean,
+            rows=self.n,
+        )
+
+    def _errors(self, labels: Indices) -> tuple[float, float]:
+        """The fit's and the mean's, with each set left out in turn."""
+        sizes, order = np.bincount(labels), np.argsort(labels, kind="stable")
+        starts, total = sizes.cumsum() - sizes, 0.0
+        for size in np.unique(sizes):
+            rows = order[starts[sizes == size, None] + np.arange(size)]
+            total += float((_left_out(self.root[rows], self.residuals[rows, None]) ** 2).sum())
+        of_mean = np.mean(Groups(labels).residuals_of_mean(self.centred) ** 2)
+        error = total / self.n if math.isfinite(total) else math.inf
+        return error + self._floor, float(of_mean) + self._floor
+
+
+def _left_out(blocks: Array, residuals: Array) -> Array:
+    """(I − BBᵀ)⁻¹e for each block B of shape (size, k), through the smaller of its two sides."""
+    _, size, k = blocks.shape
+    if size <= k:
+        return np.asarray(np.linalg.solve(np.eye(size) - blocks @ blocks.mT, residuals), np.float64)
+    inner = np.linalg.solve(np.eye(k) - blocks.mT @ blocks, blocks.mT @ residuals)
+    return residuals + blocks @ inner

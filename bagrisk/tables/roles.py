@@ -1,0 +1,173 @@
+"""What each column of a user's table is for. Where that is unclear, the user is asked."""
+
+import math
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bagrisk.core.errors import InputError, excerpt
+from bagrisk.tables.cells import is_word, numbers
+from bagrisk.tables.column_choice import choose_columns, split_names
+from bagrisk.tables.dates import date_formats
+from bagrisk.tables.named_table import NamedTable
+from bagrisk.tables.partitions import is_sorted
+from bagrisk.tables.values import class_codes
+
+NONE = "none"
+LEAST_COUNTED_ROWS = 20
+ALWAYS_FEW_CLASSES, MOST_CLASSES = 4, 50
+
+
+@dataclass(frozen=True)
+class ColumnFlags:
+    """What the user has said about the columns. Each entry is as it was typed."""
+
+    targets: Sequence[str]
+    features: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    groups: str | None = None
+    missing: str = "refuse"
+    na: Sequence[str] = ()
+    time: str | None = None
+    positive: str | None = None
+
+
+@dataclass
+class Roles:
+    """The columns by their places in the table."""
+
+    targets: list[int]
+    groups: int | None
+    time: int | None
+    dropped: list[int]  # by --drop, or for not being in --features
+    kept: set[int]  # to be fitted as they are, however they look
+    named: set[int]  # by name in --features
+    declared: set[int]  # by --categories
+    numbers: list[int] = field(default_factory=list)
+    dates: list[int] = field(default_factory=list)  # those of the numbers that are days
+    categories: list[int] = field(default_factory=list)
+    identifiers: list[int] = field(default_factory=list)  # they name the rows, and are not fitted
+
+
+def assign_roles(table: NamedTable, flags: ColumnFlags) -> Roles:
+    """Every column's role, or one error that asks about all the ambiguous ones."""
+    roles, candidates = _from_flags(table, flags)
+    questions = []
+    for column in candidates:
+        cells = table.columns[column]
+        if column in roles.declared:
+            roles.categories.append(column)
+        elif not table.is_text(column):
+            roles.numbers.append(column)
+            if column not in roles.kept and _counts_rows(table, column, roles.targets[0]):
+                questions.append((column, "holds whole numbers that count the rows", "--keep"))
+        elif column in roles.kept | roles.named and date_formats(cells[:3]):
+            roles.numbers.append(column)
+            roles.dates.append(column)
+        elif len(set(cells)) == len(cells):
+            if column in roles.kept:
+                problem = "is text that differs in every row, and no date such as 2021-01-04"
+                raise InputError(f"--keep: {excerpt(table.names[column])} {problem}")
+            roles.identifiers.append(column)
+        elif not (doubt := _doubt_about_classes(cells)):
+            roles.categories.append(column)
+        elif date_formats(cells):
+            roles.identifiers.append(column)
+        else:
+            questions.append((column, doubt, "--categories"))
+    if questions:
+        raise InputError(_ask(table, questions))
+    if not roles.numbers and not roles.categories:
+        raise InputError(f"{table.path}: beside the target, it has no column of numbers to fit on")
+    roles.identifiers += [column for column in roles.dropped if _tells_rows_apart(table, column)]
+    return roles
+
+
+def _from_flags(table: NamedTable, flags: ColumnFlags) -> tuple[Roles, list[int]]:
+    """The roles that the flags settle, and the columns that may be features."""
+    targets = list(dict.fromkeys(map(table.column, split_names(table, flags.targets))))
+    groups, time = (
+        None if name is None or name.casefold() == NONE else table.column(name)
+        for name in (flags.groups, flags.time)
+    )
+    if groups is not None and time is not None:
+        raise InputError("--time: a fit holds out later rows or --groups, not both; give one")
+    if time in targets:
+        raise InputError(f"--time: {excerpt(table.names[time])} is the target")
+    for name in split_names(table, flags.drop):
+        if table.find(name) in targets:
+            raise InputError(f"--drop: {excerpt(name)} is the target")
+    others = {*range(len(table.names))} - {*targets, *table.indexes}
+    candidates = others - choose_columns(table, "--drop", flags.drop)
+    if flags.features:
+        candidates &= choose_columns(table, "--features", flags.features)
+    declared = choose_columns(table, "--categories", flags.categories)
+    kept = choose_columns(table, "--keep", flags.keep)
+    named = {j for j in map(table.find, split_names(table, flags.features)) if j is not None}
+    if groups not in declared | kept:
+        candidates -= {groups}
+    if time not in declared | kept | named:
+        candidates -= {time}
+    dropped = sorted(others - candidates - {groups})
+    return Roles(targets, groups, time, dropped, kept, named, declared), sorted(candidates)
+
+
+def _counts_rows(table: NamedTable, column: int, target: int) -> bool:
+    """Whole numbers that give each row its own, as 101, 102, 104 do; or that follow the target.
+
+    In a table that is sorted by its target, the number of a row or a sample gives the target away.
+    """
+    cells = table.columns[column]
+    if len(cells) < 5 or not cells[0].removesuffix(".0").isdigit():
+        return False
+    values = numbers(cells)
+    if not (values == np.round(values)).all():
+        return False
+    distinct = len(np.unique(values))
+    if distinct == len(values) and np.ptp(values) < 1.5 * distinct:
+        return bool(values.min() <= 1 or distinct >= LEAST_COUNTED_ROWS)
+    if distinct < LEAST_COUNTED_ROWS or not is_sorted(values):
+        return False
+    if table.is_text(target):
+        return is_sorted(class_codes(table.columns[target], ())[1])
+    return is_sorted(table.lenient_numbers(target))
+
+
+def _doubt_about_classes(cells: Sequence[str]) -> str:
+    """Why a column of text may not be a category; empty if it plainly is one."""
+    classes, _ = class_codes(cells, ())
+    # A category has no more classes than rows in a class.
+    if len(classes) > max(ALWAYS_FEW_CLASSES, min(math.sqrt(len(cells)), MOST_CLASSES)):
+        return f"has {len(classes):,} classes in {len(cells):,} rows"
+    spellings: dict[str, str] = {}
+    for name in classes:
+        if (other := spellings.setdefault(re.sub(r"[\s.]", "", name.casefold()), name)) != name:
+            return f"has both {excerpt(other)} and {excerpt(name)}, which may be one class"
+    return ""
+
+
+def _tells_rows_apart(table: NamedTable, column: int) -> bool:
+    cells = table.columns[column]
+    return len(set(cells)) == len(cells) and all(cell.isdigit() or is_word(cell) for cell in cells)
+
+
+def _ask(table: NamedTable, questions: list[tuple[int, str, str]]) -> str:
+    """For each column, what is odd about it and the flag that would fit it."""
+    lines = [f"{table.path}: say what to do with {len(questions)} column(s), and run this again."]
+    for column, doubt, to_fit in questions:
+        name, cells = shlex.quote(table.names[column]), table.columns[column]
+        options = {f"--drop {name}": "leave it out", f"{to_fit} {name}": "fit it"}
+        if len(set(cells)) < len(cells):
+            options[f"--groups {name}"] = "hold its rows out together"
+        lines.append(f"  {excerpt(table.names[column])} {doubt}:")
+        width = max(map(len, options))
+        lines += [f"    {flag:{width}}  to {meaning}" for flag, meaning in options.items()]
+    if len(questions) > 1:
+        flags = " ".join(f"--drop {shlex.quote(table.names[column])}" for column, *_ in questions)
+        lines.append(f"  To leave them all out: {flags}")
+    return "\n".join(lines)

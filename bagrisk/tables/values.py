@@ -1,0 +1,77 @@
+"""Columns of a table as numbers, with NaN for a missing cell."""
+
+import shlex
+import unicodedata
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import excerpt
+from bagrisk.tables.cells import MISSING, is_number, number
+from bagrisk.tables.named_table import NamedTable
+
+MISSING_CODES = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
+
+
+def class_name(cell: str, na: Collection[str], literal: Collection[str] = ()) -> str | None:
+    """The class that a cell names, with 1.0 written as 1; or None if it is missing.
+
+    A usual mark for a missing cell, such as NA, names a class if it is among the `literal` ones.
+    """
+    if is_number(cell):
+        is_code = number(cell) in map(number, na)
+        return None if is_code else repr(number(cell)).removesuffix(".0")
+    is_usual_mark = cell.casefold() in MISSING and cell not in literal
+    if is_usual_mark or cell.casefold() in map(str.casefold, na):
+        return None
+    return unicodedata.normalize("NFKC", cell)
+
+
+def class_codes(
+    cells: Sequence[str], na: Collection[str], literal: Collection[str] = ()
+) -> tuple[list[str], Array]:
+    """The classes in sorted order, and each cell's place among them."""
+    names = {cell: class_name(cell, na, literal) for cell in set(cells)}
+    classes = sorted({name for name in names.values() if name is not None})
+    places = {name: place for place, name in enumerate(classes)}
+    codes = {cell: np.nan if name is None else places[name] for cell, name in names.items()}
+    return classes, np.array([codes[cell] for cell in cells], dtype=np.float64)
+
+
+def refuse_missing(table: NamedTable, columns: Sequence[int], values: Array) -> None:
+    gaps = np.isnan(values)
+    if gaps.any():
+        row, place = np.argwhere(gaps)[0]
+        cell = table.columns[columns[place]][row]
+        problem = f"{excerpt(cell)} marks a missing value" if cell else "the cell is empty"
+        name, remedy = shlex.quote(table.names[columns[place]]), ""
+        if cell.isalpha() and table.is_text(columns[place]):
+            remedy = f". If it names a class, give --keep {name}"
+        raise table.error(
+            row,
+            columns[place],
+            f"{problem} ({gaps.sum():,} missing in {gaps.any(axis=1).sum():,} row(s)); fill it in, "
+            f"or give --missing drop or --missing median{remedy}",
+        )
+
+
+def refuse_missing_codes(table: NamedTable, columns: Sequence[int], values: Array) -> None:
+    """Refuse a value such as −9 or 999 that stands apart from the rest of its column."""
+    for place in np.flatnonzero(np.isin(values, MISSING_CODES).any(axis=0)).tolist():
+        column = values[:, place]
+        others = column[np.isfinite(column) & ~np.isin(column, MISSING_CODES)]
+        for code in MISSING_CODES:
+            if len(others) >= 4 and code in column and _stands_apart(code, others):
+                raise table.error(
+                    int(np.argmax(column == code)),
+                    columns[place],
+                    f"{code} is far from the other values, and may mark a missing one. If so, give "
+                    f"--na={code} with --missing drop or median; if it is real, give "
+                    f"--keep {shlex.quote(table.names[columns[place]])}",
+                )
+
+
+def _stands_apart(code: int, others: Array) -> bool:
+    distance = max(others.min() - code, code - others.max())
+    return bool(distance > 3 * np.ptp(others) or code < 0 <= others.min())
