@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-all lint
 
 demo: .venv/installed
 	$(BIN)/bagrisk simulate --theta 0.6
 
 test: .venv/installed-test
-	$(BIN)/pytest -n auto --maxprocesses 8
+	$(BIN)/pytest -n auto --maxprocesses 8 -m "not slow"
+
+test-all: test
+	$(BIN)/pytest -n auto --maxprocesses 8 -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from bagrisk.fit.regressors import BaggedRidge as BaggedRidge
     from bagrisk.fit.regressors import BaggedRidgeCV as BaggedRidgeCV
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "Note",
@@ -26,28 +26,21 @@ __all__ = [
     "weight_law",
 ]
 
-_HOMES = {
-    "BaggedRidge": "fit.regressors",
-    "BaggedRidgeCV": "fit.regressors",
-    "InputError": "core.errors",
-    "Note": "core.errors",
-    "RatioSampling": "ensembles.samplings",
-    "RunError": "core.errors",
-    "Sampling": "ensembles.samplings",
-    "weight_law": "ensembles.weight_laws",
-    "compare": "commands.api",
-    "plot": "commands.api",
-    "replicates": "commands.api",
-    "simulate": "commands.api",
-    "theory": "commands.api",
+_MODULES = {
+    "commands.api": ("compare", "plot", "replicates", "simulate", "theory"),
+    "core.errors": ("InputError", "Note", "RunError"),
+    "ensembles.samplings": ("RatioSampling", "Sampling"),
+    "ensembles.weight_laws": ("weight_law",),
+    "fit.regressors": ("BaggedRidge", "BaggedRidgeCV"),
 }
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `--help` and the workers start quickly."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'bagrisk' has no attribute {name!r}")
-    return getattr(import_module(f"bagrisk.{_HOMES[name]}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"bagrisk.{module}"), name)
+    raise AttributeError(f"module 'bagrisk' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from bagrisk.cli.app import app
 from bagrisk.core.threads import one_thread
 from bagrisk.figures.content import curves, heatmaps
-from bagrisk.limits import linear
+from bagrisk.limits.theories import THEORIES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -37,15 +37,21 @@ def cli(folder):
 
 @pytest.fixture
 def miscalculate(monkeypatch):
-    """Multiply one metric of the theory by a factor."""
-    limit_of = linear.linear_limit
+    """Multiply one metric of every theory by a factor."""
 
     def by(factor, metric="risk"):
-        def wrong(scenario):
-            limit = limit_of(scenario)
-            return replace(limit, metrics=limit.metrics | {metric: factor * limit.metrics[metric]})
+        def falsified(right):
+            def wrong(*arguments):
+                limit = right(*arguments)
+                value = {metric: factor * limit.metrics[metric]} if metric in limit.metrics else {}
+                return replace(limit, metrics=limit.metrics | value)
 
-        monkeypatch.setattr(linear, "linear_limit", wrong)
+            return wrong
+
+        # On fresh instances, so that one method which calls another is not falsified twice.
+        for theory in THEORIES:
+            for name in ("limit", "sharper_limit"):
+                monkeypatch.setattr(theory, name, falsified(getattr(type(theory)(), name)))
 
     return by
 
@@ -62,9 +68,12 @@ def coarse_curves(monkeypatch):
 @pytest.fixture
 def blank_figures(monkeypatch):
     """For tests that run many commands, and look at none of their figures."""
-    monkeypatch.setattr("bagrisk.commands.run.draw_chart", lambda *_: Figure((1, 1)))
-    monkeypatch.setattr("bagrisk.commands.run.draw_comparison", lambda *_: b"blank")
-    monkeypatch.setattr("bagrisk.figures.drawing.fit.draw_fit", lambda *_: b"blank")
+    for name in (
+        "bagrisk.figures.drawing.figure.draw_chart",
+        "bagrisk.commands.run.draw_comparison",
+        "bagrisk.figures.drawing.fit.draw_fit",
+    ):
+        monkeypatch.setattr(name, lambda *_: Figure((1, 1)))
 
 
 @pytest.fixture(autouse=True, scope="session")

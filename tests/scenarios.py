@@ -4,17 +4,25 @@ from importlib.resources import files
 
 import numpy as np
 
+from bagrisk.commands.python_specs import python_spec
 from bagrisk.core.arrays import Frozen
+from bagrisk.ensembles.ensemble import Ensemble
 from bagrisk.ensembles.samplings import SAMPLINGS, Discrete, named_sampling
+from bagrisk.learners.convex.learner import Convex
 from bagrisk.learners.losses import SQUARED
+from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.limits.theories import limit_of
+from bagrisk.linalg.design import Design
 from bagrisk.populations.activations import ACTIVATIONS
 from bagrisk.populations.covariances import IDENTITY, Blocks
 from bagrisk.populations.features import RandomFeatures
+from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import GAUSSIAN
 from bagrisk.populations.profiles import Profile
+from bagrisk.populations.sample import DrawRequest
 from bagrisk.populations.signals import RandomSignal
-from bagrisk.scenario import Estimator, Population, Scenario
+from bagrisk.scenario import Scenario
+from bagrisk.study.study import Study
 
 SKEWED = Discrete((0.0, 0.5, 4.0), (0.3, 0.5, 0.2))
 EVERY_SAMPLING = [*(named_sampling(name, 0.6) for name in SAMPLINGS), SKEWED]
@@ -72,25 +80,40 @@ def scenario(
 ):
     if isinstance(sampling, str):
         sampling = named_sampling(sampling, theta)
-    population = Population(
+    population = LinearModel(
         n,
         gamma or profile.d / n,
+        r,
+        sigma,
         covariance,
         signal or RandomSignal(),
         entries,
         profile,
         test_profile or profile,
-        features,
         response,
         noise,
+        features=features,
     )
-    return Scenario(
-        population,
-        Estimator(sampling, bags, ridge, None, column_share, column_sampling, loss, lasso),
-        r,
-        sigma,
-        delta,
-    )
+    ensemble = Ensemble(sampling, bags, column_share, column_sampling)
+    return Scenario(population, ensemble, Convex(ridge, loss, lasso).simplified(), delta)
+
+
+def study_of(spec, **settings):
+    return Study(python_spec(spec, settings))
+
+
+def bags_of(found, streams):
+    return found.ensemble.draw(streams, found.population.n, found.population.d)
+
+
+def sample_of(found, streams):
+    """With four signals and four noise vectors, as least squares gets it."""
+    return found.population.draw(DrawRequest(4, is_linear=True, real_columns=False), streams)
+
+
+def bagged_coefficients(x, y, bags, ridge=0.0):
+    means = Ridge(ridge).fit_ensembles(Design(x), np.asarray(y, float), bags, [len(bags)])
+    return means[len(bags)].slopes
 
 
 def limits(*args, **settings):

@@ -1,10 +1,15 @@
 """The manual's examples run as written, each page in an empty folder of its own."""
 
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import bagrisk
+from bagrisk import experiments
 from bagrisk.ensembles import samplings
 from bagrisk.metrics import METRICS
 from bagrisk.spec.figure import FigureSpec
@@ -12,7 +17,7 @@ from bagrisk.spec.panels import PANELS
 from bagrisk.spec.settings import FLAGS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def text_of(page):
@@ -23,14 +28,14 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_examples_run(page, cli):
     namespace, printed = {}, ""
     for language, code in blocks(page):
         if language == "yaml":
             Path(code.split()[1]).write_text(code, encoding="utf-8")
         elif language == "python" and not re.search(
-            r"dask_jobqueue|^class .*Bernoulli", code, re.MULTILINE
+            r"dask_jobqueue|^# bagrisk/", code, re.MULTILINE
         ):
             exec(code, namespace)
         elif language == "sh":
@@ -41,15 +46,58 @@ def test_examples_run(page, cli):
             assert " ".join(code.split()) in " ".join(printed.split())
 
 
-def test_the_example_of_a_new_sampling_agrees(cli, monkeypatch):
-    (code,) = (code for kind, code in blocks(ROOT / "docs/contributing.md") if kind == "python")
-    exec(code, namespace := dict(vars(samplings)))
-    monkeypatch.setitem(samplings.SAMPLINGS, "uneven", namespace["Uneven"])
-    result = cli("compare --sampling uneven --n 150 --gamma 0.2,2 --bags 1,5")
-    assert "4 agree" in result.stdout
+@pytest.fixture(scope="module")
+def extended(tmp_path_factory):
+    """Run Python on a copy of the source with the four examples: a file and a line for each."""
+    root, page = tmp_path_factory.mktemp("extended"), ROOT / "docs/contributing.md"
+    shutil.copytree(Path(bagrisk.__file__).parent, root / "bagrisk")
+    shutil.copytree(experiments.__path__[0], root / "bagrisk/experiments", dirs_exist_ok=True)
+    for code in (code for kind, code in blocks(page) if kind == "python"):
+        (root / code.split()[1]).write_text(code, encoding="utf-8")
+    lines = re.findall(
+        r"^In `(.*?)`,(?: add)?\s`(.*?)`(?: to `(\w+)`)?",
+        text_of(page).replace("`\nto", "` to"),
+        re.M,
+    )
+    assert len(lines) == 4
+    for name, line, into in lines:
+        source = text_of(path := root / "bagrisk" / name)
+        opening = re.search(rf"^{into} = .\n", source, re.M).end() if into else len(source)
+        path.write_text(f"{source[:opening]}{line}\n{source[opening:]}", encoding="utf-8")
+
+    def run(code):
+        subprocess.run([sys.executable, "-c", f"import bagrisk\n{code}"], cwd=root, check=True)
+
+    return run
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.slow
+def test_the_example_learner_agrees_with_the_example_theory(extended):
+    extended("""
+spec = dict(n=100, gamma=[0.3, 2], bags=[1, 5], sampling=["bernoulli", "exponential"], reps=60)
+assert set(bagrisk.compare(spec, member="one_step")["verdict"]) == {"agree"}
+assert set(bagrisk.compare(spec, gamma=3, bags=1)["verdict"]) == {"agree"}
+""")
+
+
+@pytest.mark.slow
+def test_the_example_population_has_the_limit_of_normal_rows(extended):
+    extended("""
+spec = dict(data="sphere", gamma=0.25, sampling="none", within=0.1)
+assert bagrisk.compare(spec, formula=lambda gamma: gamma / (1 - gamma))["verdict"][0] == "agree"
+assert bagrisk.simulate(spec, within=None, width=0.5, reps=3)["risk"][0] > 0
+""")
+
+
+@pytest.mark.slow
+def test_the_example_metric_is_that_of_a_normal_error(extended):
+    extended("""
+row = bagrisk.simulate(dict(n=200, gamma=2, bags=3, reps=20)).iloc[0]
+assert abs(row["absolute_risk"] / (row["risk"] * 2 / 3.1416) ** 0.5 - 1) < 0.02
+""")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text_of(page)):
         target = page.parent / (name or page.name)
@@ -61,7 +109,8 @@ def test_links_lead_somewhere(page):
 
 def test_every_setting_metric_and_sampling_is_described():
     keys = [key for part in (FigureSpec, *PANELS.values()) for key in part.options()]
-    manual = "".join(map(text_of, PAGES))
-    assert not [
-        n for n in (*FLAGS, *METRICS, *samplings.SAMPLINGS, *keys) if f"`{n}`" not in manual
-    ]
+    pages = {
+        name: text_of(ROOT / f"docs/use/{name}.md") for name in ("settings", "results", "figures")
+    }
+    listed = {"settings": [*FLAGS, *samplings.SAMPLINGS], "results": METRICS, "figures": keys}
+    assert not [n for page, names in listed.items() for n in names if f"`{n}`" not in pages[page]]

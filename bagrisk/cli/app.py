@@ -6,24 +6,15 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from bagrisk import __version__
 from bagrisk.cli import table_commands
 from bagrisk.cli.console import DISAGREEMENT, Terminal, reported, show
-from bagrisk.cli.options import (
-    DryRun,
-    Flags,
-    Jobs,
-    Out,
-    Plugin,
-    Scheduler,
-    SpecName,
-    setting_option,
-    with_setting_flags,
-)
+from bagrisk.cli.options import DryRun, Flags, Jobs, Out, Scheduler, declare_options, setting_option
+from bagrisk.spec.settings import FLAGS
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -37,19 +28,20 @@ def _example(arguments: str) -> str:
     return f"\b\nExample:\n  bagrisk {arguments}"
 
 
-def _run(
-    command: str,
-    spec: str | None,
-    flags: dict[str, Flags],
-    plugins: list[Path] | None,
-    **options: Any,
-) -> None:
-    from bagrisk.commands.run import RunOptions, run_command
+def _spec_command(name: str, meaning: str, example: str, *own: str) -> None:
+    """Add the command of that name in `commands/run.py`, with the shared options and its `own`."""
 
-    if not run_command(
-        command, spec, flags, RunOptions(Terminal(), plugins=plugins or (), **options)
-    ):
-        raise typer.Exit(DISAGREEMENT)
+    @reported()
+    def command(spec: str | None, plugin: list[Path] | None, **given: Any) -> None:
+        from bagrisk.commands import run
+
+        flags = {key: given.pop(key) for key in FLAGS}
+        options = run.RunOptions(Terminal(), plugins=plugin or (), **given)
+        if not run.run_command(getattr(run, name), spec, flags, options):
+            raise typer.Exit(DISAGREEMENT)
+
+    declare_options(command, ["spec", *own, "out", "jobs", "dry_run", "plugin"])
+    app.command(name, help=meaning, epilog=_example(f"{name} {example}"))(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -75,98 +67,26 @@ def main(
     atexit.register(gc.freeze)
 
 
-@app.command(epilog=_example("theory --gamma 2 --theta 0.6 --bags 1,50,inf"))
-@with_setting_flags
-@reported()
-def theory(
-    spec: SpecName = None,
-    out: Out = None,
-    jobs: Jobs = None,
-    dry_run: DryRun = False,
-    plugin: Plugin = None,
-    **flags: Flags,
-) -> None:
-    """Compute the limiting risk and the other metrics."""
-    _run("theory", spec, flags, plugin, out=out, jobs=jobs, dry_run=dry_run)
-
-
-@app.command(epilog=_example("simulate --theta 0.6"))
-@with_setting_flags
-@reported()
-def simulate(
-    spec: SpecName = None,
-    out: Out = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    dry_run: DryRun = False,
-    plugin: Plugin = None,
-    replicates: Annotated[
-        bool, typer.Option("--replicates", help="Also write every replicate's values.")
-    ] = False,
-    **flags: Flags,
-) -> None:
-    """Measure them by Monte Carlo."""
-    _run(
-        "simulate",
-        spec,
-        flags,
-        plugin,
-        out=out,
-        jobs=jobs,
-        scheduler=scheduler,
-        dry_run=dry_run,
-        replicates=replicates,
-    )
-
-
-@app.command(epilog=_example("compare --sampling multinomial --judge bias,variance"))
-@with_setting_flags
-@reported()
-def compare(
-    spec: SpecName = None,
-    out: Out = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    dry_run: DryRun = False,
-    plugin: Plugin = None,
-    **flags: Flags,
-) -> None:
-    """Say whether theory and simulation agree.
-
-    The exit status is 1 if any case disagrees, or if a larger share of the verdicts than
-    --max-inconclusive is inconclusive.
-    """
-    _run("compare", spec, flags, plugin, out=out, jobs=jobs, scheduler=scheduler, dry_run=dry_run)
-
-
-@app.command(epilog=_example("plot fig2 --reps 20 --format pdf"))
-@with_setting_flags
-@reported()
-def plot(
-    spec: SpecName = None,
-    file_format: Annotated[
-        Literal["png", "pdf", "svg"],
-        typer.Option("--format", case_sensitive=False, help="File type."),
-    ] = "png",
-    out: Out = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    dry_run: DryRun = False,
-    plugin: Plugin = None,
-    **flags: Flags,
-) -> None:
-    """Draw the finished figure, and write its numbers."""
-    _run(
-        "plot",
-        spec,
-        flags,
-        plugin,
-        out=out,
-        jobs=jobs,
-        scheduler=scheduler,
-        dry_run=dry_run,
-        file_format=file_format,
-    )
+_spec_command(
+    "theory",
+    "Compute the limiting risk and the other metrics.",
+    "--gamma 2 --theta 0.6 --bags 1,50,inf",
+)
+_spec_command("simulate", "Measure them by Monte Carlo.", "--theta 0.6", "replicates", "scheduler")
+_spec_command(
+    "compare",
+    "Say whether theory and simulation agree.\n\nThe exit status is 1 if any case disagrees, or if "
+    "a larger share of the verdicts than --max-inconclusive is inconclusive.",
+    "--sampling multinomial --judge bias,variance",
+    "scheduler",
+)
+_spec_command(
+    "plot",
+    "Draw the finished figure, and write its numbers.",
+    "fig2 --reps 20 --format pdf",
+    "file_format",
+    "scheduler",
+)
 
 
 @app.command(epilog=_example("reproduce fig1 fig5 --quick"))

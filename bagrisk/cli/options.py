@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -13,20 +13,28 @@ from bagrisk import experiments
 from bagrisk.spec.settings import FLAGS
 from bagrisk.spec.values import yaml_line
 
-SpecName = Annotated[
-    str | None, typer.Argument(help="A YAML file, or a bundled experiment.", show_default=False)
-]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder.")]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Workers. [default: all cores]")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Show the cases, time and memory; write nothing.")
 ]
-Plugin = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="FILE", help="Run this Python file, and let settings name its code."),
-]
 Flags = list[str] | None
+_SPEC = typer.Argument(help="A YAML file, or a bundled experiment.", show_default=False)
+_PLUGIN = typer.Option(metavar="FILE", help="Run this Python file, and let settings name its code.")
+_REPLICATES = typer.Option("--replicates", help="Also write every replicate's values.")
+_FORMAT = typer.Option("--format", case_sensitive=False, help="File type.")
+# What the commands that run a spec can take besides its keys, each with its default.
+COMMAND_OPTIONS: dict[str, tuple[Any, Any]] = {
+    "spec": (Annotated[str | None, _SPEC], None),
+    "out": (Out, None),
+    "jobs": (Jobs, None),
+    "scheduler": (Scheduler, None),
+    "dry_run": (DryRun, False),
+    "plugin": (Annotated[list[Path] | None, _PLUGIN], None),
+    "replicates": (Annotated[bool, _REPLICATES], False),
+    "file_format": (Annotated[Literal["png", "pdf", "svg"], _FORMAT], "png"),
+}
 
 
 def setting_option(name: str, without_spec: str | None = None) -> Any:
@@ -40,24 +48,22 @@ def setting_option(name: str, without_spec: str | None = None) -> Any:
     return typer.Option(f"--{name.replace('_', '-')}", metavar="YAML", help=meaning)
 
 
-def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer one option for each key of a spec, in place of the command's `**flags`."""
-    signature = inspect.signature(command)
-    parameters = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+def declare_options(command: Callable[..., None], names: list[str]) -> None:
+    """Show Typer those of the `COMMAND_OPTIONS`, and one option for each key of a spec."""
+    options = {name: COMMAND_OPTIONS[name] for name in names}
     for name in FLAGS:
-        annotation: Any = Annotated[Flags, setting_option(name, _default_experiment().get(name))]
-        parameters.append(
-            inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-            )
-        )
-    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+        option = setting_option(name, _default_experiment().get(name))
+        options[name] = Annotated[Flags, option], None
+    parameters = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+        for name, (kind, default) in options.items()
+    ]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {name: kind for name, (kind, _) in options.items()}
 
 
 @cache
 def _default_experiment() -> dict[str, str]:
-    """Its `key: value` lines as text. Importing the YAML reader would slow `--help`."""
+    """The default spec's `key: value` lines as text. The YAML reader would slow `--help`."""
     text = Path(experiments.__file__).with_name("default.yaml").read_text(encoding="utf-8")
     return dict(re.findall(r"^(\w+): \[?(.*?)\]?$", text, re.MULTILINE))

@@ -91,7 +91,7 @@ def fit(
     It tries bagging over a grid of theta, and plain ridge over a grid of penalties. With --theta
     or --ridge, it tries just the combinations of those.
     """
-    from bagrisk.commands.fitting import read_search, run_fit
+    from bagrisk.commands.fit import read_search, run_fit
     from bagrisk.tables.roles import ColumnFlags
     from bagrisk.tables.sheets import Reading
 
@@ -151,7 +151,7 @@ def predict(
     out: Out = None,
 ) -> None:
     """Apply a fitted model to a table."""
-    from bagrisk.commands.fitting import run_predict
+    from bagrisk.commands.fit import run_predict
     from bagrisk.tables.sheets import Reading
 
     reading = Reading(sheet, transpose, decimal, row_names)

@@ -1,24 +1,21 @@
 """The commands as Python functions. They write no files, apart from a cache if it is asked for."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from bagrisk.commands import plan as plans
+from bagrisk.commands.plan import Plan
 from bagrisk.commands.python_listener import PythonListener
 from bagrisk.commands.python_specs import SpecSource, python_spec
 from bagrisk.core.errors import InputError
 from bagrisk.core.threads import one_thread
 from bagrisk.execution.runner import Runner
-from bagrisk.figures.content.build import make_chart
-from bagrisk.figures.content.layout import cases_given_x, cases_to_measure, plan_layouts
 from bagrisk.results.folder import ResultsFolder
-from bagrisk.study import measuring
-from bagrisk.study import result_tables as tables
-from bagrisk.study.comparing import Comparison
-from bagrisk.study.sharp_means import SharpEstimates
 from bagrisk.study.study import Study
 
 if TYPE_CHECKING:
@@ -48,8 +45,7 @@ def theory(spec: SpecSource = None, **settings: object) -> pd.DataFrame:
     ------
     InputError : if the spec cannot be used, or no theory covers one of its cases.
     """
-    with one_thread():
-        return tables.theory_table(_study("theory", spec, settings).cases)
+    return _run(plans.theory, spec, settings)["theory.csv"]
 
 
 def simulate(
@@ -79,14 +75,8 @@ def simulate(
     InputError : if the spec, or code of your own, cannot be used.
     RunError : if a worker or the cluster fails.
     """
-    with one_thread():
-        study, runner = _study("simulate", spec, settings), _runner(jobs, scheduler, cache)
-        measuring.check_size(study.measured, runner)
-        limits = SharpEstimates(study, runner)
-        measured = measuring.measure(study.measured, runner)
-        table = limits.added_to(tables.simulation_table(study.measured, measured), study.measured)
-    _tell(tables.reason_notes(table))
-    return table
+    command = partial(plans.simulate, with_timed=True)
+    return _run(command, spec, settings, jobs, scheduler, cache)["simulation.csv"]
 
 
 def compare(
@@ -113,11 +103,7 @@ def compare(
     ------
     InputError, RunError : as in `simulate`.
     """
-    with one_thread():
-        study, runner = _study("compare", spec, settings), _runner(jobs, scheduler, cache)
-        comparison = Comparison(study, runner)
-        measuring.check_size(comparison.first_looks, runner)
-        return comparison.table(measuring.measure(comparison.first_looks, runner))
+    return _run(plans.compare, spec, settings, jobs, scheduler, cache)["comparison.csv"]
 
 
 def replicates(
@@ -143,11 +129,7 @@ def replicates(
     ------
     InputError, RunError : as in `simulate`.
     """
-    with one_thread():
-        study, runner = _study("simulate", spec, settings), _runner(jobs, scheduler, cache)
-        measuring.check_size(study.measured, runner, study.simulated)
-        measured = measuring.measure(study.measured, runner, study.simulated)
-        return tables.replicates_table(study.measured, measured)
+    return _run(plans.replicates, spec, settings, jobs, scheduler, cache)["replicates.csv"]
 
 
 def plot(
@@ -174,25 +156,28 @@ def plot(
     ------
     InputError, RunError : as in `simulate`.
     """
-    from bagrisk.figures.drawing.figure import draw_chart  # the other functions need no Matplotlib
-    from bagrisk.figures.drawing.style import style_of
 
+    def command(plan: Plan) -> None:
+        plans.plot(plan, "figure")
+        plans.means(plan)  # for its notes
+
+    return _run(command, spec, settings, jobs, scheduler, cache)["figure"]
+
+
+def _run(
+    command: Callable[[Plan], None],
+    spec: SpecSource,
+    settings: Mapping[str, object],
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: Folder = None,
+) -> dict[str, Any]:
     with one_thread():
-        study, runner = _study("plot", spec, settings), _runner(jobs, scheduler, cache)
-        layouts, style = plan_layouts(study, LISTENER.tell), style_of(study.spec.figure)
-        cases, given_x = cases_to_measure(study, layouts), cases_given_x(layouts)
-        measuring.check_size(cases, runner, given_x)
-        measured = measuring.measure(cases, runner, given_x)
-        if study.simulated:
-            _tell(tables.reason_notes(tables.simulation_table(study.simulated, measured)))
-        return draw_chart(make_chart(study, layouts, measured), style, LISTENER.tell)
-
-
-def _study(command: str, spec: SpecSource, settings: Mapping[str, object]) -> Study:
-    study = Study(python_spec(spec, settings))
-    study.check_for(command)
-    _tell(study.notes())
-    return study
+        study = Study(python_spec(spec, settings))
+        command(plan := Plan(study, _runner(jobs, scheduler, cache), LISTENER.tell))
+        for note in study.notes():
+            LISTENER.tell(note)
+        return plan.run()
 
 
 def _runner(jobs: int | None, scheduler: str | None, cache: Folder) -> Runner:
@@ -203,8 +188,3 @@ def _runner(jobs: int | None, scheduler: str | None, cache: Folder) -> Runner:
         raise InputError(f"cache: {folder} is a file, not a folder")
     folder.mkdir(parents=True, exist_ok=True)
     return Runner(jobs, scheduler, ResultsFolder(folder).cache_path, LISTENER)
-
-
-def _tell(notes: list[str]) -> None:
-    for note in notes:
-        LISTENER.tell(note)

@@ -3,18 +3,16 @@
 from collections import Counter
 from pathlib import Path
 
-import pandas as pd
-
-from bagrisk.commands.run import Flags, Run, RunOptions
+from bagrisk.commands.run import Flags, Run, RunOptions, reproduce
 from bagrisk.core.threads import one_thread
-from bagrisk.figures.drawing.comparison import (
+from bagrisk.files.documents import read_flags
+from bagrisk.reports.gallery import gallery_page
+from bagrisk.reports.verdicts import (
     closeness_in_words,
     comparison_text,
     counts_in_words,
     verdict_counts,
 )
-from bagrisk.files.documents import read_flags
-from bagrisk.reports.gallery import gallery_page
 from bagrisk.results.folder import ResultsFolder
 from bagrisk.spec.document import read_spec
 from bagrisk.spec.experiments import bundled, open_bundled
@@ -33,17 +31,16 @@ def run_reproduce(names: list[str], flags: Flags, options: RunOptions) -> bool:
         runs = {}
         for source, document in map(open_bundled, names or bundled()):
             spec = read_spec(document, read_flags(flags), quick=options.quick)
-            runs[source.stem] = Run("reproduce", spec, path / source.stem, options)
+            runs[source.stem] = Run(reproduce, spec, path / source.stem, options)
         if options.dry_run:
             listener.show("\n".join(f"{name}: {run.forecast()}" for name, run in runs.items()))
             return True
         for name, run in runs.items():
-            comparison = run.execute()[0].get("comparison.csv")
-            listener.show(_verdicts_text(run, comparison))
-            if comparison is not None:
-                totals.update(verdict_counts(comparison))
-                if not run.passes(comparison):
-                    failed.append(name)
+            run.execute()
+            listener.show(_verdicts_text(run))
+            totals.update(run.verdicts or {})
+            if not run.passes():
+                failed.append(name)
     listener.show(f"\nIn all: {counts_in_words(totals)}.\nWrote {_write_page(gallery)}")
     if failed:
         listener.tell(f"Did not pass: {', '.join(failed)}.")
@@ -53,17 +50,19 @@ def run_reproduce(names: list[str], flags: Flags, options: RunOptions) -> bool:
 def _write_page(gallery: ResultsFolder) -> Path:
     """The page also keeps the experiments that earlier runs left here."""
     records = {name: ResultsFolder(gallery.path / name).record() for name in bundled()}
-    drawn = {name: one for name, one in records.items() if "figure.png" in one.get("files", ())}
+    drawn = {
+        name: record for name, record in records.items() if "figure.png" in record.get("files", ())
+    }
     with gallery.locked():
         return gallery.write({PAGE: gallery_page(drawn)}, "gallery", {})[0]
 
 
-def _verdicts_text(run: Run, comparison: pd.DataFrame | None) -> str:
-    folder = f"{run.folder.path!s:32}"
+def _verdicts_text(run: Run) -> str:
+    folder, comparison = f"{run.folder.path!s:32}", run.plan.results.get("comparison.csv")
     if comparison is None:
         return f"{folder}  nothing to judge"
     counts, closeness = verdict_counts(comparison), closeness_in_words(comparison)
     lines = [f"{folder}  {counts_in_words(counts)}" + (f" ({closeness})" if closeness else "")]
     if counts["disagree"]:
-        lines += comparison_text(comparison, run.naming())
+        lines += comparison_text(comparison, run.plan.naming)
     return "\n".join(lines)

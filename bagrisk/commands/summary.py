@@ -1,40 +1,39 @@
 """What a run prints of its tables."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
-from bagrisk.figures.drawing.comparison import comparison_text
+from bagrisk.commands.plan import Plan
 from bagrisk.metrics import METRICS, SECONDS
 from bagrisk.reports.terminal import table_text
+from bagrisk.reports.verdicts import comparison_text
+from bagrisk.spec.panels import SeriesPanel
 from bagrisk.spec.settings import RESOLVED
-from bagrisk.spec.values import BEST
 from bagrisk.study.case import Case
-from bagrisk.study.comparing import Comparison
-from bagrisk.study.result_tables import varying
-from bagrisk.study.study import Study
 
 USUAL_METRICS = ("risk", "error_rate", "log_loss", "bias", "variance", "train_error", "norm2")
 
 
-def naming_columns(cases: Sequence[Case]) -> list[str]:
-    """The columns that tell rows apart."""
-    names = varying(cases) or ["gamma", "theta", "bags"]
-    names += [used for used, k in RESOLVED.items() if any(c.settings[k] == BEST for c in cases)]
-    has_labels = len({case.spec.label for case in cases}) > 1
-    return ["label", *names] if has_labels else names
-
-
-def summary_lines(study: Study, results: Mapping[str, pd.DataFrame], drawn: list[str]) -> list[str]:
-    """The simulation and the timings; or, if there are none, the theory."""
+def summary_lines(plan: Plan) -> list[str]:
+    """The verdicts; or else the simulation and the timings; or else the theory."""
+    study, results = plan.study, plan.results
+    if "comparison.csv" in results:
+        return _comparison_lines(plan)
+    drawn = [
+        name
+        for layout in plan.layouts
+        if isinstance(layout.spec, SeriesPanel)
+        for name in layout.spec.y
+    ]
     rows = {"simulation.csv": study.simulated, "timing.csv": study.timed}
     shown = {name: cases for name, cases in rows.items() if name in results}
     shown = shown or {"theory.csv": [case for case in study.cases if case.has_limits]}
     metrics = [
         name for name in (*drawn, *USUAL_METRICS, "support", SECONDS) if name not in RESOLVED
     ]
-    naming, lines = naming_columns(study.cases), []
+    naming, lines = plan.naming, []
     for name, cases in shown.items():
         table = _without_rounding(results[name], cases)
         first, *others = [metric for metric in dict.fromkeys(metrics) if metric in table]
@@ -52,12 +51,12 @@ def summary_lines(study: Study, results: Mapping[str, pd.DataFrame], drawn: list
     return lines
 
 
-def comparison_lines(comparison: Comparison, table: pd.DataFrame, naming: list[str]) -> list[str]:
-    table = table.copy()
+def _comparison_lines(plan: Plan) -> list[str]:
+    table, judged = plan.results["comparison.csv"].copy(), plan.study.comparisons()
     for column in ("theory", "simulation", "se", "limit", "limit_se"):
-        pairs = zip(comparison.pairs, table[column], strict=True)
+        pairs = zip(judged, table[column], strict=True)
         table[column] = [case.without_rounding(metric, value) for (case, metric), value in pairs]
-    return list(comparison_text(table, naming))
+    return list(comparison_text(table, plan.naming))
 
 
 def _theory_columns(cases: Sequence[Case], metrics: list[str]) -> dict[str, list[float]]:

@@ -8,7 +8,7 @@ Advance = Callable[[float], None]
 
 
 class Listener:
-    """This one is deaf. The command line has one that prints."""
+    """A receiver of a run's messages, which ignores them. The command line's prints them."""
 
     def show(self, text: str) -> None:
         """A result."""
@@ -26,7 +26,7 @@ class Listener:
 
 
 def now_and_then(total: float, seconds: float, show: Callable[[float], None]) -> Advance:
-    """It shows the share of the total that is done, at most once in so many seconds."""
+    """A counter of work that shows the share done, at most once in so many seconds."""
     done, last = 0.0, time.monotonic()
 
     def advance(amount: float) -> None:

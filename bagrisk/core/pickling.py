@@ -68,7 +68,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Inspector(_Pickler):
-    """Its bytes are the same in every process, and are never loaded. It notes what it meets."""
+    """A pickler for digests: its bytes are the same in every process. It notes what it meets."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)

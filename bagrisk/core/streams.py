@@ -1,9 +1,22 @@
 """Random streams, each named by what it draws."""
 
 import hashlib
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.random import SFC64, Generator
+
+_GLOBAL_GENERATORS = threading.RLock()
+
+
+class StreamName(str):
+    """A part of a stream's name that enters its key without quotes."""
+
+    __repr__ = str.__str__
 
 
 @dataclass(frozen=True)
@@ -20,3 +33,21 @@ class Streams:
     def named(self, *name: object) -> Generator:
         digest = hashlib.sha256(repr((self.seed, self.replicate, *name)).encode()).digest()
         return Generator(SFC64(int.from_bytes(digest)))
+
+
+def seed_global_generators(seed: int) -> None:
+    """Seed NumPy's and Python's, which `KFold(shuffle=True)` uses. Borrow them first."""
+    np.random.seed(seed)  # noqa: NPY002
+    random.seed(seed)
+
+
+@contextmanager
+def borrowed_global_generators() -> Iterator[None]:
+    """Keep our other threads off the global generators, and give the user their state back."""
+    with _GLOBAL_GENERATORS:
+        numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+        try:
+            yield
+        finally:
+            np.random.set_state(numpy_state)  # noqa: NPY002
+            random.setstate(python_state)

@@ -11,13 +11,15 @@ from types import CodeType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
+from bagrisk.core.arrays import Array
 from bagrisk.core.errors import InputError
 from bagrisk.core.pickling import Files, is_own, pickled
 
 
 class UserCode:
-    """It compares and prints by its contents, which travel with it to a worker.
+    """A user's object, which compares and prints by its contents, and travels with them.
 
     Its `label` is its name in tables and figures, which tells it from others of the same name.
     """
@@ -65,7 +67,7 @@ class UserCode:
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
-        """Those of a function. Anything else has none."""
+        """A function's parameters. Anything else has none."""
         try:
             return dict(inspect.signature(self.thing).parameters)
         except (TypeError, ValueError):
@@ -79,6 +81,21 @@ class UserCode:
             raise
         except Exception as error:
             raise blamed(error, self.name, self._definition(), self._files) from error
+
+    def checked(self, result: Any, shape: tuple[int, ...], what: str) -> Array:
+        """The result as finite real numbers of that shape, in which −1 stands for any size."""
+        try:
+            values = np.asarray(result)
+        except ValueError:  # such as the tuple that `lstsq` returns
+            values = np.asarray(None)
+        if values.dtype.kind not in "biuf":
+            raise self.error(f"it returned a {type(result).__name__}, and must return {what}")
+        sizes = zip(shape, values.shape, strict=True)
+        if values.ndim != len(shape) or any(wanted not in (-1, size) for wanted, size in sizes):
+            raise self.error(f"it returned the shape {values.shape}, and must return {what}")
+        if not np.isfinite(values).all():
+            raise self.error(f"it returned NaN or infinity, and must return {what}")
+        return values.astype(np.float64, copy=False)
 
     def error(self, problem: str) -> InputError:
         """For a result that cannot be used. It names the line where the code is defined."""
@@ -138,7 +155,7 @@ def _brief(value: Any) -> str:
 
 
 class Labels:
-    """It gives different code of one name, as two lambdas are, the labels `name`, `name (2)`..."""
+    """Labels `name`, `name (2)` and so on for different code of one name, such as two lambdas."""
 
     def __init__(self) -> None:
         self._by_name: dict[str, list[UserCode]] = {}

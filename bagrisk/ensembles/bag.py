@@ -1,4 +1,4 @@
-"""One member of an ensemble: the part of the data that it sees."""
+"""A bag: the rows and the columns that one member of an ensemble sees."""
 
 import hashlib
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from bagrisk.core.arrays import Array, Indices
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
+class Bag:
     """Row `weights` of shape (n,), or a `sketch` S of shape (m, n) that mixes the rows.
 
     It may also take only some `columns`, or mix them by a `column_sketch` of shape (d, m).
@@ -28,7 +28,7 @@ class Member:
 
     @cached_property
     def rows(self) -> Indices:
-        """Those of positive weight."""
+        """The rows of positive weight."""
         assert self.weights is not None
         return self.weights.nonzero()[0]
 
@@ -41,21 +41,24 @@ class Member:
 
     @cached_property
     def identity(self) -> bytes | None:
-        """Equal for members with equal weights; None for one that has more to it."""
+        """Equal for bags with equal weights; None for one that has more to it."""
         if self.weights is None or not self.has_all_columns:
             return None
         return hashlib.sha256(self.weights.data).digest()
 
     def view(self, features: Array, responses: Array) -> tuple[Array, Array, Array]:
         """X, Y and the row weights, as the member's own loss has them."""
-        if self.columns is not None:
-            features = features.take(self.columns, 1)
-        elif self.column_sketch is not None:
-            features = features @ self.column_sketch
+        features = self.own_columns(features)
         if self.sketch is None:
             assert self.weights is not None
             return features, responses, self.weights
         return self.sketch @ features, self.sketch @ responses, np.ones(len(self.sketch))
+
+    def own_columns(self, rows: Array) -> Array:
+        """Rows of d columns, on the m that the member has."""
+        if self.columns is not None:
+            return rows.take(self.columns, 1)
+        return rows if self.column_sketch is None else rows @ self.column_sketch
 
     def expanded(self, coefficients: Array, d: int) -> Array:
         """From the coefficients of its own columns, of shape (m, k), to those of all d."""

@@ -14,18 +14,24 @@ from numpy.random import Generator
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import SettingError
+from bagrisk.core.streams import StreamName
 from bagrisk.ensembles import weight_laws
-from bagrisk.ensembles.bag import Member
+from bagrisk.ensembles.bag import Bag
 from bagrisk.ensembles.weight_laws import WeightLaw
 
 
 class Sampling(ABC):
     """A law for one member. A subclass needs `draw` and `law`.
 
-    One that `takes_theta` is made as `Kind(theta)`, for θ up to `largest_theta`. One that
-    `may_be_skewed` can put most of a fit on a few heavy rows.
+    Attributes
+    ----------
+    takes_theta : whether it is made as `Kind(theta)`, for θ up to `largest_theta`.
+    mixes_rows : whether `draw` gives a dense sketch, and not row weights.
+    may_be_skewed : whether a few heavy rows can carry most of a fit.
+    stream : the name of its random numbers. Changing it changes the draws for every seed.
     """
 
+    stream: ClassVar[str] = "Sampling"
     takes_theta: ClassVar[bool] = False
     largest_theta: ClassVar[float] = 1.0
     mixes_rows: ClassVar[bool] = False
@@ -41,12 +47,13 @@ class Sampling(ABC):
 
     @property
     def stream_name(self) -> object:
-        """What its random numbers are keyed by."""
-        return self
+        """The key of its random numbers: `stream`, and its parameters."""
+        parameters = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return StreamName(f"{self.stream}({parameters})")
 
-    def member(self, rng: Generator, n: int) -> Member:
+    def bag(self, rng: Generator, n: int) -> Bag:
         drawn = self.draw(rng, n)
-        return Member(sketch=drawn) if self.mixes_rows else Member(weights=drawn)
+        return Bag(sketch=drawn) if self.mixes_rows else Bag(weights=drawn)
 
     def with_theta(self, theta: float) -> "Sampling":
         """The same sampling at another θ, if it `takes_theta`."""
@@ -94,6 +101,8 @@ class FixedSizeSampling(RatioSampling):
 class AllRows(Sampling):
     """w = 1 throughout."""
 
+    stream = "AllRows"
+
     def draw(self, rng: Generator, n: int) -> Array:
         return np.ones(n)
 
@@ -103,6 +112,8 @@ class AllRows(Sampling):
 
 class Bernoulli(RatioSampling):
     """Independent weights, 1 with probability θ."""
+
+    stream = "Bernoulli"
 
     def draw(self, rng: Generator, n: int) -> Array:
         return (rng.random(n) < self.theta).astype(np.float64)
@@ -114,6 +125,8 @@ class Bernoulli(RatioSampling):
 class Subsample(FixedSizeSampling):
     """w = 1 on round(θn) rows, drawn without replacement."""
 
+    stream = "Subsample"
+
     def draw(self, rng: Generator, n: int) -> Array:
         return rng.permuted((np.arange(n) < self.rows(n)).astype(np.float64))
 
@@ -121,6 +134,7 @@ class Subsample(FixedSizeSampling):
 class Multinomial(RatioSampling):
     """Counts of round(ρn) draws with replacement, ρ = −log(1 − θ). ρ = 1 is Efron's bootstrap."""
 
+    stream = "Multinomial"
     largest_theta = 1 - 1e-9
 
     def __init__(self, theta: float) -> None:
@@ -150,6 +164,8 @@ class Multinomial(RatioSampling):
 class Jackknife(Sampling):
     """w = 1 on all rows but one, chosen at random."""
 
+    stream = "Jackknife"
+
     def draw(self, rng: Generator, n: int) -> Array:
         return (np.arange(n) != rng.integers(n)).astype(np.float64)
 
@@ -169,6 +185,8 @@ class Jackknife(Sampling):
 class Exponential(Sampling):
     """Independent Exp(1) weights: the Bayesian bootstrap."""
 
+    stream = "Exponential"
+
     def draw(self, rng: Generator, n: int) -> Array:
         return rng.standard_exponential(n)
 
@@ -180,6 +198,7 @@ class Exponential(Sampling):
 class Discrete(Sampling):
     """Independent weights that take `values` with `probabilities`."""
 
+    stream = "Discrete"
     may_be_skewed = True
     values: tuple[float, ...]
     probabilities: tuple[float, ...]
@@ -206,6 +225,7 @@ class Discrete(Sampling):
 class OrthogonalSketch(FixedSizeSampling):
     """S has round(θn) orthonormal rows that span a uniformly random subspace."""
 
+    stream = "OrthogonalSketch"
     mixes_rows = True
 
     def draw(self, rng: Generator, n: int) -> Array:
@@ -216,6 +236,7 @@ class OrthogonalSketch(FixedSizeSampling):
 class GaussianSketch(FixedSizeSampling):
     """S has round(θn) rows of independent N(0, 1/n) entries."""
 
+    stream = "GaussianSketch"
     mixes_rows = True
 
     def draw(self, rng: Generator, n: int) -> Array:

@@ -24,7 +24,7 @@ FAULTS = (sqlite3.Error, UnicodeDecodeError)
 SECONDS_PER_ATTEMPT, SILENT_ATTEMPTS = 0.25, 4
 
 T = TypeVar("T")
-Rows = dict[Trial, dict[int, Array]]
+Replicates = dict[Trial, dict[int, Array]]
 
 
 class Cache:
@@ -39,7 +39,9 @@ class Cache:
         self._database = self._connect()
 
     @staticmethod
-    def peek(path: Path | None, reps: Mapping[Trial, int], tell: Callable[[str], None]) -> Rows:
+    def peek(
+        path: Path | None, reps: Mapping[Trial, int], tell: Callable[[str], None]
+    ) -> Replicates:
         """What `load` would find, without creating or mending anything."""
         if path is not None and path.exists():
             # Not by a read-only URI: SQLite refuses one that names a Windows network share.
@@ -50,7 +52,7 @@ class Cache:
     def close(self) -> None:
         self._database.close()
 
-    def load(self, reps: Mapping[Trial, int]) -> Rows:
+    def load(self, reps: Mapping[Trial, int]) -> Replicates:
         """The finished ones among each trial's first replicates. A damaged cache is emptied."""
         try:
             self._patiently(lambda: self._database.execute(TABLE))
@@ -92,7 +94,7 @@ class Cache:
             raise self._failure(error) from None
 
     def _patiently(self, action: Callable[[], T]) -> T:
-        """Wait while another program holds the file. SQLite's own wait is deaf to Ctrl-C."""
+        """Wait while another program holds the file. SQLite's own wait ignores Ctrl-C."""
         attempts = 0
         while True:
             try:
@@ -118,11 +120,11 @@ class Cache:
         )
 
 
-def _read(database: sqlite3.Connection, reps: Mapping[Trial, int]) -> Rows:
+def _read(database: sqlite3.Connection, reps: Mapping[Trial, int]) -> Replicates:
     if database.execute("PRAGMA quick_check").fetchone() != ("ok",):
         raise sqlite3.IntegrityError
     query = "SELECT replicate, metrics, checksum FROM replicates WHERE trial=? AND replicate<?"
-    found: Rows = {trial: {} for trial in reps}
+    found: Replicates = {trial: {} for trial in reps}
     for trial, rows in found.items():
         if any(code.left_out for code in trial.scenario.user_code):
             continue  # its key cannot show every edit

@@ -11,10 +11,9 @@ import numpy as np
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import InputError, RunError
 from bagrisk.core.listener import Listener
-from bagrisk.core.streams import Streams
 from bagrisk.core.threads import one_thread
 from bagrisk.execution import machine
-from bagrisk.execution.cache import Cache, Rows
+from bagrisk.execution.cache import Cache, Replicates
 from bagrisk.execution.cluster import check_address, run_on_cluster
 from bagrisk.execution.tasks import Task, plan_tasks
 from bagrisk.execution.workers import needs_workers, run_locally
@@ -28,6 +27,8 @@ Rounds = Sequence[tuple[Trial, int]]  # trials to time, and how often
 START_SECONDS = 1.0  # for the workers and the figure
 USUAL_SHARE_OF_PEAK = 0.7  # of the speed of a large matrix product
 MOST_PROBES = 16
+# Every replicate has one of these.
+MAIN_METRICS = [MEASURED.index(name) for name in ("risk", "test_error", "log_loss")]
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,10 @@ class Runner:
                 total = sum(reps.values()) - old
                 self.listener.report(f"Reused {reused:,} of {total:,} replicates from the cache.")
             for task, results in self._run(plan_tasks(reps, finished)):
-                if np.isinf(results).any() or np.isnan(results[..., 0]).any():
+                if (
+                    np.isinf(results).any()
+                    or np.isnan(results[..., MAIN_METRICS]).all(axis=-1).any()
+                ):
                     raise RunError("a replicate overflowed floating point; rescale the problem")
                 by_trial = list(zip(task.trials, results, strict=True))
                 cache.store((trial, task.replicates, rows) for trial, rows in by_trial)
@@ -98,12 +102,11 @@ class Runner:
         counts = [count for _, count in rounds]
         with one_thread(), self.listener.progress(sum(counts)) as advance:
             for trial, _ in rounds:  # the first call of a routine pays for loading it
-                time_fit(trial.scenario, Streams(trial.seed, 0))
+                time_fit(trial, 0)
             for replicate in range(max(counts)):
                 due = [index for index, count in enumerate(counts) if replicate < count]
                 for index in random.Random(replicate).sample(due, len(due)):
-                    trial = rounds[index][0]
-                    seconds[index].append(time_fit(trial.scenario, Streams(trial.seed, replicate)))
+                    seconds[index].append(time_fit(rounds[index][0], replicate))
                     advance(1)
         return list(map(np.array, seconds))
 
@@ -122,7 +125,7 @@ class Runner:
         seconds = START_SECONDS + work / (USUAL_SHARE_OF_PEAK * machine.operations_per_second())
         return Forecast(total, sum(map(len, finished.values())), workers, seconds, workers * needed)
 
-    def _stale(self, cached: Rows) -> list[Trial]:
+    def _stale(self, cached: Replicates) -> list[Trial]:
         """The trials of a user's code whose cached replicates cannot be trusted.
 
         A key covers the code, but not what it reads as it runs: a file, or a library that has been
@@ -172,7 +175,7 @@ def _corrections(trials: Sequence[Trial]) -> Callable[[Sequence[Trial]], float]:
     Of many trials with an iterative solver, only some are probed, and the rest take their mean.
     """
     rough = {trial: operations([trial]) for trial in trials}
-    iterative = [trial for trial in rough if not trial.scenario.estimator.is_least_squares]
+    iterative = [trial for trial in rough if trial.scenario.learner.cost != "known"]
     chosen = random.Random(0).sample(iterative, min(len(iterative), MOST_PROBES))
     real = {trial: measured_operations(trial) for trial in chosen}
     usual = sum(real.values()) / (sum(rough[trial] for trial in chosen) or 1.0)

@@ -11,8 +11,7 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.threads import one_thread
 from bagrisk.montecarlo.cost import operations
 from bagrisk.montecarlo.replicate import run_replicate
-from bagrisk.montecarlo.trial import Trial, by_population
-from bagrisk.populations.shared_columns import family_of
+from bagrisk.montecarlo.trial import Trial, by_sample
 
 # About a quarter of a second: long enough to hide a task's overhead, and little to lose.
 TASK_OPERATIONS = 1e10
@@ -35,7 +34,7 @@ def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[in
     """Tasks for the replicates that are not finished, the longest first."""
     families: dict[object, list[Trial]] = defaultdict(list)
     for trial in reps:
-        families[family_of(trial.scenario.population), trial.seed, trial.draws].append(trial)
+        families[trial.scenario.population.family, trial.seed, trial.draws].append(trial)
     tasks = [
         task
         for family in families.values()
@@ -49,7 +48,7 @@ def _batches(family: list[Trial]) -> Iterator[list[Trial]]:
     """Runs of neighbouring populations: sharing a draw is not worth a task that is slow to redo."""
     batch: list[Trial] = []
     cost = 0.0
-    for trials in by_population(family).values():
+    for trials in by_sample(family).values():
         own = operations(trials)
         if batch and cost + own > MOST_SHARED_OPERATIONS:
             yield batch

@@ -16,7 +16,7 @@ from bagrisk.fit.candidates import Candidate, Search
 from bagrisk.fit.selection import Score, Selection, fit_each
 from bagrisk.fit.validation import FOLDS, Validation
 from bagrisk.learners.left_out.regression import RegressionFit
-from bagrisk.tables.dataset import Rows
+from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.groups import Groups
 from bagrisk.tables.partitions import runs_in
 
@@ -29,7 +29,7 @@ def most_folds(times: Array) -> int:
 
 
 def validate_forward(
-    rows: Rows, search: Search, folds: int, advance: Callable[[float], None]
+    rows: Dataset, search: Search, folds: int, advance: Callable[[float], None]
 ) -> Validation:
     """The last `folds` runs give the headline."""
     assert rows.times is not None
@@ -39,6 +39,9 @@ def validate_forward(
     features, fits = _fit(rows, np.arange(len(y)), search, None)
     least_rows = int((run_of < FIRST_RUNS).sum())
     candidates = [c for c in fits if not search.is_automatic or c.theta * least_rows >= 1]
+
+    def calibrated(scores: Array, scored: Indices) -> Calibration | None:
+        return Calibration.learn(scores[scored], y[scored]) if rows.has_classes else None
 
     predicted = np.full((len(candidates), len(y)), np.nan)
     chosen, of_mean, of_last = np.full((3, len(y)), np.nan)
@@ -51,7 +54,7 @@ def validate_forward(
         if run >= FIRST_RUNS + CHOOSING_RUNS:
             scored = np.flatnonzero((run_of >= FIRST_RUNS) & (run_of < run))
             scores = predicted[_best(predicted[:, scored], y[scored])]
-            calibration = _calibration(rows, scores, scored)
+            calibration = calibrated(scores, scored)
             chosen[now] = calibration(scores[now]) if calibration else scores[now]
         advance(1 / (count - FIRST_RUNS))
 
@@ -67,7 +70,7 @@ def validate_forward(
     tested = np.flatnonzero(~np.isnan(chosen) & (folds > 0))
     return Validation(
         Selection(table, table[best], fit),
-        _calibration(rows, predicted[best], scored),
+        calibrated(predicted[best], scored),
         mean_score=units.mean_and_error((y - of_mean)[scored] ** 2),
         tested=tested,
         units=_renumbered(parts, tested),
@@ -78,7 +81,7 @@ def validate_forward(
 
 
 def _fit(
-    rows: Rows, chosen: Indices, search: Search, candidates: list[Candidate] | None
+    rows: Dataset, chosen: Indices, search: Search, candidates: list[Candidate] | None
 ) -> tuple[Array, dict[Candidate, tuple[Array, float]]]:
     """All the rows' features as the chosen rows encode them, and each candidate's fit to those."""
     features = rows.features(chosen)
@@ -86,13 +89,9 @@ def _fit(
 
 
 def _renumbered(parts: Groups, rows: Indices) -> Groups:
-    """Those of some rows, from 0 and still in order of time."""
+    """The parts of some rows, from 0 and still in order of time."""
     return Groups(np.unique(parts.labels[rows], return_inverse=True)[1])
 
 
 def _best(predicted: Array, observed: Array) -> int:
     return int(np.nan_to_num((predicted - observed) ** 2, nan=np.inf).mean(axis=1).argmin())
-
-
-def _calibration(rows: Rows, scores: Array, scored: Indices) -> Calibration | None:
-    return Calibration.learn(scores[scored], rows.response[scored]) if rows.has_classes else None

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from bagrisk.core.arrays import Array
 from bagrisk.fit.validation import Validation
-from bagrisk.tables.dataset import Rows
+from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.groups import Groups
 
 SKILL_LEVEL = 0.01
@@ -46,7 +46,7 @@ class Headline:
         return 1 - self.cv_error / self.mean_error if self.mean_error else math.nan
 
 
-def headline_of(validation: Validation, by_rows: Validation, rows: Rows, folds: int) -> Headline:
+def headline_of(validation: Validation, by_rows: Validation, rows: Dataset, folds: int) -> Headline:
     """`by_rows` is the same validation with single rows held out."""
     if not folds:
         return Headline(folds, *validation.mean_score)

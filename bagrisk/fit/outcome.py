@@ -17,7 +17,7 @@ from bagrisk.fit.saved_model import Model
 from bagrisk.fit.selection import Selection
 from bagrisk.fit.validation import FOLDS, Validation, cross_validate
 from bagrisk.results.csv_output import with_labels
-from bagrisk.tables.dataset import Rows
+from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.encoding import Encoding
 from bagrisk.tables.roles import ColumnFlags
 from bagrisk.tables.training_data import TrainingData
@@ -124,7 +124,7 @@ def _model(
             name: {"coefficient": next(of_classes), "share": float(share)}
             for name, share in zip(classes, shares, strict=True)
         }
-        categories[column] = {name: one for name, one in every.items() if one["share"] > 0}
+        categories[column] = {name: entry for name, entry in every.items() if entry["share"] > 0}
     chosen = _described(validation.selection.best.candidate)
     return Model(
         data.target,
@@ -144,7 +144,7 @@ def _model(
     )
 
 
-def _intervals(rows: Rows, validation: Validation, level: float) -> Intervals:
+def _intervals(rows: Dataset, validation: Validation, level: float) -> Intervals:
     """From the folds' residuals, or with no folds from the chosen candidate's own."""
     tested, residuals = validation.tested, validation.residuals
     if residuals.size == 0:

@@ -60,7 +60,7 @@ class Model:
     def table(self) -> pd.DataFrame:
         terms = [("(intercept)", self.intercept), *self.coefficients.items()]
         for column, classes in self.categories.items():
-            terms += [(f"{column}={name}", one["coefficient"]) for name, one in classes.items()]
+            terms += [(f"{column}={name}", entry["coefficient"]) for name, entry in classes.items()]
         return pd.DataFrame(terms, columns=["term", "coefficient"])
 
     def predict(self, values: Array) -> Array:
@@ -70,7 +70,7 @@ class Model:
         return self.calibration(scores) if self.calibration else scores
 
     def radii(self, predictions: Array, level: float | None = None) -> Array:
-        """Of the intervals at that level, by default the fit's own. NaN where there are none."""
+        """The intervals' radii at that level, by default the fit's. NaN where there are none."""
         if self.intervals is not None:
             return self.intervals.radii(predictions, level)
         if self.interval_radius is not None and level not in (None, DEFAULT_LEVEL):
@@ -81,7 +81,7 @@ class Model:
     def encoding(self) -> Encoding:
         medians = self.medians or [math.nan] * len(self.coefficients)
         shares = [
-            [one["share"] for one in classes.values()] for classes in self.categories.values()
+            [entry["share"] for entry in classes.values()] for classes in self.categories.values()
         ]
         return Encoding(np.array(medians), list(map(np.array, shares)))
 
@@ -127,7 +127,7 @@ def _checked_model(fields: dict[Any, Any]) -> Model:
     numbers += [model.intercept, model.interval_radius or 0.0, *model.coefficients.values()]
     numbers += [number for values in lists for number in values]
     for classes in model.categories.values():
-        numbers += [one[key] for one in classes.values() for key in ("coefficient", "share")]
+        numbers += [entry[key] for entry in classes.values() for key in ("coefficient", "share")]
     texts = [model.target, *model.identifiers, *model.target_classes, *model.na]
     is_whole = (
         all(isinstance(number, float) and math.isfinite(number) for number in numbers)

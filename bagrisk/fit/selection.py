@@ -114,7 +114,7 @@ class _Scorer:
         self.regression = self.on_columns(self.features)
 
     def score(self, candidates: list[Candidate]) -> dict[Candidate, Score]:
-        """Those on all rows share one decomposition, and those that subsample share their bags."""
+        """The candidates' scores. Plain fits share one decomposition, and subsamples their bags."""
         plain: list[Candidate] = []
         scores: dict[Candidate, Score] = {}
         nested: dict[tuple[float, int, float], list[Candidate]] = defaultdict(list)
@@ -178,9 +178,9 @@ class _Scorer:
             columns = np.sort(rng.permutation(d)[: max(1, round(share * d))])
             fits = self.on_columns(self.features[:, columns]).fit([draw], ridge)
             fits = [fit.on_all_columns(columns, d) for fit in fits]
-            totals = list(map(RegressionFit.plus, totals, fits)) if totals else fits
+            totals = list(map(RegressionFit.__add__, totals, fits)) if totals else fits
             members += 1
-        return [total.divided_by(members) for total in totals]
+        return [total * (1 / members) for total in totals]
 
     def _score_plain(self, candidates: list[Candidate]) -> dict[Candidate, Score]:
         ridges = [candidate.ridge for candidate in candidates]
@@ -206,7 +206,7 @@ class _Scorer:
             outside = (1 - candidate.theta) ** 2
             rescaled = float(np.mean(fit.residuals**2)) / outside if outside else math.nan
             error, se = self.groups.mean_and_error(fit.left_out_residuals**2)
-            scores[candidate] = score = Score(candidate, error, se, rescaled, fit.ignores_units)
+            scores[candidate] = score = Score(candidate, error, se, rescaled, not fit.feels_units)
             self.keeper.offer(
                 score, replace(fit, coefficients=fit.coefficients * self.factors + 0.0)
             )

@@ -15,7 +15,7 @@ from bagrisk.execution.workers import run_locally
 from bagrisk.fit.calibration import Calibration
 from bagrisk.fit.candidates import Search
 from bagrisk.fit.selection import Selection, choose
-from bagrisk.tables.dataset import Rows
+from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.groups import Groups
 
 FOLDS = 5
@@ -50,7 +50,7 @@ class Validation:
 class _Fold:
     """The choice without the `held` rows, which belong to one `repeat` of the folds."""
 
-    rows: Rows
+    rows: Dataset
     search: Search
     repeat: int
     held: Indices
@@ -82,7 +82,7 @@ class _Fold:
 
 
 def cross_validate(
-    rows: Rows,
+    rows: Dataset,
     search: Search,
     folds: int,
     jobs: int | None = None,
@@ -132,7 +132,7 @@ def cross_validate(
     )
 
 
-def _calibration(rows: Rows, selection: Selection) -> Calibration | None:
+def _calibration(rows: Dataset, selection: Selection) -> Calibration | None:
     """Leaving a row out moves the mean away from its class. That shift is taken off its score."""
     if not rows.has_classes:
         return None

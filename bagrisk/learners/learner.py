@@ -1,34 +1,110 @@
-"""What a member minimises, where that is not least squares with a ridge penalty."""
+"""What a learner must supply. Every default is the safe one, and each shortcut is opt-in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
 from bagrisk.core.arrays import Array
-from bagrisk.ensembles.bag import Member
+from bagrisk.ensembles.bag import Bag
+from bagrisk.learners.predictor import Linear, Predictor
+from bagrisk.linalg.design import Design
+
+OPERATIONS_PER_CALL = 2e7  # of a Python function that fits, in floating-point operations
 
 
-class Objective(ABC):
-    """It supplies its own solver, which need not be linear in y or blind to X's coordinates.
+class Workload(NamedTuple):
+    """So many `members`, each fitted to `rows` of the n rows and `columns` of the d columns."""
 
-    A subclass is a frozen dataclass, so that its fields enter the cache's keys.
+    n: int
+    d: int
+    rows: float
+    columns: float
+    members: int
+    responses: int
+    column_variance: float = 1.0
+
+
+@dataclass(frozen=True)
+class Learner(ABC):
+    """A way to fit one member. A field takes the setting of its name, and enters the cache's keys.
+
+    Attributes
+    ----------
+    is_linear : whether the fit is linear in y. With None, each replicate tests that.
+    ignores_rotations : whether a member is linear in x, and turns with the columns of X.
+    is_deterministic : whether members with the same bag are the same.
+    needs_labels : whether y must be ±1.
+    needs_minimiser : whether a problem without a unique solution has no fit.
+    batch : how many members are solved together, and so change each other's last digits.
+    cost : `known` if `operations` is right, `counted` if the solver counts its steps in
+        `work.py`, or else `timed`.
     """
 
-    @property
-    def has_intercept(self) -> bool:
-        return False
+    is_linear: ClassVar[bool | None] = None
+    ignores_rotations: ClassVar[bool] = False
+    is_deterministic: ClassVar[bool] = False
+    needs_minimiser: ClassVar[bool] = False
+    batch: ClassVar[int] = 1
+    cost: ClassVar[Literal["known", "counted", "timed"]] = "timed"
 
     @abstractmethod
-    def solve(
-        self,
-        features: Array,
-        responses: Array,
-        members: Iterable[Member],
-        ridge: float,
-        rng: Generator,
-    ) -> Iterator[Array]:
-        """Each member's coefficients, of shape (d, k), for X (n, d) and the k responses (n, k).
+    def fit(
+        self, design: Design, responses: Array, bags: Iterable[Bag], rng: Generator
+    ) -> Iterator[Predictor]:
+        """A member for each bag, fitted to X of shape (n, d) and each column of Y, (n, k)."""
 
-        An intercept is one more row, at the end. `rng` is for a solver that draws at random.
-        """
+    def fit_ensembles(
+        self, design: Design, responses: Array, bags: Iterable[Bag], sizes: Collection[int]
+    ) -> Mapping[int, Predictor] | None:
+        """For each size B, the mean of the first B members; or None, if there is no shortcut."""
+        return None
+
+    @property
+    def needs_labels(self) -> bool:
+        return False
+
+    @property
+    def is_robust(self) -> bool | None:
+        """Whether one row's noise has a bounded effect on the fit. None if that is not known."""
+        return None
+
+    def departures(self) -> dict[str, Any]:
+        """The settings in which it differs from least squares, which a theory must understand."""
+        return {"member": self}
+
+    def simplified(self) -> "Learner":
+        """The simplest learner that gives the same fit."""
+        return self
+
+    def operations(self, load: Workload) -> float:
+        """A rough count of the work. By default, a least-squares solve for each response."""
+        each = OPERATIONS_PER_CALL + 10 * load.n * load.d * min(load.n, load.d)
+        return load.members * load.responses * each
+
+    def peak_numbers(self, load: Workload) -> float:
+        """About how many numbers it holds at once, beyond X and its Gram matrix."""
+        return 5 * load.n * load.d + 16 * min(load.members, self.batch) * load.responses * (
+            load.n + load.d
+        )
+
+
+class MemberByMember(Learner):
+    """A learner that shares no work among its members. An empty bag predicts 0."""
+
+    @abstractmethod
+    def fit_member(self, x: Array, y: Array, weights: Array, rng: Generator) -> Predictor:
+        """One member, from x of shape (n, d), y of shape (n, k), and weights that may be 0."""
+
+    def fit(
+        self, design: Design, responses: Array, bags: Iterable[Bag], rng: Generator
+    ) -> Iterator[Predictor]:
+        for bag in bags:
+            x, y, weights = bag.view(design.matrix, responses)
+            if weights.any() and x.size:
+                yield self.fit_member(x, y, weights, rng).on_all_columns(bag, design.d)
+            else:
+                yield Linear(np.zeros((design.d, y.shape[1])))

@@ -14,11 +14,16 @@ USUAL_HUBER_CORNER = 1.345  # 95% as efficient as least squares under standard n
 class Loss(ABC):
     """A function ℓ(y, u) that is convex in u. Each method acts entry by entry."""
 
+    @property
+    def usual_gradient(self) -> float:
+        """About the most that |∂ℓ/∂u| comes to on a usual row."""
+        return 0.5
+
     @abstractmethod
     def value(self, y: Array, u: Array) -> Array: ...
 
     @abstractmethod
-    def pull(self, y: Array, u: Array) -> Array:
+    def negative_gradient(self, y: Array, u: Array) -> Array:
         """−∂ℓ/∂u."""
 
     @abstractmethod
@@ -32,11 +37,15 @@ class Huber(Loss):
 
     corner: float = USUAL_HUBER_CORNER
 
-    def value(self, y: Array, u: Array) -> Array:
-        pull = self.pull(y, u)
-        return pull * (y - u - pull / 2)
+    @property
+    def usual_gradient(self) -> float:
+        return self.corner
 
-    def pull(self, y: Array, u: Array) -> Array:
+    def value(self, y: Array, u: Array) -> Array:
+        clipped = self.negative_gradient(y, u)
+        return clipped * (y - u - clipped / 2)
+
+    def negative_gradient(self, y: Array, u: Array) -> Array:
         return np.clip(y - u, -self.corner, self.corner)
 
     def curvature(self, y: Array, u: Array) -> Array:
@@ -50,7 +59,7 @@ class Logistic(Loss):
     def value(self, y: Array, u: Array) -> Array:
         return np.logaddexp(0, -y * u)
 
-    def pull(self, y: Array, u: Array) -> Array:
+    def negative_gradient(self, y: Array, u: Array) -> Array:
         # NumPy's exp is several times as fast as SciPy's expit. The cap keeps it finite.
         return y / (1 + np.exp(np.minimum(y * u, 80)))
 

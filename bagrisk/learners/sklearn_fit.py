@@ -10,7 +10,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from bagrisk.core.arrays import Array
-from bagrisk.ensembles.user_sampling import checked_array
 
 if TYPE_CHECKING:
     from bagrisk.core.user_code import UserCode
@@ -60,12 +59,12 @@ def _weight_keywords(estimator: Any) -> list[str | None]:
 
 
 def _coefficients(code: "UserCode", estimator: Any, x: Array) -> Array:
-    """They are read from its predictions where `coef_` will not do."""
+    """The slopes and the intercept, read from predictions where `coef_` will not do."""
     score = getattr(estimator, "decision_function", None) or estimator.predict  # a classifier's
 
     def predict(rows: Array) -> Array:
         predictions = np.ravel(code.call(score, rows))
-        return checked_array(code, predictions, rows.shape[:1], "a prediction for each row")
+        return code.checked(predictions, rows.shape[:1], "a prediction for each row")
 
     d, probes = x.shape[1], x[:8]
     intercept, *expected = predict(np.vstack([np.zeros(d), probes]))

@@ -1,86 +1,59 @@
 """A user's own member: a function, or a linear scikit-learn estimator."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
 from bagrisk.core.arrays import Array
-from bagrisk.ensembles.bag import Member
-from bagrisk.ensembles.user_sampling import (
-    borrowed_global_generators,
-    checked_array,
-    seed_global_generators,
-)
-from bagrisk.learners.learner import Objective
-
-if TYPE_CHECKING:
-    from bagrisk.core.user_code import UserCode
+from bagrisk.core.streams import borrowed_global_generators, seed_global_generators
+from bagrisk.core.user_code import UserCode
+from bagrisk.learners.learner import MemberByMember
+from bagrisk.learners.predictor import Linear, Predictor
 
 REPEATS_TO = 1e-7  # relative; threads may change a solver's last digits
-_REPEATABLE: set["UserCode"] = set()  # what this process has checked
+_REPEATABLE: set[UserCode] = set()  # what this process has checked
 
 
 @dataclass(frozen=True)
-class UserMember(Objective):
+class UserLearner(MemberByMember):
     """`function(X, y, weights)` gives d coefficients. It may also take `ridge` and `rng`.
 
-    An estimator is cloned, and fitted to the rows of positive weight. An empty bag gives 0.
+    An estimator is cloned, and fitted to the rows of positive weight.
     """
 
-    code: "UserCode"
+    code: UserCode
+    ridge: float = 0.0
 
     def __post_init__(self) -> None:
         if isinstance(self.code.thing, type):
             raise self.code.error("a member is a function or an estimator, and this is a class")
 
-    @property
-    def has_intercept(self) -> bool:
-        return hasattr(self.code.thing, "fit")
+    def fit_member(self, x: Array, y: Array, weights: Array, rng: Generator) -> Predictor:
+        seed = int(rng.integers(2**31))  # one for all responses, so that they share any draws
+        with borrowed_global_generators():
+            if self.code not in _REPEATABLE:
+                self._check_repeatable(x, y, weights, seed)
+            fits = np.column_stack([self._fit(x, column, weights, seed) for column in y.T])
+        return Linear(fits[:-1], fits[-1])
 
-    def solve(
-        self,
-        features: Array,
-        responses: Array,
-        members: Iterable[Member],
-        ridge: float,
-        rng: Generator,
-    ) -> Iterator[Array]:
-        for member in members:
-            x, ys, weights = member.view(features, responses)
-            d, taken = features.shape[1], x.shape[1]
-            if not (weights.any() and taken):
-                yield np.zeros((d + self.has_intercept, ys.shape[1]))
-                continue
-            # A member that draws at random makes the same draw for every response.
-            seed = int(rng.integers(2**31))
-            with borrowed_global_generators():
-                if self.code not in _REPEATABLE:
-                    self._check_repeatable(x, ys, weights, ridge, seed)
-                fits = np.column_stack([self._fit(x, y, weights, ridge, seed) for y in ys.T])
-            yield np.vstack([member.expanded(fits[:taken], d), fits[taken:]])
-
-    def _fit(self, x: Array, y: Array, weights: Array, ridge: float, seed: int) -> Array:
+    def _fit(self, x: Array, y: Array, weights: Array, seed: int) -> Array:
+        """The d coefficients, and then the intercept."""
         seed_global_generators(seed)
-        if self.has_intercept:
+        if hasattr(self.code.thing, "fit"):
             from bagrisk.learners.sklearn_fit import fit_estimator  # an optional dependency
 
             return fit_estimator(self.code, x, y, weights, seed)
-        taken: dict[str, object] = {"ridge": ridge} if "ridge" in self.code.parameters else {}
-        if "rng" in self.code.parameters:
-            taken["rng"] = np.random.default_rng(seed)
+        offered = {"ridge": self.ridge, "rng": np.random.default_rng(seed)}
+        taken = {name: value for name, value in offered.items() if name in self.code.parameters}
         # It gets copies, which it may overwrite.
         result = self.code.call(self.code.thing, x.copy(), y.copy(), weights.copy(), **taken)
-        return checked_array(self.code, result, x.shape[1:], f"d = {x.shape[1]} coefficients")
+        return np.r_[self.code.checked(result, x.shape[1:], f"d = {x.shape[1]} coefficients"), 0]
 
-    def _check_repeatable(
-        self, x: Array, ys: Array, weights: Array, ridge: float, seed: int
-    ) -> None:
+    def _check_repeatable(self, x: Array, y: Array, weights: Array, seed: int) -> None:
         """A copy must give the same fit twice, with another in between."""
-        twin = UserMember(self.code.fresh_copy())
-        first, _, again = (twin._fit(x, ys[:, k], weights, ridge, seed) for k in (0, -1, 0))
+        twin = replace(self, code=self.code.fresh_copy())
+        first, _, again = (twin._fit(x, y[:, k], weights, seed) for k in (0, -1, 0))
         if np.abs(first - again).max() > REPEATS_TO * np.abs(first).max():
             raise self.code.error(
                 "it gives another fit when it is called again on the same data, so no result "

@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from bagrisk.limits.few_columns import FEW_COLUMNS, is_on_few_columns, signal_columns
+from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.theory import Limit
-from bagrisk.scenario import Scenario
 
 NOT_NORMAL = (
     "there is no theory of adversarial_risk for a signal on few columns with {} entries, "
@@ -13,15 +13,15 @@ NOT_NORMAL = (
 )
 
 
-def with_adversarial_risk(limit: Limit, scenario: Scenario) -> Limit:
-    """It adds risk + δ² norm2 + 2δ √(2/π) √(norm2 (σ² + risk)), or the reason not to."""
+def with_adversarial_risk(limit: Limit, scenario: LinearScenario) -> Limit:
+    """The limit with risk + δ² norm2 + 2δ √(2/π) √(norm2 (σ² + risk)), or the reason for none."""
     risk, norm2, delta = limit.metrics["risk"], limit.metrics["norm2"], scenario.delta
     if delta == 0:
         value = risk
     elif math.inf in (risk, norm2):
         value = math.inf
     elif _residual_is_normal(scenario, risk):
-        mean_residual = math.sqrt(2 / math.pi * max(scenario.sigma**2 + risk, 0.0))
+        mean_residual = math.sqrt(2 / math.pi * max(scenario.population.sigma**2 + risk, 0.0))
         value = risk + delta**2 * norm2 + 2 * delta * math.sqrt(max(norm2, 0.0)) * mean_residual
     else:
         reason = NOT_NORMAL.format(scenario.population.entries)
@@ -29,10 +29,10 @@ def with_adversarial_risk(limit: Limit, scenario: Scenario) -> Limit:
     return replace(limit, metrics=limit.metrics | {"adversarial_risk": value})
 
 
-def _residual_is_normal(scenario: Scenario, risk: float) -> bool:
-    """Its excess kurtosis goes as the squared share of the risk in it, over the columns."""
+def _residual_is_normal(scenario: LinearScenario, risk: float) -> bool:
+    """The residual's excess kurtosis goes as the risk's squared share in it, over the columns."""
     population = scenario.population
     if population.entries == "gaussian" or risk == 0 or not is_on_few_columns(population):
         return True
-    share = risk / (scenario.sigma**2 + risk)
+    share = risk / (scenario.population.sigma**2 + risk)
     return signal_columns(population) >= FEW_COLUMNS * share**2

@@ -4,7 +4,8 @@ A member's resolvent is G = S(SᵀΣS + κ)⁻¹Sᵀ, and the fixed point is E[h
 keeps a share a of each eigenvector, so two different members have the terms of the linear model at
 that a. A member paired with itself has, for its mean square A and its N,
 
-    missed = Σ s t (1 − 2a + A)      recovered = Σ s N      load = γ⟨A⟩      inflation = γ⟨N/t⟩
+    squared_bias = Σ s t (1 − 2a + A)      signal_norm2 = Σ s N
+    df2          = γ⟨A⟩                    noise_norm2  = γ⟨N/t⟩
 
 This file has the closed forms. `masks.py` has the case that has none.
 """
@@ -16,54 +17,51 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from bagrisk.ensembles.column_samplings import DENSE
 from bagrisk.limits.fixed_point import FixedPoint, filled_mass, log_root, solve_fixed_point
 from bagrisk.limits.linear import LinearTheory, linear_limit, shrinking_terms
+from bagrisk.limits.linear_model import OWN_COLUMNS, LinearScenario
 from bagrisk.limits.masks import bytes_for_masks, limit_over_masks, rank_over_masks
 from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
 from bagrisk.limits.spectrum import Spectrum, spectrum_of
 from bagrisk.limits.theory import Limit, quotient
 from bagrisk.populations.signals import GivenSignal
-from bagrisk.scenario import Scenario
 
 
 class ColumnTheory(LinearTheory):
     name = "members with their own columns"
-    understands = LinearTheory.understands | {"column_share", "column_sampling"}
+    understands = LinearTheory.understands | OWN_COLUMNS
 
-    def limit(self, scenario: Scenario) -> Limit:
+    def limit(self, scenario: LinearScenario) -> Limit:
         return self.sharper_limit(scenario, {})
 
-    def sharper_limit(self, scenario: Scenario, accuracy: Mapping[str, float]) -> Limit:
-        if not scenario.estimator.takes_columns:
+    def sharper_limit(self, scenario: LinearScenario, accuracy: Mapping[str, float]) -> Limit:
+        if not scenario.ensemble.has_own_columns:  # a rotation of all the columns
             return linear_limit(scenario)
-        if scenario.estimator.column_share == 0:  # it rounds to no column, so every member is 0
-            return linear_limit(
-                replace(scenario, estimator=replace(scenario.estimator, ridge=math.inf))
-            )
+        if scenario.ensemble.column_share == 0:  # it rounds to no column, so every member is 0
+            return linear_limit(scenario.moved("ridge", math.inf))
         form = _form(scenario)
         if form == "masks":
             return limit_over_masks(scenario, accuracy)
         return _diagonal_limit(scenario) if form == "diagonal" else _dense_limit(scenario, form)
 
-    def is_slow(self, scenario: Scenario) -> bool:
-        return scenario.estimator.takes_columns and _form(scenario) == "masks"
+    def is_slow(self, scenario: LinearScenario) -> bool:
+        return scenario.ensemble.has_own_columns and _form(scenario) == "masks"
 
-    def peak_bytes(self, scenario: Scenario) -> float:
+    def peak_bytes(self, scenario: LinearScenario) -> float:
         return bytes_for_masks(scenario) if self.is_slow(scenario) else super().peak_bytes(scenario)
 
-    def threshold_theta(self, scenario: Scenario) -> float:
-        rank, share = super().threshold_theta(scenario), scenario.estimator.column_share
+    def threshold_theta(self, scenario: LinearScenario) -> float:
+        rank, share = super().threshold_theta(scenario), scenario.ensemble.column_share
         form = _form(scenario)
         if form == "masks" and share < 1:
             return rank_over_masks(scenario)
         return share * rank if form == "diagonal" else min(share * scenario.population.gamma, rank)
 
 
-def _form(scenario: Scenario) -> str:
+def _form(scenario: LinearScenario) -> str:
     """`diagonal` or `masks` for a subsample, or the name of the dense sketch whose form holds."""
-    population, sampling = scenario.population, scenario.estimator.column_sampling
-    if sampling in DENSE:
+    population, sampling = scenario.population, scenario.ensemble.column_sampling
+    if sampling in ("orthogonal", "gaussian"):
         return sampling
     if population.covariance.rotation is not None:
         # In a random basis any columns are a random subspace, unless β is tied to the columns.
@@ -71,21 +69,23 @@ def _form(scenario: Scenario) -> str:
     return "diagonal" if population.covariance.is_diagonal else "masks"
 
 
-def _diagonal_limit(scenario: Scenario) -> Limit:
+def _diagonal_limit(scenario: LinearScenario) -> Limit:
     """A member has each eigenvector with probability α, and then keeps t/(t + κ) of it."""
-    spectrum, estimator = spectrum_of(scenario.population), scenario.estimator
-    law, share = estimator.sampling.law(), estimator.column_share
+    spectrum, ensemble = spectrum_of(scenario.population), scenario.ensemble
+    law, share = ensemble.sampling.law(), ensemble.column_share
     taken = replace(spectrum, counts=share * spectrum.counts, energy=share * spectrum.energy)
-    point = solve_fixed_point(taken, law, estimator.ridge)
+    point = solve_fixed_point(taken, law, scenario.learner.ridge)
     same = shrinking_terms(scenario, taken, point.kept, point.lost)
-    left_out = (1 - share) * scenario.r**2 * float(spectrum.energy @ spectrum.eigenvalues)
-    same = replace(same, missed=same.missed + left_out)
+    left_out = (
+        (1 - share) * scenario.population.r**2 * float(spectrum.energy @ spectrum.eigenvalues)
+    )
+    same = replace(same, squared_bias=same.squared_bias + left_out)
     kept, lost = share * point.kept, (1 - share) + share * point.lost
     different = shrinking_terms(scenario, spectrum, kept, lost)
     return ensemble_limit(scenario, row_terms(law, point), same, different)
 
 
-def _dense_limit(scenario: Scenario, sketch: str) -> Limit:
+def _dense_limit(scenario: LinearScenario, sketch: str) -> Limit:
     """A member keeps a = t/(t + μ), where the sketch has raised the penalty from κ to μ.
 
     With the gap α − ⟨a⟩, the Gaussian sketch has κ = μ · gap and the orthogonal one
@@ -95,34 +95,36 @@ def _dense_limit(scenario: Scenario, sketch: str) -> Limit:
 
     The means include the directions with t = 0, which a dense sketch mixes in.
     """
-    spectrum, estimator = spectrum_of(scenario.population), scenario.estimator
-    gamma, share, law = scenario.population.gamma, estimator.column_share, estimator.sampling.law()
+    spectrum, ensemble = spectrum_of(scenario.population), scenario.ensemble
+    gamma, share, law = scenario.population.gamma, ensemble.column_share, ensemble.sampling.law()
     point, log_mu, gap = _solve_dense(scenario, spectrum, sketch)
     log_odds = np.log(spectrum.eigenvalues) - log_mu
     kept, lost = expit(log_odds), expit(-log_odds)
     different = shrinking_terms(scenario, spectrum, kept, lost)
 
-    spread, null = different.spare / gamma, max(1 - spectrum.rank / gamma, 0.0)
-    room = gap * (1 - share + gap) / (1 - share) if sketch == "orthogonal" else gap
-    leak = spread / (spread + room) if spread else 0.0
-    growth = 1 + quotient(null + float(spectrum.counts @ lost**2) / gamma, spread + room)
-    half_fitted = scenario.r**2 * float(spectrum.energy @ (spectrum.eigenvalues * kept * lost))
+    spread, null = different.df_gap / gamma, max(1 - spectrum.rank / gamma, 0.0)
+    gap_term = gap * (1 - share + gap) / (1 - share) if sketch == "orthogonal" else gap
+    spread_share = spread / (spread + gap_term) if spread else 0.0
+    norm_factor = 1 + quotient(null + float(spectrum.counts @ lost**2) / gamma, spread + gap_term)
+    half_fitted = scenario.population.r**2 * float(
+        spectrum.energy @ (spectrum.eigenvalues * kept * lost)
+    )
     same = PairTerms(
-        missed=different.missed + leak * half_fitted,
-        recovered=growth * different.recovered if different.recovered else 0.0,
-        load=different.load + leak * different.spare,
-        inflation=growth * different.inflation,
-        spare=different.spare * room / (spread + room) if spread else 0.0,
+        squared_bias=different.squared_bias + spread_share * half_fitted,
+        signal_norm2=norm_factor * different.signal_norm2 if different.signal_norm2 else 0.0,
+        df2=different.df2 + spread_share * different.df_gap,
+        noise_norm2=norm_factor * different.noise_norm2,
+        df_gap=different.df_gap * gap_term / (spread + gap_term) if spread else 0.0,
     )
     return ensemble_limit(scenario, row_terms(law, point), same, different)
 
 
 def _solve_dense(
-    scenario: Scenario, spectrum: Spectrum, sketch: str
+    scenario: LinearScenario, spectrum: Spectrum, sketch: str
 ) -> tuple[FixedPoint, float, float]:
     """The rows' fixed point, log μ, and the gap."""
-    gamma, share = scenario.population.gamma, scenario.estimator.column_share
-    law, ridge = scenario.estimator.sampling.law(), scenario.estimator.ridge
+    gamma, share = scenario.population.gamma, scenario.ensemble.column_share
+    law, ridge = scenario.ensemble.sampling.law(), scenario.learner.ridge
     log_t = np.log(spectrum.eigenvalues)
 
     def gap_at(log_mu: float) -> float:

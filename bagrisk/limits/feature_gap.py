@@ -17,15 +17,16 @@ import numpy as np
 from numpy.polynomial import hermite_e
 
 from bagrisk.core.arrays import Array
+from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.mixture import mixture_of
 from bagrisk.populations.activations import Activation
-from bagrisk.scenario import Population, Scenario
+from bagrisk.populations.linear_model import LinearModel
 
 LARGEST_GAP = 0.25
 WIDEST_THAT_MATTERS = 6  # features per row; a wider fit is already close to its kernel's
 
 
-def feature_gap(scenario: Scenario) -> float:
+def feature_gap(scenario: LinearScenario) -> float:
     """The gap as a share of the risk. It is 0 without true non-linear features."""
     population, features = scenario.population, scenario.population.features
     if features is None or features.surrogate or features.activation.degree == 1:
@@ -33,21 +34,21 @@ def feature_gap(scenario: Scenario) -> float:
     mixture, coordinates = mixture_of(population), effective_coordinates(population)
     variances = np.vstack([mixture.train.variances, mixture.test.variances]) @ mixture.columns
     elasticity = _elasticity(features.activation, np.sqrt(variances))
-    draws = scenario.estimator.bags if features.feature_draw == "independent" else 1
+    draws = scenario.ensemble.bags if features.feature_draw == "independent" else 1
     learnt = min(draws * features.width, WIDEST_THAT_MATTERS) * population.n
     return 2 * learnt / coordinates**2 + elasticity**5 / (9 * coordinates)
 
 
-def unfitted_mean(scenario: Scenario) -> float:
+def unfitted_mean(scenario: LinearScenario) -> float:
     """The part of the features' mean that does not yet act as a term in 1/n, as an error.
 
     A mean μ, as relu has, gives a bag one eigenvalue s = θαmμ² that grows with the width. Fitting
     along it adds up to Var(y)/n · (s/(s + λ))². While s is below λ that does not fall with n, and
     looks like a shift of the limit. This returns what it lacks of Var(y)/n.
     """
-    population, estimator = scenario.population, scenario.estimator
+    population, ensemble, ridge = scenario.population, scenario.ensemble, scenario.value("ridge")
     features = population.features
-    if features is None or features.surrogate or estimator.ridge == 0:
+    if features is None or features.surrogate or ridge == 0:
         return 0.0
     mixture = mixture_of(population)
     deviations = np.sqrt(mixture.train.variances @ mixture.columns)
@@ -55,12 +56,12 @@ def unfitted_mean(scenario: Scenario) -> float:
     means = features.activation(np.outer(deviations, nodes)) @ masses / masses.sum()
     if (square := float(np.mean(means**2))) < 1e-20:  # an odd activation
         return 0.0
-    spike = estimator.theta * estimator.column_share * features.width * population.n * square
-    fitted = spike / (spike + estimator.ridge)
-    return scenario.response_variance / population.n * (1 - fitted**2)
+    spike = ensemble.theta * ensemble.column_share * features.width * population.n * square
+    fitted = spike / (spike + ridge)
+    return scenario.population.response_variance / population.n * (1 - fitted**2)
 
 
-def why_features_miss_limit(scenario: Scenario) -> str:
+def why_features_miss_limit(scenario: LinearScenario) -> str:
     """The reason to give no limit for these features; empty if it can be given."""
     if feature_gap(scenario) <= LARGEST_GAP:
         return ""
@@ -72,7 +73,7 @@ def why_features_miss_limit(scenario: Scenario) -> str:
     )
 
 
-def effective_coordinates(population: Population) -> float:
+def effective_coordinates(population: LinearModel) -> float:
     """d_eff, for the class that has the fewest."""
     return mixture_of(population).effective_coordinates * population.n
 

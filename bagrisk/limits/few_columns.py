@@ -7,14 +7,14 @@ import numpy as np
 
 from bagrisk.core.arrays import Array
 from bagrisk.limits.spectrum import spectrum_of
+from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.signals import BlockSignal, GivenSignal
-from bagrisk.scenario import Population
 
 FEW_COLUMNS, FEW_SHARE = 50, 0.1
 TOO_FEW_TO_SUM = 8  # entries that are not Gaussian, for a normal score
 
 
-def is_on_few_columns(population: Population) -> bool:
+def is_on_few_columns(population: LinearModel) -> bool:
     """A signal that names its columns is on few if they number under 50, whatever their share.
 
     One that spreads over more of them as d grows must also have under a tenth of them.
@@ -28,7 +28,7 @@ def is_on_few_columns(population: Population) -> bool:
 
 
 @lru_cache(maxsize=8)
-def signal_columns(population: Population) -> float:
+def signal_columns(population: LinearModel) -> float:
     """The effective number (Σ s)²/Σ s² of directions, where each carries s of βᵀΣβ.
 
     Given coefficients may be spread over the eigenvectors and still sit on few of the independent

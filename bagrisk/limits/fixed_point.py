@@ -31,7 +31,7 @@ class FixedPoint:
 
     effective_ridge: float  # κ
     leverage: Array  # h, for each positive weight
-    slack: Array  # p = 1 − h
+    residual_factor: Array  # p = 1 − h
     kept: Array  # t/(t + κ), for each eigenvalue
     lost: Array  # κ/(t + κ)
 

@@ -13,14 +13,13 @@ from functools import lru_cache
 import numpy as np
 
 from bagrisk.core.arrays import Array, Indices
-from bagrisk.ensembles.column_samplings import subsample
 from bagrisk.limits.fixed_point import FixedPoint, solve_fixed_point
+from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
 from bagrisk.limits.spectrum import Spectrum
 from bagrisk.limits.theory import Limit
 from bagrisk.populations.covariances import Autoregressive, Covariance
 from bagrisk.populations.signals import RANDOM_SIGNAL, Signal
-from bagrisk.scenario import Scenario
 
 USUAL_ACCURACY = {"risk": 0.003}
 LEAST_MASKS, MOST_MASKS, MOST_BYTES = 16, 4096, 1e9
@@ -29,7 +28,7 @@ FIRST_COLUMNS = 12_800  # over all the first masks: a larger matrix averages its
 AR1_COLUMNS, MOST_AR1_COLUMNS = 400, 1200
 
 
-def limit_over_masks(scenario: Scenario, accuracy: Mapping[str, float]) -> Limit:
+def limit_over_masks(scenario: LinearScenario, accuracy: Mapping[str, float]) -> Limit:
     """The limit, with the standard error that the masks leave in each metric.
 
     `accuracy` gives the largest error, as a share of the value, for further metrics or the risk.
@@ -47,36 +46,34 @@ def limit_over_masks(scenario: Scenario, accuracy: Mapping[str, float]) -> Limit
         count = min(count * 2 ** math.ceil(2 * math.log2(excess)), masks.most_count)
 
 
-def rank_over_masks(scenario: Scenario) -> float:
+def rank_over_masks(scenario: LinearScenario) -> float:
     """The mean number of directions that a member has, divided by n."""
     masks = _masks_of(scenario)
     return _pooled_spectrum(scenario, masks, masks.first_count).rank
 
 
-def bytes_for_masks(scenario: Scenario) -> float:
+def bytes_for_masks(scenario: LinearScenario) -> float:
     """Σ with about fifteen matrices of its size, and three of each of the first masks' own."""
     d, size = _columns(scenario)
     return 8.0 * (16 * d**2 + 3 * LEAST_MASKS * size**2)
 
 
-def _limit(scenario: Scenario, masks: "_Masks", count: int) -> Limit:
-    law = scenario.estimator.sampling.law()
-    point = solve_fixed_point(
-        _pooled_spectrum(scenario, masks, count), law, scenario.estimator.ridge
-    )
+def _limit(scenario: LinearScenario, masks: "_Masks", count: int) -> Limit:
+    law = scenario.ensemble.sampling.law()
+    point = solve_fixed_point(_pooled_spectrum(scenario, masks, count), law, scenario.learner.ridge)
     rows = row_terms(law, point)
     # From unit signals and means over the d columns, to r and to sums over n.
-    share = scenario.population.gamma * scenario.estimator.column_share / masks.share
-    units = np.array([scenario.r**2, scenario.r**2, share, share, share])
+    share = scenario.population.gamma * scenario.ensemble.column_share / masks.share
+    units = np.array([scenario.population.r**2, scenario.population.r**2, share, share, share])
     same = units * masks.same_terms(count, point)
-    has_pairs = scenario.estimator.bags > 1
+    has_pairs = scenario.ensemble.bags > 1
     different = units * masks.different_terms(count, point.effective_ridge) if has_pairs else same
     means = np.array([same.mean(axis=0), different.mean(axis=0)])
 
     def limit_at(terms: Array) -> Limit:
         return ensemble_limit(scenario, rows, *(PairTerms(*row) for row in terms.tolist()))
 
-    # The delta method: how far each mask moves the metrics, when it pulls the means a little.
+    # The delta method: how far each mask moves the metrics, when it shifts the means a little.
     limit, step = limit_at(means), 1e-4
     moved = [
         limit_at(means + step * (np.array(own) - means)).metrics
@@ -90,37 +87,37 @@ def _limit(scenario: Scenario, masks: "_Masks", count: int) -> Limit:
     return replace(limit, errors=errors)
 
 
-def _pooled_spectrum(scenario: Scenario, masks: "_Masks", count: int) -> Spectrum:
+def _pooled_spectrum(scenario: LinearScenario, masks: "_Masks", count: int) -> Spectrum:
     """All the masks' eigenvalues, weighted so that a member has αγn columns in all."""
     values = np.concatenate([mask.eigenvalues for mask in masks.first(count)])
-    columns = scenario.population.gamma * scenario.estimator.column_share
+    columns = scenario.population.gamma * scenario.ensemble.column_share
     weights = np.full(len(values), columns / (masks.size * count))
     return Spectrum(values, weights, np.zeros(len(values)))
 
 
-def _masks_of(scenario: Scenario) -> "_Masks":
+def _masks_of(scenario: LinearScenario) -> "_Masks":
     population = scenario.population
     return _cached_masks(population.covariance, population.signal, *_columns(scenario))
 
 
-def _columns(scenario: Scenario) -> tuple[int, int]:
+def _columns(scenario: LinearScenario) -> tuple[int, int]:
     """The d at which the mean is taken, and the columns in a mask."""
     population = scenario.population
     covariance, d = population.covariance, population.d
     if isinstance(covariance, Autoregressive) and population.signal == RANDOM_SIGNAL:
         reach = math.ceil(0.4 / (1 - abs(covariance.correlation)) - 1e-9)
         d = min(max(AR1_COLUMNS, 100 * reach), MOST_AR1_COLUMNS)
-    return d, max(1, round(scenario.estimator.column_share * d))
+    return d, max(1, round(scenario.ensemble.column_share * d))
 
 
 @dataclass(frozen=True, eq=False)
 class _Mask:
-    """Σ on the `columns` is V diag(e) Vᵀ, without the e that are 0. `pull` is (VᵀSᵀΣβ)²."""
+    """Σ on the `columns` is V diag(e) Vᵀ, for e > 0. The `cross_moments` are (VᵀSᵀΣβ)²."""
 
     columns: Indices
     eigenvalues: Array
     vectors: Array
-    pull: Array
+    cross_moments: Array
 
 
 class _Masks:
@@ -136,7 +133,7 @@ class _Masks:
         self.signals = (
             np.eye(d) / math.sqrt(d) if coordinates is None else basis @ coordinates[:, None]
         )
-        self.pulled = self.matrix @ self.signals  # ΣC
+        self.covariances = self.matrix @ self.signals  # ΣC
         self.rounding = d * np.finfo(float).eps * values.max()
         self.first_count = max(LEAST_MASKS, min(FIRST_COLUMNS // d, 128))
         self.most_count = max(self.first_count, min(MOST_MASKS, int(MOST_BYTES / 16 / size**2)))
@@ -145,29 +142,31 @@ class _Masks:
 
     def first(self, count: int) -> list[_Mask]:
         while len(self._masks) < count:
-            columns = subsample(self._rng, self.d, self.share)
+            columns = np.sort(self._rng.permutation(self.d)[: self.size])
             values, vectors = np.linalg.eigh(self.matrix[np.ix_(columns, columns)])
             values, vectors = values[values > self.rounding], vectors[:, values > self.rounding]
-            pull = ((vectors.T @ self.pulled[columns]) ** 2).sum(axis=1)
-            self._masks.append(_Mask(columns, values, vectors, pull))
+            cross_moments = ((vectors.T @ self.covariances[columns]) ** 2).sum(axis=1)
+            self._masks.append(_Mask(columns, values, vectors, cross_moments))
         return self._masks[:count]
 
     def same_terms(self, count: int, point: FixedPoint) -> Array:
         """A row of `PairTerms` for each mask paired with itself, with d in place of n."""
-        masks, power = self.first(count), float(np.vdot(self.signals, self.pulled))
+        masks, power = self.first(count), float(np.vdot(self.signals, self.covariances))
         ends = np.cumsum([len(mask.eigenvalues) for mask in masks])[:-1]
         rows = []
         for mask, kept, lost in zip(
             masks, np.split(point.kept, ends), np.split(point.lost, ends), strict=True
         ):
-            e, explained = mask.eigenvalues, mask.pull / mask.eigenvalues
+            e, explained = mask.eigenvalues, mask.cross_moments / mask.eigenvalues
             unseen = power - explained.sum()  # what even a perfect fit on these columns misses
             terms = PairTerms(
-                missed=float((unseen if unseen > 1e-10 * power else 0.0) + explained @ lost**2),
-                recovered=float(explained @ (kept**2 / e)),
-                load=float(kept @ kept) / self.d,
-                inflation=float(kept @ (kept / e)) / self.d,
-                spare=float(kept @ lost) / self.d,
+                squared_bias=float(
+                    (unseen if unseen > 1e-10 * power else 0.0) + explained @ lost**2
+                ),
+                signal_norm2=float(explained @ (kept**2 / e)),
+                df2=float(kept @ kept) / self.d,
+                noise_norm2=float(kept @ (kept / e)) / self.d,
+                df_gap=float(kept @ lost) / self.d,
             )
             rows.append(list(vars(terms).values()))
         return np.array(rows)
@@ -198,9 +197,14 @@ class _Masks:
         error = self.matrix @ (self.signals - estimate)  # Σ(I − ḠΣ)C
         spread = self.matrix @ fitted / self.d
         # Each term is a constant plus the inner product of G with one of these.
-        partners = [-error @ self.pulled.T, estimate @ self.pulled.T, spread, fitted / self.d]
+        partners = [
+            -error @ self.covariances.T,
+            estimate @ self.covariances.T,
+            spread,
+            fitted / self.d,
+        ]
         stacked = np.column_stack(
-            [one.ravel() for one in (*partners, self.matrix / self.d - spread)]
+            [partner.ravel() for partner in (*partners, self.matrix / self.d - spread)]
         )
         with_mean = np.array([values @ stacked.take(places, 0) for places, values in resolvents])
         with_mean[:, 0] += np.vdot(self.signals, error)

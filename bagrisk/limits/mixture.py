@@ -8,7 +8,7 @@ import numpy as np
 from bagrisk.core.arrays import Array
 from bagrisk.populations.activations import Activation
 from bagrisk.populations.covariances import Blocks
-from bagrisk.scenario import Population
+from bagrisk.populations.linear_model import LinearModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Mixture:
 
 
 @lru_cache(maxsize=8)
-def mixture_of(population: Population) -> Mixture:
+def mixture_of(population: LinearModel) -> Mixture:
     """A plain covariance is one class: W is isotropic, so only the eigenvalues matter."""
     features, train, test = population.features, population.profile, population.test_profile
     if train is not None and test is not None:

@@ -8,7 +8,7 @@ Mead's method, in turn with scans of each. Ties are broken by rule.
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 
@@ -19,7 +19,7 @@ from scipy.optimize import minimize, minimize_scalar
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError
-from bagrisk.limits.theories import limit_of, theory_of, why_undefined
+from bagrisk.limits.theories import theory_of
 from bagrisk.limits.tunable import TUNABLES, Penalty, Tunable
 from bagrisk.scenario import Scenario
 
@@ -44,6 +44,11 @@ USUAL, FOR_SLOW_THEORY, FOR_FORMULA = Effort(1e-11, 2), Effort(1e-7, 1), Effort(
 
 def tuned(scenario: Scenario, names: Collection[str], formula: Risk | None = None) -> Scenario:
     """The scenario with the named settings at their best, by the `formula` or else our theory."""
+    best = _tuned(scenario, names, formula)
+    return replace(best, learner=best.learner.simplified())
+
+
+def _tuned(scenario: Scenario, names: Collection[str], formula: Risk | None) -> Scenario:
     free = [setting for setting in TUNABLES if setting.name in names]
     if not free:
         return scenario
@@ -51,15 +56,18 @@ def tuned(scenario: Scenario, names: Collection[str], formula: Risk | None = Non
         return _Search(formula, FOR_FORMULA).best(scenario, free)
     theory = theory_of(scenario)
     if {"theta", "ridge"} <= {*names} and theory.largest_theta_is_best(scenario):
-        (theta,) = (setting for setting in free if setting.name == "theta")
-        return tuned(theta.moved(scenario, theta.ends(scenario)[0]), {*names} - {"theta"})
+        largest = scenario.moved("theta", scenario.ensemble.sampling.largest_theta)
+        return tuned(largest, {*names} - {"theta"})
     effort = FOR_SLOW_THEORY if theory.is_slow(scenario) else USUAL
     return _Search(_limiting_risk, effort).best(scenario, free)
 
 
 def _limiting_risk(scenario: Scenario) -> float:
     try:
-        return math.inf if why_undefined(scenario) else limit_of(scenario).metrics["risk"]
+        theory = theory_of(scenario)
+        return (
+            math.inf if theory.why_undefined(scenario) else theory.limit(scenario).metrics["risk"]
+        )
     except RunError:  # the equations fail only at the threshold with a tiny penalty: the spike
         return math.inf
 
@@ -76,7 +84,7 @@ class _Search:
         # Each setting is tried at the end that a tie goes to, with the others free to follow.
         for setting in list(free):
             others = [other for other in free if other is not setting]
-            at_end = self._descended(setting.moved(best, setting.ends(best)[0]), others)
+            at_end = self._descended(best.moved(setting.name, setting.ends(best)[0]), others)
             if self.risk(at_end) <= self.risk(best) * (1 + 10 * self.tie):
                 best, free = at_end, others
         return best
@@ -87,7 +95,7 @@ class _Search:
         for places in product(range(count), repeat=len(free)):
             point = scenario
             for setting, place in zip(free, places, strict=True):
-                point = setting.moved(point, float(setting.starts(point, count)[place]))
+                point = point.moved(setting.name, float(setting.starts(point, count)[place]))
             points.append(point)
         risks = np.reshape([self.risk(point) for point in points], [count] * len(free))
         is_valley = (risks <= minimum_filter(np.minimum(risks, HUGE), 3, mode="nearest")).ravel()
@@ -107,7 +115,7 @@ class _Search:
 
     def _downhill(self, start: Scenario, settings: Sequence[Tunable]) -> Scenario:
         """Nelder and Mead's method on the logarithms of those settings that have one."""
-        free = [setting for setting in settings if 0 < setting.value(start) < math.inf]
+        free = [setting for setting in settings if 0 < start.value(setting.name) < math.inf]
         if len(free) < 2 or not 0 < self.risk(start) < math.inf:
             return start
         ranges = np.sort([setting.ends(start) for setting in free])
@@ -118,10 +126,10 @@ class _Search:
             values = np.clip(np.exp(np.minimum(logs, 2 * np.log(high) - logs)), low, high)
             point = start
             for setting, value in zip(free, values.tolist(), strict=True):
-                point = setting.moved(point, value)
+                point = point.moved(setting.name, value)
             return point
 
-        first = np.log([setting.value(start) for setting in free])
+        first = np.log([start.value(setting.name) for setting in free])
         options = {
             "initial_simplex": np.vstack([first, first - 0.4 * np.eye(len(free))]),
             "fatol": self.tie,
@@ -140,7 +148,7 @@ class _Search:
         """The point with one setting at its global best. A tie goes to an end, or the largest."""
 
         def risk(value: float) -> float:
-            return self.risk(setting.moved(point, value))
+            return self.risk(point.moved(setting.name, value))
 
         ends = setting.ends(point)
         grid = sorted(setting.grid(point, self.fineness).tolist())
@@ -149,12 +157,12 @@ class _Search:
         else:
             # Two values that differ only by rounding would cut a valley in half.
             grid = sorted({float(f"{value:.10g}") for value in (*grid, *ends)})
-        candidates = {*grid, *ends, setting.value(point)}
+        candidates = {*grid, *ends, point.value(setting.name)}
         for place in self._valleys([risk(value) for value in grid]):
             candidates.add(self._bottom(risk, grid, place))
         least = min(candidates, key=lambda value: (risk(value), -value))
         tying = [end for end in ends if risk(end) <= risk(least) * (1 + self.tie)]
-        return setting.moved(point, tying[0] if tying else least)
+        return point.moved(setting.name, tying[0] if tying else least)
 
     def _extended(self, risk: Callable[[float], float], grid: list[float]) -> list[float]:
         """The grid of a penalty, continued at each end for as long as the risk falls."""

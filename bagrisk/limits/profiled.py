@@ -1,7 +1,8 @@
 """Limiting errors with a variance profile, random features, or both.
 
-There is one unknown δ_c per training class. With p = 1/(1 + wδ_c) it pulls with u_c = π_c E[wp],
-and δ = Φ(δ) for the trace Φ_c of the resolvent against class c. The error on a new row solves
+There is one unknown χ_c per training class. With p = 1/(1 + wχ_c) the class has the effective
+weight u_c = π_c E[wp], and χ = Φ(χ) for the trace Φ_c of the resolvent against class c. The error
+on a new row solves
 
     R_c = σ² + F_c + Σ_k T_ck π_k U_k R_k        train_error = Σ_k π_k V_k R_k
 
@@ -10,6 +11,7 @@ and V = E[p]². T and F are those of `Resolvent`.
 """
 
 import math
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg import lapack
@@ -17,38 +19,65 @@ from scipy.linalg import lapack
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError
 from bagrisk.ensembles.weight_laws import WeightLaw
+from bagrisk.limits.feature_gap import feature_gap, unfitted_mean, why_features_miss_limit
+from bagrisk.limits.linear_model import LinearModelTheory, LinearScenario
 from bagrisk.limits.mixture import Mixture, mixture_of
 from bagrisk.limits.resolvent import MOST_STEPS, Resolvent
-from bagrisk.limits.theory import Limit, Refusal, Theory, over_pairs
-from bagrisk.scenario import Scenario
+from bagrisk.limits.theory import ANY, Limit, Refusal, over_pairs, times
 
 # λ = 0 is the limit λ → 0. No step below cancels, so the stand-in can be this small.
 VANISHING_RIDGE = 1e-40
-# A margin this small keeps six digits; with no penalty it is taken for the threshold.
-LEAST_MARGIN = 1e-10
+# A stability margin this small keeps six digits; with no penalty it is taken for the threshold.
+LEAST_STABILITY = 1e-10
+MANY_CLASSES = 50
 
 
-class ProfiledTheory(Theory):
+class ProfiledTheory(LinearModelTheory):
     name = "profiles and random features"
-    understands = frozenset(["covariance", "entries", "bags", "ridge", "r", "sigma"]) | frozenset(
-        ["profile", "test_profile", "features", "surrogate", "test_n", "feature_draw"]
-    )
-    leaves_threshold = frozenset(["signal", "weight_profile"])
-    model = frozenset(["profile", "features"])
+    understands: ClassVar = {
+        **LinearModelTheory.understands,
+        **dict.fromkeys(["profile", "test_profile", "width", "test_n"], ANY),
+        "features": ("surrogate",),
+        "feature_draw": ("independent",),
+    }
+    speaks_for = ("profile", "width")
+    leaves_threshold = ("signal", "weight_profile")
 
-    def objections(self, scenario: Scenario) -> list[Refusal]:
-        objections, profile = super().objections(scenario), scenario.population.profile
+    def objections(self, scenario: Any) -> list[Refusal]:
+        objections = super().objections(scenario)
+        profile = scenario.departures().get("profile")
         classes = sum(share > 0 for share in profile.shares) if profile else 1
-        if classes > 1 and scenario.estimator.sampling.mixes_rows:
+        if classes > 1 and scenario.ensemble.sampling.mixes_rows:
             problem = f"a sketch that mixes rows has a theory for one class, and this has {classes}"
             objections.append(Refusal("sampling", problem))
         return objections
 
-    def limit(self, scenario: Scenario) -> Limit:
+    def limit(self, scenario: LinearScenario) -> Limit:
         return profiled_limit(scenario)
 
-    def threshold_theta(self, scenario: Scenario) -> float:
+    def threshold_theta(self, scenario: LinearScenario) -> float:
         return mixture_of(scenario.population).rank
+
+    def why_withheld(self, scenario: LinearScenario) -> str:
+        return why_features_miss_limit(scenario)
+
+    def known_gap(self, scenario: LinearScenario) -> float:
+        return feature_gap(scenario)
+
+    def is_large_enough(self, scenario: LinearScenario, tolerance: float) -> bool:
+        """The unfitted mean shifts an extrapolated limit by a third of itself at most."""
+        return unfitted_mean(scenario) <= tolerance
+
+    def is_slow(self, scenario: LinearScenario) -> bool:
+        return len(scenario.population.block_shares) > MANY_CLASSES
+
+    def variance_range(self, scenario: LinearScenario) -> tuple[float, float]:
+        mixture = mixture_of(scenario.population)
+        train, aspect = mixture.train, (mixture.width or mixture.gamma) / mixture.gamma
+        linear = aspect * train.shares @ (train.slopes[:, None] ** 2 * train.variances)
+        variances = np.r_[linear, train.shares @ train.chaos]
+        variances = variances[variances > 1e-20 * variances.max()]
+        return float(variances.min()), float(variances.max())
 
 
 # The errors are kept in one array, by pair of members, then by error, then by its source.
@@ -57,31 +86,34 @@ RISK, TRAINING = 0, 1
 SIGNAL, NOISE = 0, 1
 
 
-def profiled_limit(scenario: Scenario) -> Limit:
+def profiled_limit(scenario: LinearScenario) -> Limit:
     """The risk, its two parts, and the test and training errors."""
-    mixture, estimator = mixture_of(scenario.population), scenario.estimator
-    signal, noise = scenario.r**2, scenario.sigma**2
+    mixture, ridge = mixture_of(scenario.population), scenario.learner.ridge
+    signal, noise = scenario.population.r**2, scenario.population.noise_variance
     train_power, test_power = (
         float(classes.shares @ classes.variances @ mixture.columns)
         for classes in (mixture.train, mixture.test)
     )
-    features = scenario.population.features
-    is_shared = features is None or features.feature_draw == "shared"
-    if estimator.ridge == math.inf:  # nothing is fitted
-        errors, margin, share = np.array([[[test_power, 0], [train_power, 1]]] * 2), 1.0, 1.0
+    is_shared = not scenario.has_own_features
+    if ridge == math.inf:  # nothing is fitted
+        errors, stability, share = np.array([[[test_power, 0], [train_power, 1]]] * 2), 1.0, 1.0
     else:
-        point, previous = _solve(mixture, estimator.sampling.law(), estimator.ridge)
-        errors, margin, share = point.errors(is_shared), point.margin(), point.effective_share()
-        if estimator.ridge == 0:
+        point, previous = _solve(mixture, scenario.ensemble.sampling.law(), ridge)
+        errors, stability, share = (
+            point.errors(is_shared),
+            point.stability(),
+            point.effective_share(),
+        )
+        if ridge == 0:
             sizes = np.array([[test_power, 1], [train_power, 1]])
             errors[errors < 1e-28 * sizes] = 0  # what the stand-in for λ = 0 leaves behind
             if previous is not None:
-                errors, margin = _at_threshold(errors, previous.errors(is_shared), sizes), 0.0
+                errors, stability = _at_threshold(errors, previous.errors(is_shared), sizes), 0.0
 
     def of_ensemble(error: int, source: int) -> float:
         power = signal if source == SIGNAL else noise
         same, different = (float(errors[pair, error, source]) for pair in (SAME, DIFFERENT))
-        return power * over_pairs(same, different, estimator.bags) if power else 0.0
+        return times(power, over_pairs(same, different, scenario.ensemble.bags))
 
     bias, variance = of_ensemble(RISK, SIGNAL), of_ensemble(RISK, NOISE)
     metrics = {
@@ -91,28 +123,32 @@ def profiled_limit(scenario: Scenario) -> Limit:
         "test_error": bias + variance + noise,
         "train_error": of_ensemble(TRAINING, SIGNAL) + of_ensemble(TRAINING, NOISE),
     }
-    return Limit(metrics, margin, share)
+    return Limit(metrics, stability, share)
 
 
 class _Iterate:
-    """Everything that follows from one value of δ."""
+    """Everything that follows from one value of χ."""
 
     def __init__(self, mixture: Mixture, law: WeightLaw, ridge: float, traces: Array) -> None:
         self.mixture, self.law, self.ridge, self.traces = mixture, law, ridge, traces
-        self.slack = 1 / (1 + np.outer(traces, law.values))  # p, by class and weight
-        self.pull = self.slack * law.values  # wp
+        self.residual_factor = 1 / (1 + np.outer(traces, law.values))  # p, by class and weight
+        self.effective_weight = self.residual_factor * law.values  # wp
         shares = mixture.train.shares
-        self.resolvent = Resolvent(mixture, shares * (self.pull @ law.probabilities), ridge)
+        self.resolvent = Resolvent(
+            mixture, shares * (self.effective_weight @ law.probabilities), ridge
+        )
         self.transfer = self.resolvent.transfer(mixture.train)
-        self.same_feedback = shares * (self.pull**2 @ law.probabilities)  # πU
+        self.same_feedback = shares * (self.effective_weight**2 @ law.probabilities)  # πU
 
     def newton_step(self) -> tuple[Array, float]:
-        """The next δ, and a lower bound on the margin.
+        """The next χ, and a lower bound on the stability margin.
 
-        The Jacobian is J = TπU, and the step lands on (I − J)⁻¹(Φ − Jδ). By Euler's identity
-        Φ − Jδ = TπE[wp²] − λ ∂Φ/∂λ, in which every term is positive.
+        The Jacobian is J = TπU, and the step lands on (I − J)⁻¹(Φ − Jχ). By Euler's identity
+        Φ − Jχ = TπE[wp²] − λ ∂Φ/∂λ, in which every term is positive.
         """
-        remainder = self.mixture.train.shares * ((self.pull * self.slack) @ self.law.probabilities)
+        remainder = self.mixture.train.shares * (
+            (self.effective_weight * self.residual_factor) @ self.law.probabilities
+        )
         source = self.transfer @ remainder + self.ridge * self.resolvent.ridge_response()
         traces, growth = self._amplify(
             self.transfer, self.same_feedback, np.column_stack([source, self.traces])
@@ -123,10 +159,10 @@ class _Iterate:
         """By pair, error and source: the parts due to a unit signal and to unit noise."""
         train, law = self.mixture.train, self.law
         outside = 1 - law.theta
-        same = self.same_feedback, outside + self.slack**2 @ law.probabilities
+        same = self.same_feedback, outside + self.residual_factor**2 @ law.probabilities
         different = (
-            train.shares * (self.pull @ law.probabilities) ** 2,
-            (outside + self.slack @ law.probabilities) ** 2,
+            train.shares * (self.effective_weight @ law.probabilities) ** 2,
+            (outside + self.residual_factor @ law.probabilities) ** 2,
         )
         return np.array([self._of_pair(*same, True), self._of_pair(*different, share_features)])
 
@@ -146,14 +182,14 @@ class _Iterate:
         risk = np.array([test.shares @ on_test, 0]) + (to_test * feedback) @ on_new_rows
         return [risk, (train.shares * residual_share) @ on_new_rows]
 
-    def margin(self) -> float:
+    def stability(self) -> float:
         """1 minus the spectral radius of TπU, which is similar to a symmetric matrix."""
         root = np.sqrt(self.same_feedback)
         return 1 - float(np.linalg.eigvalsh(root[:, None] * self.transfer * root)[-1])
 
     def effective_share(self) -> float:
-        """E[h]²/E[h²] over all rows, for the leverage h = wpδ."""
-        shares, leverage = self.mixture.train.shares, self.pull * self.traces[:, None]
+        """E[h]²/E[h²] over all rows, for the leverage h = wpχ."""
+        shares, leverage = self.mixture.train.shares, self.effective_weight * self.traces[:, None]
         leverage /= leverage.max()
         mean, square = (shares @ leverage**k @ self.law.probabilities for k in (1, 2))
         return float(mean**2 / square)
@@ -161,8 +197,8 @@ class _Iterate:
     def _amplify(self, transfer: Array, feedback: Array, sources: Array) -> Array:
         """(I − T diag(feedback))⁻¹ sources.
 
-        In units of δ the matrix is diagonally dominant by rows. Factorising its transpose then
-        swaps none, and keeps each class's digits though δ may span forty orders of magnitude.
+        In units of χ the matrix is diagonally dominant by rows. Factorising its transpose then
+        swaps none, and keeps each class's digits though χ may span forty orders of magnitude.
         """
         units = self.traces[:, None]
         system = np.eye(len(units)) - transfer * (feedback * self.traces) / units
@@ -182,12 +218,12 @@ def _solve(mixture: Mixture, law: WeightLaw, ridge: float) -> tuple[_Iterate, _I
     traces, previous = (mixture.width or mixture.gamma) * power / penalty, None
     for _ in range(MOST_STEPS):
         point = _Iterate(mixture, law, penalty, traces)
-        traces, margin = point.newton_step()
-        if not (margin >= LEAST_MARGIN and (traces > 0).all()):
-            if ridge == 0 and previous is not None and 0 < margin < LEAST_MARGIN:
+        traces, stability = point.newton_step()
+        if not (stability >= LEAST_STABILITY and (traces > 0).all()):
+            if ridge == 0 and previous is not None and 0 < stability < LEAST_STABILITY:
                 return point, previous
             break
-        if np.abs(traces / point.traces - 1).max() < 1e-12 + 1e-14 / margin:
+        if np.abs(traces / point.traces - 1).max() < 1e-12 + 1e-14 / stability:
             return _Iterate(mixture, law, penalty, traces), None
         previous = point
     raise RunError(

@@ -1,4 +1,4 @@
-"""The deterministic equivalent of a member's resolvent, for given pulls u_c of the classes.
+"""The deterministic equivalent of a member's resolvent, for effective weights u_c of the classes.
 
 With ψ = m/d, and sums over the training classes,
 
@@ -21,20 +21,24 @@ MOST_STEPS = 500
 class Resolvent:
     """q, e and Δ, and the second-order terms T and F that follow from them."""
 
-    def __init__(self, mixture: Mixture, pulls: Array, ridge: float) -> None:
+    def __init__(self, mixture: Mixture, weights: Array, ridge: float) -> None:
         self.mixture = mixture
         train, columns = mixture.train, mixture.columns
-        self.load = load = (pulls * train.slopes**2) @ train.variances  # D
-        self.alignment = (pulls * train.slopes) @ train.variances  # C
+        self.weighted_variances = weighted_variances = (
+            weights * train.slopes**2
+        ) @ train.variances  # D
+        self.alignment = (weights * train.slopes) @ train.variances  # C
         if mixture.width is None:
-            self.gains = 1 / (load + ridge)  # q
-            self.damping, self.coupling = np.zeros_like(load), 0.0
+            self.gains = 1 / (weighted_variances + ridge)  # q
+            self.damping, self.coupling = np.zeros_like(weighted_variances), 0.0
             return
-        aspect, floor = mixture.width / mixture.gamma, ridge + float(pulls @ train.chaos)
-        g = _feature_trace(load, columns, aspect, floor)
-        self.gains = aspect * g / (1 + aspect * g * load)
-        self.damping = (1 + aspect * g * load) ** -2.0  # e
-        self.coupling = mixture.width * g / float(floor + columns @ (load * self.damping))  # m/(nΔ)
+        aspect, floor = mixture.width / mixture.gamma, ridge + float(weights @ train.chaos)
+        g = _feature_trace(weighted_variances, columns, aspect, floor)
+        self.gains = aspect * g / (1 + aspect * g * weighted_variances)
+        self.damping = (1 + aspect * g * weighted_variances) ** -2.0  # e
+        self.coupling = (
+            mixture.width * g / float(floor + columns @ (weighted_variances * self.damping))
+        )  # m/(nΔ)
 
     def transfer(self, classes: Classes, *, share_features: bool = True) -> Array:
         """T_ck = (a_c² a_k² Σ_j S_cj S_kj q_j² + m ω_c ω_k/Δ)/n, for training classes k.
@@ -48,15 +52,17 @@ class Resolvent:
         left = right if same else classes.slopes[:, None] ** 2 * classes.variances * scale
         if not share_features:
             return left @ right.T
-        through_features = np.outer(self._exposure(classes), self._exposure(train))
+        through_features = np.outer(
+            self._unfitted_variance(classes), self._unfitted_variance(train)
+        )
         return left @ right.T + self.coupling * through_features
 
     def ridge_response(self) -> Array:
-        """−∂δ_c/∂λ at fixed pulls, for the training classes."""
+        """−∂χ_c/∂λ at fixed weights, for the training classes."""
         mixture = self.mixture
         if mixture.width is None:
             return mixture.train.variances @ (mixture.gamma * mixture.columns * self.gains**2)
-        return self.coupling * self._exposure(mixture.train)
+        return self.coupling * self._unfitted_variance(mixture.train)
 
     def missed_signal(self, classes: Classes, *, share_features: bool = True) -> Array:
         """F_c/r² = ⟨S_cj (1 − a_c C_j q_j)²⟩ + ψ ⟨C_j² e_j⟩ ω_c/Δ."""
@@ -64,21 +70,25 @@ class Resolvent:
         unfitted = 1 - np.outer(classes.slopes, self.alignment * self.gains)
         if not share_features:
             return (classes.variances * unfitted**2) @ columns
-        leaked = columns @ (self.alignment**2 * self.damping) * self.coupling / self.mixture.gamma
-        return (classes.variances * unfitted**2) @ columns + leaked * self._exposure(classes)
+        through_features = (
+            columns @ (self.alignment**2 * self.damping) * self.coupling / self.mixture.gamma
+        )
+        return (
+            classes.variances * unfitted**2
+        ) @ columns + through_features * self._unfitted_variance(classes)
 
-    def _exposure(self, classes: Classes) -> Array:
+    def _unfitted_variance(self, classes: Classes) -> Array:
         """ω_c: how much of a class's features the randomness of W leaves unfitted."""
         linear = classes.variances @ (self.mixture.columns * self.damping)
         return classes.chaos + classes.slopes**2 * linear
 
 
-def _feature_trace(load: Array, columns: Array, aspect: float, floor: float) -> float:
+def _feature_trace(weighted_variances: Array, columns: Array, aspect: float, floor: float) -> float:
     """g, by Newton's method from the left on the concave νg + ⟨gD/(1 + ψgD)⟩ = 1."""
-    weighted = columns * load
+    weighted = columns * weighted_variances
     g = 1 / (floor + float(weighted.sum()))
     for _ in range(MOST_STEPS):
-        shrink = 1 / (1 + aspect * g * load)
+        shrink = 1 / (1 + aspect * g * weighted_variances)
         step = (1 - g * (floor + weighted @ shrink)) / (floor + weighted @ shrink**2)
         if step <= 1e-14 * g:
             return g

@@ -23,13 +23,13 @@ Z = 6  # standard errors
 
 def why_sampling_has_no_theory(scenario: Scenario) -> str:
     """Empty if the sampling is one of ours, or passes."""
-    sampling, population = scenario.estimator.sampling, scenario.population
+    sampling, population = scenario.ensemble.sampling, scenario.population
     if not isinstance(sampling, UserSampling):
         return ""
     n = min(population.n, MOST_SKETCHED_ROWS if sampling.mixes_rows else MOST_ROWS)
     against_law, against_independence = _faults(sampling, n)
     # One member may favour any rows, if all rows are alike.
-    if scenario.estimator.bags == 1 and population.profile is None:
+    if scenario.ensemble.bags == 1 and population.has_exchangeable_rows:
         against_independence = ""
     fault = against_law or against_independence
     return fault and f"our theory does not hold for {sampling.code}: {fault}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from bagrisk.core.arrays import Array
 from bagrisk.populations.covariances import Blocks
-from bagrisk.scenario import Population
+from bagrisk.populations.linear_model import LinearModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Spectrum:
 
 
 @lru_cache(maxsize=8)
-def spectrum_of(population: Population) -> Spectrum:
+def spectrum_of(population: LinearModel) -> Spectrum:
     """Blocks keep their exact shares; anything else is evaluated at d = round(γn)."""
     covariance, signal = population.covariance, population.signal
     if isinstance(covariance, Blocks) and (by_block := signal.block_energy(covariance)):

@@ -1,36 +1,59 @@
-"""The theories, and which of them covers a scenario.
+"""The theories, and which of them covers a scenario."""
 
-To add one, write its class beside its mathematics, and list it in `THEORIES`.
-"""
+from pkgutil import resolve_name
+from typing import Any
 
 from bagrisk.core.errors import SettingError
-from bagrisk.limits.columns import ColumnTheory
-from bagrisk.limits.linear import LinearTheory
-from bagrisk.limits.losses.theory import LossTheory
-from bagrisk.limits.noise import WithAnyNoise
-from bagrisk.limits.profiled import ProfiledTheory
 from bagrisk.limits.theory import Limit, Refusal, Theory
 from bagrisk.scenario import Scenario
 
-LEAST_SQUARES = [LinearTheory(), ColumnTheory(), ProfiledTheory()]
-THEORIES: list[Theory] = [*map(WithAnyNoise, LEAST_SQUARES), LossTheory()]
+# Each is "module:class". The first that has no objection to a scenario gives its limit.
+_THEORIES = (
+    "bagrisk.limits.linear:LinearTheory",
+    "bagrisk.limits.columns:ColumnTheory",
+    "bagrisk.limits.profiled:ProfiledTheory",
+    "bagrisk.limits.losses.theory:LossTheory",
+)
+THEORIES: list[Theory[Any]] = [resolve_name(path)() for path in _THEORIES]
+
+
+class _NoTheory(Theory[Scenario]):
+    """What stands for a theory, with all the defaults, on data that none knows."""
+
+    name = "these data"
+
+    def limit(self, scenario: Scenario) -> Limit:
+        return Limit({})
+
+    def objections(self, scenario: Scenario) -> list[Refusal]:
+        return [Refusal("data", "no theory covers these data")]
+
+
+def nearest_theory(scenario: Scenario) -> Theory[Any]:
+    """The theory that covers the scenario; or else, of those that know its data, the nearest.
+
+    Even one that objects can tell the scenario's scales, and how large a simulation must be.
+    """
+    for theory in THEORIES:
+        if not theory.objections(scenario):
+            return theory
+    able = [theory for theory in THEORIES if "data" not in theory.unknown_settings(scenario)]
+    called_for = [theory for theory in able if scenario.departures().keys() & theory.speaks_for]
+    return min(
+        called_for or able, key=lambda theory: len(theory.objections(scenario)), default=_NoTheory()
+    )
 
 
 def why_no_theory(scenario: Scenario) -> Refusal | None:
     """None if some theory covers the scenario; otherwise the objection of the nearest."""
-    if any(not theory.objections(scenario) for theory in THEORIES):
-        return None
-    called_for = [theory for theory in THEORIES if theory.model & set(scenario.departures())]
-    return min((theory.objections(scenario) for theory in called_for or THEORIES), key=len)[0]
+    return next(iter(nearest_theory(scenario).objections(scenario)), None)
 
 
-def theory_of(scenario: Scenario) -> Theory:
-    for theory in THEORIES:
-        if not theory.objections(scenario):
-            return theory
-    refusal = why_no_theory(scenario)
-    assert refusal is not None
-    raise SettingError(refusal.setting, refusal.problem)
+def theory_of(scenario: Scenario) -> Theory[Any]:
+    theory = nearest_theory(scenario)
+    if objections := theory.objections(scenario):
+        raise SettingError(objections[0].setting, objections[0].problem)
+    return theory
 
 
 def theory_bytes(scenario: Scenario) -> float:
@@ -39,12 +62,11 @@ def theory_bytes(scenario: Scenario) -> float:
     return understood[0].peak_bytes(scenario) if understood else 0.0
 
 
-def theory_of_threshold(scenario: Scenario) -> Theory | None:
+def theory_of_threshold(scenario: Scenario) -> Theory[Any] | None:
     """A theory that knows how near the threshold is, even if its metrics do not hold."""
-    for theory in THEORIES:
-        if {refusal.setting for refusal in theory.objections(scenario)} <= theory.leaves_threshold:
-            return theory
-    return None
+    theory = nearest_theory(scenario)
+    at_fault = {refusal.setting for refusal in theory.objections(scenario)}
+    return theory if at_fault <= {*theory.leaves_threshold} else None
 
 
 def why_undefined(scenario: Scenario) -> str:

@@ -2,12 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from bagrisk.populations.signals import GivenSignal
+from bagrisk.limits.allowance import Allowance, usual_allowance
 from bagrisk.scenario import Scenario
+
+ANY = None
+Covered = TypeVar("Covered", bound=Scenario)
 
 
 @dataclass(frozen=True)
@@ -15,8 +18,8 @@ class Limit:
     """The limiting metrics, and what says how quickly a simulation approaches them."""
 
     metrics: dict[str, float]
-    margin: float  # 1 − x for a member paired with itself; 0 at the threshold
-    effective_share: float  # E[h]²/E[h²], the share of rows that carry a member's fit
+    stability: float = 1.0  # the margin 1 − x for a member paired with itself; 0 at the threshold
+    effective_share: float = 1.0  # E[h]²/E[h²], the share of rows that carry a member's fit
     errors: dict[str, float] = field(default_factory=dict)  # if it is a mean of random terms
     withheld: dict[str, str] = field(default_factory=dict)  # why each metric is left out
 
@@ -29,65 +32,100 @@ class Refusal:
     problem: str
 
 
-# The scenario's fields that a spec knows by another name.
-SETTING_OF_FIELD = {"features": "width", "surrogate": "features", "objective": "member"}
+class Theory(ABC, Generic[Covered]):
+    """A formula for the limit of some scenarios. A subclass needs only `limit`.
 
+    It refuses by default, so that a setting or a value that is added later is never ignored.
 
-class Theory(ABC):
-    """A formula for the limit of some scenarios.
-
-    It refuses by default. A scenario's field must be at its default unless the theory says that it
-    `understands` it, so a field that is added later can never be ignored in silence.
+    Attributes
+    ----------
+    name : what it is the theory of, for messages.
+    understands : the settings that may differ from least squares on the isotropic linear model,
+        each with the values or the classes that it may then have, or else `ANY`.
+    requires : those of them that must differ.
+    speaks_for : those that call for it. Its objection is reported for a case that has them.
+    leaves_threshold : settings that it does not cover, but that leave its threshold as it is.
     """
 
     name: ClassVar[str]
-    understands: ClassVar[frozenset[str]] = frozenset()
-    # Settings that it does not cover, but that leave its threshold and its margin as they are.
-    leaves_threshold: frozenset[str] = frozenset()
-    # The settings that call for it. Its objection is the one to report for a case that has them.
-    model: frozenset[str] = frozenset()
+    understands: ClassVar[Mapping[str, Collection[object] | None]] = {}
+    requires: ClassVar[Collection[str]] = ()
+    speaks_for: ClassVar[Collection[str]] = ()
+    leaves_threshold: ClassVar[Collection[str]] = ()
 
-    def unknown_settings(self, scenario: Scenario) -> list[str]:
-        unknown = [name for name in scenario.departures() if name not in self.understands]
-        return [SETTING_OF_FIELD.get(name, name) for name in unknown]
+    @abstractmethod
+    def limit(self, scenario: Covered) -> Limit:
+        """The metrics of a scenario to which it has no objection."""
 
-    def objections(self, scenario: Scenario) -> list[Refusal]:
-        """Empty if the theory covers the scenario."""
-        return [
-            Refusal(name, f"the theory of {self.name} does not cover this {name}")
-            for name in self.unknown_settings(scenario)
-        ]
-
-    def why_undefined(self, scenario: Scenario) -> str:
-        """Why a scenario of a kind that it covers has no estimator at all; empty if it has one."""
-        return ""
-
-    def sharper_limit(self, scenario: Scenario, accuracy: Mapping[str, float]) -> Limit:
+    def sharper_limit(self, scenario: Covered, accuracy: Mapping[str, float]) -> Limit:
         """If the limit has standard errors, those of some metrics cut to these shares of them."""
         return self.limit(scenario)
 
-    def is_slow(self, scenario: Scenario) -> bool:
+    # Where it holds.
+
+    def unknown_settings(self, scenario: Scenario) -> list[str]:
+        def is_known(name: str, value: object) -> bool:
+            allowed = self.understands.get(name, ())
+            return allowed is ANY or type(value) in allowed or value in allowed
+
+        given = scenario.departures()
+        unknown = [name for name, value in given.items() if not is_known(name, value)]
+        return unknown + [name for name in self.requires if name not in given]
+
+    def objections(self, scenario: Any) -> list[Refusal]:
+        """Why it does not cover the scenario; empty if it does."""
+        if unknown := self.unknown_settings(scenario):
+            uncovered = {name: f"this {name}" for name in unknown}
+        else:
+            uncovered = self.uncovered(scenario)
+        prefix = f"the theory of {self.name} does not cover"
+        return [Refusal(name, f"{prefix} {what}") for name, what in uncovered.items()]
+
+    def uncovered(self, scenario: Covered) -> dict[str, str]:
+        """Among the settings that it understands, combinations that it does not, by setting."""
+        return {}
+
+    def why_undefined(self, scenario: Covered) -> str:
+        """Why a scenario of a kind that it covers has no estimator at all; empty if it has one."""
+        return ""
+
+    def why_withheld(self, scenario: Covered) -> str:
+        """Why its limit would mislead at this size; empty if it can be given."""
+        return ""
+
+    def threshold_theta(self, scenario: Covered) -> float:
+        """The θ at which members begin to interpolate; NaN if there is none."""
+        return math.nan
+
+    # How large a simulation must be.
+
+    def allowance(self, scenario: Covered, limit: Limit) -> Allowance:
+        return usual_allowance(scenario, limit.stability, limit.effective_share)
+
+    def known_gap(self, scenario: Covered) -> float:
+        """A further relative gap at this size, which need not close as the size grows."""
+        return 0.0
+
+    def is_large_enough(self, scenario: Covered, tolerance: float) -> bool:
+        """Whether what a simulation has beside a term in 1/n is below that absolute tolerance."""
+        return True
+
+    # What it costs, and where to search for a `best`.
+
+    def is_slow(self, scenario: Covered) -> bool:
         """Whether a limit takes tens of milliseconds, and has seven digits at most."""
         return False
 
-    def peak_bytes(self, scenario: Scenario) -> float:
-        """About the most memory that a limit takes."""
-        population = scenario.population
-        if isinstance(population.signal, GivenSignal) and not population.covariance.is_diagonal:
-            return 24.0 * population.d**2  # for Σ's eigenvectors
+    def peak_bytes(self, scenario: Covered) -> float:
         return 0.0
 
-    def largest_theta_is_best(self, scenario: Scenario) -> bool:
+    def largest_theta_is_best(self, scenario: Covered) -> bool:
         """Whether, with the penalty tuned, no θ is known to beat the largest. It saves a search."""
         return False
 
-    @abstractmethod
-    def limit(self, scenario: Scenario) -> Limit:
-        """The metrics, with the finite-size scales that a verdict needs."""
-
-    @abstractmethod
-    def threshold_theta(self, scenario: Scenario) -> float:
-        """The θ at which a bag has as many rows as its features have directions."""
+    def variance_range(self, scenario: Covered) -> tuple[float, float]:
+        """About the least and the largest positive eigenvalue of the fitted columns' covariance."""
+        return scenario.population.column_variance, scenario.population.column_variance
 
 
 def over_pairs(same: float, different: float, bags: float) -> float:
@@ -97,6 +135,11 @@ def over_pairs(same: float, different: float, bags: float) -> float:
     if bags == 1 or same == math.inf:
         return same
     return different + (same - different) / bags
+
+
+def times(first: float, second: float) -> float:
+    """The product, in which 0 · ∞ is 0."""
+    return first * second if first and second else 0.0
 
 
 def quotient(numerator: float, margin: float) -> float:

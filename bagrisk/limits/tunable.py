@@ -2,32 +2,23 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.learners.losses import Huber
-from bagrisk.limits.mixture import mixture_of
-from bagrisk.limits.spectrum import spectrum_of
-from bagrisk.limits.theories import theory_of_threshold
-from bagrisk.scenario import Population, Scenario
+from bagrisk.learners.losses import SQUARED
+from bagrisk.limits.theories import nearest_theory, theory_of_threshold
+from bagrisk.scenario import Scenario
 
 LEAST_RATIO = 1e-6
 
 
+@dataclass(frozen=True)
 class Tunable(ABC):
-    """One field of the estimator."""
+    """A setting that can be `best`."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def value(self, scenario: Scenario) -> float:
-        return getattr(scenario.estimator, self.name)
-
-    def moved(self, scenario: Scenario, value: float) -> Scenario:
-        estimator = replace(scenario.estimator, **{self.name: value})  # type: ignore[arg-type]
-        return replace(scenario, estimator=estimator)
+    name: str
 
     @abstractmethod
     def ends(self, scenario: Scenario) -> tuple[float, float]:
@@ -35,7 +26,7 @@ class Tunable(ABC):
 
     @abstractmethod
     def starts(self, scenario: Scenario, count: int) -> Array:
-        """That many usual values, in ascending order."""
+        """`count` usual values, in ascending order."""
 
     @abstractmethod
     def grid(self, scenario: Scenario, fineness: int) -> Array:
@@ -71,15 +62,8 @@ class Ratio(Tunable):
 
 
 class Theta(Ratio):
-    def value(self, scenario: Scenario) -> float:
-        return scenario.estimator.sampling.theta  # type: ignore[attr-defined]
-
-    def moved(self, scenario: Scenario, value: float) -> Scenario:
-        sampling = scenario.estimator.sampling.with_theta(value)
-        return replace(scenario, estimator=replace(scenario.estimator, sampling=sampling))
-
     def ends(self, scenario: Scenario) -> tuple[float, float]:
-        return scenario.estimator.sampling.largest_theta, LEAST_RATIO
+        return scenario.ensemble.sampling.largest_theta, LEAST_RATIO
 
     def threshold(self, scenario: Scenario) -> float:
         return _threshold_theta(scenario)
@@ -87,7 +71,7 @@ class Theta(Ratio):
 
 class ColumnShare(Ratio):
     def threshold(self, scenario: Scenario) -> float:
-        return 0.5 * scenario.estimator.theta / _threshold_theta(self.moved(scenario, 0.5))
+        return 0.5 * scenario.ensemble.theta / _threshold_theta(scenario.moved(self.name, 0.5))
 
 
 class Penalty(Tunable):
@@ -110,28 +94,33 @@ class Penalty(Tunable):
         """The penalties at which the weakest and the strongest direction begin to shrink."""
 
 
-class Ridge(Penalty):
+class RidgePenalty(Penalty):
     def scales(self, scenario: Scenario) -> tuple[float, float]:
-        """It is added to the loss's curvature: a variance, times the rows' mean weight."""
-        least, largest = _variance_range(scenario.population)
-        law = scenario.estimator.sampling.law()
+        """A ridge is added to the loss's curvature: a variance, times the rows' mean weight."""
+        least, largest = nearest_theory(scenario).variance_range(scenario)
+        law = scenario.ensemble.sampling.law()
         weight, crowding = float(law.probabilities @ law.values), scenario.population.gamma
         curved_share = _gradient_size(scenario) / _residual_size(scenario)
         return least * weight * curved_share, largest * weight * max(crowding, 1.0)
 
 
-class Lasso(Penalty):
+class LassoPenalty(Penalty):
     def scales(self, scenario: Scenario) -> tuple[float, float]:
-        """It is held against the noise in a column's gradient."""
-        least, largest = _variance_range(scenario.population)
-        law = scenario.estimator.sampling.law()
+        """A lasso is held against the noise in a column's gradient."""
+        least, largest = nearest_theory(scenario).variance_range(scenario)
+        law = scenario.ensemble.sampling.law()
         power = scenario.population.gamma * float(law.probabilities @ law.values**2)
         size = _gradient_size(scenario)
         return size * math.sqrt(power * least), size * math.sqrt(power * largest)
 
 
 # In the order in which ties are broken.
-TUNABLES = [ColumnShare("column_share"), Theta("theta"), Ridge("ridge"), Lasso("lasso")]
+TUNABLES = [
+    ColumnShare("column_share"),
+    Theta("theta"),
+    RidgePenalty("ridge"),
+    LassoPenalty("lasso"),
+]
 
 
 def _threshold_theta(scenario: Scenario) -> float:
@@ -139,29 +128,16 @@ def _threshold_theta(scenario: Scenario) -> float:
         return theory.threshold_theta(scenario)
     population = scenario.population
     columns = population.features.width if population.features else population.gamma
-    return scenario.estimator.column_share * columns
-
-
-def _variance_range(population: Population) -> tuple[float, float]:
-    """About the least and the largest positive eigenvalue of the fitted columns' covariance."""
-    if population.is_plain:
-        variances = spectrum_of(population).eigenvalues
-    else:
-        mixture = mixture_of(population)
-        train, aspect = mixture.train, (mixture.width or mixture.gamma) / mixture.gamma
-        linear = aspect * train.shares @ (train.slopes[:, None] ** 2 * train.variances)
-        variances = np.r_[linear, train.shares @ train.chaos]
-        variances = variances[variances > 1e-20 * variances.max()]
-    return float(variances.min()), float(variances.max())
+    return scenario.ensemble.column_share * columns
 
 
 def _residual_size(scenario: Scenario) -> float:
     """About that of a response, before anything is fitted."""
-    if scenario.population.response != "linear":
+    if not scenario.population.has_numbers:
         return 1.0
-    return math.sqrt(scenario.response_variance) or 1.0
+    return math.sqrt(scenario.population.response_variance) or 1.0
 
 
 def _gradient_size(scenario: Scenario) -> float:
-    loss = scenario.estimator.loss
-    return min(_residual_size(scenario), loss.corner if isinstance(loss, Huber) else 0.5)
+    loss = getattr(scenario.learner, "loss", SQUARED)
+    return min(_residual_size(scenario), loss.usual_gradient)

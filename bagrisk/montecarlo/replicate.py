@@ -1,99 +1,68 @@
 """One replicate of several trials that share their data."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
+from itertools import islice
+from pkgutil import resolve_name
 
 import numpy as np
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.streams import Streams
-from bagrisk.ensembles.bag import Member
-from bagrisk.learners.ridge.ensemble import nested_ensembles
+from bagrisk.ensembles.bag import Bag
+from bagrisk.ensembles.samplings import Sampling
+from bagrisk.learners.predictor import Linear
+from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.metrics import MEASURED, METRICS
-from bagrisk.montecarlo.moments import Ensembles, Fit, Moments
-from bagrisk.montecarlo.nonlinear import fit_real_responses
-from bagrisk.montecarlo.own_features import fit_own_features
-from bagrisk.montecarlo.trial import (
-    SharedMembers,
-    Trial,
-    by_members,
-    by_population,
-)
-from bagrisk.populations.sample import Sample, draw_sample, is_reduced, size_needed
-from bagrisk.populations.shared_columns import SharedColumns
+from bagrisk.montecarlo.fitting import Fit, added, fit_ensembles, predictions_of
+from bagrisk.montecarlo.measurement import ExactMeasurement, Measurement
+from bagrisk.montecarlo.trial import Trial, by_members, by_sample
+from bagrisk.populations.sample import Sample
 from bagrisk.scenario import Scenario
+
+MOST_KEPT_WEIGHTS = 100_000
 
 
 def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
     """The `MEASURED` metrics, one row per trial, with NaN for one that a trial does not have.
 
-    The trials share their seed and their draws, and their populations a `family_of`.
+    The trials share their seed, and their populations a `family`.
     """
-    streams, groups = Streams(trials[0].seed, replicate), by_population(trials)
-    draws = trials[0].draws
-    # The widest draw that is made column by column serves the narrower ones.
-    white = [
-        t.scenario.population
-        for t in trials
-        if t.scenario.population.is_white
-        and not is_reduced(t.scenario.population, draws, size_needed(t.scenario))
-    ]
-    columns = SharedColumns(max(white, key=lambda one: one.d), streams) if white else None
-    members = SharedMembers(streams)
-    metrics: dict[Trial, list[float]] = {}
-    for population, group in groups.items():
-        for size, exact in {(size_needed(trial.scenario), trial.exact) for trial in group}:
-            sample = draw_sample(population, streams, draws, columns, size=size, exact=exact)
-            alike = [t for t in group if (size_needed(t.scenario), t.exact) == (size, exact)]
-            metrics |= _measure_all(sample, alike, members)
+    streams, groups = Streams(trials[0].seed, replicate), by_sample(trials)
+    samples = trials[0].scenario.population.draw_each(list(groups), streams)
+    bags, metrics = _SharedBags(streams), {}
+    for sample, group in zip(samples, groups.values(), strict=True):
+        ridge_fit = cache(partial(_ridge_fit, sample))
+        for alike in by_members(group):
+            scenario, sizes = alike[0].shared, {size for trial in alike for size in _sizes(trial)}
+            drawn = bags.first(scenario, max(sizes))
+            means, support = fit_ensembles(scenario, sample, drawn, sizes, streams.named("solver"))
+            for trial in alike:
+                metrics[trial] = _measure(trial, sample, means, support, ridge_fit)
     return np.array([metrics[trial] for trial in trials])
 
 
-def _measure_all(
-    sample: Sample, trials: Sequence[Trial], members: SharedMembers
-) -> dict[Trial, list[float]]:
-    @cache
-    def ridge_fit(ridge: float) -> Array:
-        all_rows = [Member(np.ones(sample.design.n))]
-        return nested_ensembles(sample.design, sample.responses, all_rows, ridge, [1])[1]
+class _SharedBags:
+    """The first bags of one replicate, whose rows are drawn once for all the cases of a sweep."""
 
-    metrics = {}
-    for shared, group in by_members(trials).items():
-        sizes = {size for trial in group for size in _sizes(trial)}
-        ensembles = _fit(sample, shared, sizes, members)
-        for trial in group:
-            fit = Fit(*_sides(trial, ensembles.means), ensembles.splits, ensembles.support)
-            ridge = (
-                None
-                if trial.equivalent_ridge is None
-                else partial(ridge_fit, trial.equivalent_ridge)
-            )
-            moments = Moments(trial.scenario, ensembles.sample, fit, ridge)
-            metrics[trial] = [_measure(name, moments) for name in MEASURED]
-    return metrics
+    def __init__(self, streams: Streams) -> None:
+        self.streams = streams
+        self._drawn: dict[tuple[Sampling, int], list[Bag]] = {}
+
+    def first(self, scenario: Scenario, count: int) -> Iterable[Bag]:
+        ensemble, n = scenario.ensemble, scenario.population.n
+        bags: Iterable[Bag] = islice(ensemble.draw_rows(self.streams, n), count)
+        if not ensemble.sampling.mixes_rows and count * n <= MOST_KEPT_WEIGHTS:
+            if len(self._drawn.get((ensemble.sampling, n), ())) < count:
+                self._drawn[ensemble.sampling, n] = list(bags)
+            bags = self._drawn[ensemble.sampling, n][:count]
+        return ensemble.with_columns(bags, self.streams, scenario.population.fitted_columns)
 
 
-def _fit(
-    sample: Sample, scenario: Scenario, sizes: Collection[int], shared: SharedMembers
-) -> Ensembles:
-    members, estimator = shared.first(scenario, max(sizes)), scenario.estimator
-    rng = None if scenario.is_linear_fit else shared.streams.named("solver")
-
-    def fit(sample: Sample, members: Iterable[Member], sizes: Collection[int]) -> Ensembles:
-        if rng is not None:
-            return fit_real_responses(sample, scenario, members, sizes, rng)
-        design, responses = sample.design, sample.responses
-        if estimator.subsamples_columns and sample.basis is not None:
-            means = nested_ensembles(sample.real_design, responses, members, estimator.ridge, sizes)
-            return Ensembles(sample, {size: sample.basis.T @ mean for size, mean in means.items()})
-        return Ensembles(
-            sample, nested_ensembles(design, responses, members, estimator.ridge, sizes)
-        )
-
-    if scenario.population.draws_features_anew:
-        return fit_own_features(sample, members, sizes, lambda own, member: fit(own, [member], [1]))
-    return fit(sample, members, sizes)
+def _ridge_fit(sample: Sample, ridge: float) -> Linear:
+    all_rows = Bag(np.ones(sample.design.n))
+    return Ridge(ridge).fit_ensembles(sample.design, sample.responses, [all_rows], [1])[1]
 
 
 def _sizes(trial: Trial) -> list[int]:
@@ -101,7 +70,7 @@ def _sizes(trial: Trial) -> list[int]:
     return [trial.members] if trial.fits_all_members else [trial.members // 2, trial.members]
 
 
-def _sides(trial: Trial, means: dict[int, Array]) -> tuple[Array, Array]:
+def _sides(trial: Trial, means: Mapping[int, Fit], sample: Sample) -> tuple[Fit, Fit]:
     """Two sides whose product has the mean of the ensemble's own, in any quadratic form.
 
     Let k members have the mean A, and let D be half the difference of their two halves. A·A has a
@@ -111,13 +80,33 @@ def _sides(trial: Trial, means: dict[int, Array]) -> tuple[Array, Array]:
     whole = means[trial.members]
     if trial.fits_all_members:
         return whole, whole
-    spread = means[trial.members // 2] - whole
-    spread *= math.sqrt(1 - trial.members / trial.scenario.estimator.bags)
-    return whole + spread, whole - spread
+    spread = added(means[trial.members // 2], whole * -1, sample)
+    spread *= math.sqrt(1 - trial.members / trial.scenario.ensemble.bags)
+    return added(whole, spread, sample), added(whole, spread * -1, sample)
 
 
-def _measure(name: str, moments: Moments) -> float:
+def _measure(
+    trial: Trial,
+    sample: Sample,
+    means: Mapping[int, Fit],
+    support: float,
+    ridge_fit: Callable[[float], Linear],
+) -> list[float]:
+    scenario, (left, right) = trial.scenario, _sides(trial, means, sample)
+    kind: type[Measurement] = ExactMeasurement
+    if not isinstance(left, Linear) or sample.moments is None:
+        kind, is_whole, left = Measurement, left is right, predictions_of(left, sample)
+        right = left if is_whole else predictions_of(right, sample)
+    ridge = None if trial.equivalent_ridge is None else partial(ridge_fit, trial.equivalent_ridge)
+    responses = scenario.population.responses(trial.request)
+    measurement = kind(scenario, sample, responses, (left, right), support, ridge)
+    return [_value(name, measurement) for name in MEASURED]
+
+
+def _value(name: str, measurement: Measurement) -> float:
     metric = METRICS[name]
-    return (
-        metric.measure(moments) if metric.measure and metric.applies(moments.scenario) else np.nan
-    )
+    if not metric.applies(measurement.scenario):
+        return math.nan
+    if metric.measure:
+        return resolve_name(metric.measure)(measurement)
+    return getattr(measurement, name)

@@ -2,23 +2,19 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any
+from functools import cached_property
 
-from bagrisk.core.streams import Streams
-from bagrisk.ensembles.bag import Member
-from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS, DENSE
-from bagrisk.ensembles.samplings import Sampling
-from bagrisk.scenario import Population, Scenario
+from bagrisk.populations.population import Population
+from bagrisk.populations.sample import DrawRequest
+from bagrisk.scenario import Scenario
 
 # An infinite ensemble is measured through two independent ones of this many members.
 MEMBERS_PER_HALF = 25
 FEW_MEMBERS = 10  # stand for any larger ensemble, where only a mean over replicates is wanted
 # Signals and noise vectors per replicate: they cost little once a member is factorised.
 DRAWS, MANY_DRAWS = 4, 32
-MOST_KEPT_WEIGHTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -37,24 +33,40 @@ class Trial:
     exact: bool = False
     most_members: int | None = None
 
-    @property
+    @cached_property
     def members(self) -> int:
         """How many a replicate fits."""
-        needed = members_needed(self.scenario)
+        bags = 1 if self.scenario.has_equal_members else self.scenario.ensemble.bags
+        needed = 2 * MEMBERS_PER_HALF if bags == math.inf else int(bags)
         return min(needed, self.most_members or needed)
 
     @property
-    def fits_per_member(self) -> int:
-        """For a user's own, which is also tested for being linear in y."""
-        return 2 * self.draws + 1 if self.scenario.population.response == "linear" else self.draws
-
-    @property
     def fits_all_members(self) -> bool:
-        return self.members == 1 or self.members == self.scenario.estimator.bags
+        return self.members == 1 or self.members == self.scenario.ensemble.bags
+
+    @cached_property
+    def request(self) -> DrawRequest:
+        is_linear = self.scenario.learner.is_linear
+        return DrawRequest(self.draws, self.exact, is_linear, not self.scenario.ignores_rotations)
+
+    @cached_property
+    def shared(self) -> Scenario:
+        """A scenario that is equal for all trials whose members are the same fits.
+
+        Only the fields named here may differ. Any other, now or added later, keeps two apart.
+        """
+        scenario = self.scenario
+        population = scenario.population
+        if scenario.is_linear_fit:
+            population = population.unscaled()
+        bags = self.members if scenario.learner.batch > 1 else 1
+        return replace(scenario, population=population, delta=0.0).moved("bags", bags)
 
     def given_x(self) -> "Trial":
         """The trial that measures one fit: its exact mean given X if that exists, or one draw."""
-        if self.scenario.is_linear_fit and self.scenario.noise_variance < math.inf:
+        population = self.scenario.population
+        has_mean = population.redraws_responses and population.noise_variance < math.inf
+        if has_mean and self.scenario.is_linear_fit:
             return replace(self, exact=True)
         return replace(self, draws=1)
 
@@ -64,90 +76,26 @@ def draws_for(scenario: Scenario, *, many_for: int | None = None) -> int:
 
     With `many_for`, they are as many as are nearly free for that number of members.
     """
-    if scenario.estimator.objective is not None:
+    if not scenario.population.redraws_responses:
+        return 1
+    if scenario.learner.is_linear is None:
         return DRAWS
     if scenario.is_linear_fit:
         return MANY_DRAWS if many_for else DRAWS
     return max(1, MANY_DRAWS // 2 // many_for) if many_for else 1
 
 
-def by_population(trials: Sequence[Trial]) -> dict[Population, list[Trial]]:
+def by_sample(trials: Sequence[Trial]) -> dict[tuple[Population, DrawRequest], list[Trial]]:
     """The trials that share their data, in ascending order of d."""
     groups = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: trial.scenario.population.d):
-        groups[trial.scenario.population].append(trial)
+        groups[trial.shared.population, trial.request].append(trial)
     return groups
 
 
-def by_members(trials: Sequence[Trial]) -> dict[Scenario, list[Trial]]:
-    """The trials whose members are the same fits, under a scenario that stands for them all.
-
-    Only the fields named here may differ. Any other, now or added later, keeps two trials apart.
-    """
+def by_members(trials: Sequence[Trial]) -> list[list[Trial]]:
+    """The trials, which share their data, in groups whose members are the same fits."""
     groups = defaultdict(list)
     for trial in trials:
-        scenario = trial.scenario
-        shared = replace(scenario, estimator=replace(scenario.estimator, bags=1), delta=0.0)
-        if scenario.is_linear_fit:  # it scales to any signal and noise
-            shared = replace(shared, r=1.0, sigma=1.0)
-        elif scenario.estimator.objective is None:
-            # Members that are solved in one batch change each other's last digits.
-            shared = replace(shared, estimator=replace(shared.estimator, bags=trial.members))
-        groups[shared].append(trial)
-    return groups
-
-
-def members_needed(scenario: Scenario) -> int:
-    """How many members a replicate solves."""
-    estimator = scenario.estimator
-    if estimator.members_are_alike and not scenario.population.draws_features_anew:
-        return 1
-    return 2 * MEMBERS_PER_HALF if estimator.bags == math.inf else int(estimator.bags)
-
-
-def draw_members(scenario: Scenario, streams: Streams) -> Iterator[Member]:
-    """Endless members, of which every ensemble takes the first."""
-    return _with_columns(_draw_rows(scenario, streams), scenario, streams)
-
-
-def _draw_rows(scenario: Scenario, streams: Streams) -> Iterator[Member]:
-    sampling, n = scenario.estimator.sampling, scenario.population.n
-    rng = streams.named("members", n, sampling.stream_name)
-    while True:
-        yield sampling.member(rng, n)
-
-
-def _with_columns(
-    members: Iterable[Member], scenario: Scenario, streams: Streams
-) -> Iterator[Member]:
-    """Each draws its columns independently of its rows."""
-    estimator, d = scenario.estimator, scenario.population.fitted_columns
-    if not estimator.takes_columns:
-        yield from members
-        return
-    name, share = estimator.column_sampling, estimator.column_share
-    rng = streams.named("own columns", d, name)
-    for member in members:
-        taken: Any = COLUMN_SAMPLINGS[name](rng, d, share)
-        yield (
-            replace(member, column_sketch=taken)
-            if name in DENSE
-            else replace(member, columns=taken)
-        )
-
-
-class SharedMembers:
-    """The first members of one replicate, drawn once for all the cases of a sweep."""
-
-    def __init__(self, streams: Streams) -> None:
-        self.streams = streams
-        self._drawn: dict[tuple[Sampling, int], list[Member]] = {}
-
-    def first(self, scenario: Scenario, count: int) -> Iterable[Member]:
-        key = sampling, n = scenario.estimator.sampling, scenario.population.n
-        rows: Iterable[Member] = islice(_draw_rows(scenario, self.streams), count)
-        if not sampling.mixes_rows and count * n <= MOST_KEPT_WEIGHTS:
-            if len(self._drawn.get(key, ())) < count:
-                self._drawn[key] = list(rows)
-            rows = self._drawn[key][:count]
-        return _with_columns(rows, scenario, self.streams)
+        groups[trial.shared].append(trial)
+    return list(groups.values())

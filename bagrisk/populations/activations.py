@@ -8,12 +8,19 @@ For z standard normal and an input of deviation τ,
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.polynomial import hermite_e, polynomial
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import SettingError
+
+if TYPE_CHECKING:
+    from bagrisk.core.user_code import UserCode
+
+# The nodes for a user's activation. A kink or a jump at 0 falls between two of them.
+MIDPOINTS = (np.arange(-20_000, 20_000) + 0.5) / 2000
 
 
 class Activation(ABC):
@@ -28,7 +35,7 @@ class Activation(ABC):
 
     @property
     def degree(self) -> float:
-        """Its degree as a polynomial; infinite if it is none."""
+        """The degree, if it is a polynomial; otherwise infinite."""
         return math.inf
 
 
@@ -104,3 +111,29 @@ ACTIVATIONS: dict[str, Activation] = {
     "sign": Sign(),
     "identity": Polynomial((0.0, 1.0)),
 }
+
+
+@dataclass(frozen=True)
+class UserActivation(Activation):
+    """A function of an array. Its linear part and its remainder are integrated on a fine grid."""
+
+    code: "UserCode"
+
+    def __call__(self, inputs: Array) -> Array:
+        outputs = self.code.call(self.code.thing, inputs)
+        return self.code.checked(outputs, inputs.shape, "an array shaped like its input")
+
+    def split(self, deviations: Array) -> tuple[Array, Array]:
+        masses = np.exp(-(MIDPOINTS**2) / 2)
+        masses /= masses.sum()
+        slopes, chaos = np.zeros((2, len(deviations)))
+        for index, deviation in enumerate(deviations):
+            values = self(deviation * MIDPOINTS)
+            if np.ptp(values) == 0:
+                raise self.code.error("it is constant on its inputs, and so gives no features")
+            values = values - masses @ values
+            linear = masses @ (MIDPOINTS * values)
+            remainder = masses @ (values - linear * MIDPOINTS) ** 2
+            slopes[index] = linear / deviation
+            chaos[index] = remainder if remainder > 1e-20 * linear**2 else 0.0
+        return slopes, chaos

@@ -1,12 +1,14 @@
 """One draw of the random features' weights, and the features that they give."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
-from bagrisk.core.arrays import Array, Indices
+from bagrisk.core.arrays import Array
 from bagrisk.core.streams import Streams
 from bagrisk.populations.features import RandomFeatures
+from bagrisk.populations.profiles import RowClasses
 
 
 class FeatureMap:
@@ -17,24 +19,30 @@ class FeatureMap:
     """
 
     def __init__(
-        self, features: RandomFeatures, n: int, d: int, streams: Streams, member: int
+        self,
+        features: RandomFeatures,
+        n: int,
+        d: int,
+        streams: Streams,
+        member: int,
+        classes: Mapping[str, RowClasses] | None = None,
     ) -> None:
-        self.features, self.streams = features, streams
+        self.features, self.streams, self.classes = features, streams, classes or {}
         self.owner = [member] if member else []  # the first member's features are the shared ones
         m, profile = features.count(n), features.weight_profile
         self.neuron_variances = np.ones((1, d)) if profile is None else profile.variances
         self.neuron_counts = np.array([m]) if profile is None else profile.counts(m)
-        self.weights = streams.named("weights", d, *self.owner).standard_normal((m, d)) / math.sqrt(
-            d
-        )
+        rng = streams.named("weights", d, *self.owner)
+        self.weights = rng.standard_normal((m, d)) / math.sqrt(d)
         if profile is not None:
             self.weights *= np.sqrt(self.neuron_variances).repeat(self.neuron_counts, axis=0)
 
-    def __call__(self, rows: Array, variances: Array, counts: Indices, name: str) -> Array:
-        """Features (rows, m) of `counts[c]` rows with `variances[c]`. `name` keys their noise."""
+    def __call__(self, rows: Array, name: str) -> Array:
+        """The features, of shape (rows, m), of the rows of that `name`: training or test."""
         inputs = rows @ self.weights.T
         if not self.features.surrogate:
             return self.features.activation(inputs)
+        variances, _, counts = self.classes[name]
         deviations = np.sqrt(variances @ self.neuron_variances.T / rows.shape[1])
         slopes, chaos = np.zeros_like(deviations), np.zeros_like(deviations)
         for c, row in enumerate(deviations):
@@ -44,7 +52,6 @@ class FeatureMap:
         def by_entry(by_class: Array) -> Array:
             return by_class.repeat(counts, axis=0).repeat(self.neuron_counts, axis=1)
 
-        noise = self.streams.named("chaos", name, inputs.shape, *self.owner).standard_normal(
-            inputs.shape
-        )
+        rng = self.streams.named("chaos", name, inputs.shape, *self.owner)
+        noise = rng.standard_normal(inputs.shape)
         return by_entry(slopes) * inputs + by_entry(np.sqrt(chaos)) * noise

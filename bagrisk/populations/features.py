@@ -1,8 +1,10 @@
 """Random features."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from bagrisk.core.errors import SettingError
+from bagrisk.core.fields import changed_fields
 from bagrisk.populations.activations import Activation
 from bagrisk.populations.profiles import Profile
 
@@ -39,3 +41,10 @@ class RandomFeatures:
 
     def at_size(self, n: int) -> "RandomFeatures":
         return replace(self, width=self.count(n) / n)
+
+    def departures(self) -> dict[str, Any]:
+        """The settings that make these features, as a spec names them."""
+        changed = changed_fields(self)
+        if changed.pop("surrogate", False):
+            changed["features"] = "surrogate"
+        return {"width": self.width} | changed

@@ -34,7 +34,7 @@ class Noise(ABC):
 
     @property
     def outlier_chance(self) -> float:
-        """Of a row's noise being of a separate, larger kind."""
+        """The chance that a row's noise is of a separate, larger kind."""
         return 0.0
 
     @property

@@ -1,10 +1,19 @@
 """Variance profiles: rows that fall in classes, each with variances of its own."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bagrisk.core.arrays import Array, Frozen, Indices, split_by_shares
+
+
+class RowClasses(NamedTuple):
+    """`counts[c]` rows, which stand for a share `shares[c]`, have the `variances[c]`."""
+
+    variances: Array
+    shares: Array
+    counts: Indices
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ Each block of equal eigenvalues is reduced on its own.
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
@@ -17,8 +18,11 @@ from numpy.random import Generator
 from bagrisk.core.arrays import Array
 from bagrisk.core.streams import Streams
 from bagrisk.populations.covariances import Blocks
+from bagrisk.populations.sample import DrawRequest
 from bagrisk.populations.signals import SparseSignal
-from bagrisk.scenario import Population
+
+if TYPE_CHECKING:
+    from bagrisk.populations.linear_model import LinearModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,30 +34,24 @@ class ReducedDraw:
     variances: Array
 
 
-def can_reduce(population: Population, draws: int) -> bool:
-    covariance = population.covariance
-    if not (population.is_plain and population.entries == "gaussian"):
+def can_reduce(model: "LinearModel", request: DrawRequest) -> bool:
+    """A sparse signal is tied to the columns, and so is never reduced."""
+    if request.real_columns or not (model.has_coefficients and model.has_normal_rows):
         return False
-    if isinstance(population.signal, SparseSignal):  # it is tied to the columns
+    if isinstance(model.signal, SparseSignal) or not isinstance(model.covariance, Blocks):
         return False
-    return (
-        isinstance(covariance, Blocks)
-        and covariance.sizes(population.d).max() > population.n + draws
-    )
+    return max(_sizes(model)) > model.n + request.draws
 
 
-def reduced_columns(population: Population, draws: int) -> int:
-    """At most this many columns are drawn."""
-    if not can_reduce(population, draws):
-        return population.d
-    return sum(min(size, population.n + draws) for size in _sizes(population))
+def reduced_columns(model: "LinearModel", draws: int) -> int:
+    return sum(min(size, model.n + draws) for size in _sizes(model))
 
 
-def draw_reduced(population: Population, streams: Streams, draws: int) -> ReducedDraw:
-    assert isinstance(population.covariance, Blocks)
-    n, d, parts = population.n, population.d, []
-    fixed = _fixed_signal(population)
-    for block, size in enumerate(_sizes(population)):
+def draw_reduced(model: "LinearModel", streams: Streams, draws: int) -> ReducedDraw:
+    assert isinstance(model.covariance, Blocks)
+    n, d, parts = model.n, model.d, []
+    fixed = _fixed_signal(model)
+    for block, size in enumerate(_sizes(model)):
         rng = streams.named("reduced", n, d, block)
         if size <= n + draws:
             rows = rng.standard_normal((n, size))
@@ -71,63 +69,36 @@ def draw_reduced(population: Population, streams: Streams, draws: int) -> Reduce
         rows = _normal_part(streams, n, draws, block).copy()
         _with_diagonal(rows[:, draws:], size - draws, rng)
         parts.append((rows, signals))
-    variances = np.repeat(population.covariance.values, [len(signals) for _, signals in parts])
+    variances = np.repeat(model.covariance.values, [len(signals) for _, signals in parts])
     rows = parts[0][0] if len(parts) == 1 else np.hstack([rows for rows, _ in parts])
     if (variances != 1).any():
         rows *= np.sqrt(variances)
     return ReducedDraw(rows, np.vstack([signals for _, signals in parts]), variances)
 
 
-def at_full_size(
-    draw: ReducedDraw, population: Population, streams: Streams, draws: int
-) -> ReducedDraw:
-    """The same draw on all d columns, turned at random, for a fit that depends on them."""
-    fixed, start, rows, signals = _fixed_signal(population), 0, [], []
-    for block, size in enumerate(_sizes(population)):
-        columns = slice(start, start + min(size, population.n + draws))
-        start = columns.stop
-        if size <= population.n + draws:
-            frame = np.eye(size)
-        else:
-            spanning = streams.named("frame", size, block).standard_normal(
-                (size, population.n + draws)
-            )
-            if fixed is not None and fixed[block].any():
-                spanning[:, 0] = fixed[block]
-            frame, triangle = np.linalg.qr(spanning)
-            frame *= np.sign(triangle.diagonal())
-        rows.append(draw.rows[:, columns] @ frame.T)
-        signals.append(frame @ draw.signals[columns])
-    return ReducedDraw(
-        np.hstack(rows), np.vstack(signals), population.covariance.eigenvalues(population.d)
-    )
-
-
-def with_every_signal(draw: ReducedDraw, population: Population) -> ReducedDraw:
+def with_every_signal(draw: ReducedDraw, model: "LinearModel") -> ReducedDraw:
     """With a signal along each column, so that their mean is that over N(0, I/d).
 
     The directions that were not drawn are in no row. One more column, of zeros, stands for them.
     """
-    d, count = population.d, len(draw.variances) + 1
-    unseen = max(population.covariance.eigenvalues(d).sum() - draw.variances.sum(), 0.0)
-    rows = np.column_stack([draw.rows, np.zeros(population.n)])
+    d, count = model.d, len(draw.variances) + 1
+    unseen = max(model.covariance.eigenvalues(d).sum() - draw.variances.sum(), 0.0)
+    rows = np.column_stack([draw.rows, np.zeros(model.n)])
     return ReducedDraw(
         rows, math.sqrt(count / d) * np.eye(count), np.append(draw.variances, unseen)
     )
 
 
-def _sizes(population: Population) -> list[int]:
-    assert isinstance(population.covariance, Blocks)
-    return population.covariance.sizes(population.d).tolist()
+def _sizes(model: "LinearModel") -> list[int]:
+    assert isinstance(model.covariance, Blocks)
+    return model.covariance.sizes(model.d).tolist()
 
 
 @lru_cache(maxsize=4)
-def _fixed_signal(population: Population) -> list[Array] | None:
-    """Its coordinates, block by block."""
-    coordinates = population.signal.coordinates(population.covariance, population.d)
-    return (
-        None if coordinates is None else np.split(coordinates, np.cumsum(_sizes(population))[:-1])
-    )
+def _fixed_signal(model: "LinearModel") -> list[Array] | None:
+    """A fixed signal's coordinates, block by block."""
+    coordinates = model.signal.coordinates(model.covariance, model.d)
+    return None if coordinates is None else np.split(coordinates, np.cumsum(_sizes(model))[:-1])
 
 
 @lru_cache(maxsize=1)

@@ -4,24 +4,23 @@ Drawing X and forming K = XXᵀ cost more than the members do once d is a few ti
 identity covariance, a whole sweep pays for both about once.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.streams import Streams
 from bagrisk.linalg.design import Design
 from bagrisk.populations.entries import ENTRIES
-from bagrisk.scenario import Population
 
-
-def family_of(population: Population) -> object:
-    """What populations have in common if they can share a draw."""
-    return (population.n, population.entries) if population.is_white else population
+if TYPE_CHECKING:
+    from bagrisk.populations.linear_model import LinearModel
 
 
 class SharedColumns:
     """X for any d up to the `widest` population's. Its bits do not depend on that limit."""
 
-    def __init__(self, widest: Population, streams: Streams) -> None:
+    def __init__(self, widest: "LinearModel", streams: Streams) -> None:
         self.n = n = widest.n
         rng = streams.named("columns", n, widest.entries)
         self._columns = ENTRIES[widest.entries](rng, (widest.d, n))

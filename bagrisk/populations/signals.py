@@ -1,9 +1,9 @@
-"""The direction of the true coefficients β. Its length r belongs to the scenario."""
+"""The direction of the true coefficients β. Its length r belongs to the population."""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -29,6 +29,14 @@ class Signal(ABC):
     def repeated(self, times: int) -> "Signal":
         """The signal for a problem of that many times the size."""
         return self
+
+    def resized(self, factor: float, d: int) -> "Signal":
+        """The signal for a problem of `factor` times the size, which has d columns."""
+        return self
+
+    def formula_arguments(self) -> dict[str, Any]:
+        """The `signal` that a user's formula gets, if it grows with the problem."""
+        return {}
 
     def at_size(self, d: int) -> "Signal":
         """The signal as it is in d dimensions, after rounding."""
@@ -126,6 +134,12 @@ class TopSignal(Signal):
     def repeated(self, times: int) -> Signal:
         return TopSignal(times * self.count)
 
+    def resized(self, factor: float, d: int) -> Signal:
+        return TopSignal(min(max(1, round(factor * self.count)), d))
+
+    def formula_arguments(self) -> dict[str, Any]:
+        return {"signal": {"top": self.count}}
+
     def coordinates(self, covariance: Covariance, d: int) -> Array:
         if self.count > d:
             raise SettingError("signal", f"top: {self.count} is more than the d = {d} columns")
@@ -142,6 +156,9 @@ class GivenSignal(Signal):
 
     def repeated(self, times: int) -> Signal:
         return GivenSignal(Frozen(np.tile(self.coefficients.array, times) / times**0.5))
+
+    def formula_arguments(self) -> dict[str, Any]:
+        return {"signal": self.coefficients.array}
 
     @property
     def length(self) -> float:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from bagrisk.figures.drawing.comparison import counts_in_words
+from bagrisk.reports.verdicts import counts_in_words
 
 INTRODUCTION = """\
 # Gallery

@@ -44,7 +44,7 @@ def subfolder_names(names: Sequence[str]) -> list[str]:
 
 
 class ResultsFolder:
-    """It holds one experiment, and in `earlier/` all that it has held before."""
+    """A folder that holds one experiment, and in `earlier/` all that it has held before."""
 
     def __init__(self, path: Path, tell: Callable[[str], None] = lambda message: None) -> None:
         self.path, self.tell = path, tell

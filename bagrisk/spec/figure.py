@@ -33,20 +33,22 @@ class Options:
 
     @classmethod
     def options(cls) -> dict[str, Field[Any]]:
-        return {one.name: one for one in fields(cls) if one.metadata}
+        return {item.name: item for item in fields(cls) if item.metadata}
 
     @classmethod
     def properties(cls) -> dict[str, Schema]:
-        return {name: one.metadata["kind"].schema() for name, one in cls.options().items()}
+        return {name: item.metadata["kind"].schema() for name, item in cls.options().items()}
 
     @classmethod
     def read(cls, given: dict[str, Entry], place: Place) -> Self:
-        kinds = {name: one.metadata["kind"] for name, one in cls.options().items()}
-        return cls(place=place, **{name: kinds[name].read(one) for name, one in given.items()})
+        kinds = {name: item.metadata["kind"] for name, item in cls.options().items()}
+        return cls(place=place, **{name: kinds[name].read(item) for name, item in given.items()})
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        values = {name: (getattr(self, name), one.default) for name, one in self.options().items()}
+        values = {
+            name: (getattr(self, name), item.default) for name, item in self.options().items()
+        }
         return {
             name: value for name, (value, default) in values.items() if value not in (default, {})
         }

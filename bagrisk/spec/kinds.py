@@ -53,8 +53,8 @@ class Kind(ABC):
         return list(values)
 
     def sweep_schema(self, *others: Schema) -> Schema:
-        one = {"anyOf": [self.schema(), {"type": "null"}, *others]}
-        return {"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]}
+        single = {"anyOf": [self.schema(), {"type": "null"}, *others]}
+        return {"anyOf": [single, {"type": "array", "items": single, "minItems": 1}]}
 
 
 @dataclass(frozen=True)
@@ -175,8 +175,8 @@ class Several(Kind):
         return f"{self.item.allowed()}, or a list of them"
 
     def schema(self) -> Schema:
-        one = self.item.schema()
-        return {"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]}
+        single = self.item.schema()
+        return {"anyOf": [single, {"type": "array", "items": single, "minItems": 1}]}
 
 
 @dataclass(frozen=True)

@@ -39,13 +39,13 @@ class _Where(Kind):
     """For some settings, the values that a case must have."""
 
     selectors: ClassVar = {
-        k: one.kind for k, one in (VARIABLES | {"label": OPTIONS["label"]}).items()
+        k: item.kind for k, item in (VARIABLES | {"label": OPTIONS["label"]}).items()
     }
 
     def read(self, entry: Entry) -> dict[str, tuple[Any, ...]]:
         conditions = entry.as_mapping(self.allowed())
         check_keys(conditions, self.selectors)
-        return {name: tuple(self.selectors[name].sweep(one)) for name, one in conditions.items()}
+        return {name: tuple(self.selectors[name].sweep(item)) for name, item in conditions.items()}
 
     def allowed(self) -> str:
         return "{sampling: bernoulli}"
@@ -57,7 +57,7 @@ class _Where(Kind):
 class _Baseline(Kind):
     """The theory, or the settings in which another case differs."""
 
-    changes: ClassVar = {name: one.kind for name, one in SETTINGS.items() if name != "reps"}
+    changes: ClassVar = {name: item.kind for name, item in SETTINGS.items() if name != "reps"}
 
     def read(self, entry: Entry) -> dict[str, Any] | str:
         if isinstance(entry.value, str) and entry.value.casefold() == THEORY:
@@ -178,14 +178,14 @@ def _read_panel(entry: Entry) -> PanelSpec:
     panel = PANELS[one_of(*PANELS).read(given.pop("kind"))] if "kind" in given else LinePanel
     options = panel.options()
     check_keys(given, ["kind", *options])
-    for name, one in options.items():
-        if one.default is MISSING and name not in given:
+    for name, item in options.items():
+        if item.default is MISSING and name not in given:
             raise entry.place.error(f"a {panel.kind} panel needs {name}")
     return panel.read(given, entry.place)
 
 
 def panel_schema(panel: type[PanelSpec]) -> Schema:
     properties = panel.properties()
-    required = [name for name, one in panel.options().items() if one.default is MISSING]
+    required = [name for name, item in panel.options().items() if item.default is MISSING]
     required += [] if panel is LinePanel else ["kind"]
     return mapping_schema({"kind": {"const": panel.kind}, **properties}) | {"required": required}

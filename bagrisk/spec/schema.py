@@ -30,5 +30,5 @@ def _link(name: str) -> Schema:
     return {"$ref": f"#/definitions/{name}"}
 
 
-def _one_or_more(one: Schema, least: int) -> Schema:
-    return or_null({"anyOf": [one, {"type": "array", "items": one, "minItems": least}]})
+def _one_or_more(single: Schema, least: int) -> Schema:
+    return or_null({"anyOf": [single, {"type": "array", "items": single, "minItems": least}]})

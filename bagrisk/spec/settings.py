@@ -1,15 +1,17 @@
 """Every setting, declared once. The spec, the flags, the tables, the figures and the schema follow.
 
-A new setting needs a line here, and a field of the same name in `model/scenario.py`. Nothing heavy
-is imported, because `--help` reads this list.
+A new setting needs a line here, and a field of the same name in a part of the scenario. Nothing
+heavy is imported, because `--help` reads this list.
 """
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
+from bagrisk.core.parts import LEARNERS, POPULATIONS
 from bagrisk.metrics import MEASURED
 from bagrisk.spec.kinds import (
     LARGEST,
@@ -74,6 +76,8 @@ def _has_own_ratio(sampling: Any) -> bool:
 
 
 def _takes_no_ridge(member: Any) -> bool:
+    if isinstance(member, str):
+        return "ridge" not in resolve_name(LEARNERS[member]).__dataclass_fields__
     return member is not None and "ridge" not in member.parameters
 
 
@@ -85,7 +89,6 @@ _LABELS_HAVE_NO_NOISE = (Idle("response", lambda v: v == "logistic", "labels hav
 _NOT_SIMULATED = Idle("simulate", lambda simulate: not simulate, "simulate is false")
 _TIMED = Idle("timed", bool, "a timed case gets no verdict")
 
-_CODE = OneOf(tuple, takes_code=True)
 _SHARES = Vector(Number(0, 1), adds_to_one=True)
 _FILE = Form({"file": File()}, {}, "{file: PATH}", "{setting} from {file}")
 _ROTATE = {"rotate": Switch()}
@@ -335,9 +338,28 @@ SETTINGS = {
         _LABELS_HAVE_NO_NOISE,
         phrase="{} noise",
     ),
-    "member": Setting(_CODE, None, "Your own fit, in place of least squares.", phrase="{}"),
-    "formula": Setting(_CODE, None, "Your own limit, to judge in place of ours."),
+    "member": Setting(
+        OneOf(LEARNERS.keys, takes_code=True),
+        None,
+        "Your own fit, in place of least squares.",
+        phrase="{}",
+    ),
+    "formula": Setting(
+        OneOf(tuple, takes_code=True), None, "Your own limit, to judge in place of ours."
+    ),
+    "data": Setting(
+        OneOf(POPULATIONS.keys),
+        None,
+        "Rows in place of the linear model's.",
+        phrase="{}",
+    ),
 }
+_OF_LINEAR_MODEL = (
+    "r sigma covariance signal entries profile weight_profile features delta response noise"
+)
+for _name in _OF_LINEAR_MODEL.split():
+    _rule = Idle("data", _is_given, "the data stand in place of the linear model")
+    SETTINGS[_name] = replace(SETTINGS[_name], idle=(_rule, *SETTINGS[_name].idle))
 # These stand beside the settings, but are never swept.
 OPTIONS = {
     "label": Setting(Label(), None, "The case's name.", phrase="{}"),
@@ -368,7 +390,9 @@ RUN_OPTIONS = {
 FLAGS = KEYS | RUN_OPTIONS
 # The settings that may be `best`.
 TUNABLE = [
-    k for k, one in SETTINGS.items() if isinstance(one.kind, Number) and BEST in one.kind.words
+    k
+    for k, declared in SETTINGS.items()
+    if isinstance(declared.kind, Number) and BEST in declared.kind.words
 ]
 # The number behind each of those, by its name in a table.
 RESOLVED = {f"{name}_used": name for name in TUNABLE}

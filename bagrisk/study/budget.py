@@ -24,7 +24,7 @@ class Budget:
         return self.seconds_with(request) <= self.seconds
 
     def seconds_with(self, request: Request) -> float:
-        """Of all that has been asked for, with this request too."""
+        """The seconds that all requests so far would take, with this one too."""
         total, correction = 0.0, 1.0
         reps = merged([self._spent, request])
         for trial in sorted(reps, key=lambda trial: trial.scenario.population.n):

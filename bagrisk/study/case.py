@@ -7,21 +7,24 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from bagrisk.core.errors import SettingError
+from bagrisk.core.errors import RunError, SettingError
 from bagrisk.execution import machine
-from bagrisk.limits.feature_gap import why_features_miss_limit
+from bagrisk.limits.allowance import Allowance
 from bagrisk.limits.optimum import tuned
 from bagrisk.limits.sampling_check import why_sampling_has_no_theory
 from bagrisk.limits.theories import (
     limit_of,
+    nearest_theory,
     theory_bytes,
     theory_of_threshold,
     why_no_theory,
     why_undefined,
 )
 from bagrisk.limits.theory import Limit, Refusal, Theory
-from bagrisk.metrics import MEASURED, METRICS, SECONDS, metrics_of, rescaled
+from bagrisk.metrics import MEASURED, METRICS, SECONDS, metrics_of
 from bagrisk.montecarlo.trial import Trial, draws_for
+from bagrisk.populations.population import Population
+from bagrisk.populations.profiles import Profile
 from bagrisk.scenario import Scenario
 from bagrisk.spec.cases import CaseSpec
 from bagrisk.spec.settings import TUNABLE
@@ -29,6 +32,7 @@ from bagrisk.spec.values import BEST, Settings, changed, lookup
 from bagrisk.study.formula import evaluate_formula, tuned_by_formula
 from bagrisk.study.inputs import Inputs
 from bagrisk.study.scenarios import scenario_of
+from bagrisk.verdicts.first_look import LARGEST_TOLERANCE
 
 
 class Case:
@@ -38,21 +42,20 @@ class Case:
         self,
         spec: CaseSpec,
         inputs: Inputs,
-        repeats: int = 1,
+        population: Population | None = None,
         accuracy: Mapping[str, float] | None = None,
     ) -> None:
         self.accuracy = accuracy or {}  # see `Theory.sharper_limit`
         self.spec, self.settings, self.inputs = spec, spec.settings, inputs
         with self.errors_in_place():
             scenario = scenario_of(spec.settings, inputs)
-        self.population = (
-            scenario.population.repeated(repeats) if repeats > 1 else scenario.population
-        )
+        self.population = population or scenario.population
         self._untuned = replace(scenario, population=self.population)
 
-    def repeated(self, times: int) -> "Case":
-        """The case at that many times its size."""
-        return Case(self.spec, self.inputs, times, self.accuracy)
+    def on(self, population: Population) -> "Case":
+        """The case on its population at another size. Each `best` keeps the value that it has."""
+        best = {name: self.value_used(name) for name in TUNABLE if self.settings[name] == BEST}
+        return Case(self.spec.with_changes(best), self.inputs, population, self.accuracy)
 
     def sharpened(self, metric: str, share: float) -> "Case":
         """The case with any standard error in that limit cut to a share of it."""
@@ -95,6 +98,10 @@ class Case:
         with self.errors_in_place():
             return self.scenario.at_size()
 
+    @property
+    def profile(self) -> Profile | None:
+        return self.inputs.get("profile", self.settings["profile"])
+
     def table_value(self, variable: str) -> Any:
         """The setting as it was given; or, where others fix it, the number that they fix."""
         value = lookup(self.settings, variable)
@@ -106,13 +113,16 @@ class Case:
         return self._number(variable) if value == BEST else value
 
     def _number(self, variable: str) -> float | None:
-        if variable == "gamma":
-            return self.population.gamma
-        if variable == "r":
-            return self._untuned.r
-        return getattr(self.scenario.estimator, variable) if variable in TUNABLE else None
+        if variable in ("gamma", "r"):
+            return getattr(self.population, variable, None)
+        return self.scenario.value(variable) if variable in TUNABLE else None
 
     # The theory.
+
+    @cached_property
+    def nearest_theory(self) -> Theory[Any]:
+        with self.errors_in_place():
+            return nearest_theory(self._untuned)
 
     @cached_property
     def refusal(self) -> Refusal | None:
@@ -152,7 +162,7 @@ class Case:
             return theory.why_undefined(self.scenario) if theory else ""
 
     @cached_property
-    def _theory_of_threshold(self) -> Theory | None:
+    def _theory_of_threshold(self) -> Theory[Any] | None:
         with self.errors_in_place():
             if self._beyond_memory or self._bad_sampling:
                 return None
@@ -163,7 +173,7 @@ class Case:
         if self.refusal is not None:
             return self.refusal.problem
         with self.errors_in_place():
-            return why_features_miss_limit(self._untuned)
+            return self.nearest_theory.why_withheld(self._untuned)
 
     @property
     def has_limits(self) -> bool:
@@ -189,7 +199,7 @@ class Case:
 
     @property
     def theory_errors(self) -> dict[str, float]:
-        """Their standard errors, where the theory is itself a mean of random terms."""
+        """The limits' standard errors, where the theory is itself a mean of random terms."""
         return {} if self.why_no_limit else self._limit.errors
 
     @property
@@ -208,7 +218,7 @@ class Case:
             return 0.0
         errors = self.limit_at_size.errors
         if metric == "rescaled_train_error":
-            return rescaled(errors.get("train_error", 0.0), self.scenario.estimator.theta)
+            return _rescaled(errors.get("train_error", 0.0), self.scenario.ensemble.theta)
         return errors.get(metric, 0.0)
 
     @property
@@ -220,12 +230,31 @@ class Case:
 
     @cached_property
     def limit_at_size(self) -> Limit | None:
-        """It says how near the threshold is, even where its metrics do not hold."""
+        """The limit at the rounded ratios. Its stability holds even where its metrics do not."""
         theory = self._theory_of_threshold
         with self.errors_in_place():
             if theory is None or theory.why_undefined(self.at_size):
                 return None
             return theory.sharper_limit(self.at_size, self.accuracy)
+
+    @cached_property
+    def allowance(self) -> Allowance:
+        """How far the mean may miss the limit at this size. It is 0 if no theory can say."""
+        if self._theory_of_threshold is None or self.limit_at_size is None:
+            return Allowance(0.0)
+        return self._theory_of_threshold.allowance(self.at_size, self.limit_at_size)
+
+    @property
+    def is_near_threshold(self) -> bool:
+        """Whether the threshold is so near that a simulated mean says little about the limit."""
+        try:
+            return (
+                self.is_simulated
+                and self.allowance.is_from_threshold
+                and self.allowance.share > LARGEST_TOLERANCE
+            )
+        except RunError:  # the fixed point fails to converge only at the threshold
+            return True
 
     @property
     def excess(self) -> float:
@@ -233,19 +262,19 @@ class Case:
         theory = self._theory_of_threshold
         with self.errors_in_place():
             threshold = theory.threshold_theta(self.scenario) if theory else math.nan
-        return threshold - self.scenario.estimator.theta
+        return threshold - self.scenario.ensemble.theta
 
     def _metrics(self, limit: Limit) -> dict[str, float]:
-        theta, metrics = self.scenario.estimator.theta, limit.metrics
+        theta, metrics = self.scenario.ensemble.theta, limit.metrics
         if "train_error" in metrics and theta < 1:
-            metrics = metrics | {"rescaled_train_error": rescaled(metrics["train_error"], theta)}
+            metrics = metrics | {"rescaled_train_error": _rescaled(metrics["train_error"], theta)}
         return {name: metrics[name] for name in self.theory_metrics if name in metrics}
 
     # A user's formula.
 
     @cached_property
     def formula(self) -> dict[str, float]:
-        """Its metrics for the settings as given; none if the case has no formula."""
+        """The formula's metrics for the settings as given; none if the case has no formula."""
         code = self.settings["formula"]
         return evaluate_formula(code, self.settings, self.scenario) if code else {}
 
@@ -268,28 +297,26 @@ class Case:
         if abs(claimed[metric]) > self.rounding:
             return abs(claimed[metric])
         whole = abs(claimed.get(METRICS[metric].part_of or metric, 0.0))
-        return (whole if whole > self.rounding else self.at_size.response_variance or 1.0) / 10
+        return (whole if whole > self.rounding else self.population.response_variance or 1.0) / 10
 
     # The simulation.
 
     @property
     def at(self) -> str:
         """What a verdict speaks of: `size` where more rows would make it another problem."""
-        is_tied_to_size = self.population.is_fixed_by_file or self.population.follows_power_law
+        is_tied_to_size = self.population.has_fixed_size or not self.population.has_limit
         return self.spec.at or ("size" if is_tied_to_size else "limit")
 
     @property
     def rounding(self) -> float:
         """A metric this small is 0 but for rounding."""
-        return 1e-12 * self.scenario.response_variance
+        return 1e-12 * self.population.response_variance
 
     def without_rounding(self, metric: str, value: float) -> float:
         """0 for what is left of an exact fit, such as a bias of 8e-31."""
-        scenario = self.scenario
-        parts = (scenario.r**2 * self.population.row_power, scenario.sigma**2)
-        floor = 1e-22 * min(filter(None, parts), default=0.0)
+        floor = 1e-22 * min(filter(None, self.population.variance_parts), default=0.0)
         if metric == "ridge_distance2":
-            floor /= self.population.row_power
+            floor /= self.population.column_variance
         is_error = metric.endswith(("risk", "bias", "_error", "distance2"))
         return 0.0 if is_error and abs(value) < floor else value
 
@@ -312,7 +339,10 @@ class Case:
         has_ridge = "ridge_equivalent" in self.theory_metrics
         ridge = self.theory_at_size.get("ridge_equivalent") if has_ridge else None
         scenario = replace(self.scenario, population=self.at_size.population)
-        # Least squares has its fit of least norm. Another loss has none that is the natural one.
-        if not scenario.estimator.is_least_squares and (problem := why_undefined(self.at_size)):
+        if scenario.learner.needs_minimiser and (problem := why_undefined(self.at_size)):
             raise self.spec.place_of("ridge").error(problem)
         return Trial(scenario, ridge, self.settings["seed"], draws_for(scenario))
+
+
+def _rescaled(train_error: float, theta: float) -> float:
+    return train_error / (1 - theta) ** 2 if theta < 1 else math.nan

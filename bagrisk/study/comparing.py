@@ -7,11 +7,14 @@ import pandas as pd
 
 from bagrisk.execution.runner import Runner
 from bagrisk.study import result_tables as tables
-from bagrisk.study.allowance import allowance_of, cause_of_allowance
 from bagrisk.study.case import Case
 from bagrisk.study.doubling import Doubling
-from bagrisk.study.extrapolation import Ladder
-from bagrisk.study.means import estimate_of, why_events_are_too_rare, why_tails_are_too_heavy
+from bagrisk.study.extrapolation import Extrapolation
+from bagrisk.study.means import (
+    estimate_of,
+    why_events_are_too_rare,
+    why_no_mean,
+)
 from bagrisk.study.measuring import Measurements
 from bagrisk.study.refinement import BUDGET, Refinement, refine_all
 from bagrisk.study.study import Study
@@ -21,10 +24,11 @@ AGREE, DISAGREE, INCONCLUSIVE = "agree", "disagree", "inconclusive"
 AT_THRESHOLD = "at the threshold, where no n settles it; move gamma or theta"
 ROUNDS_TO_THRESHOLD = "at the threshold, or infinite, once the sizes are rounded"
 WITHOUT_ALLOWANCE = 0.05  # the `within` of a case that can have no first look
-# A suspect is resolved to half of its difference, but within these bounds.
-SUSPECT_WITHIN = (0.02, 0.1)
-SUSPECT_BUDGET = 30.0  # seconds of one core
+# A case that fails the first look is resolved to half of its difference, within these bounds.
+SECOND_LOOK_WITHIN = (0.02, 0.1)
+SECOND_LOOK_BUDGET = 30.0  # seconds of one core
 
+REFINEMENTS: dict[str, type[Refinement]] = {"size": Doubling, "limit": Extrapolation}
 Pair = tuple[Case, str]
 
 
@@ -69,15 +73,16 @@ class Comparison:
         refine_all(list(self.refinements.values()), self.runner)
         for pair, refinement in self.refinements.items():
             first = replace(judged[pair], theory=refinement.case.claimed_at_size[pair[1]])
-            if isinstance(refinement, Ladder):
+            if isinstance(refinement, Extrapolation):
                 judged[pair] = self._by_limit(first, refinement)
             elif isinstance(refinement, Doubling):
                 judged[pair] = _at_size(first, refinement)
-        return tables.results_table([(pair[0], asdict(one)) for pair, one in judged.items()])
+        return tables.results_table(
+            [(pair[0], asdict(judgement)) for pair, judgement in judged.items()]
+        )
 
     def _refine(self, case: Case, metric: str, within: float, budget: float) -> None:
-        kind = Doubling if case.at == "size" else Ladder
-        self.refinements[case, metric] = kind(
+        self.refinements[case, metric] = REFINEMENTS[case.at](
             case, metric, within, self._budget or budget, judges=True, comparisons=len(self.pairs)
         )
 
@@ -91,7 +96,7 @@ class Comparison:
         if reason := _why_not_judged(case, metric):
             return replace(found, reason=reason)
 
-        scale, allowance = case.scale_of(metric), allowance_of(case) or 0.0
+        scale, allowance = case.scale_of(metric), case.allowance.share
         values = measured[case][metric]
         look = FirstLook(
             values,
@@ -108,21 +113,21 @@ class Comparison:
         if reason := estimate.reason or why_events_are_too_rare(case, metric, values):
             return replace(found, reason=reason)
         if look.differs:
-            least, most = SUSPECT_WITHIN
+            least, most = SECOND_LOOK_WITHIN
             within = min(max(abs(found.simulation - found.theory) / scale / 2, least), most)
-            self._refine(case, metric, within, SUSPECT_BUDGET)
+            self._refine(case, metric, within, SECOND_LOOK_BUDGET)
             return replace(found, reason="it fails the first look, and ")
         if not look.is_sharp:
             return replace(found, reason=_advice(case, look))
         return replace(found, verdict=AGREE)
 
-    def _by_limit(self, first: Judgement, ladder: Ladder) -> Judgement:
-        case, line, shortfall = ladder.case, ladder.line, ladder.shortfall
+    def _by_limit(self, first: Judgement, extrapolation: Extrapolation) -> Judgement:
+        case, line, shortfall = extrapolation.case, extrapolation.line, extrapolation.shortfall
         found = replace(first, reason=first.reason + shortfall)
         if line is None:
             return found
         scale = case.scale_of(first.metric)
-        tolerance = line.tolerance(ladder.within, len(self.pairs))
+        tolerance = line.tolerance(extrapolation.within, len(self.pairs))
         found = replace(
             _with_tolerance(case, found, tolerance * scale),
             limit=first.theory + (line.intercept - 1) * scale,
@@ -135,7 +140,9 @@ class Comparison:
             found = replace(found, simulation=mean, se=error)
         # A line that bends proves nothing, unless its own slope is small beside the difference.
         difference = abs(line.intercept - 1)
-        doubt = abs(line.slope) / line.sizes[-1] if line.is_too_curved(ladder.within) else 0.0
+        doubt = (
+            abs(line.slope) / line.sizes[-1] if line.is_too_curved(extrapolation.within) else 0.0
+        )
         if difference > tolerance + doubt:
             off = f"{found.limit:.4g}, against {first.theory:.4g}"
             return replace(found, verdict=DISAGREE, reason=f"the simulation's limit is {off}")
@@ -172,13 +179,11 @@ def _why_not_judged(case: Case, metric: str) -> str:
     rounds = ROUNDS_TO_THRESHOLD + ("; raise n" if case.at == "limit" else "")
     if not case.claimed_at_size:
         return case.why_no_limit or rounds
-    if metric not in case.measured_metrics:
-        return f"the fit that best came to has no {metric}"
-    if reason := why_tails_are_too_heavy(case, metric):
+    if reason := why_no_mean(case, metric):
         return reason
     if metric not in case.claimed_at_size:
         return case.why_not_claimed(metric)
-    is_at_threshold = allowance_of(case) == math.inf and not _is_formula_at_size(case)
+    is_at_threshold = case.allowance.share == math.inf and not _is_formula_at_size(case)
     if math.isinf(case.claimed_at_size[metric]) or is_at_threshold:
         return rounds if abs(case.excess) > 1e-12 else AT_THRESHOLD
     return ""
@@ -193,7 +198,7 @@ def _with_tolerance(case: Case, found: Judgement, tolerance: float) -> Judgement
 def _advice(case: Case, look: FirstLook) -> str:
     """The larger cause of too wide a tolerance, and the n or reps that would settle it."""
     if look.needs_more_rows and case.at == "size":  # another n would be another problem
-        return f"{cause_of_allowance(case)}; give within, to measure the gap at this size"
+        return f"{case.allowance.cause}; give within, to measure the gap at this size"
     if look.needs_more_rows:
         growth = look.growth_needed()
         remedy = f"n = {rounded_up(growth * case.population.n)}"
@@ -201,7 +206,7 @@ def _advice(case: Case, look: FirstLook) -> str:
         reps = look.reps_needed(growth) if look.allowance <= LARGEST_TOLERANCE else None
         if reps is not None and reps > len(look.values):
             remedy += f" and reps = {reps}"
-        return f"{cause_of_allowance(case)}; about {remedy} would settle it"
+        return f"{case.allowance.cause}; about {remedy} would settle it"
     if len(look.values) == 1:
         return "too few replicates; one has no standard error, so raise reps"
     if (reps := look.reps_needed()) is None:

@@ -21,7 +21,7 @@ FIRST_REPS = 32
 
 
 class Doubling(Refinement):
-    """It leaves the `gap` to the theory, and every metric's replicates in `measured`."""
+    """A refinement at one size. It leaves the `gap` to the theory, and all that was `measured`."""
 
     gap: Gap | None = None
     measured: dict[str, Array] | None = None
@@ -46,7 +46,7 @@ class Doubling(Refinement):
             self.measured = by_metric(values[trial][:reps])
             doubt = self._doubt(self.measured)
             self.gap = None if doubt else self._gap(self.measured[self.metric])
-            if doubt and not self._may_dispel(doubt, case, reps):
+            if doubt and not self._is_worth_more_reps(doubt, case, reps):
                 self.shortfall = doubt
                 return
             if self.gap is not None and self.gap.is_settled(self.within):

@@ -1,4 +1,4 @@
-"""`at: limit`: going up the sizes until the limit of one metric is known well enough.
+"""`at: limit`: extrapolating one metric in 1/n, until its limit is known well enough.
 
 A pilot at three sizes shows the scatter and the term in 1/n. It is then set aside, so that the
 choices that it makes do not bias the result. The main run follows, and is topped up or moved to
@@ -19,7 +19,7 @@ from bagrisk.execution import machine
 from bagrisk.execution.runner import bytes_per_worker
 from bagrisk.metrics import MEASURED
 from bagrisk.montecarlo.cost import operations
-from bagrisk.scenario import MAX_COLUMNS
+from bagrisk.populations.population import MAX_COLUMNS
 from bagrisk.study.case import Case
 from bagrisk.study.means import (
     DOMINATED,
@@ -38,7 +38,7 @@ from bagrisk.verdicts.tails import is_dominated
 PILOT_REPS, LEAST_FURTHER_REPS = 16, 8
 MOST_FURTHER_COST = 10  # as a multiple of the work before it
 # It gives up after so many lines that are refuted, or pilots that one replicate dominates.
-MOST_SETBACKS = 2
+MOST_FAILURES = 2
 NO_LIMIT = "the sizes up to n = {:,} approach no limit along a line in 1/n (at: size needs none)"
 POWER_LAW = "a power law changes with d, and approaches no limit along a line in 1/n; use at: size"
 
@@ -52,8 +52,8 @@ class FurtherSize:
     error: float
 
 
-class Ladder(Refinement):
-    """It leaves the last `line` that can be trusted, and the `further` size that confirms it.
+class Extrapolation(Refinement):
+    """A refinement over sizes. It leaves the last trusted `line`, and a `further` size on it.
 
     The line is in y: the metric over the theory, or else over its mean in the pilot, the `unit`.
     """
@@ -68,7 +68,9 @@ class Ladder(Refinement):
         return Sizes(self.case, has_formula=self.judges, within=self.within)
 
     def guess(self) -> Request:
-        if self._has_no_limit or self._obstacle(first := self.sizes.first_useful(self.metric)):
+        if self._has_no_limit or self._why_not_runnable(
+            first := self.sizes.first_useful(self.metric)
+        ):
             return {}
         cases = self._cases(first)
         deviations = [USUAL_SCATTER / math.sqrt(case.population.n) for case in cases]
@@ -81,8 +83,8 @@ class Ladder(Refinement):
         if self._has_no_limit:
             self.shortfall = POWER_LAW
             return
-        first, setbacks = self.sizes.first_useful(self.metric), 0
-        while not (obstacle := self._obstacle(first)):
+        first, failures = self.sizes.first_useful(self.metric), 0
+        while not (problem := self._why_not_runnable(first)):
             cases = self._cases(first)
             pilot = yield from self._run(cases, self._pilot(cases))
             if any(np.isnan(sample).any() for sample in pilot):
@@ -90,7 +92,7 @@ class Ladder(Refinement):
                 return
             self.shortfall = self._doubt(cases[-1:], pilot[-1:])
             if self.shortfall == DOMINATED.format(self.metric):
-                setbacks += 1
+                failures += 1
             else:
                 is_tried = bool(self.shortfall) or self._is_promising(first, pilot)
                 is_straight = is_tried and (yield from self._main_run(cases, pilot))
@@ -98,17 +100,17 @@ class Ladder(Refinement):
                     return
                 self._reject_line(cases)
                 # Small sizes often bend, so a pilot counts only after a line has been refuted.
-                if self._needs_confirming and (is_tried or setbacks):
-                    setbacks += 1
-            if setbacks == MOST_SETBACKS:
+                if self._needs_confirming and (is_tried or failures):
+                    failures += 1
+            if failures == MOST_FAILURES:
                 return
             first += 1
-        self.shortfall = "; ".join(filter(None, [self.shortfall, obstacle]))
+        self.shortfall = "; ".join(filter(None, [self.shortfall, problem]))
 
     def _is_promising(self, first: int, pilot: list[Array]) -> bool:
         """Sizes whose line bends are still tried, if no larger ones can be."""
         is_curved = self._line(self._cases(first), pilot).is_too_curved(self.within)
-        return not is_curved or bool(self._obstacle(first + 1))
+        return not is_curved or bool(self._why_not_runnable(first + 1))
 
     def _reject_line(self, cases: list[Case]) -> None:
         """With a theory of ours, a line that bends is kept: it can still show a gross error."""
@@ -119,8 +121,8 @@ class Ladder(Refinement):
 
     @property
     def _has_no_limit(self) -> bool:
-        """Its ratio to a theory that changes with it still has one."""
-        return not self.judges and self.case.population.follows_power_law
+        """A problem without a limit still has one in its ratio to a theory that changes with it."""
+        return not self.judges and not self.case.population.has_limit
 
     @property
     def _needs_confirming(self) -> bool:
@@ -136,7 +138,7 @@ class Ladder(Refinement):
             samples = yield from self._run(cases, self._main(cases, reps))
             if doubt := self._doubt(cases, samples):
                 self.line, self.shortfall = None, doubt
-                is_hopeful = self._may_dispel(doubt, cases[0], max(reps))
+                is_hopeful = self._is_worth_more_reps(doubt, cases[0], max(reps))
                 reps = [4 * count for count in reps]
                 if is_hopeful and self.budget.allows(self._main(cases, reps)):
                     continue
@@ -209,7 +211,7 @@ class Ladder(Refinement):
             return values / self.unit
         return 1 + (values - case.claimed_at_size[self.metric]) / case.scale_of(self.metric)
 
-    def _obstacle(self, first: int) -> str:
+    def _why_not_runnable(self, first: int) -> str:
         """Why the three sizes from that many doublings cannot be tried; empty if they can."""
         if not self.sizes.converges(first):
             return (
@@ -276,13 +278,15 @@ class Ladder(Refinement):
 def sizes_table(refinements: Mapping[tuple[Case, str], Refinement]) -> pd.DataFrame:
     """A row for each size of each line. `share` is the simulation over the theory, or its limit."""
     results = []
-    ladders = [(pair, one) for pair, one in refinements.items() if isinstance(one, Ladder)]
-    for number, ((case, metric), ladder) in enumerate(ladders, 1):
-        if (line := ladder.line) is None:
+    extrapolations = [
+        (pair, each) for pair, each in refinements.items() if isinstance(each, Extrapolation)
+    ]
+    for number, ((case, metric), extrapolation) in enumerate(extrapolations, 1):
+        if (line := extrapolation.line) is None:
             continue
-        unit = 1.0 if ladder.judges or abs(line.intercept) < 1e-6 else line.intercept
+        unit = 1.0 if extrapolation.judges or abs(line.intercept) < 1e-6 else line.intercept
         points = list(zip(line.sizes, line.means, line.errors, strict=True))
-        if further := ladder.further:
+        if further := extrapolation.further:
             points.append((further.size, further.mean, further.error))
         for size, mean, error in points:
             shares = {"share": mean, "share_se": error, "intercept": line.intercept}

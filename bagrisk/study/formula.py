@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from bagrisk.core.arrays import Array, Frozen
+from bagrisk.core.arrays import Frozen
 from bagrisk.core.errors import InputError, suggestion
 from bagrisk.core.user_code import UserCode
 from bagrisk.limits.optimum import tuned
 from bagrisk.metrics import METRICS
-from bagrisk.populations.signals import GivenSignal, TopSignal
-from bagrisk.scenario import Population, Scenario
+from bagrisk.scenario import Scenario
+from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import Fields, Settings
 
 
 def evaluate_formula(formula: UserCode, settings: Settings, scenario: Scenario) -> dict[str, float]:
-    """Its metrics, from the arguments that it names. Ratios are those of the `scenario`."""
+    """The formula's metrics, from the arguments that it names. Ratios are the `scenario`'s."""
     available = _arguments(settings, scenario)
     arguments: dict[str, Any] = {}
     for name, parameter in formula.parameters.items():
@@ -73,31 +73,13 @@ def _minimised(formula: UserCode, metrics: Mapping[str, float]) -> float:
 
 def _arguments(settings: Settings, scenario: Scenario) -> dict[str, Any]:
     """Every setting, with numbers in place of `best`. What is slow or may fail is a function."""
-    population, estimator = scenario.population, scenario.estimator
     arguments = {name: _plain(value) for name, value in settings.items()}
-    ratios = {"gamma": population.gamma, "theta": estimator.theta, "ridge": estimator.ridge}
-    ratios |= {"r": scenario.r, "sigma": scenario.sigma, "delta": scenario.delta}
-    ratios |= {"column_share": estimator.column_share, "lasso": estimator.lasso}
-    if population.features is not None:
-        ratios["width"] = population.features.width
-    arguments |= {name: np.float64(value) for name, value in ratios.items()}
-    # These two grow with the case, when it is judged at larger sizes.
-    if isinstance(signal := population.signal, TopSignal):
-        arguments["signal"] = {"top": signal.count}
-    elif isinstance(signal, GivenSignal) and isinstance(arguments["signal"], np.ndarray):
-        arguments["signal"] = signal.coefficients.array
-    return arguments | {
-        "n": population.n,
-        "d": lambda: population.d,
-        "eigenvalues": lambda: _eigenvalues(population),
-    }
-
-
-def _eigenvalues(population: Population) -> Array:
-    """Those of a training row's covariance. With a profile, that is the mean over its classes."""
-    if population.profile is not None:
-        return np.array(population.profile.shares) @ population.profile.variances
-    return population.covariance.eigenvalues(population.d).copy()
+    numbers = {name: scenario.value(name) for name in TUNABLE} | {"delta": scenario.delta}
+    found = numbers | scenario.population.formula_arguments()
+    if isinstance(found.get("signal"), np.ndarray) and isinstance(arguments["signal"], dict):
+        del found["signal"]  # a file stays a file
+    # As NumPy's numbers, they divide by 0 without an error.
+    return arguments | {k: np.float64(v) if isinstance(v, float) else v for k, v in found.items()}
 
 
 def _plain(value: object) -> object:
@@ -120,6 +102,6 @@ def _checked(formula: UserCode, name: object, value: object, scenario: Scenario)
         found = f"the shape {value.shape}" if isinstance(value, np.ndarray) else repr(value)[:40]
         raise formula.error(f"it returned {found}, and must return a number or {{metric: number}}")
     if math.isnan(value):
-        where = f"γ = {scenario.population.gamma:.6g}, θ = {scenario.estimator.theta:.6g}"
+        where = f"γ = {scenario.population.gamma:.6g}, θ = {scenario.ensemble.theta:.6g}"
         raise formula.error(f"it returned NaN for the {name} at {where}")
     return float(value)

@@ -1,6 +1,7 @@
 """Covariances, signals and profiles, from their settings and the files that those name."""
 
 import math
+import re
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,10 @@ class Inputs:
             except InputError as error:
                 raise SettingError(setting, str(error)) from None
         return self._built[setting, value]
+
+    def digests(self) -> list[str]:
+        """The digests of every array that has been read."""
+        return sorted({*re.findall(r"Frozen\(.*?:(\w+)\)", repr(self._built))})
 
 
 def normalised(shares: tuple[float, ...]) -> tuple[float, ...]:

@@ -11,8 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.learners.losses import SQUARED
-from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.case import Case
 from bagrisk.study.measuring import GIVEN_X
 from bagrisk.verdicts.summary import mean_and_error
@@ -79,9 +77,7 @@ def estimate_of(
 
 def values_given_x(case: Case, metric: str, measured: Mapping[str, Array]) -> Array:
     """The metric of one fit in each replicate, or a timed case's seconds. There may be none."""
-    is_too_near = (
-        case.settings["bags"] == math.inf and case.is_simulated and is_near_threshold(case)
-    )
+    is_too_near = case.settings["bags"] == math.inf and case.is_near_threshold
     name = metric if case.spec.timed else metric + GIVEN_X
     return np.empty(0) if is_too_near else measured.get(name, np.empty(0))
 
@@ -91,13 +87,12 @@ def why_tails_are_too_heavy(case: Case, metric: str, *, is_linear: bool = False)
 
     A user's member may be robust, unless it has been found to be linear in y.
     """
-    scenario = case.scenario
-    if scenario.population.noise.has_fourth_moment or not scenario.sigma:
+    if case.population.noise_law.has_fourth_moment:
         return ""
-    is_infinite = scenario.noise_variance == math.inf
+    is_infinite = case.population.noise_variance == math.inf
     if metric == "test_error" and is_infinite:
         return NO_MEAN.format(metric)
-    may_be_robust = scenario.estimator.objective is not None and not is_linear
+    may_be_robust = case.scenario.learner.is_robust is None and not is_linear
     if not _squares_noise(case, metric) or (may_be_robust and "train" not in metric):
         return ""
     return NO_MEAN.format(metric) if is_infinite else NO_ERROR
@@ -105,9 +100,8 @@ def why_tails_are_too_heavy(case: Case, metric: str, *, is_linear: bool = False)
 
 def rare_outliers(case: Case, metric: str) -> tuple[float, float]:
     """The outliers' share of the noise's variance, if the metric feels it; and their chance."""
-    noise = case.population.noise
-    share = noise.outlier_share if case.scenario.sigma and _squares_noise(case, metric) else 0.0
-    return share, noise.outlier_chance
+    noise = case.population.noise_law
+    return noise.outlier_share if _squares_noise(case, metric) else 0.0, noise.outlier_chance
 
 
 def why_events_are_too_rare(case: Case, metric: str, values: Array) -> str:
@@ -121,25 +115,31 @@ def reps_for_events(case: Case, metric: str) -> float:
 
     That holds if none exceeds the metric's natural size.
     """
-    scenario, expected = case.scenario, case.claimed_at_size[metric]
-    size = 1.0 if metric in ("support", "error_rate") else scenario.response_variance
+    population, expected = case.population, case.claimed_at_size[metric]
+    size = 1.0 if metric in ("support", "error_rate") else population.response_variance
     if metric in ("norm2", "ridge_distance2"):
-        size /= scenario.population.row_power
+        size /= population.column_variance
     return LEAST_EVENTS * size / expected if expected > case.rounding else 0.0
 
 
 def _squares_noise(case: Case, metric: str) -> bool:
     """Whether the metric can grow as the square of one row's noise."""
-    estimator = case.scenario.estimator
-    is_bounded = estimator.loss != SQUARED or math.inf in (estimator.ridge, estimator.lasso)
+    is_bounded = case.scenario.learner.is_robust
     return metric not in ("bias", "support") and ("train" in metric or not is_bounded)
 
 
 def _why_infinite_ensemble_fails(case: Case, metric: str, measured: Mapping[str, Array]) -> str:
-    if is_near_threshold(case):
+    if case.is_near_threshold:
         return TOO_NEAR
     # Most metrics are built on the risk, so a negative one spoils them all.
     for name in ("risk", metric):
-        if measured[name].mean() < -case.rounding:
+        if name in measured and measured[name].mean() < -case.rounding:
             return NEGATIVE.format(name)
     return ""
+
+
+def why_no_mean(case: Case, metric: str) -> str:
+    """Why no number of replicates would give that metric a mean with a standard error."""
+    if metric not in case.measured_metrics:
+        return f"the fit that best came to has no {metric}"
+    return why_tails_are_too_heavy(case, metric)

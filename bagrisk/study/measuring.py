@@ -49,7 +49,7 @@ def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = (
         found = by_metric(values[case.trial.given_x()][: case.settings["reps"]])
         # A metric with no exact mean given X keeps its mean over the replicate's responses.
         found = measured[case] | found
-        measured[case] |= {name + GIVEN_X: one for name, one in found.items()}
+        measured[case] |= {name + GIVEN_X: column for name, column in found.items()}
     return measured
 
 

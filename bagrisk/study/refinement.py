@@ -29,7 +29,7 @@ Rounds = Generator[Request, Values, None]
 
 
 class Refinement(ABC):
-    """It resolves a relative error of `within`, for at most `budget` seconds of one core.
+    """Rounds that resolve a relative error of `within`, in at most `budget` seconds of one core.
 
     If it `judges`, the metric is taken relative to the theory, in a run of so many `comparisons`.
     `shortfall` says why the result is not good enough, if it is not.
@@ -59,7 +59,7 @@ class Refinement(ABC):
         """Ask for replicates, and be sent their values."""
 
     def _trial(self, case: Case, seeds: int = MAIN_SEEDS) -> Trial:
-        """It is made for the mean alone: with many responses, and few members."""
+        """The case's trial, made for its mean alone: with many responses, and few members."""
         trial = replace(case.trial, seed=seeds + case.trial.seed)
         if self._few_members_will_do() and trial.members > FEW_MEMBERS:
             trial = replace(trial, most_members=FEW_MEMBERS)
@@ -70,7 +70,7 @@ class Refinement(ABC):
         if self.metric == "ridge_distance2":
             return False
         # On Gaussian rows the others are functions of such means, whose bias falls as 1/n.
-        vanishes = self.case.at == "limit" and self.case.population.entries == "gaussian"
+        vanishes = self.case.at == "limit" and self.case.population.has_normal_rows
         return METRICS[self.metric].by_pairs or vanishes
 
     def _least_reps(self, case: Case) -> int:
@@ -85,7 +85,7 @@ class Refinement(ABC):
         # The square of a normal outlier has a root mean square of √3 times its mean.
         return math.ceil(max(30, 3 * (7 * share / self.within) ** 2) / each)
 
-    def _may_dispel(self, doubt: str, case: Case, reps: int) -> bool:
+    def _is_worth_more_reps(self, doubt: str, case: Case, reps: int) -> bool:
         """Whether more replicates are worth trying, against that reason to doubt these."""
         if doubt == RARE_EVENT.format(self.metric):
             return reps_for_events(case, self.metric) <= MOST_DOUBTFUL_REPS

@@ -11,7 +11,6 @@ from bagrisk.core.user_code import UserCode
 from bagrisk.execution import machine
 from bagrisk.spec.settings import RESOLVED, SETTINGS, VARIABLES
 from bagrisk.spec.values import Fields, lookup, yaml_line
-from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.case import Case
 from bagrisk.study.means import estimate_of
 from bagrisk.study.measuring import GIVEN_X, Measurements
@@ -32,7 +31,7 @@ def theory_table(cases: Sequence[Case]) -> pd.DataFrame:
 def simulation_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
     table = results_table([(case, _summary(case, measured)) for case in cases])
     return table.assign(
-        near_threshold=[case.is_simulated and is_near_threshold(case) for case in cases],
+        near_threshold=[case.is_near_threshold for case in cases],
         reason=[_why_no_estimate(case, measured) for case in cases],
     )
 

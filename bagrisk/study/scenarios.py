@@ -1,23 +1,32 @@
 """From a case's settings to the numbers that the theory and the simulator take.
 
-A setting goes to the scenario's field of its name. Only those that must be built are named here.
+A setting goes to the field of its name in a part of the scenario. Only those that must be
+built are named here.
 """
 
+from collections.abc import Mapping
 from dataclasses import fields, replace
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from bagrisk.core.errors import SettingError
+from bagrisk.core.parts import LEARNERS, POPULATIONS
 from bagrisk.core.user_code import UserCode
+from bagrisk.ensembles.ensemble import Ensemble
 from bagrisk.ensembles.samplings import Discrete, Sampling, named_sampling
-from bagrisk.ensembles.user_sampling import UserActivation, UserSampling
+from bagrisk.ensembles.user_sampling import UserSampling
+from bagrisk.learners.convex.learner import Convex
+from bagrisk.learners.learner import Learner
 from bagrisk.learners.losses import LOSSES, Huber, Loss
-from bagrisk.learners.user import UserMember
-from bagrisk.populations.activations import ACTIVATIONS, Activation, Polynomial
+from bagrisk.learners.user import UserLearner
+from bagrisk.populations.activations import ACTIVATIONS, Activation, Polynomial, UserActivation
 from bagrisk.populations.covariances import Explicit
 from bagrisk.populations.features import RandomFeatures
+from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import GAUSSIAN, Noise, Outliers, Student
+from bagrisk.populations.population import Population
 from bagrisk.populations.signals import GivenSignal
-from bagrisk.scenario import Estimator, Population, Scenario
+from bagrisk.scenario import Scenario
 from bagrisk.spec.settings import TAKE_FILES, TUNABLE
 from bagrisk.spec.values import BEST, Settings, lookup
 from bagrisk.study.inputs import Inputs, normalised
@@ -28,13 +37,22 @@ Part = TypeVar("Part")
 
 def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
     settings = {**settings, **{name: UNTUNED for name in TUNABLE if settings[name] == BEST}}
-    population = _population(settings, inputs)
     sampling = sampling_of(settings["sampling"], settings["theta"])
-    objective = settings["member"] and UserMember(settings["member"])
-    loss = _loss(settings["loss"] or "squared")
-    estimator = _filled(Estimator, settings, sampling=sampling, objective=objective, loss=loss)
-    r = population.signal.length if isinstance(population.signal, GivenSignal) else settings["r"]
-    return _filled(Scenario, settings, population=population, estimator=estimator, r=r)
+    parts = {
+        "population": _population(settings, inputs),
+        "ensemble": _filled(Ensemble, settings, sampling=sampling),
+        "learner": _learner(settings),
+    }
+    return _filled(Scenario, settings, **parts)
+
+
+def _learner(settings: Settings) -> Learner:
+    member = settings["member"]
+    if isinstance(member, UserCode):
+        return _filled(UserLearner, settings, code=member)
+    if member is not None:
+        return _filled(resolve_name(LEARNERS[member]), settings)
+    return _filled(Convex, settings, loss=_loss(settings["loss"])).simplified()
 
 
 def sampling_of(value: Any, theta: float) -> Sampling:
@@ -75,23 +93,6 @@ def _noise(value: Any) -> Noise:
 
 def _population(settings: Settings, inputs: Inputs) -> Population:
     given = {name: inputs.get(name, settings[name]) for name in TAKE_FILES}
-    covariance, signal, profile = given["covariance"], given["signal"], given["profile"]
-    test_profile, weight_profile = given["test_profile"], given["weight_profile"]
-    if lookup(settings, "covariance.rotate"):
-        covariance = replace(covariance, rotation=settings["seed"])
-    n, gamma = settings["n"], settings["gamma"]
-    if profile is not None:
-        gamma = profile.d / n
-    elif isinstance(covariance, Explicit):
-        gamma = covariance.d / n
-    elif settings["d"] is not None:
-        gamma = settings["d"] / n
-    elif gamma is None and isinstance(signal, GivenSignal):
-        gamma = len(signal.coefficients.array) / n
-    elif gamma is None:
-        raise SettingError(
-            "gamma", "it is missing; give d/n, as in gamma: 2 or --gamma 2, or give d"
-        )
     features = None
     if settings["width"] is not None:
         features = _filled(
@@ -99,23 +100,46 @@ def _population(settings: Settings, inputs: Inputs) -> Population:
             settings,
             activation=_activation(settings["activation"]),
             surrogate=settings["features"] == "surrogate",
-            weight_profile=weight_profile,
+            weight_profile=given["weight_profile"],
         )
-    population = _filled(
-        Population,
+    shared = {"gamma": _gamma(settings, given), "features": features}
+    if settings["data"] is not None:
+        return _filled(resolve_name(POPULATIONS[settings["data"]]), settings, **shared)
+
+    covariance, signal, profile = given["covariance"], given["signal"], given["profile"]
+    if lookup(settings, "covariance.rotate"):
+        covariance = replace(covariance, rotation=settings["seed"])
+    model = _filled(
+        LinearModel,
         settings,
-        gamma=gamma,
+        r=signal.length if isinstance(signal, GivenSignal) else settings["r"],
         covariance=covariance,
         signal=signal,
         profile=profile,
-        test_profile=test_profile or profile,
-        features=features,
+        test_profile=given["test_profile"] or profile,
         noise=_noise(settings["noise"]),
+        **shared,
     )
-    for name, other in {"test_profile": test_profile, "weight_profile": weight_profile}.items():
-        if other is not None and other.d != population.d:
-            problem = f"it has {other.d} columns, but the training rows have {population.d}"
+    for name in ("test_profile", "weight_profile"):
+        if given[name] is not None and given[name].d != model.d:
+            problem = f"it has {given[name].d} columns, but the training rows have {model.d}"
             raise SettingError(name, problem)
-    if weight_profile is not None and not covariance.is_diagonal:
+    if given["weight_profile"] is not None and not covariance.is_diagonal:
         raise SettingError("weight_profile", "it needs a diagonal covariance, or a profile")
-    return population
+    return model
+
+
+def _gamma(settings: Settings, given: Mapping[str, Any]) -> float:
+    """d/n, from whatever fixes d."""
+    n, signal = settings["n"], given["signal"]
+    if given["profile"] is not None:
+        return given["profile"].d / n
+    if isinstance(given["covariance"], Explicit):
+        return given["covariance"].d / n
+    if settings["d"] is not None:
+        return settings["d"] / n
+    if settings["gamma"] is not None:
+        return settings["gamma"]
+    if isinstance(signal, GivenSignal):
+        return len(signal.coefficients.array) / n
+    raise SettingError("gamma", "it is missing; give d/n, as in gamma: 2 or --gamma 2, or give d")

@@ -7,19 +7,18 @@ from typing import Any
 import pandas as pd
 
 from bagrisk.execution.runner import Runner
-from bagrisk.study.allowance import allowance_of
 from bagrisk.study.case import Case
-from bagrisk.study.comparing import AT_THRESHOLD, Pair
+from bagrisk.study.comparing import AT_THRESHOLD, REFINEMENTS, Pair
 from bagrisk.study.doubling import Doubling
-from bagrisk.study.extrapolation import Ladder
-from bagrisk.study.means import why_tails_are_too_heavy
+from bagrisk.study.extrapolation import Extrapolation
+from bagrisk.study.means import why_no_mean
 from bagrisk.study.refinement import BUDGET, Refinement, refine_all
 from bagrisk.study.study import Study
 
 LIMIT_COLUMNS = ("limit", "limit_se", "finite_size", "sizes")
 
 
-class SharpEstimates:
+class SharpMeans:
     """A refinement for each simulated case and each metric in its `judge`, if there is `within`."""
 
     def __init__(self, study: Study, runner: Runner) -> None:
@@ -28,7 +27,7 @@ class SharpEstimates:
         self.is_wanted = within is not None
         self.refinements: dict[Pair, Refinement] = {}
         for case in study.simulated if within else []:
-            kind = Doubling if case.at == "size" else Ladder
+            kind = REFINEMENTS[case.at]
             for metric in case.spec.judge:
                 if not _why_none(case, metric):
                     refinement = kind(case, metric, within, budget or BUDGET, judges=False)
@@ -59,15 +58,13 @@ class SharpEstimates:
 
 
 def _why_none(case: Case, metric: str) -> str:
-    if metric not in case.measured_metrics:
-        return f"the fit that best came to has no {metric}"
-    at_threshold = case.at == "limit" and allowance_of(case) == math.inf
-    return why_tails_are_too_heavy(case, metric) or (AT_THRESHOLD if at_threshold else "")
+    at_threshold = case.at == "limit" and case.allowance.share == math.inf
+    return why_no_mean(case, metric) or (AT_THRESHOLD if at_threshold else "")
 
 
 def _limit(refinement: Refinement | None) -> list[Any]:
     """The values of the `LIMIT_COLUMNS`."""
-    if not isinstance(refinement, Ladder) or (line := refinement.line) is None:
+    if not isinstance(refinement, Extrapolation) or (line := refinement.line) is None:
         return [math.nan, math.nan, math.nan, ""]
     slope = line.slope / line.intercept if abs(line.intercept) > 1e-6 else math.nan
     limit, error = line.intercept * refinement.unit, line.limit_se * refinement.unit
@@ -77,5 +74,5 @@ def _limit(refinement: Refinement | None) -> list[Any]:
 def _at_size(doubling: Doubling, measured: dict[str, Any]) -> dict[str, Any]:
     """The metric's mean and error from all the replicates that it took, and their number."""
     estimate, metric = doubling.estimate(measured), doubling.metric
-    reps = len(measured["risk"])
+    reps = len(next(iter(measured.values())))
     return {metric: estimate.mean, f"{metric}_se": estimate.error, f"{metric}_reps": reps}

@@ -4,12 +4,12 @@ import hashlib
 import math
 from dataclasses import replace
 
+from bagrisk.core.errors import InputError
 from bagrisk.ensembles.samplings import SAMPLINGS
-from bagrisk.execution.versions import source_digest
 from bagrisk.limits.tunable import LEAST_RATIO
 from bagrisk.spec.cases import expand
 from bagrisk.spec.document import Spec
-from bagrisk.spec.settings import OPTIONS
+from bagrisk.spec.settings import KEYS, OPTIONS
 from bagrisk.spec.values import BEST
 from bagrisk.study.case import Case
 from bagrisk.study.inputs import Inputs
@@ -19,8 +19,8 @@ class Study:
     """Making one reads every file that the spec names, and checks every case."""
 
     def __init__(self, spec: Spec) -> None:
-        self.spec, inputs = spec, Inputs()
-        self.cases = [Case(case, inputs) for case in expand(spec)]
+        self.spec, self.inputs = spec, Inputs()
+        self.cases = [Case(case, self.inputs) for case in expand(spec)]
         for case in self.cases:
             lacking = [metric for metric in case.spec.judge if not case.may_have(metric)]
             if lacking and case.is_simulated:
@@ -28,6 +28,8 @@ class Study:
                     f"for this case there is no {lacking[0]}; "
                     f"give any of {', '.join(case.measured_metrics)}"
                 )
+        if not (self.measured or any(case.has_limits for case in self.cases)):
+            self.require_theory()
 
     @property
     def simulated(self) -> list[Case]:
@@ -52,30 +54,29 @@ class Study:
                 if formula and metric not in case.claimed_at_size:
                     given = ", ".join(case.claimed_at_size) or "nothing"
                     raise formula.error(f"it gives {given}, and judge asks for {metric}")
-                is_absent = metric == "rescaled_train_error" and case.scenario.estimator.theta == 1
+                is_absent = metric == "rescaled_train_error" and case.scenario.ensemble.theta == 1
                 if not is_absent:
                     pairs.append((case, metric))
         return pairs
 
-    def check_for(self, command: str) -> None:
-        """Refuse a command that needs a theory which some case lacks, or that has nothing to do."""
-        if command == "theory" or not (self.measured or any(c.has_limits for c in self.cases)):
-            for case in self.cases:
-                case.require_theory()
-            if all(case.why_undefined and not case.settings["formula"] for case in self.cases):
-                raise self.cases[0].spec.place_of("ridge").error(self.cases[0].why_undefined)
-        has_work = {"simulate": lambda: self.measured, "compare": self.comparisons}
-        if command in has_work and not has_work[command]():
-            raise replace(self.spec.place, line=None).error(
-                f"there is nothing to {command}: every case has simulate: false, is timed, "
-                "or lacks the metrics in judge; use theory or plot"
-            )
+    def require_theory(self) -> None:
+        """Refuse a study in which some case has no theory, or none has an estimator."""
+        for case in self.cases:
+            case.require_theory()
+        if all(case.why_undefined and not case.settings["formula"] for case in self.cases):
+            raise self.cases[0].spec.place_of("ridge").error(self.cases[0].why_undefined)
+
+    def nothing_to(self, command: str) -> InputError:
+        return replace(self.spec.place, line=None).error(
+            f"there is nothing to {command}: every case has simulate: false, is timed, "
+            "or lacks the metrics in judge; use theory or plot"
+        )
 
     def notes(self) -> list[str]:
         return self._boundary_notes() + self._theory_notes()
 
     def _theory_notes(self) -> list[str]:
-        """That some cases have no theory, with the first one's reason."""
+        """A note that some cases have no theory, with the first one's reason."""
         # No one expects our theory to cover their own member.
         cases = [case for case in self.cases if not case.settings["member"]]
         reasons = [case.why_no_limit for case in cases if case.why_no_limit]
@@ -100,11 +101,13 @@ class Study:
         return notes
 
     def identity(self) -> str:
-        """A digest of everything that the results depend on."""
-        effort = [self.spec.run_options[name] for name in ("within", "budget")]
-        whole = source_digest(), self.spec.title, self.spec.panels, self.spec.figure, effort
-        digest = hashlib.sha256(repr(whole).encode())
+        """A digest of the spec, and of the contents of its files. An upgrade leaves it as it is."""
+        spec = self.spec
+        effort = [spec.run_options[name] for name in ("within", "budget")]
+        looks = [(panel.kind, panel.given()) for panel in spec.panels], spec.figure.given()
+        digest = hashlib.sha256(repr((spec.title, looks, effort, self.inputs.digests())).encode())
         for case in self.cases:
-            options = [getattr(case.spec, name) for name in OPTIONS]
-            digest.update(repr((case.settings, options, case.population)).encode())
+            values = {**case.settings, **{name: getattr(case.spec, name) for name in OPTIONS}}
+            given = {k: v for k, v in values.items() if v not in (None, KEYS[k].default)}
+            digest.update(repr(given).encode())
         return digest.hexdigest()[:16]

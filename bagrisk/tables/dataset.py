@@ -12,7 +12,7 @@ from bagrisk.tables.groups import Groups
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Dataset:
     """`values` is as `Encoding` takes it, with `class_counts` classes.
 
     If it `has_classes`, the response is 0 or 1. With `times`, a fit is tested on later rows.
@@ -42,10 +42,10 @@ class Rows:
     def _has_gaps(self) -> bool:
         return bool(np.isnan(self.values).any())
 
-    def independent(self) -> "Rows":
+    def independent(self) -> "Dataset":
         return replace(self, groups=Groups.singles(len(self.response)), times=None)
 
-    def subset(self, chosen: Indices) -> "Rows":
+    def subset(self, chosen: Indices) -> "Dataset":
         return replace(
             self,
             values=self.values[chosen],

@@ -15,15 +15,16 @@ EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
 
 
 def date_formats(cells: Sequence[str]) -> list[str]:
-    """Those that read every cell that is not missing. With two, day and month could swap."""
+    """The formats that read every cell that is not missing. With two, day and month could swap."""
     first = next((cell for cell in cells if cell.casefold() not in MISSING), "")
     if len(first) < len("2021-01") or not first[0].isdigit() or is_number(first):
         return []
     distinct = [cell for cell in dict.fromkeys(cells) if cell.casefold() not in MISSING]
     return [
-        one
-        for one in FORMATS
-        if not np.isnan(days(distinct[:1], one)).any() and not np.isnan(days(distinct, one)).any()
+        pattern
+        for pattern in FORMATS
+        if not np.isnan(days(distinct[:1], pattern)).any()
+        and not np.isnan(days(distinct, pattern)).any()
     ]
 
 

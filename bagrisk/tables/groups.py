@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from bagrisk.core.arrays import Array, Indices
 from bagrisk.core.errors import SettingError, excerpt
@@ -22,11 +23,7 @@ class Groups:
 
     @classmethod
     def of(cls, labels: Sequence[object] | Indices, *sources: str) -> Self:
-        numbers: dict[object, int] = {}
-        labels = labels.tolist() if isinstance(labels, np.ndarray) else labels
-        return cls(
-            np.array([numbers.setdefault(one, len(numbers)) for one in labels], np.intp), sources
-        )
+        return cls(pd.factorize(np.asarray(labels, object), use_na_sentinel=False)[0], sources)
 
     @classmethod
     def singles(cls, rows: int) -> Self:
@@ -72,7 +69,7 @@ def groups_in_column(name: str, cells: Sequence[str]) -> Groups:
 
 
 def named_groups(name: str, cells: Sequence[str]) -> Groups:
-    """Those of the column that the user has named, if it can be meant."""
+    """The groups of the column that the user has named, if it can be meant."""
     groups, empty = groups_in_column(name, cells), sum(c.casefold() in MISSING for c in cells)
     if 2 * empty > len(cells):
         problem = f"{empty:,} of its {len(cells):,} cells are empty; name the group in every row"

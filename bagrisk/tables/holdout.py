@@ -8,7 +8,7 @@ import numpy as np
 from bagrisk.core.arrays import Array, Indices
 from bagrisk.core.errors import SettingError, excerpt
 from bagrisk.tables import partitions
-from bagrisk.tables.dataset import Rows
+from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.dates import date_formats, days
 from bagrisk.tables.groups import named_groups
 from bagrisk.tables.leakage import LEAST_DEVIATIONS, Leak, RidgeProbe
@@ -49,13 +49,13 @@ class TableRows:
         return list(cells) if len(self.kept) == len(cells) else [cells[row] for row in self.kept]
 
     def places(self) -> dict[str, int]:
-        """Of all columns but the targets, by name."""
+        """The place of every column but the targets, by name."""
         names = enumerate(self.table.names)
         return {name or "row": j for j, name in names if j not in self.roles.targets}
 
 
 def decide_held_out(
-    source: TableRows, rows: Rows, flags: ColumnFlags
+    source: TableRows, rows: Dataset, flags: ColumnFlags
 ) -> tuple[HeldOut | None, int | None]:
     """What to hold out, if not single rows; and a column of numbers that proves to be a label."""
     table, roles = source.table, source.roles
@@ -75,7 +75,9 @@ def decide_held_out(
     candidates = partitions.of_columns(columns, measurements, rows.response)
     candidates += partitions.of_like_rows(rows.values, features, rows.response)
     if flags.time is None:
-        dated = {name: one for name, cells in columns.items() if (one := _dates(cells)) is not None}
+        dated = {
+            name: times for name, cells in columns.items() if (times := _dates(cells)) is not None
+        }
         candidates += partitions.of_orders(dated, rows.response)
     if not candidates or not (
         found := what_matters(RidgeProbe(features, rows.response), candidates)
@@ -111,7 +113,7 @@ def _dates(cells: Sequence[str]) -> Array | None:
     return None if times is None or np.isnan(times).any() else times
 
 
-def _label_among_numbers(source: TableRows, rows: Rows, found: HeldOut) -> int | None:
+def _label_among_numbers(source: TableRows, rows: Dataset, found: HeldOut) -> int | None:
     """The held-out column, if it is fitted as whole numbers that do nothing for new groups."""
     roles, column = source.roles, source.table.find(found.partition.name)
     is_free = column in roles.numbers and column not in roles.kept | roles.named
@@ -154,7 +156,11 @@ def _by_serial_correlation(probe: RidgeProbe, candidates: Sequence[Partition]) -
             continue
         if correlation < HIGH_CORRELATION and probe.leak(order.groups).ratio < RATIO_WITH_SOME:
             continue
-        sets = [one for one in candidates if one.times is None and _are_runs(one, times)]
+        sets = [
+            partition
+            for partition in candidates
+            if partition.times is None and _are_runs(partition, times)
+        ]
         ending = [s for s in sets if probe.serial_correlation(times, s.groups) < correlation / 2]
         found = min(ending, key=lambda partition: partition.rank, default=order)
         return HeldOut(found, probe.leak(found.groups), correlation)

@@ -64,7 +64,7 @@ class Leak:
 
 
 class RidgeProbe:
-    """That ridge fit to X of shape (n, d) and y, with an intercept."""
+    """The ridge fit of least leave-one-out error to X of shape (n, d) and y, with an intercept."""
 
     def __init__(self, features: Array, response: Array) -> None:
         self.n = n = len(response)
@@ -86,7 +86,7 @@ class RidgeProbe:
         self.by_rows = float(errors[best])
 
     def serial_correlation(self, times: Array, apart: Groups | None = None) -> float:
-        """Of the residuals of neighbours in that order: 1 − d/2, for Durbin and Watson's d.
+        """The correlation of neighbours' residuals in that order: 1 − d/2, for Durbin–Watson's d.
 
         With `apart`, only neighbours in different groups count.
         """

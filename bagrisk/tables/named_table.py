@@ -29,7 +29,7 @@ UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
 
 
 class NamedTable:
-    """Its header is the first full row that holds one of the `wanted` names.
+    """A table whose header is the first full row that holds one of the `wanted` names.
 
     `columns[j]` holds the cells of the column `names[j]`, which stand on `lines` of the file.
     """
@@ -97,7 +97,7 @@ class NamedTable:
         return values
 
     def days(self, column: int, missing: Collection[str], usual: str = "") -> tuple[Array, str]:
-        """Its dates as days, and their format. The `usual` format settles a doubt between two."""
+        """A column's dates as days, and their format. A doubt between two goes to the `usual`."""
         cells, marks = self.columns[column], MISSING | {code.casefold() for code in missing}
         filled = [cell for cell in cells if cell.casefold() not in marks]
         formats = date_formats(filled)

@@ -35,7 +35,7 @@ class Partition:
 def of_columns(
     columns: Mapping[str, Sequence[str]], measurements: Sequence[str], response: Array
 ) -> list[Partition]:
-    """Those with many values, which most rows share with another row, and none with a quarter.
+    """Columns of many values, which most rows share with another, and none has a quarter of.
 
     A label ranks before the `measurements`, which are fitted as numbers. Of very many columns,
     those whose sets differ most in the target are kept.
@@ -49,7 +49,9 @@ def of_columns(
             if 2 * sizes[sizes > 1].sum() >= rows >= 4 * sizes.max():
                 partition = Partition(name, groups, NUMBERS if name in numeric else LABEL)
                 found.setdefault(groups.labels.tobytes(), partition)
-    ranked = sorted(found.values(), key=lambda one: -_between_sets(one.groups, response))
+    ranked = sorted(
+        found.values(), key=lambda partition: -_between_sets(partition.groups, response)
+    )
     return ranked[:MOST_COLUMNS]
 
 
@@ -72,7 +74,7 @@ def of_like_rows(values: Array, features: Array, response: Array) -> Iterator[Pa
 
 
 def of_orders(dates: Mapping[str, Array], response: Array) -> Iterator[Partition]:
-    """That of each date column; or else the file's, unless the file is sorted by the target."""
+    """The order of each date column; or else the file's, unless that is sorted by the target."""
     if len(response) < 3 * RUNS:
         return
     dated = {name: times for name, times in dates.items() if len(np.unique(times)) >= RUNS}

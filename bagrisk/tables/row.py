@@ -11,7 +11,7 @@ SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """Its line in the file, and its cells without the spaces around them."""
+    """A row's line in the file, and its cells without the spaces around them."""
 
     line: int
     cells: list[str]

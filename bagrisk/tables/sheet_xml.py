@@ -26,12 +26,12 @@ class SheetFacts:
 
 
 def facts_of_xlsx(archive: ZipFile, path: Path, sheet: str) -> SheetFacts:
-    """Its hidden rows. A formula that was never calculated is refused."""
+    """A sheet's hidden rows. A formula that was never calculated is refused."""
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     entry = next(s for s in book.iterfind(".//{*}sheet") if s.get("name") == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))
-    target = next(one.attrib["Target"] for one in links if one.get("Id") == link)
+    target = next(element.attrib["Target"] for element in links if element.get("Id") == link)
     content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
     if FORMULA.search(content):
         _refuse_uncalculated(path, book, ElementTree.fromstring(content))
@@ -53,7 +53,10 @@ def _refuse_uncalculated(path: Path, book: ElementTree.Element, sheet: ElementTr
 def facts_of_ods(archive: ZipFile, sheet: str) -> SheetFacts:
     """Calamine gives none of these for this format: to it, an error is an empty cell."""
     tables = ElementTree.fromstring(archive.read("content.xml")).iter(f"{TABLE}table")
-    table, facts = next(one for one in tables if one.get(f"{TABLE}name") == sheet), SheetFacts()
+    table, facts = (
+        next(element for element in tables if element.get(f"{TABLE}name") == sheet),
+        SheetFacts(),
+    )
     for rows, row in _placed(table.iter(f"{TABLE}table-row"), "number-rows-repeated"):
         if row.get(f"{TABLE}visibility") in ("collapse", "filter"):
             facts.hidden_rows.append(rows)

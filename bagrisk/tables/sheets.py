@@ -116,7 +116,7 @@ def read_sheet(
 
 
 def _usual_width(rows: list[Row]) -> int:
-    """That of the last rows with a number in them, or else of the last rows."""
+    """The width of the last rows with a number in them, or else of the last rows."""
     last = list(islice((row for row in reversed(rows) if not row.has_hash), SAMPLED_ROWS))
     last = [row for row in last if any(map(is_number, row.cells))] or last or rows[-1:]
     return Counter(len(row.cells) for row in last).most_common(1)[0][0]

@@ -9,7 +9,7 @@ import numpy as np
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import InputError, excerpt
 from bagrisk.tables.cells import MISSING
-from bagrisk.tables.dataset import Rows
+from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.groups import Groups
 from bagrisk.tables.holdout import HeldOut, TableRows, decide_held_out
 from bagrisk.tables.named_table import NamedTable
@@ -26,7 +26,7 @@ NOT_A_NUMBER = "correct it, name it with --na, or give its column to --drop or -
 class TrainingData:
     """The rows for one target, with their names and where they came from."""
 
-    rows: Rows
+    rows: Dataset
     target: str
     columns: list[str]  # of numbers
     categories: dict[str, list[str]] = field(default_factory=dict)  # with their classes
@@ -103,7 +103,7 @@ class _Columns:
 
         classes, response = self._as_classes(target, response)
         class_counts = [len(self.classes[column]) for column in roles.categories]
-        rows = Rows(values, response, Groups.singles(len(kept)), class_counts, bool(classes))
+        rows = Dataset(values, response, Groups.singles(len(kept)), class_counts, bool(classes))
         source = TableRows(table, roles, kept, target)
         held_out, unfitted = decide_held_out(source, rows, self.flags)
         numbers = [column for column in roles.numbers if column != unfitted]
@@ -159,8 +159,10 @@ class _Columns:
         if not classes:
             raise InputError(f"--positive: the target {name} does not have two classes")
         wanted = class_name(positive.strip(), (), [positive]) or ""
-        matches = [one for one in classes if one == wanted]
-        matches = matches or [one for one in classes if one.casefold() == wanted.casefold()]
+        matches = [known_class for known_class in classes if known_class == wanted]
+        matches = matches or [
+            known_class for known_class in classes if known_class.casefold() == wanted.casefold()
+        ]
         if len(matches) != 1:
             known = " and ".join(map(excerpt, classes))
             raise InputError(f"--positive: the classes of {name} are {known}; give one of those")

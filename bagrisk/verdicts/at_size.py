@@ -1,11 +1,11 @@
 """A verdict at one size, from replicates alone.
 
-Let g be simulation/theory − 1, with the standard error e, and let w be the share asked for. Then
+Let g be simulation/theory − 1, with the standard error e, and let η be the share asked for. Then
 
-    agree       if |g| + z·e < w/(1 + w)
-    disagree    if |g| − z·e > w/2
+    agree       if |g| + z·e < η/(1 + η)
+    disagree    if |g| − z·e > η/2
 
-and one of them holds once e is small enough. A theory that is too high by w has |g| = w/(1 + w).
+and one of them holds once e is small enough. A theory that is too high by η has |g| = η/(1 + η).
 """
 
 from dataclasses import dataclass

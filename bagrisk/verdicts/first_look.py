@@ -2,8 +2,8 @@
 
     tolerance = z · (standard error) + allowance · scale + floor
 
-The allowance is an empirical bound, so a case that exceeds the tolerance is only a suspect.
-`extrapolation.py` has the rule that can convict it.
+The allowance is an empirical bound, so a case that exceeds the tolerance does not yet disagree.
+`in_limit.py` and `at_size.py` have the rules that can say so.
 """
 
 import math
@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 
 from bagrisk.core.arrays import Array
 
-LEVEL = 1e-3  # the chance that Monte Carlo error alone makes a suspect, in a whole run
+LEVEL = 1e-3  # the chance that Monte Carlo error alone fails a case, in a whole run
 LARGEST_TOLERANCE = 0.25  # as a share of the scale; a wider one could hide too much to agree
 
 

@@ -123,7 +123,7 @@ def plan_reps(
 
 
 def least_shift(within: float) -> float:
-    """Of the intercept, for a theory that is too high by that share. One too low shifts it more."""
+    """The intercept's shift for a theory that is too high by that share. One too low gives more."""
     return within / (1 + within)
 
 

@@ -7,7 +7,6 @@ SETTINGS counts those of each family. The search was tuned on seeds below 100.
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import inf
@@ -88,11 +87,9 @@ def grid_of(name, count, unit):
 
 
 def risk_at(case, point):
-    estimator = replace(case.estimator, **{k: v for k, v in point.items() if k != "theta"})
-    if "theta" in point:
-        theta = min(point["theta"], estimator.sampling.largest_theta)
-        estimator = replace(estimator, sampling=estimator.sampling.with_theta(theta))
-    case = replace(case, estimator=estimator)
+    for name, value in point.items():
+        largest = case.ensemble.sampling.largest_theta if name == "theta" else value
+        case = case.moved(name, min(value, largest))
     with suppress(RunError):
         return inf if why_undefined(case) else limit_of(case).metrics["risk"]
     return inf

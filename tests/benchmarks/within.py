@@ -15,12 +15,12 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from bagrisk.commands.api import _study
 from bagrisk.core.threads import one_thread
 from bagrisk.execution import workers
 from bagrisk.execution.runner import Runner
 from bagrisk.study.case import Case
 from bagrisk.study.comparing import Comparison
+from tests.scenarios import study_of
 
 SAMPLINGS = ["bernoulli", "subsample", "multinomial", "orthogonal", "gaussian"]
 OWN_RATIO = [
@@ -94,7 +94,7 @@ def judged(setting, within, factor, cache):
 
     with mock.patch.object(Case, "claimed_at_size", property(claimed)):
         budget = BUDGET * (0.02 / within) ** 2
-        study = _study("compare", setting, {"within": within, "budget": budget, "at": "limit"})
+        study = study_of(setting, within=within, budget=budget, at="limit")
         row = Comparison(study, Runner(cache_path=cache)).table({}).iloc[0]
     return row, study.cases[0]
 
@@ -107,7 +107,7 @@ def trial(within, seed, number):
         row, case = judged(setting, within, 1, cache)
         found = row[["verdict", "reason", "sizes", "finite_size"]].to_dict()
         found |= {"seconds": process_time() - start, "setting": setting}
-        found["away"] = case.limit_at_size.margin >= AWAY and not case.why_no_limit
+        found["away"] = case.limit_at_size.stability >= AWAY and not case.why_no_limit
         # A limit of 0 cannot be 2% off, and has no scatter to give it a z-score.
         if row["verdict"] != "inconclusive" and row["theory"] > case.rounding:
             found["z"] = (row["limit"] - row["theory"]) / row["limit_se"]

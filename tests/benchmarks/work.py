@@ -18,12 +18,12 @@ import numpy as np
 from sklearn.linear_model import ElasticNetCV, Lasso, Ridge
 
 import bagrisk
-from bagrisk.commands.api import _study
 from bagrisk.core.threads import one_thread
 from bagrisk.execution import workers
 from bagrisk.execution.runner import START_SECONDS, Runner
 from bagrisk.study import measuring
 from tests.benchmarks.measure import median_and_range, seconds
+from tests.scenarios import study_of
 
 MEMBERS = [Ridge(), Lasso(0.02), ElasticNetCV(cv=3, tol=1e-2, max_iter=10_000)]
 FORECAST_SECONDS, BUDGET = 3, 3
@@ -57,7 +57,7 @@ def draw_setting(rng):
 
 def forecast(setting):
     """Without the start of the command, which a call from Python does not have."""
-    cases = _study("simulate", setting, {}).measured
+    cases = study_of(setting).measured
     return measuring.forecast(cases, Runner(jobs=1)).seconds - START_SECONDS
 
 

@@ -12,10 +12,8 @@ from pytest import approx
 import bagrisk
 from bagrisk.core.streams import Streams
 from bagrisk.execution.tasks import Task
-from bagrisk.montecarlo.trial import draw_members
-from bagrisk.populations.sample import draw_sample
 from bagrisk.populations.signals import PowerLawSignal
-from tests.scenarios import blocks, scenario
+from tests.scenarios import bags_of, blocks, sample_of, scenario
 
 RNG = np.random.default_rng(0)
 MATRIX = np.cov(RNG.standard_normal((6, 30)))
@@ -70,8 +68,8 @@ def test_the_replicates_are_those_behind_the_means(cli):
 def test_the_risk_given_x_is_the_trace_formula():
     """Lemma 2.1 of Wu and Sun, on the replicate's own X and bag."""
     case, streams = scenario(1.1, n=20, covariance=blocks(3, 1), r=2, sigma=0.5), Streams(0, 1)
-    x = draw_sample(case.population, streams).design.matrix
-    bag = x[next(draw_members(case, streams)).rows]
+    x = sample_of(case, streams).design.matrix
+    bag = x[next(bags_of(case, streams)).rows]
     inverse, variances = np.linalg.pinv(bag), np.repeat([3, 1], 11)
     bias = 4 * variances @ ((np.eye(22) - inverse @ bag) ** 2).sum(axis=1) / 22
     variance = 0.25 * variances @ (inverse**2).sum(axis=1)

@@ -123,6 +123,13 @@ def test_a_reader_of_the_cache_is_waited_for(cli):
 
 def test_the_cache_is_opened_by_its_path_and_not_a_uri(cli, monkeypatch):
     """On a Windows share the URI has a host, which SQLite refuses."""
-    monkeypatch.setattr(Path, "as_uri", lambda path: f"file://server{path}")
+    opened, connect = [], sqlite3.connect
+    monkeypatch.setattr(
+        sqlite3,
+        "connect",
+        lambda *given, **more: opened.append((given, more)) or connect(*given, **more),
+    )
     cli(f"{SMALL} --gamma 2 --reps 2")
     assert "2 are cached" in cli(f"{SMALL} --gamma 2 --reps 2 --dry-run").stdout
+    assert len(opened) >= 2
+    assert all(isinstance(given[0], Path) and "uri" not in more for given, more in opened)

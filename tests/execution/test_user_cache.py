@@ -28,7 +28,7 @@ class Printing(Listener):
 for name, code in Plugins([Path("my.py")]).items():
     if name.startswith("fit_"):
         spec = {"n": 20, "gamma": 1, "reps": 6, "member": code.thing}
-        (case,) = _study("simulate", spec, {}).cases
+        (case,) = study_of(spec).cases
         found = measure([case], Runner(cache_path=Path("cache"), listener=Printing()))
         print("risk", name, found[case]["risk"].mean())
 """

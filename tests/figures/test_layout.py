@@ -55,6 +55,11 @@ AWKWARD = {
 }
 
 
+@pytest.fixture
+def coarse_curves():
+    """A legend must keep off the curves as users get them."""
+
+
 @pytest.fixture(autouse=True)
 def sketchily(monkeypatch):
     """Only the layout matters here, so the replicates are made up."""

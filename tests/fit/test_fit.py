@@ -14,7 +14,7 @@ from bagrisk.fit import selection
 from bagrisk.fit.candidates import Search
 from bagrisk.fit.validation import cross_validate
 from bagrisk.learners.left_out.regression import Regression
-from bagrisk.tables.dataset import Rows
+from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.groups import Groups
 from tests.learners.test_left_out import brute_force
 from tests.scenarios import ILL_CONDITIONED
@@ -154,7 +154,7 @@ def test_scores_that_ignore_units_are_shared_rightly():
 
 
 def test_the_folds_give_the_same_bits_on_two_workers(monkeypatch):
-    rows = Rows(*problem(), Groups.of(np.arange(40) // 2))
+    rows = Dataset(*problem(), Groups.of(np.arange(40) // 2))
     here = cross_validate(rows, Search(bags=[2]), 2)
     monkeypatch.setattr(workers, "LEAST_PARALLEL_OPERATIONS", 0)
     apart = cross_validate(rows, Search(bags=[2]), 2, jobs=2)
@@ -182,7 +182,7 @@ def test_the_grid_of_penalties_is_widened():
 def test_cross_validation_never_sees_the_held_out_rows():
     x, y = problem(n=12)
     search = Search(thetas=[0.5, 1], bags=[3], standardize=True)
-    found = cross_validate(Rows(x, y, Groups.singles(12)), search, 12)
+    found = cross_validate(Dataset(x, y, Groups.singles(12)), search, 12)
     fit = choose(x[1:], y[1:], search).fit
     assert found.residuals[0, 0] == approx(y[0] - x[0] @ fit.coefficients - fit.intercept)
     assert found.of_mean[0, 0] == approx(y[0] - y[1:].mean())

@@ -9,7 +9,7 @@ from pytest import approx
 
 from bagrisk.fit.candidates import Search
 from bagrisk.fit.forward import validate_forward
-from bagrisk.tables.dataset import Rows
+from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.groups import Groups
 from bagrisk.tables.replicates import label_replicates
 from tests import made_up
@@ -100,7 +100,7 @@ def test_nothing_that_follows_a_row_changes_its_prediction_or_the_choice_for_it(
     y += x[:, 0]
 
     def residuals(response):
-        rows = Rows(x, response, Groups.singles(100), times=np.arange(100.0))
+        rows = Dataset(x, response, Groups.singles(100), times=np.arange(100.0))
         search = Search(thetas=[0.5, 1], ridges=[0, 1], bags=[2])
         return validate_forward(rows, search, 5, lambda share: None).residuals[0]
 

@@ -108,5 +108,5 @@ def test_a_sparse_x_is_fitted_as_the_dense_one(table):
 
 
 def test_the_command_does_not_need_scikit_learn():
-    script = "import sys, bagrisk.commands.fitting; sys.exit('sklearn' in sys.modules)"
+    script = "import sys, bagrisk.commands.fit; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

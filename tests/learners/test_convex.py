@@ -7,10 +7,12 @@ from scipy.special import expit, huber
 from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from bagrisk import RunError
-from bagrisk.ensembles.bag import Member
-from bagrisk.learners.convex import members, newton
-from bagrisk.learners.convex.members import ConvexObjective
+from bagrisk.ensembles.bag import Bag
+from bagrisk.learners.convex import newton
+from bagrisk.learners.convex import solver as members
+from bagrisk.learners.convex.learner import Convex
 from bagrisk.learners.losses import LOGISTIC, SQUARED, Huber
+from bagrisk.linalg.design import Design
 
 N = 60
 SHAPES = pytest.mark.parametrize("d", [8, 150], ids=["tall", "wide"])
@@ -28,11 +30,12 @@ def data(d, labels=False, seed=0):
     scores = x[:, :3] @ [0.5, -0.4, 0.2]
     y = np.sign(scores + rng.logistic(size=N)) if labels else scores + rng.standard_t(2, N)
     weights = [np.ones(N), rng.poisson(1.5, N) * 1.0, rng.exponential(size=N)]
-    return x, y, [Member(w) for w in weights]
+    return x, y, [Bag(w) for w in weights]
 
 
 def solved(loss, ridge, lasso, x, y, bags):
-    return [b[:, 0] for b in ConvexObjective(loss, lasso).solve(x, y[:, None], bags, ridge, None)]
+    fits = Convex(ridge, loss, lasso).simplified().fit(Design(x), y[:, None], bags, None)
+    return [fit.slopes[:, 0] for fit in fits]
 
 
 def assert_close(ours, theirs):
@@ -108,19 +111,19 @@ def test_a_member_with_its_own_columns_or_a_sketch_fits_what_it_sees():
     x, y, bags = data(20)
     rng, weights = np.random.default_rng(1), bags[1].weights
     for member in (
-        Member(weights, columns=np.arange(3, 12)),
-        Member(weights, column_sketch=rng.standard_normal((20, 9))),
-        Member(sketch=rng.standard_normal((N, N)) / 8, columns=np.arange(9)),
+        Bag(weights, columns=np.arange(3, 12)),
+        Bag(weights, column_sketch=rng.standard_normal((20, 9))),
+        Bag(sketch=rng.standard_normal((N, N)) / 8, columns=np.arange(9)),
     ):
         seen, target, used = member.view(x, y)
-        alone = solved(Huber(), 0.1, 0.3 * (9 / 20) ** 0.5, seen, target, [Member(used)])[0]
+        alone = solved(Huber(), 0.1, 0.3 * (9 / 20) ** 0.5, seen, target, [Bag(used)])[0]
         ours = solved(Huber(), 0.1, 0.3, x, y, [member])[0]
         assert_close(ours, member.expanded(alone[:, None], 20)[:, 0])
 
 
 def test_an_empty_bag_and_a_large_lasso_give_zero():
     x, y, bags = data(8)
-    assert not solved(Huber(), 0.1, 0, x, y, [Member(np.zeros(N))])[0].any()
+    assert not solved(Huber(), 0.1, 0, x, y, [Bag(np.zeros(N))])[0].any()
     assert not solved(Huber(), 0, 1e3, x, y, bags)[0].any()
 
 

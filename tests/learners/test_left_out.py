@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from bagrisk.ensembles.bag import Member
+from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.left_out.regression import Draw, Regression
-from bagrisk.learners.ridge.ensemble import bagged_coefficients
-from tests.scenarios import EVERY_SAMPLING
+from tests.scenarios import EVERY_SAMPLING, bagged_coefficients
 from tests.tolerances import rounding
 
 ROW_SAMPLINGS = [sampling for sampling in EVERY_SAMPLING if not sampling.mixes_rows]
@@ -140,7 +139,7 @@ def test_it_is_the_estimator_that_is_simulated(d):
     members = [sampling.draw(rng, 15) for sampling in ROW_SAMPLINGS]
     fit = fitted(x, y, SINGLES, members, 0.01, False)
     assert fit.coefficients == approx(
-        bagged_coefficients(x, y[:, None], list(map(Member, members)), 0.01)[:, 0]
+        bagged_coefficients(x, y[:, None], list(map(Bag, members)), 0.01)[:, 0]
     )
 
 
@@ -150,7 +149,7 @@ def test_columns_in_very_different_units():
     plain = fitted(x, y, SINGLES, [np.ones(15)], 0, True)
     regression = Regression((x + 50) * units, y, intercept=True)
     (by_bag,) = regression.fit([Draw.of_weights(np.ones(15))], 0)
-    assert by_bag.ignores_units
+    assert not by_bag.feels_units
     for scaled in (by_bag, *regression.ridge_path([0])):
         assert scaled.coefficients * units == approx(plain.coefficients, rel=1e-9)
         assert scaled.left_out_residuals == approx(plain.left_out_residuals, rel=1e-9)

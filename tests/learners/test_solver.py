@@ -7,14 +7,13 @@ import pytest
 from pytest import approx
 
 from bagrisk.core.streams import Streams
-from bagrisk.ensembles.bag import Member
+from bagrisk.ensembles.bag import Bag
 from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS
 from bagrisk.learners.ridge.deletion import fit_all_rows, is_cheaper
-from bagrisk.learners.ridge.ensemble import bagged_coefficients, nested_ensembles
+from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.linalg.design import Design
-from bagrisk.montecarlo.trial import draw_members
 from tests.learners.slow import slow_coefficients
-from tests.scenarios import EVERY_SAMPLING, ILL_CONDITIONED, scenario
+from tests.scenarios import EVERY_SAMPLING, ILL_CONDITIONED, bagged_coefficients, bags_of, scenario
 
 
 @pytest.mark.parametrize("sampling", EVERY_SAMPLING, ids=repr)
@@ -23,7 +22,7 @@ from tests.scenarios import EVERY_SAMPLING, ILL_CONDITIONED, scenario
 def test_fast_equals_slow(sampling, d, ridge):
     rng = np.random.default_rng(d)
     x, y = rng.standard_normal((30, d)), rng.standard_normal((30, 3))
-    members = [sampling.member(rng, 30) for _ in range(6)]
+    members = [sampling.bag(rng, 30) for _ in range(6)]
     slow = slow_coefficients(x, y, members, ridge)
     assert bagged_coefficients(x, y, members, ridge) == approx(slow, abs=1e-8 * np.abs(slow).max())
 
@@ -33,33 +32,33 @@ def test_fast_equals_slow(sampling, d, ridge):
 def test_rows_of_low_rank(sampling, d):
     rng = np.random.default_rng(d)
     x, y = rng.standard_normal((30, 4)) @ rng.standard_normal((4, d)), rng.standard_normal((30, 1))
-    members = [sampling.member(rng, 30) for _ in range(4)]
+    members = [sampling.bag(rng, 30) for _ in range(4)]
     assert bagged_coefficients(x, y, members) == approx(slow_coefficients(x, y, members, 0))
 
 
 def test_an_empty_bag_is_zero():
-    members = [Member(np.zeros(2)), Member(np.ones(2))]
+    members = [Bag(np.zeros(2)), Bag(np.ones(2))]
     assert bagged_coefficients(np.eye(2), [[2.0], [4.0]], members).ravel() == approx([1, 2])
 
 
 def test_an_ensemble_has_the_same_bits_inside_a_larger_one():
     rng = np.random.default_rng(0)
     design, y = Design(rng.standard_normal((30, 18))), rng.standard_normal((30, 2))
-    members = list(map(Member, 1.0 * (rng.random((9, 30)) < 0.6)))
-    alone = nested_ensembles(design, y, members, 0.0, [4])[4]
-    assert np.array_equal(alone, nested_ensembles(design, y, members, 0.0, [1, 4, 9])[4])
+    members = list(map(Bag, 1.0 * (rng.random((9, 30)) < 0.6)))
+    alone = Ridge().fit_ensembles(design, y, members, [4])[4].slopes
+    assert np.array_equal(alone, Ridge().fit_ensembles(design, y, members, [1, 4, 9])[4].slopes)
 
 
 @pytest.mark.parametrize(("x", "y", "penalty", "right"), ILL_CONDITIONED)
 def test_ill_conditioned_rows(x, y, penalty, right):
-    found = bagged_coefficients(x, np.c_[y], [Member(np.ones(2))], penalty / 2)
+    found = bagged_coefficients(x, np.c_[y], [Bag(np.ones(2))], penalty / 2)
     assert found.ravel() == approx(right, rel=1e-9)
 
 
 def test_single_precision_input_is_solved_in_double():
     x = np.array([[1, 1, 0], [1, 1 + 2**-12, 0]], dtype=np.float32)
     y = np.array([[0], [2**-12]], dtype=np.float32)
-    found = bagged_coefficients(x, y, [Member(np.ones(2))], 1e-12 / 2)
+    found = bagged_coefficients(x, y, [Bag(np.ones(2))], 1e-12 / 2)
     assert found.ravel() == approx([-0.99993, 0.99993, 0], abs=1e-5)
 
 
@@ -70,7 +69,7 @@ def test_deleting_rows_is_accurate_or_not_used(d, ridge, spread):
     rng = np.random.default_rng(1)
     left, _, right = np.linalg.svd(rng.standard_normal((30, d)), full_matrices=False)
     x, y = left * np.geomspace(1, 1 / spread, len(right)) @ right, rng.standard_normal((30, 1))
-    members = list(map(Member, 1.0 * (rng.random((8, 30)) < 0.75)))
+    members = list(map(Bag, 1.0 * (rng.random((8, 30)) < 0.75)))
     assert all(is_cheaper(Design(x), len(member.left_out)) for member in members[1:3])
     assert (fit_all_rows(Design(x), y, 30 * ridge) is None) == (spread > 30 and ridge < 0.3)
     slow = slow_coefficients(x, y, members, ridge)
@@ -81,7 +80,7 @@ def test_deleting_the_only_row_that_sees_a_column():
     x = np.c_[np.random.default_rng(0).standard_normal((8, 2)), np.eye(8)[0]]
     y, members = (
         np.arange(1.0, 9)[:, None],
-        list(map(Member, [np.ones(8), 1 - np.eye(8)[0], 1 - np.eye(8)[1]])),
+        list(map(Bag, [np.ones(8), 1 - np.eye(8)[0], 1 - np.eye(8)[1]])),
     )
     assert bagged_coefficients(x, y, members) == approx(slow_coefficients(x, y, members, 0))
 
@@ -94,7 +93,7 @@ def test_own_columns_fast_equals_slow(sampling, name):
         x = rng.standard_normal((30, min(rank, d))) @ rng.standard_normal((min(rank, d), d))
         y = rng.standard_normal((30, 2))
         found = scenario(d / 30, n=30, sampling=sampling, column_share=0.5, column_sampling=name)
-        members = list(islice(draw_members(found, Streams(0, 0)), 4))
+        members = list(islice(bags_of(found, Streams(0, 0)), 4))
         slow = slow_coefficients(x, y, members, ridge)
         assert bagged_coefficients(x, y, members, ridge) == approx(
             slow, abs=1e-7 * np.abs(slow).max()

@@ -1,6 +1,5 @@
 """The limits of members that take their own columns, or draw their own features."""
 
-from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -24,7 +23,7 @@ METRICS = ("risk", "bias", "variance", "norm2", "train_error")
 @pytest.mark.parametrize("row", rows("columns.csv"))
 def test_closed_forms_match_a_separate_implementation(row):
     limit = limit_of(linear_scenario(row, "column_share"))
-    found, expected = limit.metrics | {"margin": limit.margin}, numbers(row, *METRICS, "margin")
+    found, expected = limit.metrics | {"margin": limit.stability}, numbers(row, *METRICS, "margin")
     assert {name: found[name] for name in expected} == approx(expected, rel=1e-6)
 
 
@@ -134,7 +133,7 @@ def test_a_singular_covariance_at_no_penalty_is_the_limit_of_small_ones(name, sh
     )
     directions = share / 2 if name in ("subsample", "bernoulli") else min(share, 0.5)
     assert theory_of(found).threshold_theta(found) == approx(gamma * directions)
-    tiny = replace(found, estimator=replace(found.estimator, ridge=1e-14))
+    tiny = found.moved("ridge", 1e-14)
     for metric in ("bias", "variance", "train_error"):
         assert limit_of(found).metrics[metric] == approx(limit_of(tiny).metrics[metric], abs=1e-5)
 

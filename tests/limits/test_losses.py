@@ -1,6 +1,5 @@
 """The limits of other losses, against other programs, printed constants and least squares."""
 
-from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -13,7 +12,7 @@ import bagrisk
 from bagrisk.learners.losses import LOGISTIC, Huber
 from bagrisk.limits.losses import saddle
 from bagrisk.limits.losses.labels import separable_ratio
-from bagrisk.limits.losses.margins import Margins
+from bagrisk.limits.losses.scores import NormalScores
 from bagrisk.limits.losses.theory import LossTheory
 from bagrisk.limits.optimum import tuned
 from bagrisk.limits.theories import limit_of
@@ -51,7 +50,7 @@ def test_the_squared_loss_gives_least_squares(sampling, gamma, ridge, bags, shar
     general, special = LossTheory().limit(case), limit_of(case)
     for name in ("risk", "norm2", "test_error"):
         assert general.metrics[name] == approx(special.metrics[name], rel=1e-8)
-    assert general.margin == approx(special.margin, rel=1e-4)
+    assert general.stability == approx(special.stability, rel=1e-4)
 
 
 def test_merging_many_columns_hardly_moves_the_limit():
@@ -79,10 +78,12 @@ def test_labels_are_separable_where_candes_and_sur_say():
 
 
 @pytest.mark.parametrize("number", range(60))
-def test_it_converges_anywhere_and_bagging_never_hurts(number):
+def test_it_converges_anywhere_and_members_differ_by_less_than_their_errors(number):
+    """Two members' errors cannot point against each other, or infinitely many would err below 0."""
     case = random_scenario(np.random.default_rng([1, number]))
-    alone = replace(case, estimator=replace(case.estimator, bags=1))
-    assert 0 < limit_of(case).metrics["risk"] <= limit_of(alone).metrics["risk"] < inf
+    one, two = (limit_of(case.moved("bags", bags)).metrics["risk"] for bags in (1, 2))
+    assert 0 < one / 2 < two < inf
+    assert (two < one) != case.ensemble.has_equal_bags or two == approx(one, rel=1e-6)
 
 
 def test_a_solve_that_does_not_converge_is_an_error(monkeypatch):
@@ -110,8 +111,8 @@ def test_the_metrics_of_labels_match_a_double_integral(p, m, q):
         values = given(z[:, None], p**0.5 * z) * np.outer(stats.norm.pdf(z), stats.norm.pdf(z))
         return integrate.simpson(integrate.simpson(values, x=z), x=z)
 
-    assert Margins(p, m, q).log_loss == approx(mean(lambda u: np.logaddexp(0, -u)), rel=1e-6)
-    assert Margins(p, m, q).error_rate == approx(mean(lambda u: u < 0), rel=2e-3)
+    assert NormalScores(p, m, q).log_loss == approx(mean(lambda u: np.logaddexp(0, -u)), rel=1e-6)
+    assert NormalScores(p, m, q).error_rate == approx(mean(lambda u: u < 0), rel=2e-3)
 
 
 def test_least_squares_feels_only_the_variance_of_the_noise():
@@ -164,7 +165,7 @@ def test_best_beats_a_fine_grid():
 
 def test_best_finds_what_is_known_for_least_squares():
     """With a dense normal signal, ridge at γσ²/r² on all the rows is the posterior mean."""
-    row = bagrisk.theory(gamma=2, r=2, bags=1, theta="best", ridge="best", lasso="best").iloc[0]
+    row = bagrisk.theory(gamma=2, r=2, bags=5, theta="best", ridge="best", lasso="best").iloc[0]
     assert (row["theta_used"], row["lasso_used"]) == (1, 0)
     assert row["ridge_used"] == approx(0.5, rel=2e-3)
     cauchy = bagrisk.theory(gamma=2, noise={"student": 1}, lasso="best").iloc[0]

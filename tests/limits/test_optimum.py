@@ -29,7 +29,7 @@ def risk(found):
 @pytest.mark.parametrize(("r", "sigma"), [(1, 1), (5, 0.1), (0.1, 2)])
 def test_the_best_ridge_on_isotropic_rows(gamma, r, sigma):
     best = with_best_ridge(scenario(gamma, sampling="none", r=r, sigma=sigma))
-    assert best.estimator.ridge == approx(gamma * sigma**2 / r**2, rel=1e-5)
+    assert best.learner.ridge == approx(gamma * sigma**2 / r**2, rel=1e-5)
     exact = limits(gamma, sampling="none", r=r, sigma=sigma, ridge=gamma * sigma**2 / r**2)
     assert risk(best) == approx(exact["risk"], rel=1e-12)
 
@@ -37,14 +37,14 @@ def test_the_best_ridge_on_isotropic_rows(gamma, r, sigma):
 @pytest.mark.parametrize("scale", [1e-12, 1e12])
 def test_the_best_ridge_follows_the_scale_of_the_rows(scale):
     found = scenario(2, sampling="none", covariance=blocks(scale), sigma=scale**0.5)
-    assert with_best_ridge(found).estimator.ridge == approx(2 * scale, rel=1e-5)
+    assert with_best_ridge(found).learner.ridge == approx(2 * scale, rel=1e-5)
 
 
 def test_optima_at_the_boundary():
-    assert with_best_ridge(scenario(2, r=0)).estimator.ridge == inf
-    assert with_best_ridge(scenario(0.3, sigma=0)).estimator.ridge == 0
-    assert with_best_theta(scenario(2, r=0)).estimator.sampling.theta == LEAST_RATIO
-    assert with_best_theta(scenario(0.2, r=5)).estimator.sampling.theta == 1
+    assert with_best_ridge(scenario(2, r=0)).learner.ridge == inf
+    assert with_best_ridge(scenario(0.3, sigma=0)).learner.ridge == 0
+    assert with_best_theta(scenario(2, r=0)).ensemble.sampling.theta == LEAST_RATIO
+    assert with_best_theta(scenario(0.2, r=5)).ensemble.sampling.theta == 1
 
 
 @pytest.mark.parametrize("gamma", [0.05, 0.5, 0.8, 1, 1.5, 8])
@@ -65,7 +65,7 @@ def test_the_best_theta_is_the_global_minimum(gamma, bags, others):
 
 def test_either_valley_can_win():
     def best(r):
-        return with_best_theta(scenario(0.5, bags=5, r=r)).estimator.sampling.theta
+        return with_best_theta(scenario(0.5, bags=5, r=r)).ensemble.sampling.theta
 
     assert best(1) < 0.5
     assert best(3) == 1
@@ -77,9 +77,9 @@ def test_the_best_infinite_ensemble_is_the_best_ridge():
 
 
 def test_ties_go_to_the_largest_theta():
-    both = with_best_theta(scenario(2, bags=inf), best_ridge=True).estimator
-    assert (both.sampling.theta, both.ridge) == approx((1, 2), rel=1e-5)
-    assert with_best_theta(scenario(0.3, bags=inf, sigma=0)).estimator.sampling.theta == 1
+    both = with_best_theta(scenario(2, bags=inf), best_ridge=True)
+    assert (both.ensemble.sampling.theta, both.learner.ridge) == approx((1, 2), rel=1e-5)
+    assert with_best_theta(scenario(0.3, bags=inf, sigma=0)).ensemble.sampling.theta == 1
 
 
 @pytest.mark.parametrize("width", [0.6, 1.0])

@@ -35,7 +35,7 @@ def linear_scenario(row, *names):
 def test_linear(row):
     limit = limit_of(linear_scenario(row, "delta"))
     expected = numbers(row, *list(row)[list(row).index("bias") :])
-    found = limit.metrics | {"margin": limit.margin}
+    found = limit.metrics | {"margin": limit.stability}
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-7, abs=1e-14)
 
 

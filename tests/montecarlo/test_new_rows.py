@@ -10,10 +10,13 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 
 import bagrisk
+from bagrisk.learners.predictor import Linear
 from bagrisk.metrics import MEASURED
-from bagrisk.montecarlo.new_rows import DrawnRows, GaussianRows
+from bagrisk.montecarlo.measurement import ExactMeasurement
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial
+from bagrisk.populations.responses import Responses
+from bagrisk.populations.sample import Moments, NewRows, Sample
 from tests.scenarios import scenario
 
 ONE_COLUMN = {"n": 400, "d": 5, "r": 3, "signal": {"top": 1}, "sampling": "none", "bags": 1}
@@ -33,6 +36,16 @@ class Fixed(BaseEstimator):
         return self.intercept + self.slope * X[:, 0]
 
 
+def measurement(rows, truth, left, right, entries="rademacher", **settings):
+    """Of scores whose last row is an intercept, on those new rows of uncorrelated columns."""
+    targets, d = rows @ truth[:-1], rows.shape[1]
+    test = NewRows(rows, targets, mean_labels=np.tanh(targets / 2))
+    sample = Sample(None, None, lambda: test, Moments(np.ones(d), truth[:-1]))
+    sides = tuple(Linear(side[:-1], side[-1]) for side in (left, right))
+    found = scenario(1, entries=entries, **settings)
+    return ExactMeasurement(found, sample, Responses(1), sides, 1.0, None)
+
+
 @pytest.mark.parametrize("entries", ["gaussian", "rademacher"])
 def test_each_law_of_rows_matches_drawn_labels_and_noise(entries):
     rng = np.random.default_rng(0)
@@ -41,10 +54,11 @@ def test_each_law_of_rows_matches_drawn_labels_and_noise(entries):
     truth, fit = np.c_[[2.0, -1, 0, 0]], np.c_[[1.0, 0.3, 0.8, 0.7]]
     labels = np.where(rng.random(len(rows)) < expit(rows @ truth[:3, 0]), 1, -1)
     scores, noise = rows @ fit[:3, 0] + 0.7, 0.5 * rng.standard_normal(len(rows))
-    new = GaussianRows() if entries == "gaussian" else DrawnRows(rows)
-    assert new.error_rate(truth, fit, fit) == approx(np.mean(labels * scores < 0), abs=0.003)
-    assert new.log_loss(truth, fit, fit) == approx(np.logaddexp(0, -labels * scores).mean(), 0.01)
-    assert new.absolute_residual(fit, fit, 0.5) == approx(np.abs(scores + noise).mean(), 0.005)
+    new = measurement(rows, truth, fit, fit, entries, sigma=0.5, delta=0.3)
+    assert new.error_rate == approx(np.mean(labels * scores < 0), abs=0.003)
+    assert new.log_loss == approx(np.logaddexp(0, -labels * scores).mean(), 0.01)
+    misses = np.abs(rows @ truth[:3, 0] + noise - scores) + 0.3 * np.linalg.norm(fit[:3])
+    assert new.adversarial_risk == approx(np.mean(misses**2) - 0.25, 0.005)
 
 
 def test_drawn_rows_remove_the_scatter_of_an_infinite_ensemble_s_two_sides():
@@ -52,10 +66,10 @@ def test_drawn_rows_remove_the_scatter_of_an_infinite_ensemble_s_two_sides():
     truth, fit = np.zeros((2, d + 1, 1))
     truth[0], fit[0], fit[1] = 3, 2, 1
     left, right = fit + np.r_[np.full(d, d**-0.5), 0][:, None] * rng.standard_normal((2, d + 1, 40))
-    rows = DrawnRows(np.sign(rng.standard_normal((20_000, d))))
-    exact, centre = rows.log_loss(truth, fit, fit), (left + right) / 2
-    assert rows.log_loss(truth, left, right).mean() == approx(exact, rel=0.02)
-    assert rows.log_loss(truth, centre, centre).mean() > 1.1 * exact
+    rows, centre = np.sign(rng.standard_normal((20_000, d))), (left + right) / 2
+    exact = measurement(rows, truth, fit, fit).log_loss
+    assert measurement(rows, truth, left, right).log_loss == approx(exact, rel=0.02)
+    assert measurement(rows, truth, centre, centre).log_loss > 1.1 * exact
 
 
 def test_labels_from_one_rademacher_column_are_measured_and_get_no_theory():

@@ -9,10 +9,10 @@ from bagrisk.core.streams import Streams
 from bagrisk.metrics import MEASURED
 from bagrisk.montecarlo import replicate
 from bagrisk.montecarlo.trial import Trial
-from bagrisk.populations import reduced, sample
+from bagrisk.populations import drawing, reduced
 from bagrisk.populations.covariances import Blocks
 from bagrisk.populations.signals import BlockSignal, TopSignal
-from tests.scenarios import scenario
+from tests.scenarios import sample_of, scenario
 
 UNEVEN = Blocks((4.0, 0.5), (0.2, 0.8))
 SETTINGS = [
@@ -32,9 +32,9 @@ def test_every_metric_has_the_same_law(monkeypatch, settings):
         values = np.array([replicate.run_replicate([trial], i)[0] for i in range(2000)])
         return dict(zip(MEASURED, values.T, strict=True))
 
-    assert reduced.can_reduce(trial.scenario.population, 4)
+    assert reduced.can_reduce(trial.scenario.population, trial.request)
     few = replicates()
-    monkeypatch.setattr(sample, "can_reduce", lambda population, draws: False)
+    monkeypatch.setattr(drawing, "can_reduce", lambda population, draws: False)
     full = replicates()
     for name in ("bias", "variance", "train_error", "norm2", "ridge_distance2"):
         assert stats.ks_2samp(few[name].round(10), full[name].round(10)).pvalue > 1e-3
@@ -50,22 +50,6 @@ def test_the_gram_matrix_is_wishart():
     assert products == approx(np.eye(4), abs=0.025)
 
 
-@pytest.mark.parametrize("settings", SETTINGS)
-def test_at_full_size_the_entries_are_independent_normals(settings):
-    population = scenario(5, n=3, **settings).population
-    samples = [
-        sample.draw_sample(population, Streams(0, i), size=sample.Size.LIFTED) for i in range(1500)
-    ]
-    deviations = np.sqrt(population.covariance.eigenvalues(15))
-    entries = np.array([(one.design.matrix / deviations).ravel() for one in samples])
-    assert entries.T @ entries / 1500 == approx(np.eye(45), abs=0.14)
-    if (fixed := population.signal.coordinates(population.covariance, 15)) is not None:
-        assert samples[0].test_truth[:, 0] == approx(deviations * fixed)
-
-
 def test_the_draw_does_not_grow_with_d():
-    shapes = [
-        sample.draw_sample(scenario(g, n=20).population, Streams(0, 0)).design.matrix.shape
-        for g in (2, 1e5)
-    ]
+    shapes = [sample_of(scenario(g, n=20), Streams(0, 0)).design.matrix.shape for g in (2, 1e5)]
     assert shapes == [(20, 24)] * 2

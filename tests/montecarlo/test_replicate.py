@@ -9,17 +9,16 @@ import pytest
 from pytest import approx
 
 from bagrisk.core.streams import Streams
-from bagrisk.ensembles.bag import Member
+from bagrisk.ensembles.bag import Bag
 from bagrisk.ensembles.samplings import Subsample
 from bagrisk.metrics import MEASURED
 from bagrisk.montecarlo.replicate import run_replicate
-from bagrisk.montecarlo.trial import Trial, draw_members
+from bagrisk.montecarlo.trial import Trial
 from bagrisk.populations.covariances import Autoregressive
 from bagrisk.populations.entries import ENTRIES
-from bagrisk.populations.sample import draw_sample
 from bagrisk.populations.signals import BlockSignal
 from tests.learners.slow import sketch_of, slow_coefficients
-from tests.scenarios import EVERY_SAMPLING, blocks, features, profile, scenario
+from tests.scenarios import EVERY_SAMPLING, bags_of, blocks, features, profile, sample_of, scenario
 
 
 @pytest.fixture
@@ -69,9 +68,9 @@ def test_lemma_2_1(hold, sampling, gamma):
     hold("rows", "members")
     found = fixed_signal(gamma, n=20, sampling=sampling, bags=3)
     population, streams = found.population, Streams(0, 0)
-    x = draw_sample(population, streams).design.matrix
+    x = sample_of(found, streams).design.matrix
     beta = 2 * population.signal.coordinates(population.covariance, population.d)
-    members = list(islice(draw_members(found, streams), 3))
+    members = list(islice(bags_of(found, streams), 3))
     t = population.covariance.eigenvalues(population.d)
     bias, variance = lemma_2_1(x, beta, t, 1.5, members)
     values = measured(found, 200)
@@ -83,34 +82,30 @@ def test_an_infinite_ensemble_is_measured_without_bias(hold):
     hold("rows")
     found = fixed_signal(2, n=6, sampling=Subsample(1 / 3), bags=inf)
     population = found.population
-    x = draw_sample(population, Streams(0, 0)).design.matrix
+    x = sample_of(found, Streams(0, 0)).design.matrix
     beta = 2 * population.signal.coordinates(population.covariance, 12)
-    every_bag = [Member(np.isin(np.arange(6), rows) * 1.0) for rows in combinations(range(6), 2)]
+    every_bag = [Bag(np.isin(np.arange(6), rows) * 1.0) for rows in combinations(range(6), 2)]
     bias, variance = lemma_2_1(x, beta, population.covariance.eigenvalues(12), 1.5, every_bag)
     values = measured(found, 1500)
     assert within_error(values["bias"], bias)
     assert within_error(values["variance"], variance)
-    assert not within_error(values["bias"], measured(replace_bags(found, 10), 300)["bias"].mean())
-
-
-def replace_bags(found, bags):
-    return replace(found, estimator=replace(found.estimator, bags=bags))
+    assert not within_error(values["bias"], measured(found.moved("bags", 10), 300)["bias"].mean())
 
 
 def test_the_other_metrics_follow_their_definitions():
     found = scenario(1.5, n=20, bags=4, r=2, sigma=0, delta=0.3, ridge=0.05)
-    sample = draw_sample(found.population, Streams(0, 0))
+    sample = sample_of(found, Streams(0, 0))
     x, y = sample.design.matrix, 2 * sample.responses[:, :4]
-    members = list(islice(draw_members(found, Streams(0, 0)), 4))
+    members = list(islice(bags_of(found, Streams(0, 0)), 4))
     fit = slow_coefficients(x, y, members, 0.05)
-    ridge = slow_coefficients(x, y, [Member(np.ones(20))], 0.7)
+    ridge = slow_coefficients(x, y, [Bag(np.ones(20))], 0.7)
     values = dict(zip(MEASURED, run_replicate([Trial(found, 0.7, 0)], 0)[0], strict=True))
     risk, norm2 = values["risk"], np.sum(fit**2) / 4
     assert values["train_error"] == approx(np.mean((y - x @ fit) ** 2))
     assert values["norm2"] == approx(norm2)
     assert values["ridge_distance2"] == approx(np.sum((fit - ridge) ** 2) / 4)
     # Each fit has its own norm, and on a Gaussian row its own mean absolute error.
-    errors = np.linalg.norm(fit - 2 * sample.test_truth[:, :4], axis=0) * np.sqrt(2 / np.pi)
+    errors = np.linalg.norm(fit - 2 * sample.moments.truth[:, :4], axis=0) * np.sqrt(2 / np.pi)
     attack = 0.09 * norm2 + 0.6 * np.mean(np.linalg.norm(fit, axis=0) * errors)
     assert values["adversarial_risk"] == approx(risk + attack)
 
@@ -118,9 +113,9 @@ def test_the_other_metrics_follow_their_definitions():
 @pytest.mark.parametrize("entries", ENTRIES)
 def test_rows_have_the_covariance_and_the_entries_asked_for(entries):
     covariance = Autoregressive(0.7)
-    population = scenario(3 / 60_000, n=60_000, covariance=covariance, entries=entries).population
+    found = scenario(3 / 60_000, n=60_000, covariance=covariance, entries=entries)
     basis, t = covariance.eigenvectors(3), covariance.eigenvalues(3)
-    rows = draw_sample(population, Streams(0, 0)).design.matrix
+    rows = sample_of(found, Streams(0, 0)).design.matrix
     assert np.cov((rows @ basis.T).T)[0] == approx([1, 0.7, 0.49], abs=0.025)
     kurtosis = np.mean((rows / np.sqrt(t) @ basis.T) ** 4)
     assert kurtosis == approx({"gaussian": 3, "rademacher": 1, "student": 4}[entries], rel=0.05)

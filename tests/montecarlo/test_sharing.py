@@ -6,38 +6,42 @@ import numpy as np
 import pytest
 
 from bagrisk.core.user_code import UserCode
+from bagrisk.ensembles.ensemble import Ensemble
 from bagrisk.ensembles.samplings import Bernoulli
 from bagrisk.execution import cache
 from bagrisk.execution.tasks import plan_tasks
+from bagrisk.learners.convex.learner import Convex
 from bagrisk.learners.losses import Huber
-from bagrisk.learners.user import UserMember
+from bagrisk.learners.ridge.learner import Ridge
+from bagrisk.learners.user import UserLearner
 from bagrisk.limits.theories import why_no_theory
 from bagrisk.montecarlo.replicate import run_replicate
-from bagrisk.montecarlo.trial import Trial, by_members, members_needed
+from bagrisk.montecarlo.trial import Trial, by_members
 from bagrisk.populations.activations import ACTIVATIONS
 from bagrisk.populations.features import RandomFeatures
+from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import Student
 from bagrisk.populations.signals import TopSignal
-from bagrisk.scenario import Estimator, Population, Scenario
+from bagrisk.scenario import Scenario
 from tests.scenarios import blocks, features, profile, scenario
 
-MEMBER = UserMember(UserCode("shrunk", lambda X, y, weights: X.T @ (weights * y) / 50))
 CLASSES = profile(np.arange(1.0, 49).reshape(2, 24))
 # Another value for every field. A field that is added must be given one here.
 OTHER = {
     Trial: {"equivalent_ridge": 0.9, "seed": 1, "draws": 5, "exact": True, "most_members": 2},
-    Scenario: {"r": 2.0, "sigma": 0.5, "delta": 0.3},
-    Estimator: {
+    Scenario: {"delta": 0.3},
+    Ensemble: {
         "sampling": Bernoulli(0.8),
         "bags": 2,
-        "ridge": 0.5,
-        "objective": MEMBER,
         "column_share": 0.5,
         "column_sampling": "gaussian",
-        "loss": Huber(0.5),
-        "lasso": 0.2,
     },
-    Population: {
+    Ridge: {"ridge": 0.5},
+    Convex: {"ridge": 0.5, "loss": Huber(0.5), "lasso": 0.2},
+    UserLearner: {"code": UserCode("shrunk", lambda X, y, w: X.T @ (w * y) / 50), "ridge": 0.5},
+    LinearModel: {
+        "r": 2.0,
+        "sigma": 0.5,
         "n": 14,
         "gamma": 3.0,
         "covariance": blocks(2, 1),
@@ -61,11 +65,14 @@ OTHER = {
 PATHS = {
     Trial: [],
     Scenario: ["scenario"],
-    Estimator: ["scenario", "estimator"],
-    Population: ["scenario", "population"],
+    Ensemble: ["scenario", "ensemble"],
+    LinearModel: ["scenario", "population"],
+    **{learner: ["scenario", "learner"] for learner in (Ridge, Convex, UserLearner)},
     RandomFeatures: ["scenario", "population", "features"],
 }
-PARTS = {"scenario", "population", "estimator"}
+PARTS = {"scenario", "population", "ensemble", "learner"}
+SOFT = UserCode("soft", lambda X, y, w, ridge: np.tanh(X.T @ (w * y) / (1 + ridge)))
+LEARNERS = {Ridge: Ridge(0.1), Convex: Convex(0.1, Huber(1.0)), UserLearner: UserLearner(SOFT, 0.1)}
 
 
 def changed(thing, path, name, value):
@@ -78,19 +85,13 @@ def changed(thing, path, name, value):
     ("part", "name"),
     [(part, field.name) for part in OTHER for field in fields(part) if field.name not in PARTS],
 )
-@pytest.mark.parametrize(
-    "objective",
-    [
-        None,
-        UserMember(UserCode("soft", lambda X, y, w, ridge: np.tanh(X.T @ (w * y) / (1 + ridge)))),
-    ],
-)
-def test_each_field_changes_the_key_and_shares_no_fit_wrongly(part, name, objective):
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_each_field_changes_the_key_and_shares_no_fit_wrongly(part, name, learner):
     has_features = part is RandomFeatures or name == "test_profile"
     base = scenario(2, n=12, bags=3, ridge=0.1, features=features(0.5) if has_features else None)
-    first = changed(Trial(base, 0.4, 0), PATHS[Estimator], "objective", objective)
-    if name in ("equivalent_ridge", "exact", "loss", "lasso"):  # a user's member has none of these
-        first = Trial(base, 0.4, 0)
+    if name in ("equivalent_ridge", "exact"):  # only least squares has these
+        learner = Ridge
+    first = Trial(replace(base, learner=LEARNERS.get(part) or LEARNERS[learner]), 0.4, 0)
     second = changed(first, PATHS[part], name, OTHER[part][name])
     assert cache._key(first) != cache._key(second)
 
@@ -102,17 +103,46 @@ def test_each_field_changes_the_key_and_shares_no_fit_wrongly(part, name, object
 
 
 @dataclass(frozen=True)
-class LaterEstimator(Estimator):
+class LaterEnsemble(Ensemble):
     momentum: float = 0.0
 
 
 def test_a_field_that_is_added_later_is_safe_by_default():
     base = scenario(2, sampling="none", bags=5)
     one, other = (
-        replace(base, estimator=LaterEstimator(**vars(base.estimator), momentum=value))
+        replace(base, ensemble=LaterEnsemble(**vars(base.ensemble), momentum=value))
         for value in (0.0, 0.9)
     )
     assert why_no_theory(one) is None
     assert "does not cover this momentum" in why_no_theory(other).problem
-    assert len(by_members([Trial(one, 0.0, 0), Trial(other, 0.0, 0)])) == 2
-    assert (members_needed(base), members_needed(other)) == (1, 5)
+    trials = [Trial(found, 0.0, 0) for found in (one, other)]
+    assert len(by_members(trials)) == 2
+    assert [trial.members for trial in trials] == [1, 5]
+
+
+class LaterLoss(Huber):
+    pass
+
+
+class LaterNoise(Student):
+    pass
+
+
+class LaterSignal(TopSignal):
+    pass
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        {"loss": LaterLoss(1.0)},
+        {"noise": LaterNoise(5)},
+        {"signal": LaterSignal(100)},
+        {"entries": "cauchy"},
+        {"response": "poisson"},
+        {"column_sampling": "hadamard"},
+    ],
+    ids=lambda later: next(iter(later)),
+)
+def test_a_value_that_is_added_later_has_no_theory(later):
+    assert why_no_theory(scenario(2, ridge=0.1, **later)).setting in later

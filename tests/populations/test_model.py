@@ -95,3 +95,15 @@ def test_activations_split_as_defined(activation, tau):
     a, centre = mean(lambda z, f: z * f) / tau, mean(lambda z, f: f)
     b2 = mean(lambda z, f: (f - centre - a * tau * z) ** 2)
     assert np.ravel(activation.split(np.array([tau]))) == approx([a, b2], rel=1e-7, abs=1e-12)
+
+
+def test_each_sampling_keeps_the_name_of_its_stream():
+    """A change here changes every simulated value for a given seed."""
+    assert [repr(sampling.stream_name) for sampling in EVERY_SAMPLING] == [
+        "AllRows()",
+        *(f"{name}(theta=0.6)" for name in ("Bernoulli", "Subsample", "Multinomial")),
+        "Jackknife()",
+        "Exponential()",
+        *(f"{name}Sketch(theta=0.6)" for name in ("Orthogonal", "Gaussian")),
+        "Discrete(values=(0.0, 0.5, 4.0), probabilities=(0.3, 0.5, 0.2))",
+    ]

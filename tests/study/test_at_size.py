@@ -9,9 +9,9 @@ from pytest import approx
 from sklearn.linear_model import Lasso
 
 import bagrisk
-from bagrisk.commands.api import _study
 from bagrisk.verdicts.at_size import Gap
 from tests.exact import draw_exact_case, one_step, one_step_risk
+from tests.scenarios import study_of
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
@@ -34,7 +34,7 @@ STEEP = np.exp(-np.arange(1, 61) / 2)
     ],
 )
 def test_the_default_is_the_size_where_more_rows_make_another_problem(settings, at):
-    assert _study("compare", settings, {}).cases[0].at == at
+    assert study_of(settings).cases[0].at == at
 
 
 def test_a_spectrum_from_a_file_is_judged_at_its_own_size(cli):

@@ -6,11 +6,11 @@ from pytest import approx
 from sklearn.linear_model import Lasso, LogisticRegression
 
 import bagrisk
-from bagrisk.commands.api import _study
 from bagrisk.populations.covariances import IDENTITY, Autoregressive
 from bagrisk.populations.noises import Outliers, Student
 from bagrisk.populations.signals import SparseSignal
 from bagrisk.study.sizes import Sizes
+from tests.scenarios import study_of
 
 SMALL = {"n": 100, "sampling": "subsample", "theta": 0.6, "r": 2}
 LABELS = {"loss": "logistic", "response": "logistic"}
@@ -95,7 +95,7 @@ def test_no_minimiser_is_refused_before_anything_is_simulated():
 
 
 def test_the_sizes_start_where_no_bag_is_separable():
-    case = _study("compare", SMALL | LABELS | {"gamma": 0.1}, {}).cases[0]
+    case = study_of(SMALL | LABELS | {"gamma": 0.1}).cases[0]
     sizes = Sizes(case, has_formula=True, within=0.05)
     assert sizes.doubled(sizes.first_useful("risk")).population.n > 400
 

@@ -74,9 +74,9 @@ def test_an_intercept_counts_in_the_risk():
 
 @pytest.mark.parametrize("member", [make_pipeline(StandardScaler(), Ridge()), PLSRegression(2)])
 def test_any_linear_estimator_will_do(member):
-    assert (
-        0 < bagrisk.simulate(SMALL, gamma=0.25, sampling="multinomial", member=member).risk[0] < 2
-    )
+    """Predicting 0 would have the risk r² = 25."""
+    table = bagrisk.simulate(SMALL, gamma=0.1, r=5, sampling="multinomial", member=member)
+    assert 0 < table["risk"][0] < 2.5
 
 
 def test_a_member_sees_the_real_columns():

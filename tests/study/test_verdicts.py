@@ -179,9 +179,9 @@ def test_the_paper_s_mnist_figure_keeps_its_theory():
 
 def test_the_mean_of_relu_features_is_no_false_alarm_in_a_small_variance():
     spec = {"n": 100, "gamma": 2, "width": 2, "activation": "relu", "ridge": 30, "bags": 1}
-    row = bagrisk.compare(spec, sampling="none", judge="variance", reps=100, budget=5).iloc[0]
+    row = bagrisk.compare(spec, sampling="none", judge="variance", reps=100, budget=120).iloc[0]
     assert row["simulation"] > 1.5 * row["theory"]
-    assert row["verdict"] != "disagree"
+    assert len(row["sizes"].split()) == 3 and row["verdict"] != "disagree"
 
 
 def test_mostly_inconclusive_fails_unless_that_is_allowed(cli):

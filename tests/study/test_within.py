@@ -9,9 +9,9 @@ import pytest
 from pytest import approx
 
 import bagrisk
-from bagrisk.commands.api import _study
 from bagrisk.execution import workers
 from bagrisk.study.sizes import Sizes
+from tests.scenarios import study_of
 
 CASE = "--gamma 3 --sampling subsample --theta 0.5 --bags 1"
 
@@ -107,13 +107,13 @@ def test_sizes_that_files_fix_are_repeated_and_keep_the_limit(tmp_path):
         np.save(tmp_path / f"{name}.npy", values)
     for names in (["covariance", "signal"], ["profile"]):
         spec = {name: {"file": tmp_path / f"{name}.npy"} for name in names}
-        (case,) = _study("compare", spec, {"n": 6, "ridge": "best"}).cases
+        (case,) = study_of(spec, n=6, ridge="best").cases
         larger = Sizes(case, has_formula=True).doubled(2)
         assert (larger.population.n, larger.population.d) == (24, 36)
         assert larger.theory_at_size == approx(case.theory_at_size)
 
 
 def test_the_leading_directions_grow_with_n():
-    (case,) = _study("compare", {"n": 480, "gamma": 1, "signal": {"top": 40}}, {}).cases
+    (case,) = study_of({"n": 480, "gamma": 1, "signal": {"top": 40}}).cases
     sizes = Sizes(case, has_formula=True)
     assert [sizes.doubled(k).population.signal.count for k in range(3)] == [4, 8, 16]

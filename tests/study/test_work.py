@@ -7,13 +7,14 @@ import pytest
 from pytest import approx
 
 import bagrisk
-from bagrisk.commands.api import _study
 from bagrisk.execution import machine, workers
 from bagrisk.learners import work
-from bagrisk.learners.ridge.ensemble import Ensemble
-from bagrisk.montecarlo import probe, timing
+from bagrisk.learners.ridge.ensemble import RidgeEnsemble
+from bagrisk.learners.ridge.learner import Ridge
+from bagrisk.montecarlo import probe
 from bagrisk.montecarlo.cost import OPERATIONS_PER_SECOND
 from bagrisk.montecarlo.replicate import run_replicate
+from tests.scenarios import study_of
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +36,7 @@ def test_a_slow_solver_stays_within_its_budget():
 )
 def test_a_small_probe_foresees_the_steps_of_a_larger_problem(monkeypatch, settings):
     monkeypatch.setattr(probe, "ENOUGH_OPERATIONS", 0)  # it stops at half of the size
-    trial = _study("simulate", {"n": 300, "gamma": 1, "bags": 10} | settings, {}).cases[0].trial
+    trial = study_of({"n": 300, "gamma": 1, "bags": 10} | settings).cases[0].trial
     with work.counting() as done:
         run_replicate([trial], 0)
     assert 1 / 3 < probe._counted(trial) / done.scaled(1, 1, 1) < 3
@@ -61,8 +62,8 @@ def test_a_slow_member_is_not_run_beyond_the_budget():
 
 @pytest.mark.parametrize("at", ["size", "limit"])
 def test_within_fits_few_members_however_large_the_ensemble(monkeypatch, at):
-    sizes, mean = set(), Ensemble.mean
-    monkeypatch.setattr(Ensemble, "mean", lambda self: sizes.add(self.size) or mean(self))
+    sizes, mean = set(), RidgeEnsemble.mean
+    monkeypatch.setattr(RidgeEnsemble, "mean", lambda self: sizes.add(self.size) or mean(self))
     spec = {"n": 100, "gamma": 2, "theta": 0.3, "bags": 200, "within": 0.05, "at": at}
     row = bagrisk.compare(spec).iloc[0]
     assert (row["verdict"], max(sizes)) == ("agree", 10)
@@ -73,7 +74,10 @@ def test_within_fits_few_members_however_large_the_ensemble(monkeypatch, at):
 @pytest.mark.parametrize(("draw", "count"), [("shared", 1), ("independent", 3)])
 def test_a_timed_ensemble_has_the_features_that_it_asks_for(monkeypatch, draw, count):
     seen = set()
-    monkeypatch.setattr(timing, "bagged_coefficients", lambda rows, *_: seen.add(rows.tobytes()))
+    fit = Ridge.fit_ensembles
+    monkeypatch.setattr(
+        Ridge, "fit_ensembles", lambda *given: seen.add(given[1].matrix.tobytes()) or fit(*given)
+    )
     bagrisk.simulate(
         {"n": 20, "gamma": 1, "width": 1, "bags": 3, "reps": 1}, timed=True, feature_draw=draw
     )

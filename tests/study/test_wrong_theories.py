@@ -1,15 +1,11 @@
 """Each metric is measured apart from its theory: if that alone is made wrong, they disagree."""
 
-from dataclasses import replace
-
 import pytest
 
 import bagrisk
-from bagrisk.commands.api import _study
-from bagrisk.limits.losses.margins import Margins
-from bagrisk.limits.losses.theory import LossTheory
-from bagrisk.limits.noise import WithAnyNoise
+from bagrisk.limits.losses.scores import NormalScores
 from bagrisk.study import case
+from tests.scenarios import study_of
 
 SHARED = {"n": 100, "gamma": 1, "sampling": "subsample", "theta": 0.6, "bags": 2, "ridge": 0.3}
 FAMILIES = {
@@ -23,35 +19,29 @@ FAMILIES = {
 PAIRS = [
     (family, metric)
     for family, settings in FAMILIES.items()
-    for metric in _study("compare", SHARED | settings, {}).cases[0].measured_metrics
+    for metric in study_of(SHARED | settings).cases[0].measured_metrics
 ]
 
 
 @pytest.mark.parametrize(("family", "metric"), PAIRS)
-def test_a_theory_that_alone_is_wrong_disagrees(monkeypatch, tmp_path, family, metric):
+def test_a_theory_that_alone_is_wrong_disagrees(
+    monkeypatch, miscalculate, tmp_path, family, metric
+):
     spec = SHARED | FAMILIES[family] | {"judge": metric, "within": 0.1}
     assert bagrisk.compare(spec, cache=tmp_path)["verdict"][0] == "agree"
 
-    def falsified(function):
-        def wrong(*arguments):
-            found = function(*arguments)
-            return replace(found, metrics=found.metrics | {metric: 1.25 * found.metrics[metric]})
-
-        return wrong
-
     if metric == "rescaled_train_error":
-        rescaled = case.rescaled
-        monkeypatch.setattr(case, "rescaled", lambda *given: 1.25 * rescaled(*given))
+        rescaled = case._rescaled
+        monkeypatch.setattr(case, "_rescaled", lambda *given: 1.25 * rescaled(*given))
     else:
-        for theory in (LossTheory, WithAnyNoise):
-            monkeypatch.setattr(theory, "sharper_limit", falsified(theory.sharper_limit))
+        miscalculate(1.25, metric)
     assert bagrisk.compare(spec, cache=tmp_path)["verdict"][0] == "disagree"
 
 
 @pytest.mark.parametrize("entries", ["gaussian", "rademacher"])
 @pytest.mark.parametrize("metric", ["error_rate", "log_loss"])
 def test_the_simulation_does_not_use_the_theory_s_formula_for_labels(monkeypatch, metric, entries):
-    right = getattr(Margins, metric).fget
-    monkeypatch.setattr(Margins, metric, property(lambda margins: 1.25 * right(margins)))
+    right = getattr(NormalScores, metric).fget
+    monkeypatch.setattr(NormalScores, metric, property(lambda margins: 1.25 * right(margins)))
     spec = SHARED | FAMILIES["logistic"] | {"judge": metric, "entries": entries, "within": 0.1}
     assert bagrisk.compare(spec)["verdict"][0] == "disagree"

@@ -63,7 +63,7 @@ def _with_series(panel: Panel, layout: Layout, spec: SeriesPanel, measured: Meas
     groups, points, yscale = layout.groups(), 0, "linear"
     if isinstance(spec, LinePanel):
         points, yscale = min(curves.POINTS, POINTS_PER_PANEL // len(groups)), spec.yscale or yscale
-    series = [one for group in groups for one in series_of(layout, spec, group, points, measured)]
+    series = [each for group in groups for each in series_of(layout, spec, group, points, measured)]
     relative_to: Naming | None = None if spec.relative_to is None else ()
     if isinstance(spec.relative_to, dict):
         relative_to = tuple(spec.relative_to.items())
@@ -71,14 +71,14 @@ def _with_series(panel: Panel, layout: Layout, spec: SeriesPanel, measured: Meas
         panel,
         yscale=yscale,
         relative_to=relative_to,
-        series=[one for one in series if not one.is_empty],
+        series=[each for each in series if not each.is_empty],
         ticks={position(case, layout.x): case.value_used(layout.x) for case in layout.cases},
         note=machine.description() if SECONDS in spec.y else "",
     )
 
 
 def _profile(panel: Panel, layout: Layout, spec: ProfilePanel) -> Panel:
-    profile = layout.cases[0].population.profile
+    profile = layout.cases[0].profile
     assert profile is not None
     images = profile.pattern.array.reshape(-1, *spec.shape)
     classes, rows, columns = np.indices(images.shape).reshape(3, -1)

@@ -117,6 +117,8 @@ class Chart:
                     ("band_high", series.band.rename(columns={"high": "value"})),
                     ("threshold", pd.DataFrame({"x": series.thresholds})),
                 ]
-                parts += [one.assign(**named, source=name) for name, one in tables if len(one)]
+                parts += [
+                    table.assign(**named, source=name) for name, table in tables if len(table)
+                ]
         rows = [row for part in parts for row in part.to_dict("records")]
         return pd.DataFrame(rows, columns=[*COLUMNS, "near_threshold"])

@@ -14,7 +14,6 @@ from bagrisk.study.result_tables import varying
 
 POINTS = 200
 COSTLY_POINTS = 40
-MANY_CLASSES = 50
 TOWARDS_THRESHOLD = np.geomspace(1e-4, 0.05, 10)
 
 Along = Callable[[float], Case]
@@ -38,22 +37,13 @@ def can_move(cases: Sequence[Case], variable: str) -> bool:
 
 
 def spaced(values: Sequence[float], scale: str, count: int) -> list[float]:
-    """That many points from the first value to the last, rounded as a range's are."""
+    """`count` points from the first value to the last, rounded as a range's are."""
     grid = (np.geomspace if scale == "log" else np.linspace)(values[0], values[-1], count)
     return [values[0], *(float(f"{x:.12g}") for x in grid[1:-1]), values[-1]]
 
 
 def is_costly(case: Case) -> bool:
-    profile = case.population.profile
-    is_over_masks = (
-        case.settings["column_share"] != 1 and not case.population.covariance.is_diagonal
-    )
-    return (
-        BEST in case.settings.values()
-        or is_over_masks
-        or not case.scenario.is_linear_fit
-        or (profile is not None and len(profile.shares) > MANY_CLASSES)
-    )
+    return BEST in case.settings.values() or case.nearest_theory.is_slow(case.scenario)
 
 
 def dense_grid(

@@ -98,9 +98,11 @@ def cases_to_measure(study: Study, layouts: Sequence[Layout]) -> list[Case]:
 
 
 def cases_given_x(layouts: Sequence[Layout]) -> set[Case]:
-    """Those of which a panel shows a median or a band."""
+    """The cases of which a panel shows a median or a band."""
     spread = [
-        one for one in layouts if isinstance(one.spec, LinePanel) and one.spec.needs_replicates
+        layout
+        for layout in layouts
+        if isinstance(layout.spec, LinePanel) and layout.spec.needs_replicates
     ]
     return {case for layout in spread for case in layout.cases if case.is_simulated}
 
@@ -164,7 +166,7 @@ def _can_show(spec: PanelSpec, case: Case) -> bool:
         on_axes = all(is_finite(lookup(case.settings, name)) for name in (spec.x, spec.y))
         return on_axes and spec.color in case.theory_metrics
     if not isinstance(spec, SeriesPanel):
-        return case.population.profile is not None
+        return case.profile is not None
     if spec.relative_to == THEORY:
         return bool({*spec.y} & {*case.theory_metrics, *case.formula} & {*case.measured_metrics})
     return bool({*spec.y} & _metrics(case))
@@ -192,7 +194,7 @@ def _why_empty(spec: PanelSpec, cases: list[Case]) -> str | None:
 
 
 def _why_no_profile(spec: ProfilePanel, cases: list[Case]) -> str | None:
-    profiles = {case.population.profile.pattern for case in cases if case.population.profile}
+    profiles = {case.profile.pattern for case in cases if case.profile}
     if not profiles:
         return "no case matches its where and has a profile"
     classes, columns = next(iter(profiles)).array.shape

@@ -9,7 +9,6 @@ import pandas as pd
 from bagrisk.figures.content.chart import BAND_COLUMNS, POINT_COLUMNS
 from bagrisk.figures.content.layout import Layout, position
 from bagrisk.spec.panels import THEORY, LinePanel, SeriesPanel
-from bagrisk.study.allowance import is_near_threshold
 from bagrisk.study.case import Case
 from bagrisk.study.means import estimate_of, values_given_x
 from bagrisk.study.measuring import Measurements
@@ -22,7 +21,7 @@ def means(layout: Layout, cases: list[Case], metric: str, measured: Measurements
     for case in cases:
         baseline = layout.baselines.get(case)
         both = [case] if baseline is None else [case, baseline]
-        estimates = [estimate_of(one, metric, measured.get(one, {})) for one in both]
+        estimates = [estimate_of(each, metric, measured.get(each, {})) for each in both]
         if any(math.isnan(estimate.mean) for estimate in estimates):
             continue
         values = _relative(layout, case, metric, measured[case][metric])
@@ -31,7 +30,7 @@ def means(layout: Layout, cases: list[Case], metric: str, measured: Measurements
         if np.isfinite(values).all():
             mean, error = mean_and_error(values)
             has_error = not any(math.isnan(estimate.error) for estimate in estimates)
-            is_near = any(one.is_simulated and is_near_threshold(one) for one in both)
+            is_near = any(each.is_near_threshold for each in both)
             rows.append((position(case, layout.x), mean, error if has_error else math.nan, is_near))
     return pd.DataFrame(rows, columns=POINT_COLUMNS)
 

@@ -48,12 +48,14 @@ def series_of(
         style = group.style + ((("label", center),) if len(centers) > 1 else ())
         summary = points.means if center == "mean" else points.medians
         found = summary(layout, group.cases, metric, measured)
-        one = Series(metric, group.naming, style, points=found, center=center)
+        drawn = Series(metric, group.naming, style, points=found, center=center)
         if center == centers[0]:
             curve, marks = theory.tables(metric)
             band = points.band(layout, group.cases, metric, measured)
-            one = replace(one, curve=curve, marks=marks, band=band, thresholds=theory.thresholds)
-        series.append(one)
+            drawn = replace(
+                drawn, curve=curve, marks=marks, band=band, thresholds=theory.thresholds
+            )
+        series.append(drawn)
     return series + _formula_series(layout, spec, group, count)
 
 

@@ -20,7 +20,7 @@ WITHOUT_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 class StyledFigure(Figure):
-    """It is saved with the settings under which it was made, whatever they are by then."""
+    """A figure that is saved with the settings under which it was made."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

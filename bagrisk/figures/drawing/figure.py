@@ -40,7 +40,7 @@ def draw_chart(chart: Chart, style: Style, tell: Tell) -> Figure:
 
 
 def _namings(chart: Chart) -> list[Naming]:
-    series = [one.naming + one.style for panel in chart.panels for one in panel.series]
+    series = [each.naming + each.style for panel in chart.panels for each in panel.series]
     return [chart.naming, *(panel.naming for panel in chart.panels), *series]
 
 
@@ -49,7 +49,7 @@ class _Page:
 
     def __init__(self, chart: Chart, legend: str) -> None:
         self.chart, self.legend, self.digits = chart, legend, digits_needed(set(_namings(chart)))
-        self.line_panels = [one for one in chart.panels if one.kind == "line" and one.series]
+        self.line_panels = [each for each in chart.panels if each.kind == "line" and each.series]
         self.looks = Looks(self.line_panels, self.digits)
         count, size = len(chart.panels), chart.options.size or ()
         across = 3 if count in (3, 5, 6) or count > 8 else min(count, 2)
@@ -87,14 +87,14 @@ class _Page:
             draw[panel.kind](axes, panel)
 
     def _letters(self, panels: list[Panel]) -> str:
-        return f"({', '.join(ascii_lowercase[self.chart.panels.index(one)] for one in panels)})"
+        return f"({', '.join(ascii_lowercase[self.chart.panels.index(each)] for each in panels)})"
 
     def _heading(self, panel: Panel) -> str:
         letter = self._letters([panel]) if len(self.chart.panels) > 1 else ""
         return joined([letter, panel.options.title or phrase(panel.naming, self.digits)], " ")
 
     def _draw_title(self) -> float:
-        """Its height in inches."""
+        """Draw the title, and return its height in inches."""
         if not (text := self.chart.title):
             return 0.0
         title = self.figure.suptitle("", parse_math=is_math(text))
@@ -141,7 +141,7 @@ class _Page:
         """Where panels have colours of their own, each legend starts with their letters."""
         legends = self.looks.legends()
         if self.looks.shares_colours:
-            shared = {text: one for _, entries in legends for text, one in entries.items()}
+            shared = {text: each for _, entries in legends for text, each in entries.items()}
             return [shared] if shared else []
         return [{self._letters(panels): BLANK} | entries for panels, entries in legends]
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from bagrisk.figures.drawing.canvas import colours, label_axis, new_figure, saved
+from bagrisk.figures.drawing.canvas import colours, label_axis, new_figure
 from bagrisk.figures.drawing.style import GREY
 from bagrisk.figures.drawing.symbols import phrase
 from bagrisk.figures.drawing.texts import wrapped
@@ -20,7 +21,7 @@ def draw_fit(
     target: str,
     mean_error: float,
     in_time: bool = False,
-) -> bytes:
+) -> Figure:
     """The errors against θ, those of plain ridge against λ, and the chosen model's predictions.
 
     Call it within `styled`.
@@ -43,7 +44,7 @@ def draw_fit(
             axes.set_ylim(0, top or 1)
         _draw_errors(axes, x, rows, mean_error)
     _draw_predictions(last, left_out.dropna(subset="predicted"), target, in_time)
-    return saved(figure, "png")
+    return figure
 
 
 def _draw_errors(axes: Axes, x: str, rows: pd.DataFrame, mean_error: float) -> None:
@@ -54,18 +55,20 @@ def _draw_errors(axes: Axes, x: str, rows: pd.DataFrame, mean_error: float) -> N
     rows = rows.assign(label=rows["standardize"].map({False: "raw", True: "standardised"}))
     keys = [name for name in names if rows[name].nunique() > 1]
     series = list(rows.groupby(keys, sort=False)) if keys else [((), rows)]
-    for index, ((values, one), colour) in enumerate(zip(series, colours(len(series)), strict=True)):
-        one = one.sort_values(x)
+    for index, ((values, curve), colour) in enumerate(
+        zip(series, colours(len(series)), strict=True)
+    ):
+        curve = curve.sort_values(x)
         label = wrapped(phrase(tuple(zip(keys, values, strict=True)), 3), 45, 1) or "left-out error"
         style = {
             "color": colour,
             "marker": "o",
             "label": label if index < MOST_NAMED_SERIES else None,
         }
-        axes.errorbar(one[x], one["loo_error"], one["loo_error_se"], elinewidth=0.7, **style)
-        if one["rescaled_train_error"].notna().any():
+        axes.errorbar(curve[x], curve["loo_error"], curve["loo_error_se"], elinewidth=0.7, **style)
+        if curve["rescaled_train_error"].notna().any():
             label = "training error / (1 − θ)²" if index == 0 else ""
-            axes.plot(one[x], one["rescaled_train_error"], "--x", color=colour, label=label)
+            axes.plot(curve[x], curve["rescaled_train_error"], "--x", color=colour, label=label)
     axes.axhline(mean_error, color=GREY, linestyle=":", label="predicting the mean")
     if len(chosen := rows[rows["chosen"]]):
         ring: dict[str, Any] = {"markersize": 11, "markerfacecolor": "none", "color": "black"}

@@ -65,7 +65,7 @@ def key_entries(panels: list[Panel]) -> Entries:
 
 def label_contours(axes: Axes) -> None:
     """Call it once the layout is final. Only labels that are whole and clear of others stay."""
-    for contours in [one for one in axes.collections if isinstance(one, ContourSet)]:
+    for contours in [each for each in axes.collections if isinstance(each, ContourSet)]:
         kept: list[Text] = []
         taken = [line.get_window_extent() for line in axes.lines if line.get_marker() == "*"]
         paths = [line.get_transform().transform_path(line.get_path()) for line in axes.lines]
@@ -75,7 +75,7 @@ def label_contours(axes: Axes) -> None:
             label.set(rotation=0, bbox={"fc": "black", "alpha": 0.45, "lw": 0, "pad": 0.8})
             box = label.get_window_extent().padded(2)
             is_whole = axes.bbox.contains(*box.p0) and axes.bbox.contains(*box.p1)
-            is_new = [one.get_text() for one in kept].count(label.get_text()) < 2
+            is_new = [each.get_text() for each in kept].count(label.get_text()) < 2
             is_clear = not any(path.intersects_bbox(box, filled=False) for path in paths)
             if is_whole and is_new and is_clear and not box.count_overlaps(taken):
                 kept.append(label)
@@ -85,7 +85,7 @@ def label_contours(axes: Axes) -> None:
 
 
 def _draw_least(axes: Axes, panel: Panel) -> str:
-    """Its value, in words."""
+    """Mark the least value, and return it in words."""
     least = panel.least
     if least.empty:
         return ""
@@ -110,5 +110,5 @@ def _rounded(levels: list[float], low: float) -> list[float]:
         gap = level - (rounded[-1] if rounded else low)
         if gap > 1e-9 * abs(level):
             tries = (float(f"{level:.{digits}g}") for digits in range(1, 18))
-            rounded.append(next(one for one in tries if abs(one - level) < gap / 3))
+            rounded.append(next(each for each in tries if abs(each - level) < gap / 3))
     return rounded

@@ -39,8 +39,10 @@ def draw_lines(axes: Axes, panel: Panel, looks: list[Look]) -> None:
         with np.errstate(all="ignore"):
             return (axes.transData - axes.transAxes).transform(places)
 
-    drawn = [one.curve[:0] if is_repeat(panel, one) else one.curve for one in panel.series]
-    curves, points = list(map(in_axes, drawn)), [in_axes(one.points) for one in panel.series]
+    drawn = [
+        series.curve[:0] if is_repeat(panel, series) else series.curve for series in panel.series
+    ]
+    curves, points = list(map(in_axes, drawn)), [in_axes(series.points) for series in panel.series]
     for index, (series, look) in enumerate(zip(panel.series, looks, strict=True)):
         others = [k for k in range(index + 1, len(looks)) if looks[k].colour != look.colour]
         _draw_band(axes, series, look, x_range)

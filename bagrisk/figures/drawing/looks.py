@@ -41,7 +41,7 @@ class Looks:
     def of(self, panel: Panel) -> list[Look]:
         hues = _hues(self.panels if self.shares_colours else [panel])
         styles = list(
-            dict.fromkeys(one.style for other in self._alike(panel) for one in other.series)
+            dict.fromkeys(each.style for other in self._alike(panel) for each in other.series)
         )
         shades, looks = colours(len(hues) or 1), []
         for series in panel.series:
@@ -62,7 +62,7 @@ class Looks:
         for panels in families.values():
             by_colour, by_style = self._entries(panels)
             if self.shares_colours:
-                by_colour = {text: one for text, one in by_colour.items() if text not in shown}
+                by_colour = {text: each for text, each in by_colour.items() if text not in shown}
                 shown |= by_colour.keys()
             legends.append((panels, by_colour | by_style))
         return [(panels, entries) for panels, entries in legends if entries]
@@ -101,7 +101,7 @@ def is_repeat(panel: Panel, series: Series) -> bool:
     for other in panel.series[: panel.series.index(series)]:
         if _hue(panel, other) != _hue(panel, series):
             continue
-        ours, theirs = (one.curve["value"].to_numpy(float) for one in (series, other))
+        ours, theirs = (each.curve["value"].to_numpy(float) for each in (series, other))
         has_same_x = other.curve["x"].equals(series.curve["x"])
         if has_same_x and np.allclose(ours, theirs, rtol=1e-9, atol=0, equal_nan=True):
             return True
@@ -124,7 +124,7 @@ def _styled_by(panel: Panel) -> frozenset[str]:
 
 
 def _at_most(entries: Entries) -> Entries:
-    """Those that have a text. Of very many, an even choice."""
+    """The entries that have a text. Of very many, an even choice."""
     texts = [text for text in entries if text]
     places = np.linspace(0, len(texts) - 1, min(len(texts), MOST_LEGEND_ENTRIES)).round()
     chosen = {texts[int(place)]: entries[texts[int(place)]] for place in places}

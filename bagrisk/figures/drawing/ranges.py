@@ -54,7 +54,7 @@ class XRange:
             axes.set_xlim(limits)
 
     def shown(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Its rows that lie within any `xlim`."""
+        """The table's rows that lie within any `xlim`."""
         low, high = self.options.xlim or (-np.inf, np.inf)
         places = self.positions(table["x"])
         return table[(low <= places) & (places <= high)]
@@ -90,7 +90,7 @@ def y_limits(panel: Panel, x_range: XRange) -> tuple[float, float]:
     if panel.relative_to is not None:
         values = np.append(values, 1.0)
     simulated = np.concatenate(
-        [x_range.shown(one.points)["value"].to_numpy(float) for one in panel.series]
+        [x_range.shown(series.points)["value"].to_numpy(float) for series in panel.series]
     )
     if np.isfinite(values).any():  # hollow markers are shown too, where that costs little
         simulated = simulated[simulated < 1.5 * values[np.isfinite(values)].max()]

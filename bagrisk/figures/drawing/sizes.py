@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from bagrisk.figures.drawing.canvas import colours, new_figure, saved
+from bagrisk.figures.drawing.canvas import colours, new_figure
 from bagrisk.figures.drawing.style import Tell, styled
 from bagrisk.figures.drawing.symbols import DECLARED, metric_words, phrase
 from bagrisk.figures.drawing.texts import is_math, wrapped
@@ -14,16 +15,16 @@ from bagrisk.figures.drawing.texts import is_math, wrapped
 MOST_LINES = 7
 
 
-def draw_sizes(sizes: pd.DataFrame, naming: Sequence[str], title: str | None, tell: Tell) -> bytes:
+def draw_sizes(sizes: pd.DataFrame, naming: Sequence[str], title: str | None, tell: Tell) -> Figure:
     with styled(f"{title}{set(sizes['label'])}", tell):
         figure, title = new_figure(5.8, 4), title or "Simulations and their limits"
         draw_lines_in_n(figure.subplots(), sizes, naming, "simulation / its limit")
         figure.suptitle(wrapped(title, 60), parse_math=is_math(title))
-        return saved(figure, "png")
+        return figure
 
 
 def draw_lines_in_n(axes: Axes, sizes: pd.DataFrame, naming: Sequence[str], ylabel: str) -> None:
-    """Of many lines, those whose intercepts lie farthest from 1."""
+    """Draw the lines; or, of many, those whose intercepts lie farthest from 1."""
     lines = [rows for _, rows in sizes.groupby("line")]
     lines.sort(key=lambda rows: -abs(rows["intercept"].iloc[0] - 1))
     shown = sorted(lines[:MOST_LINES], key=lambda rows: rows["line"].iloc[0])

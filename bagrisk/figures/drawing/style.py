@@ -122,6 +122,8 @@ def _families_for(text: str) -> tuple[list[str], set[str]]:
         with suppress(ValueError, OSError, RuntimeError):  # it is gone, or has only bitmaps
             wanted = font_manager.FontProperties(family=[family])
             font = font_manager.get_font(font_manager.findfont(wanted, fallback_to_default=False))
-            if found := {one for one in missing if ord(one) in font.get_charmap()}:
+            if found := {
+                character for character in missing if ord(character) in font.get_charmap()
+            }:
                 families, missing = list(dict.fromkeys([*families, family])), missing - found
     return families, missing

@@ -49,8 +49,8 @@ def phrase(naming: Naming, digits: int = USUAL_DIGITS) -> str:
 def digits_needed(namings: Collection[Naming]) -> int:
     """The fewest, from the usual number up, at which rounding makes no two of them alike."""
     for digits in range(USUAL_DIGITS, 12):
-        if len({phrase(one, digits) for one in namings}) == len(
-            {phrase(one, 12) for one in namings}
+        if len({phrase(naming, digits) for naming in namings}) == len(
+            {phrase(naming, 12) for naming in namings}
         ):
             return digits
     return 12

@@ -17,11 +17,13 @@ def is_math(text: str) -> bool:
 
 
 def joined(parts: Iterable[str | None], separator: str = ", ") -> str:
-    """Those that are not empty. Beside a typeset part, a plain one's dollar signs are escaped."""
+    """The parts that are not empty. Beside a typeset one, plain dollar signs are escaped."""
     texts = [part for part in parts if part]
     if not any(map(is_math, texts)):
         return separator.join(texts)
-    return Math(separator.join(one if is_math(one) else one.replace("$", r"\$") for one in texts))
+    return Math(
+        separator.join(text if is_math(text) else text.replace("$", r"\$") for text in texts)
+    )
 
 
 def wrapped(text: str, letters: float, most_lines: int | None = 3) -> str:

@@ -23,12 +23,12 @@ def descend(
     """
     found, steps = start.copy(), np.full(len(start), np.inf)
     working, current = np.arange(len(start)), start
-    gradients, pulls = problems.gradients(current)
+    gradients, row_gradients = problems.gradients(current)
     lengths = _first_lengths(problems, gradients)
     excess = np.abs(gradients).max(axis=1, keepdims=True) * (eased and problems.lasso > 0)
     for step in range(most_steps + 1):
         if step % STEPS_PER_CHECK == 0:
-            is_done = problems.violations(current, gradients, pulls) <= tolerance
+            is_done = problems.violations(current, gradients, row_gradients) <= tolerance
             found[working], steps[working[is_done]] = current, step
             if is_done.all():
                 break
@@ -41,7 +41,7 @@ def descend(
         if problems.lasso > 0:
             excess = EASING * excess * (excess > 0.01 * problems.lasso)
             moved = shrink(moved, lengths * (problems.lasso + excess))
-        new_gradients, pulls = problems.gradients(moved)
+        new_gradients, row_gradients = problems.gradients(moved)
         move, change = moved - current, new_gradients - gradients
         if problems.lasso > 0:
             change *= move != 0  # the curvature along the columns in use is what matters

@@ -38,7 +38,7 @@ class Hessian:
         count(quadratic=100 * columns.size, cubic=is_narrow * len(columns) * self._columns.size)
 
     def newton_step(self, slopes: Array, free: Indices) -> Array:
-        """It moves only the `free` coefficients. Few rows are solved through ZZᵀ instead."""
+        """The step in the `free` coefficients. Few rows are solved through ZZᵀ instead."""
         step, downhill, rows = np.zeros_like(slopes), -slopes[free], self._columns.shape[1]
         side = len(free) if self._gram is not None else min(len(free), rows)
         products = 0 if self._gram is not None else side * len(free) * rows

@@ -31,15 +31,15 @@ def solve_by_newton(problems: Problems, starts: Array) -> Array:
     found, is_candidate = starts * is_useful[:, None], np.zeros(starts.shape, dtype=bool)
     is_due = np.ones(len(found), dtype=bool)
     for attempt in count():
-        gradients, pulls = problems.gradients(found)
+        gradients, row_gradients = problems.gradients(found)
         if attempt:
-            is_due = ~(problems.violations(found, gradients, pulls) <= CERTIFIED)
+            is_due = ~(problems.violations(found, gradients, row_gradients) <= CERTIFIED)
         if not is_due.any():
             break
         is_new = ~is_candidate & ((found != 0) | (np.abs(gradients) >= NEARLY * problems.lasso))
         is_new &= problems.masks is None or problems.masks > 0
         if attempt and not is_new[is_due].any(axis=1).all():
-            raise _failure(problems.violations(found, gradients, pulls).max())
+            raise _failure(problems.violations(found, gradients, row_gradients).max())
         is_candidate[is_due] |= is_new[is_due]
         for number in np.flatnonzero(is_due).tolist():
             columns = is_candidate[number].nonzero()[0]
@@ -52,10 +52,13 @@ def _minimise(problem: Problems, current: Array) -> Array:
     """One problem, whose rows all have a positive weight. The caller certifies the result."""
     may_grow, violation, hessian = True, np.inf, Hessian(problem)
     for _ in range(200 + 30 * min(problem.features.shape)):
-        gradients, pulls = problem.gradients(current[None])
-        before, violation = violation, problem.violations(current[None], gradients, pulls)[0]
+        gradients, row_gradients = problem.gradients(current[None])
+        before, violation = (
+            violation,
+            problem.violations(current[None], gradients, row_gradients)[0],
+        )
         _refuse_if_separated(problem, current)
-        if violation <= TOLERANCE or before <= violation <= CERTIFIED:  # rounding has the last word
+        if violation <= TOLERANCE or before <= violation <= CERTIFIED:  # only rounding is left
             break
         slopes = problem.least_subgradients(current[None], gradients)[0]
         hessian.move_to(current)
@@ -114,8 +117,10 @@ def _best_length(problem: Problems, current: Array, direction: Array, longest: f
     growth, weighted = problem.ridge * (direction @ direction), problem.weights[0] * change
 
     def slope(length: float) -> float:
-        pulls = problem.loss.pull(problem.responses[0], scores + length * change)
-        return from_penalty + length * growth - weighted @ pulls
+        row_gradients = problem.loss.negative_gradient(
+            problem.responses[0], scores + length * change
+        )
+        return from_penalty + length * growth - weighted @ row_gradients
 
     first, length = slope(0.0), min(1.0, longest)
     if first >= 0:

@@ -64,12 +64,14 @@ class Problems:
         return np.vecdot(self.weights, losses) + penalty + self.lasso * np.abs(coefficients).sum(1)
 
     def gradients(self, coefficients: Array) -> tuple[Array, Array]:
-        """Of all but the lasso's term; and the rows' weighted pulls, from which they are summed."""
-        pulls = self.weights * self.loss.pull(self.responses, coefficients @ self.features.T)
-        gradients = -pulls @ self.features
+        """The gradients of all but the lasso's term; and each row's −w ∂ℓ/∂u, which they sum."""
+        row_gradients = self.weights * self.loss.negative_gradient(
+            self.responses, coefficients @ self.features.T
+        )
+        gradients = -row_gradients @ self.features
         if self.ridge:
             gradients += self.ridge * coefficients
-        return (gradients if self.masks is None else gradients * self.masks), pulls
+        return (gradients if self.masks is None else gradients * self.masks), row_gradients
 
     def least_subgradients(self, coefficients: Array, gradients: Array) -> Array:
         """The optimality conditions say that these are 0."""
@@ -78,20 +80,24 @@ class Problems:
         at_zero = shrink(gradients, self.lasso)
         return np.where(coefficients == 0, at_zero, gradients + np.sign(coefficients) * self.lasso)
 
-    def violations(self, coefficients: Array, gradients: Array, pulls: Array) -> Array:
+    def violations(self, coefficients: Array, gradients: Array, row_gradients: Array) -> Array:
         """How far each problem is from its optimality conditions, in relative terms.
 
         It is the root mean square of the least subgradient, over that of the terms which must
         cancel in it. Those vanish for an exact fit, so a millionth of them at b = 0 is added.
         """
         least = self.least_subgradients(coefficients, gradients)
-        terms = (pulls**2 + self._least_pulls**2) @ self.row_power
+        terms = (row_gradients**2 + self._least_row_gradients**2) @ self.row_power
         terms *= least.shape[1] if self.masks is None else self.masks.sum(axis=1)
         return np.sqrt(np.vecdot(least, least) / np.where(terms == 0, 1, terms))
 
     @cached_property
-    def _least_pulls(self) -> Array:
-        return 1e-6 * self.weights * self.loss.pull(self.responses, np.zeros_like(self.responses))
+    def _least_row_gradients(self) -> Array:
+        return (
+            1e-6
+            * self.weights
+            * self.loss.negative_gradient(self.responses, np.zeros_like(self.responses))
+        )
 
 
 def shrink(values: Array, amount: float | Array) -> Array:

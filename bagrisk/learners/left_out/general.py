@@ -123,7 +123,7 @@ class _Path:
         return np.stack(found)
 
     def _eigenvectors(self, places: Indices) -> tuple[Array, Array]:
-        """Those of each N_gg that V reaches, as columns, and their eigenvalues."""
+        """The eigenvectors of each N_gg that V reaches, as columns, and their eigenvalues."""
         blocks = self.spanned[places]
         if places.shape[1] == 1:
             return np.ones((len(places), 1, 1)), 1 - np.vecdot(blocks, blocks)

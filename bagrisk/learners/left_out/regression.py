@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bagrisk.core.arrays import Array, Indices, label_equal_rows
+from bagrisk.core.fields import Summable
 from bagrisk.learners.left_out.axes import principal_axes
 from bagrisk.learners.left_out.bags import NestedBags, Solutions
 from bagrisk.learners.left_out.general import solve_general, svd_of_bag, svd_of_table
@@ -36,38 +37,20 @@ class Draw(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class RegressionFit:
-    """One ensemble. If it `ignores_units`, rescaling the columns would change no residual."""
+class RegressionFit(Summable):
+    """One ensemble. Rescaling the columns changes a residual only if it `feels_units`."""
 
     coefficients: Array  # (d,)
     intercept: float
     residuals: Array  # (n,)
     left_out_residuals: Array  # (n,)
-    ignores_units: bool
+    feels_units: float  # the share of its members that do
 
     def on_all_columns(self, columns: Indices, d: int) -> "RegressionFit":
         """A fit on some of d columns, with the coefficient 0 for the others."""
         coefficients = np.zeros(d)
         coefficients[columns] = self.coefficients
         return replace(self, coefficients=coefficients)
-
-    def plus(self, other: "RegressionFit") -> "RegressionFit":
-        return RegressionFit(
-            self.coefficients + other.coefficients,
-            self.intercept + other.intercept,
-            self.residuals + other.residuals,
-            self.left_out_residuals + other.left_out_residuals,
-            self.ignores_units and other.ignores_units,
-        )
-
-    def divided_by(self, count: int) -> "RegressionFit":
-        return RegressionFit(
-            self.coefficients / count,
-            self.intercept / count,
-            self.residuals / count,
-            self.left_out_residuals / count,
-            self.ignores_units,
-        )
 
 
 class Regression:
@@ -182,7 +165,7 @@ class Regression:
         left_out = residuals + total.optimism[:, self._merged] / total.members
         coefficients = on_axes.T @ self.axes.directions
         intercepts = intercepts + self.level - coefficients @ self.axes.centre
-        columns = coefficients, intercepts.tolist(), residuals, left_out, total.ignores_units
+        columns = coefficients, intercepts.tolist(), residuals, left_out, 1.0 - total.ignores_units
         return [RegressionFit(*parts) for parts in zip(*columns, strict=True)]
 
 

@@ -72,7 +72,7 @@ def sum_wide_bags(
     misses = np.take_along_axis(response - coefficients @ axes.rows.T, bags, axis=1)
     intercept = misses.sum() / size if has_intercept else 0.0
     optimism = np.bincount(bags.flat, (duals / diagonals - penalty * duals).flat, len(response))
-    return Solutions(coefficients.sum(axis=0)[:, None], np.r_[intercept], optimism[:, None])
+    return Solutions(coefficients.sum(axis=0)[:, None], np.r_[intercept], np.c_[optimism])
 
 
 def _is_near_rounding(axes: Axes, inverse: Array, weight: float) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from bagrisk.core.arrays import Array, Indices
-from bagrisk.ensembles.bag import Member
+from bagrisk.ensembles.bag import Bag
 from bagrisk.linalg import cholesky
 from bagrisk.linalg.design import Design
 from bagrisk.linalg.svd import thin_svd
@@ -55,20 +55,20 @@ class MemberSum:
         return self._primals + (self._duals.T @ self.design.matrix).T
 
 
-def fit_member(design: Design, responses: Array, member: Member, penalty: float) -> MemberFit:
+def fit_member(design: Design, responses: Array, bag: Bag, penalty: float) -> MemberFit:
     """By the quickest way that is accurate for it."""
-    if member.weights is None:
-        assert member.sketch is not None
-        return _fit_sketch(design, responses, member.sketch, penalty)
-    rows = member.rows
+    if bag.weights is None:
+        assert bag.sketch is not None
+        return _fit_sketch(design, responses, bag.sketch, penalty)
+    rows = bag.rows
     if len(rows) == 0 or penalty == np.inf:
         return MemberFit(np.zeros((design.d, responses.shape[1])))
-    weights, targets = member.weights[rows], responses.take(rows, 0)
+    weights, targets = bag.weights[rows], responses.take(rows, 0)
     wide = len(rows) <= design.d
     if wide and (factor := _gram_factor(design, rows, weights, penalty)) is not None:
         return MemberFit(cholesky.solve(factor, targets), rows)
     features = design.matrix.take(rows, 0, mode="clip")
-    if member.left_out is None:
+    if bag.left_out is None:
         roots = np.sqrt(weights)[:, None]
         features *= roots
         targets *= roots
@@ -103,7 +103,7 @@ def _fit_sketch(design: Design, responses: Array, sketch: Array, penalty: float)
         if (factor := cholesky.factorise(block)) is not None:
             return MemberFit(sketch.T @ cholesky.solve(factor, targets), np.arange(design.n))
     sketched = Design(sketch @ design.matrix)
-    fit = fit_member(sketched, targets, Member(np.ones(len(sketch))), penalty)
+    fit = fit_member(sketched, targets, Bag(np.ones(len(sketch))), penalty)
     return fit if fit.rows is None else MemberFit(sketched.matrix.T @ fit.values)
 
 
@@ -123,3 +123,20 @@ def _by_svd(features: Array, targets: Array, penalty: float) -> Array:
     kept = values > np.finfo(float).eps * max(features.shape) * values[0]
     gains = 1 / (values[kept] + penalty / values[kept])
     return right[kept].T @ (gains[:, None] * (left[:, kept].T @ targets))
+
+
+def fit_on_columns(design: Design, responses: Array, bag: Bag, penalty: float) -> MemberFit:
+    """The fit on XS, which can share no Gram matrix, as coefficients of all d columns."""
+    if bag.weights is not None and bag.columns is not None:
+        # Whole columns lie together in Xᵀ, so this order of gathering is the quickest.
+        features = design.transposed.take(bag.columns, 0).take(bag.rows, 1, mode="clip").T
+        targets, weights = responses.take(bag.rows, 0), bag.weights[bag.rows]
+    else:
+        features, targets, weights = bag.view(design.matrix, responses)
+        features, targets, weights = (part[weights > 0] for part in (features, targets, weights))
+    if features.size == 0 or penalty == np.inf:
+        return MemberFit(np.zeros((design.d, responses.shape[1])))
+    if (weights != 1).any():
+        roots = np.sqrt(weights)[:, None]
+        features, targets = roots * features, roots * targets
+    return MemberFit(bag.expanded(fit_dense(features, targets, penalty), design.d))

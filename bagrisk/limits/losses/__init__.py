@@ -1,1 +1,1 @@
-"""Limits for any convex loss, with a ridge and a lasso. `docs/losses.md` has the equations."""
+"""Limits for any convex loss, ridge and lasso. `docs/method/losses.md` has the equations."""

@@ -1,4 +1,4 @@
-"""What the columns make of the rows' pulls.
+"""The columns' half of the fixed point: a member's coefficients, given the rows' gradients.
 
 A column of variance t and true coefficient β/√d gets the coefficient b/√d, where for a standard
 normal z,
@@ -14,18 +14,19 @@ from typing import NamedTuple
 import numpy as np
 
 from bagrisk.core.arrays import Array
+from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.losses.normal import TINY, Clipped
 from bagrisk.limits.spectrum import spectrum_of
+from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.signals import SparseSignal
-from bagrisk.scenario import Population, Scenario
 
 MANY_COLUMNS = 2000
 
 
-class Pulls(NamedTuple):
-    """The moments of a row's pull g, which has the left-out score u and the true score u*."""
+class GradientMoments(NamedTuple):
+    """The moments of g = −w ∂ℓ/∂u at a row's fit, given its left-out score u and true score u*."""
 
-    stiffness: float  # A = −E[∂g/∂u]
+    curvature: float  # A = −E[∂g/∂u]
     alignment: float  # M = E[∂g/∂u*]
     power: float  # Q = E[g²]
 
@@ -33,10 +34,10 @@ class Pulls(NamedTuple):
 class Overlaps(NamedTuple):
     """What a row needs to know of one member b."""
 
-    susceptibility: float  # c, by how much a row's own pull moves its score
-    with_signal: float  # m = βᵀΣb
+    susceptibility: float  # c, by how much a row's own g moves its score
+    with_signal: float  # q₀ = βᵀΣb
     with_itself: float  # q = bᵀΣb
-    risk: float  # βᵀΣβ − 2m + q, found without that subtraction
+    risk: float  # βᵀΣβ − 2q₀ + q, found without that subtraction
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ class ColumnKinds:
 
 
 @lru_cache(maxsize=8)
-def column_kinds(population: Population) -> ColumnKinds:
+def column_kinds(population: LinearModel) -> ColumnKinds:
     """In the eigenbasis of Σ."""
     spectrum, signal = spectrum_of(population), population.signal
     shares = spectrum.counts / population.gamma
@@ -84,21 +85,21 @@ def _merged(shares: Array, variances: Array, energy: Array) -> tuple[Array, Arra
     return share, trace / share, power / trace
 
 
-class Columns:
-    """The coefficients of a member whose rows have these `pulls`."""
+class ColumnEquations:
+    """The coefficients of a member whose rows have these `moments`."""
 
-    def __init__(self, scenario: Scenario, pulls: Pulls) -> None:
-        self.scenario, self.pulls = scenario, pulls
+    def __init__(self, scenario: LinearScenario, moments: GradientMoments) -> None:
+        self.scenario, self.moments = scenario, moments
         self.kinds = kinds = column_kinds(scenario.population)
-        self.share, t = scenario.estimator.column_share, kinds.variances
-        self._means = scenario.r * kinds.signal_means
-        self._variances = scenario.r**2 * kinds.signal_variances
+        self.share, t = scenario.ensemble.column_share, kinds.variances
+        self._means = scenario.population.r * kinds.signal_means
+        self._variances = scenario.population.r**2 * kinds.signal_variances
         self._energy = self._means**2 + self._variances
-        self._gain = pulls.alignment * t
-        self._divisor = pulls.stiffness * t + scenario.estimator.ridge
-        self._noise = scenario.population.gamma * t * pulls.power
+        self._gain = moments.alignment * t
+        self._divisor = moments.curvature * t + scenario.learner.ridge
+        self._noise = scenario.population.gamma * t * moments.power
         deviation = np.sqrt(self._gain**2 * self._variances + self._noise) + TINY
-        self._field = Clipped(self._gain * self._means, deviation, scenario.estimator.lasso)
+        self._field = Clipped(self._gain * self._means, deviation, scenario.learner.lasso)
 
     def overlaps(self) -> Overlaps:
         weights, share = self.kinds.shares * self.kinds.variances, self.share
@@ -118,9 +119,9 @@ class Columns:
     def norm2(self) -> float:
         return self.share * float(self.kinds.shares @ self._square)
 
-    def spreads(self, pull_spread: float) -> Array:
+    def spreads(self, gradient_spread: float) -> Array:
         """Half the squared distance of two members, in Σ and plainly, given Q − Q₁₂."""
-        own_noise = self._noise * min(max(pull_spread / self.pulls.power, 0.0), 1.0)
+        own_noise = self._noise * min(max(gradient_spread / self.moments.power, 0.0), 1.0)
         spread = self._field.soft_spread(own_noise / self._field.deviation**2) / self._divisor**2
         each = (
             self.kinds.shares * self.share * (self.share * spread + (1 - self.share) * self._square)
@@ -141,8 +142,8 @@ class Columns:
     def _error(self) -> Array:
         """E[(b − β)²]. Where b is mostly in use, it is written so that β cancels exactly."""
         field, energy = self._field, self._energy
-        excess = (self.pulls.alignment - self.pulls.stiffness) * self.kinds.variances
-        excess -= self.scenario.estimator.ridge
+        excess = (self.moments.alignment - self.moments.curvature) * self.kinds.variances
+        excess -= self.scenario.learner.ridge
         clip_with_signal = self._means * field.clip_mean()
         clip_with_signal += self._variances * self._gain * field.inside()
         in_use = excess**2 * energy + self._noise + field.clip_square()
@@ -151,7 +152,7 @@ class Columns:
         return np.where(field.outside() > 0.5, in_use / self._divisor**2, plain)
 
 
-def signal_power(scenario: Scenario) -> float:
-    """p = βᵀΣβ."""
+def signal_power(scenario: LinearScenario) -> float:
+    """q* = βᵀΣβ."""
     kinds = column_kinds(scenario.population)
-    return scenario.r**2 * math.fsum(kinds.shares * kinds.variances * kinds.energy)
+    return scenario.population.r**2 * math.fsum(kinds.shares * kinds.variances * kinds.energy)

@@ -1,4 +1,4 @@
-"""What the rows make of a member, for labels y = ±1 with P(y = 1) = σ(u*).
+"""The rows' half of the fixed point, for labels y = ±1 with P(y = 1) = σ(u*).
 
 Every loss here sees only the margin x = yu, whose density is 2 φ_q(x) E[σ(u*) | u = x]. So each
 mean over a row is an integral over x alone.
@@ -15,10 +15,10 @@ from scipy.special import expit, ndtr
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError
 from bagrisk.learners.losses import LOGISTIC
-from bagrisk.limits.losses.columns import Overlaps, Pulls
-from bagrisk.limits.losses.margins import Margins
+from bagrisk.limits.losses.columns import GradientMoments, Overlaps
 from bagrisk.limits.losses.normal import REACH, TINY, density, panels, smoothed_sigmoid
-from bagrisk.limits.losses.rows import Rows
+from bagrisk.limits.losses.rows import RowEquations
+from bagrisk.limits.losses.scores import NormalScores
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +30,10 @@ class MarginRule:
     tilts: Array
 
 
-def margin_rule(margins: Margins, kinks: Array) -> MarginRule:
+def margin_rule(scores: NormalScores, kinks: Array) -> MarginRule:
     """For functions that turn within a few units of 0, or at the `kinks`."""
-    deviation = math.sqrt(margins.score_power) + TINY
-    along, across = margins.split()
+    deviation = math.sqrt(scores.score_power) + TINY
+    along, across = scores.split()
     end = REACH * deviation
     # The label's chance turns over at x = 0, within this width.
     finest = min(deviation * min(max(across, 1.0) / (abs(along) + TINY), 1.0), 2.0)
@@ -51,7 +51,9 @@ def separable_ratio(signal_power: float, column_share: float) -> float:
     x is the margin of the true score on the columns taken, at variance 1. This is Candès and
     Sur's phase transition.
     """
-    rule = margin_rule(Margins(signal_power, math.sqrt(column_share * signal_power), 1.0), np.r_[0])
+    rule = margin_rule(
+        NormalScores(signal_power, math.sqrt(column_share * signal_power), 1.0), np.r_[0]
+    )
 
     def excess(slope: float) -> float:
         gaps = -slope * rule.nodes
@@ -60,50 +62,50 @@ def separable_ratio(signal_power: float, column_share: float) -> float:
     return float(minimize_scalar(excess, bracket=(0, 1)).fun)
 
 
-class LabelRows(Rows):
-    def pulls(self, member: Overlaps) -> Pulls:
+class LabelEquations(RowEquations):
+    def moments(self, member: Overlaps) -> GradientMoments:
         rule = self._rule(member, 0.0)
-        pull, stiffness = self._pull(member, rule.nodes)
-        return Pulls(
-            stiffness=float(rule.masses @ stiffness @ self.chances),
-            alignment=float(rule.tilts @ pull @ self.chances),
-            power=float(rule.masses @ pull**2 @ self.chances),
+        gradient, curvature = self._gradient(member, rule.nodes)
+        return GradientMoments(
+            curvature=float(rule.masses @ curvature @ self.chances),
+            alignment=float(rule.tilts @ gradient @ self.chances),
+            power=float(rule.masses @ gradient**2 @ self.chances),
         )
 
-    def shared_power(self, member: Overlaps, spread: float) -> float:
+    def shared_square(self, member: Overlaps, spread: float) -> float:
         rule, own = self._rule(member, spread), math.sqrt(spread)
         if self.loss != LOGISTIC:
-            return float(rule.masses @ self._mean_huber_pull(member, 1 - rule.nodes, own) ** 2)
+            return float(rule.masses @ self._mean_huber_gradient(member, 1 - rule.nodes, own) ** 2)
         # ḡ is straight far from 0, so a spline on a widening grid follows it.
         end = math.asinh((rule.nodes[-1] + REACH * own) / 4) + 0.1
         grid = 4 * np.sinh(np.linspace(-end, end, 2 * math.ceil(end / 0.01)))
-        mean_pull = CubicSpline(grid, self._pull(member, grid)[0] @ self.chances)
+        mean_gradient = CubicSpline(grid, self._gradient(member, grid)[0] @ self.chances)
         step = min(max(1 / (own + TINY), 0.03), 0.5)
         z = step * np.arange(-round(7.5 / step), round(7.5 / step) + 1)
-        smoothed = mean_pull(rule.nodes[:, None] + own * z) @ (step * density(z))
+        smoothed = mean_gradient(rule.nodes[:, None] + own * z) @ (step * density(z))
         return float(rule.masses @ smoothed**2)
 
     def _rule(self, member: Overlaps, spread: float) -> MarginRule:
         """For the part of the margin that two members share; with no `spread`, for all of it."""
-        margins = Margins(
+        scores = NormalScores(
             self.signal_power, member.with_signal, max(member.with_itself - spread, 0)
         )
-        if self.loss == LOGISTIC:  # the pull levels off at w, below x = −cw
+        if self.loss == LOGISTIC:  # the gradient levels off at w, below x = −cw
             likeliest = member.susceptibility * self.weights[self.chances.argmax()]
-            return margin_rule(margins, np.r_[-9, -3, 0, 3, 9] - likeliest)
+            return margin_rule(scores, np.r_[-9, -3, 0, 3, 9] - likeliest)
         if spread:
             corners = self._kinks(member, math.sqrt(spread))
-        else:  # the stiffness jumps at every corner
+        else:  # the curvature jumps at every corner
             corners = self._slopes_and_corners(member)[1]
-        return margin_rule(margins, np.r_[1 - corners, 1 + corners])
+        return margin_rule(scores, np.r_[1 - corners, 1 + corners])
 
-    def _pull(self, member: Overlaps, margins: Array) -> tuple[Array, Array]:
+    def _gradient(self, member: Overlaps, margins: Array) -> tuple[Array, Array]:
         """g and −∂g/∂x, for each margin (a row) and each weight (a column)."""
         if self.loss == LOGISTIC:
             reach = member.susceptibility * self.weights
             chance = _chance_of_error(margins[:, None], reach)
-            curvature = chance * (1 - chance)
-            return self.weights * chance, self.weights * curvature / (1 + reach * curvature)
+            variance = chance * (1 - chance)
+            return self.weights * chance, self.weights * variance / (1 + reach * variance)
         slopes, corners = self._slopes_and_corners(member)
         residuals = 1 - margins[:, None]
         return slopes * np.clip(residuals, -corners, corners), slopes * (abs(residuals) < corners)

@@ -1,6 +1,6 @@
-"""What the rows make of a member, for a response that is linear.
+"""The rows' half of the fixed point, for a response that is linear.
 
-A row of weight w, whose left-out residual is e = y − u, pulls with
+A row of weight w, whose left-out residual is e = y − u, has the negative gradient
 
     g = w/(1 + cw) · clip(e, k(1 + cw))
 
@@ -15,29 +15,29 @@ from scipy.special import ndtr
 
 from bagrisk.core.arrays import Array
 from bagrisk.learners.losses import SQUARED, Huber
-from bagrisk.limits.losses.columns import Overlaps, Pulls, signal_power
+from bagrisk.limits.linear_model import LinearScenario
+from bagrisk.limits.losses.columns import GradientMoments, Overlaps, signal_power
 from bagrisk.limits.losses.normal import REACH, TINY, Clipped, density, panels
-from bagrisk.scenario import Scenario
 
 # Without noise a fit can be exact, and its Q has no logarithm. This much is only rounding.
 LEAST_NOISE = 1e-28
 MOST_KINKS = 8
 
 
-class Rows(ABC):
+class RowEquations(ABC):
     """The rows' half of the fixed point."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        law = scenario.estimator.sampling.law()
+    def __init__(self, scenario: LinearScenario) -> None:
+        law = scenario.ensemble.sampling.law()
         matters = law.probabilities > 1e-16 * law.theta
         self.weights, self.chances = law.values[matters], law.probabilities[matters]
-        self.loss, self.signal_power = scenario.estimator.loss, signal_power(scenario)
+        self.loss, self.signal_power = scenario.learner.loss, signal_power(scenario)
 
     @abstractmethod
-    def pulls(self, member: Overlaps) -> Pulls: ...
+    def moments(self, member: Overlaps) -> GradientMoments: ...
 
     @abstractmethod
-    def shared_power(self, member: Overlaps, spread: float) -> float:
+    def shared_square(self, member: Overlaps, spread: float) -> float:
         """Q₁₂ = E[ḡ(u₁) ḡ(u₂)] for two members with q − q₁₂ = `spread`. ḡ is g's mean over w."""
 
     def _slopes_and_corners(self, member: Overlaps) -> tuple[Array, Array]:
@@ -46,7 +46,7 @@ class Rows(ABC):
         stretch = 1 + member.susceptibility * self.weights
         return self.weights / stretch, np.minimum(self.loss.corner * stretch, 1 / TINY)
 
-    def _mean_huber_pull(self, member: Overlaps, residuals: Array, deviation: float) -> Array:
+    def _mean_huber_gradient(self, member: Overlaps, residuals: Array, deviation: float) -> Array:
         """ḡ at each residual, smoothed by normal noise of that deviation."""
         slopes, corners = self._slopes_and_corners(member)
         smoothed = Clipped(residuals[:, None], deviation + TINY, corners).clip_mean()
@@ -58,23 +58,23 @@ class Rows(ABC):
         return np.r_[corners, np.add.outer(corners[:2], deviation * np.r_[-6, -2, 2, 6]).ravel()]
 
 
-class ResidualRows(Rows):
-    def __init__(self, scenario: Scenario) -> None:
+class ResidualEquations(RowEquations):
+    def __init__(self, scenario: LinearScenario) -> None:
         super().__init__(scenario)
         variances, self.noise_chances = scenario.population.noise.mixture()
-        self.noise = scenario.sigma**2 * variances + LEAST_NOISE * self.signal_power
+        self.noise = scenario.population.sigma**2 * variances + LEAST_NOISE * self.signal_power
         if self.loss == SQUARED:  # the variance is all that matters, and it is known exactly
-            self.noise = np.r_[scenario.noise_variance + LEAST_NOISE * self.signal_power]
+            self.noise = np.r_[scenario.population.noise_variance + LEAST_NOISE * self.signal_power]
             self.noise_chances = np.ones(1)
 
-    def pulls(self, member: Overlaps) -> Pulls:
+    def moments(self, member: Overlaps) -> GradientMoments:
         slopes, corners = self._slopes_and_corners(member)
         residual = Clipped(0.0, np.sqrt(max(member.risk, 0.0) + self.noise)[:, None], corners)
-        stiffness = self.noise_chances @ residual.inside() @ (self.chances * slopes)
+        curvature = self.noise_chances @ residual.inside() @ (self.chances * slopes)
         power = self.noise_chances @ residual.clip_square() @ (self.chances * slopes**2)
-        return Pulls(float(stiffness), float(stiffness), float(power))
+        return GradientMoments(float(curvature), float(curvature), float(power))
 
-    def shared_power(self, member: Overlaps, spread: float) -> float:
+    def shared_square(self, member: Overlaps, spread: float) -> float:
         """The two share a part of the residual. Beyond the last corner, ḡ is constant in it."""
         own, corners = math.sqrt(spread), self._slopes_and_corners(member)[1]
         shared = np.sqrt(max(member.risk - spread, 0.0) + self.noise)
@@ -84,4 +84,4 @@ class ResidualRows(Rows):
         nodes, weights = panels(np.clip(np.r_[0, growing, self._kinks(member, own), end], 0, end))
         masses = weights * (density(nodes[:, None] / shared) @ (self.noise_chances / shared))
         masses = np.r_[masses, self.noise_chances @ ndtr(-end / shared)]
-        return 2 * float(masses @ self._mean_huber_pull(member, np.r_[nodes, end], own) ** 2)
+        return 2 * float(masses @ self._mean_huber_gradient(member, np.r_[nodes, end], own) ** 2)

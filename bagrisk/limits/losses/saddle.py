@@ -1,4 +1,4 @@
-"""The pulls at which the rows and the columns agree, and then the spread of two members."""
+"""The fixed point of the rows' and the columns' equations, and then the spread of two members."""
 
 from collections.abc import Callable
 from functools import cache
@@ -8,87 +8,91 @@ from scipy.optimize import brentq
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError
-from bagrisk.limits.losses.columns import Columns, Overlaps, Pulls
-from bagrisk.limits.losses.rows import ResidualRows, Rows
-from bagrisk.scenario import Scenario
+from bagrisk.limits.linear_model import LinearScenario
+from bagrisk.limits.losses.columns import ColumnEquations, GradientMoments, Overlaps
+from bagrisk.limits.losses.rows import ResidualEquations, RowEquations
 
 MOST_STEPS = 300
 LONGEST_STEP = 2.0  # in a logarithm
-NUDGE = 1e-6  # for derivatives
+DIFFERENCE_STEP = 1e-6  # for derivatives
 CONVERGED = 1e-9
-LEAST_STIFFNESS = 1e-12  # with labels, every residual can lie beyond Huber's corner
+LEAST_CURVATURE = 1e-12  # with labels, every residual can lie beyond Huber's corner
 
 
-def solve_member(scenario: Scenario, rows: Rows) -> tuple[Columns, float]:
-    """One member's coefficients, and its margin: the share of its noise that is not its own echo.
+def solve_member(scenario: LinearScenario, rows: RowEquations) -> tuple[ColumnEquations, float]:
+    """One member's coefficients, and its stability margin 1 − x.
 
-    The unknowns are the logarithms of Q/M², M and A/M. The last is 0 for a linear response.
+    The unknowns are the logarithms of Q/M², M and A/M. The last is 0 for a linear response. x is
+    the derivative of the first's next iterate with respect to itself.
     """
-    count = 2 if isinstance(rows, ResidualRows) else 3
+    count = 2 if isinstance(rows, ResidualEquations) else 3
 
-    def columns_at(logs: Array) -> Columns:
+    def columns_at(logs: Array) -> ColumnEquations:
         noise, alignment, ratio = np.exp(np.r_[logs, 0][:3])
-        return Columns(scenario, Pulls(ratio * alignment, alignment, noise * alignment**2))
+        return ColumnEquations(
+            scenario, GradientMoments(ratio * alignment, alignment, noise * alignment**2)
+        )
 
-    def logs_of(pulls: Pulls) -> Array:
-        stiffness, alignment, power = pulls
-        ratio = stiffness / alignment + LEAST_STIFFNESS
+    def logs_of(moments: GradientMoments) -> Array:
+        curvature, alignment, power = moments
+        ratio = curvature / alignment + LEAST_CURVATURE
         return np.log([power / alignment**2, alignment, ratio])[:count]
 
     def mismatch(logs: Array) -> Array:
         member = columns_at(logs).overlaps()
-        return logs_of(rows.pulls(member)) - logs if np.isfinite(member).all() else logs * np.nan
+        return logs_of(rows.moments(member)) - logs if np.isfinite(member).all() else logs * np.nan
 
     # It starts from a fit that is noise alone, of the size of a response.
-    size = rows.signal_power + scenario.sigma**2 if count == 2 else 1.0
+    size = rows.signal_power + scenario.population.sigma**2 if count == 2 else 1.0
     first = Overlaps(0.0, 0.0, size, rows.signal_power + size)
     with np.errstate(all="ignore"):  # a step that leaves floating point is taken again, shorter
-        logs, slopes = _settle(mismatch, logs_of(rows.pulls(first)))
+        logs, slopes = _pseudo_transient_root(mismatch, logs_of(rows.moments(first)))
     return columns_at(logs), min(max(-float(slopes[0, 0]), 0.0), 1.0)
 
 
-def _settle(mismatch: Callable[[Array], Array], point: Array) -> tuple[Array, Array]:
-    """The zero of the mismatch F, and F's Jacobian J there.
+def _pseudo_transient_root(mismatch: Callable[[Array], Array], point: Array) -> tuple[Array, Array]:
+    """The zero of the mismatch F and F's Jacobian J there, by pseudo-transient continuation.
 
     Plain iteration follows the flow x′ = F(x), which is stable but can be very slow. An implicit
-    step (1/pace − J)⁻¹F follows it too, and becomes Newton's as the pace grows. The pace grows
+    step (1/Δt − J)⁻¹F follows it too, and becomes Newton's as the time step Δt grows. That grows
     while J predicts the next mismatch well.
     """
-    identity, pace, miss = np.eye(len(point)), 2.0, mismatch(point)
+    identity, time_step, miss = np.eye(len(point)), 2.0, mismatch(point)
     for _ in range(MOST_STEPS):
         slopes = (
-            np.column_stack([mismatch(point + NUDGE * unit) - miss for unit in identity]) / NUDGE
+            np.column_stack([mismatch(point + DIFFERENCE_STEP * unit) - miss for unit in identity])
+            / DIFFERENCE_STEP
         )
         if not np.isfinite(slopes).all():
             break
         newton = np.linalg.lstsq(slopes, -miss, rcond=0.0)[0]
         if max(np.abs(newton).max(), np.abs(miss).max()) <= CONVERGED:
             return point + newton, slopes
-        while pace > 1e-9:
-            step = np.linalg.solve(identity / pace - slopes, miss)
+        while time_step > 1e-9:
+            step = np.linalg.solve(identity / time_step - slopes, miss)
             if np.abs(step).max() <= LONGEST_STEP:
                 new_miss = mismatch(point + step)
-                surprise = np.abs(new_miss - miss - slopes @ step).max() / np.abs(miss).max()
-                if surprise < 0.7:
+                model_error = np.abs(new_miss - miss - slopes @ step).max() / np.abs(miss).max()
+                if model_error < 0.7:
                     break
-            pace /= 3
+            time_step /= 3
         else:
             break
         point, miss = point + step, new_miss
-        pace = min(pace * (10 if surprise < 0.2 else 2), 1e14)
+        time_step = min(time_step * (10 if model_error < 0.2 else 2), 1e14)
     raise RunError(
         "the theory's equations did not converge; they are ill-conditioned at the threshold with "
         "a tiny penalty, so move gamma or theta, or raise the penalty"
     )
 
 
-def solve_pair(columns: Columns, rows: Rows) -> Array:
-    """q − q₁₂, and the same for the plain norm. It is one root, between 0 and q − m²/p."""
-    member, power = columns.overlaps(), columns.pulls.power
+def solve_pair(columns: ColumnEquations, rows: RowEquations) -> Array:
+    """q − q₁₂, and the same for the plain norm. It is one root, between 0 and q − q₀²/q*."""
+    member, power = columns.overlaps(), columns.moments.power
 
     @cache  # Brent's method asks for both ends again, and the root is its last guess
     def spreads(guess: float) -> Array:
-        return columns.spreads(power - rows.shared_power(member, guess))
+        return columns.spreads(power - rows.shared_square(member, guess))
 
     # Members that share none of their noise are the furthest apart.
     widest = float(columns.spreads(power)[0])

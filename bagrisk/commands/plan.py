@@ -1,0 +1,152 @@
+"""What each command computes, for the command line and for Python alike.
+
+A command adds its results to a `Plan`, with the simulations that they need. All that can be wrong
+is found then, before anything is run.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import pandas as pd
+
+from bagrisk.execution.runner import Forecast, Runner
+from bagrisk.figures.content.build import make_chart
+from bagrisk.figures.content.layout import Layout, cases_given_x, cases_to_measure, plan_layouts
+from bagrisk.spec.settings import RESOLVED
+from bagrisk.spec.values import BEST
+from bagrisk.study import measuring, result_tables
+from bagrisk.study.case import Case
+from bagrisk.study.comparing import Comparison, Pair
+from bagrisk.study.measuring import Measurements
+from bagrisk.study.refinement import Refinement
+from bagrisk.study.result_tables import varying
+from bagrisk.study.sharp_means import SharpMeans
+from bagrisk.study.study import Study
+
+Make = Callable[[Measurements], Any]  # gives a table, a figure, or None if there is nothing to show
+
+
+class Plan:
+    """Results by the names of their files. A curve has `fineness` times its usual points."""
+
+    def __init__(
+        self, study: Study, runner: Runner, tell: Callable[[str], None], fineness: float = 1.0
+    ) -> None:
+        self.study, self.runner, self.tell, self.fineness = study, runner, tell, fineness
+        self.makers: dict[str, Make] = {}
+        self.cases: dict[Case, None] = {}  # to simulate or to time, in order
+        self.given_x: set[Case] = set()
+        self.refinements: dict[Pair, Refinement] = {}
+        self.results: dict[str, Any] = {}
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        layouts = plan_layouts(self.study, self.tell)
+        return [replace(layout, fineness=self.fineness) for layout in layouts]
+
+    @cached_property
+    def naming(self) -> list[str]:
+        """The columns that tell the rows of a table apart."""
+        cases = self.study.cases
+        names = varying(cases) or ["gamma", "theta", "bags"]
+        names += [used for used, k in RESOLVED.items() if any(c.settings[k] == BEST for c in cases)]
+        has_labels = len({case.spec.label for case in cases}) > 1
+        return ["label", *names] if has_labels else names
+
+    def add(
+        self, name: str, make: Make, cases: Sequence[Case] = (), given_x: Collection[Case] = ()
+    ) -> None:
+        """One more result, made from those cases. It may use the results that were added before."""
+        measuring.check_size(cases, self.runner, given_x)
+        self.makers[name] = make
+        self.cases |= dict.fromkeys(cases)
+        self.given_x |= set(given_x)
+
+    def forecast(self) -> Forecast:
+        guesses = [refinement.guess() for refinement in self.refinements.values()]
+        further = [*guesses, measuring.request_given_x(self.given_x)]
+        return measuring.forecast(list(self.cases), self.runner, further)
+
+    def run(self) -> dict[str, Any]:
+        measured = measuring.measure(list(self.cases), self.runner, self.given_x)
+        for name, make in self.makers.items():
+            if (result := make(measured)) is not None:
+                self.results[name] = result
+        return self.results
+
+
+def theory(plan: Plan) -> None:
+    plan.study.require_theory()
+    known_theory(plan)
+
+
+def known_theory(plan: Plan) -> None:
+    """The theory of those cases that have one."""
+    if cases := [case for case in plan.study.cases if case.has_limits]:
+        table = result_tables.theory_table(cases)
+        plan.add("theory.csv", lambda measured: table)
+
+
+def simulate(plan: Plan, *, with_timed: bool = False) -> None:
+    """The means, sharpened if there is `within`."""
+    if not plan.study.measured:
+        raise plan.study.nothing_to("simulate")
+    sharp = SharpMeans(plan.study, plan.runner)
+    plan.refinements = sharp.refinements
+    means(plan, sharp.added_to, with_timed=with_timed)
+
+
+def means(
+    plan: Plan,
+    sharpened: Callable[[pd.DataFrame, list[Case]], pd.DataFrame] = lambda table, cases: table,
+    *,
+    with_timed: bool = False,
+) -> None:
+    """The simulated means; and the times, in the same table or in one of their own."""
+    cases = plan.study.measured if with_timed else plan.study.simulated
+
+    def make(measured: Measurements) -> pd.DataFrame:
+        table = sharpened(result_tables.simulation_table(cases, measured), cases)
+        for note in result_tables.reason_notes(table):
+            plan.tell(note)
+        return table
+
+    if cases:
+        plan.add("simulation.csv", make, cases)
+    if (timed := plan.study.timed) and not with_timed:
+        plan.add("timing.csv", partial(result_tables.timing_table, timed), timed)
+
+
+def replicates(plan: Plan) -> None:
+    if not (cases := plan.study.measured):
+        raise plan.study.nothing_to("simulate")
+    make = partial(result_tables.replicates_table, cases)
+    plan.add("replicates.csv", make, cases, plan.study.simulated)
+
+
+def compare(plan: Plan) -> None:
+    comparison = Comparison(plan.study, plan.runner)
+    if not comparison.pairs:
+        raise plan.study.nothing_to("compare")
+    plan.refinements = comparison.refinements
+    plan.add("comparison.csv", comparison.table, comparison.first_looks)
+
+
+def plot(plan: Plan, name: str, *, simulated: bool = True, numbers: str | None = None) -> None:
+    """The figure under that `name`; and under the name `numbers`, all that it shows."""
+    from bagrisk.figures.drawing.figure import draw_chart  # tables alone need no Matplotlib
+    from bagrisk.figures.drawing.style import style_of
+
+    study, layouts, style = plan.study, plan.layouts, style_of(plan.study.spec.figure)
+    charts = []
+
+    def make(measured: Measurements) -> Any:
+        charts.append(make_chart(study, layouts, measured))
+        return draw_chart(charts[0], style, plan.tell)
+
+    needs = (cases_to_measure(study, layouts), cases_given_x(layouts)) if simulated else ((), ())
+    plan.add(name, make, *needs)
+    if numbers:
+        plan.add(numbers, lambda measured: charts[0].table())

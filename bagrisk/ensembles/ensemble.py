@@ -1,0 +1,80 @@
+"""How many members there are, and how each draws its rows and its columns."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bagrisk.core.fields import changed_fields
+from bagrisk.core.streams import Streams
+from bagrisk.ensembles.bag import Bag
+from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS, DENSE
+from bagrisk.ensembles.samplings import Sampling
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """The mean of `bags` members, which may be infinitely many.
+
+    Each draws its rows by the `sampling`, and a share `column_share` of the columns by the
+    `column_sampling`.
+    """
+
+    sampling: Sampling
+    bags: float = 1
+    column_share: float = 1.0
+    column_sampling: str = "subsample"
+
+    @property
+    def theta(self) -> float:
+        """The share of the rows in a bag, in the limit."""
+        return self.sampling.law().theta
+
+    @property
+    def has_own_columns(self) -> bool:
+        """Whether a member sees anything but all the columns, or a rotation of them."""
+        return self.column_share < 1 or self.column_sampling == "gaussian"
+
+    @property
+    def mixes_columns(self) -> bool:
+        """Whether a member's columns are a dense sketch, and not some of the real ones."""
+        return self.has_own_columns and self.column_sampling in DENSE
+
+    @property
+    def has_equal_bags(self) -> bool:
+        """Whether all members see the same data. Any field not named here may part them."""
+        is_plain = changed_fields(self).keys() <= {"bags", "column_sampling"}
+        return is_plain and not self.has_own_columns and self.sampling.is_constant()
+
+    def at_size(self, n: int, d: int) -> "Ensemble":
+        """The ensemble with its shares as they are rounded on n rows and d columns."""
+        share = self.column_share
+        if share < 1 and self.column_sampling != "bernoulli":
+            share = round(share * d) / d
+        return replace(self, sampling=self.sampling.at_size(n), column_share=share)
+
+    def size_variance(self, n: int, theta: float, d: int) -> float:
+        """The variance of the number of rows in a bag of θn, plus that of its columns."""
+        share = self.column_share
+        of_columns = d * share * (1 - share) if self.column_sampling == "bernoulli" else 0.0
+        return self.sampling.size_variance(n, theta) + of_columns
+
+    def draw(self, streams: Streams, n: int, d: int) -> Iterator[Bag]:
+        """Endless bags, of which an ensemble of any size takes the first."""
+        return self.with_columns(self.draw_rows(streams, n), streams, d)
+
+    def draw_rows(self, streams: Streams, n: int) -> Iterator[Bag]:
+        rng = streams.named("members", n, self.sampling.stream_name)
+        while True:
+            yield self.sampling.bag(rng, n)
+
+    def with_columns(self, bags: Iterable[Bag], streams: Streams, d: int) -> Iterator[Bag]:
+        """The bags with their columns, which are drawn independently of their rows."""
+        if not self.has_own_columns:
+            yield from bags
+            return
+        rng = streams.named("own columns", d, self.column_sampling)
+        for bag in bags:
+            own: Any = COLUMN_SAMPLINGS[self.column_sampling](rng, d, self.column_share)
+            yield (
+                replace(bag, column_sketch=own) if self.mixes_columns else replace(bag, columns=own)
+            )

@@ -1,0 +1,75 @@
+"""Problems on one X, solved together, and each one certified."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
+from bagrisk.learners.convex.descent import descend
+from bagrisk.learners.convex.newton import solve_by_newton
+from bagrisk.learners.convex.problem import CERTIFIED, Problems
+from bagrisk.learners.losses import LOGISTIC
+from bagrisk.learners.work import count
+from bagrisk.linalg.cholesky import factorise, solve
+
+# Single precision is twice as fast, and good for the first few digits.
+ROUGH_TOLERANCE, ROUGH_STEPS = 3e-5, 105
+# A problem that took longer than this is cheaper to finish by Newton's method.
+FINE_STEPS = 90
+FINE_TOLERANCE = CERTIFIED / 4  # a coefficient's error can be some tens of times the violation
+
+
+def solve_all(problems: Problems) -> Array:
+    """The minimisers (J, d), each certified by its optimality conditions; or a `RunError`."""
+    features = problems.features
+    n, d = features.shape
+    count(constant=1e7, quadratic=150 * n * d, shared=True)
+    if d == 0:
+        return np.zeros((len(problems.weights), 0))
+    if problems.ridge == problems.lasso == 0:
+        _refuse_if_wide(problems)
+    # Without a lasso, X = LQᵀ may be replaced by the n × n triangle L, and then b = Qz.
+    if problems.lasso == 0 and problems.masks is None and d > 1.5 * n:
+        count(cubic=n * n * (d + n), shared=True)
+        factor = factorise((features @ features.T).T)
+        if factor is not None:
+            triangle = np.tril(factor)
+            scores = triangle @ solve_all(replace(problems, features=triangle)).T
+            return solve(factor, scores).T @ features
+
+    found, is_solved = _by_descent(problems)
+    unsolved = np.flatnonzero(~is_solved)
+    if len(unsolved):
+        found[unsolved] = solve_by_newton(problems.chosen(unsolved), found[unsolved])
+    return found
+
+
+def _refuse_if_wide(problems: Problems) -> None:
+    used = problems.features.any(axis=0) * (1 if problems.masks is None else problems.masks)
+    rows, columns = np.broadcast_arrays(np.count_nonzero(problems.weights, axis=1), used.sum(-1))
+    if (rows < columns).any():
+        worst = (rows - columns).argmin()
+        raise RunError(
+            f"a bag has {rows[worst]} rows for {columns[worst]:.0f} columns, so the loss has no "
+            "unique minimiser; give a ridge or a lasso, or raise n or theta"
+        )
+
+
+def _by_descent(problems: Problems) -> tuple[Array, NDArray[np.bool_]]:
+    """As far as gradient steps get quickly, and which problems that has certified."""
+    with np.errstate(all="ignore"):  # a problem that diverges is started afresh
+        single = problems.in_single_precision()
+        zeros = np.zeros((len(single.weights), single.features.shape[1]), single.features.dtype)
+        rough, steps = descend(single, zeros, ROUGH_TOLERANCE, ROUGH_STEPS, eased=True)
+        found = np.nan_to_num(rough, posinf=0.0, neginf=0.0).astype(np.float64)
+        is_near = steps <= FINE_STEPS
+        # Separable labels make a gradient small with no minimiser near. Newton's method can tell.
+        if problems.loss == LOGISTIC and problems.ridge == problems.lasso == 0:
+            is_near[:] = False
+        if len(near := np.flatnonzero(is_near)):
+            fine, steps = descend(problems.chosen(near), found[near], FINE_TOLERANCE, FINE_STEPS)
+            found[near] = np.nan_to_num(fine, posinf=0.0, neginf=0.0)
+            is_near[near] = steps <= FINE_STEPS
+    return found, is_near

@@ -1,0 +1,57 @@
+"""A fitted member."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.fields import Summable
+from bagrisk.ensembles.bag import Bag
+
+
+class Predictor(ABC):
+    """A member that has been fitted to k responses at once."""
+
+    @abstractmethod
+    def predict(self, rows: Array) -> Array:
+        """The predictions, of shape (m, k), for rows of shape (m, d)."""
+
+    @property
+    def support(self) -> float:
+        """The share of its coefficients that are not 0, if it has coefficients."""
+        return math.nan
+
+    def on_all_columns(self, bag: Bag, d: int) -> "Predictor":
+        """The same member, fitted on the bag's own columns, as one that takes all d."""
+        return Function(lambda rows: self.predict(bag.own_columns(rows)))
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Predictor):
+    """A member that is known only by its predictions."""
+
+    function: Callable[[Array], Array]
+
+    def predict(self, rows: Array) -> Array:
+        return self.function(rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Predictor, Summable):
+    """x ↦ xᵀ`slopes` + `intercepts`, of shapes (d, k) and (k,). Such members can be averaged."""
+
+    slopes: Array
+    intercepts: Array | float = 0.0
+
+    def predict(self, rows: Array) -> Array:
+        return rows @ self.slopes + self.intercepts
+
+    @property
+    def support(self) -> float:
+        return np.count_nonzero(self.slopes) / self.slopes.size
+
+    def on_all_columns(self, bag: Bag, d: int) -> Predictor:
+        return Linear(bag.expanded(self.slopes, d), self.intercepts)

@@ -1,0 +1,65 @@
+"""Least squares, with or without a ridge penalty."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, ClassVar
+
+from numpy.random import Generator
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.fields import changed_fields
+from bagrisk.ensembles.bag import Bag
+from bagrisk.learners.learner import Learner, Workload
+from bagrisk.learners.losses import SQUARED, Loss
+from bagrisk.learners.predictor import Linear, Predictor
+from bagrisk.learners.ridge.ensemble import RidgeEnsemble
+from bagrisk.linalg.design import Design
+
+OPERATIONS_PER_MEMBER = 3e6  # Python's share of one solve
+SMALL_SOLVE_SLOWDOWN = 2
+
+
+@dataclass(frozen=True)
+class Ridge(Learner):
+    """b minimises (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖², with the least norm."""
+
+    ridge: float = 0.0
+
+    loss: ClassVar[Loss] = SQUARED
+    lasso: ClassVar[float] = 0.0
+    is_linear = ignores_rotations = is_deterministic = True
+    cost = "known"
+
+    def fit(
+        self, design: Design, responses: Array, bags: Iterable[Bag], rng: Generator
+    ) -> Iterator[Predictor]:
+        return (self.fit_ensembles(design, responses, [bag], [1])[1] for bag in bags)
+
+    def fit_ensembles(
+        self, design: Design, responses: Array, bags: Iterable[Bag], sizes: Collection[int]
+    ) -> dict[int, Linear]:
+        """Members are added in order, so an ensemble's bits do not depend on the other sizes."""
+        ensemble, means = RidgeEnsemble(design, responses, design.n * self.ridge), {}
+        for bag in islice(bags, max(sizes)):
+            ensemble.add(bag)
+            if ensemble.size in sizes:
+                means[ensemble.size] = Linear(ensemble.mean())
+        return means
+
+    @property
+    def is_robust(self) -> bool:
+        return self.ridge == math.inf
+
+    def departures(self) -> dict[str, Any]:
+        return changed_fields(self)
+
+    def operations(self, load: Workload) -> float:
+        rows, columns = load.rows, load.columns
+        solve = rows**3 / 3 if rows <= columns else rows * columns**2 + columns**3 / 3
+        solve += 2 * load.responses * rows * min(rows, columns)
+        return load.members * (OPERATIONS_PER_MEMBER + SMALL_SOLVE_SLOWDOWN * solve)
+
+    def peak_numbers(self, load: Workload) -> float:
+        return 0.0

@@ -1,0 +1,54 @@
+"""What all the theories of the linear model have in common."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from bagrisk.limits.spectrum import spectrum_of
+from bagrisk.limits.theory import ANY, Theory
+from bagrisk.populations.linear_model import LinearModel
+from bagrisk.populations.noises import Outliers, Student
+from bagrisk.populations.signals import (
+    BlockSignal,
+    GivenSignal,
+    PowerLawSignal,
+    RandomSignal,
+    SparseSignal,
+    TopSignal,
+)
+from bagrisk.scenario import Scenario
+
+if TYPE_CHECKING:
+    from bagrisk.learners.convex.learner import Convex
+    from bagrisk.learners.ridge.learner import Ridge
+
+
+class LinearScenario(Scenario):
+    """For the type checker alone: the scenarios that these theories cover."""
+
+    population: LinearModel
+    learner: "Ridge | Convex"
+
+
+SIGNALS = (RandomSignal, SparseSignal, PowerLawSignal, BlockSignal, TopSignal, GivenSignal)
+OWN_COLUMNS = {"column_share": ANY, "column_sampling": ("bernoulli", "orthogonal", "gaussian")}
+
+
+class LinearModelTheory(Theory[LinearScenario]):
+    understands: ClassVar[Mapping[str, Collection[object] | None]] = {
+        **dict.fromkeys(["covariance", "bags", "ridge", "r", "sigma"], ANY),
+        "entries": ("rademacher", "student"),
+        "noise": (Outliers, Student),
+    }
+
+    def threshold_theta(self, scenario: LinearScenario) -> float:
+        return spectrum_of(scenario.population).rank
+
+    def variance_range(self, scenario: LinearScenario) -> tuple[float, float]:
+        variances = spectrum_of(scenario.population).eigenvalues
+        return float(variances.min()), float(variances.max())
+
+    def peak_bytes(self, scenario: LinearScenario) -> float:
+        population = scenario.population
+        if isinstance(population.signal, GivenSignal) and not population.covariance.is_diagonal:
+            return 24.0 * population.d**2  # for Σ's eigenvectors
+        return 0.0

@@ -1,0 +1,51 @@
+"""How well a score u classifies a new row, if it and the true score u* are jointly normal."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+from bagrisk.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class NormalScores:
+    """Var u* = q*, Cov(u*, u) = q₀ and Var u = q. The label is 1 with probability σ(u*)."""
+
+    signal_power: float
+    overlap: float
+    score_power: float
+
+    def split(self) -> tuple[float, float]:
+        """(a, b) with u* = a z₁ + b z₂, where u = √q z₁."""
+        if self.score_power <= 0:
+            return 0.0, math.sqrt(self.signal_power)
+        most = math.sqrt(self.signal_power)  # an estimate of q may be too small for q₀
+        along = min(max(self.overlap / math.sqrt(self.score_power), -most), most)
+        return along, math.sqrt((most - along) * (most + along))
+
+    @property
+    def error_rate(self) -> float:
+        """P(sign u ≠ y). A score of 0 guesses."""
+        along, across = self.split()
+        deviation = math.sqrt(self.signal_power)
+        z, masses = _half_normal(max(deviation, abs(along) / (across + 1e-6)))
+        has_true_sign = ndtr(along * z / (across + 1e-100))
+        return 0.5 - float(masses @ (np.tanh(deviation * z / 2) * (has_true_sign - 0.5)))
+
+    @property
+    def log_loss(self) -> float:
+        """E log(1 + exp(−yu)) = E log(2 cosh(u/2)) − q₀ E[σ′(u*)], by Stein's lemma."""
+        signal, score = math.sqrt(self.signal_power), math.sqrt(max(self.score_power, 0.0))
+        z, masses = _half_normal(max(signal, score))
+        slope = masses @ (expit(signal * z) * expit(-signal * z))
+        return float(masses @ np.logaddexp(score * z / 2, -score * z / 2) - self.overlap * slope)
+
+
+def _half_normal(sharpness: float) -> tuple[Array, Array]:
+    """A rule for even functions of a standard normal that turn within 1/`sharpness` of 0."""
+    scale, step = 1 / max(sharpness, 1.0), 0.08
+    grid = np.arange(step / 2, math.asinh(9 / scale), step)
+    z = scale * np.sinh(grid)
+    return z, step * scale * np.cosh(grid) * np.exp(-(z**2) / 2) * math.sqrt(2 / math.pi)

@@ -1,0 +1,77 @@
+"""Fitting ensembles to a sample. An ensemble's prediction is the mean of its members'."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import repeat
+
+import numpy as np
+from numpy.random import Generator
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.fields import Summable
+from bagrisk.ensembles.bag import Bag
+from bagrisk.learners.predictor import Linear, Predictor
+from bagrisk.populations.sample import Sample
+from bagrisk.scenario import Scenario
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions(Summable):
+    """A fit's values on a sample's training rows and test rows, with a column for each response."""
+
+    train: Array
+    test: Array
+
+
+# Linear members are averaged by their coefficients, which is quicker, and allows an exact risk.
+Fit = Predictions | Linear
+
+
+def predictions_of(fit: Predictor | Predictions, sample: Sample) -> Predictions:
+    if isinstance(fit, Predictions):
+        return fit
+    return Predictions(fit.predict(sample.design.matrix), fit.predict(sample.test.rows))
+
+
+def added(first: Fit, second: Fit, sample: Sample) -> Fit:
+    if isinstance(first, Linear) and isinstance(second, Linear):
+        return first + second
+    return predictions_of(first, sample) + predictions_of(second, sample)
+
+
+def fit_ensembles(
+    scenario: Scenario, sample: Sample, bags: Iterable[Bag], sizes: Collection[int], rng: Generator
+) -> tuple[dict[int, Fit], float]:
+    """For each size B, the mean of the first B members; and the members' mean `support`."""
+    if scenario.is_linear_fit and not scenario.has_own_features:
+        quick = scenario.learner.fit_ensembles(sample.design, sample.responses, bags, sizes)
+        if quick is not None:
+            return {size: _kept(mean, sample) for size, mean in quick.items()}, math.nan
+    total, means, supports = None, {}, []
+    for size, (member, own) in enumerate(fit_members(scenario, sample, bags, rng), 1):
+        fit = predictions_of(member, own) if scenario.has_own_features else _kept(member, sample)
+        total = fit if total is None else added(total, fit, sample)
+        supports.append(member.support)
+        if size in sizes:
+            means[size] = total * (1 / size)
+    return means, float(np.mean(supports))
+
+
+def fit_members(
+    scenario: Scenario, sample: Sample, bags: Iterable[Bag], rng: Generator
+) -> Iterator[tuple[Predictor, Sample]]:
+    """Each member, with the sample on the features that it was fitted to."""
+    if not scenario.has_own_features:
+        yield from zip(
+            scenario.learner.fit(sample.design, sample.responses, bags, rng), repeat(sample)
+        )
+        return
+    assert sample.redrawn is not None
+    for number, bag in enumerate(bags):
+        own = sample.redrawn(number) if number else sample
+        yield next(scenario.learner.fit(own.design, own.responses, [bag], rng)), own
+
+
+def _kept(member: Predictor, sample: Sample) -> Fit:
+    return member if isinstance(member, Linear) else predictions_of(member, sample)

@@ -1,0 +1,218 @@
+"""The metrics of one fitted ensemble, from its predictions or, exactly, from its coefficients.
+
+A fit comes as two *sides*, and a square is their product. An ensemble that was fitted whole stands
+on both. For B = ∞ two independent ensembles do. That leaves out exactly the pairs of a member with
+itself, and so has no bias.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.learners.predictor import Linear
+from bagrisk.montecarlo import normal_rows
+from bagrisk.populations.responses import Responses
+from bagrisk.populations.sample import Moments, Sample
+from bagrisk.scenario import Scenario
+
+Sides = tuple[Array, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """Each metric is the attribute of its name. It is NaN if this fit cannot give it.
+
+    `ridge_fit` fits the equivalent ridge, where there is one.
+    """
+
+    scenario: Scenario
+    sample: Sample
+    responses: Responses
+    sides: tuple[Any, Any]
+    support: float
+    ridge_fit: Callable[[], Linear] | None
+
+    def of_each_side(self, function: Callable[[Any], Array]) -> Sides:
+        left = function(self.sides[0])
+        return left, left if self.sides[1] is self.sides[0] else function(self.sides[1])
+
+    @cached_property
+    def train_predictions(self) -> Sides:
+        return self.of_each_side(lambda fit: fit.train)
+
+    @cached_property
+    def test_predictions(self) -> Sides:
+        return self.of_each_side(lambda fit: fit.test)
+
+    @cached_property
+    def risk(self) -> float:
+        return self.responses.mean_square(*self._errors)
+
+    @property
+    def bias(self) -> float:
+        return self._bias_and_variance[0]
+
+    @property
+    def variance(self) -> float:
+        return self._bias_and_variance[1]
+
+    @property
+    def test_error(self) -> float:
+        """Under noise of infinite variance there is nothing to measure."""
+        noise = self.scenario.population.noise_variance
+        return self.risk + noise if noise < math.inf else math.nan
+
+    @cached_property
+    def train_error(self) -> float:
+        residuals = (self.sample.responses - side for side in self.train_predictions)
+        return self.responses.mean_square(*residuals) / self.sample.design.n
+
+    @property
+    def rescaled_train_error(self) -> float:
+        """Wu and Sun's estimate of the test error. There is none at θ = 1."""
+        outside = 1 - self.scenario.ensemble.theta
+        return self.train_error / outside**2 if outside > 0 else math.nan
+
+    @property
+    def error_rate(self) -> float:
+        """P(sign u ≠ y) for the score u. A score of 0 guesses."""
+        labels = self.sample.test.mean_labels
+        return self.mean_loss(lambda u: (1 - labels * np.sign(u)) / 2)
+
+    @property
+    def log_loss(self) -> float:
+        """E log(1 + exp(−yu)), which is log(1 + exp(u)), less u where the label is 1."""
+        labels = self.sample.test.mean_labels
+        assert labels is not None
+        return self.mean_loss(lambda u: np.logaddexp(0, u) - (1 + labels) / 2 * u)
+
+    def mean_loss(self, loss: Callable[[Array], Array]) -> float:
+        """The mean over the test rows and the responses, of a function of the predictions."""
+        losses = _without_scatter(loss, *self.test_predictions)
+        return float(np.average(losses, axis=0, weights=self.sample.test.weights).mean())
+
+    def mean_error(self, size: Callable[[Array], Array]) -> float:
+        """The same, of a function of the errors in predicting responses that could be observed."""
+        test = self.sample.test
+        errors = (self.responses.observed(side - test.targets) for side in self.test_predictions)
+        return float(np.average(_without_scatter(size, *errors), 0, test.weights).mean())
+
+    @property
+    def norm2(self) -> float:
+        return math.nan
+
+    ridge_distance2 = adversarial_risk = norm2
+
+    @cached_property
+    def _errors(self) -> Sides:
+        """Vectors whose squared length is the risk."""
+        test = self.sample.test
+        roots = len(test.rows) ** -0.5 if test.weights is None else np.sqrt(test.weights)[:, None]
+        left, right = (roots * (side - test.targets) for side in self.test_predictions)
+        return left, right
+
+    @cached_property
+    def _bias_and_variance(self) -> tuple[float, float]:
+        return self.responses.bias_and_variance(*self._errors, self.test_predictions[0])
+
+
+class ExactMeasurement(Measurement):
+    """For a linear fit to a sample with `Moments`. Normal rows then need no test rows at all."""
+
+    @cached_property
+    def train_predictions(self) -> Sides:
+        return self.of_each_side(lambda fit: fit.predict(self.sample.design.matrix))
+
+    @cached_property
+    def test_predictions(self) -> Sides:
+        return self.of_each_side(lambda fit: fit.predict(self.sample.test.rows))
+
+    @cached_property
+    def norm2(self) -> float:
+        return self.responses.mean_square(*self.of_each_side(lambda fit: fit.slopes))
+
+    @property
+    def ridge_distance2(self) -> float:
+        if self.ridge_fit is None:
+            return math.nan
+        ridge = self.ridge_fit().slopes
+        return self.responses.mean_square(*self.of_each_side(lambda fit: fit.slopes - ridge))
+
+    @property
+    def error_rate(self) -> float:
+        if not self.scenario.population.has_normal_rows:
+            return super().error_rate
+        return float(normal_rows.error_rate(self._true_score, *self._scores).mean())
+
+    @property
+    def log_loss(self) -> float:
+        if not self.scenario.population.has_normal_rows:
+            return super().log_loss
+        return float(normal_rows.log_loss(self._true_score, *self._scores).mean())
+
+    @property
+    def adversarial_risk(self) -> float:
+        """E(|y − xᵀβ̂| + δ‖β̂‖)² − σ², as the mean over the fits to each observed response."""
+        population, delta = self.scenario.population, self.scenario.delta
+        if delta == 0:
+            return self.risk
+        left, right = (self.responses.observed(fit.slopes) for fit in self.sides)
+        norms = np.sqrt(np.maximum(np.vecdot(left.T, right.T), 0.0))
+        sigma, observed = math.sqrt(population.noise_variance), self.responses.observed
+        if population.has_normal_rows:
+            left, right = map(observed, self._errors)
+            residuals = normal_rows.absolute_residual(left, right, sigma)
+        else:
+            errors = (observed(side - self.sample.test.targets) for side in self.test_predictions)
+            folded = partial(normal_rows.folded_mean, deviation=sigma)
+            residuals = _without_scatter(folded, *errors).mean(axis=0)
+        return self.risk + delta**2 * self.norm2 + 2 * delta * float(np.mean(norms * residuals))
+
+    @cached_property
+    def _scores(self) -> Sides:
+        return self.of_each_side(lambda fit: self._score(self._turned(fit.slopes), fit.intercepts))
+
+    @cached_property
+    def _true_score(self) -> Array:
+        return self._score(self._moments.truth, 0.0)
+
+    @cached_property
+    def _errors(self) -> Sides:
+        return self._scores[0] - self._true_score, self._scores[1] - self._true_score
+
+    @cached_property
+    def _bias_and_variance(self) -> tuple[float, float]:
+        return self.responses.bias_and_variance(*self._errors, self._scores[0])
+
+    @property
+    def _moments(self) -> Moments:
+        assert self.sample.moments is not None
+        return self.sample.moments
+
+    def _turned(self, slopes: Array) -> Array:
+        return slopes if self._moments.basis is None else self._moments.basis.T @ slopes
+
+    def _score(self, slopes: Array, intercepts: Array | float) -> Array:
+        """The slopes on a new row's uncorrelated coordinates of variance 1, then the intercept."""
+        score = np.empty((len(slopes) + 1, slopes.shape[1]))
+        score[:-1], score[-1] = self._moments.deviations[:, None] * slopes, intercepts
+        return score
+
+
+def _without_scatter(loss: Callable[[Array], Array], left: Array, right: Array) -> Array:
+    """The loss of the ensemble's predictions, of which the two sides are independent estimates.
+
+    Their mean has an error with the law of half their difference. That is added at once and twice
+    its variance, and a parabola leads back to no error: Cook and Stefanski's simulation
+    extrapolation.
+    """
+    centre, error = (left + right) / 2, (left - right) / 2
+    if not error.any():
+        return loss(centre)
+    once, twice = ((loss(centre + e) + loss(centre - e)) / 2 for e in (error, 2**0.5 * error))
+    return 3 * loss(centre) - 3 * once + twice

@@ -1,0 +1,59 @@
+"""Means over a normal new row that are not quadratic in the fit. Two scores are jointly normal.
+
+A score is a linear function of a new row. It is given as a column of d + 1 numbers: its slopes on
+the row's d uncorrelated coordinates of variance 1, and then its intercept. A fit's score comes as
+two sides, as in `measurement.py`. Each function returns one mean for each column.
+
+The label of a row with the true score u* is 1 with probability expit(u*), and otherwise −1.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import erf, expit, ndtr
+
+from bagrisk.core.arrays import Array
+
+TINY = 1e-100  # stands in for a deviation of 0
+# The midpoint rule for a standard normal variable. A kink at 0 falls between two nodes.
+NODES = (np.arange(-350, 350)[:, None] + 0.5) / 50
+MASSES = np.exp(-(NODES[:, 0] ** 2) / 2) / np.exp(-(NODES**2) / 2).sum()
+
+
+def error_rate(truth: Array, left: Array, right: Array) -> Array:
+    """P(sign u ≠ y), for the fit's score u. A score of 0 guesses."""
+    intercept, along, across = _regression(truth, left, right)
+    says_one = ndtr((intercept + along * NODES) / (across + TINY))
+    is_one = expit(_deviation(truth, truth) * NODES)
+    return MASSES @ (is_one * (1 - says_one) + (1 - is_one) * says_one)
+
+
+def log_loss(truth: Array, left: Array, right: Array) -> Array:
+    """E log(1 + exp(−yu)), which is log(1 + exp(u)), less u where the label is 1."""
+    intercept, along, across = _regression(truth, left, right)
+    softplus = np.logaddexp(0, intercept + np.hypot(along, across) * NODES)
+    is_one = expit(_deviation(truth, truth) * NODES)
+    return MASSES @ (softplus - is_one * (intercept + along * NODES))
+
+
+def absolute_residual(left: Array, right: Array, sigma: float) -> Array:
+    """E|e + ε|, for the score e of the fit's error and normal noise ε of deviation `sigma`."""
+    return folded_mean((left[-1] + right[-1]) / 2, np.hypot(_deviation(left, right), sigma))
+
+
+def _deviation(left: Array, right: Array) -> Array:
+    """A score's standard deviation. The product of two independent sides can fall below 0."""
+    return np.sqrt(np.maximum(np.vecdot(left[:-1].T, right[:-1].T), 0.0))
+
+
+def _regression(truth: Array, left: Array, right: Array) -> tuple[Array, Array, Array]:
+    """(b, a, s) with u = b + a z + s z′, where z is the standardised true score and z′ is new."""
+    centre = (left + right) / 2
+    along = np.vecdot(truth[:-1].T, centre[:-1].T) / (_deviation(truth, truth) + TINY)
+    return centre[-1], along, np.sqrt(np.maximum(_deviation(left, right) ** 2 - along**2, 0.0))
+
+
+def folded_mean(mean: Array, deviation: Array | float) -> Array:
+    """E|x| for a normal x."""
+    ratio = np.clip(mean / (deviation + TINY), -40, 40) / math.sqrt(2)
+    return mean * erf(ratio) + deviation * math.sqrt(2 / math.pi) * np.exp(-(ratio**2))

@@ -1,0 +1,68 @@
+"""The verdicts in words."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from bagrisk.reports.terminal import table_text
+
+VERDICTS = ("agree", "disagree", "inconclusive")
+JUDGED = {"limit": "in the limit", "size": "at their own size"}
+WORST_SHOWN, INCONCLUSIVE_SHOWN = 5, 8
+
+
+def verdict_counts(table: pd.DataFrame) -> dict[str, int]:
+    return {verdict: int((table["verdict"] == verdict).sum()) for verdict in VERDICTS}
+
+
+def counts_in_words(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+
+
+def comparison_text(table: pd.DataFrame, settings: Sequence[str]) -> Iterator[str]:
+    """The worst cases, what would settle the inconclusive ones, and the counts."""
+    names = [
+        *settings,
+        *(["metric"] if table["metric"].nunique() > 1 or not settings else []),
+        "at",
+    ]
+    unsettled = table["verdict"] == "inconclusive"
+    if len(judged := table[~unsettled]):
+        shown = max(WORST_SHOWN, int((judged["verdict"] == "disagree").sum()))
+        worst = judged.loc[share_of_tolerance(judged).abs().nlargest(shown).index]
+        yield "The worst cases, by their share of the tolerance:"
+        found = [name for name in ("simulation", "limit") if worst[name].notna().any()]
+        extras = ["limit_se", "sizes"] if "limit" in found else ["se"]
+        yield table_text(worst, names, ["theory", *found, "tolerance", "verdict"], extras)
+    if unsettled.any():
+        yield "Inconclusive:"
+        yield table_text(table[unsettled], names, [], most_rows=INCONCLUSIVE_SHOWN, remark="reason")
+    yield f"{len(table)} comparison(s): {counts_in_words(verdict_counts(table))}."
+    if closeness := closeness_in_words(table):
+        yield f"They agree {closeness}."
+
+
+def closeness_in_words(table: pd.DataFrame) -> str:
+    """The median and the largest relative tolerance of the cases that agree, by what was judged."""
+    agreeing = table[table["verdict"] == "agree"].dropna(subset="relative_tolerance")
+    parts = []
+    for at, shares in agreeing.groupby("at")["relative_tolerance"]:
+        usual, worst = _percent(shares.median()), _percent(shares.max())
+        at_worst = "" if worst == usual else f"; at worst {worst}"
+        parts.append(f"{JUDGED[at]} to within {usual}{at_worst}")
+    return ", and ".join(parts)
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.2g}%"
+
+
+def judged_value(table: pd.DataFrame) -> pd.Series:
+    """What the tolerance applies to: the extrapolated limit, or else the mean at one size."""
+    return table["limit"].fillna(table["simulation"])
+
+
+def share_of_tolerance(table: pd.DataFrame) -> pd.Series:
+    """NaN, and so not drawn, where the theory or the estimate is missing."""
+    shares = (judged_value(table) - table["theory"]) / table["tolerance"]
+    return shares.fillna(0.0).where(judged_value(table).notna() & table["theory"].notna())
