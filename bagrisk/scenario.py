@@ -1,7 +1,7 @@
 """One fully numerical question: these data, this ensemble of this learner."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from bagrisk.core.errors import SettingError
@@ -24,10 +24,16 @@ class Scenario:
     ensemble: Ensemble
     learner: Learner
     delta: float = 0.0
+    equivalent: str = field(default="rows", compare=False, repr=False)  # it chooses a theory alone
 
     def __post_init__(self) -> None:
         if self.learner.needs_labels and not self.population.has_labels:
-            raise SettingError("loss", "the logistic loss needs labels; add response: logistic")
+            remedy = (
+                "add response: logistic"
+                if self.population.has_truth
+                else "give a target of two values"
+            )
+            raise SettingError("loss", f"the logistic loss needs labels; {remedy}")
         if self.learner.needs_labels and self.ensemble.sampling.mixes_rows:
             problem = "the logistic loss needs labels, and this sketch mixes them"
             raise SettingError("sampling", problem)
@@ -58,9 +64,15 @@ class Scenario:
     @property
     def user_code(self) -> list["UserCode"]:
         """All of a user's own code that a simulation runs."""
-        features = self.population.features
-        parts = self.learner, self.ensemble.sampling, features and features.activation
-        return [code for part in parts if (code := getattr(part, "code", None))]
+        own = [getattr(part, "code", None) for part in (self.learner, self.ensemble.sampling)]
+        return [code for code in (*own, *self.population.user_code) if code]
+
+    @property
+    def main_metric(self) -> str:
+        """What is drawn, judged and minimised unless the spec says otherwise."""
+        if self.population.has_truth:
+            return "risk"
+        return "log_loss" if self.learner.needs_labels else "test_error"
 
     def departures(self) -> dict[str, Any]:
         """The settings that differ from least squares on the isotropic linear model."""

@@ -81,3 +81,9 @@ def one_blas_thread():
     """As the commands have. Several test processes with several threads each would crawl."""
     with one_thread():
         yield
+
+
+@pytest.fixture
+def all_columns(monkeypatch):
+    """Least squares then gets the same X as any other learner, and not the reduced draw."""
+    monkeypatch.setattr("bagrisk.populations.drawing.can_reduce", lambda model, request: False)

@@ -1,5 +1,6 @@
 """Short ways to write scenarios."""
 
+from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
@@ -21,6 +22,7 @@ from bagrisk.populations.noises import GAUSSIAN
 from bagrisk.populations.profiles import Profile
 from bagrisk.populations.sample import DrawRequest
 from bagrisk.populations.signals import RandomSignal
+from bagrisk.populations.table import Table
 from bagrisk.scenario import Scenario
 from bagrisk.study.study import Study
 
@@ -118,3 +120,10 @@ def bagged_coefficients(x, y, bags, ridge=0.0):
 
 def limits(*args, **settings):
     return limit_of(scenario(*args, **settings)).metrics
+
+
+def on_table(data, n, *, kernel=None, features=None, intercept=True, **settings):
+    """A scenario on a table. The other settings are those of `scenario`."""
+    made_up = scenario(1, response="logistic", **settings)
+    table = Table(n, data.x.array.shape[1] / n, data, kernel, features=features)
+    return Scenario(table, made_up.ensemble, replace(made_up.learner, intercept=intercept))

@@ -15,6 +15,7 @@ from bagrisk.cli import table_commands
 from bagrisk.cli.console import DISAGREEMENT, Terminal, reported, show
 from bagrisk.cli.options import DryRun, Flags, Jobs, Out, Scheduler, declare_options, setting_option
 from bagrisk.spec.settings import FLAGS
+from bagrisk.spec.tables import TABLE_OPTIONS, TABLE_SWITCHES
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -35,7 +36,8 @@ def _spec_command(name: str, meaning: str, example: str, *own: str) -> None:
     def command(spec: str | None, plugin: list[Path] | None, **given: Any) -> None:
         from bagrisk.commands import run
 
-        flags = {key: given.pop(key) for key in FLAGS}
+        flags = {key: given.pop(key) for key in FLAGS | TABLE_OPTIONS}
+        flags |= {key: [str(flags[key])] for key in TABLE_SWITCHES if flags[key] is not None}
         options = run.RunOptions(Terminal(), plugins=plugin or (), **given)
         if not run.run_command(getattr(run, name), spec, flags, options):
             raise typer.Exit(DISAGREEMENT)

@@ -11,6 +11,7 @@ import typer
 
 from bagrisk import experiments
 from bagrisk.spec.settings import FLAGS
+from bagrisk.spec.tables import TABLE_OPTIONS, TABLE_SWITCHES
 from bagrisk.spec.values import yaml_line
 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder.")]
@@ -49,11 +50,18 @@ def setting_option(name: str, without_spec: str | None = None) -> Any:
 
 
 def declare_options(command: Callable[..., None], names: list[str]) -> None:
-    """Show Typer those of the `COMMAND_OPTIONS`, and one option for each key of a spec."""
+    """Show Typer those of the `COMMAND_OPTIONS`, and one for each key of a spec or a table."""
     options = {name: COMMAND_OPTIONS[name] for name in names}
     for name in FLAGS:
         option = setting_option(name, _default_experiment().get(name))
         options[name] = Annotated[Flags, option], None
+    for name, (_, meaning) in TABLE_OPTIONS.items():
+        flag = f"--{name.replace('_', '-')}"
+        if name in TABLE_SWITCHES:
+            option = typer.Option(f"{flag}/--no-{flag[2:]}", help=meaning, show_default=False)
+            options[name] = Annotated[bool | None, option], None
+        elif name not in options:
+            options[name] = Annotated[Flags, typer.Option(flag, metavar="TEXT", help=meaning)], None
     parameters = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
         for name, (kind, default) in options.items()

@@ -93,6 +93,8 @@ def simulate(plan: Plan, *, with_timed: bool = False) -> None:
     """The means, sharpened if there is `within`."""
     if not plan.study.measured:
         raise plan.study.nothing_to("simulate")
+    for case in plan.study.cases:
+        _ = case.formula  # a fault in it is found now, and not after the simulation
     sharp = SharpMeans(plan.study, plan.runner)
     plan.refinements = sharp.refinements
     means(plan, sharp.added_to, with_timed=with_timed)

@@ -4,8 +4,10 @@ import os
 from collections.abc import Mapping
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bagrisk.core.arrays import Frozen
 from bagrisk.core.user_code import Labels
@@ -13,7 +15,9 @@ from bagrisk.files.documents import Entry, InPlaceOfFile, Place, from_python
 from bagrisk.spec.document import TOP_KEYS, Spec, read_spec
 from bagrisk.spec.experiments import open_spec
 from bagrisk.spec.settings import FLAGS, TAKE_FILES
+from bagrisk.tables.in_memory import InMemoryTable
 
+TAKE_TABLES, TARGET = ("data", "test_data"), "y"
 SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
 
 
@@ -23,9 +27,8 @@ def python_spec(source: SpecSource, keywords: Mapping[str, object]) -> Spec:
     if isinstance(source, Mapping):
         document = from_python(_with_arrays(source), Place("the spec"), labels)
     else:
-        _, document = open_spec(
-            source if source is None or isinstance(source, str) else Path(source)
-        )
+        name = source if source is None or isinstance(source, str) else Path(source)
+        _, document = open_spec(name, has_data="data" in keywords)
     flags = from_python(_with_arrays(keywords), Place(""), labels).as_mapping("keywords")
     replaced = {key: flags.pop(key) for key in TOP_KEYS if key in flags and key not in FLAGS}
     if replaced:
@@ -37,7 +40,20 @@ def python_spec(source: SpecSource, keywords: Mapping[str, object]) -> Spec:
 def _with_arrays(value: object, key: str = "") -> object:
     """With {file: the array} for each array that is given to a setting that takes a file."""
     if isinstance(value, Mapping):
-        return {name: _with_arrays(item, str(name)) for name, item in value.items()}
+        inside = {"file": "table"} if key in TAKE_TABLES else {}
+        return {
+            name: _with_arrays(item, inside.get(name, str(name))) for name, item in value.items()
+        }
+    if key in ("table", *TAKE_TABLES) and isinstance(value, pd.DataFrame):
+        return InPlaceOfFile(InMemoryTable(value))
+    if (
+        key in TAKE_TABLES
+        and isinstance(value, tuple)
+        and len(value) == 2
+        and np.ndim(value[0]) == 2
+    ):
+        pair = {"file": InPlaceOfFile(InMemoryTable(_joined(*value, Place("", key=key))))}
+        return pair | ({"target": TARGET} if key == "data" else {})
     if (key == "file" or key in TAKE_FILES) and _is_array(value):
         try:
             array = InPlaceOfFile(Frozen(value))  # type: ignore[arg-type]
@@ -47,6 +63,20 @@ def _with_arrays(value: object, key: str = "") -> object:
     if isinstance(value, list | tuple):
         return [_with_arrays(item, key) for item in value]
     return value
+
+
+def _joined(x: Any, y: Any, place: Place) -> pd.DataFrame:
+    table = pd.DataFrame(x)
+    if np.shape(y) != (len(table),):
+        raise place.error(
+            f"X has {len(table):,} rows, and y has the shape {np.shape(y)}; give one y for each"
+        )
+    if TARGET in table:
+        raise place.error(
+            f"X has a column named {TARGET}; give the whole table and its target instead"
+        )
+    table = table if isinstance(x, pd.DataFrame) else table.add_prefix("x")
+    return table.assign(**{TARGET: np.asarray(y)})
 
 
 def _is_array(value: object) -> bool:

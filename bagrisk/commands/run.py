@@ -1,5 +1,6 @@
 """A command at the terminal: its plan, with the figures that go with it, written to a folder."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,22 +13,23 @@ from matplotlib.figure import Figure
 from bagrisk.commands import plan as plans
 from bagrisk.commands.plan import Plan
 from bagrisk.commands.summary import summary_lines
+from bagrisk.core.errors import size_in_words
 from bagrisk.core.listener import Listener
 from bagrisk.core.threads import one_thread
-from bagrisk.execution import machine
 from bagrisk.execution.runner import Runner
 from bagrisk.figures.drawing.canvas import saved
 from bagrisk.figures.drawing.comparison import draw_comparison
 from bagrisk.figures.drawing.sizes import draw_sizes
-from bagrisk.files.documents import read_flags
+from bagrisk.files.documents import Entry, Place, read_flag
 from bagrisk.files.plugins import Plugins
 from bagrisk.reports.terminal import duration_in_words, table_text
 from bagrisk.reports.verdicts import verdict_counts
 from bagrisk.results.csv_output import csv_bytes
 from bagrisk.results.folder import ResultsFolder, default_folder
-from bagrisk.spec.document import Spec, read_spec
+from bagrisk.spec.document import Spec, has_data, read_spec
 from bagrisk.spec.experiments import open_spec
 from bagrisk.spec.record import resolved_spec
+from bagrisk.spec.tables import READING
 from bagrisk.study.extrapolation import sizes_table
 from bagrisk.study.measuring import Measurements
 from bagrisk.study.result_tables import cases_table
@@ -110,10 +112,12 @@ def _add_sizes(plan: Plan) -> None:
 def run_command(command: Command, spec: str | None, flags: Flags, options: RunOptions) -> bool:
     """Run one of the commands above. False means that a comparison did not pass."""
     code, show = Plugins(options.plugins), options.listener.show
-    source, document = open_spec(spec, code)
+    source, document = open_spec(spec, code, has_data=bool(flags.get("data")))
+    if spec is None and (data := flags.get("data")) and Path(data[0]).is_file():
+        source = Path(f"{Path(data[0]).stem}-curves.yaml")  # `fit` has the table's own name
     with one_thread():
         folder = options.out or default_folder(source)
-        run = Run(command, read_spec(document, read_flags(flags, code)), folder, options)
+        run = Run(command, read_spec(document, _entries(flags, code, document)), folder, options)
         if options.dry_run:
             show(table_text(cases_table(run.plan.study.cases), run.plan.naming, []))
             show(run.forecast())
@@ -121,6 +125,20 @@ def run_command(command: Command, spec: str | None, flags: Flags, options: RunOp
         paths = run.execute()
     show("\n".join([*summary_lines(run.plan), *(f"Wrote {path}" for path in paths)]))
     return run.passes()
+
+
+def _entries(flags: Flags, code: Plugins, document: Entry) -> dict[str, Entry]:
+    """A path or a column's name is taken as it is, as `fit` takes it. Any other flag is YAML."""
+    entries, given = {}, {name: texts for name, texts in flags.items() if texts}
+    literal = ("target", *READING) if has_data(document, given) else ()
+    for name, texts in given.items():
+        if name in literal or (name in ("data", "test_data") and all(map(os.path.isfile, texts))):
+            place = Place("--" + name.replace("_", "-"))
+            items = [Entry(text, place) for text in texts]
+            entries[name] = items[0] if len(items) == 1 else Entry(items, place)
+        else:
+            entries[name] = read_flag(name, texts, code)
+    return entries
 
 
 class Run:
@@ -142,7 +160,7 @@ class Run:
             f"{len(self.plan.study.cases):,} case(s) and {found.replicates:,} replicates, "
             f"of which {found.cached:,} are cached.\n"
             f"About {duration_in_words(found.seconds)} and "
-            f"{machine.size_in_words(found.memory_bytes)} on {found.workers} worker(s) here."
+            f"{size_in_words(found.memory_bytes)} on {found.workers} worker(s) here."
         ) + (doubt if self.plan.refinements else "")
 
     def execute(self) -> list[Path]:

@@ -31,7 +31,9 @@ def summary_lines(plan: Plan) -> list[str]:
     shown = {name: cases for name, cases in rows.items() if name in results}
     shown = shown or {"theory.csv": [case for case in study.cases if case.has_limits]}
     metrics = [
-        name for name in (*drawn, *USUAL_METRICS, "support", SECONDS) if name not in RESOLVED
+        name
+        for name in (*drawn, study.cases[0].main_metric, *USUAL_METRICS, "support", SECONDS)
+        if name not in RESOLVED
     ]
     naming, lines = plan.naming, []
     for name, cases in shown.items():
@@ -42,7 +44,7 @@ def summary_lines(plan: Plan) -> list[str]:
         ]
         beside = [first, f"{first}_se", "at"]
         if name == "simulation.csv":
-            table = table.assign(**_theory_columns(cases, [first, "risk"]))
+            table = table.assign(**_theory_columns(cases, [first, cases[0].main_metric]))
             beside.append(f"theory_{first}")
             others = [column for m in others for column in (m, f"theory_{m}")]
         asked = [name for name in asked if name in table and table[name].notna().any()]

@@ -38,3 +38,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def excerpt(text: str) -> str:
     """A user's text, quoted and short enough for a message."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def size_in_words(count: float) -> str:
+    """A number of bytes, for a message."""
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"

@@ -10,8 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from bagrisk.core.errors import InputError, RunError
-from bagrisk.execution.machine import size_in_words
+from bagrisk.core.errors import InputError, RunError, size_in_words
 from bagrisk.execution.tasks import Task
 from bagrisk.execution.versions import simulator_version
 from bagrisk.execution.workers import Finished

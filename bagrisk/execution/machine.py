@@ -76,7 +76,3 @@ def description() -> str:
             processor = named[1]
     threads = "one thread" if can_limit_threads() else "threads not limited"
     return f"{processor}, {platform.system()}, {threads}"
-
-
-def size_in_words(count: float) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"

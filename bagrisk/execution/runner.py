@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.core.errors import InputError, RunError
+from bagrisk.core.errors import InputError, RunError, size_in_words
 from bagrisk.core.listener import Listener
 from bagrisk.core.threads import one_thread
 from bagrisk.execution import machine
@@ -159,7 +159,7 @@ class Runner:
         else:
             workers = machine.workers_for(len(tasks), needed, self.jobs)
             if workers < machine.workers_for(len(tasks), 1, self.jobs):
-                size = machine.size_in_words(needed)
+                size = size_in_words(needed)
                 self.listener.tell(f"Memory allows {workers} worker(s) of {size}.")
             results = run_locally(tasks, workers)
         total = sum(task.operations for task in tasks)

@@ -15,6 +15,7 @@ from bagrisk.scenario import Scenario
 
 # With a wider margin than this, a large allowance comes from small bags, not from the threshold.
 NARROW_MARGIN = 0.5
+LARGE_ALLOWANCE = 0.25
 
 
 class Allowance(NamedTuple):
@@ -22,7 +23,7 @@ class Allowance(NamedTuple):
 
     share: float
     cause: str = ""
-    is_from_threshold: bool = False
+    is_near_threshold: bool = False  # whether that alone leaves a simulated mean of little use
 
 
 def usual_allowance(scenario: Scenario, stability: float, effective_share: float) -> Allowance:
@@ -32,6 +33,6 @@ def usual_allowance(scenario: Scenario, stability: float, effective_share: float
     gap, variance = stability * theta * n, ensemble.size_variance(n, theta, scenario.population.d)
     share = 2 / gap + 2 * variance / gap / gap if gap > 0 else math.inf
     if stability < NARROW_MARGIN:
-        return Allowance(share, "too near the threshold for this n", is_from_threshold=True)
+        return Allowance(share, "too near the threshold for this n", share > LARGE_ALLOWANCE)
     scarce = "heavy weights" if theta < ensemble.theta / 2 else "rows"
     return Allowance(share, f"too few {scarce} in a bag (about {theta * n:.0f})")

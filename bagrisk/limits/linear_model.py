@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
+from bagrisk.core.errors import size_in_words
 from bagrisk.limits.spectrum import spectrum_of
-from bagrisk.limits.theory import ANY, Theory
+from bagrisk.limits.theory import ANY, Refusal, Theory
 from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import Outliers, Student
 from bagrisk.populations.signals import (
@@ -46,6 +47,16 @@ class LinearModelTheory(Theory[LinearScenario]):
     def variance_range(self, scenario: LinearScenario) -> tuple[float, float]:
         variances = spectrum_of(scenario.population).eigenvalues
         return float(variances.min()), float(variances.max())
+
+    def why_too_large(self, scenario: LinearScenario, memory_bytes: float) -> Refusal | None:
+        if (needed := self.peak_bytes(scenario)) <= max(memory_bytes, 1e8):
+            return None
+        return Refusal(
+            "n",
+            f"the theory for d = {scenario.population.d:,} columns needs about "
+            f"{size_in_words(needed)} of memory, and this machine has "
+            f"{size_in_words(memory_bytes)}; lower n or gamma",
+        )
 
     def peak_bytes(self, scenario: LinearScenario) -> float:
         population = scenario.population

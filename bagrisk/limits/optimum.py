@@ -9,7 +9,7 @@ Mead's method, in turn with scans of each. Ties are broken by rule.
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
@@ -26,7 +26,7 @@ from bagrisk.scenario import Scenario
 Risk = Callable[[Scenario], float]  # infinite where there is no estimator, or no value
 
 START_POINTS = {2: 8, 3: 5, 4: 4}  # on each axis of the coarse grid, by the number of axes
-MOST_VALLEYS, MOST_ROUNDS = 3, 4
+MOST_VALLEYS, MOST_ROUNDS, MOST_STEPS_NEARBY = 3, 4, 12
 LEAST_PENALTY, LARGEST_PENALTY = 1e-70, 1e70
 HUGE = 1e100  # in place of an infinite risk, through which no parabola passes
 
@@ -42,34 +42,66 @@ class Effort:
 USUAL, FOR_SLOW_THEORY, FOR_FORMULA = Effort(1e-11, 2), Effort(1e-7, 1), Effort(1e-11, 6)
 
 
-def tuned(scenario: Scenario, names: Collection[str], formula: Risk | None = None) -> Scenario:
-    """The scenario with the named settings at their best, by the `formula` or else our theory."""
-    best = _tuned(scenario, names, formula)
+def tuned(
+    scenario: Scenario, names: Collection[str], value: Risk | None = None, *, checked: bool = False
+) -> Scenario:
+    """The scenario with the named settings where a `value` is least; by default, our theory's.
+
+    If `checked`, the search keeps to where the theory says that it holds, which is slower.
+    """
+    free, effort = [setting for setting in TUNABLES if setting.name in names], FOR_FORMULA
+    if free and value is None:
+        theory, value = theory_of(scenario), partial(_limiting_value, checked=checked)
+        effort = FOR_SLOW_THEORY if theory.is_slow(scenario) else USUAL
+        if {"theta", "ridge"} <= {*names} and theory.largest_theta_is_best(scenario):
+            largest = scenario.moved("theta", scenario.ensemble.sampling.largest_theta)
+            return tuned(largest, {*names} - {"theta"})
+        if {*names} == {"ridge"} and not checked and (guide := theory.guide(scenario)):
+            guided = partial(guide.rough_value, metric=scenario.main_metric)
+            guess = _Search(guided, effort).best(scenario, free)
+            if best_nearby := _best_ridge_nearby(guess, value):
+                return best_nearby
+    best = _Search(value, effort).best(scenario, free) if free and value else scenario
     return replace(best, learner=best.learner.simplified())
 
 
-def _tuned(scenario: Scenario, names: Collection[str], formula: Risk | None) -> Scenario:
-    free = [setting for setting in TUNABLES if setting.name in names]
-    if not free:
-        return scenario
-    if formula is not None:
-        return _Search(formula, FOR_FORMULA).best(scenario, free)
-    theory = theory_of(scenario)
-    if {"theta", "ridge"} <= {*names} and theory.largest_theta_is_best(scenario):
-        largest = scenario.moved("theta", scenario.ensemble.sampling.largest_theta)
-        return tuned(largest, {*names} - {"theta"})
-    effort = FOR_SLOW_THEORY if theory.is_slow(scenario) else USUAL
-    return _Search(_limiting_risk, effort).best(scenario, free)
-
-
-def _limiting_risk(scenario: Scenario) -> float:
+def _limiting_value(scenario: Scenario, *, checked: bool) -> float:
+    theory, metric = theory_of(scenario), scenario.main_metric
     try:
-        theory = theory_of(scenario)
-        return (
-            math.inf if theory.why_undefined(scenario) else theory.limit(scenario).metrics["risk"]
-        )
+        if theory.why_undefined(scenario):
+            return math.inf
+        if checked:
+            return theory.limit(scenario).metrics.get(metric, math.inf)
+        return theory.rough_value(scenario, metric)
     except RunError:  # the equations fail only at the threshold with a tiny penalty: the spike
         return math.inf
+
+
+def _best_ridge_nearby(guess: Scenario, value: Risk) -> Scenario | None:
+    """Walk downhill in log λ, and then refine the valley. None if it does not soon turn up."""
+    if not 0 < (ridge := guess.value("ridge")) < math.inf:
+        return None
+
+    @cache
+    def height(log: float) -> float:
+        return min(value(guess.moved("ridge", ridge * math.exp(log))), HUGE)
+
+    centre = 0.0
+    for _ in range(MOST_STEPS_NEARBY):
+        lowest = min(centre, centre + 0.5, centre - 0.5, key=height)
+        if lowest == centre:
+            break
+        centre = lowest
+    else:
+        return None
+    if height(centre) == HUGE:
+        return None
+    # Two parabolas, each through the lowest point so far and its neighbours at that distance.
+    for step in (0.5, 0.1):
+        below, middle, above = (height(centre + offset) for offset in (-step, 0, step))
+        if (curvature := below - 2 * middle + above) > 0:
+            centre = min(centre, centre + step * (below - above) / (2 * curvature), key=height)
+    return guess.moved("ridge", ridge * math.exp(centre))
 
 
 class _Search:

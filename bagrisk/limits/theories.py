@@ -13,6 +13,8 @@ _THEORIES = (
     "bagrisk.limits.columns:ColumnTheory",
     "bagrisk.limits.profiled:ProfiledTheory",
     "bagrisk.limits.losses.theory:LossTheory",
+    "bagrisk.limits.table.theory:RowByRowTheory",
+    "bagrisk.limits.table.theory:GaussianEquivalent",
 )
 THEORIES: list[Theory[Any]] = [resolve_name(path)() for path in _THEORIES]
 
@@ -38,7 +40,9 @@ def nearest_theory(scenario: Scenario) -> Theory[Any]:
         if not theory.objections(scenario):
             return theory
     able = [theory for theory in THEORIES if "data" not in theory.unknown_settings(scenario)]
-    called_for = [theory for theory in able if scenario.departures().keys() & theory.speaks_for]
+    given = scenario.departures().keys()
+    able = [theory for theory in able if given >= {*theory.requires}]
+    called_for = [theory for theory in able if given & theory.speaks_for]
     return min(
         called_for or able, key=lambda theory: len(theory.objections(scenario)), default=_NoTheory()
     )
@@ -56,10 +60,10 @@ def theory_of(scenario: Scenario) -> Theory[Any]:
     return theory
 
 
-def theory_bytes(scenario: Scenario) -> float:
-    """About the memory that its limit takes. Unlike a theory's objections, this needs none."""
+def why_too_large(scenario: Scenario, memory_bytes: float) -> Refusal | None:
+    """Why its theory cannot be worked out here. Unlike objections, this needs no memory."""
     understood = [theory for theory in THEORIES if not theory.unknown_settings(scenario)]
-    return understood[0].peak_bytes(scenario) if understood else 0.0
+    return understood[0].why_too_large(scenario, memory_bytes) if understood else None
 
 
 def theory_of_threshold(scenario: Scenario) -> Theory[Any] | None:

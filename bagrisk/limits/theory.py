@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -22,6 +22,8 @@ class Limit:
     effective_share: float = 1.0  # E[h]²/E[h²], the share of rows that carry a member's fit
     errors: dict[str, float] = field(default_factory=dict)  # if it is a mean of random terms
     withheld: dict[str, str] = field(default_factory=dict)  # why each metric is left out
+    reason: str = ""  # why they all are
+    diagnostics: dict[str, float] = field(default_factory=dict)  # of whether it holds
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ class Theory(ABC, Generic[Covered]):
     requires : those of them that must differ.
     speaks_for : those that call for it. Its objection is reported for a case that has them.
     leaves_threshold : settings that it does not cover, but that leave its threshold as it is.
+    has_allowance : whether `allowance` bounds its gap, so that it can have a first look.
+    can_withhold : whether a limit may come with a `reason` in place of its metrics.
+    slow_points : how many points a curve has where it `is_slow`.
     """
 
     name: ClassVar[str]
@@ -52,6 +57,9 @@ class Theory(ABC, Generic[Covered]):
     requires: ClassVar[Collection[str]] = ()
     speaks_for: ClassVar[Collection[str]] = ()
     leaves_threshold: ClassVar[Collection[str]] = ()
+    has_allowance: ClassVar[bool] = True
+    can_withhold: ClassVar[bool] = False
+    slow_points: ClassVar[int] = 40
 
     @abstractmethod
     def limit(self, scenario: Covered) -> Limit:
@@ -60,6 +68,10 @@ class Theory(ABC, Generic[Covered]):
     def sharper_limit(self, scenario: Covered, accuracy: Mapping[str, float]) -> Limit:
         """If the limit has standard errors, those of some metrics cut to these shares of them."""
         return self.limit(scenario)
+
+    def rough_value(self, scenario: Covered, metric: str) -> float:
+        """One metric, for a search. It may skip the checks of whether the theory holds."""
+        return self.limit(scenario).metrics.get(metric, math.inf)
 
     # Where it holds.
 
@@ -102,6 +114,11 @@ class Theory(ABC, Generic[Covered]):
     def allowance(self, scenario: Covered, limit: Limit) -> Allowance:
         return usual_allowance(scenario, limit.stability, limit.effective_share)
 
+    def is_near_threshold(self, scenario: Covered, limit: Callable[[], Limit | None]) -> bool:
+        """Whether a simulated mean says little, for that reason. `limit` is called if need be."""
+        found = limit()
+        return found is not None and self.allowance(scenario, found).is_near_threshold
+
     def known_gap(self, scenario: Covered) -> float:
         """A further relative gap at this size, which need not close as the size grows."""
         return 0.0
@@ -116,12 +133,16 @@ class Theory(ABC, Generic[Covered]):
         """Whether a limit takes tens of milliseconds, and has seven digits at most."""
         return False
 
-    def peak_bytes(self, scenario: Covered) -> float:
-        return 0.0
+    def why_too_large(self, scenario: Covered, memory_bytes: float) -> Refusal | None:
+        return None
 
     def largest_theta_is_best(self, scenario: Covered) -> bool:
         """Whether, with the penalty tuned, no θ is known to beat the largest. It saves a search."""
         return False
+
+    def guide(self, scenario: Covered) -> "Theory[Any] | None":
+        """A far quicker theory, near whose best ridge this one's lies. It spares a scan."""
+        return None
 
     def variance_range(self, scenario: Covered) -> tuple[float, float]:
         """About the least and the largest positive eigenvalue of the fitted columns' covariance."""

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from bagrisk.learners.learner import Workload
 from bagrisk.linalg.design import TALLEST_SHARED_GRAM
 from bagrisk.montecarlo.trial import Trial, by_members, by_sample
+from bagrisk.populations.population import OPERATIONS_PER_DRAW
 
 OPERATIONS_PER_SECOND = 3e10  # of the one core that a budget speaks of
 # Work that is not a matrix product, in floating-point operations of about the same duration.
-OPERATIONS_PER_DRAW = 400
+OPERATIONS_PER_ACTIVATION = 200
 OPERATIONS_PER_TRIAL = 2e7
 OPERATIONS_PER_INTEGRAL = 3e6
 
@@ -48,7 +49,7 @@ def peak_bytes(trial: Trial) -> float:
         numbers += n * d  # a bag's rows, or the draws before they are scaled
     if d < n <= TALLEST_SHARED_GRAM * d:
         numbers += 3 * n * n
-    if scenario.population.features is not None:
+    if shape.is_mapped:
         numbers += 4 * n * d
     numbers += _test_rows(trial) * (4 * d + 8 * load.responses) + 3 * shape.drawn**2 * shape.rotates
     numbers += 5 * n * d * scenario.ensemble.has_own_columns
@@ -74,10 +75,11 @@ def _numbers_drawn(trial: Trial) -> float:
 def _drawing(trial: Trial) -> float:
     """The rows, any features, and the Gram matrix."""
     population = trial.scenario.population
-    n, (d, fitted, _, rotates) = population.n, population.shape(trial.request)
-    products = fitted * bool(population.features) + d * rotates
-    count = OPERATIONS_PER_DRAW * _numbers_drawn(trial) + n * fitted * min(n, fitted)
-    return count + 2 * (n + _test_rows(trial)) * d * products
+    n, shape = population.n, population.shape(trial.request)
+    per_row = shape.is_mapped * shape.fitted * (2 * shape.drawn + OPERATIONS_PER_ACTIVATION)
+    per_row += shape.rotates * 2 * shape.drawn**2
+    count = shape.drawing * _numbers_drawn(trial) + n * shape.fitted * min(n, shape.fitted)
+    return count + (n + _test_rows(trial)) * per_row
 
 
 def _own_data(trial: Trial, load: Workload) -> float:

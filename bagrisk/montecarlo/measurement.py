@@ -112,7 +112,9 @@ class Measurement:
     def _errors(self) -> Sides:
         """Vectors whose squared length is the risk."""
         test = self.sample.test
-        roots = len(test.rows) ** -0.5 if test.weights is None else np.sqrt(test.weights)[:, None]
+        roots = (
+            len(test.targets) ** -0.5 if test.weights is None else np.sqrt(test.weights)[:, None]
+        )
         left, right = (roots * (side - test.targets) for side in self.test_predictions)
         return left, right
 

@@ -94,7 +94,8 @@ class LinearModel(Population):
         rotates = not self.covariance.is_diagonal and (
             request.real_columns or not self.has_normal_rows
         )
-        return Shape(self.d, self.fitted_columns, self.features is None, rotates)
+        is_mapped = self.features is not None
+        return Shape(self.d, self.fitted_columns, not is_mapped, rotates, is_mapped)
 
     @property
     def is_white(self) -> bool:

@@ -16,19 +16,23 @@ from bagrisk.populations.sample import DrawRequest, Sample
 
 MAX_COLUMNS = 10_000_000
 LEAST_TEST_ROWS = 1000
+OPERATIONS_PER_DRAW = 400  # of one random number
 
 
 class Shape(NamedTuple):
     """What a sample's cost follows from: the `drawn` columns, and the `fitted` ones.
 
     A sample that `has_moments` needs no test rows for a risk. One that `rotates` multiplies its
-    rows by a square matrix.
+    rows by a square matrix, and one that `is_mapped` turns them into features. `drawing` is the
+    time that one drawn number takes, in floating-point operations.
     """
 
     drawn: int
     fitted: int
     has_moments: bool = False
     rotates: bool = False
+    is_mapped: bool = False
+    drawing: float = OPERATIONS_PER_DRAW
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Population(ABC):
     has_exchangeable_rows = True  # a row's place among the n says nothing of it
     redraws_responses = False  # one X can be given any number of responses
     # How it changes with n.
+    can_grow = True  # it can be drawn at any multiple of its size
     has_limit = True  # it stays the same problem as n and d grow together
     has_fixed_size = False  # a file fixes d, so that it can grow only by `repeated`
     resizes_exactly = True  # `resized` keeps every share that defines it, up to rounding
@@ -84,7 +89,7 @@ class Population(ABC):
         return Responses(request.draws)
 
     def shape(self, request: DrawRequest) -> Shape:
-        return Shape(self.d, self.fitted_columns)
+        return Shape(self.d, self.fitted_columns, is_mapped=self.features is not None)
 
     @property
     def family(self) -> Hashable:
@@ -98,6 +103,11 @@ class Population(ABC):
     def departures(self) -> dict[str, Any]:
         """The settings in which it differs from the isotropic linear model."""
         return {"data": self} | (self.features.departures() if self.features else {})
+
+    @property
+    def user_code(self) -> list[Any]:
+        """The user's own code in each of its parts, or None."""
+        return [getattr(self.features and self.features.activation, "code", None)]
 
     def formula_arguments(self) -> dict[str, Any]:
         """What a user's formula may ask for. What is slow or may fail is a function."""

@@ -31,7 +31,7 @@ class NewRows:
     `weights` add up to 1, and are equal by default. For labels, `mean_labels` is E[y | x].
     """
 
-    rows: Array
+    rows: Array  # or, for a fit that is linear in them, an operator that multiplies as they would
     targets: Array
     weights: Array | None = None
     mean_labels: Array | None = None

@@ -14,7 +14,7 @@ from bagrisk.spec.settings import KEYS, OPTIONS, SETTINGS, why_idle, why_unused
 from bagrisk.spec.values import Settings, lookup
 
 # The settings whose values decide which others have any effect.
-DECIDING = sorted({rule.given for key in KEYS.values() for rule in key.idle})
+DECIDING = sorted({name for key in KEYS.values() for rule in key.idle for name in rule.names})
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class CaseSpec:
     origin: Place
     label: str | None = None
     simulate: bool = True
-    judge: tuple[str, ...] = ("risk",)
+    judge: tuple[str, ...] = ("",)  # empty for the main metric
     at: str | None = None
     timed: bool = False
 
@@ -62,6 +62,7 @@ def expand(spec: Spec) -> list[CaseSpec]:
         for written in _combinations(level):
             settings = _effective(written)
             options = {name: written[name] for name in OPTIONS}
+            options["judge"] = options["judge"] or ("",)
             options["timed"] &= options["simulate"]
             options["at"] = None if why_idle("at", written) else options["at"]
             case = CaseSpec(settings, [written], places, spec.place, **options)

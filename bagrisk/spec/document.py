@@ -1,7 +1,8 @@
 """A spec, read and checked entry by entry."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from bagrisk.files.documents import Entry, Place
@@ -10,6 +11,7 @@ from bagrisk.spec.kinds import Text, check_keys
 from bagrisk.spec.levels import Given, Level, read_level
 from bagrisk.spec.panels import PanelSpec, read_panels
 from bagrisk.spec.settings import FLAGS, KEYS, RUN_OPTIONS
+from bagrisk.spec.tables import TABLE_OPTIONS, spelt_out
 from bagrisk.spec.texts import Label
 
 TEXTS = {"title": Label(), "description": Text(2000)}
@@ -42,19 +44,23 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
     """`quick` applies the spec's own overrides, of which the settings act as flags do."""
     mapping = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")
     check_keys(mapping, TOP_KEYS)
+    flags, options_of_data = _table_options(flags, document)
     check_keys(flags, FLAGS)
+    read_level_of = partial(_read_level, options=options_of_data)
     mapping = {k: entry for k, entry in mapping.items() if k in KEYS or entry.value is not None}
     reduced = mapping["quick"].as_mapping("{n: 100, reps: 20}") if "quick" in mapping else {}
     check_keys(reduced, QUICK_KEYS)
     title, description = (TEXTS[k].read(mapping[k]) if k in mapping else None for k in TEXTS)
-    top, cases, panels = _read_part(mapping)
-    overrides, quick_cases, quick_panels = _read_part(reduced)  # checked even where not applied
+    top, cases, panels = _read_part(mapping, read_level_of)
+    # These are checked even where they are not applied.
+    overrides, quick_cases, quick_panels = _read_part(reduced, read_level_of)
     written: list[Level] = [{**top, **case} for case in cases or [{}]]
     if quick:
         cases, panels = quick_cases or cases, quick_panels or panels
-    given = {**(overrides if quick else {}), **read_level(flags)}
-    if "gamma" in given and "d" not in given:  # a flag removes what it stands in place of
-        given["d"] = Given((None,), given["gamma"].place)
+    given = {**(overrides if quick else {}), **read_level_of(flags)}
+    for ratio, count in (("gamma", "d"), ("width", "m")):
+        if ratio in given and count not in given:  # a flag removes what it stands in place of
+            given[count] = Given((None,), given[ratio].place)
     panels = [panel.with_flags(given) for panel in panels]
     options = {name: option.default for name, option in RUN_OPTIONS.items()}
     options |= _read_run_options(mapping)
@@ -83,16 +89,39 @@ def _read_run_options(mapping: Mapping[str, Entry]) -> dict[str, Any]:
     }
 
 
-def _read_part(mapping: Mapping[str, Entry]) -> tuple[Level, list[Level], list[PanelSpec]]:
-    level = read_level(mapping)
-    cases = _read_cases(mapping["cases"]) if "cases" in mapping else []
-    return level, cases, read_panels(mapping["plot"]) if "plot" in mapping else []
+def has_data(document: Entry, flags: Collection[str]) -> bool:
+    """Whether `data` is given anywhere. The flag `features` then names a table's columns."""
+    top = document.value if isinstance(document.value, dict) else {}
+    cases = [case.value for case in top["cases"].as_list()] if "cases" in top else []
+    return "data" in flags or any(
+        isinstance(level, dict) and "data" in level for level in (top, *cases)
+    )
 
 
-def _read_cases(entry: Entry) -> list[Level]:
-    cases: list[Level] = []
-    for item in entry.as_list() or [entry]:
-        mapping = item.as_mapping("{theta: 0.6, bags: 50}")
-        check_keys(mapping, KEYS)
-        cases.append(read_level(mapping))
-    return cases
+def _table_options(
+    flags: Mapping[str, Entry], document: Entry
+) -> tuple[dict[str, Entry], dict[str, Entry]]:
+    """The flags that are settings, and those that are options of `data`."""
+    is_used = has_data(document, flags)
+    options = {k: flags[k] for k in TABLE_OPTIONS if k in flags and (is_used or k not in FLAGS)}
+    if options and not is_used:
+        raise next(iter(options.values())).place.error("it is an option of a table; give data too")
+    return {name: entry for name, entry in flags.items() if name not in options}, options
+
+
+def _read_level(mapping: Mapping[str, Entry], options: Mapping[str, Entry]) -> dict[str, Given]:
+    tables = {"data": options, "test_data": {}}
+    return read_level(
+        {k: spelt_out(e, tables[k]) if k in tables else e for k, e in mapping.items()}
+    )
+
+
+def _read_part(
+    mapping: Mapping[str, Entry], read: Callable[[Mapping[str, Entry]], Level]
+) -> tuple[Level, list[Level], list[PanelSpec]]:
+    top, cases = read(mapping), []
+    for item in (mapping["cases"].as_list() or [mapping["cases"]]) if "cases" in mapping else ():
+        case = item.as_mapping("{theta: 0.6, bags: 50}")
+        check_keys(case, KEYS)
+        cases.append(read(case))
+    return top, cases, read_panels(mapping["plot"]) if "plot" in mapping else []

@@ -7,7 +7,7 @@ from pathlib import Path
 from bagrisk.core.errors import InputError, suggestion
 from bagrisk.files.documents import Code, Entry, read_document
 
-DEFAULT = "default"
+DEFAULT, DEFAULT_FOR_TABLE = "default", "table"
 
 
 def bundled() -> dict[str, Path]:
@@ -32,10 +32,12 @@ def open_bundled(name: str) -> tuple[Path, Entry]:
     return path, read_document(path, path.name)
 
 
-def open_spec(spec: str | Path | None, code: Code | None = None) -> tuple[Path, Entry]:
+def open_spec(
+    spec: str | Path | None, code: Code | None = None, *, has_data: bool = False
+) -> tuple[Path, Entry]:
     """The spec's file and document. A file wins over a bundled experiment of its name."""
     if spec is None:
-        return open_bundled(DEFAULT)
+        return open_bundled(DEFAULT_FOR_TABLE if has_data else DEFAULT)
     path = Path(spec)
     if path.is_file():
         return path, read_document(path, code=code)

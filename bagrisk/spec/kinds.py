@@ -252,7 +252,9 @@ class Form(Kind):
         sweeps = {}
         for name, field in self._given(entry).items():
             kind = self.fields[name]
-            sweeps[name] = [kind.read(field)] if isinstance(kind, Vector) else kind.sweep(field)
+            sweeps[name] = (
+                [kind.read(field)] if isinstance(kind, Vector | Several) else kind.sweep(field)
+            )
             if None in sweeps[name]:
                 raise field.place.error(f"an empty value is not allowed; give {kind.allowed()}")
         _check_count(math.prod(map(len, sweeps.values())), entry)
@@ -263,7 +265,9 @@ class Form(Kind):
 
     def schema(self) -> Schema:
         properties = {
-            name: kind.schema() if isinstance(kind, Vector) else without_null(kind.sweep_schema())
+            name: kind.schema()
+            if isinstance(kind, Vector | Several)
+            else without_null(kind.sweep_schema())
             for name, kind in self.fields.items()
         }
         return mapping_schema(properties) | {"required": list(self.required)}

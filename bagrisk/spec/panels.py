@@ -82,6 +82,10 @@ class PanelSpec(Options):
     title: str | None = option(Label())
     where: Mapping[str, tuple[Any, ...]] | None = option(_Where())
 
+    def showing(self, metric: str) -> Self:
+        """The panel with that metric, if it names none of its own."""
+        return self
+
     def with_flags(self, flags: Level) -> Self:
         """A flag replaces its setting in `where` as in every case, so that all of them match."""
         where = {k: v for k, v in (self.where or {}).items() if k.partition(".")[0] not in flags}
@@ -93,8 +97,11 @@ class SeriesPanel(PanelSpec):
     """The metrics `y` against the setting `x`, with a series for each of the other settings."""
 
     x: str | None = option(VARIABLE)
-    y: tuple[str, ...] = option(Several(one_of(*METRICS, SECONDS, *RESOLVED)), ("risk",))
+    y: tuple[str, ...] = option(Several(one_of(*METRICS, SECONDS, *RESOLVED)), ())
     relative_to: Mapping[str, Any] | str | None = option(_Baseline())
+
+    def showing(self, metric: str) -> Self:
+        return replace(self, y=self.y or (metric,))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,7 +158,10 @@ class HeatmapPanel(AxesPanel):
     kind = "heatmap"
     x: str = option(VARIABLE, MISSING)
     y: str = option(VARIABLE, MISSING)
-    color: str = option(one_of(*METRICS), "risk")
+    color: str = option(one_of(*METRICS), "")
+
+    def showing(self, metric: str) -> Self:
+        return replace(self, color=self.color or metric)
 
 
 @dataclass(frozen=True, kw_only=True)

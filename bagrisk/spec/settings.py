@@ -11,7 +11,7 @@ from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
 
-from bagrisk.core.parts import LEARNERS, POPULATIONS
+from bagrisk.core.parts import LEARNERS
 from bagrisk.metrics import MEASURED
 from bagrisk.spec.kinds import (
     LARGEST,
@@ -26,17 +26,25 @@ from bagrisk.spec.kinds import (
     Vector,
     one_of,
 )
+from bagrisk.spec.tables import DATA, TEST_DATA, is_table
 from bagrisk.spec.texts import Label
 from bagrisk.spec.values import BEST, Settings, has_field, lookup
 
 
 @dataclass(frozen=True)
 class Idle:
-    """A key plays no part in a case if the value of another, `given`, passes the `test`."""
+    """A key plays no part in a case if the values of some others, `given`, pass the `test`."""
 
-    given: str
-    test: Callable[[Any], bool]
+    given: str | tuple[str, ...]
+    test: Callable[..., bool]
     because: str
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.given,) if isinstance(self.given, str) else self.given
+
+    def holds(self, values: Settings) -> bool:
+        return self.test(*(values[name] for name in self.names))
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,11 @@ def _takes_no_ridge(member: Any) -> bool:
     return member is not None and "ridge" not in member.parameters
 
 
-_NEEDS_WIDTH = (Idle("width", lambda width: width is None, "it needs a width"),)
+_NEEDS_WIDTH = (
+    Idle(("width", "m"), lambda width, m: width is m is None, "it needs a width, or m"),
+)
+_NEEDS_TABLE = (Idle("data", lambda data: not is_table(data), "it needs a table as data"),)
+_TABLE_FIXES_D = Idle("data", is_table, "the table fixes d")
 _PROFILE_STANDS_IN = Idle("profile", _is_given, "the profile stands in its place")
 _FILE_FIXES_D = Idle("covariance", lambda v: has_field(v, "file"), "the covariance's file fixes d")
 _MEMBER_STANDS_IN = (Idle("member", _is_given, "the member has an objective of its own"),)
@@ -120,6 +132,11 @@ _NOISES = (
     ),
 )
 _HUBER = Form({"huber": Number(SMALLEST)}, {}, "{huber: 1}", "Huber loss with k = {huber}")
+_KERNELS = (
+    Form({"rbf": Number(SMALLEST)}, {}, "{rbf: 1}", "RBF kernel with g = {rbf}"),
+    Form({"laplace": Number(SMALLEST)}, {}, "{laplace: 1}", "Laplace kernel with g = {laplace}"),
+    Form({"polynomial": _count(10)}, {}, "{polynomial: 2}", "kernel of degree {polynomial}"),
+)
 _DISCRETE = Form(
     {"values": Vector(Number(), most=1000), "probabilities": _SHARES},
     {},
@@ -155,6 +172,7 @@ SETTINGS = {
         idle=(
             _PROFILE_STANDS_IN,
             _FILE_FIXES_D,
+            _TABLE_FIXES_D,
             Idle("d", _is_given, "d stands in its place"),
         ),
         symbol="γ",
@@ -164,7 +182,7 @@ SETTINGS = {
         _count(1e7),
         None,
         "Columns, in place of gamma.",
-        idle=(_PROFILE_STANDS_IN, _FILE_FIXES_D),
+        idle=(_PROFILE_STANDS_IN, _FILE_FIXES_D, _TABLE_FIXES_D),
         axis="columns $d$",
         smooth=True,
     ),
@@ -239,6 +257,7 @@ SETTINGS = {
         idle=(
             Idle("profile", _is_given, "there is no adversarial risk with a profile"),
             Idle("width", _is_given, "there is no adversarial risk with a width"),
+            Idle("m", _is_given, "there is no adversarial risk with random features"),
             Idle("noise", lambda v: v != "gaussian", "the adversarial risk needs normal noise"),
             Idle("response", lambda v: v != "linear", "there is no adversarial risk with labels"),
         ),
@@ -266,6 +285,7 @@ SETTINGS = {
         Number(SMALLEST),
         None,
         "Random features per row, m/n.",
+        idle=(Idle("m", _is_given, "m stands in its place"),),
         symbol="m/n",
         axis="features per row $m/n$",
     ),
@@ -279,7 +299,7 @@ SETTINGS = {
     "features": Setting(
         one_of("exact", "surrogate"),
         "exact",
-        "True features, or their surrogate.",
+        "True features, or their surrogate. With data, the columns to fit.",
         _NEEDS_WIDTH,
         phrase="{} features",
     ),
@@ -287,7 +307,7 @@ SETTINGS = {
         _count(1e9),
         500,
         "Test rows for random features.",
-        _NEEDS_WIDTH,
+        (*_NEEDS_WIDTH, Idle("data", is_table, "a table is tested on its other rows")),
         phrase="{} test rows",
         simulation_only=True,
     ),
@@ -348,10 +368,27 @@ SETTINGS = {
         OneOf(tuple, takes_code=True), None, "Your own limit, to judge in place of ours."
     ),
     "data": Setting(
-        OneOf(POPULATIONS.keys),
+        DATA, None, "A table, in place of the linear model: a file, digits or protein.", phrase="{}"
+    ),
+    "test_data": Setting(TEST_DATA, None, "Another table to test on.", _NEEDS_TABLE),
+    "kernel": Setting(
+        OneOf(lambda: ["linear"], _KERNELS, takes_code=True),
+        "linear",
+        "A kernel on the table's rows.",
+        _NEEDS_TABLE,
+        phrase="{} kernel",
+    ),
+    "equivalent": Setting(
+        one_of("rows", "gaussian"),
+        "rows",
+        "Which theory a table gets.",
+        _NEEDS_TABLE,
+    ),
+    "m": Setting(
+        _count(1e7),
         None,
-        "Rows in place of the linear model's.",
-        phrase="{}",
+        "Random features, in place of width.",
+        axis="random features $m$",
     ),
 }
 _OF_LINEAR_MODEL = (
@@ -366,8 +403,8 @@ OPTIONS = {
     "simulate": Setting(Switch(), True, "With false, a curve only."),
     "judge": Setting(
         Several(one_of(*MEASURED)),
-        ("risk",),
-        "The metrics that compare judges.",
+        None,
+        "The metrics that compare judges. [default: risk; on a table, test_error]",
         idle=(_NOT_SIMULATED, _TIMED),
     ),
     "at": Setting(
@@ -405,6 +442,10 @@ _INNER_LABELS = {
     "signal.top": ("k", "leading directions $k$"),
     "signal.sparse": ("s", "share $s$ of the signal that is not 0"),
     "signal.power_law": ("b", "decay $b$ of the signal"),
+    "kernel.rbf": ("g", "sharpness $g$ of the kernel"),
+    "kernel.laplace": ("g", "sharpness $g$ of the kernel"),
+    "kernel.polynomial": ("k", "degree $k$ of the kernel"),
+    "data.rows": ("N", "rows $N$ of the table"),
     "loss.huber": ("k", "Huber's corner $k$"),
     "noise.student": ("ν", r"degrees of freedom $\nu$"),
     "noise.outliers": ("p", "share $p$ of outliers"),
@@ -439,11 +480,13 @@ def numbers_only(name: str) -> Number:
 
 def why_idle(name: str, values: Settings) -> str | None:
     """Why the other keys' values leave this one with no part to play; None if it has one."""
-    return next((rule.because for rule in KEYS[name].idle if rule.test(values[rule.given])), None)
+    return next((rule.because for rule in KEYS[name].idle if rule.holds(values)), None)
 
 
 def is_simulation_only(name: str, values: Settings) -> bool:
-    """Whether no limit depends on it. The seed fixes a rotation, which a given signal feels."""
+    """Whether no limit depends on it. The seed may choose a table's rows, or a rotation."""
+    if name == "seed" and (lookup(values, "data.rows") or lookup(values, "data.groups")):
+        return False
     if name == "seed" and lookup(values, "covariance.rotate"):
         return not has_field(values["signal"], "file")
     return name in KEYS and KEYS[name].simulation_only

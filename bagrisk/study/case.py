@@ -8,16 +8,15 @@ from functools import cached_property
 from typing import Any
 
 from bagrisk.core.errors import RunError, SettingError
-from bagrisk.execution import machine
 from bagrisk.limits.allowance import Allowance
 from bagrisk.limits.optimum import tuned
 from bagrisk.limits.sampling_check import why_sampling_has_no_theory
 from bagrisk.limits.theories import (
     limit_of,
     nearest_theory,
-    theory_bytes,
     theory_of_threshold,
     why_no_theory,
+    why_too_large,
     why_undefined,
 )
 from bagrisk.limits.theory import Limit, Refusal, Theory
@@ -32,7 +31,6 @@ from bagrisk.spec.values import BEST, Settings, changed, lookup
 from bagrisk.study.formula import evaluate_formula, tuned_by_formula
 from bagrisk.study.inputs import Inputs
 from bagrisk.study.scenarios import scenario_of
-from bagrisk.verdicts.first_look import LARGEST_TOLERANCE
 
 
 class Case:
@@ -50,6 +48,7 @@ class Case:
         with self.errors_in_place():
             scenario = scenario_of(spec.settings, inputs)
         self.population = population or scenario.population
+        self.best_was_held_back = False  # whether a `best` had to keep to where the theory holds
         self._untuned = replace(scenario, population=self.population)
 
     def on(self, population: Population) -> "Case":
@@ -90,7 +89,11 @@ class Case:
                 return tuned_by_formula(code, self.settings, self._untuned, names)
             if names and self._why_no_formula:
                 raise SettingError(names[0], f"best needs the theory, but {self._why_no_formula}")
-            return tuned(self._untuned, names)
+            best = tuned(self._untuned, names)
+            if names and self.nearest_theory.can_withhold and limit_of(best).reason:
+                self.best_was_held_back = True
+                best = tuned(self._untuned, names, checked=True)
+            return best
 
     @cached_property
     def at_size(self) -> Scenario:
@@ -113,6 +116,8 @@ class Case:
         return self._number(variable) if value == BEST else value
 
     def _number(self, variable: str) -> float | None:
+        if variable == "width" and self.population.features:
+            return self.population.features.width
         if variable in ("gamma", "r"):
             return getattr(self.population, variable, None)
         return self.scenario.value(variable) if variable in TUNABLE else None
@@ -132,15 +137,7 @@ class Case:
 
     @cached_property
     def _beyond_memory(self) -> Refusal | None:
-        needed = theory_bytes(self._untuned)
-        if needed < 1e8 or needed <= (available := machine.memory_bytes()):
-            return None
-        return Refusal(
-            "n",
-            f"the theory for d = {self.population.d:,} columns needs about "
-            f"{machine.size_in_words(needed)} of memory, and this machine has "
-            f"{machine.size_in_words(available)}; lower n or gamma",
-        )
+        return why_too_large(self._untuned, self.inputs.memory_bytes)
 
     @cached_property
     def _bad_sampling(self) -> Refusal | None:
@@ -150,9 +147,10 @@ class Case:
     @cached_property
     def why_no_limit(self) -> str:
         """Why the theory's cells are empty; or nothing, if they are not."""
-        return (
+        reason = (
             self._why_no_formula or why_sampling_has_no_theory(self.scenario) or self.why_undefined
         )
+        return reason or (self._limit.reason if self.nearest_theory.can_withhold else "")
 
     @cached_property
     def why_undefined(self) -> str:
@@ -203,6 +201,16 @@ class Case:
         return {} if self.why_no_limit else self._limit.errors
 
     @property
+    def diagnostics(self) -> dict[str, float]:
+        """The theory's measures of whether it holds, which stand even where it does not."""
+        has_limit = not self.why_no_limit or self.nearest_theory.can_withhold
+        return (
+            self._limit.diagnostics
+            if has_limit and not (self.refusal or self.why_undefined)
+            else {}
+        )
+
+    @property
     def withheld(self) -> dict[str, str]:
         """Why the theory leaves out some metrics, where it gives the others."""
         return {} if self.why_no_limit else self._limit.withheld
@@ -247,11 +255,10 @@ class Case:
     @property
     def is_near_threshold(self) -> bool:
         """Whether the threshold is so near that a simulated mean says little about the limit."""
+        theory = self._theory_of_threshold if self.is_simulated else None
         try:
-            return (
-                self.is_simulated
-                and self.allowance.is_from_threshold
-                and self.allowance.share > LARGEST_TOLERANCE
+            return theory is not None and theory.is_near_threshold(
+                self.at_size, lambda: self.limit_at_size
             )
         except RunError:  # the fixed point fails to converge only at the threshold
             return True
@@ -286,10 +293,9 @@ class Case:
 
     def why_not_claimed(self, metric: str) -> str:
         """Why `claimed_at_size` lacks that metric."""
-        withheld = self.limit_at_size.withheld if self.limit_at_size else {}
-        return (
-            self.why_no_limit or withheld.get(metric) or f"the theory has no {metric} for this case"
-        )
+        limit = self.limit_at_size or Limit({})
+        reason = self.why_no_limit or limit.reason or limit.withheld.get(metric)
+        return reason or f"the theory has no {metric} for this case"
 
     def scale_of(self, metric: str) -> float:
         """The claim's own size. One that is 0 takes a tenth of the whole that it is a part of."""
@@ -306,6 +312,15 @@ class Case:
         """What a verdict speaks of: `size` where more rows would make it another problem."""
         is_tied_to_size = self.population.has_fixed_size or not self.population.has_limit
         return self.spec.at or ("size" if is_tied_to_size else "limit")
+
+    @property
+    def judged(self) -> tuple[str, ...]:
+        """The metrics that get a verdict."""
+        return tuple(dict.fromkeys(name or self._untuned.main_metric for name in self.spec.judge))
+
+    @property
+    def main_metric(self) -> str:
+        return self._untuned.main_metric
 
     @property
     def rounding(self) -> float:

@@ -168,7 +168,8 @@ def _at_size(first: Judgement, doubling: Doubling) -> Judgement:
 
 def _has_first_look(case: Case) -> bool:
     """The allowance is for a limit that our own theory covers. A formula for one size gets none."""
-    return not case.why_no_limit and not _is_formula_at_size(case)
+    has_allowance = case.nearest_theory.has_allowance and not case.why_no_limit
+    return has_allowance and not _is_formula_at_size(case)
 
 
 def _is_formula_at_size(case: Case) -> bool:
@@ -178,12 +179,14 @@ def _is_formula_at_size(case: Case) -> bool:
 def _why_not_judged(case: Case, metric: str) -> str:
     rounds = ROUNDS_TO_THRESHOLD + ("; raise n" if case.at == "limit" else "")
     if not case.claimed_at_size:
-        return case.why_no_limit or rounds
+        is_withheld = case.why_no_limit or (case.limit_at_size and case.limit_at_size.reason)
+        return case.why_not_claimed(metric) if is_withheld else rounds
     if reason := why_no_mean(case, metric):
         return reason
     if metric not in case.claimed_at_size:
         return case.why_not_claimed(metric)
-    is_at_threshold = case.allowance.share == math.inf and not _is_formula_at_size(case)
+    has_allowance = case.nearest_theory.has_allowance and not _is_formula_at_size(case)
+    is_at_threshold = has_allowance and case.allowance.share == math.inf
     if math.isinf(case.claimed_at_size[metric]) or is_at_threshold:
         return rounds if abs(case.excess) > 1e-12 else AT_THRESHOLD
     return ""

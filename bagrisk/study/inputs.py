@@ -2,12 +2,16 @@
 
 import math
 import re
+from collections.abc import Callable, Hashable
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from bagrisk.core.arrays import Frozen
 from bagrisk.core.errors import InputError, SettingError
+from bagrisk.core.user_code import UserCode
+from bagrisk.execution import machine
 from bagrisk.populations.covariances import (
     IDENTITY,
     Autoregressive,
@@ -16,6 +20,7 @@ from bagrisk.populations.covariances import (
     Explicit,
     PowerLaw,
 )
+from bagrisk.populations.kernels import Kernel, UserKernel
 from bagrisk.populations.profiles import Profile
 from bagrisk.populations.signals import (
     BlockSignal,
@@ -26,10 +31,13 @@ from bagrisk.populations.signals import (
     SparseSignal,
     TopSignal,
 )
+from bagrisk.populations.table import TableData
 from bagrisk.spec.values import Fields
+from bagrisk.study.real_tables import PREPARING_ONLY, options_of, prepared, read_table
 from bagrisk.tables.number_files import read_numbers
 
 MNIST = Path(str(files("bagrisk.data") / "mnist_class_variances.csv"))
+CHECKED_ROWS = 200  # on which a user's kernel must be one
 DECIMAL_COMMAS = "if its commas mark decimals, write points, or put a name on the first line"
 
 
@@ -39,16 +47,35 @@ class Inputs:
     def __init__(self) -> None:
         self._built: dict[tuple[str, Any], Any] = {}
 
+    @cached_property
+    def memory_bytes(self) -> float:
+        return machine.memory_bytes()
+
     def get(self, setting: str, value: Any) -> Any:
-        if (setting, value) not in self._built:
-            build = {"covariance": _covariance, "signal": _signal}.get(setting, _profile)
+        build = {"covariance": _covariance, "signal": _signal}.get(setting, _profile)
+        return self._once(setting, value, lambda: build(value))
+
+    def table(self, data: Any, test_data: Fields | None, seed: int) -> TableData:
+        options = options_of(data)
+        reading = tuple(pair for pair in options.items() if pair[0] not in PREPARING_ONLY)
+        raw = self._once("data", (reading, test_data), lambda: read_table(options, test_data))
+        seed = seed if "rows" in options or raw.groups is not None else 0
+        return self._once("data", (data, test_data, seed), lambda: prepared(raw, options, seed))
+
+    def user_kernel(self, code: UserCode, data: TableData) -> Kernel:
+        kernel = UserKernel(code)
+        self._once("kernel", (code, data), lambda: kernel.check(data.x.array[:CHECKED_ROWS]))
+        return kernel
+
+    def _once(self, setting: str, key: Hashable, build: Callable[[], Any]) -> Any:
+        if (setting, key) not in self._built:
             try:
-                self._built[setting, value] = build(value)
+                self._built[setting, key] = build()
             except SettingError as error:
                 raise SettingError(setting, error.problem) from None
             except InputError as error:
                 raise SettingError(setting, str(error)) from None
-        return self._built[setting, value]
+        return self._built[setting, key]
 
     def digests(self) -> list[str]:
         """The digests of every array that has been read."""

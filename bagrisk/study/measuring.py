@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.errors import size_in_words
 from bagrisk.execution import machine
 from bagrisk.execution.runner import Forecast, Rounds, Runner, bytes_per_worker
 from bagrisk.metrics import MEASURED, SECONDS
@@ -31,8 +32,8 @@ def check_size(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] 
             population = case.population
             raise case.spec.place_of("n").error(
                 f"a replicate with n = {population.n:,} and {population.fitted_columns:,} "
-                f"columns needs about {machine.size_in_words(needed)} of memory, and this "
-                f"machine has {machine.size_in_words(available)}; lower n, gamma or width"
+                f"columns needs about {size_in_words(needed)} of memory, and this "
+                f"machine has {size_in_words(available)}; lower n, gamma or width"
             )
 
 

@@ -80,7 +80,9 @@ def _without(value: object, variables: list[str]) -> object:
 def _limits(case: Case) -> dict[str, float]:
     ours = {name: case.theory.get(name, math.nan) for name in case.theory_metrics}
     ours |= {f"{name}_se": error for name, error in case.theory_errors.items()}
-    return ours | {f"formula_{name}": value for name, value in case.formula.items()}
+    return (
+        ours | case.diagnostics | {f"formula_{name}": value for name, value in case.formula.items()}
+    )
 
 
 def _summary(case: Case, measured: Measurements) -> dict[str, Any]:

@@ -22,14 +22,18 @@ from bagrisk.learners.user import UserLearner
 from bagrisk.populations.activations import ACTIVATIONS, Activation, Polynomial, UserActivation
 from bagrisk.populations.covariances import Explicit
 from bagrisk.populations.features import RandomFeatures
+from bagrisk.populations.kernels import KERNELS, Kernel
 from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import GAUSSIAN, Noise, Outliers, Student
 from bagrisk.populations.population import Population
 from bagrisk.populations.signals import GivenSignal
+from bagrisk.populations.table import Table
 from bagrisk.scenario import Scenario
 from bagrisk.spec.settings import TAKE_FILES, TUNABLE
+from bagrisk.spec.tables import is_table
 from bagrisk.spec.values import BEST, Settings, lookup
 from bagrisk.study.inputs import Inputs, normalised
+from bagrisk.study.real_tables import options_of
 
 UNTUNED = 0.5  # stands in for `best` until it is tuned; every tunable setting allows it
 Part = TypeVar("Part")
@@ -52,7 +56,8 @@ def _learner(settings: Settings) -> Learner:
         return _filled(UserLearner, settings, code=member)
     if member is not None:
         return _filled(resolve_name(LEARNERS[member]), settings)
-    return _filled(Convex, settings, loss=_loss(settings["loss"])).simplified()
+    intercept = is_table(settings["data"]) and options_of(settings["data"]).get("intercept", True)
+    return _filled(Convex, settings, loss=_loss(settings["loss"]), intercept=intercept).simplified()
 
 
 def sampling_of(value: Any, theta: float) -> Sampling:
@@ -94,14 +99,17 @@ def _noise(value: Any) -> Noise:
 def _population(settings: Settings, inputs: Inputs) -> Population:
     given = {name: inputs.get(name, settings[name]) for name in TAKE_FILES}
     features = None
-    if settings["width"] is not None:
+    if settings["width"] or settings["m"]:
         features = _filled(
             RandomFeatures,
             settings,
+            width=settings["width"] or settings["m"] / settings["n"],
             activation=_activation(settings["activation"]),
             surrogate=settings["features"] == "surrogate",
             weight_profile=given["weight_profile"],
         )
+    if is_table(settings["data"]):
+        return _table(settings, inputs, features)
     shared = {"gamma": _gamma(settings, given), "features": features}
     if settings["data"] is not None:
         return _filled(resolve_name(POPULATIONS[settings["data"]]), settings, **shared)
@@ -127,6 +135,31 @@ def _population(settings: Settings, inputs: Inputs) -> Population:
     if given["weight_profile"] is not None and not covariance.is_diagonal:
         raise SettingError("weight_profile", "it needs a diagonal covariance, or a profile")
     return model
+
+
+def _table(settings: Settings, inputs: Inputs, features: RandomFeatures | None) -> Table:
+    data, given = (
+        inputs.table(settings["data"], settings["test_data"], settings["seed"]),
+        settings["kernel"],
+    )
+    kernel: Kernel | None = None
+    if isinstance(given, UserCode):
+        kernel = inputs.user_kernel(given, data)
+    elif given != "linear":
+        ((name, number),) = given.items()
+        kernel = KERNELS[name](number)
+    needs_columns = {
+        "random features": features is not None,
+        "a lasso": settings["lasso"],
+        "a member of your own": settings["member"],
+        "columns of a member's own": settings["column_share"] < 1
+        or settings["column_sampling"] == "gaussian",
+    }
+    for what, is_given in needs_columns.items():
+        if kernel and is_given:
+            raise SettingError("kernel", f"a kernel has no columns, and so cannot go with {what}")
+    n, d = settings["n"], data.x.array.shape[1]
+    return Table(n, d / n, data, kernel, features=features)
 
 
 def _gamma(settings: Settings, given: Mapping[str, Any]) -> float:

@@ -28,7 +28,7 @@ class SharpMeans:
         self.refinements: dict[Pair, Refinement] = {}
         for case in study.simulated if within else []:
             kind = REFINEMENTS[case.at]
-            for metric in case.spec.judge:
+            for metric in case.judged:
                 if not _why_none(case, metric):
                     refinement = kind(case, metric, within, budget or BUDGET, judges=False)
                     self.refinements[case, metric] = refinement
@@ -45,7 +45,7 @@ class SharpMeans:
         if not case.is_simulated:
             return row
         row, shortfalls = row | {"at": case.at}, []
-        for metric in case.spec.judge:
+        for metric in case.judged:
             refinement = self.refinements.get((case, metric))
             shortfalls.append(refinement.shortfall if refinement else _why_none(case, metric))
             names = [f"{metric}_{name}" for name in LIMIT_COLUMNS]

@@ -12,6 +12,7 @@ from bagrisk.spec.document import Spec
 from bagrisk.spec.settings import KEYS, OPTIONS
 from bagrisk.spec.values import BEST
 from bagrisk.study.case import Case
+from bagrisk.study.default_curves import with_default_sizes
 from bagrisk.study.inputs import Inputs
 
 
@@ -19,10 +20,15 @@ class Study:
     """Making one reads every file that the spec names, and checks every case."""
 
     def __init__(self, spec: Spec) -> None:
-        self.spec, self.inputs = spec, Inputs()
+        self.inputs = Inputs()
+        self.spec = spec = with_default_sizes(spec, self.inputs)
         self.cases = [Case(case, self.inputs) for case in expand(spec)]
         for case in self.cases:
-            lacking = [metric for metric in case.spec.judge if not case.may_have(metric)]
+            if case.spec.at == "limit" and not case.population.can_grow:
+                raise case.spec.place_of("at").error(
+                    "a table has only its own rows, and so no limit; give size"
+                )
+            lacking = [metric for metric in case.judged if not case.may_have(metric)]
             if lacking and case.is_simulated:
                 raise case.spec.place_of("judge").error(
                     f"for this case there is no {lacking[0]}; "
@@ -50,7 +56,7 @@ class Study:
         for case in self.simulated:
             case.require_theory()
             formula = case.settings["formula"]
-            for metric in case.spec.judge:
+            for metric in case.judged:
                 if formula and metric not in case.claimed_at_size:
                     given = ", ".join(case.claimed_at_size) or "nothing"
                     raise formula.error(f"it gives {given}, and judge asks for {metric}")
@@ -98,6 +104,11 @@ class Study:
                 for end in ends
                 if end in found
             ]
+        if held_back := sum(case.best_was_held_back for case in self.cases):
+            notes.append(
+                f"In {held_back} case(s), best had to keep out of a region where the theory does "
+                "not hold. A simulation may find a lower error there."
+            )
         return notes
 
     def identity(self) -> str:

@@ -114,6 +114,7 @@ def refused(cli, folder):
     return check
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("text", "message"), SPECS, ids=[message for _, message in SPECS])
 def test_a_bad_spec(refused, text, message):
     Path("s.yaml").write_text(text, encoding="utf-8")

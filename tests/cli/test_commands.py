@@ -27,6 +27,7 @@ def visible(folder):
     return {path.name for path in Path(folder).iterdir() if not path.name.startswith(".")}
 
 
+@pytest.mark.slow
 def test_the_headline_job(cli):
     printed = cli("simulate --theta 0.6 --n 60").stdout
     assert len(pd.read_csv("outputs/default/simulation.csv")) == 26
@@ -40,6 +41,7 @@ def test_a_table_holds_the_python_function_s_numbers(cli):
     assert written["risk"].tolist() == bagrisk.theory(gamma=2, theta=0.6, bags=50)["risk"].tolist()
 
 
+@pytest.mark.slow
 def test_a_folder_holds_one_experiment(cli):
     Path("out").mkdir()
     Path("out/notes.txt").write_text("mine")
@@ -74,6 +76,7 @@ def test_a_record_cannot_name_a_file_outside_its_folder(cli):
     assert Path("mine").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["fig4", "best-theta", "fig9"])
 def test_the_recorded_spec_gives_the_same_results(cli, name):
     cli(f"theory {name} --gamma 0.5,2 --out first")
@@ -85,6 +88,7 @@ def test_the_recorded_spec_gives_the_same_results(cli, name):
         assert Path("first", file).read_bytes() == Path("second", file).read_bytes()
 
 
+@pytest.mark.slow
 def test_init_and_list(cli):
     assert all(name in cli("list").stdout for name in bundled())
     cli("init mine.yaml")
@@ -96,6 +100,7 @@ def test_init_and_list(cli):
     assert "$schema=bagrisk.schema.json" in Path("mine.yaml").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_reproduce_keeps_the_page_whole(cli):
     cli("reproduce fig1 --quick")
     cli("reproduce table1 --quick")
@@ -131,6 +136,7 @@ def test_a_boundary_optimum_is_announced(cli):
     assert "best ridge is at the boundary, inf" in cli("theory --gamma 2 --r 0 --ridge best").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["$5 and $6", r"\$x^{", "[bold]a|b<b>", "=1+1", "_under"])
 def test_a_user_s_text_stays_text(cli, text):
     Path("s.mplstyle").write_text("svg.fonttype: none")
@@ -167,6 +173,7 @@ def choices(**lists):
     return st.fixed_dictionaries({name: st.sampled_from(values) for name, values in lists.items()})
 
 
+@pytest.mark.slow
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     command=st.sampled_from(COMMANDS[:4]),
@@ -226,6 +233,7 @@ def run_apart(line, **options):
     return subprocess.run([sys.executable, "-m", "bagrisk", *line.split()], check=False, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gamma", "status"), [(2, 0), (0.63, 1)])
 def test_a_closed_pipe_leaves_the_verdict_s_status(folder, gamma, status):
     reader, writer = os.pipe()

@@ -19,6 +19,7 @@ from tests.scenarios import scenario
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these send POSIX signals")
 
+pytestmark = pytest.mark.slow
 ARGUMENTS = "simulate --n 200 --gamma 0.3,2 --bags 50 --reps 160 --jobs 2"
 PATIENCE = 120
 

@@ -54,6 +54,7 @@ def snapshot(folder):
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in paths}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.usefixtures("blank_figures")
 def test_every_result_ever_written_still_exists(cli, tables, seed):
@@ -70,6 +71,7 @@ def test_every_result_ever_written_still_exists(cli, tables, seed):
         assert {name for name, _ in results(shelf)} <= {*listed}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [command for command in COMMANDS if "timed" not in command])
 def test_repeating_a_command_changes_nothing(cli, tables, command):
     cli(f"{command} --out out")
@@ -101,6 +103,7 @@ def test_new_predictions_leave_the_model_where_it_is(cli, tables):
     assert Path("fitted/model.json").exists()
 
 
+@pytest.mark.slow
 def test_a_quick_run_into_the_gallery_keeps_what_was_there(cli):
     cli("plot fig1 --n 20 --reps 2 --out gallery/fig1")
     cli("reproduce table1 --quick --out gallery")

@@ -78,6 +78,7 @@ def test_the_risk_given_x_is_the_trace_formula():
     assert (row["bias_given_x"], row["variance_given_x"]) == approx((bias, variance))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -132,6 +133,7 @@ def test_a_power_law_signal_falls_from_the_largest_eigenvalue():
     assert squares == approx(np.array([1 / 9, 1, 1 / 4]) * 36 / 49)
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_with_a_progress_bar_and_writes_nothing(folder):
     notebook = nbformat.read(Path(__file__).parents[2] / "examples/tour.ipynb", as_version=4)
     shown = []

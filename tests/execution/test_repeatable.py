@@ -24,6 +24,7 @@ def in_workers(monkeypatch):
     monkeypatch.setattr("bagrisk.execution.tasks.TASK_OPERATIONS", 1)
 
 
+@pytest.mark.slow
 def test_a_case_alone_has_the_bits_it_has_in_a_sweep(in_workers):
     case = {"gamma": 1.5, "bags": 5, "sampling": "bernoulli", "ridge": 0, "r": 2}
     others = {"gamma": 0.3, "bags": "inf", "sampling": "multinomial", "ridge": 1, "r": 1}
@@ -43,6 +44,7 @@ def test_sharing_columns_along_gamma_changes_no_bit(entries):
     assert sweep.to_csv(index=False) == alone.to_csv(index=False)
 
 
+@pytest.mark.slow
 def test_workers_share_no_random_stream(in_workers, monkeypatch):
     def risks(jobs):
         return bagrisk.simulate(n=20, gamma=2, bags=1, reps=range(1, 9), jobs=jobs)["risk"].tolist()
@@ -54,6 +56,7 @@ def test_workers_share_no_random_stream(in_workers, monkeypatch):
     assert on_two == risks(1)  # in this process
 
 
+@pytest.mark.slow
 def test_each_worker_has_one_thread_and_the_caller_keeps_its_own(in_workers):
     class Probe:
         operations = 1
@@ -112,6 +115,7 @@ def test_memory_limits_the_workers(cli, monkeypatch):
     assert not Path("outputs").exists()
 
 
+@pytest.mark.slow
 def test_a_reader_of_the_cache_is_waited_for(cli):
     cli(f"{SMALL} --gamma 2 --reps 1 --out out")
     reader = sqlite3.connect("out/.bagrisk-cache", check_same_thread=False)

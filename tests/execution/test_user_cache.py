@@ -15,7 +15,8 @@ from bagrisk.execution import workers
 RUN = """
 import sys
 from pathlib import Path
-from bagrisk.commands.api import _study
+from bagrisk.commands.python_specs import python_spec
+from bagrisk.study.study import Study
 from bagrisk.execution.runner import Runner
 from bagrisk.files.plugins import Plugins
 from bagrisk.core.listener import Listener
@@ -28,7 +29,7 @@ class Printing(Listener):
 for name, code in Plugins([Path("my.py")]).items():
     if name.startswith("fit_"):
         spec = {"n": 20, "gamma": 1, "reps": 6, "member": code.thing}
-        (case,) = study_of(spec).cases
+        (case,) = Study(python_spec(spec, {})).cases
         found = measure([case], Runner(cache_path=Path("cache"), listener=Printing()))
         print("risk", name, found[case]["risk"].mean())
 """
@@ -90,6 +91,7 @@ def run(hash_seed):
     return found
 
 
+@pytest.mark.slow
 def test_an_edit_anywhere_is_seen_and_unchanged_code_resumes(folder):
     corners = []
     spec = {"n": 20, "gamma": 1, "reps": 6}

@@ -131,6 +131,7 @@ def test_a_curve_ends_where_the_theory_stops_holding(plot):
     assert source(plot(spec, "--features surrogate")[0], "theory")["value"].notna().all()
 
 
+@pytest.mark.slow
 def test_a_narrow_valley_is_followed_to_no_penalty(plot):
     spec = "gamma: 0.1\ncovariance: {ar1: 0.5}\nsignal: {top: 5}\nbags: inf\nsimulate: false\n"
     spec += "theta: [0.02, 1]\nridge: [0, 0.2]\n"

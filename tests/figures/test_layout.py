@@ -117,11 +117,13 @@ def check_layout(figure, monkeypatch):
         assert (pixels(figure)[bottom:top, left:right] == 255).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", bundled())
 def test_each_bundled_experiment(name, monkeypatch):
     check_layout(bagrisk.plot(name), monkeypatch)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", AWKWARD)
 def test_each_awkward_case(name, monkeypatch):
     check_layout(bagrisk.plot(BASE | AWKWARD[name]), monkeypatch)
@@ -206,6 +208,7 @@ def test_text_falls_back_to_a_font_that_has_it_or_gets_one_note():
     assert len(notes) == 1 and "No installed font has" in str(notes[0].message)
 
 
+@pytest.mark.slow
 def test_what_cannot_fit_gets_a_note():
     with pytest.warns(bagrisk.Note, match="too small"):
         bagrisk.plot(BASE | TWELVE, figure={"size": [1.5, 1.2]})

@@ -161,6 +161,7 @@ def test_bad_options(fit, flags, message):
     assert not Path("out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", made_up.NO_SIGNAL)
 def test_tables_with_no_signal_show_no_skill(make):
     """The test is at 1%, so one claim in a few tables can be chance, and two hardly can."""

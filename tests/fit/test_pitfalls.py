@@ -16,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("blank_figures")
 QUICK = "--bags 5 --folds 0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "flags", "groups", "source"),
     [
@@ -35,6 +36,7 @@ def test_rows_that_belong_together_show_no_false_skill(fit, name, flags, groups,
     assert pd.read_csv("out/left_out.csv")["group"].nunique() == groups
 
 
+@pytest.mark.slow
 def test_groups_none_says_that_the_rows_are_independent(fit):
     fit("duplicates.csv", "--target y --groups none --bags 5")
     assert (summary()["groups"], summary()["skill"]) == (50, True)

@@ -23,6 +23,7 @@ def table():
     return x, 3 + x["x0"] + rng.standard_normal(25)
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [
         BaggedRidge(),

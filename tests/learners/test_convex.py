@@ -42,6 +42,7 @@ def assert_close(ours, theirs):
     assert np.linalg.norm(ours - theirs) <= 1e-6 * np.linalg.norm(theirs)
 
 
+@pytest.mark.slow
 @SHAPES
 @pytest.mark.parametrize(("ridge", "lasso"), [(0, 0.5), (0.1, 0.3), (0, 0.05)])
 def test_the_lasso_and_the_elastic_net_match_scikit_learn(d, ridge, lasso):
@@ -96,6 +97,7 @@ def by_general_solver(labels, ridge, lasso, x, y, weights):
     return parts[:d] - parts[d:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("d", "labels", "ridge", "lasso"),
     [(8, False, 0, 0), (150, False, 0.05, 0)]

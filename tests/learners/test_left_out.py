@@ -82,6 +82,7 @@ SINGLES = np.arange(15)
 GROUPS = np.array([0, 1, 2, 0, 3, 3, 4, 5, 6, 2, 2, 2, 1, 7, 2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [SINGLES, GROUPS], ids=["rows", "groups"])
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("d", [1, 3, 8, 9, 14, 15, 40])
@@ -94,6 +95,7 @@ def test_left_out_residuals_equal_refitting(groups, kind, d, intercept):
         check(fitted(*problem), *problem)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [SINGLES, GROUPS], ids=["rows", "groups"])
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("d", [3, 9, 40])

@@ -77,6 +77,7 @@ def test_labels_are_separable_where_candes_and_sur_say():
     assert near > 50 * far
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", range(60))
 def test_it_converges_anywhere_and_members_differ_by_less_than_their_errors(number):
     """Two members' errors cannot point against each other, or infinitely many would err below 0."""
@@ -152,6 +153,7 @@ def test_a_sweep_leaves_the_cases_without_a_minimiser_empty():
     assert "no unique minimiser" in table["reason"][1]
 
 
+@pytest.mark.slow
 def test_best_beats_a_fine_grid():
     settings = {"sampling": "subsample", "bags": inf, "r": 2, "signal": SparseSignal(0.1)}
     best = tuned(scenario(1, lasso=0.5, **settings), {"theta", "lasso"})
@@ -163,6 +165,7 @@ def test_best_beats_a_fine_grid():
     assert 0.95 * min(grid) < limit_of(best).metrics["risk"] <= min(grid)
 
 
+@pytest.mark.slow
 def test_best_finds_what_is_known_for_least_squares():
     """With a dense normal signal, ridge at γσ²/r² on all the rows is the posterior mean."""
     row = bagrisk.theory(gamma=2, r=2, bags=5, theta="best", ridge="best", lasso="best").iloc[0]

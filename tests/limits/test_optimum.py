@@ -47,6 +47,7 @@ def test_optima_at_the_boundary():
     assert with_best_theta(scenario(0.2, r=5)).ensemble.sampling.theta == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gamma", [0.05, 0.5, 0.8, 1, 1.5, 8])
 @pytest.mark.parametrize("bags", [1, 3, 50, inf])
 @pytest.mark.parametrize(
@@ -89,6 +90,7 @@ def test_the_best_ridge_with_random_features(width):
     assert risk(with_best_ridge(scenario(**settings))) <= min(scan)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampling", ["bernoulli", "multinomial", "gaussian"])
 @pytest.mark.parametrize("bags", [1, 5, inf])
 @pytest.mark.parametrize("gamma", [0.3, 2])

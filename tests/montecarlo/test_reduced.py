@@ -23,6 +23,7 @@ SETTINGS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_every_metric_has_the_same_law(monkeypatch, settings):
     """At n = 3 and d = 15, a degree of freedom out of place would show."""

@@ -62,6 +62,7 @@ def fixed_signal(gamma, **settings):
     return scenario(gamma, covariance=blocks(3, 0.5), signal=signal, r=2, sigma=1.5, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampling", EVERY_SAMPLING, ids=repr)
 @pytest.mark.parametrize("gamma", [0.2, 1.6])
 def test_lemma_2_1(hold, sampling, gamma):
@@ -78,6 +79,7 @@ def test_lemma_2_1(hold, sampling, gamma):
     assert within_error(values["variance"], variance)
 
 
+@pytest.mark.slow
 def test_an_infinite_ensemble_is_measured_without_bias(hold):
     hold("rows")
     found = fixed_signal(2, n=6, sampling=Subsample(1 / 3), bags=inf)

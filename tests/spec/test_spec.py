@@ -174,6 +174,7 @@ PANELS |= mappings(where=BLOCKS) | mappings(relative_to=BLOCKS | SCALARS)
 PANELS |= mappings(ylim=st.sampled_from([1, [1], [1, 2]]))
 
 
+@pytest.mark.slow
 def test_the_schema_and_the_reader_agree():
     verdicts = []
 
@@ -234,6 +235,7 @@ ALLOWED = {
 }
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(mappings(**{k: st.sampled_from(re.split("(?<!:) ", texts)) for k, texts in ALLOWED.items()}))
 def test_any_allowed_values_give_numbers(tmp_path_factory, entries):

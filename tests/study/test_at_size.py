@@ -37,6 +37,7 @@ def test_the_default_is_the_size_where_more_rows_make_another_problem(settings, 
     assert study_of(settings).cases[0].at == at
 
 
+@pytest.mark.slow
 def test_a_spectrum_from_a_file_is_judged_at_its_own_size(cli):
     np.savetxt("t.csv", STEEP)
     command = "compare --n 24 --sampling none --bags 1 --covariance '{file: t.csv}'"
@@ -65,6 +66,7 @@ def test_a_formula_in_n_agrees_at_its_size():
     assert row["simulation"] == approx(0.0745, rel=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", range(6))
 def test_an_exact_formula_agrees_and_one_that_is_off_does_not(tmp_path, number):
     setting, risk = draw_exact_case(np.random.default_rng([0, number]))
@@ -90,6 +92,7 @@ def test_a_case_that_fails_the_first_look_keeps_its_size(miscalculate):
     assert (row["verdict"], row["at"], row["sizes"]) == ("disagree", "size", "")
 
 
+@pytest.mark.slow
 def test_simulate_sharpens_the_mean_at_the_size_and_gives_no_limit():
     spec = {"n": 30, "covariance": STEEP, "sampling": "subsample", "theta": 0.5, "bags": 40}
     row = bagrisk.simulate(spec, member=one_step, reps=1, within=0.05).iloc[0]
@@ -119,6 +122,7 @@ def test_a_formula_for_a_member_is_not_judged_on_a_line_that_a_further_size_refu
     assert bagrisk.compare(spec, formula=lambda: 1)["verdict"][0] != "agree"
 
 
+@pytest.mark.slow
 def test_blocks_that_round_do_not_bias_a_limit(cli):
     spectrum = "'{eigenvalues: [1, 0.01], shares: [0.1, 0.9]}'"
     flags = "--gamma 0.5 --sampling none --ridge 1 --r 0 --bags 1 --within 0.05"

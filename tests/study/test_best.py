@@ -24,6 +24,7 @@ def test_the_best_ridge_is_on_the_scale_of_the_columns_that_carry_the_signal(uni
     assert bagrisk.theory(spec, ridge="best")["risk"][0] <= 0.263
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("number", range(2))
 def test_no_point_of_a_dense_grid_is_better(family, number):

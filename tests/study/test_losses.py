@@ -16,6 +16,7 @@ SMALL = {"n": 100, "sampling": "subsample", "theta": 0.6, "r": 2}
 LABELS = {"loss": "logistic", "response": "logistic"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

@@ -46,6 +46,7 @@ def test_replicates_that_are_all_0_still_refute_a_large_claim(at):
     assert bagrisk.compare(spec, formula=lambda: {"support": 0.1})["verdict"][0] == "disagree"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [

@@ -49,11 +49,13 @@ def theorem_3_2(gamma, theta, r, sigma):
         {"gamma": 1, "width": 2, "entries": "student", "test_n": 30},
     ],
 )
+@pytest.mark.usefixtures("all_columns")
 def test_a_plain_lstsq_reproduces_our_simulation(settings):
     ours, theirs = (bagrisk.simulate(SMALL | settings, member=m) for m in (None, least_squares))
     assert theirs.filter(COMMON).to_numpy() == approx(ours.filter(COMMON).to_numpy(), abs=1e-9)
 
 
+@pytest.mark.usefixtures("all_columns")
 def test_an_estimator_is_bagged_as_ours_are():
     settings = SMALL | {"gamma": [0.25, 3], "sampling": "multinomial"}
     ours = bagrisk.simulate(settings, ridge=0.5)
@@ -107,6 +109,7 @@ def test_members_that_draw_at_random_differ_even_on_all_rows():
     assert table["risk"].tolist() == approx([1, 0.1], rel=0.15)
 
 
+@pytest.mark.usefixtures("all_columns")
 def test_a_member_may_take_the_penalty():
     def ridge_fit(X, y, weights, ridge):
         return np.linalg.solve(
@@ -121,6 +124,7 @@ def test_a_member_may_take_the_penalty():
         bagrisk.simulate(gamma=2, ridge=1, member=least_squares)
 
 
+@pytest.mark.slow
 def test_theorem_3_2_as_a_formula_agrees_and_a_slip_in_it_does_not():
     spec = {"n": 200, "gamma": [0.2, 2], "theta": 0.6, "reps": 100}
     right = bagrisk.compare(spec, formula=theorem_3_2)
@@ -142,6 +146,7 @@ def test_a_formula_gets_the_sizes_really_simulated():
     assert bagrisk.compare(spec, reps=2, judge=["risk", "bias"])["theory"].tolist() == [2, 0.5]
 
 
+@pytest.mark.slow
 def test_a_member_is_judged_against_a_formula_by_going_up_the_sizes():
     def shrunk(X, y, weights):
         return X.T @ y / len(y) / 2
@@ -241,6 +246,7 @@ def test_a_plugin_s_formula_is_tabulated_and_drawn_beside_ours(cli, plugin):
     assert json.loads(Path("outputs/s/run.json").read_text())["plugins"] == ["my.py"]
 
 
+@pytest.mark.slow
 def test_editing_the_code_never_reuses_a_cached_value(plugin):
     """Each run is a process of its own, as a user's is."""
 

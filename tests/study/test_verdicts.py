@@ -27,6 +27,7 @@ def test_a_theory_that_is_ten_percent_off_disagrees(cli, miscalculate):
     assert pd.read_csv("outputs/default/comparison.csv")["verdict"].tolist() == ["disagree"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("factor", [0.7, 1.3])
 @pytest.mark.parametrize("metric", ["bias", "variance"])
 def test_a_part_that_is_30_percent_off_disagrees_whatever_its_share(miscalculate, metric, factor):
@@ -46,6 +47,7 @@ def test_a_small_variance_is_judged_on_its_own_scale(cli):
     assert f"to within {100 * shares.mean():.2g}%; at worst {100 * shares.max():.2g}%" in printed
 
 
+@pytest.mark.slow
 def test_a_limit_of_0_can_agree_and_can_be_wrong(miscalculate):
     row = bagrisk.compare(n=100, gamma=0.2, sampling="subsample", bags=3, judge="bias").iloc[0]
     assert (row["theory"], row["verdict"]) == (0, "agree")
@@ -70,6 +72,7 @@ def test_the_theory_is_for_the_sizes_simulated():
     assert row["theory"] == approx((1 - 0.5 / 1.5) + 1 / (1.5 / 0.5 - 1))
 
 
+@pytest.mark.slow
 def test_a_large_term_in_one_over_n_is_no_false_alarm():
     """Uneven weights and heavy tails add a term that the allowance does not know of."""
     spec = {"n": 200, "gamma": 0.04, "ridge": 100, "sampling": "exponential", "entries": "student"}
@@ -133,6 +136,7 @@ def test_corollary_4_5_by_simulating_the_shrunken_model():
     assert shrunken["verdict"] == "agree"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("activation", "features"), [("cube", "surrogate"), ("tanh", "exact"), ("relu", "exact")]
 )
@@ -151,6 +155,7 @@ def test_random_features_on_mnist_agree(activation, features):
 POWER_LAW = {"gamma": 1, "width": 2, "covariance": {"power_law": 1.5}, "ridge": 1e-3, "sigma": 0.1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec", [{"n": 200, "gamma": 0.1, "width": 3}, POWER_LAW | {"n": 100}, POWER_LAW | {"n": 300}]
 )
@@ -177,11 +182,15 @@ def test_the_paper_s_mnist_figure_keeps_its_theory():
     assert bagrisk.theory("rf-convergence")["risk"].notna().all()
 
 
-def test_the_mean_of_relu_features_is_no_false_alarm_in_a_small_variance():
+def test_the_mean_of_relu_features_is_no_false_alarm_in_a_small_variance(monkeypatch):
     spec = {"n": 100, "gamma": 2, "width": 2, "activation": "relu", "ridge": 30, "bags": 1}
-    row = bagrisk.compare(spec, sampling="none", judge="variance", reps=100, budget=120).iloc[0]
+    spec |= {"sampling": "none", "judge": "variance", "reps": 100}
+    row = bagrisk.compare(spec).iloc[0]
     assert row["simulation"] > 1.5 * row["theory"]
-    assert len(row["sizes"].split()) == 3 and row["verdict"] != "disagree"
+    assert row["verdict"] == "inconclusive" and "it needs" in row["reason"]
+    # At the sizes that would be tried without that rule, the line is straight, and misleads.
+    monkeypatch.setattr("bagrisk.limits.profiled.unfitted_mean", lambda scenario: 0.0)
+    assert bagrisk.compare(spec)["verdict"][0] == "disagree"
 
 
 def test_mostly_inconclusive_fails_unless_that_is_allowed(cli):

@@ -30,6 +30,7 @@ def test_a_theory_two_percent_off_fails_the_run(cli, miscalculate, factor):
     assert ("1 disagree" in result.stdout, "Reused" in result.stderr) == (True, True)
 
 
+@pytest.mark.slow
 def test_the_term_in_one_over_n_is_the_known_one():
     """Least squares has the exact risk d/(n − d − 1), which is its limit times 1 + 1/(n − d)."""
     row = bagrisk.compare(gamma=0.7, sampling="none", bags=1, within=0.025).iloc[0]
@@ -52,6 +53,7 @@ def test_a_dry_run_counts_the_work_and_writes_nothing(cli):
     assert not Path("outputs").exists()
 
 
+@pytest.mark.slow
 def test_over_budget_says_what_going_on_would_cost():
     spec = {"gamma": 3, "bags": 1, "within": 0.008}
     row = bagrisk.compare(spec, budget=0.9).iloc[0]
@@ -60,6 +62,7 @@ def test_over_budget_says_what_going_on_would_cost():
     assert bagrisk.compare(spec, budget=budget)["verdict"][0] == "agree"
 
 
+@pytest.mark.slow
 def test_a_gross_error_is_caught_even_over_budget(miscalculate):
     miscalculate(1.5)
     assert bagrisk.compare(gamma=3, bags=1, within=0.005, budget=5)["verdict"][0] == "disagree"

@@ -60,6 +60,7 @@ def test_a_slow_member_is_not_run_beyond_the_budget():
     assert len(calls) < 3 / 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("at", ["size", "limit"])
 def test_within_fits_few_members_however_large_the_ensemble(monkeypatch, at):
     sizes, mean = set(), RidgeEnsemble.mean

@@ -23,6 +23,7 @@ PAIRS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "metric"), PAIRS)
 def test_a_theory_that_alone_is_wrong_disagrees(
     monkeypatch, miscalculate, tmp_path, family, metric

@@ -1,5 +1,6 @@
 """The theory along an axis, on a dense grid that closes in on the threshold."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -52,7 +53,8 @@ def dense_grid(
     """The cases' own values and an even grid, with more points on both sides of each threshold."""
     grid = {*values, *(spaced(values, scale, count) if count > len(values) else [])}
     for threshold in thresholds:
-        near = threshold * np.r_[1 - TOWARDS_THRESHOLD, 1 + TOWARDS_THRESHOLD]
+        offsets = TOWARDS_THRESHOLD[-math.ceil(count / 4) :]
+        near = threshold * np.r_[1 - offsets, 1 + offsets]
         grid |= {threshold, *(float(f"{x:.12g}") for x in near if count > len(values))}
     return sorted(x for x in grid if values[0] <= x <= values[-1])
 

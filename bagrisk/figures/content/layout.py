@@ -78,7 +78,9 @@ def plan_layouts(study: Study, tell: Callable[[str], None]) -> list[Layout]:
     """Check every panel. One that only the flags have emptied is dropped, with a note."""
     layouts = []
     for number, spec in enumerate(study.spec.panels, 1):
-        cases = [c for c in study.cases if c.spec.matches(spec.where or {}) and _can_show(spec, c)]
+        cases = [case for case in study.cases if case.spec.matches(spec.where or {})]
+        spec = spec.showing((cases or study.cases)[0].main_metric)
+        cases = [case for case in cases if _can_show(spec, case)]
         if problem := _why_empty(spec, cases):
             if not study.spec.flags:
                 raise spec.place.error(f"this panel is empty: {problem}")
@@ -114,6 +116,7 @@ def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
         values = {lookup(case.settings, name) for case in cases} - {None}
         return len(values), sum(map(is_finite, values)), name == "gamma"
 
+    spec = spec.showing(cases[0].main_metric)
     layout = Layout(spec, cases)
     if isinstance(spec, HeatmapPanel):
         layout = Layout(spec, cases, spec.x)

@@ -117,7 +117,8 @@ class _Curves:
             thresholds += curves.find_threshold(
                 lambda x: self.baseline(along(x)), values[0], values[-1]
             )
-        count = min(count, curves.COSTLY_POINTS) if curves.is_costly(first) else count
+        if curves.is_costly(first):
+            count = min(count, curves.COSTLY_POINTS, first.nearest_theory.slow_points)
         count = math.ceil(count * self.layout.fineness)
         grid = curves.dense_grid(values, self.layout.scale("xscale", variable), count, thresholds)
         return [(x, along(x)) for x in grid]

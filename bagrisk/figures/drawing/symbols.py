@@ -26,6 +26,15 @@ IDIOMS = {
     ("sampling", "gaussian"): "Gaussian sketch",
     ("sampling", "orthogonal"): "orthogonal sketch",
     ("loss", "huber"): "Huber loss",
+    ("equivalent", "rows"): "row by row",
+    ("equivalent", "gaussian"): "Gaussian equivalent",
+}
+SWITCHES = {
+    **{(key, True): f"{key}d" for key in ("rotate", "normalize", "standardize", "transpose")},
+    **{(key, False): "" for key in ("rotate", "transpose", "row_names")},
+    **{(key, False): f"not {key}d" for key in ("normalize", "standardize")},
+    **{(key, True): "" for key in ("intercept", "row_names")},
+    ("intercept", False): "no intercept",
 }
 USUAL_DIGITS, LONGEST_LIST = 4, 4
 
@@ -97,12 +106,12 @@ def _mapping(name: str, fields: Fields, digits: int) -> str:
     form = next(form for form in kind.forms if form.required.keys() <= fields.keys())
     texts = {key: _value(value, digits) for key, value in fields.items()}
     options = [
-        f"{key}d" if fields[key] is True else f"{key} {texts[key]}"
+        SWITCHES.get((key, fields[key]), f"{key} {texts[key]}")
         for key in form.optional
-        if fields.get(key, False) is not False
+        if key in fields
     ]
     words = form.words.format(setting=name.replace("_", " "), **texts)
-    return f"{words} ({', '.join(options)})" if options else words
+    return f"{words} ({', '.join(filter(None, options))})" if any(options) else words
 
 
 def _value(value: Any, digits: int) -> str:

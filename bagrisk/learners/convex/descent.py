@@ -40,7 +40,7 @@ def descend(
         moved = current - lengths * gradients
         if problems.lasso > 0:
             excess = EASING * excess * (excess > 0.01 * problems.lasso)
-            moved = shrink(moved, lengths * (problems.lasso + excess))
+            moved = shrink(moved, lengths * (problems.lasso + excess) * problems.penalised)
         new_gradients, row_gradients = problems.gradients(moved)
         move, change = moved - current, new_gradients - gradients
         if problems.lasso > 0:

@@ -38,7 +38,16 @@ class Hessian:
         count(quadratic=100 * columns.size, cubic=is_narrow * len(columns) * self._columns.size)
 
     def newton_step(self, slopes: Array, free: Indices) -> Array:
-        """The step in the `free` coefficients. Few rows are solved through ZZᵀ instead."""
+        """The step in the `free` coefficients."""
+        step = self._penalised_step(slopes, free)
+        if self.problem.has_intercept and len(slopes) - 1 in free:
+            # The intercept's penalty is taken out again, by Sherman and Morrison's formula.
+            unit = self._penalised_step(self.problem.penalised - np.ones(len(slopes)), free)
+            step += unit * self.ridge * step[-1] / max(1 - self.ridge * unit[-1], DAMPING)
+        return step
+
+    def _penalised_step(self, slopes: Array, free: Indices) -> Array:
+        """The step if every column were penalised. Few rows are solved through ZZᵀ instead."""
         step, downhill, rows = np.zeros_like(slopes), -slopes[free], self._columns.shape[1]
         side = len(free) if self._gram is not None else min(len(free), rows)
         products = 0 if self._gram is not None else side * len(free) * rows

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
 from bagrisk.core.fields import changed_fields
 from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.convex.problem import Problems
@@ -25,11 +26,15 @@ OPERATIONS_PER_DESCENT = 1.5e8  # Python's share of a few dozen gradient steps
 
 @dataclass(frozen=True)
 class Convex(Learner):
-    """b minimises (1/n) Σ w_i `loss`(y_i, x_iᵀb) + (`ridge`/2) ‖b‖² + `lasso` ‖b‖₁/√d."""
+    """b minimises (1/n) Σ w_i `loss`(y_i, x_iᵀb) + (`ridge`/2) ‖b‖² + `lasso` ‖b‖₁/√d.
+
+    With `intercept`, each member also has one of its own, which is not penalised.
+    """
 
     ridge: float = 0.0
     loss: Loss = SQUARED
     lasso: float = 0.0
+    intercept: bool = False
 
     is_linear = False
     is_deterministic = needs_minimiser = True
@@ -40,32 +45,71 @@ class Convex(Learner):
         self, design: Design, responses: Array, bags: Iterable[Bag], rng: Generator
     ) -> Iterator[Predictor]:
         waiting, d = iter(bags), design.d
+        centre = design.matrix.mean(axis=0) if self.intercept else np.zeros(d)
+        rows, ones = (
+            design.matrix - centre if self.intercept else design.matrix,
+            np.ones((design.n, 1)),
+        )
         while batch := list(islice(waiting, self.batch)):
-            if math.inf in (self.ridge, self.lasso):
-                yield from [Linear(np.zeros((d, responses.shape[1])))] * len(batch)
-            elif batch[0].sketch is None and batch[0].column_sketch is None:
+            if batch[0].sketch is None and batch[0].column_sketch is None:
                 weights = np.array([bag.weights for bag in batch])
-                yield from self._solve(design, design.matrix, responses, weights, _masks(batch, d))
+                fits = self._solve(design, rows, ones, responses, weights, _masks(batch, d))
             else:
+                fits = []
                 for bag in batch:  # a dense sketch gives each its own X
-                    x, y, weights = bag.view(design.matrix, responses)
-                    yield self._solve(design, x, y, weights[None])[0].on_all_columns(bag, d)
+                    x, y, weights = bag.view(rows, np.hstack([ones, responses]))
+                    (fit,) = self._solve(design, x, y[:, :1], y[:, 1:], weights[None])
+                    fits.append(Linear(bag.expanded(fit.slopes, d), fit.intercepts))
+            yield from (Linear(fit.slopes, fit.intercepts - centre @ fit.slopes) for fit in fits)
 
     def _solve(
-        self, design: Design, x: Array, y: Array, weights: Array, masks: Array | None = None
+        self,
+        design: Design,
+        x: Array,
+        ones: Array,
+        y: Array,
+        weights: Array,
+        masks: Array | None = None,
     ) -> list[Linear]:
-        """A member for each row of the weights and of the masks. The `design` gives n and d."""
-        size, k = len(weights), y.shape[1]
+        """A member for each row of the weights and of the masks. The `design` gives n and d.
+
+        `ones` is the intercept's column.
+        """
+        size, k, columns = len(weights), y.shape[1], x.shape[1]
+        ridge, lasso = self.ridge, self.lasso / math.sqrt(design.d)
+        if math.inf in (ridge, lasso):
+            x, masks, ridge, lasso = x[:, :0], None, 1.0, 0.0
+        scale, kept = 0.0, x.shape[1]
+        if self.intercept:
+            self._refuse_one_class(y, weights)
+            scale = (
+                math.sqrt(np.vdot(x, x) / max(x.size, 1) + ridge) or 1.0
+            )  # as curved as the others
+            x = np.hstack([x, scale * ones])
+            masks = None if masks is None else np.c_[masks, np.ones(size)]
         problems = Problems(
             x,
             np.tile(y.T, (size, 1)),
             weights.repeat(k, axis=0) / design.n,
             self.loss,
-            self.ridge,
-            self.lasso / math.sqrt(design.d),
+            ridge,
+            lasso,
             None if masks is None else masks.repeat(k, axis=0),
+            self.intercept,
         )
-        return [Linear(slopes.T) for slopes in solve_all(problems).reshape(size, k, -1)]
+        solved = solve_all(problems).reshape(size, k, x.shape[1])
+        slopes = np.zeros((size, columns, k))
+        slopes[:, :kept] = solved[..., :kept].mT
+        return list(map(Linear, slopes, scale * solved[..., kept:].sum(axis=2)))
+
+    def _refuse_one_class(self, y: Array, weights: Array) -> None:
+        rows = (weights > 0).astype(np.float64)
+        counts = rows.sum(axis=1, keepdims=True)
+        if self.needs_labels and ((np.abs(rows @ y) == counts) & (counts > 0)).any():
+            raise RunError(
+                "a bag's labels are all of one class, so the logistic loss has no finite "
+                "intercept; raise n or theta"
+            )
 
     @property
     def needs_labels(self) -> bool:
@@ -79,7 +123,9 @@ class Convex(Learner):
         return changed_fields(self)
 
     def simplified(self) -> Learner:
-        return Ridge(self.ridge) if self.loss == SQUARED and self.lasso == 0 else self
+        return (
+            Ridge(self.ridge, self.intercept) if self.loss == SQUARED and self.lasso == 0 else self
+        )
 
     def operations(self, load: Workload) -> float:
         """A weak penalty takes more gradient steps, and then some of Newton's."""

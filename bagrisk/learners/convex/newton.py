@@ -36,7 +36,8 @@ def solve_by_newton(problems: Problems, starts: Array) -> Array:
             is_due = ~(problems.violations(found, gradients, row_gradients) <= CERTIFIED)
         if not is_due.any():
             break
-        is_new = ~is_candidate & ((found != 0) | (np.abs(gradients) >= NEARLY * problems.lasso))
+        is_near = np.abs(gradients) >= NEARLY * problems.lasso * problems.penalised
+        is_new = ~is_candidate & ((found != 0) | is_near)
         is_new &= problems.masks is None or problems.masks > 0
         if attempt and not is_new[is_due].any(axis=1).all():
             raise _failure(problems.violations(found, gradients, row_gradients).max())
@@ -113,8 +114,9 @@ def _best_length(problem: Problems, current: Array, direction: Array, longest: f
     """Where the objective stops falling, found from its slope, which keeps more digits."""
     scores, change = problem.features @ current, problem.features @ direction
     signs = np.sign(np.where(current == 0, direction, current))
-    from_penalty = (problem.ridge * current + problem.lasso * signs) @ direction
-    growth, weighted = problem.ridge * (direction @ direction), problem.weights[0] * change
+    of_slopes = problem.penalised * direction
+    from_penalty = (problem.ridge * current + problem.lasso * signs) @ of_slopes
+    growth, weighted = problem.ridge * (of_slopes @ of_slopes), problem.weights[0] * change
 
     def slope(length: float) -> float:
         row_gradients = problem.loss.negative_gradient(

@@ -16,7 +16,8 @@ class Problems:
     """Problem j is to minimise  Σ_i W_ji ℓ(Y_ji, x_iᵀb) + (`ridge`/2)‖b‖² + `lasso` ‖b‖₁.
 
     X is (n, d). Y and W are (J, n), and the coefficients (J, d). With `masks` of shape (J, d), a
-    problem may use only the columns where its mask is 1.
+    problem may use only the columns where its mask is 1. If it `has_intercept`, the last column is
+    constant, and its coefficient is not penalised.
     """
 
     features: Array
@@ -26,6 +27,14 @@ class Problems:
     ridge: float
     lasso: float
     masks: Array | None = None
+    has_intercept: bool = False
+
+    @cached_property
+    def penalised(self) -> Array | float:
+        """1 for each column that is penalised, and 0 for an intercept's."""
+        if not self.has_intercept:
+            return 1.0
+        return np.r_[np.ones(self.features.shape[1] - 1), 0].astype(self.features.dtype)
 
     def chosen(self, which: Indices) -> "Problems":
         masks = None if self.masks is None else self.masks[which]
@@ -41,7 +50,10 @@ class Problems:
         # Whole columns lie together in Xᵀ, so they are quick to gather, now and at each step.
         features = self.transposed.take(columns, 0).take(rows, 1).T
         responses, weights = self.responses[[number]][:, rows], self.weights[[number]][:, rows]
-        return Problems(features, responses, weights, self.loss, self.ridge, self.lasso)
+        has_intercept = self.has_intercept and self.features.shape[1] - 1 in columns
+        return Problems(
+            features, responses, weights, self.loss, self.ridge, self.lasso, None, has_intercept
+        )
 
     @cached_property
     def transposed(self) -> Array:
@@ -60,8 +72,9 @@ class Problems:
     def values(self, coefficients: Array) -> Array:
         """Each problem's objective."""
         losses = self.loss.value(self.responses, coefficients @ self.features.T)
-        penalty = self.ridge / 2 * np.vecdot(coefficients, coefficients)
-        return np.vecdot(self.weights, losses) + penalty + self.lasso * np.abs(coefficients).sum(1)
+        slopes = self.penalised * coefficients
+        penalty = self.ridge / 2 * np.vecdot(slopes, slopes) + self.lasso * np.abs(slopes).sum(1)
+        return np.vecdot(self.weights, losses) + penalty
 
     def gradients(self, coefficients: Array) -> tuple[Array, Array]:
         """The gradients of all but the lasso's term; and each row's −w ∂ℓ/∂u, which they sum."""
@@ -70,15 +83,17 @@ class Problems:
         )
         gradients = -row_gradients @ self.features
         if self.ridge:
-            gradients += self.ridge * coefficients
+            gradients += self.ridge * self.penalised * coefficients
         return (gradients if self.masks is None else gradients * self.masks), row_gradients
 
     def least_subgradients(self, coefficients: Array, gradients: Array) -> Array:
         """The optimality conditions say that these are 0."""
         if self.lasso == 0:
             return gradients
-        at_zero = shrink(gradients, self.lasso)
-        return np.where(coefficients == 0, at_zero, gradients + np.sign(coefficients) * self.lasso)
+        lasso = self.lasso * self.penalised
+        return np.where(
+            coefficients == 0, shrink(gradients, lasso), gradients + np.sign(coefficients) * lasso
+        )
 
     def violations(self, coefficients: Array, gradients: Array, row_gradients: Array) -> Array:
         """How far each problem is from its optimality conditions, in relative terms.

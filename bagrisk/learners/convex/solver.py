@@ -31,7 +31,8 @@ def solve_all(problems: Problems) -> Array:
     if problems.ridge == problems.lasso == 0:
         _refuse_if_wide(problems)
     # Without a lasso, X = LQᵀ may be replaced by the n × n triangle L, and then b = Qz.
-    if problems.lasso == 0 and problems.masks is None and d > 1.5 * n:
+    is_plain = problems.lasso == 0 and problems.masks is None and not problems.has_intercept
+    if is_plain and d > 1.5 * n:
         count(cubic=n * n * (d + n), shared=True)
         factor = factorise((features @ features.T).T)
         if factor is not None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, ClassVar
 
 from numpy.random import Generator
@@ -15,6 +15,7 @@ from bagrisk.learners.learner import Learner, Workload
 from bagrisk.learners.losses import SQUARED, Loss
 from bagrisk.learners.predictor import Linear, Predictor
 from bagrisk.learners.ridge.ensemble import RidgeEnsemble
+from bagrisk.learners.ridge.intercept import InterceptSolver
 from bagrisk.linalg.design import Design
 
 OPERATIONS_PER_MEMBER = 3e6  # Python's share of one solve
@@ -23,9 +24,13 @@ SMALL_SOLVE_SLOWDOWN = 2
 
 @dataclass(frozen=True)
 class Ridge(Learner):
-    """b minimises (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖², with the least norm."""
+    """b minimises (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖², with the least norm.
+
+    With `intercept`, each member also has one of its own, which is not penalised.
+    """
 
     ridge: float = 0.0
+    intercept: bool = False
 
     loss: ClassVar[Loss] = SQUARED
     lasso: ClassVar[float] = 0.0
@@ -35,12 +40,18 @@ class Ridge(Learner):
     def fit(
         self, design: Design, responses: Array, bags: Iterable[Bag], rng: Generator
     ) -> Iterator[Predictor]:
+        if self.intercept:
+            return map(InterceptSolver(design, responses, design.n * self.ridge).fit, bags)
         return (self.fit_ensembles(design, responses, [bag], [1])[1] for bag in bags)
 
     def fit_ensembles(
         self, design: Design, responses: Array, bags: Iterable[Bag], sizes: Collection[int]
     ) -> dict[int, Linear]:
         """Members are added in order, so an ensemble's bits do not depend on the other sizes."""
+        if self.intercept:
+            solver = InterceptSolver(design, responses, design.n * self.ridge)
+            totals = enumerate(accumulate(map(solver.fit, islice(bags, max(sizes)))), 1)
+            return {size: total * (1 / size) for size, total in totals if size in sizes}
         ensemble, means = RidgeEnsemble(design, responses, design.n * self.ridge), {}
         for bag in islice(bags, max(sizes)):
             ensemble.add(bag)

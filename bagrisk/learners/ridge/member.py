@@ -65,7 +65,7 @@ def fit_member(design: Design, responses: Array, bag: Bag, penalty: float) -> Me
         return MemberFit(np.zeros((design.d, responses.shape[1])))
     weights, targets = bag.weights[rows], responses.take(rows, 0)
     wide = len(rows) <= design.d
-    if wide and (factor := _gram_factor(design, rows, weights, penalty)) is not None:
+    if wide and (factor := gram_factor(design, rows, weights, penalty)) is not None:
         return MemberFit(cholesky.solve(factor, targets), rows)
     features = design.matrix.take(rows, 0, mode="clip")
     if bag.left_out is None:
@@ -85,7 +85,7 @@ def fit_dense(features: Array, targets: Array, penalty: float) -> Array:
     return (cholesky.solve(factor, targets).T @ features).T
 
 
-def _gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) -> Array | None:
+def gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) -> Array | None:
     """The factor of G = K[rows, rows] + penalty · diag(1/w), whose size is independent of d."""
     block = design.gram_block(rows)
     if penalty == 0:

@@ -103,7 +103,7 @@ class LabelEquations(RowEquations):
         """g and −∂g/∂x, for each margin (a row) and each weight (a column)."""
         if self.loss == LOGISTIC:
             reach = member.susceptibility * self.weights
-            chance = _chance_of_error(margins[:, None], reach)
+            chance = chance_of_error(margins[:, None], reach)
             variance = chance * (1 - chance)
             return self.weights * chance, self.weights * variance / (1 + reach * variance)
         slopes, corners = self._slopes_and_corners(member)
@@ -111,7 +111,7 @@ class LabelEquations(RowEquations):
         return slopes * np.clip(residuals, -corners, corners), slopes * (abs(residuals) < corners)
 
 
-def _chance_of_error(margins: Array, reach: Array) -> Array:
+def chance_of_error(margins: Array, reach: Array) -> Array:
     """σ(−z), where the fitted margin solves z = x + cw σ(−z), and the `reach` is cw.
 
     The equation is the same in −z for −x − cw. So only z ≥ 0 is needed, where it is concave, and

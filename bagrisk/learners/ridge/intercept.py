@@ -1,0 +1,89 @@
+"""One member's fit with an unpenalised intercept b₀, at the penalty nλ."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from bagrisk.core.arrays import Array, Indices
+from bagrisk.ensembles.bag import Bag
+from bagrisk.learners.predictor import Linear
+from bagrisk.learners.ridge.member import fit_dense, gram_factor
+from bagrisk.linalg import cholesky
+from bagrisk.linalg.design import Design
+
+
+class InterceptSolver:
+    """What the members share. X is centred once, which changes no fit and keeps its digits."""
+
+    def __init__(self, design: Design, responses: Array, penalty: float) -> None:
+        self.design, self.responses, self.penalty = design, responses, penalty
+        self.centre = design.matrix.mean(axis=0)
+
+    def fit(self, bag: Bag) -> Linear:
+        """By the quickest way that is accurate. An empty bag predicts 0."""
+        fit = None
+        if (
+            bag.weights is not None
+            and bag.has_all_columns
+            and len(bag.rows)
+            and self.penalty < np.inf
+        ):
+            quick = (
+                self._by_gram_matrix
+                if len(bag.rows) <= self.design.d
+                else self._by_normal_equations
+            )
+            fit = quick(bag.rows, bag.weights[bag.rows])
+        return fit or self._by_projection(bag)
+
+    @cached_property
+    def _augmented(self) -> Array:
+        """[X − its mean, a constant column of the same scale, Y]."""
+        centred = self.design.matrix - self.centre
+        constant = np.full(self.design.n, np.sqrt(np.mean(centred**2)) or 1.0)
+        return np.column_stack([centred, constant, self.responses])
+
+    def _by_gram_matrix(self, rows: Indices, weights: Array) -> Linear | None:
+        """With M = (K + nλ/w)⁻¹, b₀ = 1ᵀMy/1ᵀM1, and the dual coefficients are M(y − b₀)."""
+        factor = gram_factor(self.design, rows, weights, self.penalty)
+        if factor is None:
+            return None
+        solved = cholesky.solve(factor, np.column_stack([np.ones(len(rows)), self.responses[rows]]))
+        totals = solved.sum(axis=0)
+        intercepts = totals[1:] / totals[0]
+        duals = np.zeros(self.responses.shape)
+        duals[rows] = solved[:, 1:] - solved[:, :1] * intercepts
+        return Linear(self.design.matrix.T @ duals, intercepts)
+
+    def _by_normal_equations(self, rows: Indices, weights: Array) -> Linear | None:
+        d, block = self.design.d, self._augmented.take(rows, 0, mode="clip")
+        if weights.max() != 1 or weights.min() != 1:
+            block *= np.sqrt(weights)[:, None]
+        products = block.T @ block
+        normal = products[: d + 1, : d + 1].copy().T
+        cholesky.add_to_diagonal(normal[:d, :d], self.penalty)
+        if (factor := cholesky.factorise(normal)) is None:
+            return None
+        solved = cholesky.solve(factor, products[: d + 1, d + 1 :])
+        return Linear(solved[:d], solved[d] * self._augmented[0, d] - self.centre @ solved[:d])
+
+    def _by_projection(self, bag: Bag) -> Linear:
+        """Reflect the intercept's column onto the first row, and fit the others without it."""
+        d, k = self.design.d, self.responses.shape[1]
+        if bag.weights is not None and len(bag.rows) == 0:
+            return Linear(np.zeros((d, k)))
+        # From one of its own rows, a column that is constant in the bag is exactly 0.
+        origin = self.centre if bag.weights is None else self.design.matrix[bag.rows[0]]
+        ones_and_y = np.column_stack([np.ones(self.design.n), self.responses])
+        x, others, weights = bag.view(self.design.matrix - origin, ones_and_y)
+        whole = (np.sqrt(weights)[:, None] * np.hstack([others, x]))[weights > 0]
+        mirror = whole[:, 0].copy()
+        mirror[0] += math.copysign(float(np.linalg.norm(mirror)), mirror[0])
+        whole -= np.outer(mirror, 2 * (mirror @ whole) / (mirror @ mirror))
+        ones, y, x = np.hsplit(whole, [1, 1 + k])
+        slopes = np.zeros((x.shape[1], k))
+        if x[1:].any() and self.penalty < np.inf:
+            slopes = fit_dense(np.ascontiguousarray(x[1:]), y[1:], self.penalty)
+        intercepts, slopes = (y[0] - x[0] @ slopes) / ones[0], bag.expanded(slopes, d)
+        return Linear(slopes, intercepts - origin @ slopes)

@@ -1,0 +1,1 @@
+"""Rows drawn from a real table. `docs/method/tables.md` has the equations."""

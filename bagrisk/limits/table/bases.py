@@ -1,0 +1,123 @@
+"""A table's features, prepared once for every n, penalty and sampling."""
+
+from abc import ABC, abstractmethod
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg import eigh, svd
+
+from bagrisk.core.arrays import Array
+from bagrisk.limits.table.smoothers import Dual, Primal, Smoother
+from bagrisk.populations.activations import Activation
+from bagrisk.populations.kernels import Kernel
+from bagrisk.populations.table import Table, TableData
+
+EPSILON = float(np.finfo(float).eps)
+
+
+class Basis(ABC):
+    """The features Φ of all N rows. Those of a fit with an intercept are centred.
+
+    `eigenvalues` are the positive ones of ΦᵀΦ/N. `least_penalty` is the L that stands for 0.
+    """
+
+    rows: int
+    has_intercept: bool
+    eigenvalues: Array
+    least_penalty: float
+
+    @abstractmethod
+    def smoother(self, weights: Array, penalty: float) -> Smoother:
+        """The fit to the whole table at those weights ω and that penalty L."""
+
+    @abstractmethod
+    def energies(self, y: Array) -> Array:
+        """(uᵀy)²/N, for the unit eigenvector u of ΦΦᵀ that has each of the eigenvalues."""
+
+
+class ColumnBasis(Basis):
+    def __init__(self, features: Array, test_features: Array, has_intercept: bool) -> None:
+        self.rows, self.has_intercept = len(features), has_intercept
+        centre = features.mean(axis=0) * has_intercept
+        left, lengths, right = svd(features - centre, full_matrices=False, lapack_driver="gesvd")
+        kept = lengths > EPSILON * (max(features.shape) * lengths[0] + np.linalg.norm(features))
+        self._axes, lengths = left[:, kept], lengths[kept]
+        self._test_axes = (test_features - centre) @ right[kept].T / lengths
+        self.eigenvalues, self._unit_penalties = lengths**2 / self.rows, lengths**-2.0
+        self.least_penalty = 1e-6 * self.eigenvalues.min(initial=np.inf)
+        if has_intercept:
+            self._axes, self._test_axes = (
+                np.column_stack([axes, np.full(len(axes), self.rows**-0.5)])
+                for axes in (self._axes, self._test_axes)
+            )
+            self._unit_penalties = np.r_[self._unit_penalties, 0]
+
+    def smoother(self, weights: Array, penalty: float) -> Smoother:
+        return Primal(self._axes, self._test_axes, penalty * self._unit_penalties, weights)
+
+    def energies(self, y: Array) -> Array:
+        return (y @ self._axes)[: len(self.eigenvalues)] ** 2 / self.rows
+
+
+class KernelBasis(Basis):
+    def __init__(self, gram: Array, test_gram: Array, has_intercept: bool) -> None:
+        self.rows, self.has_intercept = len(gram), has_intercept
+        self._gram, self._test_gram = gram, test_gram
+        self.least_penalty = 1e-9 * float(gram.diagonal().mean())
+        values, self._vectors = eigh(
+            self._centred(), overwrite_a=True, check_finite=False, driver="evd"
+        )
+        kept = values > EPSILON * self.rows * max(values[-1], gram.diagonal().max())
+        self.eigenvalues, self._vectors = values[kept] / self.rows, self._vectors[:, kept]
+
+    def _centred(self) -> Array:
+        means = self._gram.mean(axis=0) * self.has_intercept
+        return self._gram - means - (means - means.mean())[:, None]
+
+    def smoother(self, weights: Array, penalty: float) -> Smoother:
+        return Dual(self._gram, self._test_gram, penalty, weights, self.has_intercept)
+
+    def energies(self, y: Array) -> Array:
+        return (y @ self._vectors) ** 2 / self.rows
+
+
+def basis_of(table: Table, has_intercept: bool, draw: int = 0) -> Basis:
+    """With random features, `draw` numbers their weights."""
+    mapping = table.features and (table.features.activation, table.fitted_columns, draw)
+    return _prepared(table.data, table.kernel, mapping, has_intercept)
+
+
+def basis_bytes(table: Table) -> float:
+    """About the most that the theory holds at once."""
+    rows, columns = table.data.rows, table.fitted_columns
+    tested = table.test_rows if table.data.test_x else 0
+    if table.kernel is not None or columns >= rows:
+        return 8.0 * rows * (7 * rows + 4 * tested)
+    return 8.0 * (rows + tested) * columns * (8 + 8 * bool(table.features))
+
+
+@lru_cache(maxsize=8)
+def _prepared(
+    data: TableData,
+    kernel: Kernel | None,
+    mapping: tuple[Activation, int, int] | None,
+    has_intercept: bool,
+) -> Basis:
+    x = data.x.array
+    test_x = data.test_x.array if data.test_x else x[:0]
+    if kernel is not None:
+        gram = kernel(x, x, data.varying_columns)
+        test_gram = kernel(test_x, x, data.varying_columns) if len(test_x) else gram[:0]
+        return KernelBasis(gram, test_gram, has_intercept)
+    if mapping is not None:
+        activation, count, draw = mapping
+        weights = (
+            np.random.default_rng(draw).standard_normal((count, x.shape[1])).T / x.shape[1] ** 0.5
+        )
+        x, test_x = activation(x @ weights), activation(test_x @ weights)
+    if x.shape[1] < len(x):
+        return ColumnBasis(x, test_x, has_intercept)
+    centre = x.mean(axis=0) * has_intercept
+    return KernelBasis(
+        (x - centre) @ (x - centre).T, (test_x - centre) @ (x - centre).T, has_intercept
+    )

@@ -1,0 +1,157 @@
+"""The ridge fit to a whole table, with a fixed weight ω_i for each row and the penalty L.
+
+With G the matrix that takes ω∘y to the fitted values, and the leverage h_i = ω_i G_ii,
+
+    c_i  = G_ii/(1 − h_i)                       row i's susceptibility, with itself left out
+    T_ij = G_ij²/((1 − h_i)² (1 − h_j)²)        how row j's scatter reaches row i; T_ii = 0
+
+`Primal` works with the columns, and never forms an N × N matrix. `Dual` works with a kernel.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import cholesky, lapack
+
+from bagrisk.core.arrays import Array, Indices
+
+SMALL_SLACK = 1e-2  # below this 1 − h, a row's diagonal term would swamp the others in a product
+
+
+class Smoother(ABC):
+    """The fit at one ω. `susceptibilities` is c."""
+
+    susceptibilities: Array
+
+    @abstractmethod
+    def left_out_residuals(self, y: Array) -> Array:
+        """Each row's residual, from the fit without it."""
+
+    @abstractmethod
+    def set_residuals(self, y: Array, rows: Indices) -> Array:
+        """Those rows' residuals, from the fit without all of them."""
+
+    @abstractmethod
+    def transfer(self, values: Array) -> Array:
+        """T times a vector."""
+
+    @abstractmethod
+    def transfer_rows(self, rows: Indices) -> Array:
+        """Those rows of T."""
+
+    @abstractmethod
+    def test_predictions(self, y: Array) -> Array:
+        """The fit's values on the rows of another table."""
+
+    @abstractmethod
+    def test_transfer(self, values: Array) -> Array:
+        """The same as `transfer`, for the rows of that table, which have no leverage."""
+
+
+class Primal(Smoother):
+    """For the table's orthonormal `axes` (N, k), each with its own penalty. Then G = ZZᵀ."""
+
+    def __init__(self, axes: Array, test_axes: Array, penalties: Array, weights: Array) -> None:
+        rows = axes * np.sqrt(weights)[:, None]
+        factor = cholesky(rows.T @ rows + np.diag(penalties), check_finite=False)
+        self._whitening = lapack.dtrtri(factor)[0]
+        self._z, self._test_axes, self._weights = axes @ self._whitening, test_axes, weights
+        self._diagonal = np.vecdot(self._z, self._z)
+        self._slack = np.maximum(1 - weights * self._diagonal, 1e-15)
+        self.susceptibilities = self._diagonal / self._slack
+
+    def _residuals(self, y: Array) -> Array:
+        return y - self._z @ ((self._weights * y) @ self._z)
+
+    def left_out_residuals(self, y: Array) -> Array:
+        return self._residuals(y) / self._slack
+
+    def set_residuals(self, y: Array, rows: Indices) -> Array:
+        """(I − G_SS diag(ω_S))⁻¹ times their ordinary residuals, through the smaller system."""
+        z, residuals = self._z[rows], self._residuals(y)[rows]
+        weighted = z.T * self._weights[rows]
+        if len(rows) <= z.shape[1]:
+            return np.asarray(
+                np.linalg.solve(np.eye(len(rows)) - z @ weighted, residuals), np.float64
+            )
+        return residuals + z @ np.linalg.solve(
+            np.eye(z.shape[1]) - weighted @ z, weighted @ residuals
+        )
+
+    def transfer(self, values: Array) -> Array:
+        """Σ_j G_ij² x_j is z_iᵀ(Zᵀ diag(x) Z)z_i. Rows of high leverage are summed directly."""
+        heavy, heavy_rows = self._heavy
+        scaled = values / self._slack**2
+        scaled[heavy] = 0
+        sums = np.vecdot(self._z @ ((self._z.T * scaled) @ self._z), self._z)
+        result = (sums - self._diagonal**2 * scaled) / self._slack**2 + values[heavy] @ heavy_rows
+        result[heavy] = heavy_rows @ values
+        return result
+
+    @cached_property
+    def _heavy(self) -> tuple[Indices, Array]:
+        """The leverages add up to at most k, so these are hardly more than k."""
+        heavy = np.flatnonzero(self._slack < SMALL_SLACK)
+        return heavy, self.transfer_rows(heavy)
+
+    def transfer_rows(self, rows: Indices) -> Array:
+        block = (self._z[rows] / self._slack[rows, None]) @ self._z.T
+        block /= self._slack
+        block[np.arange(len(rows)), rows] = 0
+        return np.square(block, out=block)
+
+    def test_predictions(self, y: Array) -> Array:
+        return self._test_axes @ (self._whitening @ ((self._weights * y) @ self._z))
+
+    def test_transfer(self, values: Array) -> Array:
+        test = self._test_axes @ self._whitening
+        return np.vecdot(test @ ((self._z.T * (values / self._slack**2)) @ self._z), test)
+
+
+class Dual(Smoother):
+    """For a kernel matrix K, through M = (K + diag(L/ω))⁻¹, with any intercept taken out."""
+
+    def __init__(
+        self, gram: Array, test_gram: Array, penalty: float, weights: Array, has_intercept: bool
+    ) -> None:
+        system = gram.copy()
+        system[np.diag_indices_from(system)] += penalty / weights
+        factor = cholesky(system.T, overwrite_a=True, check_finite=False)
+        inverse = lapack.dpotri(factor, overwrite_c=True)[0]
+        inverse = inverse + np.triu(inverse, 1).T
+        self._intercept = np.zeros(len(gram))  # b₀ is this times y
+        if has_intercept:
+            sums = inverse.sum(axis=0)
+            self._intercept = sums / sums.sum()
+            inverse -= np.outer(sums, self._intercept)
+        self._inverse, self._diagonal = inverse, inverse.diagonal()
+        self._test_gram, self._penalty = test_gram, penalty
+        self.susceptibilities = np.maximum(1 / (penalty * self._diagonal) - 1 / weights, 1e-300)
+
+    def left_out_residuals(self, y: Array) -> Array:
+        return self._inverse @ y / self._diagonal
+
+    def set_residuals(self, y: Array, rows: Indices) -> Array:
+        own = self._inverse[rows]
+        return np.asarray(np.linalg.solve(own[:, rows], own @ y), np.float64)
+
+    def transfer(self, values: Array) -> Array:
+        return self._transfer @ values
+
+    def transfer_rows(self, rows: Indices) -> Array:
+        return self._transfer[rows]
+
+    @cached_property
+    def _transfer(self) -> Array:
+        matrix = self._inverse / (self._penalty * self._diagonal)
+        matrix /= self._diagonal[:, None]
+        np.fill_diagonal(matrix, 0)
+        return np.square(matrix, out=matrix)
+
+    def test_predictions(self, y: Array) -> Array:
+        return self._test_gram @ (self._inverse @ y) + self._intercept @ y
+
+    def test_transfer(self, values: Array) -> Array:
+        shares = self._test_gram @ self._inverse + self._intercept
+        return (shares / (self._penalty * self._diagonal)) ** 2 @ values

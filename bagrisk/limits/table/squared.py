@@ -1,0 +1,132 @@
+"""The row-by-row theory of the squared loss.
+
+Row i is among the n with the chance n/N, and then has a weight w from the sampling; otherwise 0.
+Call that W. The theory puts one fixed weight ω_i in its place:
+
+    a_i = E[W/(1 + W c_i)]        ω_i = a_i/E[1/(1 + W c_i)]
+
+A row's left-out score then scatters by v = T(s²∘(r² + v)), where r is its left-out residual in the
+weighted fit, and s² the variance that ω leaves out.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, gmres
+from scipy.special import expit
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError
+from bagrisk.limits.fixed_point import log_root
+from bagrisk.limits.table.anderson import fixed_point
+from bagrisk.limits.table.bases import Basis
+from bagrisk.limits.table.smoothers import Smoother
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The table, and a member that has the chance `share` = n/N of each row, at the `penalty` L.
+
+    The sampling's positive weights are `weights`, with the `chances` that add up to θ.
+    """
+
+    basis: Basis
+    y: Array
+    share: float
+    weights: Array
+    chances: Array
+    penalty: float
+    has_pairs: bool  # whether two different members are needed
+
+    @property
+    def theta(self) -> float:
+        return float(self.chances.sum())
+
+    def effective_weights(self, susceptibilities: Array) -> Array:
+        """ω for the squared loss."""
+        factors = 1 / (1 + np.multiply.outer(susceptibilities, self.weights))
+        absent = max(1 - self.share * self.theta, 0.0)
+        return (
+            self.share
+            * factors
+            @ (self.chances * self.weights)
+            / (absent + self.share * factors @ self.chances)
+        )
+
+    def even_weight(self) -> float:
+        """The ω that solves the equations if all rows are alike. It is where the search starts."""
+        rows, squares = self.basis.rows, self.basis.rows * self.basis.eigenvalues
+
+        def excess(log_weight: float) -> float:
+            odds = log_weight + np.log(squares / self.penalty)
+            spare = rows - self.basis.has_intercept - len(odds) + expit(-odds).sum()
+            susceptibility = (rows - spare) / spare / math.exp(log_weight)
+            return log_weight - math.log(self.effective_weights(np.r_[susceptibility])[0])
+
+        return math.exp(log_root(excess))
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The weighted fit to the `targets`, and each row's left-out score, which is normal.
+
+    That has the `means`, and the `variances` for a member with itself and with another member.
+    Each variance is T times the `sources`. `gains` is a, and `gain_variances` its variance over W.
+    """
+
+    smoother: Smoother
+    targets: Array
+    means: Array
+    variances: tuple[Array, Array]
+    sources: tuple[Array, Array]
+    gains: Array
+    gain_variances: Array
+
+
+def solve_squared(problem: Problem, tolerance: float, rough: Solution | None = None) -> Solution:
+    """A `rough` solution is where the iteration starts."""
+
+    def step(log_weights: Array) -> Array:
+        smoother = problem.basis.smoother(np.exp(log_weights), problem.penalty)
+        return np.log(problem.effective_weights(smoother.susceptibilities))
+
+    if rough is None:
+        start = np.full(problem.basis.rows, math.log(problem.even_weight()))
+    else:
+        start = np.log(problem.effective_weights(rough.smoother.susceptibilities))
+    smoother = problem.basis.smoother(np.exp(fixed_point(step, start, tolerance)), problem.penalty)
+    gains = problem.weights / (1 + np.outer(smoother.susceptibilities, problem.weights))
+    mean, share = gains @ problem.chances, problem.share
+    between = share * (1 - share) * mean**2  # from whether the row is among the n
+    within = (gains - mean[:, None]) ** 2 @ problem.chances + max(1 - problem.theta, 0.0) * mean**2
+    residuals, same = smoother.left_out_residuals(problem.y), between + share * within
+
+    def errors(spread: Array) -> tuple[Array, Array]:
+        squares = _amplified(smoother, spread, residuals**2, tolerance)
+        return np.maximum(squares - residuals**2, 0.0), spread * squares
+
+    alone = errors(same)
+    variances, sources = zip(alone, errors(between) if problem.has_pairs else alone, strict=True)
+    return Solution(
+        smoother, problem.y, problem.y - residuals, variances, sources, share * mean, same
+    )
+
+
+def training_errors(problem: Problem, solution: Solution) -> tuple[float, float]:
+    """For a member with itself and with another. A fitted residual shrinks by 1/(1 + wc)."""
+    factors = 1 / (1 + np.outer(solution.smoother.susceptibilities, problem.weights))
+    outside, squares = max(1 - problem.theta, 0.0), (problem.y - solution.means) ** 2
+    same = (outside + factors**2 @ problem.chances) * (squares + solution.variances[0])
+    different = (outside + factors @ problem.chances) ** 2 * (squares + solution.variances[1])
+    return float(same.mean()), float(different.mean())
+
+
+def _amplified(smoother: Smoother, spread: Array, squares: Array, tolerance: float) -> Array:
+    """The E that solves E = squares + T(spread∘E), by GMRES."""
+    size = len(squares)
+    system = LinearOperator((size, size), lambda e: e - smoother.transfer(spread * e), dtype=float)
+    errors, failed = gmres(system, squares, rtol=tolerance, restart=60, maxiter=3)
+    if failed or (errors - squares).min() < -max(1e-4, 100 * tolerance) * np.abs(errors).mean():
+        raise RunError("its errors grow without bound, as they do at the threshold")
+    return errors

@@ -1,0 +1,311 @@
+"""The two theories of a real table: row by row, and the Gaussian equivalent."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+import numpy as np
+from scipy.special import ndtr
+
+from bagrisk.core.arrays import Array, Frozen
+from bagrisk.core.errors import RunError
+from bagrisk.learners.losses import LOGISTIC, SQUARED, Huber, Logistic
+from bagrisk.limits.allowance import Allowance, usual_allowance
+from bagrisk.limits.linear import linear_limit
+from bagrisk.limits.linear_model import LinearScenario
+from bagrisk.limits.table import guards
+from bagrisk.limits.table.bases import Basis, basis_bytes, basis_of
+from bagrisk.limits.table.other_losses import MASSES, NODES, solve_other_loss
+from bagrisk.limits.table.squared import Problem, Solution, solve_squared, training_errors
+from bagrisk.limits.theory import ANY, Limit, Refusal, Theory, over_pairs
+from bagrisk.populations.covariances import Explicit
+from bagrisk.populations.linear_model import LinearModel
+from bagrisk.populations.signals import GivenSignal
+from bagrisk.populations.table import Table
+from bagrisk.scenario import Scenario
+
+if TYPE_CHECKING:
+    from bagrisk.learners.convex.learner import Convex
+    from bagrisk.learners.ridge.learner import Ridge
+
+MOST_SCATTER, MOST_ABSENT = 0.1, 0.05
+LEAST_ROWS_IN_BAG = 5
+MOST_CHANGE = 0.2  # in the log loss, when a bag loses two standard deviations of its rows
+MOST_KERNEL_ROWS = 6000
+FEATURE_DRAWS, MOST_FEATURE_DRAWS = 4, 256
+# For a limit; for a search for the best; and for the measures of whether the theory holds.
+TOLERANCE, SEARCH_TOLERANCE, CHECK_TOLERANCE = 1e-8, 1e-5, 1e-3
+
+
+class TableScenario(Scenario):
+    """For the type checker alone: the scenarios that these theories cover."""
+
+    population: Table
+    learner: "Ridge | Convex"
+
+
+class _TableTheory(Theory[TableScenario]):
+    understands: ClassVar[Mapping[str, Collection[object] | None]] = {
+        "data": (Table,),
+        **dict.fromkeys(["kernel", "width", "test_n", "bags", "ridge", "intercept"], ANY),
+    }
+
+    @abstractmethod
+    def given_basis(self, scenario: TableScenario, basis: Basis) -> Limit:
+        """The limit on these features."""
+
+    def limit(self, scenario: TableScenario) -> Limit:
+        return self.sharper_limit(scenario, {})
+
+    def sharper_limit(self, scenario: TableScenario, accuracy: Mapping[str, float]) -> Limit:
+        """With random features, the mean over draws of their weights."""
+        if scenario.population.features is None:
+            return _given_draw(self, scenario, 0)
+        count = FEATURE_DRAWS
+        while True:
+            limit = self._mean(
+                [_given_draw(self, scenario, draw) for draw in range(count)], scenario
+            )
+            shares = (
+                limit.errors[k] / abs(limit.metrics[k] or 1) / accuracy[k]
+                for k in accuracy
+                if k in limit.errors
+            )
+            if max(shares, default=0) <= 1 or count >= MOST_FEATURE_DRAWS:
+                return limit
+            count *= 2
+
+    def _mean(self, limits: list[Limit], scenario: TableScenario) -> Limit:
+        if withheld := next((limit for limit in limits if limit.reason), None):
+            return withheld
+        values = {name: [limit.metrics[name] for limit in limits] for name in limits[0].metrics}
+        finite = {name: own for name, own in values.items() if np.isfinite(own).all()}
+        return replace(
+            limits[0],
+            metrics={name: float(np.mean(own)) for name, own in values.items()},
+            errors={k: float(np.std(own, ddof=1)) / len(own) ** 0.5 for k, own in finite.items()},
+            diagnostics={
+                k: max(limit.diagnostics[k] for limit in limits) for k in limits[0].diagnostics
+            },
+        )
+
+    def why_too_large(self, scenario: TableScenario, memory_bytes: float) -> Refusal | None:
+        table = scenario.population
+        needed, rows = basis_bytes(table), table.data.rows
+        is_square = table.kernel is not None or table.fitted_columns >= rows
+        most = rows * (0.8 * memory_bytes / needed) ** (0.5 if is_square else 1)
+        most = min(most, MOST_KERNEL_ROWS) if is_square else most
+        if rows <= most:
+            return None
+        how = (
+            "inverts a matrix of all the rows" if is_square else "holds all the rows several times"
+        )
+        problem = f"the theory {how}, and can take {most:,.0f} of these {rows:,}"
+        return Refusal("data", f"{problem}; give rows: {math.floor(most)} in data, or --rows")
+
+    def is_slow(self, scenario: TableScenario) -> bool:
+        return True
+
+    def threshold_theta(self, scenario: TableScenario) -> float:
+        """A kernel has none: it interpolates at every n, or its rank is a matter of rounding."""
+        table = scenario.population
+        if table.kernel is not None or table.fitted_columns >= table.data.rows:
+            return math.nan
+        rank = (
+            table.features.width * table.n if table.features else len(_basis(scenario).eigenvalues)
+        )
+        return (rank + scenario.learner.intercept) / table.n
+
+    def is_near_threshold(self, scenario: TableScenario, limit: Callable[[], Limit | None]) -> bool:
+        """This needs no limit, which may be slow, or withheld for that very reason."""
+        if scenario.learner.ridge > 0 or math.isnan(threshold := self.threshold_theta(scenario)):
+            return False
+        stability = 1 - min(ratio := threshold / scenario.ensemble.theta, 1 / ratio)
+        return usual_allowance(scenario, stability, scenario.ensemble.theta).is_near_threshold
+
+    def variance_range(self, scenario: TableScenario) -> tuple[float, float]:
+        """The search goes on downwards by itself, if the weakest directions matter."""
+        variances = _basis(scenario).eigenvalues
+        return float(np.vdot(variances, variances) / variances.sum() / 10), float(variances.max())
+
+
+class RowByRowTheory(_TableTheory):
+    name = "a table"
+    understands: ClassVar = {**_TableTheory.understands, "loss": (Huber, Logistic)}
+    requires = speaks_for = ("data",)
+    can_withhold = True
+    slow_points = 12
+
+    def uncovered(self, scenario: TableScenario) -> dict[str, str]:
+        mixes_rows = scenario.ensemble.sampling.mixes_rows
+        return {"sampling": "a sketch that mixes rows"} if mixes_rows else {}
+
+    def why_undefined(self, scenario: TableScenario) -> str:
+        learner = scenario.learner
+        if learner.ridge > 0 or learner.loss == SQUARED:
+            return ""
+        if learner.loss != LOGISTIC and self.threshold_theta(scenario) < scenario.ensemble.theta:
+            return ""
+        if self.threshold_theta(scenario) < scenario.ensemble.theta / 2:
+            return ""
+        return "a bag has too few rows for this loss to have a unique minimiser; give a ridge"
+
+    def given_basis(self, scenario: TableScenario, basis: Basis) -> Limit:
+        n, theta = scenario.population.n, scenario.ensemble.theta
+        if theta * n < LEAST_ROWS_IN_BAG:
+            return _withheld(f"a bag has under {LEAST_ROWS_IN_BAG} rows", "a larger n or theta")
+        problem, diagnostics = _problem(scenario, basis), {}
+        try:
+            solution = _solved(scenario, problem, CHECK_TOLERANCE)
+            diagnostics = _diagnostics(scenario, problem, solution)
+            if not diagnostics["scatter"] <= MOST_SCATTER:
+                raise RunError(
+                    f"a few unusual rows carry the error (scatter is above {MOST_SCATTER})"
+                )
+            if not diagnostics["absent"] <= MOST_ABSENT:
+                raise RunError(f"a bag often lacks a rare class (absent is above {MOST_ABSENT})")
+            metrics = _metrics(scenario, problem, _solved(scenario, problem, TOLERANCE, solution))
+            if scenario.learner.needs_labels and _is_nearly_separable(scenario, problem, metrics):
+                raise RunError("a bag's labels are nearly separable")
+        except RunError as error:
+            return replace(_withheld(str(error)), diagnostics=diagnostics)
+        return Limit(metrics, diagnostics=diagnostics)
+
+    def rough_value(self, scenario: TableScenario, metric: str) -> float:
+        return _rough_value(scenario, metric)
+
+    def guide(self, scenario: TableScenario) -> Theory[Any] | None:
+        """The Gaussian equivalent's best ridge is near ours, and takes no time."""
+        return GAUSSIAN_EQUIVALENT if scenario.learner.loss == SQUARED else None
+
+    def allowance(self, scenario: TableScenario, limit: Limit) -> Allowance:
+        scatter, absent = (limit.diagnostics.get(name, 0.0) for name in ("scatter", "absent"))
+        return Allowance(0.03 + 0.6 * scatter + absent, "the theory is an approximation")
+
+
+class GaussianEquivalent(_TableTheory):
+    """The linear model's theory, at the table's spectrum and the target's energy on each axis."""
+
+    name = "the Gaussian equivalent"
+    understands: ClassVar = {**_TableTheory.understands, "equivalent": ("gaussian",)}
+    requires = ("data", "equivalent")
+    speaks_for = ("equivalent",)
+    has_allowance = False
+
+    def uncovered(self, scenario: TableScenario) -> dict[str, str]:
+        return {"test_data": "another table to test on"} if scenario.population.data.test_x else {}
+
+    def given_basis(self, scenario: TableScenario, basis: Basis) -> Limit:
+        y, n, t = scenario.population.data.y.array, scenario.population.n, basis.eigenvalues
+        y = y - y.mean() * basis.has_intercept
+        energies = basis.energies(y)
+        signal = GivenSignal(Frozen(np.sqrt(energies / t)))
+        sigma = math.sqrt(max(np.mean(y**2) - energies.sum(), 0.0))
+        model = LinearModel(n, len(t) / n, signal.length, sigma, Explicit(Frozen(t)), signal)
+        limit = linear_limit(cast(LinearScenario, replace(scenario, population=model)))
+        return replace(limit, metrics={k: limit.metrics[k] for k in ("test_error", "train_error")})
+
+
+GAUSSIAN_EQUIVALENT = GaussianEquivalent()
+
+
+@lru_cache(maxsize=4096)
+def _rough_value(scenario: TableScenario, metric: str) -> float:
+    if scenario.population.n * scenario.ensemble.theta < LEAST_ROWS_IN_BAG:
+        return math.inf
+    values = []
+    for draw in range(FEATURE_DRAWS if scenario.population.features else 1):
+        problem = _problem(scenario, _basis(scenario, draw))
+        values.append(_metrics(scenario, problem, _solved(scenario, problem, SEARCH_TOLERANCE)))
+    return float(np.mean([metrics.get(metric, math.inf) for metrics in values]))
+
+
+@lru_cache(maxsize=4096)
+def _given_draw(theory: _TableTheory, scenario: TableScenario, draw: int) -> Limit:
+    return theory.given_basis(scenario, _basis(scenario, draw))
+
+
+def _basis(scenario: TableScenario, draw: int = 0) -> Basis:
+    return basis_of(scenario.population, getattr(scenario.learner, "intercept", False), draw)
+
+
+def _withheld(cause: str, remedy: str = "a larger ridge") -> Limit:
+    return Limit(
+        {}, reason=f"the theory of a table does not hold where {cause}; {remedy} would help"
+    )
+
+
+def _problem(scenario: TableScenario, basis: Basis) -> Problem:
+    table, ensemble = scenario.population, scenario.ensemble
+    law = ensemble.sampling.law()
+    matters = law.probabilities > 1e-12 * law.theta
+    chances = law.probabilities[matters] * (law.theta / law.probabilities[matters].sum())
+    largest = 1e9 * basis.rows * float(basis.eigenvalues.sum())  # it stands for infinity
+    penalty = min(max(table.n * scenario.learner.ridge, basis.least_penalty), largest)
+    has_pairs = ensemble.bags > 1 and not ensemble.has_equal_bags
+    y, share = table.data.y.array, table.n / basis.rows
+    return Problem(basis, y, share, law.values[matters], chances, penalty, has_pairs)
+
+
+def _solved(
+    scenario: TableScenario, problem: Problem, tolerance: float, rough: Solution | None = None
+) -> Solution:
+    """Another loss is solved just once, to its own tolerance."""
+    try:
+        with np.errstate(all="ignore"):  # an iteration that leaves floating point is an error
+            if scenario.learner.loss == SQUARED:
+                return solve_squared(problem, tolerance, rough)
+            return rough or solve_other_loss(problem, scenario.learner.loss)
+    except np.linalg.LinAlgError:
+        raise RunError("its equations are singular") from None
+
+
+def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> dict[str, float]:
+    data, bags = scenario.population.data, scenario.ensemble.bags
+    y, means, (same, different) = problem.y, solution.means, solution.variances
+    if data.test_y is not None:
+        y, means = data.test_y.array, solution.smoother.test_predictions(solution.targets)
+        same, different = map(solution.smoother.test_transfer, solution.sources)
+    variances = np.maximum(different + (same - different) / bags, 0.0)
+    metrics = {"test_error": float(np.mean((y - means) ** 2 + variances))}
+    if scenario.learner.loss == SQUARED:
+        metrics["train_error"] = over_pairs(*training_errors(problem, solution), bags)
+    if data.has_labels:
+        metrics["error_rate"] = float(np.mean(ndtr(-y * means / (np.sqrt(variances) + 1e-300))))
+        metrics["log_loss"] = float(np.mean(_log_losses(y, means, variances)))
+    return metrics
+
+
+def _diagnostics(scenario: TableScenario, problem: Problem, solution: Solution) -> dict[str, float]:
+    def losses_of(y: Array, means: Array, variances: Array | float = 0.0) -> Array:
+        if scenario.learner.needs_labels:
+            return _log_losses(y, means, variances)
+        return (y - means) ** 2 + variances
+
+    losses = losses_of(problem.y, solution.means, solution.variances[0])
+    return {
+        "scatter": guards.scatter(problem, solution, losses),
+        "absent": guards.absent(problem, solution, losses, scenario.population.data, losses_of),
+    }
+
+
+def _log_losses(labels: Array, means: Array, variances: Array | float) -> Array:
+    """E log(1 + exp(−yu)) for each row's normal score u."""
+    scores = means[:, None] + np.multiply.outer(np.sqrt(variances), NODES)
+    return np.logaddexp(0, -labels[:, None] * scores) @ MASSES
+
+
+def _is_nearly_separable(
+    scenario: TableScenario, problem: Problem, metrics: Mapping[str, float]
+) -> bool:
+    """Then a few rows less, at the same L, change the fit altogether."""
+    n, theta = scenario.population.n, scenario.ensemble.theta
+    fewer = replace(problem, share=problem.share * (1 - 2 / math.sqrt(n * theta)))
+    try:
+        other = _metrics(scenario, fewer, _solved(scenario, fewer, CHECK_TOLERANCE))
+    except RunError:
+        return True
+    return abs(other["log_loss"] / metrics["log_loss"] - 1) > MOST_CHANGE

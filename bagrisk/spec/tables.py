@@ -1,0 +1,73 @@
+"""The settings `data` and `test_data`, and the flags that stand for the options of `data`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from bagrisk.core.parts import POPULATIONS
+from bagrisk.spec.kinds import File, Form, Kind, Number, OneOf, Several, Switch, Text, one_of
+
+if TYPE_CHECKING:
+    from bagrisk.files.documents import Entry
+
+BUNDLED_TABLES = ("digits", "protein")
+_COLUMNS, _NAME = Several(Text(4000)), Text(4000)
+# Each option with its line in `--help`.
+PREPARING: dict[str, tuple[Kind, str]] = {
+    "rows": (Number(3, 1e9, integer=True), "Use only this many of the table's rows."),
+    "standardize": (Switch(), "Whether each column gets mean 0 and variance 1. [default: true]"),
+    "intercept": (Switch(), "Whether each member has an intercept. [default: true]"),
+}
+READING: dict[str, tuple[Kind, str]] = {
+    "groups": (_NAME, "A column, of whose groups one row each is kept; or none."),
+    "features": (_COLUMNS, "Fit only these columns."),
+    "drop": (_COLUMNS, "Leave these columns out."),
+    "categories": (_COLUMNS, "Fit these columns as categories."),
+    "keep": (_COLUMNS, "Fit these columns as they are."),
+    "missing": (
+        one_of("refuse", "drop", "median"),
+        "What a missing cell does: refuse, drop or median.",
+    ),
+    "na": (_COLUMNS, "Further marks of a missing value."),
+    "positive": (_NAME, "Of two classes, the one that is +1."),
+    "sheet": (_NAME, "The sheet of a workbook."),
+    "transpose": (Switch(), "The samples are the file's columns."),
+    "decimal": (one_of(".", ","), "The decimal mark."),
+    "row_names": (Switch(), "The first column names the rows."),
+}
+TABLE_OPTIONS = {"target": (_NAME, "The table's column to predict."), **PREPARING, **READING}
+TABLE_SWITCHES = [name for name, (kind, _) in TABLE_OPTIONS.items() if isinstance(kind, Switch)]
+_PREPARING = {name: kind for name, (kind, _) in PREPARING.items()}
+DATA = OneOf(
+    lambda: [*BUNDLED_TABLES, *POPULATIONS],
+    (
+        Form({"name": one_of(*BUNDLED_TABLES)}, _PREPARING, "{name: digits, rows: 1000}", "{name}"),
+        Form(
+            {"file": File(), "target": _NAME},
+            _PREPARING | {name: kind for name, (kind, _) in READING.items()},
+            "{file: PATH, target: COLUMN}",
+            "{target} in {file}",
+        ),
+    ),
+)
+TEST_DATA = OneOf(
+    tuple, (Form({"file": File()}, {"sheet": _NAME}, "{file: PATH}", "tested on {file}"),)
+)
+
+
+def is_table(data: object) -> bool:
+    """Whether a value of `data` is a table, and not some other population."""
+    return data is not None and data not in POPULATIONS
+
+
+def spelt_out(entry: "Entry", options: "Mapping[str, Entry]") -> "Entry":
+    """An entry of `data` or `test_data` with the `options` in it, and a bare path as its `file`."""
+    value = entry.value
+    if isinstance(value, list):
+        return replace(entry, value=[spelt_out(item, options) for item in value])
+    if isinstance(value, str):
+        is_named = value.casefold() in DATA.names() and entry.array is None
+        if is_named and not options:
+            return entry
+        value = {"name" if is_named else "file": entry}
+    return entry if value is None else replace(entry, value=value | dict(options), array=None)

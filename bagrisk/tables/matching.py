@@ -1,0 +1,110 @@
+"""Reading a table that has the columns of another, such as new rows for a fitted model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.errors import InputError, excerpt
+from bagrisk.tables.cells import numbers
+from bagrisk.tables.named_table import NamedTable
+from bagrisk.tables.sheets import Reading
+from bagrisk.tables.values import class_codes, refuse_missing
+
+
+@dataclass(frozen=True)
+class KnownColumns:
+    """Columns by name: the classes of each category, and the format of each date."""
+
+    target: str
+    target_classes: list[str]
+    numbers: list[str]
+    categories: dict[str, list[str]]
+    dates: dict[str, str]
+
+
+class Matched(NamedTuple):
+    """The known `columns`' places in the `table`, their `values`, and any classes that are new."""
+
+    table: NamedTable
+    columns: list[int]
+    values: Array
+    unseen: dict[str, list[str]]
+
+
+def read_matching(
+    known: KnownColumns, path: Path, reading: Reading, na: list[str], missing: str
+) -> Matched:
+    """The values are as `Encoding` takes them, with −1 for a class that is new."""
+    names = [*known.numbers, *known.categories]
+    table = NamedTable(path, names, reading)
+    columns = _columns_in(table, names)
+    parts, unseen = [_numbers(known, table, columns, na)], {}
+    for (name, classes), column in zip(
+        known.categories.items(), columns[len(known.numbers) :], strict=True
+    ):
+        places, unseen[name] = _class_places(table.columns[column], classes, na)
+        parts.append(places[:, None])
+    values = np.hstack(parts)
+    if missing == "refuse":
+        refuse_missing(table, columns, values)
+    return Matched(table, columns, values, {name: new for name, new in unseen.items() if new})
+
+
+def _numbers(known: KnownColumns, table: NamedTable, columns: list[int], na: list[str]) -> Array:
+    """The columns of numbers, with dates as days."""
+    column_of = dict(zip(known.numbers, columns, strict=False))
+    plain = [name for name in column_of if name not in known.dates]
+    values = table.numbers([column_of[name] for name in plain], na, "correct it, or give --na")
+    found = dict(zip(plain, values.T, strict=True))
+    found |= {
+        name: table.days(column_of[name], na, usual)[0] for name, usual in known.dates.items()
+    }
+    return np.array([found[name] for name in column_of]).reshape(-1, len(table.lines)).T
+
+
+def _columns_in(table: NamedTable, names: list[str]) -> list[int]:
+    columns, lacking, exact = [], [], set(names)
+    for name in names:
+        column = table.find(name)
+        # Where the model has both x and X, one column cannot stand for the two.
+        if column is None or (table.names[column] != name and table.names[column] in exact):
+            lacking.append(name)
+        else:
+            columns.append(column)
+    if lacking:
+        shown = ", ".join(map(excerpt, lacking[:20])) + (", ..." if len(lacking) > 20 else "")
+        raise InputError(f"{table.path}: it lacks {len(lacking):,} of the model's columns: {shown}")
+    return columns
+
+
+def _class_places(cells: Sequence[str], known: list[str], na: list[str]) -> tuple[Array, list[str]]:
+    """Each cell's place among the known classes, with −1 for any other; and those others."""
+    classes, codes = class_codes(cells, na, literal=known)
+    folded = [name.casefold() for name in known]
+    places = []
+    for name in classes:
+        if name in known:
+            places.append(known.index(name))
+        elif folded.count(name.casefold()) == 1:
+            places.append(folded.index(name.casefold()))
+        else:
+            places.append(-1)
+    unseen = [name for name, place in zip(classes, places, strict=True) if place < 0]
+    lookup = np.array([*places, np.nan])
+    return lookup[np.nan_to_num(codes, nan=len(places)).astype(np.intp)], unseen
+
+
+def observed_target(known: KnownColumns, table: NamedTable, na: list[str]) -> Array:
+    """The target, where the table has it. A cell that cannot be read does not stop a prediction."""
+    column = table.find(known.target)
+    if column is None:
+        return np.full(len(table.lines), np.nan)
+    if known.target_classes:
+        places, _ = _class_places(table.columns[column], known.target_classes, na)
+        return np.where(places < 0, np.nan, places)
+    values = table.lenient_numbers(column)
+    return np.where(np.isin(values, numbers(na)), np.nan, values)
