@@ -46,7 +46,8 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
     check_keys(mapping, TOP_KEYS)
     flags, options_of_data = _table_options(flags, document)
     check_keys(flags, FLAGS)
-    read_level_of = partial(_read_level, options=options_of_data)
+    # With a flag `data`, the options are for that table, and not for those that it replaces.
+    read_level_of = partial(_read_level, options={} if "data" in flags else options_of_data)
     mapping = {k: entry for k, entry in mapping.items() if k in KEYS or entry.value is not None}
     reduced = mapping["quick"].as_mapping("{n: 100, reps: 20}") if "quick" in mapping else {}
     check_keys(reduced, QUICK_KEYS)
@@ -57,7 +58,7 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
     written: list[Level] = [{**top, **case} for case in cases or [{}]]
     if quick:
         cases, panels = quick_cases or cases, quick_panels or panels
-    given = {**(overrides if quick else {}), **read_level_of(flags)}
+    given = {**(overrides if quick else {}), **_read_level(flags, options_of_data)}
     for ratio, count in (("gamma", "d"), ("width", "m")):
         if ratio in given and count not in given:  # a flag removes what it stands in place of
             given[count] = Given((None,), given[ratio].place)

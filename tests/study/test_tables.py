@@ -173,8 +173,8 @@ def test_the_gaussian_equivalent_is_judged_like_any_formula():
 
 
 def test_best_says_when_it_keeps_out_of_a_region(monkeypatch):
-    monkeypatch.setattr("bagrisk.limits.table.theory.MOST_SCATTER", 0.004)
+    monkeypatch.setattr("bagrisk.limits.table.theory.MOST_SCATTER", 0.0005)  # the best has 0.0015
     spec = {"data": {"name": "protein", "rows": 301}, "n": 100, "sampling": "none", "ridge": "best"}
     with pytest.warns(bagrisk.Note, match="best had to keep out of a region"):
         row = bagrisk.theory(spec).iloc[0]
-    assert 0.002 < row["scatter"] <= 0.004 and row["test_error"] > 0
+    assert 0.0002 < row["scatter"] <= 0.0005 and row["test_error"] > 0
