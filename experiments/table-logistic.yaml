@@ -1,7 +1,7 @@
 title: Logistic regression on real rows
 description: >-
   The digits, in two classes, under a weak penalty. Twenty bags of half the rows are less sure of
-  themselves than one fit, which lowers the log loss and leaves the error rate about as it is.
+  themselves than one fit, which lowers the log loss while rows are few, and never helps the error rate.
 data: {name: digits, rows: 1500}
 loss: logistic
 ridge: 0.01

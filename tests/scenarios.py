@@ -95,6 +95,7 @@ def scenario(
         response,
         noise,
         features=features,
+        test_n=features and 500,
     )
     ensemble = Ensemble(sampling, bags, column_share, column_sampling)
     return Scenario(population, ensemble, Convex(ridge, loss, lasso).simplified(), delta)

@@ -25,7 +25,7 @@ def with_adversarial_risk(limit: Limit, scenario: LinearScenario) -> Limit:
         value = risk + delta**2 * norm2 + 2 * delta * math.sqrt(max(norm2, 0.0)) * mean_residual
     else:
         reason = NOT_NORMAL.format(scenario.population.entries)
-        return replace(limit, withheld={"adversarial_risk": reason})
+        return replace(limit, withheld=limit.withheld | {"adversarial_risk": reason})
     return replace(limit, metrics=limit.metrics | {"adversarial_risk": value})
 
 

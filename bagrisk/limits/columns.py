@@ -21,8 +21,8 @@ from bagrisk.limits.fixed_point import FixedPoint, filled_mass, log_root, solve_
 from bagrisk.limits.linear import LinearTheory, linear_limit, shrinking_terms
 from bagrisk.limits.linear_model import OWN_COLUMNS, LinearScenario
 from bagrisk.limits.masks import bytes_for_masks, limit_over_masks, rank_over_masks
-from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
-from bagrisk.limits.spectrum import Spectrum, spectrum_of
+from bagrisk.limits.pairs import PairTerms, RowTerms, ensemble_limit, row_terms
+from bagrisk.limits.spectrum import Spectrum, condensed_spectrum_of
 from bagrisk.limits.theory import Limit, quotient
 from bagrisk.populations.signals import GivenSignal
 
@@ -42,7 +42,11 @@ class ColumnTheory(LinearTheory):
         form = _form(scenario)
         if form == "masks":
             return limit_over_masks(scenario, accuracy)
-        return _diagonal_limit(scenario) if form == "diagonal" else _dense_limit(scenario, form)
+        return (
+            _diagonal_limit(scenario)
+            if form == "diagonal"
+            else ensemble_limit(scenario, *dense_terms(scenario, form))
+        )
 
     def is_slow(self, scenario: LinearScenario) -> bool:
         return scenario.ensemble.has_own_columns and _form(scenario) == "masks"
@@ -71,7 +75,7 @@ def _form(scenario: LinearScenario) -> str:
 
 def _diagonal_limit(scenario: LinearScenario) -> Limit:
     """A member has each eigenvector with probability α, and then keeps t/(t + κ) of it."""
-    spectrum, ensemble = spectrum_of(scenario.population), scenario.ensemble
+    spectrum, ensemble = condensed_spectrum_of(scenario.population), scenario.ensemble
     law, share = ensemble.sampling.law(), ensemble.column_share
     taken = replace(spectrum, counts=share * spectrum.counts, energy=share * spectrum.energy)
     point = solve_fixed_point(taken, law, scenario.learner.ridge)
@@ -85,8 +89,10 @@ def _diagonal_limit(scenario: LinearScenario) -> Limit:
     return ensemble_limit(scenario, row_terms(law, point), same, different)
 
 
-def _dense_limit(scenario: LinearScenario, sketch: str) -> Limit:
-    """A member keeps a = t/(t + μ), where the sketch has raised the penalty from κ to μ.
+def dense_terms(scenario: LinearScenario, sketch: str) -> tuple[RowTerms, PairTerms, PairTerms]:
+    """The rows' terms, and those of a member with itself and with another.
+
+    A member keeps a = t/(t + μ), where the sketch has raised the penalty from κ to μ.
 
     With the gap α − ⟨a⟩, the Gaussian sketch has κ = μ · gap and the orthogonal one
     κ = μ · gap/(1 − ⟨a⟩). Then, with M = ⟨a(1 − a)⟩ + gap, or + gap (1 − ⟨a⟩)/(1 − α),
@@ -95,7 +101,7 @@ def _dense_limit(scenario: LinearScenario, sketch: str) -> Limit:
 
     The means include the directions with t = 0, which a dense sketch mixes in.
     """
-    spectrum, ensemble = spectrum_of(scenario.population), scenario.ensemble
+    spectrum, ensemble = condensed_spectrum_of(scenario.population), scenario.ensemble
     gamma, share, law = scenario.population.gamma, ensemble.column_share, ensemble.sampling.law()
     point, log_mu, gap = _solve_dense(scenario, spectrum, sketch)
     log_odds = np.log(spectrum.eigenvalues) - log_mu
@@ -116,7 +122,7 @@ def _dense_limit(scenario: LinearScenario, sketch: str) -> Limit:
         noise_norm2=norm_factor * different.noise_norm2,
         df_gap=different.df_gap * gap_term / (spread + gap_term) if spread else 0.0,
     )
-    return ensemble_limit(scenario, row_terms(law, point), same, different)
+    return row_terms(law, point), same, different
 
 
 def _solve_dense(

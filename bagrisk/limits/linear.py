@@ -15,8 +15,10 @@ from bagrisk.ensembles.samplings import RatioSampling
 from bagrisk.limits.fixed_point import solve_fixed_point
 from bagrisk.limits.linear_model import SIGNALS, LinearModelTheory, LinearScenario
 from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
-from bagrisk.limits.spectrum import Spectrum, spectrum_of
+from bagrisk.limits.shift import shift_terms
+from bagrisk.limits.spectrum import Spectrum, condensed_spectrum_of
 from bagrisk.limits.theory import ANY, Limit, quotient, times
+from bagrisk.populations.new_rows import has_own_axes
 
 
 class LinearTheory(LinearModelTheory):
@@ -34,13 +36,28 @@ class LinearTheory(LinearModelTheory):
         return isinstance(scenario.ensemble.sampling, RatioSampling)
 
 
+class ShiftTheory(LinearTheory):
+    """The same, for new rows that differ. No theory that extends the linear one covers those."""
+
+    name = "a shifted test"
+    understands = LinearTheory.understands | {"test_covariance": ANY, "test_signal": ANY}
+
+    def peak_bytes(self, scenario: LinearScenario) -> float:
+        population = scenario.population
+        is_turned = population.test_signal is not None and not population.covariance.is_diagonal
+        if is_turned or has_own_axes(population.covariance, population.new_rows):
+            return 48.0 * population.d**2  # for both sets of eigenvectors
+        return super().peak_bytes(scenario)
+
+
 def linear_limit(scenario: LinearScenario) -> Limit:
     """Every limiting metric of the scenario."""
-    spectrum, ensemble = spectrum_of(scenario.population), scenario.ensemble
+    spectrum, ensemble = condensed_spectrum_of(scenario.population), scenario.ensemble
     law = ensemble.sampling.law()
     point = solve_fixed_point(spectrum, law, scenario.learner.ridge)
     rows, terms = row_terms(law, point), shrinking_terms(scenario, spectrum, point.kept, point.lost)
-    limit = ensemble_limit(scenario, rows, terms, terms)
+    shift = shift_terms(scenario.population, point.effective_ridge)
+    limit = ensemble_limit(scenario, rows, terms, terms, shift)
 
     same_margin, different_margin = rows.margins(terms, terms)
     unexplained = scenario.population.noise_variance + terms.squared_bias

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from bagrisk.core.errors import size_in_words
-from bagrisk.limits.spectrum import spectrum_of
+from bagrisk.limits.spectrum import condensed_spectrum_of
 from bagrisk.limits.theory import ANY, Refusal, Theory
 from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import Outliers, Student
@@ -40,12 +40,13 @@ class LinearModelTheory(Theory[LinearScenario]):
         "entries": ("rademacher", "student"),
         "noise": (Outliers, Student),
     }
+    leaves_threshold: ClassVar[Collection[str]] = ("test_covariance", "test_signal", "link")
 
     def threshold_theta(self, scenario: LinearScenario) -> float:
-        return spectrum_of(scenario.population).rank
+        return condensed_spectrum_of(scenario.population).rank
 
     def variance_range(self, scenario: LinearScenario) -> tuple[float, float]:
-        variances = spectrum_of(scenario.population).eigenvalues
+        variances = condensed_spectrum_of(scenario.population).eigenvalues
         return float(variances.min()), float(variances.max())
 
     def why_too_large(self, scenario: LinearScenario, memory_bytes: float) -> Refusal | None:

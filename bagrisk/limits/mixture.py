@@ -9,6 +9,8 @@ from bagrisk.core.arrays import Array
 from bagrisk.populations.activations import Activation
 from bagrisk.populations.covariances import Blocks
 from bagrisk.populations.linear_model import LinearModel
+from bagrisk.populations.new_rows import common_blocks
+from bagrisk.populations.profiles import Profile
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +52,22 @@ class Mixture:
 @lru_cache(maxsize=8)
 def mixture_of(population: LinearModel) -> Mixture:
     """A plain covariance is one class: W is isotropic, so only the eigenvalues matter."""
-    features, train, test = population.features, population.profile, population.test_profile
-    if train is not None and test is not None:
+    features, train, test = population.features, population.profile, population.new_rows
+    covariance = population.covariance
+    shares: list[tuple[float, ...]] = [(1.0,), (1.0,)]
+    if train is not None and isinstance(test, Profile):
         same_tiling = train.tile == test.tile
         tables = [p.pattern.array if same_tiling else p.variances for p in (train, test)]
         columns = np.full(tables[0].shape[1], 1 / tables[0].shape[1])
         shares = [train.shares, test.shares]
+    elif isinstance(covariance, Blocks) and test is None:
+        tables, columns = [np.array([covariance.values])] * 2, np.array(covariance.shares)
+    elif isinstance(covariance, Blocks) and isinstance(test, Blocks):
+        own, other, columns = common_blocks(covariance, test)
+        tables = [np.take(covariance.values, [own]), np.take(test.values, [other])]
     else:
-        covariance = population.covariance
-        if isinstance(covariance, Blocks):
-            values, columns = np.array(covariance.values), np.array(covariance.shares)
-        else:
-            values = covariance.eigenvalues(population.d)
-            columns = np.full(len(values), 1 / len(values))
-        tables, shares = [values[None, :]] * 2, [(1.0,)] * 2
+        tables = [covariance.eigenvalues(population.d)[None, :], population.new_row_law.variances]
+        columns = np.full(population.d, 1 / population.d)
     activation = None if features is None else features.activation
     train_classes, test_classes = (
         _classes(np.array(share), table, columns, activation)

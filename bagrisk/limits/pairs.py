@@ -20,7 +20,7 @@ from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.adversary import with_adversarial_risk
 from bagrisk.limits.fixed_point import FixedPoint
 from bagrisk.limits.linear_model import LinearScenario
-from bagrisk.limits.theory import Limit, over_pairs, quotient, times
+from bagrisk.limits.theory import Limit, over_pairs, quotient, times, with_gcv
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,18 @@ class PairTerms:
 
 
 @dataclass(frozen=True)
+class ShiftTerms:
+    """For new rows with the covariance Σ₀ and the coefficients β₀, in place of Σ and β."""
+
+    squared_bias: float  # (ΣGβ − β₀)ᵀ Σ₀ (ΣGβ − β₀)
+    df2: float  # tr(Σ₀ GΣG)/n
+
+
+@dataclass(frozen=True)
 class RowTerms:
     """The moments of the rows' leverage that the metrics need."""
 
+    mean_leverage: float  # E[h]
     mean_factor: float  # E[p]
     mean_square_factor: float  # E[p²]
     dispersion: float  # ρ − 1 for a member paired with itself
@@ -56,17 +65,21 @@ def row_terms(law: WeightLaw, point: FixedPoint) -> RowTerms:
     mean_square_factor = (1 - law.theta) + float(law.probabilities @ point.residual_factor**2)
     mean = float(law.probabilities @ point.leverage)
     if mean == 0:  # an infinite penalty: every member is 0
-        return RowTerms(mean_factor, mean_square_factor, 0.0, 1.0)
+        return RowTerms(mean, mean_factor, mean_square_factor, 0.0, 1.0)
     # h and p vary alike, and the smaller of them carries more digits.
     smaller = point.leverage if mean < law.theta / 2 else point.residual_factor
     deviation = (smaller - (law.probabilities / law.theta) @ smaller) / mean
     dispersion = (1 - law.theta) / law.theta + math.fsum(law.probabilities * deviation**2)
     weighted_factor = float(law.probabilities @ (point.leverage * point.residual_factor)) / mean
-    return RowTerms(mean_factor, mean_square_factor, dispersion, weighted_factor)
+    return RowTerms(mean, mean_factor, mean_square_factor, dispersion, weighted_factor)
 
 
 def ensemble_limit(
-    scenario: LinearScenario, rows: RowTerms, same: PairTerms, different: PairTerms
+    scenario: LinearScenario,
+    rows: RowTerms,
+    same: PairTerms,
+    different: PairTerms,
+    shift: ShiftTerms | None = None,
 ) -> Limit:
     noise, bags = scenario.population.noise_variance, scenario.ensemble.bags
 
@@ -75,9 +88,13 @@ def ensemble_limit(
     ) -> dict[str, float]:
         unexplained = noise + terms.squared_bias
         spread = times(unexplained, overlap * terms.noise_norm2)
+        bias = quotient(terms.squared_bias, margin)
+        if shift is not None:
+            bias = shift.squared_bias + quotient(terms.squared_bias * overlap * shift.df2, margin)
         return {
-            "bias": quotient(terms.squared_bias, margin),
-            "variance": quotient(times(noise, overlap * terms.df2), margin),
+            "bias": bias,
+            "variance": quotient(times(noise, overlap * (shift or terms).df2), margin),
+            "loo_error": quotient(unexplained, margin),
             "train_error": quotient(times(unexplained, residual_share), margin),
             "norm2": terms.signal_norm2 + quotient(spread, margin),
         }
@@ -88,4 +105,5 @@ def ensemble_limit(
     mean = {name: over_pairs(alone[name], together[name], bags) for name in alone}
     risk = mean["bias"] + mean["variance"]
     metrics = mean | {"risk": risk, "test_error": risk + noise}
-    return with_adversarial_risk(Limit(metrics, same_margin, 1 / (1 + rows.dispersion)), scenario)
+    limit = Limit(metrics, same_margin, 1 / (1 + rows.dispersion))
+    return with_adversarial_risk(with_gcv(limit, rows.mean_leverage, rows.mean_factor), scenario)

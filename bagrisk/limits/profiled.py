@@ -23,7 +23,8 @@ from bagrisk.limits.feature_gap import feature_gap, unfitted_mean, why_features_
 from bagrisk.limits.linear_model import LinearModelTheory, LinearScenario
 from bagrisk.limits.mixture import Mixture, mixture_of
 from bagrisk.limits.resolvent import MOST_STEPS, Resolvent
-from bagrisk.limits.theory import ANY, Limit, Refusal, over_pairs, times
+from bagrisk.limits.theory import ANY, Limit, Refusal, over_pairs, times, with_gcv
+from bagrisk.populations.new_rows import has_own_axes
 
 # λ = 0 is the limit λ → 0. No step below cancels, so the stand-in can be this small.
 VANISHING_RIDGE = 1e-40
@@ -36,12 +37,18 @@ class ProfiledTheory(LinearModelTheory):
     name = "profiles and random features"
     understands: ClassVar = {
         **LinearModelTheory.understands,
-        **dict.fromkeys(["profile", "test_profile", "width", "test_n"], ANY),
+        **dict.fromkeys(["profile", "test_profile", "test_covariance", "width"], ANY),
         "features": ("surrogate",),
         "feature_draw": ("independent",),
     }
     speaks_for = ("profile", "width")
-    leaves_threshold = ("signal", "weight_profile")
+    leaves_threshold = (*LinearModelTheory.leaves_threshold, "signal", "weight_profile")
+
+    def uncovered(self, scenario: LinearScenario) -> dict[str, str]:
+        population = scenario.population
+        if has_own_axes(population.covariance, population.new_rows):
+            return {"test_covariance": "a test covariance with other eigenvectors"}
+        return {}
 
     def objections(self, scenario: Any) -> list[Refusal]:
         objections = super().objections(scenario)
@@ -82,7 +89,7 @@ class ProfiledTheory(LinearModelTheory):
 
 # The errors are kept in one array, by pair of members, then by error, then by its source.
 SAME, DIFFERENT = 0, 1
-RISK, TRAINING = 0, 1
+RISK, TRAINING, LEFT_OUT = 0, 1, 2
 SIGNAL, NOISE = 0, 1
 
 
@@ -96,7 +103,8 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
     )
     is_shared = not scenario.has_own_features
     if ridge == math.inf:  # nothing is fitted
-        errors, stability, share = np.array([[[test_power, 0], [train_power, 1]]] * 2), 1.0, 1.0
+        errors = np.array([[[test_power, 0], [train_power, 1], [train_power, 1]]] * 2)
+        stability, share, df, slack = 1.0, 1.0, 0.0, 1.0
     else:
         point, previous = _solve(mixture, scenario.ensemble.sampling.law(), ridge)
         errors, stability, share = (
@@ -104,8 +112,10 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
             point.stability(),
             point.effective_share(),
         )
+        df, slack = point.mean_leverage()
         if ridge == 0:
-            sizes = np.array([[test_power, 1], [train_power, 1]])
+            slack = slack if slack > 10 * LEAST_STABILITY else 0.0
+            sizes = np.array([[test_power, 1], [train_power, 1], [train_power, 1]])
             errors[errors < 1e-28 * sizes] = 0  # what the stand-in for λ = 0 leaves behind
             if previous is not None:
                 errors, stability = _at_threshold(errors, previous.errors(is_shared), sizes), 0.0
@@ -122,8 +132,9 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
         "variance": variance,
         "test_error": bias + variance + noise,
         "train_error": of_ensemble(TRAINING, SIGNAL) + of_ensemble(TRAINING, NOISE),
+        "loo_error": of_ensemble(LEFT_OUT, SIGNAL) + of_ensemble(LEFT_OUT, NOISE),
     }
-    return Limit(metrics, stability, share)
+    return with_gcv(Limit(metrics, stability, share), df, slack)
 
 
 class _Iterate:
@@ -167,7 +178,7 @@ class _Iterate:
         return np.array([self._of_pair(*same, True), self._of_pair(*different, share_features)])
 
     def _of_pair(self, feedback: Array, residual_share: Array, share_features: bool) -> list[Array]:
-        """The risk and the training error, from the pair's πU and V."""
+        """The risk, the training error and the left-out error, from the pair's πU and V."""
         train, test, resolvent = self.mixture.train, self.mixture.test, self.resolvent
         transfer = (
             self.transfer if share_features else resolvent.transfer(train, share_features=False)
@@ -180,7 +191,14 @@ class _Iterate:
         sources = np.column_stack([on_train, np.ones(len(train.shares))])
         on_new_rows = self._amplify(transfer, feedback, sources)
         risk = np.array([test.shares @ on_test, 0]) + (to_test * feedback) @ on_new_rows
-        return [risk, (train.shares * residual_share) @ on_new_rows]
+        return [risk, (train.shares * residual_share) @ on_new_rows, train.shares @ on_new_rows]
+
+    def mean_leverage(self) -> tuple[float, float]:
+        """E[h] and E[1 − h] over all rows."""
+        shares, law = self.mixture.train.shares, self.law
+        leverage = (self.effective_weight * self.traces[:, None]) @ law.probabilities
+        slack = (1 - law.theta) + self.residual_factor @ law.probabilities
+        return float(shares @ leverage), float(shares @ slack)
 
     def stability(self) -> float:
         """1 minus the spectral radius of TπU, which is similar to a symmetric matrix."""

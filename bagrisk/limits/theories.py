@@ -11,7 +11,12 @@ from bagrisk.scenario import Scenario
 _THEORIES = (
     "bagrisk.limits.linear:LinearTheory",
     "bagrisk.limits.columns:ColumnTheory",
+    "bagrisk.limits.linear:ShiftTheory",
+    "bagrisk.limits.linear_features:LinearFeatureTheory",
     "bagrisk.limits.profiled:ProfiledTheory",
+    "bagrisk.limits.link:LinkTheory",
+    "bagrisk.limits.link:LinkedLinearFeatureTheory",
+    "bagrisk.limits.link:LinkedFeatureTheory",
     "bagrisk.limits.losses.theory:LossTheory",
     "bagrisk.limits.table.theory:RowByRowTheory",
     "bagrisk.limits.table.theory:GaussianEquivalent",

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, TypeVar
 
 from bagrisk.limits.allowance import Allowance, usual_allowance
@@ -147,6 +147,15 @@ class Theory(ABC, Generic[Covered]):
     def variance_range(self, scenario: Covered) -> tuple[float, float]:
         """About the least and the largest positive eigenvalue of the fitted columns' covariance."""
         return scenario.population.column_variance, scenario.population.column_variance
+
+
+def with_gcv(limit: Limit, df: float, slack: float) -> Limit:
+    """The limit with `df`, and train_error/(1 − df)². The `slack` is 1 − df, with all its digits."""
+    if slack <= 0:
+        reason = "there is no gcv where every member interpolates all the rows"
+        return replace(limit, metrics=limit.metrics | {"df": df}, withheld={"gcv": reason})
+    gcv = limit.metrics["train_error"] / slack / slack
+    return replace(limit, metrics=limit.metrics | {"df": df, "gcv": gcv})
 
 
 def over_pairs(same: float, different: float, bags: float) -> float:

@@ -130,7 +130,7 @@ class UserActivation(Activation):
         for index, deviation in enumerate(deviations):
             values = self(deviation * MIDPOINTS)
             if np.ptp(values) == 0:
-                raise self.code.error("it is constant on its inputs, and so gives no features")
+                raise self.code.error("it is constant on its inputs")
             values = values - masses @ values
             linear = masses @ (MIDPOINTS * values)
             remainder = masses @ (values - linear * MIDPOINTS) ** 2

@@ -13,10 +13,12 @@ from bagrisk.core.errors import SettingError
 class Covariance(ABC):
     """A covariance for every dimension d, or for the one that it fixes.
 
-    With a `rotation`, its eigenvectors are uniformly random, and fixed by that seed.
+    With a `rotation`, its eigenvectors are uniformly random, and fixed by that seed. One that
+    `is_matrix` was given in the columns' own coordinates, and not by its eigenvalues.
     """
 
     rotation: int | None = None
+    is_matrix: bool = False
 
     @abstractmethod
     def eigenvalues(self, d: int) -> Array:
@@ -30,8 +32,7 @@ class Covariance(ABC):
         """U, of shape (d, d), or None where Σ is diagonal."""
         return None if self.rotation is None else _haar(self.rotation, d)
 
-    @property
-    def mean_eigenvalue(self) -> float:
+    def mean_eigenvalue(self, d: float) -> float:
         return 1.0
 
     def repeated(self, times: int) -> "Covariance":
@@ -57,8 +58,7 @@ class Blocks(Covariance):
         if not np.dot(self.values, self.shares) > 0:
             raise SettingError("covariance", "it needs a block with an eigenvalue above 0")
 
-    @property
-    def mean_eigenvalue(self) -> float:
+    def mean_eigenvalue(self, d: float) -> float:
         return float(np.dot(self.values, self.shares))
 
     def sizes(self, d: int) -> Indices:
@@ -76,14 +76,18 @@ IDENTITY = Blocks((1.0,), (1.0,))
 
 @dataclass(frozen=True)
 class PowerLaw(Covariance):
-    """t_j ∝ j⁻ᵃ, scaled to mean 1."""
+    """t_j = j⁻ᵃ; with `normalize`, scaled to mean 1."""
 
     exponent: float
     rotation: int | None = None
+    normalize: bool = True
 
     def eigenvalues(self, d: int) -> Array:
         decay = np.arange(1.0, d + 1) ** -self.exponent
-        return decay / decay.mean()
+        return decay / decay.mean() if self.normalize else decay
+
+    def mean_eigenvalue(self, d: float) -> float:
+        return 1.0 if self.normalize else _mean_of_powers(self.exponent, max(round(d), 1))
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,8 @@ class Autoregressive(Covariance):
     """
 
     correlation: float
+
+    is_matrix = True
 
     @property
     def is_diagonal(self) -> bool:
@@ -116,6 +122,7 @@ class Explicit(Covariance):
     spectrum: Frozen
     basis: Frozen | None = None
     rotation: int | None = None
+    is_matrix: bool = False
 
     def __post_init__(self) -> None:
         if not self.spectrum.array.max() > 0:
@@ -131,7 +138,7 @@ class Explicit(Covariance):
                 "covariance", f"the matrix is not symmetric: entries ({i}, {j}), ({j}, {i}) differ"
             )
         if np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal() > 0):
-            return cls(Frozen(matrix.diagonal()))
+            return cls(Frozen(matrix.diagonal()), is_matrix=True)
         values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
         rounding = np.finfo(float).eps * len(matrix) * np.abs(values).max()
         if values[0] < -rounding:
@@ -141,7 +148,7 @@ class Explicit(Covariance):
                 "rounding, save it with 17 digits or as .npy, or give its eigenvalues",
             )
         values[values <= rounding] = 0
-        return cls(Frozen(values[::-1]), Frozen(vectors[:, ::-1]))
+        return cls(Frozen(values[::-1]), Frozen(vectors[:, ::-1]), is_matrix=True)
 
     @property
     def is_diagonal(self) -> bool:
@@ -154,19 +161,23 @@ class Explicit(Covariance):
     def eigenvalues(self, d: int) -> Array:
         return self.spectrum.array
 
-    @property
-    def mean_eigenvalue(self) -> float:
+    def mean_eigenvalue(self, d: float) -> float:
         return float(self.spectrum.array.mean())
 
     def repeated(self, times: int) -> Covariance:
         """Copies along the diagonal."""
         basis = self.basis and Frozen(np.kron(np.eye(times), self.basis.array))
-        return Explicit(Frozen(np.tile(self.spectrum.array, times)), basis, self.rotation)
+        return replace(self, spectrum=Frozen(np.tile(self.spectrum.array, times)), basis=basis)
 
     def eigenvectors(self, d: int) -> Array | None:
         if self.basis is None or self.rotation is not None:
             return super().eigenvectors(d)
         return self.basis.array
+
+
+@lru_cache(maxsize=64)
+def _mean_of_powers(exponent: float, d: int) -> float:
+    return float(np.mean(np.arange(1.0, d + 1) ** -exponent))
 
 
 @lru_cache(maxsize=3)

@@ -5,6 +5,7 @@ They are turned into their real coordinates only for a fit that depends on those
 """
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,10 @@ from scipy.special import expit, ndtr
 from bagrisk.core.arrays import Array
 from bagrisk.core.streams import Streams
 from bagrisk.linalg.design import Design
+from bagrisk.populations.covariances import IDENTITY, Covariance
 from bagrisk.populations.entries import ENTRIES
+from bagrisk.populations.links import mean_of_link
+from bagrisk.populations.new_rows import NewRowLaw
 from bagrisk.populations.noises import GAUSSIAN
 from bagrisk.populations.profiles import RowClasses
 from bagrisk.populations.reduced import can_reduce, draw_reduced, with_every_signal
@@ -34,28 +38,43 @@ def draw_sample(
     """The sample before any random features. `columns` saves work, and changes no value."""
     design, signals, new = _rows_and_signals(model, request, streams, columns)
     responses, noise = model.responses(request), _noise(model, request, streams)
-    truth = responses.combined(signals, np.zeros((len(signals), noise.shape[1])))
+    if not model.scales_with_r:
+        signals = model.r * signals
+    link = _centred_link(model, signals, streams)
+
+    def without_noise(columns: Array) -> Array:
+        return responses.combined(columns, np.zeros((len(columns), noise.shape[1])))
+
     if model.has_labels:
-        y = np.where(ndtr(noise) < expit(design.matrix @ truth), 1.0, -1.0)
+        y = np.where(ndtr(noise) < expit(design.matrix @ without_noise(signals)), 1.0, -1.0)
     else:
-        y = responses.combined(design.matrix @ signals, noise)
+        y = responses.combined(link(design.matrix @ signals), noise)
+
     # The weights of random features are isotropic, or else the covariance is diagonal.
     is_turned = request.real_columns and model.features is None
     basis = model.covariance.eigenvectors(model.d) if is_turned else None
+    new_basis = new.axes.eigenvectors(model.d) if is_turned else new.turn
+    new_signals = new.turned(_new_signals(model, signals))
 
     def draw_test() -> NewRows:
-        rows = _draw_rows(model, new, streams.named("test rows", model.d, model.entries))
-        targets = rows @ truth
+        classes = new.classes(model.test_rows)
+        rng = streams.named("test rows", model.d, model.entries)
+        rows = _draw_rows(model, classes, new.axes, rng)
+        targets = without_noise(link(rows @ new_signals))
         return NewRows(
-            rows if basis is None else rows @ basis.T,
+            rows if new_basis is None else rows @ new_basis.T,
             targets,
-            new.shares.repeat(new.counts) / new.counts.repeat(new.counts),
+            classes.shares.repeat(classes.counts) / classes.counts.repeat(classes.counts),
             np.tanh(targets / 2) if model.has_labels else None,
         )
 
-    moments = Moments(np.sqrt(new.shares @ new.variances), truth, basis)
+    moments = Moments(np.sqrt(new.shares @ new.variances), without_noise(new_signals), new_basis)
     return Sample(
-        design if basis is None else Design(design.matrix @ basis.T), y, draw_test, moments
+        design if basis is None else Design(design.matrix @ basis.T),
+        y,
+        draw_test,
+        moments if model.link is None else None,
+        truth=lambda: without_noise(signals if basis is None else basis @ signals),
     )
 
 
@@ -65,40 +84,53 @@ def takes_shared_columns(model: "LinearModel", request: DrawRequest) -> bool:
 
 def training_classes(model: "LinearModel") -> RowClasses:
     if model.profile is None:
-        return _one_class(model.covariance.eigenvalues(model.d), model.n)
+        variances = model.covariance.eigenvalues(model.d)[None, :]
+        return RowClasses(variances, np.ones(1), np.array([model.n]))
     profile = model.profile
     return RowClasses(profile.variances, np.array(profile.shares), profile.counts(model.n))
 
 
-def new_row_classes(model: "LinearModel") -> RowClasses:
-    """Every class gets a row, and later a weight that makes its share exact."""
-    if model.test_profile is None:
-        return _one_class(model.covariance.eigenvalues(model.d), model.test_rows)
-    shares = np.array(model.test_profile.shares)
-    counts = np.maximum(np.rint(shares * model.test_rows), shares > 0).astype(np.intp)
-    return RowClasses(model.test_profile.variances, shares, counts)
-
-
-def _one_class(variances: Array, count: int) -> RowClasses:
-    return RowClasses(variances[None, :], np.ones(1), np.array([count]))
-
-
 def _rows_and_signals(
     model: "LinearModel", request: DrawRequest, streams: Streams, columns: SharedColumns | None
-) -> tuple[Design, Array, RowClasses]:
+) -> tuple[Design, Array, NewRowLaw]:
     """X, the signals as columns, and the law of a new row, all in the same coordinates."""
-    n, d, every_signal = model.n, model.d, request.exact and model.signal.is_random
+    n, d = model.n, model.d
+    every_signal = request.exact and model.signal.is_random and model.link is None
     if can_reduce(model, request):
         drawn = draw_reduced(model, streams, request.draws)
         drawn = with_every_signal(drawn, model) if every_signal else drawn
-        return Design(drawn.rows), drawn.signals, _one_class(drawn.variances, model.test_rows)
+        new = NewRowLaw(drawn.variances[None, :], np.ones(1), IDENTITY)
+        return Design(drawn.rows), drawn.signals, new
     if model.is_white:
         design = (columns or SharedColumns(model, streams)).design(d)
     else:
         rng = streams.named("rows", n, d, model.entries)
-        design = Design(_draw_rows(model, training_classes(model), rng))
+        design = Design(_draw_rows(model, training_classes(model), model.covariance, rng))
     signals = model.signal.draw(streams.named("signal", d), model.covariance, d, request.draws)
-    return design, np.eye(d) if every_signal else signals, new_row_classes(model)
+    return design, np.eye(d) if every_signal else signals, model.new_row_law
+
+
+def _new_signals(model: "LinearModel", signals: Array) -> Array:
+    """The coefficients that hold for new rows, in the training rows' eigenbasis."""
+    if model.test_signal is None:
+        return signals
+    direction = model.test_signal.coordinates(model.covariance, model.d)
+    return model.test_signal.length * direction[:, None]
+
+
+def _centred_link(
+    model: "LinearModel", signals: Array, streams: Streams
+) -> Callable[[Array], Array]:
+    """The function from each signal's scores xᵀβ to E[y | x]. E f is over the training rows."""
+    if (link := model.link) is None:
+        return lambda scores: scores
+    basis = None if model.has_normal_rows else model.covariance.eigenvectors(model.d)
+    rng, means = streams.named("mean of the link"), np.zeros(signals.shape[1])
+    for variances, share, _ in zip(*training_classes(model), strict=True):
+        weights = np.sqrt(variances)[:, None] * signals
+        weights = weights if basis is None else basis @ weights
+        means += share * mean_of_link(link, weights, model.entries, rng)
+    return lambda scores: link(scores) - means
 
 
 def _noise(model: "LinearModel", request: DrawRequest, streams: Streams) -> Array:
@@ -112,12 +144,14 @@ def _noise(model: "LinearModel", request: DrawRequest, streams: Streams) -> Arra
     return noise
 
 
-def _draw_rows(model: "LinearModel", classes: RowClasses, rng: Generator) -> Array:
-    """The rows of one class after another."""
+def _draw_rows(
+    model: "LinearModel", classes: RowClasses, axes: Covariance, rng: Generator
+) -> Array:
+    """The rows of one class after another, along the eigenvectors of `axes`."""
     variances, _, counts = classes
     rows = ENTRIES[model.entries](rng, (int(counts.sum()), variances.shape[1]))
     # Gaussian entries look the same in every basis; others must really be rotated.
-    if not model.has_normal_rows and (basis := model.covariance.eigenvectors(model.d)) is not None:
+    if not model.has_normal_rows and (basis := axes.eigenvectors(model.d)) is not None:
         rows = rows @ basis
     if (variances != 1).any():
         for block, row in zip(np.split(rows, counts.cumsum()[:-1]), variances, strict=True):

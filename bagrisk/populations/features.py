@@ -14,15 +14,14 @@ class RandomFeatures:
     """A row x is fitted through f(Wx/√d), where W has m = round(`width` · n) normal rows.
 
     W's entries have variance 1, or those of `weight_profile`. A `surrogate` replaces the features
-    by a Wx/√d + b · (fresh normal noise). The risk is measured on `test_n` new rows. The
-    members share one W, unless `feature_draw` is `independent`.
+    by a Wx/√d + b · (fresh normal noise). The members share one W, unless
+    `feature_draw` is `independent`.
     """
 
     width: float
     activation: Activation
     surrogate: bool = False
     weight_profile: Profile | None = None
-    test_n: int = 500
     feature_draw: str = "shared"
 
     def count(self, n: int) -> int:

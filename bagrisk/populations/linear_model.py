@@ -1,8 +1,7 @@
-"""Made-up rows whose response, or whose label's log odds, is linear in x."""
+"""Made-up rows whose response depends on x through one linear score xᵀβ."""
 
 # Its properties stand for class attributes of `Population`, which are never written to.
 # mypy: disable-error-code="override"
-
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,14 +12,15 @@ import numpy as np
 from bagrisk.core.arrays import Array, Frozen
 from bagrisk.core.fields import changed_fields
 from bagrisk.core.streams import Streams
+from bagrisk.populations.activations import Activation
 from bagrisk.populations.covariances import IDENTITY, Blocks, Covariance, Explicit, PowerLaw
 from bagrisk.populations.drawing import (
     draw_sample,
-    new_row_classes,
     takes_shared_columns,
     training_classes,
 )
 from bagrisk.populations.feature_map import FeatureMap
+from bagrisk.populations.new_rows import NewRowLaw, NewRowSetting, has_own_axes, new_row_law
 from bagrisk.populations.noises import GAUSSIAN, Noise
 from bagrisk.populations.population import Population, Shape
 from bagrisk.populations.profiles import Profile
@@ -42,8 +42,10 @@ from bagrisk.populations.signals import (
 class LinearModel(Population):
     """y = xᵀβ + ε, where β has the length `r`, and `sigma` multiplies the `noise`.
 
-    A row is x = Σ^½ z, for independent `entries` z. A `profile` and a `test_profile` stand in
-    place of the `covariance` Σ. A `logistic` response is ±1, with log odds xᵀβ and no noise.
+    A row is x = Σ^½ z, for independent `entries` z. A `profile` stands in place of the
+    `covariance` Σ. A `logistic` response is ±1, with log odds xᵀβ and no noise. With a `link` f,
+    y = f(xᵀβ) − E f + ε. The test rows may have a covariance or a profile of their own, `new_rows`,
+    and coefficients of their own, `test_signal`.
     """
 
     r: float = 1.0
@@ -52,9 +54,11 @@ class LinearModel(Population):
     signal: Signal = RANDOM_SIGNAL
     entries: str = "gaussian"
     profile: Profile | None = None
-    test_profile: Profile | None = None
+    new_rows: NewRowSetting = None
     response: str = "linear"
     noise: Noise = GAUSSIAN
+    test_signal: GivenSignal | None = None
+    link: Activation | None = None
 
     has_truth = redraws_responses = True
 
@@ -75,17 +79,21 @@ class LinearModel(Population):
         """The surrogate needs to know each row's class."""
         if self.features is None:
             return sample
-        classes = {"training": training_classes(self), "test": new_row_classes(self)}
+        classes = {
+            "training": training_classes(self),
+            "test": self.new_row_law.classes(self.test_rows),
+        }
         shared = self.features, self.n, self.d, streams
         return sample.on_features(partial(FeatureMap, *shared, classes=classes))
 
     def responses(self, request: DrawRequest) -> Responses:
+        r = self.r if self.scales_with_r else 1.0
         if self.has_labels or request.is_linear is False:
-            return Responses(request.draws, self.r, self.sigma)
+            return Responses(request.draws, r, self.sigma)
         if request.is_linear is None:
-            return AntitheticPairs(request.draws, self.r, self.sigma)
+            return AntitheticPairs(request.draws, r, self.sigma)
         draws = self.n if request.exact else request.draws
-        return SignalsAndNoises(draws, self.r, self.sigma, request.exact)
+        return SignalsAndNoises(draws, r, self.sigma, request.exact)
 
     def shape(self, request: DrawRequest) -> Shape:
         if can_reduce(self, request):
@@ -94,8 +102,24 @@ class LinearModel(Population):
         rotates = not self.covariance.is_diagonal and (
             request.real_columns or not self.has_normal_rows
         )
+        rotates |= has_own_axes(self.covariance, self.new_rows)
         is_mapped = self.features is not None
-        return Shape(self.d, self.fitted_columns, not is_mapped, rotates, is_mapped)
+        has_moments = not is_mapped and self.link is None
+        return Shape(self.d, self.fitted_columns, has_moments, rotates, is_mapped)
+
+    @property
+    def new_row_law(self) -> NewRowLaw:
+        return new_row_law(self.covariance, self.new_rows, self.d)
+
+    @property
+    def is_shifted(self) -> bool:
+        """Whether new rows have another covariance, or other coefficients."""
+        return isinstance(self.new_rows, Covariance) or self.test_signal is not None
+
+    @property
+    def scales_with_r(self) -> bool:
+        """Whether every target is proportional to r, so that a signal of length 1 serves any."""
+        return self.link is None and self.test_signal is None
 
     @property
     def is_white(self) -> bool:
@@ -107,11 +131,17 @@ class LinearModel(Population):
         return (self.n, self.entries) if self.is_white else self.unscaled()
 
     def unscaled(self) -> Self:
-        return replace(self, r=1.0, sigma=1.0)
+        return replace(self, r=1.0 if self.scales_with_r else self.r, sigma=1.0)
 
     def departures(self) -> dict[str, Any]:
-        own = {name: value for name, value in changed_fields(self).items() if name != "features"}
+        own = {k: v for k, v in changed_fields(self).items() if k not in ("features", "test_n")}
+        if new := own.pop("new_rows", None):
+            own["test_profile" if isinstance(new, Profile) else "test_covariance"] = new
         return own | (self.features.departures() if self.features else {})
+
+    @property
+    def user_code(self) -> list[Any]:
+        return [*super().user_code, getattr(self.link, "code", None)]
 
     def formula_arguments(self) -> dict[str, Any]:
         """With a profile, `eigenvalues` are each column's variance over all the classes."""
@@ -120,7 +150,14 @@ class LinearModel(Population):
             classes = training_classes(self)
             return classes.shares @ classes.variances
 
+        def beta() -> Array:
+            coordinates = self.signal.coordinates(self.covariance, self.d)
+            basis = self.covariance.eigenvectors(self.d)
+            assert coordinates is not None
+            return self.r * (coordinates if basis is None else basis @ coordinates)
+
         own = {"r": self.r, "sigma": self.sigma, "eigenvalues": eigenvalues}
+        own |= {} if self.signal.is_random else {"beta": beta}
         return super().formula_arguments() | own | self.signal.formula_arguments()
 
     @property
@@ -133,7 +170,7 @@ class LinearModel(Population):
 
     @property
     def has_coefficients(self) -> bool:
-        return self.profile is None and self.features is None
+        return self.profile is None and self.features is None and self.link is None
 
     @property
     def has_normal_noise(self) -> bool:
@@ -162,24 +199,32 @@ class LinearModel(Population):
     @property
     def column_variance(self) -> float:
         """With a profile, in the class where it is largest."""
-        profiles = [profile for profile in (self.profile, self.test_profile) if profile]
+        profiles = [each for each in (self.profile, self.new_rows) if isinstance(each, Profile)]
         if profiles:
             return max(float(profile.pattern.array.mean(axis=1).max()) for profile in profiles)
-        return self.covariance.mean_eigenvalue
+        return self.covariance.mean_eigenvalue(self.gamma * self.n)
 
     @property
     def has_fixed_size(self) -> bool:
         return (
             self.profile is not None
             or (self.features is not None and self.features.weight_profile is not None)
-            or isinstance(self.covariance, Explicit)
-            or isinstance(self.signal, GivenSignal)
+            or any(isinstance(part, Explicit | GivenSignal) for part in self._parts)
         )
+
+    @property
+    def can_grow(self) -> bool:
+        """Repeating a file would not keep the pairing of the training and the test directions."""
+        return not (self.has_fixed_size and self.is_shifted)
+
+    @property
+    def _parts(self) -> tuple[object, ...]:
+        return self.covariance, self.signal, self.new_rows, self.test_signal
 
     @property
     def has_limit(self) -> bool:
         """A power law gains ever smaller eigenvalues."""
-        parts = self.covariance, self.signal
+        parts = self._parts
         return not any(isinstance(p, PowerLaw | PowerLawSignal) and p.exponent > 0 for p in parts)
 
     def counts_per_row(self) -> list[float]:
@@ -194,11 +239,14 @@ class LinearModel(Population):
     def block_shares(self) -> tuple[float, ...]:
         if self.profile is not None:
             return self.profile.shares
-        return self.covariance.shares if isinstance(self.covariance, Blocks) else ()
+        blocks = [part for part in self._parts if isinstance(part, Blocks)]
+        return tuple(share for part in blocks for share in part.shares)
 
     def at_size(self) -> Self:
+        new = self.new_rows
         return replace(
             super().at_size(),
+            new_rows=new.at_size(self.d) if isinstance(new, Covariance) else new,
             covariance=self.covariance.at_size(self.d),
             signal=self.signal.at_size(self.d),
             profile=self.profile and self.profile.at_size(self.n),
@@ -216,7 +264,8 @@ class LinearModel(Population):
             covariance=Explicit(Frozen(np.quantile(variances, np.linspace(1, 0, d)))),
             signal=self.signal if self.signal.is_random else RANDOM_SIGNAL,
             profile=None,
-            test_profile=None,
+            new_rows=None,
+            test_signal=None,
             features=self.features and replace(self.features, weight_profile=None),
         )
 
@@ -227,6 +276,6 @@ class LinearModel(Population):
             covariance=self.covariance.repeated(times),
             signal=self.signal.repeated(times),
             profile=self.profile and self.profile.repeated(times),
-            test_profile=self.test_profile and self.test_profile.repeated(times),
+            new_rows=self.new_rows and self.new_rows.repeated(times),
             features=self.features and self.features.repeated(times),
         )

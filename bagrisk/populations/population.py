@@ -40,12 +40,14 @@ class Population(ABC):
     """The law of n training rows of d = round(γn) columns, and of a new row.
 
     A field takes the setting of its name, and enters the cache's keys. With `features`, the fit
-    is on those, and not on X. A subclass needs only `draw`, and says what else is true of it below.
+    is on those, and not on X. Where a metric needs new rows, there are `test_n`.
+    A subclass needs only `draw`, and says what else is true of it below.
     """
 
     n: int
     gamma: float
     features: RandomFeatures | None = field(default=None, kw_only=True)
+    test_n: int | None = field(default=None, kw_only=True)
 
     # Which metrics it has.
     has_truth = False  # a test row's target is E[y | x], and not y; only then is there a risk
@@ -111,8 +113,10 @@ class Population(ABC):
 
     def formula_arguments(self) -> dict[str, Any]:
         """What a user's formula may ask for. What is slow or may fail is a function."""
-        ratios = {"gamma": self.gamma} | ({"width": self.features.width} if self.features else {})
-        return {"n": self.n, "d": lambda: self.d} | ratios
+        arguments = {"n": self.n, "d": lambda: self.d, "gamma": self.gamma}
+        if self.features:
+            arguments |= {"width": self.features.width, "m": lambda: self.fitted_columns}
+        return arguments
 
     @property
     def response_variance(self) -> float:
@@ -136,7 +140,7 @@ class Population(ABC):
 
     @property
     def test_rows(self) -> int:
-        return self.features.test_n if self.features else max(self.n, LEAST_TEST_ROWS)
+        return self.test_n or max(self.n, LEAST_TEST_ROWS)
 
     def counts_per_row(self) -> list[float]:
         """Each count that grows with n, such as d, divided by n."""

@@ -35,7 +35,9 @@ class ReducedDraw:
 
 
 def can_reduce(model: "LinearModel", request: DrawRequest) -> bool:
-    """A sparse signal is tied to the columns, and so is never reduced."""
+    """A sparse signal and a shifted test are tied to the columns, and so are never reduced."""
+    if model.is_shifted:
+        return False
     if request.real_columns or not (model.has_coefficients and model.has_normal_rows):
         return False
     if isinstance(model.signal, SparseSignal) or not isinstance(model.covariance, Blocks):

@@ -54,6 +54,7 @@ class Sample:
     """X, and the `responses` Y of shape (n, k). Test rows are drawn only if they are needed.
 
     Where a fit is on random features, `redrawn` gives the sample with those of any member.
+    `truth` gives the β of each response, of shape (d, k), where X has one.
     """
 
     design: Design
@@ -61,6 +62,7 @@ class Sample:
     draw_test: Callable[[], NewRows]
     moments: Moments | None = None
     redrawn: Callable[[int], "Sample"] | None = None
+    truth: Callable[[], Array] | None = None
 
     @cached_property
     def test(self) -> NewRows:

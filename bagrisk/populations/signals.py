@@ -161,6 +161,10 @@ class GivenSignal(Signal):
         return {"signal": self.coefficients.array}
 
     @property
+    def d(self) -> int:
+        return len(self.coefficients.array)
+
+    @property
     def length(self) -> float:
         return float(np.linalg.norm(self.coefficients.array))
 

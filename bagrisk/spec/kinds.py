@@ -316,9 +316,9 @@ class OneOf(Kind):
         return f"one of {', '.join(own)}" + (f", or {FROM_PLUGIN}" if self.takes_code else "")
 
     def schema(self) -> Schema:
-        if not list(self.names()):
-            return {"type": "string"}
-        return {"anyOf": [{"enum": list(self.names())}, *(form.schema() for form in self.forms)]}
+        names = [{"enum": list(self.names())}] if list(self.names()) else []
+        choices = [*names, *(form.schema() for form in self.forms)]
+        return {"anyOf": choices} if choices else {"type": "string"}
 
     def _form(self, entry: "Entry") -> Form:
         mapping = entry.as_mapping(self.allowed())

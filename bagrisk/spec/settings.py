@@ -112,7 +112,12 @@ _COVARIANCES = (
         "eigenvalues {eigenvalues}",
     ),
     Form({"ar1": Number(-0.999999999, 0.999999999)}, {}, "{ar1: 0.5}", "AR(1) with ρ = {ar1}"),
-    Form({"power_law": Number(0, 10)}, _ROTATE, "{power_law: 1}", "spectral decay {power_law}"),
+    Form(
+        {"power_law": Number(0, 10)},
+        {**_ROTATE, "normalize": Switch()},
+        "{power_law: 1}",
+        "spectral decay {power_law}",
+    ),
     replace(_FILE, optional=_ROTATE),
 )
 _SIGNALS = (
@@ -161,6 +166,14 @@ _POLYNOMIAL = Form(
     {},
     "{polynomial: [0, 1, 0.5]}",
     "polynomial {polynomial}",
+)
+_FUNCTION = OneOf(
+    _names_in("populations.activations", "ACTIVATIONS"), (_POLYNOMIAL,), takes_code=True
+)
+_NEEDS_TEST_ROWS = Idle(
+    ("width", "m", "member", "link"),
+    lambda width, m, member, link: width is m is member is None and link == "identity",
+    "it needs a width, m, a link or a member",
 )
 
 SETTINGS = {
@@ -258,6 +271,7 @@ SETTINGS = {
             Idle("profile", _is_given, "there is no adversarial risk with a profile"),
             Idle("width", _is_given, "there is no adversarial risk with a width"),
             Idle("m", _is_given, "there is no adversarial risk with random features"),
+            Idle("link", lambda v: v != "identity", "there is no adversarial risk with a link"),
             Idle("noise", lambda v: v != "gaussian", "the adversarial risk needs normal noise"),
             Idle("response", lambda v: v != "linear", "there is no adversarial risk with labels"),
         ),
@@ -290,7 +304,7 @@ SETTINGS = {
         axis="features per row $m/n$",
     ),
     "activation": Setting(
-        OneOf(_names_in("populations.activations", "ACTIVATIONS"), (_POLYNOMIAL,), takes_code=True),
+        _FUNCTION,
         "tanh",
         "The features' activation.",
         _NEEDS_WIDTH,
@@ -306,8 +320,8 @@ SETTINGS = {
     "test_n": Setting(
         _count(1e9),
         500,
-        "Test rows for random features.",
-        (*_NEEDS_WIDTH, Idle("data", is_table, "a table is tested on its other rows")),
+        "Test rows, where the risk needs them.",
+        (_NEEDS_TEST_ROWS, Idle("data", is_table, "a table is tested on its other rows")),
         phrase="{} test rows",
         simulation_only=True,
     ),
@@ -389,10 +403,27 @@ SETTINGS = {
         None,
         "Random features, in place of width.",
         axis="random features $m$",
+        smooth=True,
+    ),
+    "test_covariance": Setting(
+        one_of("identity", forms=_COVARIANCES),
+        None,
+        "The covariance of the test rows.",
+        idle=(Idle("profile", _is_given, "rows with a profile are shifted by test_profile"),),
+        phrase="{} test covariance",
+    ),
+    "test_signal": Setting(one_of(forms=(_FILE,)), None, "The coefficients of the test rows."),
+    "link": Setting(
+        _FUNCTION,
+        "identity",
+        "The function of the score that gives the response.",
+        idle=(Idle("response", lambda v: v == "logistic", "labels have a link of their own"),),
+        phrase="{} link",
     ),
 }
 _OF_LINEAR_MODEL = (
-    "r sigma covariance signal entries profile weight_profile features delta response noise"
+    "r sigma covariance signal entries profile weight_profile features delta response noise "
+    "test_covariance test_signal link"
 )
 for _name in _OF_LINEAR_MODEL.split():
     _rule = Idle("data", _is_given, "the data stand in place of the linear model")
@@ -433,12 +464,22 @@ TUNABLE = [
 ]
 # The number behind each of those, by its name in a table.
 RESOLVED = {f"{name}_used": name for name in TUNABLE}
-TAKE_FILES = ("covariance", "signal", "profile", "test_profile", "weight_profile")
+TAKE_FILES = (
+    "covariance",
+    "signal",
+    "test_covariance",
+    "test_signal",
+    "profile",
+    "test_profile",
+    "weight_profile",
+)
 
 # The symbol and the axis of a number inside a setting.
 _INNER_LABELS = {
     "covariance.ar1": ("ρ", r"correlation $\rho$"),
     "covariance.power_law": ("a", "spectral decay $a$"),
+    "test_covariance.ar1": ("ρ₀", r"test rows' correlation $\rho_0$"),
+    "test_covariance.power_law": ("a₀", "test rows' spectral decay $a_0$"),
     "signal.top": ("k", "leading directions $k$"),
     "signal.sparse": ("s", "share $s$ of the signal that is not 0"),
     "signal.power_law": ("b", "decay $b$ of the signal"),
@@ -487,8 +528,11 @@ def is_simulation_only(name: str, values: Settings) -> bool:
     """Whether no limit depends on it. The seed may choose a table's rows, or a rotation."""
     if name == "seed" and (lookup(values, "data.rows") or lookup(values, "data.groups")):
         return False
-    if name == "seed" and lookup(values, "covariance.rotate"):
-        return not has_field(values["signal"], "file")
+    if name == "seed" and any(
+        lookup(values, f"{k}.rotate") for k in ("covariance", "test_covariance")
+    ):
+        is_shifted = values["test_covariance"] or values["test_signal"]
+        return not (is_shifted or has_field(values["signal"], "file"))
     return name in KEYS and KEYS[name].simulation_only
 
 

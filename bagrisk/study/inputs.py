@@ -52,7 +52,10 @@ class Inputs:
         return machine.memory_bytes()
 
     def get(self, setting: str, value: Any) -> Any:
-        build = {"covariance": _covariance, "signal": _signal}.get(setting, _profile)
+        if value is None and setting.startswith("test_"):
+            return None
+        builders = {"covariance": _covariance, "signal": _signal}
+        build = builders.get(setting.removeprefix("test_"), _profile)
         return self._once(setting, value, lambda: build(value))
 
     def table(self, data: Any, test_data: Fields | None, seed: int) -> TableData:
@@ -95,7 +98,7 @@ def _covariance(value: Any) -> Covariance:
         case {"ar1": correlation}:
             return Autoregressive(correlation)
         case {"power_law": exponent}:
-            return PowerLaw(exponent)
+            return PowerLaw(exponent, normalize=value.get("normalize", True))
         case {"file": path}:
             file = read_numbers(path, may_be_one_column=True)
             rows, columns = file.values.shape

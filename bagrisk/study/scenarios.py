@@ -20,10 +20,11 @@ from bagrisk.learners.learner import Learner
 from bagrisk.learners.losses import LOSSES, Huber, Loss
 from bagrisk.learners.user import UserLearner
 from bagrisk.populations.activations import ACTIVATIONS, Activation, Polynomial, UserActivation
-from bagrisk.populations.covariances import Explicit
+from bagrisk.populations.covariances import Blocks, Covariance, Explicit
 from bagrisk.populations.features import RandomFeatures
 from bagrisk.populations.kernels import KERNELS, Kernel
 from bagrisk.populations.linear_model import LinearModel
+from bagrisk.populations.new_rows import has_own_axes
 from bagrisk.populations.noises import GAUSSIAN, Noise, Outliers, Student
 from bagrisk.populations.population import Population
 from bagrisk.populations.signals import GivenSignal
@@ -36,6 +37,7 @@ from bagrisk.study.inputs import Inputs, normalised
 from bagrisk.study.real_tables import options_of
 
 UNTUNED = 0.5  # stands in for `best` until it is tuned; every tunable setting allows it
+OTHER_ROTATIONS = 2 * 10**15  # beyond any seed, so that no training rows have these
 Part = TypeVar("Part")
 
 
@@ -124,17 +126,43 @@ def _population(settings: Settings, inputs: Inputs) -> Population:
         covariance=covariance,
         signal=signal,
         profile=profile,
-        test_profile=given["test_profile"] or profile,
+        new_rows=given["test_profile"] or profile or _test_covariance(settings, given),
+        test_signal=given["test_signal"],
+        link=None if settings["link"] in (None, "identity") else _activation(settings["link"]),
         noise=_noise(settings["noise"]),
         **shared,
     )
-    for name in ("test_profile", "weight_profile"):
-        if given[name] is not None and given[name].d != model.d:
-            problem = f"it has {given[name].d} columns, but the training rows have {model.d}"
-            raise SettingError(name, problem)
-    if given["weight_profile"] is not None and not covariance.is_diagonal:
-        raise SettingError("weight_profile", "it needs a diagonal covariance, or a profile")
+    _check_fit_together(model, given)
     return model
+
+
+def _test_covariance(settings: Settings, given: Mapping[str, Any]) -> Covariance | None:
+    """A list with no shares of its own pairs off with the training rows' list."""
+    new, training = given["test_covariance"], given["covariance"]
+    if lookup(settings, "test_covariance.rotate"):
+        new = replace(new, rotation=OTHER_ROTATIONS + settings["seed"])
+    are_lists = all(isinstance(each, Blocks) and len(each.values) > 1 for each in (new, training))
+    if not are_lists or lookup(settings, "test_covariance.shares"):
+        return new
+    if len(new.values) != len(training.values):
+        problem = f"it has {len(new.values)} eigenvalues, and the covariance {len(training.values)}"
+        raise SettingError("test_covariance", f"{problem}; give as many, or give their shares")
+    return replace(new, shares=training.shares)
+
+
+def _check_fit_together(model: LinearModel, given: Mapping[str, Any]) -> None:
+    for name in ("test_profile", "weight_profile", "test_covariance", "test_signal"):
+        if (columns := getattr(given[name], "d", None)) and columns != model.d:
+            raise SettingError(
+                name, f"it has {columns} columns, but the training rows have {model.d}"
+            )
+    if model.test_signal is not None and model.signal.is_random:
+        raise SettingError(
+            "test_signal", "it needs a fixed signal, such as {file: PATH} or {top: 10}"
+        )
+    is_turned = not model.covariance.is_diagonal or has_own_axes(model.covariance, model.new_rows)
+    if given["weight_profile"] is not None and is_turned:
+        raise SettingError("weight_profile", "it needs a diagonal covariance, or a profile")
 
 
 def _table(settings: Settings, inputs: Inputs, features: RandomFeatures | None) -> Table:
@@ -174,5 +202,5 @@ def _gamma(settings: Settings, given: Mapping[str, Any]) -> float:
     if settings["gamma"] is not None:
         return settings["gamma"]
     if isinstance(signal, GivenSignal):
-        return len(signal.coefficients.array) / n
+        return signal.d / n
     raise SettingError("gamma", "it is missing; give d/n, as in gamma: 2 or --gamma 2, or give d")

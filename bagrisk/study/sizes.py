@@ -37,7 +37,7 @@ class Sizes:
         for times in range(MOST_DOUBLINGS):
             case = self.doubled(times)
             is_small = case.population.n < self.case.population.n
-            if is_small and case.refusal and not self.case.refusal:  # a signal on too few columns
+            if is_small and case.why_no_limit and not self.case.why_no_limit:  # too few columns
                 continue
             limit = case.theory_at_size.get(metric, 0.0)
             tolerance = limit * self.within / 2 if limit > case.rounding else math.inf

@@ -26,7 +26,7 @@ class Study:
         for case in self.cases:
             if case.spec.at == "limit" and not case.population.can_grow:
                 raise case.spec.place_of("at").error(
-                    "a table has only its own rows, and so no limit; give size"
+                    "a table, or a shift beside a file, has one size and no limit; give size"
                 )
             lacking = [metric for metric in case.judged if not case.may_have(metric)]
             if lacking and case.is_simulated:

@@ -111,6 +111,8 @@ def _mapping(name: str, fields: Fields, digits: int) -> str:
         if key in fields
     ]
     words = form.words.format(setting=name.replace("_", " "), **texts)
+    if name == "test_covariance" and "file" not in fields:
+        words = f"tested on {words}"
     return f"{words} ({', '.join(filter(None, options))})" if any(options) else words
 
 

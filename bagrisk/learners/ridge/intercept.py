@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import blas
 
 from bagrisk.core.arrays import Array, Indices
 from bagrisk.ensembles.bag import Bag
@@ -11,6 +12,8 @@ from bagrisk.learners.predictor import Linear
 from bagrisk.learners.ridge.member import fit_dense, gram_factor
 from bagrisk.linalg import cholesky
 from bagrisk.linalg.design import Design
+
+FEW_COLUMNS = 80  # up to here the normal equations are the quicker, even for fewer rows
 
 
 class InterceptSolver:
@@ -22,20 +25,28 @@ class InterceptSolver:
 
     def fit(self, bag: Bag) -> Linear:
         """By the quickest way that is accurate. An empty bag predicts 0."""
-        fit = None
-        if (
-            bag.weights is not None
-            and bag.has_all_columns
-            and len(bag.rows)
-            and self.penalty < np.inf
-        ):
-            quick = (
-                self._by_gram_matrix
-                if len(bag.rows) <= self.design.d
-                else self._by_normal_equations
-            )
-            fit = quick(bag.rows, bag.weights[bag.rows])
+        is_plain = bag.weights is not None and bag.has_all_columns and self.penalty < np.inf
+        if not is_plain or len(rows := bag.rows) == 0:
+            return self._by_projection(bag)
+        assert bag.weights is not None
+        weights, d = bag.weights.take(rows), self.design.d
+        # The penalty bounds the least eigenvalue, which then need not be estimated.
+        is_certified = self.penalty * cholesky.LARGEST_CONDITION > weights.max() * self._trace
+        if len(rows) > d or (is_certified and d <= FEW_COLUMNS):
+            fit = self._by_normal_equations(rows, weights, is_certified=is_certified)
+        else:
+            fit = self._by_gram_matrix(rows, weights)
         return fit or self._by_projection(bag)
+
+    @cached_property
+    def _trace(self) -> float:
+        return self.design.n * self.design.d * float(self._augmented[0, self.design.d]) ** 2
+
+    @cached_property
+    def _penalties(self) -> Array:
+        """The penalty on the slopes' part of the augmented matrix's products."""
+        is_slope = np.arange(self._augmented.shape[1]) < self.design.d
+        return np.diag(self.penalty * is_slope).T
 
     @cached_property
     def _augmented(self) -> Array:
@@ -56,16 +67,14 @@ class InterceptSolver:
         duals[rows] = solved[:, 1:] - solved[:, :1] * intercepts
         return Linear(self.design.matrix.T @ duals, intercepts)
 
-    def _by_normal_equations(self, rows: Indices, weights: Array) -> Linear | None:
+    def _by_normal_equations(self, rows: Indices, weights: Array, *, is_certified: bool) -> Linear | None:
         d, block = self.design.d, self._augmented.take(rows, 0, mode="clip")
-        if weights.max() != 1 or weights.min() != 1:
-            block *= np.sqrt(weights)[:, None]
-        products = block.T @ block
-        normal = products[: d + 1, : d + 1].copy().T
-        cholesky.add_to_diagonal(normal[:d, :d], self.penalty)
-        if (factor := cholesky.factorise(normal)) is None:
+        block *= np.sqrt(weights)[:, None]
+        products = blas.dsyrk(1.0, block.T, 1.0, self._penalties, lower=True)
+        factor = cholesky.factorise(products[: d + 1, : d + 1], certified=is_certified)
+        if factor is None:
             return None
-        solved = cholesky.solve(factor, products[: d + 1, d + 1 :])
+        solved = cholesky.solve(factor, products[d + 1 :, : d + 1].T)
         return Linear(solved[:d], solved[d] * self._augmented[0, d] - self.centre @ solved[:d])
 
     def _by_projection(self, bag: Bag) -> Linear:

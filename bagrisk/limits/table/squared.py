@@ -122,6 +122,13 @@ def training_errors(problem: Problem, solution: Solution) -> tuple[float, float]
     return float(same.mean()), float(different.mean())
 
 
+def mean_leverage(problem: Problem, solution: Solution) -> tuple[float, float]:
+    """The means of h = wc/(1 + wc) and of 1 − h, over the training rows and the members."""
+    odds = np.outer(solution.smoother.susceptibilities, problem.weights)
+    slack = max(1 - problem.theta, 0.0) + np.mean(1 / (1 + odds) @ problem.chances)
+    return float(np.mean(odds / (1 + odds) @ problem.chances)), float(slack)
+
+
 def _amplified(smoother: Smoother, spread: Array, squares: Array, tolerance: float) -> Array:
     """The E that solves E = squares + T(spread∘E), by GMRES."""
     size = len(squares)

@@ -19,8 +19,14 @@ from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.table import guards
 from bagrisk.limits.table.bases import Basis, basis_bytes, basis_of
 from bagrisk.limits.table.other_losses import MASSES, NODES, solve_other_loss
-from bagrisk.limits.table.squared import Problem, Solution, solve_squared, training_errors
-from bagrisk.limits.theory import ANY, Limit, Refusal, Theory, over_pairs
+from bagrisk.limits.table.squared import (
+    Problem,
+    Solution,
+    mean_leverage,
+    solve_squared,
+    training_errors,
+)
+from bagrisk.limits.theory import ANY, Limit, Refusal, Theory, over_pairs, with_gcv
 from bagrisk.populations.covariances import Explicit
 from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.signals import GivenSignal
@@ -35,6 +41,7 @@ MOST_SCATTER, MOST_ABSENT = 0.1, 0.05
 LEAST_ROWS_IN_BAG = 5
 MOST_CHANGE = 0.2  # in the log loss, when a bag loses two standard deviations of its rows
 MOST_KERNEL_ROWS = 6000
+OF_A_TABLE = ("test_error", "train_error", "df", "gcv", "loo_error")
 FEATURE_DRAWS, MOST_FEATURE_DRAWS = 4, 256
 # For a limit; for a search for the best; and for the measures of whether the theory holds.
 TOLERANCE, SEARCH_TOLERANCE, CHECK_TOLERANCE = 1e-8, 1e-5, 1e-3
@@ -50,7 +57,7 @@ class TableScenario(Scenario):
 class _TableTheory(Theory[TableScenario]):
     understands: ClassVar[Mapping[str, Collection[object] | None]] = {
         "data": (Table,),
-        **dict.fromkeys(["kernel", "width", "test_n", "bags", "ridge", "intercept"], ANY),
+        **dict.fromkeys(["kernel", "width", "bags", "ridge", "intercept"], ANY),
     }
 
     @abstractmethod
@@ -206,7 +213,7 @@ class GaussianEquivalent(_TableTheory):
         sigma = math.sqrt(max(np.mean(y**2) - energies.sum(), 0.0))
         model = LinearModel(n, len(t) / n, signal.length, sigma, Explicit(Frozen(t)), signal)
         limit = linear_limit(cast(LinearScenario, replace(scenario, population=model)))
-        return replace(limit, metrics={k: limit.metrics[k] for k in ("test_error", "train_error")})
+        return replace(limit, metrics={k: v for k, v in limit.metrics.items() if k in OF_A_TABLE})
 
 
 GAUSSIAN_EQUIVALENT = GaussianEquivalent()
@@ -273,6 +280,11 @@ def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> d
     metrics = {"test_error": float(np.mean((y - means) ** 2 + variances))}
     if scenario.learner.loss == SQUARED:
         metrics["train_error"] = over_pairs(*training_errors(problem, solution), bags)
+        scatter = over_pairs(*(float(each.mean()) for each in solution.variances), bags)
+        metrics["loo_error"] = float(np.mean((problem.y - solution.means) ** 2)) + scatter
+        df, slack = mean_leverage(problem, solution)
+        is_interpolating = scenario.learner.ridge == 0 and slack < 1e-3  # but for the stand-in
+        metrics = with_gcv(Limit(metrics), df, 0.0 if is_interpolating else slack).metrics
     if data.has_labels:
         metrics["error_rate"] = float(np.mean(ndtr(-y * means / (np.sqrt(variances) + 1e-300))))
         metrics["log_loss"] = float(np.mean(_log_losses(y, means, variances)))

@@ -1,0 +1,107 @@
+"""Limiting errors of least squares, where y = f(xᵀβ) − E f + ε.
+
+With s² = βᵀΣβ and a standard normal z, put a = E[z f(sz)]/s and b² = Var f(sz) − a²s². A fit then
+acts as in the linear model with the signal aβ and the noise variance σ² + b². The part b² belongs
+to the truth, so it counts in the risk, and with all that it causes, in the bias.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from bagrisk.limits.columns import ColumnTheory
+from bagrisk.limits.few_columns import TOO_FEW_TO_SUM, is_on_few_columns
+from bagrisk.limits.linear_features import LinearFeatureTheory
+from bagrisk.limits.linear_model import LinearModelTheory, LinearScenario
+from bagrisk.limits.profiled import ProfiledTheory
+from bagrisk.limits.spectrum import condensed_spectrum_of
+from bagrisk.limits.theory import ANY, Limit
+from bagrisk.populations.noises import GAUSSIAN
+from bagrisk.populations.signals import SparseSignal
+
+SUMMED = ("train_error", "gcv", "loo_error", "test_error")  # over the signal and the noise
+
+
+class _WithLink(LinearModelTheory):
+    """The theory that follows it among a class's bases, at the equivalent signal and noise."""
+
+    name = "a link"
+
+    def limit(self, scenario: LinearScenario) -> Limit:
+        if scenario.population.link is None:
+            return super().limit(scenario)
+        return self.sharper_limit(scenario, {})
+
+    def sharper_limit(self, scenario: LinearScenario, accuracy: Mapping[str, float]) -> Limit:
+        population = scenario.population
+        if population.link is None:
+            return super().sharper_limit(scenario, accuracy)
+        spectrum, slope, remainder = condensed_spectrum_of(population), 0.0, 0.0
+        if deviation := population.r * math.sqrt(spectrum.energy @ spectrum.eigenvalues):
+            slope, remainder = (float(part[0]) for part in population.link.split(np.r_[deviation]))
+        linear = replace(population, link=None)
+        truth = replace(linear, r=abs(slope) * linear.r, sigma=math.sqrt(remainder), noise=GAUSSIAN)
+        of_truth = super().sharper_limit(replace(scenario, population=truth), accuracy)
+        of_noise = super().sharper_limit(
+            replace(scenario, population=replace(linear, r=0.0)), accuracy
+        )
+
+        def combined(first: dict[str, float], second: dict[str, float]) -> dict[str, float]:
+            if not first:
+                return {}
+            bias, variance = first["test_error"], second["variance"]
+            both = {name: first[name] + second[name] for name in SUMMED if name in first}
+            return both | {
+                "bias": bias,
+                "variance": variance,
+                "risk": bias + variance,
+                "df": first["df"],
+            }
+
+        metrics = combined(of_truth.metrics, of_noise.metrics)
+        return replace(of_truth, metrics=metrics, errors=combined(of_truth.errors, of_noise.errors))
+
+    def why_withheld(self, scenario: LinearScenario) -> str:
+        """The score xᵀβ must be normal, with the same variance for every draw of β."""
+        population = scenario.population
+        if not population.r or (
+            population.entries == "gaussian" and not population.signal.is_random
+        ):
+            return super().why_withheld(scenario)
+        signal = population.signal
+        is_sparse = (
+            isinstance(signal, SparseSignal) and signal.share * population.d < TOO_FEW_TO_SUM
+        )
+        if not (is_sparse or is_on_few_columns(population)):
+            return super().why_withheld(scenario)
+        if population.entries != "gaussian":
+            return (
+                f"a link has no theory where a few columns of {population.entries} entries carry "
+                "the signal, whose score is then not normal"
+            )
+        return (
+            "a link has no theory where a random signal lies in a few directions, so that "
+            "its strength varies from draw to draw; give a fixed signal"
+        )
+
+
+class LinkTheory(_WithLink, ColumnTheory):
+    understands = ColumnTheory.understands | {"link": ANY}
+    requires = ("link",)
+
+
+class LinkedLinearFeatureTheory(_WithLink, LinearFeatureTheory):
+    understands = LinearFeatureTheory.understands | {"link": ANY}
+    requires = ("link", "width")
+
+
+class LinkedFeatureTheory(_WithLink, ProfiledTheory):
+    understands: ClassVar = {
+        name: values
+        for name, values in (ProfiledTheory.understands | {"link": ANY}).items()
+        if name not in ("profile", "test_profile", "test_covariance")
+    }
+    requires = ("link", "width")

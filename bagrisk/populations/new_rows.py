@@ -1,0 +1,70 @@
+"""The law of the rows that a fit is tested on, which need not be that of the training rows.
+
+A test covariance and a test profile are two ways to give the same thing: classes of rows, each with
+its variances along some axes.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from bagrisk.core.arrays import Array, Indices
+from bagrisk.populations.covariances import Blocks, Covariance
+from bagrisk.populations.profiles import Profile, RowClasses
+
+NewRowSetting = Covariance | Profile | None  # None stands for the training rows' covariance
+
+
+class NewRowLaw(NamedTuple):
+    """A share `shares[c]` of new rows have the `variances[c]` along the eigenvectors of `axes`.
+
+    `turn` has those as its columns, in the training rows' eigenbasis. It is None if the two agree.
+    """
+
+    variances: Array
+    shares: Array
+    axes: Covariance
+    turn: Array | None = None
+
+    def classes(self, rows: int) -> RowClasses:
+        """About so many rows. Every class gets one, and later a weight that makes its share exact."""
+        counts = np.maximum(np.rint(self.shares * rows), self.shares > 0).astype(np.intp)
+        return RowClasses(self.variances, self.shares, counts)
+
+    def turned(self, columns: Array) -> Array:
+        """Vectors in the training rows' eigenbasis, along these axes."""
+        return columns if self.turn is None else self.turn.T @ columns
+
+
+def has_own_axes(training: Covariance, new: NewRowSetting) -> bool:
+    """Whether the two may have different eigenvectors. Bare eigenvalues never do."""
+    if not isinstance(new, Covariance):
+        return False
+    return not new.is_diagonal or (new.is_matrix and not training.is_diagonal)
+
+
+@lru_cache(maxsize=2)
+def new_row_law(training: Covariance, new: NewRowSetting, d: int) -> NewRowLaw:
+    """Eigenvalues pair off with a list in the order written, and with a matrix from its largest."""
+    if isinstance(new, Profile):
+        return NewRowLaw(new.variances, np.array(new.shares), training)
+    values, one = (new or training).eigenvalues(d), np.ones(1)
+    if new is not None and has_own_axes(training, new):
+        old, own = (each.eigenvectors(d) for each in (training, new))
+        turn = own if old is None else old.T if own is None else old.T @ own
+        return NewRowLaw(values[None, :], one, new, turn)
+    if new is not None and training.is_matrix and not new.is_matrix:
+        ranks = np.argsort(-training.eigenvalues(d), kind="stable").argsort()
+        values = values[ranks]
+    return NewRowLaw(values[None, :], one, training)
+
+
+def common_blocks(training: Blocks, new: Blocks) -> tuple[Indices, Indices, Array]:
+    """The stretches on which both are constant: each one's block in the two, and its share."""
+    ends = [np.cumsum(blocks.shares)[:-1] for blocks in (training, new)]
+    edges = np.unique(np.r_[0.0, *ends, 1.0])
+    middles, shares = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
+    is_real = shares > 1e-13  # and not the rounding between two equal ends
+    first, second = (np.searchsorted(own, middles[is_real]) for own in ends)
+    return first, second, shares[is_real]
