@@ -21,6 +21,7 @@ CONDITIONS: dict[str, Callable[["Scenario"], bool]] = {
     "maybe linear": lambda scenario: scenario.learner.is_linear is not False,
     "not linear": lambda s: s.learner.is_linear is not None and not s.is_linear_fit,
     "like ridge": lambda scenario: scenario.ignores_rotations,
+    "leverages": lambda s: s.learner.has_leverages and not s.ensemble.sampling.mixes_rows,
     # Made-up rows that fall in classes, or that are fitted through features, are not scored.
     "scored": lambda s: s.population.has_coefficients or not s.population.has_truth,
 }
@@ -39,6 +40,7 @@ class Metric:
     part_of : the metric that gives a verdict its scale, where this one's limit is 0.
     by_pairs : whether it is a mean over members, or over pairs of them. A few members then
         estimate it without bias for any B.
+    on_request : whether it is so slow to measure that a spec must name it, or draw or judge it.
     """
 
     label: str
@@ -46,6 +48,7 @@ class Metric:
     measure: str | None = ""
     part_of: str | None = None
     by_pairs: bool = False
+    on_request: bool = False
 
     def applies(self, scenario: "Scenario") -> bool:
         return all(CONDITIONS[name](scenario) for name in self.needs)
@@ -54,6 +57,7 @@ class Metric:
 _quadratic = partial(Metric, by_pairs=True)
 _RESIDUALS = ("numbers", "maybe linear")
 _RIDGE = ("coefficients", "like ridge")
+_LEFT_OUT = ("numbers", "leverages")
 METRICS = {
     "risk": _quadratic("risk", ("truth",)),
     "bias": _quadratic("bias", ("truth", *_RESIDUALS), part_of="risk"),
@@ -72,8 +76,15 @@ METRICS = {
     "support": _quadratic("share of columns in use", ("coefficients", "not linear")),
     "error_rate": Metric("error rate", ("labels", "scored")),
     "log_loss": Metric("log loss", ("labels", "scored")),
+    "df": _quadratic("degrees of freedom per row", _LEFT_OUT, on_request=True),
+    "gcv": Metric("GCV", _LEFT_OUT, on_request=True),
+    "loo_error": _quadratic("leave-one-out error", _LEFT_OUT, on_request=True),
 }
-MEASURED = tuple(name for name, metric in METRICS.items() if metric.measure is not None)
+ON_REQUEST = tuple(name for name, metric in METRICS.items() if metric.on_request)
+# What every simulation measures.
+MEASURED = tuple(
+    k for k, metric in METRICS.items() if metric.measure is not None and k not in ON_REQUEST
+)
 SECONDS = "seconds"  # what a timed case has in place of all these
 
 

@@ -2,6 +2,7 @@ title: On real rows, does the best θ match the best ridge?
 description: >-
   Fifty ridgeless members on 100 tanh features of the digits, at the best share of the rows, beside
   one fit at the best penalty. On made-up data, infinitely many such members tie with the ridge.
+  Here fifty come close, and fall further behind as n grows.
 data: {name: digits, rows: 1500}
 m: 100
 n: [30, 60, 120, 250]

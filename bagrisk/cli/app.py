@@ -130,7 +130,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented spec to edit."""
-    from bagrisk.spec.starter import write_starter
+    from bagrisk.commands.starter import write_starter
 
     for path in write_starter(file, source):
         show(f"Wrote {path}")

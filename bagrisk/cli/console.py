@@ -74,14 +74,16 @@ class Terminal(Listener):
         tell(message)
 
     @contextmanager
-    def progress(self, total: float) -> Iterator[Advance]:
+    def progress(self, total: float, stage: str) -> Iterator[Advance]:
         """A bar on a terminal; a line now and then in a log."""
         if not sys.stderr.isatty():
-            yield now_and_then(total, SECONDS_BETWEEN_LOG_LINES, lambda x: tell(f"{x:.0%} done"))
+            yield now_and_then(
+                total, SECONDS_BETWEEN_LOG_LINES, lambda x: tell(f"{stage}: {x:.0%} done")
+            )
             return
         from rich.console import Console
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("Working", total=total)
+            task = bar.add_task(stage, total=total)
             yield lambda amount: bar.advance(task, amount)

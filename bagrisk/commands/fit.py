@@ -88,7 +88,7 @@ def run_fit(
             folder.check_free(FIT_FILES, inputs=[table])
         for data, count, folder in zip(datasets, fold_counts, folders, strict=True):
             listener.show("\n".join([*reading_text(str(table), data), ""]))
-            with listener.progress(1) as advance:
+            with listener.progress(1, "Fitting") as advance:
                 outcome = fit_table(data, flags, search, count, jobs, advance, level)
             paths = _write(folder, table, data, outcome)
             lines = fit_text(outcome, data)

@@ -17,23 +17,23 @@ class PythonListener(Listener):
         warnings.warn(message, Note, stacklevel=_depth_of_caller())
 
     @contextmanager
-    def progress(self, total: float) -> Iterator[Advance]:
+    def progress(self, total: float, stage: str) -> Iterator[Advance]:
         ipython = sys.modules.get("IPython")
         if ipython is None or not hasattr(ipython.get_ipython(), "kernel"):
             yield lambda amount: None
             return
-        bar = ipython.display.display(_bar(0), raw=True, display_id=True)
+        bar = ipython.display.display(_bar(stage, 0), raw=True, display_id=True)
         try:
             yield now_and_then(
-                total, SECONDS_BETWEEN_UPDATES, lambda x: bar.update(_bar(x), raw=True)
+                total, SECONDS_BETWEEN_UPDATES, lambda x: bar.update(_bar(stage, x), raw=True)
             )
         finally:
             bar.update({"text/plain": ""}, raw=True)
 
 
-def _bar(share: float) -> dict[str, str]:
-    html = f'<progress value="{share:.3f}"></progress> {share:.0%}'
-    return {"text/html": html, "text/plain": f"{share:.0%} done"}
+def _bar(stage: str, share: float) -> dict[str, str]:
+    html = f'{stage} <progress value="{share:.3f}"></progress> {share:.0%}'
+    return {"text/html": html, "text/plain": f"{stage}: {share:.0%} done"}
 
 
 def _depth_of_caller() -> int:

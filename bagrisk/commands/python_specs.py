@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bagrisk.core.arrays import Frozen
-from bagrisk.core.user_code import Labels
+from bagrisk.core.user_code import Labels, UserCode
 from bagrisk.files.documents import Entry, InPlaceOfFile, Place, from_python
 from bagrisk.spec.document import TOP_KEYS, Spec, read_spec
 from bagrisk.spec.experiments import open_spec
@@ -23,13 +23,16 @@ SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
 
 def python_spec(source: SpecSource, keywords: Mapping[str, object]) -> Spec:
     """A setting acts as its flag does. Any other key, such as `plot`, replaces the spec's own."""
-    labels = Labels()
+    labels, metrics = Labels(), dict[str, UserCode]()  # a panel or `judge` may name the metrics
     if isinstance(source, Mapping):
-        document = from_python(_with_arrays(source), Place("the spec"), labels)
+        document = from_python(_with_arrays(source), Place("the spec", code=metrics), labels)
     else:
         name = source if source is None or isinstance(source, str) else Path(source)
-        _, document = open_spec(name, has_data="data" in keywords)
-    flags = from_python(_with_arrays(keywords), Place(""), labels).as_mapping("keywords")
+        _, document = open_spec(name, metrics, has_data="data" in keywords)
+    flags = from_python(_with_arrays(keywords), Place("", code=metrics), labels).as_mapping(
+        "keywords"
+    )
+    metrics |= _own_metrics(Entry([document, Entry(flags, Place(""))], Place("")))
     replaced = {key: flags.pop(key) for key in TOP_KEYS if key in flags and key not in FLAGS}
     if replaced:
         own = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")
@@ -37,10 +40,20 @@ def python_spec(source: SpecSource, keywords: Mapping[str, object]) -> Spec:
     return read_spec(document, flags)
 
 
+def _own_metrics(entry: Entry) -> dict[str, UserCode]:
+    """The functions that are given for `metrics` anywhere in the tree, by name."""
+    if isinstance(entry.value, dict):
+        own = entry.value["metrics"].as_list() if "metrics" in entry.value else []
+        found = {name: code for item in own for name, code in item.place.code.items()}
+        return found | _own_metrics(Entry(list(entry.value.values()), entry.place))
+    items = entry.value if isinstance(entry.value, list) else []
+    return {name: code for item in items for name, code in _own_metrics(item).items()}
+
+
 def _with_arrays(value: object, key: str = "") -> object:
     """With {file: the array} for each array that is given to a setting that takes a file."""
     if isinstance(value, Mapping):
-        inside = {"file": "table"} if key in TAKE_TABLES else {}
+        inside = {"file": "table"} if key in (*TAKE_TABLES, "points") else {}
         return {
             name: _with_arrays(item, inside.get(name, str(name))) for name, item in value.items()
         }

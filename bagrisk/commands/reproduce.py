@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from bagrisk.commands.run import Flags, Run, RunOptions, reproduce
+from bagrisk.core.errors import InputError
 from bagrisk.core.threads import one_thread
 from bagrisk.files.documents import read_flags
 from bagrisk.reports.gallery import gallery_page
@@ -29,7 +30,14 @@ def run_reproduce(names: list[str], flags: Flags, options: RunOptions) -> bool:
     totals, failed = Counter(agree=0, disagree=0, inconclusive=0), []
     with one_thread():
         runs = {}
-        for source, document in map(open_bundled, names or bundled()):
+        for name in names or bundled():
+            try:
+                source, document = open_bundled(name)
+            except InputError as error:
+                if names or not isinstance(error.__cause__, ModuleNotFoundError):
+                    raise
+                listener.tell(f"{name} is skipped: it needs the extra sklearn.")
+                continue
             spec = read_spec(document, read_flags(flags), quick=options.quick)
             runs[source.stem] = Run(reproduce, spec, path / source.stem, options)
         if options.dry_run:

@@ -17,9 +17,12 @@ from bagrisk.core.errors import size_in_words
 from bagrisk.core.listener import Listener
 from bagrisk.core.threads import one_thread
 from bagrisk.execution.runner import Runner
+from bagrisk.figures.content.chart import Naming
+from bagrisk.figures.content.layout import naming
 from bagrisk.figures.drawing.canvas import saved
 from bagrisk.figures.drawing.comparison import draw_comparison
 from bagrisk.figures.drawing.sizes import draw_sizes
+from bagrisk.figures.drawing.style import style_of
 from bagrisk.files.documents import Entry, Place, read_flag
 from bagrisk.files.plugins import Plugins
 from bagrisk.reports.terminal import duration_in_words, table_text
@@ -30,9 +33,9 @@ from bagrisk.spec.document import Spec, has_data, read_spec
 from bagrisk.spec.experiments import open_spec
 from bagrisk.spec.record import resolved_spec
 from bagrisk.spec.tables import READING
-from bagrisk.study.extrapolation import sizes_table
+from bagrisk.study.extrapolation import Extrapolation, sizes_table
 from bagrisk.study.measuring import Measurements
-from bagrisk.study.result_tables import cases_table
+from bagrisk.study.result_tables import cases_table, varying
 from bagrisk.study.study import Study
 
 QUICK_FINENESS = 0.2
@@ -69,8 +72,10 @@ def simulate(plan: Plan, options: RunOptions) -> None:
     plans.plot(plan, "simulation.png")
 
     def lines_in_n(measured: Measurements) -> Figure | None:
-        sizes, title = plan.results.get("sizes.csv"), plan.study.spec.title
-        return None if sizes is None else draw_sizes(sizes, plan.naming, title, plan.tell)
+        sizes, spec = plan.results.get("sizes.csv"), plan.study.spec
+        if sizes is None:
+            return None
+        return draw_sizes(sizes, _names_of_lines(plan), spec.title, spec.figure, plan.tell)
 
     if plan.refinements:
         _add_sizes(plan)
@@ -80,8 +85,12 @@ def simulate(plan: Plan, options: RunOptions) -> None:
 def compare(plan: Plan, options: RunOptions) -> None:
     def verdicts(measured: Measurements) -> Figure:
         table, sizes = plan.results["comparison.csv"], plan.results.get("sizes.csv", ())
-        return draw_comparison(table, sizes, plan.naming, plan.study.spec.title, plan.tell)
+        return draw_comparison(
+            table, sizes, _names_of_lines(plan), spec.title, spec.figure, plan.tell
+        )
 
+    spec = plan.study.spec
+    style_of(spec.figure)  # a fault in it is found now, and not after the simulation
     plans.compare(plan)
     _add_sizes(plan)
     plan.add("comparison.png", verdicts)
@@ -97,6 +106,16 @@ def reproduce(plan: Plan, options: RunOptions) -> None:
     plot(plan, options)
     if plan.study.comparisons():
         compare(plan, options)
+
+
+def _names_of_lines(plan: Plan) -> list[Naming]:
+    """What tells each line in 1/n from the others."""
+    variables = varying(plan.study.cases)
+    return [
+        ((("label", case.spec.label),) if case.spec.label else ()) + naming(case, variables)
+        for (case, _), refinement in plan.refinements.items()
+        if isinstance(refinement, Extrapolation)
+    ]
 
 
 def _add_sizes(plan: Plan) -> None:

@@ -30,9 +30,17 @@ def summary_lines(plan: Plan) -> list[str]:
     rows = {"simulation.csv": study.simulated, "timing.csv": study.timed}
     shown = {name: cases for name, cases in rows.items() if name in results}
     shown = shown or {"theory.csv": [case for case in study.cases if case.has_limits]}
+    further = dict.fromkeys(str(metric) for case in study.cases for metric in case.spec.metrics)
     metrics = [
         name
-        for name in (*drawn, study.cases[0].main_metric, *USUAL_METRICS, "support", SECONDS)
+        for name in (
+            *drawn,
+            study.cases[0].main_metric,
+            *further,
+            *USUAL_METRICS,
+            "support",
+            SECONDS,
+        )
         if name not in RESOLVED
     ]
     naming, lines = plan.naming, []
@@ -40,7 +48,9 @@ def summary_lines(plan: Plan) -> list[str]:
         table = _without_rounding(results[name], cases)
         first, *others = [metric for metric in dict.fromkeys(metrics) if metric in table]
         asked = [
-            column for m in METRICS for column in (f"formula_{m}", f"{m}_limit", f"{m}_limit_se")
+            column
+            for m in {**METRICS, **further}
+            for column in (f"formula_{m}", f"{m}_limit", f"{m}_limit_se")
         ]
         beside = [first, f"{first}_se", "at"]
         if name == "simulation.csv":
@@ -62,10 +72,14 @@ def _comparison_lines(plan: Plan) -> list[str]:
 
 
 def _theory_columns(cases: Sequence[Case], metrics: list[str]) -> dict[str, list[float]]:
+    """A case with a formula has that in place of our theory."""
+    claims = [(case, case.formula or case.theory) for case in cases]
     return {
-        f"theory_{name}": [c.without_rounding(name, c.theory.get(name, math.nan)) for c in cases]
+        f"theory_{name}": [
+            case.without_rounding(name, claim.get(name, math.nan)) for case, claim in claims
+        ]
         for name in metrics
-        if any(name in case.theory for case in cases)
+        if any(name in claim for _, claim in claims)
     }
 
 

@@ -1,7 +1,10 @@
 """The failures that bagrisk reports in one message, without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+
+IN_CASE = "\nThe case is "
 
 
 class InputError(ValueError):
@@ -20,12 +23,31 @@ class SettingError(InputError):
         return f"{self.setting}: {self.problem}"
 
 
+class UserCodeError(InputError):
+    """A fault in a user's own function, class or estimator."""
+
+    def in_case(self, name: str) -> "UserCodeError":
+        """The error with the case that it arose in, unless it has one already."""
+        return UserCodeError(
+            f"{self}{IN_CASE}{name}" if name and IN_CASE not in str(self) else str(self)
+        )
+
+
 class RunError(RuntimeError):
     """A run that failed on valid input. Exit status 3."""
 
 
 class Note(UserWarning):
     """What the command line would print beside its results."""
+
+
+@contextmanager
+def in_case(name: str) -> Iterator[None]:
+    """Name the case in any fault of a user's code."""
+    try:
+        yield
+    except UserCodeError as error:
+        raise error.in_case(name) from error.__cause__
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

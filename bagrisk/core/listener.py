@@ -20,8 +20,8 @@ class Listener:
         """How the work goes. It says nothing about the results."""
 
     @contextmanager
-    def progress(self, total: float) -> Iterator[Advance]:
-        """Work of that size, and a function to call with each amount that is done."""
+    def progress(self, total: float, stage: str) -> Iterator[Advance]:
+        """A stage of work of that size, and a function to call with each amount done."""
         yield lambda amount: None
 
 

@@ -4,7 +4,7 @@ import inspect
 import linecache
 import reprlib
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from functools import cached_property, partial
 from types import CodeType
@@ -14,7 +14,7 @@ import cloudpickle
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.core.errors import InputError
+from bagrisk.core.errors import InputError, UserCodeError
 from bagrisk.core.pickling import Files, is_own, pickled
 
 
@@ -22,10 +22,13 @@ class UserCode:
     """A user's object, which compares and prints by its contents, and travels with them.
 
     Its `label` is its name in tables and figures, which tells it from others of the same name.
+    Its `arguments` are the values that it has asked for by name.
     """
 
     def __init__(self, name: str, thing: Any) -> None:
         self.name, self.label, self.thing = name, name, thing
+        self.arguments: dict[str, Any] = {}
+        self._arguments_digest = ""
         self._files: Files = {}
         try:
             self._pickled = pickled(thing)
@@ -50,20 +53,31 @@ class UserCode:
         """One that shares no state with the user's own object."""
         return copy(self)
 
+    def given(self, arguments: Mapping[str, Any]) -> "UserCode":
+        """The same code, with those keywords added to each `run`."""
+        if not arguments:
+            return self
+        bound = copy(self)
+        bound.thing, bound.arguments = self.thing, self.arguments | dict(arguments)
+        bound._arguments_digest = pickled(bound.arguments).digest
+        return bound
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, UserCode) and repr(self) == repr(other)
 
     def __hash__(self) -> int:
-        return hash(self._pickled.digest)
+        return hash((self._pickled.digest, self._arguments_digest))
 
     def __repr__(self) -> str:
-        return f"UserCode({self.name}, {self._pickled.digest})"
+        return f"UserCode({self.name}, {self._pickled.digest}{self._arguments_digest})"
 
     def __str__(self) -> str:
         return self.label
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("name", "label", "_pickled", "_files")}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("thing", "parameters")
+        }
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -72,6 +86,21 @@ class UserCode:
             return dict(inspect.signature(self.thing).parameters)
         except (TypeError, ValueError):
             return {}
+
+    @property
+    def is_estimator(self) -> bool:
+        return hasattr(self.thing, "fit") and not isinstance(self.thing, type)
+
+    def takes(self, name: str) -> bool:
+        """Whether it accepts that keyword; for an estimator, in `set_params`."""
+        if self.is_estimator:
+            return hasattr(self.thing, "get_params") and name in self.call(self.thing.get_params)
+        kinds = [parameter.kind for parameter in self.parameters.values()]
+        return name in self.parameters or inspect.Parameter.VAR_KEYWORD in kinds
+
+    def run(self, *arguments: Any, **keywords: Any) -> Any:
+        """Call the function or the class itself."""
+        return self.call(self.thing, *arguments, **self.arguments | keywords)
 
     def call(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         """Run some of the user's code, and turn an exception into a message with their line."""
@@ -99,7 +128,7 @@ class UserCode:
 
     def error(self, problem: str) -> InputError:
         """For a result that cannot be used. It names the line where the code is defined."""
-        return InputError(f"{self._definition()}{self.name}: {problem}")
+        return UserCodeError(f"{self._definition()}{self.name}: {problem}")
 
     def _definition(self) -> str:
         thing = getattr(self.thing, "func", self.thing)  # of a `functools.partial`
@@ -129,7 +158,7 @@ def blamed(
         if is_own(file := _file_of(frame.f_code, files or {})):
             linecache.checkcache(file)
             place, source = f"{file}, line {line}, ", linecache.getline(file, line).strip()
-    return InputError(f"{place}{name}: {type(error).__name__}: {error}\n    {source}".rstrip())
+    return UserCodeError(f"{place}{name}: {type(error).__name__}: {error}\n    {source}".rstrip())
 
 
 def is_code(value: object) -> bool:

@@ -39,7 +39,7 @@ class UserSampling(Sampling):
     def _own(self) -> Sampling:
         own = self.code.thing
         if isinstance(own, type):
-            own = self.code.call(own, *([] if self.theta is None else [self.theta]))
+            own = self.code.run(*([] if self.theta is None else [self.theta]))
         return own if self.rows is None else self.code.call(own.at_size, self.rows)
 
     @property

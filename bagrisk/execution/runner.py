@@ -58,9 +58,12 @@ class Runner:
             check_address(self.scheduler)
 
     def replicates(
-        self, reps: Mapping[Trial, int], known: Mapping[Trial, Array] | None = None
+        self,
+        reps: Mapping[Trial, int],
+        known: Mapping[Trial, Array] | None = None,
+        stage: str = "Simulating",
     ) -> dict[Trial, Array]:
-        """Each trial's first replicates, with a column for each of the `MEASURED` metrics.
+        """Each trial's first replicates, with its `columns`. `stage` names a progress bar.
 
         Those that are `known` from an earlier call are not run again, and none of them is dropped.
         """
@@ -68,7 +71,9 @@ class Runner:
         reps = {trial: max(count, len(known.get(trial, ()))) for trial, count in reps.items()}
         if not reps:
             return {}
-        values = {trial: np.full((count, len(MEASURED)), np.nan) for trial, count in reps.items()}
+        values = {
+            trial: np.full((count, len(trial.columns)), np.nan) for trial, count in reps.items()
+        }
         with closing(Cache(self.cache_path, self.listener.tell)) as cache:
             finished = cache.load(reps)
             stale = self._stale({t: rows for t, rows in finished.items() if t not in known})
@@ -82,7 +87,7 @@ class Runner:
             if reused := sum(map(len, finished.values())) - old:
                 total = sum(reps.values()) - old
                 self.listener.report(f"Reused {reused:,} of {total:,} replicates from the cache.")
-            for task, results in self._run(plan_tasks(reps, finished)):
+            for task, results in self._run(plan_tasks(reps, finished), stage):
                 if (
                     np.isinf(results).any()
                     or np.isnan(results[..., MAIN_METRICS]).all(axis=-1).any()
@@ -100,7 +105,7 @@ class Runner:
             return []
         seconds: list[list[float]] = [[] for _ in rounds]
         counts = [count for _, count in rounds]
-        with one_thread(), self.listener.progress(sum(counts)) as advance:
+        with one_thread(), self.listener.progress(sum(counts), "Timing") as advance:
             for trial, _ in rounds:  # the first call of a routine pays for loading it
                 time_fit(trial, 0)
             for replicate in range(max(counts)):
@@ -133,8 +138,8 @@ class Runner:
         """
         if self.cache_path is None:
             return []
-        own = {trial: rows for trial, rows in cached.items() if trial.scenario.user_code}
-        for code in dict.fromkeys(code for trial in own for code in trial.scenario.user_code):
+        own = {trial: rows for trial, rows in cached.items() if trial.user_code}
+        for code in dict.fromkeys(code for trial in own for code in trial.user_code):
             if code.left_out:
                 self.listener.report(
                     f"No replicate of {code} is reused: it uses {code.left_out}, where an edit "
@@ -142,15 +147,16 @@ class Runner:
                 )
         first = {trial: min(rows) for trial, rows in own.items() if rows}
         reps = {trial: replicate + 1 for trial, replicate in first.items()}
+        tasks = plan_tasks(reps, {trial: range(first[trial]) for trial in first})
         confirmed = {
             trial
-            for task, results in self._run(plan_tasks(reps, {t: range(first[t]) for t in first}))
+            for task, results in self._run(tasks, "Checking the cache")
             for trial, (again,) in zip(task.trials, results, strict=True)
             if np.allclose(again, own[trial][first[trial]], 1e-10, 0.0, equal_nan=True)
         }
         return [trial for trial in own if trial not in confirmed]
 
-    def _run(self, tasks: list[Task]) -> Iterator[tuple[Task, Array]]:
+    def _run(self, tasks: list[Task], stage: str) -> Iterator[tuple[Task, Array]]:
         if not tasks:
             return
         needed = bytes_per_worker({trial for task in tasks for trial in task.trials})
@@ -163,7 +169,7 @@ class Runner:
                 self.listener.tell(f"Memory allows {workers} worker(s) of {size}.")
             results = run_locally(tasks, workers)
         total = sum(task.operations for task in tasks)
-        with closing(results), self.listener.progress(total) as advance:
+        with closing(results), self.listener.progress(total, stage) as advance:
             for task, result in results:
                 yield task, result
                 advance(task.operations)

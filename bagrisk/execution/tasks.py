@@ -34,7 +34,9 @@ def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[in
     """Tasks for the replicates that are not finished, the longest first."""
     families: dict[object, list[Trial]] = defaultdict(list)
     for trial in reps:
-        families[trial.scenario.population.family, trial.seed, trial.draws].append(trial)
+        families[
+            trial.scenario.population.family, trial.seed, trial.draws, len(trial.further)
+        ].append(trial)
     tasks = [
         task
         for family in families.values()

@@ -49,7 +49,7 @@ class Place:
         return replace(self, key=f"{self.key}.{key}" if self.key else key)
 
     def error(self, problem: str) -> InputError:
-        return InputError(f"{self}: {problem}")
+        return InputError(f"{self}: {problem}" if str(self) else problem)
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,12 @@ class InPlaceOfFile:
 
 
 def read_document(path: Path, name: str | None = None, code: Code | None = None) -> Entry:
+    """With an empty `name`, its messages give no file and no line."""
     check_readable(path, MOST_BYTES)
-    return _parse(read_text(path), Place(name or str(path), 1, folder=path.parent, code=code or {}))
+    source, code = str(path) if name is None else name, {} if code is None else code
+    return _parse(
+        read_text(path), Place(source, 1 if source else None, folder=path.parent, code=code)
+    )
 
 
 def read_flags(
@@ -122,7 +126,7 @@ def from_python(value: object, place: Place, labels: Labels | None = None, depth
     if isinstance(value, Mapping):
         mapping: dict[str, Entry] = {}
         for key, item in value.items():
-            name = _key(str(key))
+            name = _key(str(key), place)
             _add(mapping, name, from_python(item, place.inside(name), labels, depth + 1))
         return Entry(mapping, place)
     if isinstance(value, Iterable) and not isinstance(value, str | os.PathLike):
@@ -150,6 +154,8 @@ def _syntax_error(error: MarkedYAMLError, text: str, place: Place) -> InputError
     problem = ", ".join(filter(None, [error.context, error.problem]))
     if "another document" in error.problem:
         mark, problem = error.problem_mark, "a second document starts here, and a spec is just one"
+    elif "escape" in error.problem or "escape sequence" in (error.context or ""):
+        problem += "; put text with a backslash in single quotes"
     elif "\\t" in error.problem:
         mark = error.problem_mark
         is_indent = not text[mark.index - mark.column : mark.index].strip()
@@ -201,7 +207,7 @@ class _Tree:
                 for source in self.entry(value, _at(place, key), depth).as_list():
                     merged = source.as_mapping("an alias of one") | merged
             else:
-                name = _key(key.value)
+                name = _key(key.value, place)
                 _add(own, name, self.entry(value, _at(place, key).inside(name), depth))
         return merged | own
 
@@ -245,7 +251,12 @@ def _at(place: Place, node: Node) -> Place:
     return replace(place, line=place.line and mark.line + 1, column=mark.column)
 
 
-def _key(text: str) -> str:
+def _key(text: str, place: Place) -> str:
+    """In lower case; but a user's own parameter, such as the `C` of an estimator, is as written."""
+    if (place.key or place.source).rpartition(".")[2] in ("params", "--params") or text.startswith(
+        "params."
+    ):
+        return text.strip()
     return text.strip().casefold().replace("-", "_")
 
 

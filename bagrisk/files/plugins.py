@@ -51,5 +51,5 @@ def _load(path: Path) -> ModuleType:
     except SyntaxError as error:
         raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
     except Exception as error:
-        raise blamed(error, "--plugin", f"{path}, ") from None
+        raise blamed(error, "--plugin", f"{path}, ") from error
     return module

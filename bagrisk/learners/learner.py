@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from bagrisk.core.arrays import Array
 from bagrisk.ensembles.bag import Bag
-from bagrisk.learners.predictor import Linear, Predictor
+from bagrisk.learners.predictor import LeftOut, Linear, Predictor
 from bagrisk.linalg.design import Design
 
 OPERATIONS_PER_CALL = 2e7  # of a Python function that fits, in floating-point operations
@@ -37,6 +37,7 @@ class Learner(ABC):
     is_linear : whether the fit is linear in y. With None, each replicate tests that.
     ignores_rotations : whether a member is linear in x, and turns with the columns of X.
     is_deterministic : whether members with the same bag are the same.
+    has_leverages : whether it has `left_out`.
     needs_labels : whether y must be ±1.
     needs_minimiser : whether a problem without a unique solution has no fit.
     batch : how many members are solved together, and so change each other's last digits.
@@ -47,6 +48,7 @@ class Learner(ABC):
     is_linear: ClassVar[bool | None] = None
     ignores_rotations: ClassVar[bool] = False
     is_deterministic: ClassVar[bool] = False
+    has_leverages: ClassVar[bool] = False
     needs_minimiser: ClassVar[bool] = False
     batch: ClassVar[int] = 1
     cost: ClassVar[Literal["known", "counted", "timed"]] = "timed"
@@ -62,6 +64,10 @@ class Learner(ABC):
     ) -> Mapping[int, Predictor] | None:
         """For each size B, the mean of the first B members; or None, if there is no shortcut."""
         return None
+
+    def left_out(self, design: Design, responses: Array, bag: Bag) -> LeftOut:
+        """A member's leverages, and its residuals with each row's weight set to 0 in turn."""
+        raise NotImplementedError
 
     @property
     def needs_labels(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,3 +55,21 @@ class Linear(Predictor, Summable):
 
     def on_all_columns(self, bag: Bag, d: int) -> Predictor:
         return Linear(bag.expanded(self.slopes, d), self.intercepts)
+
+
+def side_by_side(fits: Sequence[Predictor]) -> Predictor:
+    """One member, from its fits to one response each."""
+    linear = [fit for fit in fits if isinstance(fit, Linear)]
+    if len(linear) < len(fits):
+        return Function(lambda rows: np.hstack([fit.predict(rows) for fit in fits]))
+    return Linear(
+        np.hstack([fit.slopes for fit in linear]), np.hstack([fit.intercepts for fit in linear])
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class LeftOut(Summable):
+    """Each row's `residuals` (n, k) when it is left out; and the mean `slack` 1 − h of the rows."""
+
+    residuals: Array
+    slack: float

@@ -1,4 +1,4 @@
-"""One fit of a user's linear scikit-learn estimator to weighted rows."""
+"""One fit of a user's scikit-learn estimator to weighted rows."""
 
 from inspect import Parameter, signature
 from typing import TYPE_CHECKING, Any
@@ -10,17 +10,19 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from bagrisk.core.arrays import Array
+from bagrisk.learners.predictor import Function, Linear, Predictor
 
 if TYPE_CHECKING:
     from bagrisk.core.user_code import UserCode
 
+FAR_ROWS = 8
 MOST_PROBED_NUMBERS = 1_000_000  # at once, where coefficients are read from predictions
 
 
-def fit_estimator(code: "UserCode", x: Array, y: Array, weights: Array, seed: int) -> Array:
-    """The d coefficients of a clone, and then its intercept."""
+def fit_estimator(code: "UserCode", x: Array, y: Array, weights: Array, seed: int) -> Any:
+    """A fitted clone, with the code's arguments as its parameters."""
     estimator, rows = code.call(clone, code.thing), weights.nonzero()[0]
-    parameters = estimator.get_params()
+    parameters = code.call(estimator.set_params, **code.arguments).get_params()
     unseeded = [name for name in parameters if "random_state" in name and parameters[name] is None]
     estimator.set_params(**dict.fromkeys(unseeded, seed))
     keywords: list[str] = []
@@ -36,7 +38,7 @@ def fit_estimator(code: "UserCode", x: Array, y: Array, weights: Array, seed: in
             raise code.error("its fit takes no sample_weight, which this sampling needs")
     with config_context(enable_metadata_routing=False):
         code.call(estimator.fit, x[rows], y[rows], **dict.fromkeys(keywords, weights[rows]))
-        return _coefficients(code, estimator, x)
+    return estimator
 
 
 def _weight_keywords(estimator: Any) -> list[str | None]:
@@ -58,26 +60,26 @@ def _weight_keywords(estimator: Any) -> list[str | None]:
     return [None]
 
 
-def _coefficients(code: "UserCode", estimator: Any, x: Array) -> Array:
-    """The slopes and the intercept, read from predictions where `coef_` will not do."""
-    score = getattr(estimator, "decision_function", None) or estimator.predict  # a classifier's
+def as_predictor(fit: Function, estimator: Any, x: Array) -> Predictor:
+    """The fit by its coefficients, if it is linear in x: that gives its risk with no test rows.
 
-    def predict(rows: Array) -> Array:
-        predictions = np.ravel(code.call(score, rows))
-        return code.checked(predictions, rows.shape[:1], "a prediction for each row")
+    They are read from predictions where `coef_` will not do. Beside the rows of X, some that lie
+    far outside them must agree.
+    """
+    d = x.shape[1]
+    probes = np.vstack([np.zeros(d), -4 * x[:FAR_ROWS], x])
+    predictions = fit.predict(probes)[:, 0]
+    intercept, values = predictions[0], predictions - predictions[0]
+    far = len(x[:FAR_ROWS])
 
-    d, probes = x.shape[1], x[:8]
-    intercept, *expected = predict(np.vstack([np.zeros(d), probes]))
+    def agree(first: Array, second: Array) -> bool:
+        return bool(np.abs(first - second).max() <= 1e-7 * np.abs(predictions).max())
 
-    def explains(slopes: Array) -> bool:
-        tolerance = 1e-7 * np.abs(expected).max()
-        return np.allclose(probes @ slopes + intercept, expected, rtol=0, atol=tolerance)
-
+    if not agree(values[1 : 1 + far], -4 * values[1 + far : 1 + 2 * far]):
+        return fit
     slopes = np.ravel(getattr(estimator, "coef_", ()))
-    if len(slopes) != d or not explains(slopes):
+    if len(slopes) != d or not agree(probes @ slopes, values):
         block = max(1, MOST_PROBED_NUMBERS // d)
         units = (np.eye(min(block, d - start), d, start) for start in range(0, d, block))
-        slopes = np.concatenate([predict(rows) for rows in units]) - intercept
-    if not explains(slopes):
-        raise code.error("its predictions are not linear in x")
-    return np.append(slopes, intercept)
+        slopes = np.concatenate([fit.predict(rows)[:, 0] for rows in units]) - intercept
+    return Linear(slopes[:, None], intercept) if agree(probes @ slopes, values) else fit

@@ -1,6 +1,9 @@
-"""A user's own member: a function, or a linear scikit-learn estimator."""
+"""A user's own member: a function, or a scikit-learn estimator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +12,7 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.streams import borrowed_global_generators, seed_global_generators
 from bagrisk.core.user_code import UserCode
 from bagrisk.learners.learner import MemberByMember
-from bagrisk.learners.predictor import Linear, Predictor
+from bagrisk.learners.predictor import Function, Linear, Predictor, side_by_side
 
 REPEATS_TO = 1e-7  # relative; threads may change a solver's last digits
 _REPEATABLE: set[UserCode] = set()  # what this process has checked
@@ -17,9 +20,10 @@ _REPEATABLE: set[UserCode] = set()  # what this process has checked
 
 @dataclass(frozen=True)
 class UserLearner(MemberByMember):
-    """`function(X, y, weights)` gives d coefficients. It may also take `ridge` and `rng`.
+    """`function(X, y, weights)` gives d coefficients, or a function of new rows.
 
-    An estimator is cloned, and fitted to the rows of positive weight.
+    It may also take `ridge` and `rng`. An estimator is cloned, and fitted to the rows of positive
+    weight.
     """
 
     code: UserCode
@@ -34,27 +38,48 @@ class UserLearner(MemberByMember):
         with borrowed_global_generators():
             if self.code not in _REPEATABLE:
                 self._check_repeatable(x, y, weights, seed)
-            fits = np.column_stack([self._fit(x, column, weights, seed) for column in y.T])
-        return Linear(fits[:-1], fits[-1])
+            return side_by_side([self._fit(x, column, weights, seed) for column in y.T])
 
-    def _fit(self, x: Array, y: Array, weights: Array, seed: int) -> Array:
-        """The d coefficients, and then the intercept."""
+    def _fit(self, x: Array, y: Array, weights: Array, seed: int) -> Predictor:
+        """The fit to one response."""
         seed_global_generators(seed)
-        if hasattr(self.code.thing, "fit"):
-            from bagrisk.learners.sklearn_fit import fit_estimator  # an optional dependency
+        code, d = self.code, x.shape[1]
+        if code.is_estimator:
+            from bagrisk.learners.sklearn_fit import as_predictor, fit_estimator  # optional
 
-            return fit_estimator(self.code, x, y, weights, seed)
+            estimator = fit_estimator(code, x, y, weights, seed)
+            # A classifier's score says more than its class does.
+            score = getattr(estimator, "decision_function", None) or estimator.predict
+            return as_predictor(Function(partial(self._predict, score, seed)), estimator, x)
         offered = {"ridge": self.ridge, "rng": np.random.default_rng(seed)}
-        taken = {name: value for name, value in offered.items() if name in self.code.parameters}
-        # It gets copies, which it may overwrite.
-        result = self.code.call(self.code.thing, x.copy(), y.copy(), weights.copy(), **taken)
-        return np.r_[self.code.checked(result, x.shape[1:], f"d = {x.shape[1]} coefficients"), 0]
+        taken = {name: value for name, value in offered.items() if name in code.parameters}
+        result = code.run(x.copy(), y.copy(), weights.copy(), **taken)  # it may overwrite them
+        if callable(result):
+            return Function(partial(self._predict, result, seed))
+        return Linear(
+            code.checked(result, (d,), f"d = {d} coefficients, or a function")[:, None].copy()
+        )
+
+    def _predict(self, function: Callable[[Array], Any], seed: int, rows: Array) -> Array:
+        with borrowed_global_generators():
+            seed_global_generators(seed)
+            predictions = self.code.call(function, rows.copy())
+        if getattr(predictions, "shape", None) == (len(rows), 1):
+            predictions = np.ravel(predictions)
+        what = f"a prediction for each of {len(rows)} rows"
+        return self.code.checked(predictions, (len(rows),), what)[:, None]
 
     def _check_repeatable(self, x: Array, y: Array, weights: Array, seed: int) -> None:
-        """A copy must give the same fit twice, with another in between."""
+        """A copy must give the same fit twice, and another in between must not change it."""
         twin = replace(self, code=self.code.fresh_copy())
-        first, _, again = (twin._fit(x, y[:, k], weights, seed) for k in (0, -1, 0))
-        if np.abs(first - again).max() > REPEATS_TO * np.abs(first).max():
+        first = twin._fit(x, y[:, 0], weights, seed)
+        expected = first.predict(x)
+        twin._fit(x, y[:, -1] if y.shape[1] > 1 else -y[:, 0], weights, seed)
+        later, again = first.predict(x), twin._fit(x, y[:, 0], weights, seed).predict(x)
+        if (
+            max(np.abs(each - expected).max() for each in (later, again))
+            > REPEATS_TO * np.abs(expected).max()
+        ):
             raise self.code.error(
                 "it gives another fit when it is called again on the same data, so no result "
                 "would repeat; let it keep no state, and draw at random with an argument rng"

@@ -4,6 +4,7 @@ The features Wx/√d are a Gaussian sketch of the columns, with the share α = m
 Two members that share W have the column terms of a member with itself.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import ClassVar
 
@@ -23,7 +24,7 @@ class LinearFeatureTheory(LinearModelTheory):
         "features": ("surrogate",),
         "feature_draw": ("independent",),
     }
-    requires = ("width",)
+    requires: ClassVar[Collection[str]] = ("width",)
 
     def uncovered(self, scenario: LinearScenario) -> dict[str, str]:
         features = scenario.population.features

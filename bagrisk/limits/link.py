@@ -32,7 +32,7 @@ class _WithLink(LinearModelTheory):
 
     def limit(self, scenario: LinearScenario) -> Limit:
         if scenario.population.link is None:
-            return super().limit(scenario)
+            return super().limit(scenario)  # type: ignore[safe-super]
         return self.sharper_limit(scenario, {})
 
     def sharper_limit(self, scenario: LinearScenario, accuracy: Mapping[str, float]) -> Limit:

@@ -71,7 +71,8 @@ def _limit(scenario: LinearScenario, masks: "_Masks", count: int) -> Limit:
     means = np.array([same.mean(axis=0), different.mean(axis=0)])
 
     def limit_at(terms: Array) -> Limit:
-        return ensemble_limit(scenario, rows, *(PairTerms(*row) for row in terms.tolist()))
+        alone, together = (PairTerms(*row) for row in terms.tolist())
+        return ensemble_limit(scenario, rows, alone, together)
 
     # The delta method: how far each mask moves the metrics, when it shifts the means a little.
     limit, step = limit_at(means), 1e-4

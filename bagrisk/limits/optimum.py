@@ -1,4 +1,4 @@
-"""The θ, α, λ and λ₁ of least risk.
+"""The θ, α, λ and λ₁ of least risk, or where another metric is least.
 
 The risk can have several valleys, with a spike or a kink at the threshold between them, and is
 often flat. So one setting is scanned over its whole range, and its deepest valleys are refined by
@@ -43,30 +43,42 @@ USUAL, FOR_SLOW_THEORY, FOR_FORMULA = Effort(1e-11, 2), Effort(1e-7, 1), Effort(
 
 
 def tuned(
-    scenario: Scenario, names: Collection[str], value: Risk | None = None, *, checked: bool = False
+    scenario: Scenario,
+    names: Collection[str],
+    value: Risk | None = None,
+    *,
+    metric: str | None = None,
+    checked: bool = False,
 ) -> Scenario:
-    """The scenario with the named settings where a `value` is least; by default, our theory's.
+    """The scenario with the named settings where a `value` is least.
 
-    If `checked`, the search keeps to where the theory says that it holds, which is slower.
+    By default that is our theory's `metric`, or its main one. If `checked`, the search keeps to
+    where the theory says that it holds, which is slower.
     """
     free, effort = [setting for setting in TUNABLES if setting.name in names], FOR_FORMULA
     if free and value is None:
-        theory, value = theory_of(scenario), partial(_limiting_value, checked=checked)
+        is_main, metric = metric in (None, scenario.main_metric), metric or scenario.main_metric
+        theory, value = (
+            theory_of(scenario),
+            partial(_limiting_value, metric=metric, checked=checked),
+        )
         effort = FOR_SLOW_THEORY if theory.is_slow(scenario) else USUAL
-        if {"theta", "ridge"} <= {*names} and theory.largest_theta_is_best(scenario):
+        if is_main and {"theta", "ridge"} <= {*names} and theory.largest_theta_is_best(scenario):
             largest = scenario.moved("theta", scenario.ensemble.sampling.largest_theta)
             return tuned(largest, {*names} - {"theta"})
-        if {*names} == {"ridge"} and not checked and (guide := theory.guide(scenario)):
-            guided = partial(guide.rough_value, metric=scenario.main_metric)
+        if is_main and {*names} == {"ridge"} and not checked and (guide := theory.guide(scenario)):
+            guided = partial(guide.rough_value, metric=metric)
             guess = _Search(guided, effort).best(scenario, free)
             if best_nearby := _best_ridge_nearby(guess, value):
                 return best_nearby
+            if value(guess) == value(scenario.moved("ridge", math.inf)) == math.inf:
+                return guess  # the theory itself has no value to go by
     best = _Search(value, effort).best(scenario, free) if free and value else scenario
     return replace(best, learner=best.learner.simplified())
 
 
-def _limiting_value(scenario: Scenario, *, checked: bool) -> float:
-    theory, metric = theory_of(scenario), scenario.main_metric
+def _limiting_value(scenario: Scenario, *, metric: str, checked: bool) -> float:
+    theory = theory_of(scenario)
     try:
         if theory.why_undefined(scenario):
             return math.inf

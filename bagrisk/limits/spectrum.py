@@ -69,7 +69,7 @@ def _condensed_modes(covariance: Covariance, signal: Signal, d: int | None) -> M
 
 
 def _on_nodes(modes: Array) -> Array:
-    """Rows of t, a share and an energy, in ascending order of t, as the same on Chebyshev's nodes."""
+    """Rows of t, a share and an energy, sorted by t, as such rows on Chebyshev's nodes."""
     if len(modes) <= NODES:
         return modes
     logs, nodes = np.log(modes[:, 0]), chebpts2(NODES)

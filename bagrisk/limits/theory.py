@@ -150,7 +150,7 @@ class Theory(ABC, Generic[Covered]):
 
 
 def with_gcv(limit: Limit, df: float, slack: float) -> Limit:
-    """The limit with `df`, and train_error/(1 − df)². The `slack` is 1 − df, with all its digits."""
+    """The limit with `df` and train_error/(1 − df)². `slack` is 1 − df, with all its digits."""
     if slack <= 0:
         reason = "there is no gcv where every member interpolates all the rows"
         return replace(limit, metrics=limit.metrics | {"df": df}, withheld={"gcv": reason})

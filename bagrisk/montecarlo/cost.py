@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bagrisk.learners.learner import Workload
 from bagrisk.linalg.design import TALLEST_SHARED_GRAM
+from bagrisk.metrics import ON_REQUEST
 from bagrisk.montecarlo.trial import Trial, by_members, by_sample
 from bagrisk.populations.population import OPERATIONS_PER_DRAW
 
@@ -25,7 +26,10 @@ def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
             largest = max(alike, key=lambda trial: trial.members)
             load = workload(largest)
             count += largest.members * _own_data(largest, load)
-            count += largest.scenario.learner.operations(load) if solving is None else solving
+            fitting = largest.scenario.learner.operations(load) if solving is None else solving
+            # Leverages take about three more fits, and a user's metric one, to one response.
+            count += fitting * (1 + 3 * any({*trial.further} & {*ON_REQUEST} for trial in alike))
+            count += fitting * sum(len(trial.own_metrics) for trial in alike) / 2
             references = len({trial.equivalent_ridge for trial in alike} - {None})
             count += references * 2 * min(load.n, load.d) ** 3 / 3
     return count

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import accumulate, repeat
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +11,7 @@ from numpy.random import Generator
 from bagrisk.core.arrays import Array
 from bagrisk.core.fields import Summable
 from bagrisk.ensembles.bag import Bag
-from bagrisk.learners.predictor import Linear, Predictor
+from bagrisk.learners.predictor import LeftOut, Linear, Predictor
 from bagrisk.populations.sample import Sample
 from bagrisk.scenario import Scenario
 
@@ -71,6 +71,21 @@ def fit_members(
     for number, bag in enumerate(bags):
         own = sample.redrawn(number) if number else sample
         yield next(scenario.learner.fit(own.design, own.responses, [bag], rng)), own
+
+
+def left_out_ensembles(
+    scenario: Scenario, sample: Sample, bags: Iterable[Bag], sizes: Collection[int]
+) -> dict[int, LeftOut]:
+    """For each size B, the mean over the first B members of what leaving each row out gives."""
+
+    def members() -> Iterator[LeftOut]:
+        for number, bag in enumerate(bags):
+            is_own = number and scenario.has_own_features
+            own = sample.redrawn(number) if is_own and sample.redrawn else sample
+            yield scenario.learner.left_out(own.design, own.responses, bag)
+
+    totals = enumerate(accumulate(members()), 1)
+    return {size: total * (1 / size) for size, total in totals if size in sizes}
 
 
 def _kept(member: Predictor, sample: Sample) -> Fit:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.learners.predictor import Linear
+from bagrisk.learners.predictor import LeftOut, Linear
 from bagrisk.montecarlo import normal_rows
 from bagrisk.populations.responses import Responses
 from bagrisk.populations.sample import Moments, Sample
@@ -27,7 +27,8 @@ Sides = tuple[Array, Array]
 class Measurement:
     """Each metric is the attribute of its name. It is NaN if this fit cannot give it.
 
-    `ridge_fit` fits the equivalent ridge, where there is one.
+    `ridge_fit` fits the equivalent ridge, where there is one. `left_out` gives the two sides of
+    the residuals with each row left out.
     """
 
     scenario: Scenario
@@ -36,6 +37,7 @@ class Measurement:
     sides: tuple[Any, Any]
     support: float
     ridge_fit: Callable[[], Linear] | None
+    left_out: Callable[[], tuple[LeftOut, LeftOut]]
 
     def of_each_side(self, function: Callable[[Any], Array]) -> Sides:
         left = function(self.sides[0])
@@ -77,6 +79,24 @@ class Measurement:
         """Wu and Sun's estimate of the test error. There is none at θ = 1."""
         outside = 1 - self.scenario.ensemble.theta
         return self.train_error / outside**2 if outside > 0 else math.nan
+
+    @property
+    def df(self) -> float:
+        return 1 - self._slack
+
+    @property
+    def gcv(self) -> float:
+        """There is none where every member interpolates all the rows."""
+        return self.train_error / self._slack**2 if self._slack > 0 else math.nan
+
+    @property
+    def loo_error(self) -> float:
+        left, right = (side.residuals for side in self.left_out())
+        return self.responses.mean_square(left, right) / self.sample.design.n
+
+    @cached_property
+    def _slack(self) -> float:
+        return sum(side.slack for side in self.left_out()) / 2
 
     @property
     def error_rate(self) -> float:

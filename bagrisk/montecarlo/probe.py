@@ -13,8 +13,10 @@ from time import perf_counter
 from bagrisk.core.errors import InputError, RunError
 from bagrisk.core.streams import Streams
 from bagrisk.ensembles.bag import Bag
+from bagrisk.learners.predictor import Linear
 from bagrisk.learners.work import counting
 from bagrisk.montecarlo.cost import OPERATIONS_PER_SECOND, operations, workload
+from bagrisk.montecarlo.fitting import predictions_of
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.populations.sample import DrawRequest, Sample
 from bagrisk.scenario import Scenario
@@ -100,7 +102,10 @@ def _problem(scenario: Scenario, members: int, draws: int) -> tuple[Sample, list
 
 
 def _solve(scenario: Scenario, sample: Sample, bags: list[Bag]) -> None:
-    list(scenario.learner.fit(sample.design, sample.responses, bags, STREAMS.named("solver")))
+    rng = STREAMS.named("solver")
+    for member in scenario.learner.fit(sample.design, sample.responses, bags, rng):
+        if not isinstance(member, Linear):  # its predictions may be most of the work
+            predictions_of(member, sample)
 
 
 def _smaller(scenario: Scenario) -> list[Scenario]:

@@ -1,22 +1,26 @@
 """One replicate of several trials that share their data."""
 
 import math
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import islice
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.errors import in_case
 from bagrisk.core.streams import Streams
 from bagrisk.ensembles.bag import Bag
 from bagrisk.ensembles.samplings import Sampling
-from bagrisk.learners.predictor import Linear
+from bagrisk.learners.predictor import LeftOut, Linear
 from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.metrics import MEASURED, METRICS
-from bagrisk.montecarlo.fitting import Fit, added, fit_ensembles, predictions_of
+from bagrisk.montecarlo.fitting import added, fit_ensembles, left_out_ensembles, predictions_of
 from bagrisk.montecarlo.measurement import ExactMeasurement, Measurement
+from bagrisk.montecarlo.own_metrics import FittedEnsemble
 from bagrisk.montecarlo.trial import Trial, by_members, by_sample
 from bagrisk.populations.sample import Sample
 from bagrisk.scenario import Scenario
@@ -25,21 +29,21 @@ MOST_KEPT_WEIGHTS = 100_000
 
 
 def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
-    """The `MEASURED` metrics, one row per trial, with NaN for one that a trial does not have.
+    """Each trial's `columns` as a row, with NaN for a metric that it does not have.
 
-    The trials share their seed, and their populations a `family`.
+    The trials share their seed and their number of columns, and their populations a `family`.
     """
     streams, groups = Streams(trials[0].seed, replicate), by_sample(trials)
     samples = trials[0].scenario.population.draw_each(list(groups), streams)
-    bags, metrics = _SharedBags(streams), {}
-    for sample, group in zip(samples, groups.values(), strict=True):
+    bags, metrics = _SharedBags(streams), dict[Trial, list[float]]()
+    for group in groups.values():
+        with in_case(group[0].name):
+            sample = next(samples)
         ridge_fit = cache(partial(_ridge_fit, sample))
         for alike in by_members(group):
-            scenario, sizes = alike[0].shared, {size for trial in alike for size in _sizes(trial)}
-            drawn = bags.first(scenario, max(sizes))
-            means, support = fit_ensembles(scenario, sample, drawn, sizes, streams.named("solver"))
-            for trial in alike:
-                metrics[trial] = _measure(trial, sample, means, support, ridge_fit)
+            with in_case(alike[0].name):
+                fits = _Fits(alike, sample, bags, ridge_fit)
+                metrics |= {trial: fits.measure(trial) for trial in alike}
     return np.array([metrics[trial] for trial in trials])
 
 
@@ -70,7 +74,64 @@ def _sizes(trial: Trial) -> list[int]:
     return [trial.members] if trial.fits_all_members else [trial.members // 2, trial.members]
 
 
-def _sides(trial: Trial, means: Mapping[int, Fit], sample: Sample) -> tuple[Fit, Fit]:
+class _Fits:
+    """The ensembles of some trials whose members are the same."""
+
+    def __init__(
+        self,
+        trials: Sequence[Trial],
+        sample: Sample,
+        bags: _SharedBags,
+        ridge_fit: Callable[[float], Linear],
+    ) -> None:
+        self.sample, self.bags, self.ridge_fit = sample, bags, ridge_fit
+        self.scenario, self.sizes = (
+            trials[0].shared,
+            {size for trial in trials for size in _sizes(trial)},
+        )
+        drawn, rng = bags.first(self.scenario, max(self.sizes)), bags.streams.named("solver")
+        self.means, self.support = fit_ensembles(self.scenario, sample, drawn, self.sizes, rng)
+
+    def measure(self, trial: Trial) -> list[float]:
+        measurement, values = self._measurement(trial), []
+        for metric in (*MEASURED, *trial.further):
+            if isinstance(metric, str):
+                values.append(_value(metric, measurement))
+                continue
+            bags = self.bags.first(self.scenario, trial.members)
+            fitted = FittedEnsemble(trial, self.sample, bags, self.bags.streams.named("solver"))
+            with in_case(trial.name):
+                values.append(fitted.measure(metric))
+        return values
+
+    def _measurement(self, trial: Trial) -> Measurement:
+        scenario, sample = trial.scenario, self.sample
+        left, right = _sides(trial, self.means, partial(added, sample=sample))
+        kind: type[Measurement] = ExactMeasurement
+        if not isinstance(left, Linear) or sample.moments is None:
+            kind, is_whole, left = Measurement, left is right, predictions_of(left, sample)
+            right = left if is_whole else predictions_of(right, sample)
+        ridge = (
+            None
+            if trial.equivalent_ridge is None
+            else partial(self.ridge_fit, trial.equivalent_ridge)
+        )
+        responses = scenario.population.responses(trial.request)
+
+        def left_out() -> tuple[LeftOut, LeftOut]:
+            return _sides(trial, self._left_out, operator.add)
+
+        return kind(scenario, sample, responses, (left, right), self.support, ridge, left_out)
+
+    @cached_property
+    def _left_out(self) -> dict[int, LeftOut]:
+        bags = self.bags.first(self.scenario, max(self.sizes))
+        return left_out_ensembles(self.scenario, self.sample, bags, self.sizes)
+
+
+def _sides(
+    trial: Trial, means: Mapping[int, Any], add: Callable[[Any, Any], Any]
+) -> tuple[Any, Any]:
     """Two sides whose product has the mean of the ensemble's own, in any quadratic form.
 
     Let k members have the mean A, and let D be half the difference of their two halves. A·A has a
@@ -80,27 +141,9 @@ def _sides(trial: Trial, means: Mapping[int, Fit], sample: Sample) -> tuple[Fit,
     whole = means[trial.members]
     if trial.fits_all_members:
         return whole, whole
-    spread = added(means[trial.members // 2], whole * -1, sample)
+    spread = add(means[trial.members // 2], whole * -1)
     spread *= math.sqrt(1 - trial.members / trial.scenario.ensemble.bags)
-    return added(whole, spread, sample), added(whole, spread * -1, sample)
-
-
-def _measure(
-    trial: Trial,
-    sample: Sample,
-    means: Mapping[int, Fit],
-    support: float,
-    ridge_fit: Callable[[float], Linear],
-) -> list[float]:
-    scenario, (left, right) = trial.scenario, _sides(trial, means, sample)
-    kind: type[Measurement] = ExactMeasurement
-    if not isinstance(left, Linear) or sample.moments is None:
-        kind, is_whole, left = Measurement, left is right, predictions_of(left, sample)
-        right = left if is_whole else predictions_of(right, sample)
-    ridge = None if trial.equivalent_ridge is None else partial(ridge_fit, trial.equivalent_ridge)
-    responses = scenario.population.responses(trial.request)
-    measurement = kind(scenario, sample, responses, (left, right), support, ridge)
-    return [_value(name, measurement) for name in MEASURED]
+    return add(whole, spread), add(whole, spread * -1)
 
 
 def _value(name: str, measurement: Measurement) -> float:

@@ -3,9 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from bagrisk.core.user_code import UserCode
+from bagrisk.metrics import MEASURED
 from bagrisk.populations.population import Population
 from bagrisk.populations.sample import DrawRequest
 from bagrisk.scenario import Scenario
@@ -24,6 +26,7 @@ class Trial:
     `ridge_distance2` is measured from plain ridge at the penalty `equivalent_ridge`. If it is
     `exact`, the mean over signals and noise is not sampled, which takes a fit that is linear in y.
     With `most_members`, an even number, no more than that are fitted, whatever the ensemble's size.
+    `further` are the metrics that were asked for: ours by name, and a user's own as code.
     """
 
     scenario: Scenario
@@ -32,6 +35,21 @@ class Trial:
     draws: int = DRAWS
     exact: bool = False
     most_members: int | None = None
+    further: tuple[str | UserCode, ...] = ()
+    name: str = field(default="", compare=False, repr=False)  # of its case, for messages
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The metrics of a replicate, in order."""
+        return (*MEASURED, *map(str, self.further))
+
+    @property
+    def own_metrics(self) -> list[UserCode]:
+        return [metric for metric in self.further if isinstance(metric, UserCode)]
+
+    @property
+    def user_code(self) -> list[UserCode]:
+        return [*self.scenario.user_code, *self.own_metrics]
 
     @cached_property
     def members(self) -> int:
@@ -47,7 +65,8 @@ class Trial:
     @cached_property
     def request(self) -> DrawRequest:
         is_linear = self.scenario.learner.is_linear
-        return DrawRequest(self.draws, self.exact, is_linear, not self.scenario.ignores_rotations)
+        real_columns = bool(self.own_metrics) or not self.scenario.ignores_rotations
+        return DrawRequest(self.draws, self.exact, is_linear, real_columns)
 
     @cached_property
     def shared(self) -> Scenario:
@@ -67,7 +86,8 @@ class Trial:
         population = self.scenario.population
         has_mean = population.redraws_responses and population.noise_variance < math.inf
         if has_mean and self.scenario.is_linear_fit:
-            return replace(self, exact=True)
+            ours = tuple(metric for metric in self.further if isinstance(metric, str))
+            return replace(self, exact=True, further=ours)
         return replace(self, draws=1)
 
 

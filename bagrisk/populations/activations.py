@@ -120,7 +120,7 @@ class UserActivation(Activation):
     code: "UserCode"
 
     def __call__(self, inputs: Array) -> Array:
-        outputs = self.code.call(self.code.thing, inputs)
+        outputs = self.code.run(inputs)
         return self.code.checked(outputs, inputs.shape, "an array shaped like its input")
 
     def split(self, deviations: Array) -> tuple[Array, Array]:

@@ -66,7 +66,7 @@ class UserKernel(Kernel):
 
     def __call__(self, left: Array, right: Array, d: int) -> Array:
         shape = len(left), len(right)
-        result = self.code.call(self.code.thing, left.copy(), right.copy())
+        result = self.code.run(left.copy(), right.copy())
         return self.code.checked(result, shape, f"a matrix of {shape[0]} by {shape[1]}").copy()
 
     def check(self, rows: Array) -> None:

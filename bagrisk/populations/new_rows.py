@@ -28,7 +28,7 @@ class NewRowLaw(NamedTuple):
     turn: Array | None = None
 
     def classes(self, rows: int) -> RowClasses:
-        """About so many rows. Every class gets one, and later a weight that makes its share exact."""
+        """About so many rows. Each class gets one, and later a weight to make its share exact."""
         counts = np.maximum(np.rint(self.shares * rows), self.shares > 0).astype(np.intp)
         return RowClasses(self.variances, self.shares, counts)
 

@@ -54,6 +54,7 @@ class Population(ABC):
     has_numbers = True  # the squared error of y means something
     has_labels = False  # y is ±1
     has_coefficients = False  # a linear fit estimates a true β, on identically distributed rows
+    has_columns = True  # X's columns, and a fit's coefficients, mean something
     has_normal_noise = has_normal_rows = False
     has_exchangeable_rows = True  # a row's place among the n says nothing of it
     redraws_responses = False  # one X can be given any number of responses

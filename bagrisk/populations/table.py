@@ -104,6 +104,10 @@ class Table(Population):
         return self.data.has_labels
 
     @property
+    def has_columns(self) -> bool:
+        return self.kernel is None
+
+    @property
     def column_variance(self) -> float:
         return 1 / self.n if self.kernel else self.data.variances[0]
 

@@ -9,8 +9,8 @@ from bagrisk.reports.verdicts import counts_in_words
 INTRODUCTION = """\
 # Gallery
 
-`bagrisk reproduce` writes this page and its folders. Lines are limits as n and d grow
-together, and markers are simulations. The numbered figures and tables are those of Mingqi Wu and
+`bagrisk reproduce` writes this page and its folders. Lines are the theory, and
+markers are simulations. The numbered figures and tables are those of Mingqi Wu and
 Qiang Sun, *Ensemble linear interpolators: The role of ensembling*.
 """
 

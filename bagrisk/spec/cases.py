@@ -1,20 +1,27 @@
 """From a spec to its cases: every combination of the settings, once each."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
+from bagrisk.core.user_code import UserCode
 from bagrisk.files.documents import Place
+from bagrisk.metrics import METRICS, ON_REQUEST
 from bagrisk.spec.document import Spec
 from bagrisk.spec.kinds import MOST_CASES, too_many_cases
 from bagrisk.spec.levels import Level
-from bagrisk.spec.settings import KEYS, OPTIONS, SETTINGS, why_idle, why_unused
-from bagrisk.spec.values import Settings, lookup
+from bagrisk.spec.settings import KEYS, OPTIONS, SETTINGS, TAKE_CODE, why_idle, why_unused
+from bagrisk.spec.values import Fields, Settings, lookup, yaml_line
 
 # The settings whose values decide which others have any effect.
 DECIDING = sorted({name for key in KEYS.values() for rule in key.idle for name in rule.names})
+# What a user's code may ask for beside the settings, and other columns of the tables.
+RESERVED = (
+    *("X", "y", "weights", "rng", "eigenvalues", "beta", "members", "intercepts", "coefficients"),
+    *("reason", "near_threshold", "replicate", "seconds"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +35,22 @@ class CaseSpec:
     label: str | None = None
     simulate: bool = True
     judge: tuple[str, ...] = ("",)  # empty for the main metric
+    metrics: tuple[Any, ...] = ()  # to measure beside the usual ones: our names, or a user's code
     at: str | None = None
     timed: bool = False
 
     def place_of(self, key: str) -> Place:
         return self.places.get(key) or replace(self.origin, line=None, key=key)
+
+    def name(self, **changes: Any) -> str:
+        """For a message: its label, and the settings that it was given."""
+        settings = {"label": self.label, **self.settings, **changes}
+        named = {
+            k: v for k, v in settings.items() if k in (*self.places, *changes) and v is not None
+        }
+        return ", ".join(
+            f"{k} = {yaml_line(v, '.6g')}" for k, v in named.items() if k not in ("reps", "formula")
+        )
 
     def matches(self, where: Mapping[str, tuple[Any, ...]]) -> bool:
         return any(
@@ -56,6 +74,7 @@ def expand(spec: Spec) -> list[CaseSpec]:
     if (count := max(sum(map(_count, levels)), sum(map(_count, unflagged)))) > MOST_CASES:
         raise replace(spec.place, line=None).error(too_many_cases(count))
     _check_all_used(spec)
+    drawn = [name for panel in spec.panels for name in panel.metrics]
     cases: dict[tuple[Any, ...], CaseSpec] = {}
     for level in levels:
         places = {name: given.place for name, given in level.items()}
@@ -63,11 +82,14 @@ def expand(spec: Spec) -> list[CaseSpec]:
             settings = _effective(written)
             options = {name: written[name] for name in OPTIONS}
             options["judge"] = options["judge"] or ("",)
+            asked = [name for name in (*options["judge"], *drawn) if name in ON_REQUEST]
+            options["metrics"] = tuple(dict.fromkeys([*(options["metrics"] or ()), *asked]))
             options["timed"] &= options["simulate"]
             options["at"] = None if why_idle("at", written) else options["at"]
             case = CaseSpec(settings, [written], places, spec.place, **options)
             identity = (case.label, case.timed, case.at, *settings.values())
             cases[identity] = _merge(cases[identity], case) if identity in cases else case
+    _check_own_names(spec, cases.values())
     return list(cases.values())
 
 
@@ -105,14 +127,40 @@ def _combinations(level: Level) -> Iterator[dict[str, Any]]:
 
 
 def _effective(written: Settings) -> dict[str, Any]:
-    return {name: None if why_idle(name, written) else written[name] for name in SETTINGS}
+    settings = {name: None if why_idle(name, written) else written[name] for name in SETTINGS}
+    if params := settings["params"]:
+        own = [*(settings[name] for name in TAKE_CODE), *(written["metrics"] or ())]
+        codes = [code for code in own if isinstance(code, UserCode)]
+        taken = [pair for pair in params.pairs if any(code.takes(pair[0]) for code in codes)]
+        settings["params"] = Fields(tuple(taken)) or None
+    return settings
+
+
+def _check_own_names(spec: Spec, cases: Collection[CaseSpec]) -> None:
+    """Refuse a parameter that nothing takes, and a name of the user's that is one of ours."""
+    taken = {name for case in cases for name in case.settings["params"] or ()}
+    for level in spec.levels:
+        for params in level["params"].values if "params" in level else ():
+            for name in params or ():
+                if name in KEYS or name in RESERVED:
+                    raise level["params"].place.error(
+                        f"{name} is a name of bagrisk's; choose another"
+                    )
+                if name not in taken:
+                    raise level["params"].place.error(
+                        f"no code of yours takes {name} as an argument"
+                    )
+        for metric in level["metrics"].values[0] or () if "metrics" in level else ():
+            if isinstance(metric, UserCode) and str(metric) in {*KEYS, *METRICS, *RESERVED}:
+                raise level["metrics"].place.error(f"{metric} is a name of bagrisk's; rename yours")
 
 
 def _merge(first: CaseSpec, second: CaseSpec) -> CaseSpec:
     first.written.extend(second.written)
     judged = [metric for case in (first, second) if case.simulate for metric in case.judge]
     judge = tuple(dict.fromkeys(judged)) or first.judge
-    return replace(first, simulate=first.simulate or second.simulate, judge=judge)
+    metrics = tuple(dict.fromkeys(first.metrics + second.metrics))
+    return replace(first, simulate=first.simulate or second.simulate, judge=judge, metrics=metrics)
 
 
 def _check_all_used(spec: Spec) -> None:

@@ -1,11 +1,13 @@
 """Finding a spec: a user's file, or one of the bundled experiments."""
 
 import re
+from collections import ChainMap
 from importlib.resources import files
 from pathlib import Path
 
 from bagrisk.core.errors import InputError, suggestion
 from bagrisk.files.documents import Code, Entry, read_document
+from bagrisk.files.plugins import Plugins
 
 DEFAULT, DEFAULT_FOR_TABLE = "default", "table"
 
@@ -27,9 +29,12 @@ def bundled_path(name: str) -> Path:
     return experiments[name.casefold()]
 
 
-def open_bundled(name: str) -> tuple[Path, Entry]:
+def open_bundled(name: str, code: Code | None = None) -> tuple[Path, Entry]:
+    """A Python file of its name is its plugin."""
     path = bundled_path(name)
-    return path, read_document(path, path.name)
+    if (own := path.with_name(f"{path.stem.replace('-', '_')}.py")).is_file():
+        code = ChainMap(Plugins([own]), code or {})  # type: ignore[arg-type]
+    return path, read_document(path, path.name, code)
 
 
 def open_spec(
@@ -37,7 +42,8 @@ def open_spec(
 ) -> tuple[Path, Entry]:
     """The spec's file and document. A file wins over a bundled experiment of its name."""
     if spec is None:
-        return open_bundled(DEFAULT_FOR_TABLE if has_data else DEFAULT)
+        path = bundled_path(DEFAULT_FOR_TABLE if has_data else DEFAULT)
+        return path, read_document(path, "")  # the user has not seen its lines
     path = Path(spec)
     if path.is_file():
         return path, read_document(path, code=code)
@@ -46,12 +52,12 @@ def open_spec(
             f"{spec}: no such file or bundled experiment{suggestion(str(spec), bundled())}; "
             "bagrisk list shows the experiments, and bagrisk init writes a spec"
         )
-    return open_bundled(str(spec))
+    return open_bundled(str(spec), code)
 
 
 def summaries() -> dict[str, str]:
     """Each bundled experiment's title, or else the first sentence of its description."""
-    texts = {name: open_bundled(name)[1].as_mapping("") for name in bundled()}
+    texts = {name: read_document(path).as_mapping("") for name, path in bundled().items()}
     return {
         name: str((entries.get("title") or entries["description"]).value).partition(". ")[0]
         for name, entries in texts.items()

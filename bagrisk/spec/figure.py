@@ -72,6 +72,7 @@ class FigureSpec(Options):
     font_size: float | None = option(Number(3, 40))
     colors: tuple[str, ...] | None = option(Several(Colour()))
     legend: str = option(one_of("below", "inside", "none"), "below")
+    letters: bool = option(Switch(), True)
     footer: bool | str = option(_Footer(), True)
     mplstyle: Path | None = option(File())  # noqa: RUF009
 

@@ -14,11 +14,13 @@ from bagrisk.spec.figure import Options, option
 from bagrisk.spec.kinds import (
     LARGEST,
     SCALE,
+    File,
+    Form,
     Kind,
     Number,
-    OneOf,
     Schema,
     Several,
+    Text,
     Vector,
     check_keys,
     mapping_schema,
@@ -26,13 +28,20 @@ from bagrisk.spec.kinds import (
     or_null,
 )
 from bagrisk.spec.levels import Level
-from bagrisk.spec.settings import OPTIONS, RESOLVED, SETTINGS, VARIABLES
+from bagrisk.spec.own import PARAM_VALUE, MetricName, Variable, is_param
+from bagrisk.spec.settings import OPTIONS, RESOLVED, SETTINGS, VARIABLES, declared
 from bagrisk.spec.texts import Label
+from bagrisk.spec.values import Fields
 
 MOST_PANELS = 24
 THEORY = "theory"
-VARIABLE = OneOf(lambda: VARIABLES)
+VARIABLE = Variable(lambda: VARIABLES)
 LIMITS, PLACES = Vector(Number(-LARGEST), length=2), Vector(Number(-LARGEST), most=20)
+POINTS = Form(
+    {"file": File(), "x": Text(), "y": Text()},
+    {"label": Label()},
+    "{file: PATH, x: COLUMN, y: COLUMN}",
+)
 
 
 class _Where(Kind):
@@ -44,14 +53,17 @@ class _Where(Kind):
 
     def read(self, entry: Entry) -> dict[str, tuple[Any, ...]]:
         conditions = entry.as_mapping(self.allowed())
-        check_keys(conditions, self.selectors)
-        return {name: tuple(self.selectors[name].sweep(item)) for name, item in conditions.items()}
+        check_keys(conditions, [*self.selectors, *filter(is_param, conditions)])
+        return {name: tuple(declared(name).kind.sweep(item)) for name, item in conditions.items()}
 
     def allowed(self) -> str:
         return "{sampling: bernoulli}"
 
     def schema(self) -> Schema:
-        return mapping_schema({name: kind.sweep_schema() for name, kind in self.selectors.items()})
+        schema = mapping_schema(
+            {name: kind.sweep_schema() for name, kind in self.selectors.items()}
+        )
+        return schema | {"patternProperties": {r"^params\.": PARAM_VALUE.sweep_schema()}}
 
 
 class _Baseline(Kind):
@@ -82,6 +94,11 @@ class PanelSpec(Options):
     title: str | None = option(Label())
     where: Mapping[str, tuple[Any, ...]] | None = option(_Where())
 
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """Those of which it draws a simulation."""
+        return ()
+
     def showing(self, metric: str) -> Self:
         """The panel with that metric, if it names none of its own."""
         return self
@@ -97,8 +114,12 @@ class SeriesPanel(PanelSpec):
     """The metrics `y` against the setting `x`, with a series for each of the other settings."""
 
     x: str | None = option(VARIABLE)
-    y: tuple[str, ...] = option(Several(one_of(*METRICS, SECONDS, *RESOLVED)), ())
+    y: tuple[str, ...] = option(Several(MetricName(lambda: (*METRICS, SECONDS, *RESOLVED))), ())
     relative_to: Mapping[str, Any] | str | None = option(_Baseline())
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return self.y
 
     def showing(self, metric: str) -> Self:
         return replace(self, y=self.y or (metric,))
@@ -131,9 +152,18 @@ class LinePanel(SeriesPanel, AxesPanel):
     style: str | None = option(VARIABLE)
     center: tuple[str, ...] = option(Several(one_of("mean", "median")), ("mean",))
     band: tuple[float, float] | None = option(Vector(Number(0, 1), length=2))
+    points: tuple[Fields, ...] = option(Several(POINTS), ())
+    slope: tuple[float, ...] = option(Vector(Number(-100, 100), most=6), ())
+
+    def showing(self, metric: str) -> Self:
+        """A slope is drawn on log axes."""
+        shown = super().showing(metric)
+        return replace(shown, xscale="log", yscale="log") if self.slope else shown
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.slope and "linear" in (self.xscale, self.yscale):
+            raise self.place.inside("slope").error("it needs log axes; remove the linear scale")
         if self.band and self.band[0] >= self.band[1]:
             raise self.place.inside("band").error("give two quantiles in order, as in [0.1, 0.9]")
         if self.needs_replicates and isinstance(self.relative_to, dict):
@@ -158,7 +188,8 @@ class HeatmapPanel(AxesPanel):
     kind = "heatmap"
     x: str = option(VARIABLE, MISSING)
     y: str = option(VARIABLE, MISSING)
-    color: str = option(one_of(*METRICS), "")
+    color: str = option(MetricName(lambda: METRICS), "")
+    colorlabel: str | None = option(Label())
 
     def showing(self, metric: str) -> Self:
         return replace(self, color=self.color or metric)

@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from bagrisk.core.parts import LEARNERS
-from bagrisk.metrics import MEASURED
+from bagrisk.metrics import MEASURED, ON_REQUEST
 from bagrisk.spec.kinds import (
     LARGEST,
     SMALLEST,
@@ -26,6 +26,7 @@ from bagrisk.spec.kinds import (
     Vector,
     one_of,
 )
+from bagrisk.spec.own import PARAM, PARAM_VALUE, MetricName, Params, is_param
 from bagrisk.spec.tables import DATA, TEST_DATA, is_table
 from bagrisk.spec.texts import Label
 from bagrisk.spec.values import BEST, Settings, has_field, lookup
@@ -420,6 +421,20 @@ SETTINGS = {
         idle=(Idle("response", lambda v: v == "logistic", "labels have a link of their own"),),
         phrase="{} link",
     ),
+    "params": Setting(Params(), None, "Numbers for your own code, as in {t: [0.1, 1]}."),
+    "minimize": Setting(
+        MetricName(lambda: (*MEASURED, *ON_REQUEST)),
+        None,
+        "The metric that best minimises. [default: risk; on a table, test_error]",
+        idle=(
+            Idle(
+                ("theta", "ridge", "lasso", "column_share"),
+                lambda *values: BEST not in values,
+                "nothing is best",
+            ),
+        ),
+        phrase="tuned by {}",
+    ),
 }
 _OF_LINEAR_MODEL = (
     "r sigma covariance signal entries profile weight_profile features delta response noise "
@@ -433,9 +448,15 @@ OPTIONS = {
     "label": Setting(Label(), None, "The case's name.", phrase="{}"),
     "simulate": Setting(Switch(), True, "With false, a curve only."),
     "judge": Setting(
-        Several(one_of(*MEASURED)),
+        Several(MetricName(lambda: (*MEASURED, *ON_REQUEST))),
         None,
         "The metrics that compare judges. [default: risk; on a table, test_error]",
+        idle=(_NOT_SIMULATED, _TIMED),
+    ),
+    "metrics": Setting(
+        Several(OneOf(lambda: ON_REQUEST, takes_code=True)),
+        None,
+        "Further metrics to measure: df, gcv, loo_error, or your own.",
         idle=(_NOT_SIMULATED, _TIMED),
     ),
     "at": Setting(
@@ -464,6 +485,7 @@ TUNABLE = [
 ]
 # The number behind each of those, by its name in a table.
 RESOLVED = {f"{name}_used": name for name in TUNABLE}
+TAKE_CODE = [k for k, setting in SETTINGS.items() if getattr(setting.kind, "takes_code", False)]
 TAKE_FILES = (
     "covariance",
     "signal",
@@ -510,6 +532,22 @@ VARIABLES = {
     for name, setting in SETTINGS.items()
     for variable, declared in _with_inner_numbers(name, setting).items()
 }
+
+
+def declared(name: str) -> Setting:
+    """A key, a number inside a setting, or a user's parameter."""
+    if is_param(name):
+        return Setting(PARAM_VALUE, None, "", symbol=name.removeprefix(PARAM))
+    return KEYS.get(name) or VARIABLES[name]
+
+
+def inner_variables(name: str, values: Iterable[Any]) -> list[str]:
+    """The numbers inside a setting that has those values."""
+    if name == "params":
+        return [
+            PARAM + own for own in dict.fromkeys(own for value in values for own in value or ())
+        ]
+    return [variable for variable in VARIABLES if variable.startswith(f"{name}.")]
 
 
 def numbers_only(name: str) -> Number:

@@ -1,5 +1,6 @@
 """Kinds of text that a figure shows. Matplotlib is imported only to check one."""
 
+import re
 from typing import TYPE_CHECKING
 
 from bagrisk.spec.kinds import Schema, Text, check_keys, mapping_schema
@@ -18,7 +19,17 @@ class Label(Text):
         from matplotlib.mathtext import MathTextParser
 
         check_keys(entry.value, ["math"])
-        source = " ".join(super().read(entry.value["math"]).split())
+        written = super().read(entry.value["math"])
+        # In double quotes, \theta begins with a tab, \nu with a new line, and \Phi with U+2029.
+        after_breaks = re.findall(r"\n([a-z]+)", written)
+        if re.search(r"[\t\u2028\u2029]", written) or any(
+            _is_symbol(f"n{word}") for word in after_breaks
+        ):
+            raise entry.place.error(
+                "a backslash here has been read as an escape, as \\t is for a tab; write it in "
+                "single quotes, or in Python as r'...'"
+            )
+        source = " ".join(written.split())
         markup = Math(source if "$" in source.replace(r"\$", "") else f"${source}$")
         try:
             MathTextParser("path").parse(markup)
@@ -32,6 +43,16 @@ class Label(Text):
     def schema(self) -> Schema:
         typeset = mapping_schema({"math": super().schema()}) | {"required": ["math"]}
         return {"anyOf": [super().schema(), typeset]}
+
+
+def _is_symbol(name: str) -> bool:
+    from matplotlib.mathtext import MathTextParser
+
+    try:
+        MathTextParser("path").parse(f"$\\{name}$")
+    except ValueError:
+        return False
+    return True
 
 
 class Colour(Text):

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from bagrisk.core.errors import RunError, SettingError
+from bagrisk.core.errors import InputError, RunError, SettingError, UserCodeError
+from bagrisk.core.user_code import UserCode
 from bagrisk.limits.allowance import Allowance
 from bagrisk.limits.optimum import tuned
 from bagrisk.limits.sampling_check import why_sampling_has_no_theory
@@ -28,9 +29,16 @@ from bagrisk.scenario import Scenario
 from bagrisk.spec.cases import CaseSpec
 from bagrisk.spec.settings import TUNABLE
 from bagrisk.spec.values import BEST, Settings, changed, lookup
-from bagrisk.study.formula import evaluate_formula, tuned_by_formula
+from bagrisk.study.arguments import for_member, for_metric, with_params
+from bagrisk.study.formula import Formula
 from bagrisk.study.inputs import Inputs
 from bagrisk.study.scenarios import scenario_of
+
+HELD_BACK = (
+    "best had to keep out of a region where the theory does not hold. A simulation may find a "
+    "lower error there"
+)
+GUESSED = "the theory holds at no value that best tried, so its choice is only a guess"
 
 
 class Case:
@@ -48,7 +56,7 @@ class Case:
         with self.errors_in_place():
             scenario = scenario_of(spec.settings, inputs)
         self.population = population or scenario.population
-        self.best_was_held_back = False  # whether a `best` had to keep to where the theory holds
+        self.doubt_about_best = ""  # where the theory does not hold at its own optimum
         self._untuned = replace(scenario, population=self.population)
 
     def on(self, population: Population) -> "Case":
@@ -74,25 +82,34 @@ class Case:
 
     @contextmanager
     def errors_in_place(self) -> Iterator[None]:
-        """Say where a setting that turns out not to fit was written."""
+        """Say where a setting that does not fit was written, or in which case code failed."""
         try:
             yield
         except SettingError as error:
             raise self.spec.place_of(error.setting).error(error.problem) from None
+        except UserCodeError as error:
+            raise error.in_case(self.spec.name()) from error.__cause__
 
     @cached_property
     def scenario(self) -> Scenario:
         """The settings as given, with a number for each `best`."""
         names = [name for name in TUNABLE if self.settings[name] == BEST]
         with self.errors_in_place():
-            if names and (code := self.settings["formula"]):
-                return tuned_by_formula(code, self.settings, self._untuned, names)
+            if names and self._formula:
+                return self._formula.tuned(self._untuned, names)
             if names and self._why_no_formula:
                 raise SettingError(names[0], f"best needs the theory, but {self._why_no_formula}")
-            best = tuned(self._untuned, names)
+            metric = self.settings["minimize"]
+            best = tuned(self._untuned, names, metric=metric)
             if names and self.nearest_theory.can_withhold and limit_of(best).reason:
-                self.best_was_held_back = True
-                best = tuned(self._untuned, names, checked=True)
+                held_back = tuned(self._untuned, names, metric=metric, checked=True)
+                holds_nowhere = limit_of(held_back).reason
+                self.doubt_about_best = GUESSED if holds_nowhere else HELD_BACK
+                best = best if holds_nowhere else held_back
+            if names and metric:
+                limit = limit_of(best)
+                if metric not in metrics_of(best) or not (limit.reason or metric in limit.metrics):
+                    raise SettingError("minimize", f"the theory has no {metric} for this case")
             return best
 
     @cached_property
@@ -280,16 +297,29 @@ class Case:
     # A user's formula.
 
     @cached_property
+    def _formula(self) -> Formula | None:
+        code = self.settings["formula"]
+        return Formula(code, self.settings, list(map(str, self.spec.metrics))) if code else None
+
+    @cached_property
     def formula(self) -> dict[str, float]:
         """The formula's metrics for the settings as given; none if the case has no formula."""
-        code = self.settings["formula"]
-        return evaluate_formula(code, self.settings, self.scenario) if code else {}
+        with self.errors_in_place():
+            return self._formula(self.scenario) if self._formula else {}
+
+    @property
+    def formula_if_any(self) -> dict[str, float]:
+        """The same between the cases of a figure, where it need have no value."""
+        try:
+            return self.formula
+        except InputError:
+            return {}
 
     @cached_property
     def claimed_at_size(self) -> dict[str, float]:
         """What a simulation is judged against: the formula if there is one, or else our theory."""
-        code = self.settings["formula"]
-        return evaluate_formula(code, self.settings, self.at_size) if code else self.theory_at_size
+        with self.errors_in_place():
+            return self._formula(self.at_size) if self._formula else self.theory_at_size
 
     def why_not_claimed(self, metric: str) -> str:
         """Why `claimed_at_size` lacks that metric."""
@@ -302,7 +332,8 @@ class Case:
         claimed = self.theory_at_size | self.claimed_at_size
         if abs(claimed[metric]) > self.rounding:
             return abs(claimed[metric])
-        whole = abs(claimed.get(METRICS[metric].part_of or metric, 0.0))
+        part_of = METRICS[metric].part_of if metric in METRICS else None
+        whole = abs(claimed.get(part_of or metric, 0.0))
         return (whole if whole > self.rounding else self.population.response_variance or 1.0) / 10
 
     # The simulation.
@@ -343,7 +374,14 @@ class Case:
     def measured_metrics(self) -> tuple[str, ...]:
         if not self.is_simulated:
             return (SECONDS,) if self.spec.simulate else ()
-        return tuple(name for name in metrics_of(self.scenario) if name in MEASURED)
+        usual = [name for name in metrics_of(self.scenario) if name in MEASURED]
+        return (*usual, *map(str, self._further_metrics))
+
+    @property
+    def _further_metrics(self) -> list[str | UserCode]:
+        """Those that were asked for: ours if the case has them, and all of the user's own."""
+        ours = metrics_of(self.scenario)
+        return [each for each in self.spec.metrics if isinstance(each, UserCode) or each in ours]
 
     def may_have(self, metric: str) -> bool:
         """Whether it is measured, or would be if a `best` had come to another value."""
@@ -356,7 +394,22 @@ class Case:
         scenario = replace(self.scenario, population=self.at_size.population)
         if scenario.learner.needs_minimiser and (problem := why_undefined(self.at_size)):
             raise self.spec.place_of("ridge").error(problem)
-        return Trial(scenario, ridge, self.settings["seed"], draws_for(scenario))
+        with self.errors_in_place():
+            if isinstance(self.settings["member"], UserCode):
+                member = with_params(self.settings["member"], self.settings)
+                scenario = scenario.moved("code", for_member(member, self.settings, self.at_size))
+            further = tuple(map(self._with_arguments, self._further_metrics))
+        seed, name = self.settings["seed"], self.spec.name(n=self.population.n)
+        return Trial(scenario, ridge, seed, draws_for(scenario), further=further, name=name)
+
+    def _with_arguments(self, metric: str | UserCode) -> str | UserCode:
+        if isinstance(metric, str):
+            return metric
+        if self.settings["bags"] == math.inf:
+            raise SettingError(
+                "metrics", f"{metric} is given every member, and so needs a finite bags"
+            )
+        return for_metric(metric, self.settings, self.at_size)
 
 
 def _rescaled(train_error: float, theta: float) -> float:

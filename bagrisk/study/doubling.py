@@ -43,7 +43,7 @@ class Doubling(Refinement):
         while self.budget.allows({trial: reps}):
             self.budget.spend({trial: reps})
             values = yield {trial: reps}
-            self.measured = by_metric(values[trial][:reps])
+            self.measured = by_metric(trial, values[trial][:reps])
             doubt = self._doubt(self.measured)
             self.gap = None if doubt else self._gap(self.measured[self.metric])
             if doubt and not self._is_worth_more_reps(doubt, case, reps):

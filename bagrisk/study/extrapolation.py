@@ -197,7 +197,7 @@ class Extrapolation(Refinement):
         """The replicates of the metric at each size."""
         self.budget.spend(request)
         values = yield request
-        column = MEASURED.index(self.metric)
+        column = next(iter(request)).columns.index(self.metric)
         samples = [values[trial][:count, column] for trial, count in request.items()]
         bias = values[next(iter(request))][:, MEASURED.index("bias")]
         self._is_linear = not np.isnan(bias).any()

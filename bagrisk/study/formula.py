@@ -2,106 +2,82 @@
 
 import math
 from collections.abc import Collection, Mapping
-from inspect import Parameter
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
-from bagrisk.core.arrays import Frozen
 from bagrisk.core.errors import InputError, suggestion
 from bagrisk.core.user_code import UserCode
 from bagrisk.limits.optimum import tuned
 from bagrisk.metrics import METRICS
 from bagrisk.scenario import Scenario
-from bagrisk.spec.settings import TUNABLE
-from bagrisk.spec.values import Fields, Settings
+from bagrisk.spec.values import Settings
+from bagrisk.study.arguments import for_formula
 
 
-def evaluate_formula(formula: UserCode, settings: Settings, scenario: Scenario) -> dict[str, float]:
-    """The formula's metrics, from the arguments that it names. Ratios are the `scenario`'s."""
-    available = _arguments(settings, scenario)
-    arguments: dict[str, Any] = {}
-    for name, parameter in formula.parameters.items():
-        if parameter.kind is Parameter.VAR_KEYWORD:
-            arguments |= {
-                key: value() if callable(value) else value for key, value in available.items()
-            }
-        elif name in available:
-            arguments[name] = available[name]() if callable(available[name]) else available[name]
-        elif (
-            parameter.default is Parameter.empty and parameter.kind is not Parameter.VAR_POSITIONAL
-        ):
-            raise formula.error(f"its argument {name} is no setting{suggestion(name, available)}")
-    with np.errstate(all="ignore"):  # at the threshold a formula may divide by 0
-        result = formula.call(formula.thing, **arguments)
-    metrics = result if isinstance(result, Mapping) else {"risk": result}
-    return {name: _checked(formula, name, value, scenario) for name, value in metrics.items()}
+@dataclass(frozen=True)
+class Formula:
+    """The `code`, in a case with these `settings`. It may also give the user's `own_metrics`."""
 
+    code: UserCode
+    settings: Settings
+    own_metrics: Collection[str] = ()
 
-def tuned_by_formula(
-    formula: UserCode, settings: Settings, scenario: Scenario, names: Collection[str]
-) -> Scenario:
-    """The scenario with the named settings where the formula is least.
+    def __call__(self, scenario: Scenario) -> dict[str, float]:
+        """Its metrics, from the arguments that it names. Ratios are the `scenario`'s."""
+        arguments = for_formula(self.code, self.settings, scenario)
+        with np.errstate(all="ignore"):  # at the threshold a formula may divide by 0
+            result = self.code.run(**arguments)
+        metrics = result if isinstance(result, Mapping) else {scenario.main_metric: result}
+        return {name: self._checked(name, value) for name, value in metrics.items()}
 
-    A formula seldom holds over a whole range. Where it fails, or is negative, it has no value.
-    """
+    def tuned(self, scenario: Scenario, names: Collection[str]) -> Scenario:
+        """The scenario with the named settings where the formula is least.
 
-    def value(point: Scenario) -> float:
-        try:
-            found = _minimised(formula, evaluate_formula(formula, settings, point))
-        except InputError:
-            return math.inf
-        return found if found >= 0 else math.inf
+        A formula seldom holds over a whole range. Where it fails, or is negative, it has no value.
+        """
 
-    best = tuned(scenario, names, value)
-    if _minimised(formula, evaluate_formula(formula, settings, best)) < 0:
-        raise formula.error(f"it is negative at every {' and '.join(names)}, so none is best")
-    return best
+        def value(point: Scenario) -> float:
+            try:
+                found = self._minimised(point)
+            except InputError:
+                return math.inf
+            return found if found >= 0 else math.inf
 
+        best = tuned(scenario, names, value)
+        if self._minimised(best) < 0:
+            raise self.code.error(f"it is negative at every {' and '.join(names)}, so none is best")
+        return best
 
-def _minimised(formula: UserCode, metrics: Mapping[str, float]) -> float:
-    """The risk; or what stands for it in a formula that does not give one."""
-    if "risk" in metrics:
-        return metrics["risk"]
-    if {"bias", "variance"} <= metrics.keys():
-        return metrics["bias"] + metrics["variance"]
-    if len(metrics) == 1:
-        return next(iter(metrics.values()))
-    raise formula.error("best minimises the risk, so return that, or just one other metric")
+    def _minimised(self, scenario: Scenario) -> float:
+        """The metric in `minimize`, or the main one, or what stands for that if it is not given."""
+        metrics, asked = self(scenario), self.settings["minimize"]
+        if (name := asked or scenario.main_metric) in metrics:
+            return metrics[name]
+        if name == "risk" and {"bias", "variance"} <= metrics.keys():
+            return metrics["bias"] + metrics["variance"]
+        if asked:
+            raise self.code.error(f"it gives no {asked}, which minimize asks for")
+        if len(metrics) == 1:
+            return next(iter(metrics.values()))
+        raise self.code.error(
+            f"best minimises the {name}, so return that, or just one other metric"
+        )
 
-
-def _arguments(settings: Settings, scenario: Scenario) -> dict[str, Any]:
-    """Every setting, with numbers in place of `best`. What is slow or may fail is a function."""
-    arguments = {name: _plain(value) for name, value in settings.items()}
-    numbers = {name: scenario.value(name) for name in TUNABLE} | {"delta": scenario.delta}
-    found = numbers | scenario.population.formula_arguments()
-    if isinstance(found.get("signal"), np.ndarray) and isinstance(arguments["signal"], dict):
-        del found["signal"]  # a file stays a file
-    # As NumPy's numbers, they divide by 0 without an error.
-    return arguments | {k: np.float64(v) if isinstance(v, float) else v for k, v in found.items()}
-
-
-def _plain(value: object) -> object:
-    """As the user gave it. An array is read-only."""
-    if isinstance(value, Frozen):
-        return value.array
-    if isinstance(value, Fields):
-        fields = {name: _plain(item) for name, item in value.items()}
-        is_bare_array = len(fields) == 1 and isinstance(fields.get("file"), np.ndarray)
-        return fields["file"] if is_bare_array else fields
-    return str(value) if isinstance(value, UserCode) else value
-
-
-def _checked(formula: UserCode, name: object, value: object, scenario: Scenario) -> float:
-    if name not in METRICS:
-        raise formula.error(f"{name!r} is no metric{suggestion(str(name), METRICS)}")
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value.item()
-    if not isinstance(value, Real):
-        found = f"the shape {value.shape}" if isinstance(value, np.ndarray) else repr(value)[:40]
-        raise formula.error(f"it returned {found}, and must return a number or {{metric: number}}")
-    if math.isnan(value):
-        where = f"γ = {scenario.population.gamma:.6g}, θ = {scenario.ensemble.theta:.6g}"
-        raise formula.error(f"it returned NaN for the {name} at {where}")
-    return float(value)
+    def _checked(self, name: object, value: object) -> float:
+        known = [*METRICS, *self.own_metrics]
+        if name not in known:
+            raise self.code.error(f"{name!r} is no metric{suggestion(str(name), known)}")
+        if isinstance(value, np.ndarray) and value.ndim == 0:
+            value = value.item()
+        if not isinstance(value, Real):
+            found = (
+                f"the shape {value.shape}" if isinstance(value, np.ndarray) else repr(value)[:40]
+            )
+            raise self.code.error(
+                f"it returned {found}, and must return a number or {{metric: number}}"
+            )
+        if math.isnan(value):
+            raise self.code.error(f"it returned NaN for the {name}")
+        return float(value)

@@ -8,7 +8,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from bagrisk.core.arrays import Frozen
+import numpy as np
+
+from bagrisk.core.arrays import Array, Frozen
 from bagrisk.core.errors import InputError, SettingError
 from bagrisk.core.user_code import UserCode
 from bagrisk.execution import machine
@@ -33,7 +35,9 @@ from bagrisk.populations.signals import (
 )
 from bagrisk.populations.table import TableData
 from bagrisk.spec.values import Fields
-from bagrisk.study.real_tables import PREPARING_ONLY, options_of, prepared, read_table
+from bagrisk.study.real_tables import PREPARING_ONLY, opened, options_of, prepared, read_table
+from bagrisk.tables.in_memory import InMemoryTable
+from bagrisk.tables.named_table import NamedTable
 from bagrisk.tables.number_files import read_numbers
 
 MNIST = Path(str(files("bagrisk.data") / "mnist_class_variances.csv"))
@@ -64,6 +68,21 @@ class Inputs:
         raw = self._once("data", (reading, test_data), lambda: read_table(options, test_data))
         seed = seed if "rows" in options or raw.groups is not None else 0
         return self._once("data", (data, test_data, seed), lambda: prepared(raw, options, seed))
+
+    def columns(self, file: Path | InMemoryTable, names: tuple[str, ...]) -> Array:
+        """Those columns of a table, without the rows in which one is empty."""
+
+        def read() -> Frozen:
+            with opened(file) as path:
+                table = NamedTable(path, names)
+                values = table.numbers(
+                    list(map(table.column, names)), (), "give a number, or leave it empty"
+                )
+                if np.isnan(values).any(axis=1).all():
+                    raise InputError(f"{path}: no row has both {' and '.join(names)}")
+            return Frozen(values[~np.isnan(values).any(axis=1)])
+
+        return self._once("points", (file, names), read).array
 
     def user_kernel(self, code: UserCode, data: TableData) -> Kernel:
         kernel = UserKernel(code)

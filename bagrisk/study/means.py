@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagrisk.core.arrays import Array
+from bagrisk.metrics import METRICS
 from bagrisk.study.case import Case
 from bagrisk.study.measuring import GIVEN_X
 from bagrisk.verdicts.summary import mean_and_error
@@ -29,7 +30,7 @@ RARE_EVENT = (
     "the {} is 0 in nearly every replicate, and the theory's comes from an event too rare "
     "to have been drawn enough"
 )
-NOT_LINEAR = "this member has no {}, since it is not linear in y"
+NOT_LINEAR = "this fit has no {}: a bias needs one that is linear in y, and a norm one linear in x"
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,10 @@ def values_given_x(case: Case, metric: str, measured: Mapping[str, Array]) -> Ar
 def why_tails_are_too_heavy(case: Case, metric: str, *, is_linear: bool = False) -> str:
     """A square of the noise, as in the risk of least squares, needs four moments of it.
 
-    A user's member may be robust, unless it has been found to be linear in y.
+    A user's member may be robust, unless it has been found to be linear in y. Of a user's metric,
+    only its replicates can tell.
     """
-    if case.population.noise_law.has_fourth_moment:
+    if case.population.noise_law.has_fourth_moment or metric not in METRICS:
         return ""
     is_infinite = case.population.noise_variance == math.inf
     if metric == "test_error" and is_infinite:
@@ -125,7 +127,7 @@ def reps_for_events(case: Case, metric: str) -> float:
 def _squares_noise(case: Case, metric: str) -> bool:
     """Whether the metric can grow as the square of one row's noise."""
     is_bounded = case.scenario.learner.is_robust
-    return metric not in ("bias", "support") and ("train" in metric or not is_bounded)
+    return metric not in ("bias", "support", "df") and ("train" in metric or not is_bounded)
 
 
 def _why_infinite_ensemble_fails(case: Case, metric: str, measured: Mapping[str, Array]) -> str:

@@ -8,7 +8,7 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.errors import size_in_words
 from bagrisk.execution import machine
 from bagrisk.execution.runner import Forecast, Rounds, Runner, bytes_per_worker
-from bagrisk.metrics import MEASURED, SECONDS
+from bagrisk.metrics import SECONDS
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.study.case import Case
 
@@ -45,9 +45,10 @@ def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = (
     measured = {case: {SECONDS: times} for case, times in zip(timed, seconds, strict=True)}
     for case in cases:
         if case.is_simulated:
-            measured[case] = by_metric(values[case.trial][: case.settings["reps"]])
+            measured[case] = by_metric(case.trial, values[case.trial][: case.settings["reps"]])
     for case in given_x:
-        found = by_metric(values[case.trial.given_x()][: case.settings["reps"]])
+        trial = case.trial.given_x()
+        found = by_metric(trial, values[trial][: case.settings["reps"]])
         # A metric with no exact mean given X keeps its mean over the replicate's responses.
         found = measured[case] | found
         measured[case] |= {name + GIVEN_X: column for name, column in found.items()}
@@ -58,9 +59,9 @@ def request_given_x(cases: Iterable[Case]) -> Request:
     return merged({case.trial.given_x(): case.settings["reps"]} for case in cases)
 
 
-def by_metric(replicates: Array) -> dict[str, Array]:
+def by_metric(trial: Trial, replicates: Array) -> dict[str, Array]:
     """The metrics that every replicate has."""
-    columns = zip(MEASURED, replicates.T, strict=True)
+    columns = zip(trial.columns, replicates.T, strict=True)
     return {name: values for name, values in columns if not np.isnan(values).any()}
 
 

@@ -50,7 +50,7 @@ def read_table(options: Mapping[str, Any], test_data: Fields | None) -> RawTable
     lists = {name: options.get(name, ()) for name in ("features", "drop", "categories", "keep")}
     given = {name: options[name] for name in ("groups", "missing", "positive") if name in options}
     flags = ColumnFlags([options["target"]], **lists, **given, na=_codes(options))
-    with _opened(options["file"]) as path:
+    with opened(options["file"]) as path:
         data, *others = read_training_data(path, flags, _reading(options, options))
     if others:
         raise InputError("give one target; a list of them in the spec is a sweep")
@@ -83,7 +83,7 @@ def prepared(table: RawTable, options: Mapping[str, Any], seed: int) -> TableDat
     return TableData(scaled(x), Frozen(y), *test)
 
 
-def _opened(file: Path | InMemoryTable) -> Any:
+def opened(file: Path | InMemoryTable) -> Any:
     return nullcontext(file) if isinstance(file, Path) else file.as_file()
 
 
@@ -122,7 +122,7 @@ def _read_test(
     if source is None:
         return None
     missing, na = options.get("missing", "refuse"), _codes(options)
-    with _opened(source["file"]) as path:
+    with opened(source["file"]) as path:
         table, _, values, _ = read_matching(known, path, _reading(options, source), na, missing)
         column, y = table.column(known.target), observed_target(known, table, na)
         if not known.target_classes:

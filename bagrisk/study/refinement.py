@@ -60,14 +60,16 @@ class Refinement(ABC):
 
     def _trial(self, case: Case, seeds: int = MAIN_SEEDS) -> Trial:
         """The case's trial, made for its mean alone: with many responses, and few members."""
-        trial = replace(case.trial, seed=seeds + case.trial.seed)
+        further = tuple(metric for metric in case.trial.further if str(metric) == self.metric)
+        trial = replace(case.trial, seed=seeds + case.trial.seed, further=further)
         if self._few_members_will_do() and trial.members > FEW_MEMBERS:
             trial = replace(trial, most_members=FEW_MEMBERS)
         return replace(trial, draws=draws_for(trial.scenario, many_for=trial.members))
 
     def _few_members_will_do(self) -> bool:
         # The distance to ridge is just the members' own scatter, which few would measure badly.
-        if self.metric == "ridge_distance2":
+        # A user's own metric is given all the members.
+        if self.metric == "ridge_distance2" or self.metric not in METRICS:
             return False
         # On Gaussian rows the others are functions of such means, whose bias falls as 1/n.
         vanishes = self.case.at == "limit" and self.case.population.has_normal_rows
@@ -102,8 +104,13 @@ def refine_all(refinements: Sequence[Refinement], runner: Runner) -> None:
     generators = [refinement.rounds() for refinement in refinements]
     requests = {rounds: request for rounds in generators if (request := next(rounds, None))}
     values: Values = {}
+    number = 0
     while requests:
-        values |= runner.replicates(merged(list(requests.values())), known=values)
+        number += 1
+        stage = (
+            f"Round {number}, for the {len(requests)} of {len(refinements)} results not yet settled"
+        )
+        values |= runner.replicates(merged(list(requests.values())), values, stage)
         for rounds in list(requests):
             try:
                 requests[rounds] = rounds.send(values)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bagrisk.core.user_code import UserCode
 from bagrisk.execution import machine
-from bagrisk.spec.settings import RESOLVED, SETTINGS, VARIABLES
+from bagrisk.spec.settings import RESOLVED, SETTINGS, VARIABLES, inner_variables
 from bagrisk.spec.values import Fields, lookup, yaml_line
 from bagrisk.study.case import Case
 from bagrisk.study.means import estimate_of
@@ -61,9 +61,8 @@ def varying(cases: Sequence[Case]) -> list[str]:
     names = []
     for name in SETTINGS:
         values = {case.settings[name] for case in cases}
-        inner = [variable for variable in VARIABLES if variable.startswith(f"{name}.")]
-        shapes = {_without(value, inner) for value in values}
-        if len(shapes) > 1:
+        inner = inner_variables(name, (case.settings[name] for case in cases))
+        if len({_without(value, inner) for value in values}) > 1 and name != "params":
             names.append(name)
         else:
             names += [v for v in inner if len({lookup({name: value}, v) for value in values}) > 1]
@@ -102,7 +101,8 @@ def results_table(results: Sequence[Result]) -> pd.DataFrame:
     """A row for each result, after the settings of its case."""
     cases = [case for case, _ in results]
     columns: dict[str, list[Any]] = {"label": [case.spec.label for case in cases]}
-    for name in VARIABLES:
+    own = inner_variables("params", (case.settings["params"] for case in cases))
+    for name in (*VARIABLES, *own):
         values = [case.table_value(name) for case in cases]
         if name in SETTINGS or any(value is not None for value in values):
             columns[name] = [

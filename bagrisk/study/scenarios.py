@@ -30,9 +30,10 @@ from bagrisk.populations.population import Population
 from bagrisk.populations.signals import GivenSignal
 from bagrisk.populations.table import Table
 from bagrisk.scenario import Scenario
-from bagrisk.spec.settings import TAKE_FILES, TUNABLE
+from bagrisk.spec.settings import TAKE_CODE, TAKE_FILES, TUNABLE
 from bagrisk.spec.tables import is_table
 from bagrisk.spec.values import BEST, Settings, lookup
+from bagrisk.study.arguments import with_params
 from bagrisk.study.inputs import Inputs, normalised
 from bagrisk.study.real_tables import options_of
 
@@ -43,6 +44,11 @@ Part = TypeVar("Part")
 
 def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
     settings = {**settings, **{name: UNTUNED for name in TUNABLE if settings[name] == BEST}}
+    settings |= {
+        k: with_params(settings[k], settings)
+        for k in TAKE_CODE
+        if isinstance(settings[k], UserCode)
+    }
     sampling = sampling_of(settings["sampling"], settings["theta"])
     parts = {
         "population": _population(settings, inputs),

@@ -2,11 +2,13 @@
 
 import hashlib
 import math
+from collections import Counter
 from dataclasses import replace
 
 from bagrisk.core.errors import InputError
 from bagrisk.ensembles.samplings import SAMPLINGS
 from bagrisk.limits.tunable import LEAST_RATIO
+from bagrisk.metrics import METRICS
 from bagrisk.spec.cases import expand
 from bagrisk.spec.document import Spec
 from bagrisk.spec.settings import KEYS, OPTIONS
@@ -60,6 +62,10 @@ class Study:
                 if formula and metric not in case.claimed_at_size:
                     given = ", ".join(case.claimed_at_size) or "nothing"
                     raise formula.error(f"it gives {given}, and judge asks for {metric}")
+                if not formula and metric not in METRICS:
+                    raise case.spec.place_of("judge").error(
+                        f"{metric} can be judged only against a formula that returns it"
+                    )
                 is_absent = metric == "rescaled_train_error" and case.scenario.ensemble.theta == 1
                 if not is_absent:
                     pairs.append((case, metric))
@@ -104,12 +110,8 @@ class Study:
                 for end in ends
                 if end in found
             ]
-        if held_back := sum(case.best_was_held_back for case in self.cases):
-            notes.append(
-                f"In {held_back} case(s), best had to keep out of a region where the theory does "
-                "not hold. A simulation may find a lower error there."
-            )
-        return notes
+        doubts = Counter(case.doubt_about_best for case in self.cases if case.doubt_about_best)
+        return notes + [f"In {count} case(s), {doubt}." for doubt, count in doubts.items()]
 
     def identity(self) -> str:
         """A digest of the spec, and of the contents of its files. An upgrade leaves it as it is."""
@@ -119,6 +121,6 @@ class Study:
         digest = hashlib.sha256(repr((spec.title, looks, effort, self.inputs.digests())).encode())
         for case in self.cases:
             values = {**case.settings, **{name: getattr(case.spec, name) for name in OPTIONS}}
-            given = {k: v for k, v in values.items() if v not in (None, KEYS[k].default)}
+            given = {k: v for k, v in values.items() if v not in (None, (), KEYS[k].default)}
             digest.update(repr(given).encode())
         return digest.hexdigest()[:16]

@@ -8,7 +8,6 @@ Run it from the repository's root, on tables whose target is `y`:
     python -m tests.benchmarks.tables scaling
 """
 
-import math
 import sys
 import tracemalloc
 import warnings
@@ -24,6 +23,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit, learning_curve
 
 import bagrisk
+from bagrisk.commands import plan as plans
 from bagrisk.core.threads import one_thread
 from bagrisk.execution import workers
 from bagrisk.execution.runner import Runner
@@ -33,13 +33,12 @@ from bagrisk.metrics import MEASURED
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.populations.kernels import Rbf
-from bagrisk.study.measuring import measure
 from bagrisk.study.real_tables import RawTable, prepared
-from bagrisk.study.result_tables import simulation_table
 from tests.benchmarks.measure import median_and_range, seconds
 from tests.scenarios import on_table, study_of
 
 WANTED_ERROR, MOST_REPS = 0.004, 3000
+WITHIN = 0.05  # which leaves a standard error under 1%
 LINEAR_ROWS, KERNEL_ROWS = 3000, 700
 
 
@@ -111,9 +110,8 @@ def accuracy(count, seed, *paths, with_losses=False):
     for metric, rows in table.groupby("metric"):
         print(f"{metric}: given in {rows['gap'].count()} of {len(rows)}")
         for name, gaps in rows.filter(like="gap").abs().items():
-            print(
-                f"  {name}: median {gaps.median():.1%}, 95% {gaps.quantile(0.95):.1%}, worst {gaps.max():.1%}"
-            )
+            median, most, worst = gaps.quantile([0.5, 0.95, 1])
+            print(f"  {name}: median {median:.1%}, 95% {most:.1%}, worst {worst:.1%}")
     print(table.loc[table["gap"].abs().nlargest(10).index].to_string(float_format="{:.3g}".format))
 
 
@@ -122,36 +120,37 @@ def losses(*arguments):
 
 
 def speed():
-    """The peer is timed on a few splits, and scaled to the number that the error needs."""
+    """The peer is timed on two splits of each size, and scaled to the number that size needs."""
     workers.LEAST_PARALLEL_OPERATIONS = np.inf
     sizes = np.geomspace(20, 2000, 20).round().astype(int).tolist()
     spec = {"data": "digits", "n": sizes, "ridge": 0.1, "bags": 50, "sampling": "multinomial"}
     (case,) = study_of(spec, n=20).cases
     x, y = case.population.data.x.array, case.population.data.y.array
 
-    def simulate(reps):
-        cases = study_of(spec, reps=reps).cases
-        return simulation_table(cases, measure(cases, Runner()))
+    def simulate(**settings):
+        """The relative standard errors. The table is made as the command makes it."""
+        plans.simulate(plan := plans.Plan(study_of(spec, **settings), Runner(), print))
+        table = plan.run()["simulation.csv"]
+        return (table["test_error_se"] / table["test_error"]).to_numpy()
 
-    def peer(splits):
-        for n in sizes:  # its penalty is nλ, so each size needs a model of its own
-            model, folds = (
-                BaggingRegressor(Ridge(0.1 * n), 50),
-                ShuffleSplit(splits, train_size=n, test_size=len(y) - n),
-            )
-            learning_curve(model, x, y, train_sizes=[n], cv=folds, scoring="neg_mean_squared_error")
+    def peer(n):
+        model = BaggingRegressor(Ridge(0.1 * n), 50)  # its penalty is nλ
+        folds = ShuffleSplit(2, train_size=n, test_size=len(y) - n)
+        learning_curve(model, x, y, train_sizes=[n], cv=folds, scoring="neg_mean_squared_error")
 
-    pilot = simulate(60)
-    reps = math.ceil(60 * (pilot["test_error_se"] / pilot["test_error"] / 0.01).max() ** 2)
+    splits = np.ceil(60 * (simulate(reps=60) / 0.01) ** 2)
+    print(f"splits: {splits}; our largest error: {simulate(within=WITHIN, reps=2).max():.2%}")
     ratios = []
     for round_ in range(3):
-        theirs, ours = seconds(peer, 2) * reps / 2, seconds(simulate, reps)
+        each = np.array([seconds(peer, n) / 2 for n in sizes])
+        ours, plain = seconds(simulate, within=WITHIN, reps=2), seconds(simulate, reps=20) / 20
         theory = seconds(bagrisk.theory, spec, ridge=0.1 + round_ * 1e-9)  # not from a cache
-        print(
-            f"{reps} splits: scikit-learn {theirs:.0f} s, simulation {ours:.1f} s, theory {theory:.1f} s"
-        )
-        ratios.append([theirs / ours, theirs / theory])
-    print(*(median_and_range(column, 0) for column in zip(*ratios, strict=True)), sep="; ")
+        print(f"scikit-learn {each @ splits:.0f} s, simulation {ours:.1f} s, theory {theory:.1f} s")
+        ratios.append([each @ splits / ours, each @ splits / theory, each.sum() / plain])
+    for name, column in zip(
+        ("simulation", "theory", "one split"), np.transpose(ratios), strict=True
+    ):
+        print(f"{name}: {median_and_range(column, 0)} times as fast")
 
 
 def scaling():

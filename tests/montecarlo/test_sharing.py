@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import pytest
 
+from bagrisk.core.arrays import Frozen
 from bagrisk.core.user_code import UserCode
 from bagrisk.ensembles.ensemble import Ensemble
 from bagrisk.ensembles.samplings import Bernoulli
@@ -21,14 +22,21 @@ from bagrisk.populations.activations import ACTIVATIONS
 from bagrisk.populations.features import RandomFeatures
 from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import Student
-from bagrisk.populations.signals import TopSignal
+from bagrisk.populations.signals import GivenSignal, TopSignal
 from bagrisk.scenario import Scenario
 from tests.scenarios import blocks, features, profile, scenario
 
 CLASSES = profile(np.arange(1.0, 49).reshape(2, 24))
 # Another value for every field. A field that is added must be given one here.
 OTHER = {
-    Trial: {"equivalent_ridge": 0.9, "seed": 1, "draws": 5, "exact": True, "most_members": 2},
+    Trial: {
+        "equivalent_ridge": 0.9,
+        "seed": 1,
+        "draws": 5,
+        "exact": True,
+        "most_members": 2,
+        "further": ("df",),
+    },
     Scenario: {"delta": 0.3},
     Ensemble: {
         "sampling": Bernoulli(0.8),
@@ -36,8 +44,8 @@ OTHER = {
         "column_share": 0.5,
         "column_sampling": "gaussian",
     },
-    Ridge: {"ridge": 0.5},
-    Convex: {"ridge": 0.5, "loss": Huber(0.5), "lasso": 0.2},
+    Ridge: {"ridge": 0.5, "intercept": True},
+    Convex: {"ridge": 0.5, "loss": Huber(0.5), "lasso": 0.2, "intercept": True},
     UserLearner: {"code": UserCode("shrunk", lambda X, y, w: X.T @ (w * y) / 50), "ridge": 0.5},
     LinearModel: {
         "r": 2.0,
@@ -48,7 +56,10 @@ OTHER = {
         "signal": TopSignal(1),
         "entries": "student",
         "profile": CLASSES,
-        "test_profile": CLASSES,
+        "new_rows": blocks(1, 3),
+        "test_signal": GivenSignal(Frozen(np.arange(24.0))),
+        "link": ACTIVATIONS["relu"],
+        "test_n": 9,
         "features": features(1.0),
         "response": "logistic",
         "noise": Student(3),
@@ -58,7 +69,6 @@ OTHER = {
         "activation": ACTIVATIONS["relu"],
         "surrogate": True,
         "weight_profile": CLASSES,
-        "test_n": 9,
         "feature_draw": "independent",
     },
 }
@@ -71,6 +81,7 @@ PATHS = {
     RandomFeatures: ["scenario", "population", "features"],
 }
 PARTS = {"scenario", "population", "ensemble", "learner"}
+LABELS = {"name", "equivalent"}  # these change no simulation
 SOFT = UserCode("soft", lambda X, y, w, ridge: np.tanh(X.T @ (w * y) / (1 + ridge)))
 LEARNERS = {Ridge: Ridge(0.1), Convex: Convex(0.1, Huber(1.0)), UserLearner: UserLearner(SOFT, 0.1)}
 
@@ -83,12 +94,19 @@ def changed(thing, path, name, value):
 
 @pytest.mark.parametrize(
     ("part", "name"),
-    [(part, field.name) for part in OTHER for field in fields(part) if field.name not in PARTS],
+    [
+        (part, field.name)
+        for part in OTHER
+        for field in fields(part)
+        if field.name not in PARTS | LABELS
+    ],
 )
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_each_field_changes_the_key_and_shares_no_fit_wrongly(part, name, learner):
-    has_features = part is RandomFeatures or name == "test_profile"
+    has_features = part is RandomFeatures or name == "test_n"
     base = scenario(2, n=12, bags=3, ridge=0.1, features=features(0.5) if has_features else None)
+    if name == "test_signal":
+        base = changed(base, ["population"], "signal", TopSignal(1))
     if name in ("equivalent_ridge", "exact"):  # only least squares has these
         learner = Ridge
     first = Trial(replace(base, learner=LEARNERS.get(part) or LEARNERS[learner]), 0.4, 0)

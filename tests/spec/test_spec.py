@@ -16,8 +16,8 @@ from pytest import approx
 from ruamel.yaml import YAML
 
 import bagrisk
+from bagrisk.commands import starter
 from bagrisk.files.documents import Place, from_python
-from bagrisk.spec import starter
 from bagrisk.spec.document import read_spec
 from bagrisk.spec.experiments import bundled
 from bagrisk.spec.schema import spec_schema

@@ -97,7 +97,7 @@ def test_another_table_is_scaled_as_the_first_is(table):
     assert bagrisk.theory(settings)["test_error"][0] == approx(
         bagrisk.simulate(settings)["test_error"][0]
     )
-    with pytest.raises(bagrisk.InputError, match="no value of the target|not a finite number"):
+    with pytest.raises(bagrisk.InputError, match=r"no value of the target|not a finite number"):
         data_of(data, test_data=other.assign(y="many"))
 
 

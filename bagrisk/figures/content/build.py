@@ -8,7 +8,7 @@ import pandas as pd
 
 from bagrisk.execution import machine
 from bagrisk.figures.content import curves
-from bagrisk.figures.content.chart import Chart, Naming, Panel
+from bagrisk.figures.content.chart import Chart, Naming, Panel, Series
 from bagrisk.figures.content.heatmaps import with_heatmap
 from bagrisk.figures.content.layout import Layout, layout_of, naming, position
 from bagrisk.figures.content.series import series_of
@@ -64,6 +64,10 @@ def _with_series(panel: Panel, layout: Layout, spec: SeriesPanel, measured: Meas
     if isinstance(spec, LinePanel):
         points, yscale = min(curves.POINTS, POINTS_PER_PANEL // len(groups)), spec.yscale or yscale
     series = [each for group in groups for each in series_of(layout, spec, group, points, measured)]
+    series += [
+        Series(spec.y[0], (("label", label),), (), points=table, center="points")
+        for label, table in layout.own_points
+    ]
     relative_to: Naming | None = None if spec.relative_to is None else ()
     if isinstance(spec.relative_to, dict):
         relative_to = tuple(spec.relative_to.items())

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from bagrisk.core.arrays import Array
 from bagrisk.spec.figure import FigureSpec
 from bagrisk.spec.panels import PanelSpec
 from bagrisk.spec.settings import SETTINGS
@@ -43,7 +44,7 @@ class Series:
     band: pd.DataFrame = field(
         default_factory=_empty(*BAND_COLUMNS)
     )  # two quantiles of its replicates
-    center: str = "mean"  # what the points are; or `median`
+    center: str = "mean"  # what the points are; or `median`, or a user's own `points`
     thresholds: tuple[float, ...] = ()
     source: str = "theory"  # of the curve and the marks; or a user's `formula`
 
@@ -55,6 +56,14 @@ class Series:
     def name(self) -> str:
         pairs = [(key, short_text(value)) for key, value in self.naming + self.style]
         return "; ".join(text if key == "label" else f"{key} = {text}" for key, text in pairs)
+
+
+class Surface(NamedTuple):
+    """`values[j, i]` is at (`x[i]`, `y[j]`)."""
+
+    x: Array
+    y: Array
+    values: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +82,7 @@ class Panel:
     least: pd.DataFrame = field(
         default_factory=_empty("x", "y", "value")
     )  # where the cells' value is least
+    surface: Surface | None = None  # a heat map's cells, on a finer grid
     color: str = ""
     note: str = ""
     ticks: dict[Any, Any] = field(default_factory=dict)  # the setting's value at each x
@@ -112,7 +122,7 @@ class Chart:
                 tables = [
                     (series.source, series.curve),
                     (series.source, series.marks),
-                    ("simulation" if series.center == "mean" else "median", series.points),
+                    ("simulation" if series.center == "mean" else series.center, series.points),
                     ("band_low", series.band.rename(columns={"low": "value"})),
                     ("band_high", series.band.rename(columns={"high": "value"})),
                     ("threshold", pd.DataFrame({"x": series.thresholds})),

@@ -8,7 +8,8 @@ from scipy.optimize import brentq
 
 from bagrisk.figures.content.layout import is_finite
 from bagrisk.spec.kinds import Number
-from bagrisk.spec.settings import VARIABLES, is_simulation_only
+from bagrisk.spec.own import is_param
+from bagrisk.spec.settings import declared, is_simulation_only
 from bagrisk.spec.values import BEST, lookup
 from bagrisk.study.case import Case
 from bagrisk.study.result_tables import varying
@@ -22,7 +23,7 @@ Along = Callable[[float], Case]
 
 def is_smooth(variable: str) -> bool:
     """Whether the theory is defined between any two of its values."""
-    setting = VARIABLES[variable]
+    setting = declared(variable)
     return isinstance(setting.kind, Number) and (setting.smooth or not setting.kind.integer)
 
 
@@ -45,6 +46,13 @@ def spaced(values: Sequence[float], scale: str, count: int) -> list[float]:
 
 def is_costly(case: Case) -> bool:
     return BEST in case.settings.values() or case.nearest_theory.is_slow(case.scenario)
+
+
+def takes_whole_numbers(cases: Sequence[Case], variable: str) -> bool:
+    """Whether it is a user's parameter that may be a count, since all its values are whole."""
+    return is_param(variable) and all(
+        isinstance(lookup(case.settings, variable), int) for case in cases
+    )
 
 
 def dense_grid(

@@ -14,11 +14,13 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 
 from bagrisk.figures.content import curves
-from bagrisk.figures.content.chart import Panel
+from bagrisk.figures.content.chart import Panel, Surface
 from bagrisk.figures.content.layout import Layout, finite_values
+from bagrisk.figures.content.surface import fine_surface
 from bagrisk.spec.panels import HeatmapPanel
 
 SIDE, COSTLY_SIDE = 41, 13
+FINER, FURTHER_VALUES = 6, 6  # for the drawing: times as many lines, and times as many true values
 TIE = 1e-5  # relative; a valley whose floor is this level is marked along its length
 Height = Callable[[float], float]
 
@@ -28,17 +30,22 @@ def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
     side, most = (COSTLY_SIDE, COSTLY_SIDE // 2) if curves.is_costly(first) else (SIDE, SIDE)
     side = math.ceil(side * math.sqrt(layout.fineness))
 
-    def even(variable: str, scale: str) -> list[float]:
+    def even(variable: str, scale: str, count: int = side) -> list[float]:
         values = finite_values(layout.cases, variable)
-        return curves.spaced(values, scale, side) if curves.is_smooth(variable) else values
+        return curves.spaced(values, scale, count) if is_smooth(variable) else values
+
+    def is_smooth(variable: str) -> bool:
+        return curves.is_smooth(variable) and not curves.takes_whole_numbers(layout.cases, variable)
 
     @cache
     def value(x: float, y: float) -> float:
-        return first.moved_to(spec.x, x).moved_to(spec.y, y).theory.get(spec.color, math.nan)
+        case = first.moved_to(spec.x, x).moved_to(spec.y, y)
+        has_ours = spec.color in first.theory_metrics
+        return (case.theory if has_ours else case.formula_if_any).get(spec.color, math.nan)
 
     xs, ys = even(spec.x, panel.xscale), even(spec.y, yscale)
-    along_x = [(_floor(lambda x, y=y: value(x, y), xs, spec.x), y) for y in ys]  # type: ignore[misc]
-    along_y = [(x, _floor(lambda y, x=x: value(x, y), ys, spec.y)) for x in xs]  # type: ignore[misc]
+    along_x = [(_floor(lambda x, y=y: value(x, y), xs, is_smooth(spec.x)), y) for y in ys]  # type: ignore[misc]
+    along_y = [(x, _floor(lambda y, x=x: value(x, y), ys, is_smooth(spec.y))) for x in xs]  # type: ignore[misc]
     xs = _with_lines(xs, [x for x, _ in along_x], most)
     ys = _with_lines(ys, [y for _, y in along_y], most)
 
@@ -47,10 +54,16 @@ def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
 
     cells = table([(x, y) for x in xs for y in ys])
     least = _least(cells, table(sorted({*along_x, *along_y})))
-    return replace(panel, y=spec.y, yscale=yscale, color=spec.color, cells=cells, least=least)
+    coarse = Surface(np.array(xs), np.array(ys), np.array([[value(x, y) for x in xs] for y in ys]))
+    fine = even(spec.x, panel.xscale, FINER * side), even(spec.y, yscale, FINER * side)
+    most_values = 0 if curves.is_costly(first) else FURTHER_VALUES * side**2
+    surface = fine_surface(coarse, fine, (panel.xscale, yscale), value, most_values)
+    return replace(
+        panel, y=spec.y, yscale=yscale, color=spec.color, cells=cells, least=least, surface=surface
+    )
 
 
-def _floor(height: Height, grid: Sequence[float], variable: str) -> float:
+def _floor(height: Height, grid: Sequence[float], is_smooth: bool) -> float:
     """Where the height is least along one line. The lowest two dips of the grid are refined."""
 
     def finite(point: float) -> float:
@@ -61,7 +74,7 @@ def _floor(height: Height, grid: Sequence[float], variable: str) -> float:
     walls = np.r_[np.inf, heights, np.inf]
     dips = np.flatnonzero((heights < walls[:-2]) & (heights <= walls[2:]))
     lowest = dips[heights[dips].argsort()[:2]].tolist()
-    for dip in lowest if curves.is_smooth(variable) else ():
+    for dip in lowest if is_smooth else ():
         low, high = grid[max(dip - 1, 0)], grid[min(dip + 1, len(grid) - 1)]
         inward = grid[dip] + 1e-3 * (low + high - 2 * grid[dip])
         if 0 < dip < len(grid) - 1 or finite(inward) < heights[dip]:

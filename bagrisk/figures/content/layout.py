@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bagrisk.figures.content.chart import Naming, short_text
+from bagrisk.figures.content.own_points import read_points
 from bagrisk.metrics import SECONDS
 from bagrisk.spec.panels import (
     THEORY,
@@ -44,6 +46,7 @@ class Layout:
     x: str = ""
     baselines: dict[Case, Case] = field(default_factory=dict)
     fineness: float = 1.0  # the share of the usual points at which the theory is evaluated
+    own_points: Sequence[tuple[str, pd.DataFrame]] = ()  # a user's measurements, with their labels
 
     def groups(self) -> list[Group]:
         """A series is a label, or else each combination of the other settings that vary."""
@@ -125,7 +128,10 @@ def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
         x = spec.x or max(varying(cases) or ["gamma"], key=most_values)
         has_baselines = isinstance(spec.relative_to, dict)
         layout = Layout(spec, cases, x, {c: baseline_of(c, spec) for c in cases if has_baselines})
-    layout.scale("xscale", layout.x)
+    xscale = layout.scale("xscale", layout.x)
+    if isinstance(spec, LinePanel):
+        own = [read_points(source, spec, xscale, cases[0].inputs) for source in spec.points]
+        layout = replace(layout, own_points=own)
     return layout
 
 
@@ -167,7 +173,7 @@ def _metrics(case: Case) -> set[str]:
 def _can_show(spec: PanelSpec, case: Case) -> bool:
     if isinstance(spec, HeatmapPanel):
         on_axes = all(is_finite(lookup(case.settings, name)) for name in (spec.x, spec.y))
-        return on_axes and spec.color in case.theory_metrics
+        return on_axes and spec.color in (*case.theory_metrics, *case.formula)
     if not isinstance(spec, SeriesPanel):
         return case.profile is not None
     if spec.relative_to == THEORY:

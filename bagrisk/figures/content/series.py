@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bagrisk.core.errors import InputError
 from bagrisk.figures.content import curves, points
 from bagrisk.figures.content.chart import Series
 from bagrisk.figures.content.layout import (
@@ -56,7 +55,17 @@ def series_of(
                 drawn, curve=curve, marks=marks, band=band, thresholds=theory.thresholds
             )
         series.append(drawn)
-    return series + _formula_series(layout, spec, group, count)
+    formulas = _formula_series(layout, spec, group, count)
+    if not formulas or any(len(each.curve) + len(each.marks) for each in series):
+        return series + formulas
+    # With no theory of ours beside it, the formula is the series' own curve.
+    by_metric = {each.metric: each for each in formulas}
+    return [
+        replace(each, curve=formula.curve, marks=formula.marks, source=formula.source)
+        if (formula := by_metric.pop(each.metric, None))
+        else each
+        for each in series
+    ]
 
 
 def _formula_series(layout: Layout, spec: SeriesPanel, group: Group, count: int) -> list[Series]:
@@ -65,13 +74,7 @@ def _formula_series(layout: Layout, spec: SeriesPanel, group: Group, count: int)
     if not cases or spec.relative_to == THEORY:
         return []
 
-    def limits(case: Case) -> Mapping[str, float]:
-        try:
-            return case.formula
-        except InputError:  # between the cases, as at the threshold, it need have no value
-            return {}
-
-    formula = _Curves(layout, spec, cases, count, limits)
+    formula = _Curves(layout, spec, cases, count, lambda case: case.formula_if_any)
     naming = tuple(dict([*group.naming, ("formula", str(cases[0].settings["formula"]))]).items())
     return [
         Series(metric, naming, group.style, *formula.tables(metric), source="formula")
@@ -121,6 +124,8 @@ class _Curves:
             count = min(count, curves.COSTLY_POINTS, first.nearest_theory.slow_points)
         count = math.ceil(count * self.layout.fineness)
         grid = curves.dense_grid(values, self.layout.scale("xscale", variable), count, thresholds)
+        if curves.takes_whole_numbers(cases, variable):
+            grid = sorted(set(map(round, grid)))
         return [(x, along(x)) for x in grid]
 
     def _table(self, spots: Spots, metric: str) -> pd.DataFrame:

@@ -8,31 +8,45 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bagrisk.figures.drawing.canvas import label_axis, new_figure
+from bagrisk.figures.content.chart import Naming
+from bagrisk.figures.drawing.canvas import label_axis, new_figure, palette
 from bagrisk.figures.drawing.sizes import draw_lines_in_n
-from bagrisk.figures.drawing.style import GREY, PALETTE, Tell, styled
+from bagrisk.figures.drawing.style import GREY, Tell, style_of, styled
 from bagrisk.figures.drawing.texts import is_math, wrapped
 from bagrisk.reports.verdicts import judged_value, share_of_tolerance
+from bagrisk.spec.figure import FigureSpec
 
+LEAST_PANEL_WIDTH = 2.8
 LOOKS: dict[str, dict[str, Any]] = {
-    "agree": {"color": PALETTE[0], "marker": "o"},
-    "disagree": {"color": PALETTE[1], "marker": "X", "markersize": 7},
-    "inconclusive": {"color": GREY, "marker": "o", "markerfacecolor": "white"},
+    "agree": {"marker": "o"},
+    "disagree": {"marker": "X", "markersize": 7},
+    "inconclusive": {"marker": "o", "markerfacecolor": "white"},
 }
 
 
 def draw_comparison(
-    table: pd.DataFrame, sizes: pd.DataFrame, naming: Sequence[str], title: str | None, tell: Tell
+    table: pd.DataFrame,
+    sizes: pd.DataFrame,
+    naming: Sequence[Naming],
+    title: str | None,
+    options: FigureSpec,
+    tell: Tell,
 ) -> Figure:
     """The simulation against the theory, their difference in tolerances, and any lines in 1/n."""
-    with styled(f"{title}{set(table['label'])}", tell):
-        figure = _comparison_figure(table, sizes, naming)
+    with styled(f"{title}{naming}", tell, style_of(options)):
+        figure = _comparison_figure(table, sizes, naming, options.size)
         title = title or "Simulation against theory"
-        figure.suptitle(wrapped(title, 90), parse_math=is_math(title))
+        figure.suptitle(wrapped(title, 10 * figure.get_figwidth()), parse_math=is_math(title))
         return figure
 
 
-def _comparison_figure(table: pd.DataFrame, sizes: pd.DataFrame, naming: Sequence[str]) -> Figure:
+def _comparison_figure(
+    table: pd.DataFrame,
+    sizes: pd.DataFrame,
+    naming: Sequence[Naming],
+    size: tuple[float, ...] | None,
+) -> Figure:
+    """It takes the width of a `size`. Where that is narrow, the panels stand above each other."""
     table = table.assign(simulation=judged_value(table))
     shares = share_of_tolerance(table)
     reach = float(np.clip(1.1 * shares.fillna(0).abs().max(), 1.5, 6))
@@ -40,8 +54,10 @@ def _comparison_figure(table: pd.DataFrame, sizes: pd.DataFrame, naming: Sequenc
     values = values[np.isfinite(values)] if np.isfinite(values).any() else np.array([0.0, 1.0])
     is_log = values.max() > 30 * values.min() > 1e-9 * values.max()
     count = 3 if len(sizes) else 2
-    figure = new_figure(4.4 * count, 4)
-    left, right, *others = figure.subplots(1, count)
+    width = size[0] if size else 4.4 * count
+    rows, across = (1, count) if width >= LEAST_PANEL_WIDTH * count else (count, 1)
+    figure = new_figure(width, rows * min(0.8 * width / across, 3.3) + 0.7)
+    left, right, *others = figure.subplots(rows, across)
     if len(sizes):
         draw_lines_in_n(others[0], sizes, naming, "simulation / theory")
     left.set(xscale="log" if is_log else "linear", yscale="log" if is_log else "linear")
@@ -49,15 +65,19 @@ def _comparison_figure(table: pd.DataFrame, sizes: pd.DataFrame, naming: Sequenc
     left.plot(diagonal, diagonal, color="0.75", linewidth=0.8)
     right.axhspan(-1, 1, color="0.93", label="within tolerance")
     right.axhline(0, color="0.75", linewidth=0.8)
+    colours = dict(zip(LOOKS, [*(2 * palette())[:2], GREY], strict=True))
     for verdict, look in LOOKS.items():
-        rows = table[table["verdict"] == verdict]
-        left.plot(rows["theory"], rows["simulation"], ls="none", **look)
-        heights, label = shares[rows.index].clip(-reach, reach), f"{verdict} ({len(rows)})"
-        right.plot(rows.index + 1, heights, ls="none", label=label, **look)
+        own = table[table["verdict"] == verdict]
+        look = {"color": colours[verdict], **look}
+        left.plot(own["theory"], own["simulation"], ls="none", **look)
+        heights, label = shares[own.index].clip(-reach, reach), f"{verdict} ({len(own)})"
+        right.plot(own.index + 1, heights, ls="none", label=label, **look)
     right.set(xlim=(0, len(table) + 1), ylim=(-1.05 * reach, 1.05 * reach))
     right.xaxis.set_major_locator(MaxNLocator(integer=True))
     right.set(xlabel="row of comparison.csv", ylabel="(simulation − theory) / tolerance")
     label_axis(left.xaxis, "theory")
     label_axis(left.yaxis, "simulation")
-    figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.legend(
+        *right.get_legend_handles_labels(), loc="outside lower center", ncols=4 if width > 5 else 2
+    )
     return figure

@@ -90,8 +90,10 @@ class _Page:
         return f"({', '.join(ascii_lowercase[self.chart.panels.index(each)] for each in panels)})"
 
     def _heading(self, panel: Panel) -> str:
-        letter = self._letters([panel]) if len(self.chart.panels) > 1 else ""
-        return joined([letter, panel.options.title or phrase(panel.naming, self.digits)], " ")
+        title = panel.options.title or phrase(panel.naming, self.digits)
+        letter = self._letters([panel])
+        has_letter = self.chart.options.letters and len(self.chart.panels) > 1
+        return joined([letter if has_letter and not title.startswith(letter) else "", title], " ")
 
     def _draw_title(self) -> float:
         """Draw the title, and return its height in inches."""
@@ -121,9 +123,11 @@ class _Page:
         """On one line if they fit there."""
         figure, footer = self.figure, self.chart.options.footer
         caption = phrase(self.chart.naming) if footer is True else footer or ""
-        key: Entries = {}
-        if self.legend == "below" or (self.legend == "inside" and footer):
-            key = lines.key_entries(self.line_panels) | heatmaps.key_entries(self.chart.panels)
+        key = lines.key_entries(self.line_panels) | heatmaps.key_entries(self.chart.panels)
+        # A legend inside shows lines and markers itself, but nothing else that needs a key.
+        is_plain = key.keys() <= {"theory", "formula", "simulation ± s.e."}
+        if self.legend == "none" or (self.legend == "inside" and not footer and is_plain):
+            key = {}
         rows: list[Legend | Text] = []
         if key and caption:
             both = legend_below(figure, key | {caption: BLANK}, math.inf, **KEY_STYLE)
@@ -143,7 +147,13 @@ class _Page:
         if self.looks.shares_colours:
             shared = {text: each for _, entries in legends for text, each in entries.items()}
             return [shared] if shared else []
-        return [{self._letters(panels): BLANK} | entries for panels, entries in legends]
+        return [{self._names(panels): BLANK} | entries for panels, entries in legends]
+
+    def _names(self, panels: list[Panel]) -> str:
+        if self.chart.options.letters:
+            return self._letters(panels)
+        numbers = ", ".join(str(self.chart.panels.index(panel) + 1) for panel in panels)
+        return f"panel {numbers}:"
 
     def _draw_legends_inside(self) -> bool:
         """A panel has none if an earlier one's says it all. False if one found no room."""

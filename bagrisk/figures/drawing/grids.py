@@ -9,8 +9,9 @@ from matplotlib.transforms import Bbox
 
 from bagrisk.figures.content.chart import Panel, Series
 from bagrisk.figures.drawing.style import GREY
-from bagrisk.figures.drawing.symbols import DECLARED, metric_words, phrase, tick_words
+from bagrisk.figures.drawing.symbols import metric_words, phrase, tick_words
 from bagrisk.figures.drawing.texts import is_math, joined, wrapped
+from bagrisk.spec.settings import declared
 
 MOST_TABLE_ROWS, MOST_TABLE_COLUMNS = 24, 6
 
@@ -33,7 +34,7 @@ def draw_table(axes: Axes, panel: Panel) -> None:
     """A row for each x and a column for each series: the simulation, or else the theory."""
     columns = [_cells(series) for series in panel.series[:MOST_TABLE_COLUMNS]]
     xs = list(dict.fromkeys(x for column in columns for x in column))
-    header = [DECLARED[panel.x].symbol or panel.x]
+    header = [declared(panel.x).symbol or panel.x]
     for series in panel.series[:MOST_TABLE_COLUMNS]:
         metric = metric_words(series.metric) if len(panel.metrics) > 1 else ""
         name = joined([phrase(series.naming), metric])

@@ -24,9 +24,10 @@ CONTOUR_SHARES = (0.04, 0.15, 0.35, 0.6, 0.85)  # of the map that lies below eac
 
 def draw_heatmap(axes: Axes, panel: Panel) -> None:
     """The highest twentieth of the map has one colour, so that a spike leaves contrast."""
-    options, grid = panel.options, panel.cells.pivot(index="y", columns="x", values="value")
+    options = panel.options
     assert isinstance(options, HeatmapPanel)
-    x, y, values = grid.columns.to_numpy(float), grid.index.to_numpy(float), grid.to_numpy(float)
+    assert panel.surface is not None
+    x, y, values = panel.surface
     areas = np.outer(_widths(y, panel.yscale), _widths(x, panel.xscale))
     is_finite = np.isfinite(values)
     low, *levels, high = np.quantile(
@@ -51,7 +52,9 @@ def draw_heatmap(axes: Axes, panel: Panel) -> None:
     label_axis(axes.yaxis, panel.y, options.ylabel)
     least = _draw_least(axes, panel)
     bar = axes.figure.colorbar(mesh, ax=axes, extend="max")
-    label_axis(bar.ax.yaxis, "", joined([axis_label(panel.color), least], "; "))
+    label_axis(
+        bar.ax.yaxis, "", options.colorlabel or joined([axis_label(panel.color), least], "; ")
+    )
 
 
 def key_entries(panels: list[Panel]) -> Entries:

@@ -13,6 +13,7 @@ from bagrisk.figures.drawing.canvas import draw_guides, label_axis
 from bagrisk.figures.drawing.coincidence import curve_depths, marker_depths
 from bagrisk.figures.drawing.looks import MARKER_SIZES, Entries, Look, is_repeat
 from bagrisk.figures.drawing.ranges import XRange, y_limits
+from bagrisk.figures.drawing.slopes import draw_slopes
 from bagrisk.figures.drawing.style import GREY
 from bagrisk.figures.drawing.symbols import axis_label, metric_words, phrase
 from bagrisk.figures.drawing.texts import joined
@@ -60,18 +61,20 @@ def draw_lines(axes: Axes, panel: Panel, looks: list[Look]) -> None:
         )
         _draw_simulation(axes, placed, look, x_range)
     _draw_thresholds(axes, panel, looks)
+    draw_slopes(axes, panel.options.slope, [*curves, *points])
 
 
 def key_entries(panels: list[Panel]) -> Entries:
     """What lines, markers and dots mean, for those that appear."""
-    every = [series for panel in panels for series in panel.series]
+    every = [each for panel in panels for each in panel.series if each.center != "points"]
+    sources = {series.source for series in every if len(series.curve) + len(series.marks)}
     near = [flag for series in every for flag in series.points["near_threshold"]]
     are_medians = all(series.center == "median" for series in every if len(series.points))
     marker = {"linestyle": "none", "marker": "o"}
     has_thresholds = any(series.thresholds for series in every)
     hollow = marker | {"markerfacecolor": "white"}
     keys: list[tuple[bool, str, dict[str, Any]]] = [
-        (any(len(series.curve) + len(series.marks) for series in every), "theory", {}),
+        (bool(sources), "theory" if "theory" in sources else "formula", {}),
         (not all(near), f"{'simulated median' if are_medians else 'simulation'} ± s.e.", marker),
         (has_thresholds, "threshold", THRESHOLD),
         (any(near), "too near it" if has_thresholds else "too near a threshold", hollow),

@@ -12,7 +12,7 @@ from bagrisk.figures.drawing.canvas import label_axis
 from bagrisk.figures.drawing.symbols import tick_text, tick_words
 from bagrisk.figures.drawing.texts import wrapped
 from bagrisk.spec.panels import LinePanel
-from bagrisk.spec.settings import VARIABLES
+from bagrisk.spec.settings import declared
 
 
 class XRange:
@@ -46,7 +46,7 @@ class XRange:
         if self.options.xlim:
             axes.set_xlim(self.options.xlim)
         label_axis(axes.xaxis, self.name, self.options.xlabel)
-        if VARIABLES[self.name].smooth and not self.is_log:
+        if declared(self.name).smooth and not self.is_log:
             axes.xaxis.set_major_locator(ticker.MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
         if self.detached:
             limits = axes.get_xlim()

@@ -11,6 +11,8 @@ from typing import Any
 import matplotlib.style
 from cycler import cycler
 from matplotlib import font_manager, rcParams
+from matplotlib.colors import to_rgba
+from matplotlib.ft2font import FT2Font
 
 from bagrisk.core.errors import excerpt, suggestion
 from bagrisk.files.text import check_readable, read_text
@@ -47,6 +49,7 @@ FONTS = {
     "serif": {"font.family": ["STIXGeneral", "DejaVu Serif"], "mathtext.fontset": "stix"},
 }
 SIZED = ("axes.title", "axes.label", "figure.title", "legend.font", "xtick.label", "ytick.label")
+GENERIC = ("serif", "sans-serif", "monospace", "cursive", "fantasy")
 MOST_STYLE_BYTES = 1_000_000
 
 
@@ -55,20 +58,23 @@ def style_of(figure: FigureSpec) -> Style:
     style = dict(USUAL)
     if figure.size:
         style["figure.dpi"] = 300 if max(figure.size) <= 10 else 160
-    if figure.mplstyle:
-        style |= _read_style(figure)
+    style |= (own := _read_style(figure) if figure.mplstyle else {})
     if figure.font:
         style |= FONTS[figure.font]
     if figure.font_size:
         style |= {"font.size": figure.font_size} | {f"{name}size": "medium" for name in SIZED}
     if figure.colors:
-        style["axes.prop_cycle"] = cycler(color=figure.colors)
+        # C0 and C1 name colours of the style's own cycle, or else of Matplotlib's.
+        with matplotlib.style.context(["default", own]):
+            style["axes.prop_cycle"] = cycler(color=[to_rgba(colour) for colour in figure.colors])
     return style
 
 
 def _read_style(figure: FigureSpec) -> dict[str, Any]:
     path, place = figure.mplstyle, figure.place.inside("mplstyle")
     assert path is not None
+    if not path.exists() and path.name in (named := {"default": {}, **matplotlib.style.library}):
+        return {str(key): value for key, value in named[path.name].items()}
     check_readable(path, MOST_STYLE_BYTES)
     text = read_text(path)
     # Matplotlib would pass over a misspelt key, and reads only UTF-8.
@@ -91,6 +97,9 @@ def _read_style(figure: FigureSpec) -> dict[str, Any]:
 def styled(text: str, tell: Tell, style: Style = USUAL) -> Iterator[None]:
     """Draw in that style, whatever the caller's, with fonts for all the characters of `text`."""
     with matplotlib.style.context(["default", {**style, **FIXED}]), without_glyph_warnings():
+        if absent := [family for family in rcParams["font.family"] if _font(family) is None]:
+            names = rcParams.get(f"font.{absent[0]}", [])[:1] if absent[0] in GENERIC else absent
+            tell(f"The font {', '.join(names or absent)} is not installed, so figures use another.")
         rcParams["font.family"], missing = _families_for(text)
         if missing:
             characters = excerpt("".join(sorted(missing)))
@@ -110,7 +119,7 @@ def without_glyph_warnings() -> Iterator[None]:
 
 def _families_for(text: str) -> tuple[list[str], set[str]]:
     """The style's families, then installed ones that fill their gaps; and what none has."""
-    families = list(dict.fromkeys([*rcParams["font.family"], "DejaVu Sans"]))
+    families = list(dict.fromkeys([*filter(_font, rcParams["font.family"]), "DejaVu Sans"]))
     missing = {character for character in text if character.isprintable()}
     # The font of last resort has a box for every character.
     installed = sorted(
@@ -119,11 +128,15 @@ def _families_for(text: str) -> tuple[list[str], set[str]]:
     for family in [*families, *installed]:
         if not missing:
             break
-        with suppress(ValueError, OSError, RuntimeError):  # it is gone, or has only bitmaps
-            wanted = font_manager.FontProperties(family=[family])
-            font = font_manager.get_font(font_manager.findfont(wanted, fallback_to_default=False))
-            if found := {
-                character for character in missing if ord(character) in font.get_charmap()
-            }:
-                families, missing = list(dict.fromkeys([*families, family])), missing - found
+        characters = font.get_charmap() if (font := _font(family)) else {}
+        if found := {character for character in missing if ord(character) in characters}:
+            families, missing = list(dict.fromkeys([*families, family])), missing - found
     return families, missing
+
+
+def _font(family: str) -> FT2Font | None:
+    """None if it is not installed, or has only bitmaps."""
+    with suppress(ValueError, OSError, RuntimeError):
+        wanted = font_manager.FontProperties(family=[family])
+        return font_manager.get_font(font_manager.findfont(wanted, fallback_to_default=False))
+    return None

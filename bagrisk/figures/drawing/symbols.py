@@ -9,10 +9,10 @@ from bagrisk.figures.content.chart import Naming
 from bagrisk.figures.drawing.texts import joined
 from bagrisk.metrics import METRICS, SECONDS
 from bagrisk.spec.kinds import OneOf
-from bagrisk.spec.settings import KEYS, RESOLVED, VARIABLES
+from bagrisk.spec.own import PARAM
+from bagrisk.spec.settings import RESOLVED, VARIABLES, declared
 from bagrisk.spec.values import Fields, Math
 
-DECLARED = KEYS | VARIABLES
 AXES = (
     {name: setting.axis for name, setting in VARIABLES.items() if setting.axis}
     | {used: VARIABLES[name].axis or name for used, name in RESOLVED.items()}
@@ -40,7 +40,7 @@ USUAL_DIGITS, LONGEST_LIST = 4, 4
 
 
 def axis_label(name: str) -> str:
-    label = AXES.get(name, name)
+    label = AXES.get(name) or name.removeprefix(PARAM)
     return Math(label) if "$" in label else label
 
 
@@ -87,7 +87,7 @@ def tick_text(value: float, *, as_power: bool = False) -> str:
 
 
 def _setting(name: str, value: Any, digits: int) -> str:
-    setting = DECLARED[name]
+    setting = declared(name)
     if name == "label":
         return value
     if value is None:
@@ -96,13 +96,16 @@ def _setting(name: str, value: Any, digits: int) -> str:
         return _mapping(name, value, digits)
     if value == "best":
         return f"best {setting.symbol or name}"
+    if name == "minimize":
+        value = metric_words(value)
     template = setting.phrase or f"{setting.symbol or name} = {{}}"
     return IDIOMS.get((name, value)) or template.format(_value(value, digits))
 
 
 def _mapping(name: str, fields: Fields, digits: int) -> str:
-    kind = DECLARED[name].kind
-    assert isinstance(kind, OneOf)
+    kind = declared(name).kind
+    if not isinstance(kind, OneOf):  # a user's own parameters
+        return ", ".join(f"{key} = {_value(value, digits)}" for key, value in fields.items())
     form = next(form for form in kind.forms if form.required.keys() <= fields.keys())
     texts = {key: _value(value, digits) for key, value in fields.items()}
     options = [

@@ -67,7 +67,9 @@ class InterceptSolver:
         duals[rows] = solved[:, 1:] - solved[:, :1] * intercepts
         return Linear(self.design.matrix.T @ duals, intercepts)
 
-    def _by_normal_equations(self, rows: Indices, weights: Array, *, is_certified: bool) -> Linear | None:
+    def _by_normal_equations(
+        self, rows: Indices, weights: Array, *, is_certified: bool
+    ) -> Linear | None:
         d, block = self.design.d, self._augmented.take(rows, 0, mode="clip")
         block *= np.sqrt(weights)[:, None]
         products = blas.dsyrk(1.0, block.T, 1.0, self._penalties, lower=True)

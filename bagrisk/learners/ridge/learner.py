@@ -13,9 +13,10 @@ from bagrisk.core.fields import changed_fields
 from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.learner import Learner, Workload
 from bagrisk.learners.losses import SQUARED, Loss
-from bagrisk.learners.predictor import Linear, Predictor
+from bagrisk.learners.predictor import LeftOut, Linear, Predictor
 from bagrisk.learners.ridge.ensemble import RidgeEnsemble
 from bagrisk.learners.ridge.intercept import InterceptSolver
+from bagrisk.learners.ridge.leverage import left_out_fit
 from bagrisk.linalg.design import Design
 
 OPERATIONS_PER_MEMBER = 3e6  # Python's share of one solve
@@ -34,7 +35,7 @@ class Ridge(Learner):
 
     loss: ClassVar[Loss] = SQUARED
     lasso: ClassVar[float] = 0.0
-    is_linear = ignores_rotations = is_deterministic = True
+    is_linear = ignores_rotations = is_deterministic = has_leverages = True
     cost = "known"
 
     def fit(
@@ -62,6 +63,14 @@ class Ridge(Learner):
     @property
     def is_robust(self) -> bool:
         return self.ridge == math.inf
+
+    def left_out(self, design: Design, responses: Array, bag: Bag) -> LeftOut:
+        def fit(bag: Bag) -> Predictor:
+            return self.fit_ensembles(design, responses, [bag], [1])[1]
+
+        return left_out_fit(
+            fit, design, responses, bag, design.n * self.ridge, intercept=self.intercept
+        )
 
     def departures(self) -> dict[str, Any]:
         return changed_fields(self)

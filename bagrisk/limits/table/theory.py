@@ -280,7 +280,8 @@ def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> d
     metrics = {"test_error": float(np.mean((y - means) ** 2 + variances))}
     if scenario.learner.loss == SQUARED:
         metrics["train_error"] = over_pairs(*training_errors(problem, solution), bags)
-        scatter = over_pairs(*(float(each.mean()) for each in solution.variances), bags)
+        alone, together = (float(each.mean()) for each in solution.variances)
+        scatter = over_pairs(alone, together, bags)
         metrics["loo_error"] = float(np.mean((problem.y - solution.means) ** 2)) + scatter
         df, slack = mean_leverage(problem, solution)
         is_interpolating = scenario.learner.ridge == 0 and slack < 1e-3  # but for the stand-in

@@ -1,0 +1,71 @@
+"""Each row's leverage in one ridge fit, and its exact residual with its weight set to 0."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from bagrisk.core.arrays import Array
+from bagrisk.ensembles.bag import Bag
+from bagrisk.learners.predictor import LeftOut, Predictor
+from bagrisk.learners.ridge.member import gram_factor
+from bagrisk.linalg import cholesky
+from bagrisk.linalg.design import Design
+from bagrisk.linalg.svd import thin_svd
+
+LEAST_SLACK = 1e-6  # below this, 1 − h has too few digits to divide by
+
+
+def left_out_fit(
+    fit: Callable[[Bag], Predictor],
+    design: Design,
+    y: Array,
+    bag: Bag,
+    penalty: float,
+    *,
+    intercept: bool,
+) -> LeftOut:
+    """`fit` is the member's own. A row outside the bag has its ordinary residual, and h = 0."""
+    assert bag.weights is not None
+    residuals, slack, rows = y - fit(bag).predict(design.matrix), np.ones(design.n), bag.rows
+    own = design if bag.has_all_columns else Design(bag.own_columns(design.matrix))
+    weights, factor = bag.weights[rows], None
+    if 1 < len(rows) <= own.d and penalty < math.inf:
+        factor = gram_factor(own, rows, weights, penalty)
+    if factor is not None:
+        # With M = (K + nλ/w)⁻¹, the residual is (My)_i/M_ii. That holds where the fit interpolates.
+        inverse = cholesky.invert(np.tril(factor))
+        if intercept:
+            totals = inverse.sum(axis=0)
+            inverse -= np.outer(totals, totals / totals.sum())
+        residuals[rows] = inverse @ y[rows] / inverse.diagonal()[:, None]
+        slack[rows] = penalty * inverse.diagonal() / weights
+    elif len(rows):
+        slack[rows] = 1 - _leverages(own.matrix[rows], weights, penalty, intercept=intercept)
+        residuals /= np.maximum(slack, LEAST_SLACK)[:, None]
+        for row in np.flatnonzero(slack < LEAST_SLACK):
+            without = replace(bag, weights=np.where(np.arange(design.n) == row, 0.0, bag.weights))
+            residuals[row] = y[row] - fit(without).predict(design.matrix[[row]])[0]
+        slack[slack < LEAST_SLACK**2] = 0
+    return LeftOut(residuals, float(slack.mean()))
+
+
+def _leverages(x: Array, weights: Array, penalty: float, *, intercept: bool) -> Array:
+    """The diagonal of Z(ZᵀZ + nλ)⁺Zᵀ for Z = √w X, with the intercept's share."""
+    shares = intercept * weights / weights.sum()
+    if intercept:
+        x = x - x[0]  # a column that is constant in the bag is then exactly 0
+    z = np.sqrt(weights)[:, None] * (x - shares @ x)
+    if penalty == math.inf or not z.any():
+        return shares
+    if len(z) > z.shape[1]:
+        factor = cholesky.factorise(cholesky.add_to_diagonal((z.T @ z).T, penalty))
+        if factor is not None:
+            return shares + (
+                solve_triangular(factor, z.T, lower=True, check_finite=False) ** 2
+            ).sum(axis=0)
+    left, values, _ = thin_svd(z)
+    kept = values > np.finfo(float).eps * max(z.shape) * values[0]
+    return shares + left[:, kept] ** 2 @ (1 / (1 + penalty / values[kept] ** 2))

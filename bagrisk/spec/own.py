@@ -1,0 +1,85 @@
+"""The kinds of value that a user names: their own numbers, and their own metrics."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from bagrisk.spec.kinds import LARGEST, Form, Kind, Number, OneOf, Schema, without_null
+from bagrisk.spec.values import Fields
+
+if TYPE_CHECKING:
+    from bagrisk.files.documents import Entry
+
+PARAM = "params."  # before a parameter's name, in tables and panels
+EXAMPLE = "{t: [0.1, 1, 10]}"
+
+
+class Param(Number):
+    """A number that stays whole if it is written so, since `max_depth=2.0` is an error to many."""
+
+    def read(self, entry: "Entry") -> Any:
+        value = super().read(entry)
+        return int(value) if _is_whole(entry) else value
+
+    def expand(self, entry: "Entry") -> list[Any]:
+        values = super().expand(entry)
+        if not isinstance(entry.value, dict):
+            return values
+        has_whole_ends = _is_whole(entry.value["from"]) and _is_whole(entry.value["to"])
+        is_whole = has_whole_ends and all(float(value).is_integer() for value in values)
+        return list(map(int, values)) if is_whole else values
+
+
+PARAM_VALUE = Param(-LARGEST, words=("inf",))
+
+
+class Params(Kind):
+    """A mapping of any names to numbers, each of which may be swept."""
+
+    def read(self, entry: "Entry") -> Fields:
+        return self._form(entry).read(entry)
+
+    def expand(self, entry: "Entry") -> list[Any]:
+        return [fields or None for fields in self._form(entry).expand(entry)]
+
+    def allowed(self) -> str:
+        return EXAMPLE
+
+    def schema(self) -> Schema:
+        return {"type": "object", "additionalProperties": without_null(PARAM_VALUE.sweep_schema())}
+
+    def _form(self, entry: "Entry") -> Form:
+        names = entry.as_mapping(EXAMPLE)
+        for name, item in names.items():
+            if not name.isidentifier():
+                raise item.place.error("this cannot be the name of an argument")
+        return Form({}, dict.fromkeys(sorted(names), PARAM_VALUE), EXAMPLE)
+
+
+class Variable(OneOf):
+    """One of the names, or a user's parameter such as `params.t`."""
+
+    def read(self, entry: "Entry") -> Any:
+        return entry.value if is_param(entry.value) else super().read(entry)
+
+    def schema(self) -> Schema:
+        return {"anyOf": [super().schema(), {"type": "string", "pattern": r"^params\.\w+$"}]}
+
+
+class MetricName(OneOf):
+    """One of our metrics, or the name of a user's own."""
+
+    def read(self, entry: "Entry") -> Any:
+        is_own = isinstance(entry.value, str) and entry.value in entry.place.code
+        return entry.value if is_own and entry.value not in {*self.names()} else super().read(entry)
+
+
+def is_param(name: object) -> bool:
+    return (
+        isinstance(name, str) and name.startswith(PARAM) and name.removeprefix(PARAM).isidentifier()
+    )
+
+
+def _is_whole(entry: "Entry") -> bool:
+    return isinstance(entry.value, str) and bool(
+        re.fullmatch(r"[+−-]?\d{1,15}", entry.value.strip())
+    )

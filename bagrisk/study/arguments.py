@@ -1,0 +1,101 @@
+"""The values that a user's code may ask for by name."""
+
+from collections.abc import Collection
+from inspect import Parameter
+from typing import Any
+
+import numpy as np
+
+from bagrisk.core.arrays import Frozen
+from bagrisk.core.errors import InputError, suggestion
+from bagrisk.core.user_code import UserCode
+from bagrisk.montecarlo.own_metrics import ARGUMENTS
+from bagrisk.scenario import Scenario
+from bagrisk.spec.settings import TUNABLE
+from bagrisk.spec.values import Fields, Settings
+
+
+def with_params(code: UserCode, settings: Settings) -> UserCode:
+    """The code with those of the user's `params` that it takes."""
+    return code.given(
+        {k: value for k, value in (settings["params"] or {}).items() if code.takes(k)}
+    )
+
+
+def for_member(code: UserCode, settings: Settings, scenario: Scenario) -> UserCode:
+    """The member with each setting that it names after X, y and weights, and has no default for."""
+    names = [
+        name
+        for name, parameter in list(_named(code).items())[0 if code.is_estimator else 3 :]
+        if parameter.default is Parameter.empty and name not in ("ridge", "rng", *code.arguments)
+    ]
+    return _given(code, names, available(settings, scenario))
+
+
+def for_metric(code: UserCode, settings: Settings, scenario: Scenario) -> UserCode:
+    """The metric with all that it asks for, but for what each replicate gives it."""
+    code, offered = with_params(code, settings), available(settings, scenario)
+    names = [
+        name
+        for name, parameter in _named(code).items()
+        if name not in (*ARGUMENTS, *code.arguments)
+        and (parameter.default is Parameter.empty or offered.get(name) is not None)
+    ]
+    return _given(code, names, offered, ARGUMENTS)
+
+
+def for_formula(code: UserCode, settings: Settings, scenario: Scenario) -> dict[str, Any]:
+    """The formula's keywords. A setting that plays no part is None, and `**settings` takes all."""
+    offered = available(settings, scenario) | dict(settings["params"] or {})
+    for name, parameter in _named(code).items():
+        if name not in offered and parameter.default is Parameter.empty:
+            raise _unknown(code, name, offered)
+    return {name: _evaluated(value) for name, value in offered.items() if code.takes(name)}
+
+
+def available(settings: Settings, scenario: Scenario) -> dict[str, Any]:
+    """Every setting, with numbers in place of `best`. What is slow or may fail is a function."""
+    arguments = {name: _plain(value) for name, value in settings.items()}
+    numbers = {name: scenario.value(name) for name in TUNABLE} | {"delta": scenario.delta}
+    found = numbers | scenario.population.formula_arguments()
+    if isinstance(found.get("signal"), np.ndarray) and isinstance(arguments["signal"], dict):
+        del found["signal"]  # a file stays a file
+    # As NumPy's numbers, they divide by 0 without an error.
+    return arguments | {k: np.float64(v) if isinstance(v, float) else v for k, v in found.items()}
+
+
+def _named(code: UserCode) -> dict[str, Parameter]:
+    starred = Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD
+    return {name: each for name, each in code.parameters.items() if each.kind not in starred}
+
+
+def _given(
+    code: UserCode, names: list[str], offered: dict[str, Any], others: Collection[str] = ()
+) -> UserCode:
+    for name in names:
+        if offered.get(name) is None:
+            raise _unknown(code, name, [*offered, *others])
+    return code.given({name: _evaluated(offered[name]) for name in names})
+
+
+def _unknown(code: UserCode, name: str, known: Collection[str]) -> InputError:
+    if name in (*known, "beta", "eigenvalues"):
+        return code.error(f"it asks for {name}, which this case does not have")
+    return code.error(
+        f"its argument {name} is no setting{suggestion(name, known)}, and is not in params"
+    )
+
+
+def _evaluated(value: Any) -> Any:
+    return value() if callable(value) else value
+
+
+def _plain(value: object) -> object:
+    """As the user gave it. An array is read-only."""
+    if isinstance(value, Frozen):
+        return value.array
+    if isinstance(value, Fields):
+        fields = {name: _plain(item) for name, item in value.items()}
+        is_bare_array = len(fields) == 1 and isinstance(fields.get("file"), np.ndarray)
+        return fields["file"] if is_bare_array else fields
+    return str(value) if isinstance(value, UserCode) else value
