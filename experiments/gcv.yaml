@@ -2,7 +2,8 @@ title: How many members does GCV need to be right?
 description: >-
   Ridge on half the rows. GCV overstates the test error of a small ensemble, and is right only as B
   grows, as Bellec, Du, Koriyama, Patil and Tan show. The leave-one-out error is right for every B. On
-  the right, θ is tuned by each: GCV shuns the small bags that it misjudges, at a small cost.
+  the right, θ is tuned. Up to about 40 members GCV misjudges small bags so much that it takes all the
+  rows, and loses all that bagging could gain.
 n: 200
 gamma: 2
 r: 2

@@ -2,7 +2,7 @@ title: Is bagging or ridge safer under a shift?
 description: >-
   Both are tuned for rows like the training rows, whose spectrum decays as 1/j, and are then tested on
   flatter and steeper spectra. Infinitely many ridgeless members are the best ridge, and shift with it.
-  Five members keep some scatter in the weak directions, which costs more the more the test weighs them.
+  Five members keep some scatter, and stay 30% to 45% worse whichever way the test moves.
 n: 200
 gamma: 2
 covariance: {power_law: 1}

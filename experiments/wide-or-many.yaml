@@ -1,7 +1,7 @@
 title: One wide model, or many narrow ones?
 description: >-
   240 linear random features in all are split among B members, on a power-law spectrum. At the best
-  penalty one wide model wins, as Ruben, Tong, Chaudhry and Pehlevan found. With no penalty, narrow
+  penalty one wide model wins, if narrowly, as Ruben, Tong, Chaudhry and Pehlevan found. With no penalty, narrow
   members can do better, since they stay away from the threshold m = n.
 n: 150
 d: 1000

@@ -29,6 +29,7 @@ from bagrisk.study.study import Study
 SKEWED = Discrete((0.0, 0.5, 4.0), (0.3, 0.5, 0.2))
 EVERY_SAMPLING = [*(named_sampling(name, 0.6) for name in SAMPLINGS), SKEWED]
 
+ERRORS = ("risk", "bias", "variance", "test_error", "train_error")
 TWINS = [[0.1, 0.2, 0.3, 0.4]] * 2
 # X, y, the penalty nλ, and the right coefficients.
 ILL_CONDITIONED = [

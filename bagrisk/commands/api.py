@@ -33,8 +33,8 @@ def theory(spec: SpecSource = None, **settings: object) -> pd.DataFrame:
     spec : a YAML file, the name of a bundled experiment, or a mapping with a spec's keys.
         Without it, the experiment `default` is used.
     **settings : any setting or key of a spec, such as `gamma=[0.5, 2]`. Each acts as its flag does.
-        `formula`, `member`, `sampling` and `activation` also take code of your own, and
-        `covariance`, `signal` and the profiles an array in place of a file.
+        `formula`, `member`, `metrics`, `sampling`, `activation`, `link` and `kernel` also take code
+        of your own, with its numbers in `params`. An array or a DataFrame may stand for a file.
 
     Returns
     -------

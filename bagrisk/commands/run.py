@@ -104,7 +104,7 @@ def plot(plan: Plan, options: RunOptions) -> None:
 
 def reproduce(plan: Plan, options: RunOptions) -> None:
     plot(plan, options)
-    if plan.study.comparisons():
+    if all(case.has_limits for case in plan.study.simulated) and plan.study.comparisons():
         compare(plan, options)
 
 

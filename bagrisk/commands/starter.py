@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bagrisk.core.errors import InputError
 from bagrisk.results.durable import write_durably
-from bagrisk.spec.experiments import bundled_path
+from bagrisk.spec.experiments import bundled_path, plugin_of
 from bagrisk.spec.schema import spec_schema
 
 SCHEMA_FILE = "bagrisk.schema.json"
@@ -22,8 +22,10 @@ def write_starter(path: Path, experiment: str | None) -> list[Path]:
     source = bundled_path(experiment) if experiment else Path(__file__).with_suffix(".yaml")
     if os.path.lexists(path):
         raise InputError(f"{path} exists, and init never overwrites; choose another name")
+    own = plugin_of(source) if experiment else None
+    plugin = f"# It needs --plugin {own.as_posix()}\n" if own else ""
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_durably(path, (HEADER + source.read_text(encoding="utf-8")).encode())
+    write_durably(path, (HEADER + plugin + source.read_text(encoding="utf-8")).encode())
     schema = path.with_name(SCHEMA_FILE)
     if os.path.lexists(schema):
         return [path]

@@ -46,7 +46,7 @@ def summary_lines(plan: Plan) -> list[str]:
     naming, lines = plan.naming, []
     for name, cases in shown.items():
         table = _without_rounding(results[name], cases)
-        first, *others = [metric for metric in dict.fromkeys(metrics) if metric in table]
+        first, *others = [metric for metric in dict.fromkeys(metrics) if metric in table] or [""]
         asked = [
             column
             for m in {**METRICS, **further}

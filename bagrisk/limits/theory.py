@@ -150,12 +150,12 @@ class Theory(ABC, Generic[Covered]):
 
 
 def with_gcv(limit: Limit, df: float, slack: float) -> Limit:
-    """The limit with `df` and train_error/(1 − df)². `slack` is 1 − df, with all its digits."""
-    if slack <= 0:
-        reason = "there is no gcv where every member interpolates all the rows"
-        return replace(limit, metrics=limit.metrics | {"df": df}, withheld={"gcv": reason})
-    gcv = limit.metrics["train_error"] / slack / slack
-    return replace(limit, metrics=limit.metrics | {"df": df, "gcv": gcv})
+    """The limit with `df` and train_error/(1 − df)². `slack` is 1 − df, with all its digits.
+
+    There is no GCV where every member interpolates all the rows.
+    """
+    gcv = {"gcv": limit.metrics["train_error"] / slack / slack} if slack > 0 else {}
+    return replace(limit, metrics=limit.metrics | {"df": df} | gcv)
 
 
 def over_pairs(same: float, different: float, bags: float) -> float:

@@ -29,10 +29,15 @@ def bundled_path(name: str) -> Path:
     return experiments[name.casefold()]
 
 
+def plugin_of(experiment: Path) -> Path | None:
+    """The Python file of a bundled experiment's name, if it has one."""
+    plugin = experiment.with_name(f"{experiment.stem.replace('-', '_')}.py")
+    return plugin if plugin.is_file() else None
+
+
 def open_bundled(name: str, code: Code | None = None) -> tuple[Path, Entry]:
-    """A Python file of its name is its plugin."""
     path = bundled_path(name)
-    if (own := path.with_name(f"{path.stem.replace('-', '_')}.py")).is_file():
+    if own := plugin_of(path):
         code = ChainMap(Plugins([own]), code or {})  # type: ignore[arg-type]
     return path, read_document(path, path.name, code)
 

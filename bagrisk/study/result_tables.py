@@ -15,6 +15,15 @@ from bagrisk.study.case import Case
 from bagrisk.study.means import estimate_of
 from bagrisk.study.measuring import GIVEN_X, Measurements
 
+ALWAYS_NAMED = (
+    "n",
+    "r",
+    "sigma",
+    "sampling",
+    "theta",
+    "bags",
+    "activation",
+)  # even at their defaults
 Result = tuple[Case, dict[str, Any]]
 
 
@@ -61,6 +70,8 @@ def varying(cases: Sequence[Case]) -> list[str]:
     names = []
     for name in SETTINGS:
         values = {case.settings[name] for case in cases}
+        if values == {None, SETTINGS[name].default} and name not in ALWAYS_NAMED:
+            continue  # another setting that varies has made it idle
         inner = inner_variables(name, (case.settings[name] for case in cases))
         if len({_without(value, inner) for value in values}) > 1 and name != "params":
             names.append(name)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from bagrisk.core.errors import InputError
-from bagrisk.populations.population import Population
+from bagrisk.populations.population import MAX_COLUMNS, Population
 from bagrisk.study.case import Case
 from bagrisk.verdicts.in_limit import largest_next_order
 
@@ -36,6 +36,8 @@ class Sizes:
         largest = 3 * math.sqrt(largest_next_order(self.within))
         for times in range(MOST_DOUBLINGS):
             case = self.doubled(times)
+            if 8 * case.population.n * case.population.gamma > MAX_COLUMNS:
+                return times  # its line would need more than can be drawn
             is_small = case.population.n < self.case.population.n
             if is_small and case.why_no_limit and not self.case.why_no_limit:  # too few columns
                 continue

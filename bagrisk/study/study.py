@@ -53,7 +53,7 @@ class Study:
         return [case for case in self.measured if case.spec.timed]
 
     def comparisons(self) -> list[tuple[Case, str]]:
-        """Each case with each metric to judge. At θ = 1 there is no rescaled training error."""
+        """Each case with each metric to judge. At θ = 1 there may be no estimate from training."""
         pairs = []
         for case in self.simulated:
             case.require_theory()
@@ -67,6 +67,7 @@ class Study:
                         f"{metric} can be judged only against a formula that returns it"
                     )
                 is_absent = metric == "rescaled_train_error" and case.scenario.ensemble.theta == 1
+                is_absent |= metric == "gcv" and case.theory.keys() & {"df", "gcv"} == {"df"}
                 if not is_absent:
                     pairs.append((case, metric))
         return pairs

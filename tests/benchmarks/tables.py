@@ -38,7 +38,7 @@ from tests.benchmarks.measure import median_and_range, seconds
 from tests.scenarios import on_table, study_of
 
 WANTED_ERROR, MOST_REPS = 0.004, 3000
-WITHIN = 0.05  # which leaves a standard error under 1%
+WITHIN = 0.04  # which leaves a standard error under 1%
 LINEAR_ROWS, KERNEL_ROWS = 3000, 700
 
 

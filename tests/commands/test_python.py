@@ -134,8 +134,9 @@ def test_a_power_law_signal_falls_from_the_largest_eigenvalue():
 
 
 @pytest.mark.slow
-def test_the_notebook_runs_with_a_progress_bar_and_writes_nothing(folder):
-    notebook = nbformat.read(Path(__file__).parents[2] / "examples/tour.ipynb", as_version=4)
+@pytest.mark.parametrize("name", ["tour", "gradient-flow"])
+def test_a_notebook_runs_with_a_progress_bar_and_writes_nothing(folder, name):
+    notebook = nbformat.read(Path(__file__).parents[2] / f"examples/{name}.ipynb", as_version=4)
     shown = []
 
     class Client(NotebookClient):

@@ -159,7 +159,8 @@ def test_a_figure_has_exactly_its_size_and_its_type(monkeypatch):
     assert b"STIXGeneral" in pdf and b"/Type3" not in pdf
     assert Image.open(io.BytesIO(png)).size == (990, 750)
     assert {text.get_fontsize() for text in drawn_texts(figure, monkeypatch)[0]} == {8}
-    assert not figure.legends and figure.axes[0].get_legend()
+    (key,) = figure.legends  # the legend itself is inside
+    assert figure.axes[0].get_legend() and "threshold" in [t.get_text() for t in key.get_texts()]
 
 
 def test_the_panel_keys_reach_the_axes():

@@ -14,7 +14,7 @@ from bagrisk.limits.theories import limit_of, theory_of
 from bagrisk.populations.covariances import Autoregressive, Blocks
 from bagrisk.populations.signals import TopSignal
 from tests.limits.test_reference import linear_scenario, numbers, rows
-from tests.scenarios import blocks, features, limits, profile, scenario
+from tests.scenarios import ERRORS, blocks, features, limits, profile, scenario
 
 SETTINGS = ("column_share", "theta", "gamma", "bags", "ridge", "r", "sigma")
 METRICS = ("risk", "bias", "variance", "norm2", "train_error")
@@ -49,7 +49,7 @@ def test_independent_features_match_a_separate_implementation(row):
         test_profile=profile(classes[:1]),
         **numbers(row, "n", "ridge", "theta", "bags", "r", "sigma"),
     )
-    assert found == approx(numbers(row, *found), rel=1e-5)
+    assert {name: found[name] for name in ERRORS} == approx(numbers(row, *ERRORS), rel=1e-5)
 
 
 @pytest.mark.parametrize("gamma", [0.3, 2])

@@ -11,7 +11,7 @@ from pytest import approx
 from bagrisk.core.arrays import Frozen
 from bagrisk.core.errors import RunError
 from bagrisk.populations.covariances import Explicit
-from tests.scenarios import EVERY_SAMPLING, blocks, features, limits, mnist, profile
+from tests.scenarios import ERRORS, EVERY_SAMPLING, blocks, features, limits, mnist, profile
 from tests.tolerances import rounding
 
 VARIANCES = np.repeat([3.0, 1.0, 0.01, 0.0], 30)
@@ -78,7 +78,8 @@ def test_classes_on_separate_columns_are_separate_problems():
     apart = profile([[1.0] * 10 + [0.0] * 90, [0.0] * 10 + [1.0] * 90])
     found = limits(profile=apart, n=100, sampling="none")
     tall, wide = limits(0.2, 1, r=0.1**0.5), limits(1.8, 1, r=0.9**0.5)
-    assert found == approx({name: (tall[name] + wide[name]) / 2 for name in found}, rel=1e-9)
+    for name in (*ERRORS, "df", "loo_error"):
+        assert found[name] == approx((tall[name] + wide[name]) / 2, rel=1e-9)
 
 
 def test_columns_that_training_never_sees_keep_their_signal():

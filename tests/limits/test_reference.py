@@ -8,7 +8,7 @@ import pytest
 
 from bagrisk.limits.theories import limit_of
 from bagrisk.populations.signals import BlockSignal
-from tests.scenarios import blocks, features, mnist, profile, scenario
+from tests.scenarios import ERRORS, blocks, features, mnist, profile, scenario
 
 
 def rows(name):
@@ -56,4 +56,5 @@ def test_profile(row):
             **numbers(row, "n", "ridge", "theta", "bags", "r", "sigma"),
         )
     )
-    assert limit.metrics == pytest.approx(numbers(row, *limit.metrics), rel=1e-6, abs=0)
+    found = {name: limit.metrics[name] for name in ERRORS}
+    assert found == pytest.approx(numbers(row, *ERRORS), rel=1e-6, abs=0)

@@ -19,7 +19,7 @@ DESCRIPTIONS = {
     *("d", "fitted_columns", "count", "sizes", "split_by_shares", "theta", "law", "bernoulli"),
     *("proportional", "eigenvalues", "eigenvectors", "is_diagonal", "variances", "coordinates"),
     *("_ar1_density", "noise_law", "noise_variance", "variance", "mixture", "is_constant"),
-    *("_ar1_eigenvectors", "_ar1_phase", "_ar1_frequencies"),
+    *("_ar1_eigenvectors", "_ar1_phase", "_ar1_frequencies", "is_shifted"),
     *("changed_fields", "__hash__", "__eq__", "__post_init__", "needs_labels", "moved"),
 }
 CASES = [

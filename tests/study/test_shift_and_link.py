@@ -33,12 +33,12 @@ SETTINGS = [
     {"gamma": 0.6, "link": "relu", "r": 2, "column_share": 0.4},
     {"gamma": 1, "link": "tanh", "r": 2, "width": 0.25},
     LINEAR | {"m": 25, "link": "sign"},
-    LINEAR | {"m": 25},
+    LINEAR | {"m": 50, "n": 200, "d": 400},
     LINEAR | {"m": 25, "feature_draw": "independent", "bags": "inf"},
     LINEAR | {"m": 150, "bags": "inf"},
     LINEAR | {"m": 400, "feature_draw": "independent", "sampling": "multinomial"},
     LINEAR | {"m": 400, "ridge": 0.01, "bags": 1},
-    LINEAR | {"m": 300, "covariance": SINGULAR, "signal": {"top": 20}, "ridge": 0.1},
+    LINEAR | {"m": 300, "covariance": SINGULAR, "signal": {"top": 20}, "ridge": 0.1, "at": "size"},
 ]
 
 
@@ -49,6 +49,13 @@ def test_theory_and_simulation_agree_within_3_per_cent(settings):
         "records"
     )
     assert row["verdict"] == "agree", row["reason"]
+
+
+@pytest.mark.slow
+def test_with_few_features_the_gap_at_that_size_is_reported():
+    """It is 3% here, and 2% at twice the size, which is among the settings above."""
+    row = bagrisk.compare(LINEAR, n=100, m=25, bags=3, within=0.03).iloc[0]
+    assert row["verdict"] == "disagree" and 1.02 < row["simulation"] / row["theory"] < 1.045
 
 
 @pytest.mark.parametrize("entries", ["gaussian", "rademacher"])

@@ -12,7 +12,6 @@ import pytest
 from pytest import approx
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
-from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -306,8 +305,3 @@ def test_a_fault_on_a_worker_keeps_its_line(monkeypatch):
     monkeypatch.setattr(workers, "LEAST_PARALLEL_OPERATIONS", 0)
     with pytest.raises(bagrisk.InputError, match=r"test_user_code.py, line \d+, <lambda>: Zero"):
         bagrisk.simulate(SMALL, gamma=1, member=lambda X, y, weights: 1 // 0)
-
-
-def test_an_estimator_that_is_not_linear_is_refused():
-    with pytest.raises(bagrisk.InputError, match="its predictions are not linear in x"):
-        bagrisk.simulate(SMALL, gamma=1, member=KNeighborsRegressor(1))

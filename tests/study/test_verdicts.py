@@ -188,9 +188,10 @@ def test_the_mean_of_relu_features_is_no_false_alarm_in_a_small_variance(monkeyp
     row = bagrisk.compare(spec).iloc[0]
     assert row["simulation"] > 1.5 * row["theory"]
     assert row["verdict"] == "inconclusive" and "it needs" in row["reason"]
-    # At the sizes that would be tried without that rule, the line is straight, and misleads.
+    assert row["sizes"] == "" and "too large" in bagrisk.compare(spec, ridge=1e4)["reason"][0]
+    # The sizes that would be tried without that rule point to a false limit.
     monkeypatch.setattr("bagrisk.limits.profiled.unfitted_mean", lambda scenario: 0.0)
-    assert bagrisk.compare(spec)["verdict"][0] == "disagree"
+    assert bagrisk.compare(spec)["limit"][0] > 2 * row["theory"]
 
 
 def test_mostly_inconclusive_fails_unless_that_is_allowed(cli):

@@ -16,11 +16,10 @@ from bagrisk.metrics import SECONDS
 from bagrisk.spec.panels import HeatmapPanel, LinePanel, ProfilePanel, SeriesPanel
 from bagrisk.spec.settings import SETTINGS
 from bagrisk.study.measuring import Measurements
-from bagrisk.study.result_tables import varying
+from bagrisk.study.result_tables import ALWAYS_NAMED, varying
 from bagrisk.study.study import Study
 
 POINTS_PER_PANEL = 6000
-ALWAYS_NAMED = ("n", "r", "sigma", "sampling", "theta", "bags", "activation")
 
 
 def make_chart(study: Study, layouts: Sequence[Layout], measured: Measurements) -> Chart:

@@ -1,4 +1,4 @@
-"""Guide lines of a given slope on log axes, each beside the series that is most like it."""
+"""Guide lines of a given slope on log axes, each below the series that is most like it."""
 
 from collections.abc import Sequence
 
@@ -10,42 +10,42 @@ from bagrisk.core.arrays import Array
 from bagrisk.figures.drawing.style import GREY
 from bagrisk.figures.drawing.symbols import tick_text
 
-START, END, GAP = 0.55, 0.9, 0.07  # as shares of the axes
+# As shares of the axes: where a guide's middle may be, half its width, and its gap from the data.
+CENTRES, REACH, GAP = (0.7, 0.5, 0.3), 0.16, 0.08
 
 
 def draw_slopes(axes: Axes, slopes: Sequence[float], series: Sequence[Array]) -> None:
     """Each of the `series` has the places of its points, (points, 2), as shares of the axes."""
-    if not slopes:
-        return
-    width, height = (np.ptp(np.log(limits)) for limits in (axes.get_xlim(), axes.get_ylim()))
-    trends = [trend for places in series if (trend := _trend(places)) is not None]
     for slope in slopes:
+        width, height = (np.ptp(np.log(limits)) for limits in (axes.get_xlim(), axes.get_ylim()))
         rise = slope * width / height
-        _, middle = min(trends, key=lambda trend: abs(trend[0] - rise), default=(0.0, 0.5))
-        reach = min((END - START) / 2, 0.3 / (abs(rise) or 1e-9))
-        margin = abs(rise) * reach + GAP
-        side = -1 if middle - GAP > margin else 1
-        middle = float(np.clip(middle + side * GAP, margin, 1 - margin))
-        centre, offsets = (START + END) / 2, np.array([-reach, reach])
+        reach = min(REACH, 0.25 / (abs(rise) or 1e-9))
+        margin = abs(rise) * reach + GAP / 2
+        for centre in CENTRES:
+            trends = [trend for places in series if (trend := _trend(places, centre))]
+            _, middle = min(trends, key=lambda trend: abs(trend[0] - rise), default=(0.0, 0.5))
+            if middle - GAP > margin:
+                break
+        middle, offsets = float(np.clip(middle - GAP, margin, 1 - margin)), np.r_[-reach, reach]
         axes.plot(
-            centre + offsets, middle + rise * offsets, color=GREY, lw=0.8, transform=axes.transAxes
+            centre + offsets, middle + rise * offsets, c=GREY, lw=0.8, transform=axes.transAxes
         )
         axes.text(
             centre,
-            middle + side * GAP / 5,
+            middle - GAP / 5,
             f"slope {tick_text(float(f'{slope:.3g}'))}",
             color=GREY,
             size=rcParams["legend.fontsize"],
-            ha="right" if side * rise >= 0 else "left",
-            va="top" if side < 0 else "bottom",
+            ha="right" if rise < 0 else "left",
+            va="top",
             transform=axes.transAxes,
         )
 
 
-def _trend(places: Array) -> tuple[float, float] | None:
-    """The slope of a series near where a guide lies, and its height there."""
-    x, y = places[np.isfinite(places).all(axis=1) & (places[:, 0] > START - 0.1)].T
+def _trend(places: Array, centre: float) -> tuple[float, float] | None:
+    """The slope of a series near that place on the x axis, and its height there."""
+    x, y = places[np.isfinite(places).all(axis=1) & (np.abs(places[:, 0] - centre) < 2 * REACH)].T
     if len(set(x)) < 2:
         return None
-    rise, height = np.polyfit(x - (START + END) / 2, y, 1)
+    rise, height = np.polyfit(x - centre, y, 1)
     return float(rise), float(height)

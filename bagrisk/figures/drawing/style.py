@@ -11,7 +11,7 @@ from typing import Any
 import matplotlib.style
 from cycler import cycler
 from matplotlib import font_manager, rcParams
-from matplotlib.colors import to_rgba
+from matplotlib.colors import to_hex
 from matplotlib.ft2font import FT2Font
 
 from bagrisk.core.errors import excerpt, suggestion
@@ -66,7 +66,11 @@ def style_of(figure: FigureSpec) -> Style:
     if figure.colors:
         # C0 and C1 name colours of the style's own cycle, or else of Matplotlib's.
         with matplotlib.style.context(["default", own]):
-            style["axes.prop_cycle"] = cycler(color=[to_rgba(colour) for colour in figure.colors])
+            style["axes.prop_cycle"] = cycler(
+                color=[
+                    to_hex(each) if re.fullmatch(r"C\d+", each) else each for each in figure.colors
+                ]
+            )
     return style
 
 
