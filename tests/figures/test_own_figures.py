@@ -168,3 +168,9 @@ def test_a_guide_has_its_slope():
     assert np.diff(y) / np.diff(x) == approx([-1.5]) and "slope −1.5" in texts_of(axes)
     with pytest.raises(bagrisk.InputError, match="it needs log axes"):
         bagrisk.plot(CURVES, plot={"slope": 1, "yscale": "linear"})
+
+
+def test_a_formula_with_no_value_between_the_cases_gets_marks():
+    study = study_of(CURVES, gamma=2, formula=lambda bags: {1: 3.0, 5: 2.0}[bags])
+    _, formula = make_chart(study, plan_layouts(study, print), {}).panels[0].series
+    assert formula.curve.empty and formula.marks["value"].tolist() == [3, 2]

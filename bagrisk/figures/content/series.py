@@ -55,17 +55,13 @@ def series_of(
                 drawn, curve=curve, marks=marks, band=band, thresholds=theory.thresholds
             )
         series.append(drawn)
-    formulas = _formula_series(layout, spec, group, count)
-    if not formulas or any(len(each.curve) + len(each.marks) for each in series):
-        return series + formulas
-    # With no theory of ours beside it, the formula is the series' own curve.
-    by_metric = {each.metric: each for each in formulas}
-    return [
-        replace(each, curve=formula.curve, marks=formula.marks, source=formula.source)
-        if (formula := by_metric.pop(each.metric, None))
-        else each
-        for each in series
-    ]
+    for formula in _formula_series(layout, spec, group, count):
+        place, own = next(pair for pair in enumerate(series) if pair[1].metric == formula.metric)
+        if len(own.curve) or len(own.marks):
+            series.append(formula)
+        else:  # with no theory of ours beside it, the formula is the series' own curve
+            series[place] = replace(own, curve=formula.curve, marks=formula.marks, source="formula")
+    return series
 
 
 def _formula_series(layout: Layout, spec: SeriesPanel, group: Group, count: int) -> list[Series]:
@@ -103,7 +99,13 @@ class _Curves:
 
     def tables(self, metric: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The curve, and the marks."""
-        return self._table(self.line, metric), self._table(self.alone, metric)
+        curve, marks = self._table(self.line, metric), self._table(self.alone, metric)
+        has_value = curve["value"].notna().to_numpy()
+        if has_value.any() and not (has_value[1:] & has_value[:-1]).any():  # no line would show
+            return curve[:0], pd.concat([curve[has_value], marks]) if len(marks) else curve[
+                has_value
+            ]
+        return curve, marks
 
     def _dense(self, cases: list[Case], count: int) -> Spots:
         """A grid between the cases, which closes in on the thresholds that it finds."""

@@ -88,7 +88,8 @@ class _TableTheory(Theory[TableScenario]):
     def _mean(self, limits: list[Limit], scenario: TableScenario) -> Limit:
         if withheld := next((limit for limit in limits if limit.reason), None):
             return withheld
-        values = {name: [limit.metrics[name] for limit in limits] for name in limits[0].metrics}
+        names = [k for k in limits[0].metrics if all(k in limit.metrics for limit in limits)]
+        values = {name: [limit.metrics[name] for limit in limits] for name in names}
         finite = {name: own for name, own in values.items() if np.isfinite(own).all()}
         return replace(
             limits[0],
