@@ -102,7 +102,9 @@ def styled(text: str, tell: Tell, style: Style = USUAL) -> Iterator[None]:
     """Draw in that style, whatever the caller's, with fonts for all the characters of `text`."""
     with matplotlib.style.context(["default", {**style, **FIXED}]), without_glyph_warnings():
         if absent := [family for family in rcParams["font.family"] if _font(family) is None]:
-            names = rcParams.get(f"font.{absent[0]}", [])[:1] if absent[0] in GENERIC else absent
+            # A generic family, such as serif, stands for a list of fonts.
+            lists = {str(key): value for key, value in rcParams.items()}
+            names = lists[f"font.{absent[0]}"][:1] if absent[0] in GENERIC else absent
             tell(f"The font {', '.join(names or absent)} is not installed, so figures use another.")
         rcParams["font.family"], missing = _families_for(text)
         if missing:
