@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import bagrisk
@@ -32,6 +33,8 @@ def blocks(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_examples_run(page, cli):
     namespace, printed = {}, ""
+    rows = np.random.default_rng(0).standard_normal((40, 3))
+    np.savetxt("table.csv", rows.cumsum(axis=1), delimiter=",", header="a,b,y", comments="")
     for language, code in blocks(page):
         if language == "yaml":
             Path(code.split()[1]).write_text(code, encoding="utf-8")

@@ -111,10 +111,7 @@ def _table_options(
 
 
 def _read_level(mapping: Mapping[str, Entry], options: Mapping[str, Entry]) -> dict[str, Given]:
-    tables = {"data": options, "test_data": {}}
-    return read_level(
-        {k: spelt_out(e, tables[k]) if k in tables else e for k, e in mapping.items()}
-    )
+    return read_level({k: spelt_out(e, options) if k == "data" else e for k, e in mapping.items()})
 
 
 def _read_part(

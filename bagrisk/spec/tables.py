@@ -2,10 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bagrisk.core.parts import POPULATIONS
-from bagrisk.spec.kinds import File, Form, Kind, Number, OneOf, Several, Switch, Text, one_of
+from bagrisk.spec.kinds import (
+    File,
+    Form,
+    Kind,
+    Number,
+    OneOf,
+    Schema,
+    Several,
+    Switch,
+    Text,
+    one_of,
+)
 
 if TYPE_CHECKING:
     from bagrisk.files.documents import Entry
@@ -50,7 +61,21 @@ DATA = OneOf(
         ),
     ),
 )
-TEST_DATA = OneOf(
+
+
+class _FormOrPath(OneOf):
+    """A bare path stands for {file: PATH}."""
+
+    def read(self, entry: "Entry") -> Any:
+        return super().read(
+            replace(entry, value={"file": entry}) if isinstance(entry.value, str) else entry
+        )
+
+    def schema(self) -> Schema:
+        return {"anyOf": [super().schema(), File().schema()]}
+
+
+TEST_DATA = _FormOrPath(
     tuple, (Form({"file": File()}, {"sheet": _NAME}, "{file: PATH}", "tested on {file}"),)
 )
 
@@ -61,7 +86,7 @@ def is_table(data: object) -> bool:
 
 
 def spelt_out(entry: "Entry", options: "Mapping[str, Entry]") -> "Entry":
-    """An entry of `data` or `test_data` with the `options` in it, and a bare path as its `file`."""
+    """An entry of `data` with the `options` in it, and a bare path as its `file`."""
     value = entry.value
     if isinstance(value, list):
         return replace(entry, value=[spelt_out(item, options) for item in value])

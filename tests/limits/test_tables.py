@@ -17,7 +17,7 @@ from bagrisk.limits.optimum import tuned
 from bagrisk.limits.table import theory
 from bagrisk.limits.table.bases import ColumnBasis, KernelBasis
 from bagrisk.limits.theories import limit_of
-from bagrisk.metrics import MEASURED
+from bagrisk.metrics import ON_REQUEST
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.populations.kernels import Kernel, Laplace, PolynomialKernel, Rbf
@@ -115,9 +115,9 @@ def test_a_large_normal_table_has_the_limits_of_normal_rows(equivalent, n, ridge
         assert limit_of(found).metrics[name] == approx(expected[name], rel=0.03)
 
 
-def measured(found, reps):
-    trial = Trial(found, None, 0, draws=1)
-    return pd.DataFrame([run_replicate([trial], i)[0] for i in range(reps)], columns=MEASURED)
+def measured(found, reps, further=()):
+    trial = Trial(found, None, 0, draws=1, further=further)
+    return pd.DataFrame([run_replicate([trial], i)[0] for i in range(reps)], columns=trial.columns)
 
 
 @pytest.mark.slow
@@ -137,7 +137,7 @@ def measured(found, reps):
 def test_it_is_right_on_real_rows(settings, has_test_rows):
     data = split(table("letter", 600), 300) if has_test_rows else table("letter", 300)
     found = on_table(data, 120, bags=3, **settings)
-    limit, values = limit_of(found), measured(found, 150)
+    limit, values = limit_of(found), measured(found, 150, ON_REQUEST)
     for name, expected in limit.metrics.items():
         error = np.hypot(values[name].sem(), limit.errors.get(name, 0.0))
         assert values[name].mean() == approx(expected, abs=0.02 * expected + 3 * error), name
