@@ -19,6 +19,7 @@ plot:
   - {title: More rows, x: n, where: {label: [m = 400, all columns]}, slope: -1}
   - {title: More features, x: m, where: {label: n = 400}, slope: -1}
 quick:
-  d: 500
-  cases: {n: [20, 40], m: 100}
+  d: 800
+  reps: 120
+  cases: {n: [50, 80], m: 300}
   plot: {x: n, slope: -1}
