@@ -12,4 +12,4 @@ cases:
   - {label: 30 bags of half the rows, sampling: subsample, theta: 0.5, bags: 30}
   - {label: best ridge, sampling: none, ridge: best}
 plot: {x: n, yscale: log}
-quick: {data: {name: digits, rows: 600}, m: 30, n: [150, 300], reps: 150}
+quick: {data: {name: digits, rows: 1200}, n: [400, 700], reps: 60}
