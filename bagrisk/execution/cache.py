@@ -126,7 +126,7 @@ def _read(database: sqlite3.Connection, reps: Mapping[Trial, int]) -> Replicates
     query = "SELECT replicate, metrics, checksum FROM replicates WHERE trial=? AND replicate<?"
     found: Replicates = {trial: {} for trial in reps}
     for trial, rows in found.items():
-        if any(code.left_out for code in trial.scenario.user_code):
+        if any(code.left_out for code in trial.user_code):
             continue  # its key cannot show every edit
         key = _key(trial)
         for replicate, content, checksum in database.execute(query, (key, reps[trial])):

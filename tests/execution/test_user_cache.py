@@ -132,6 +132,26 @@ def test_replicates_from_before_a_file_changed_never_come_back(folder):
     assert bagrisk.simulate(spec, reps=6, cache="cache").equals(bagrisk.simulate(spec, reps=6))
 
 
+def test_an_edit_that_a_metric_imports_is_seen_though_the_first_replicate_hides_it(
+    folder, monkeypatch
+):
+    def clipped(y):
+        import limits_of_mine
+
+        return min(y.max(), limits_of_mine.TOP)
+
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    spec = {"n": 20, "gamma": 1, "reps": 12, "metrics": [clipped]}
+    peaks = bagrisk.replicates(spec, metrics=[lambda y: y.max()])["<lambda>"]
+    assert peaks.max() > peaks[0] + 0.1
+    for top in (100, peaks[0] + 0.01):
+        Path("limits_of_mine.py").write_text(f"TOP = {top}")
+        found = bagrisk.simulate(spec, cache="cache")["clipped"][0]
+        del sys.modules["limits_of_mine"]
+        assert found == pytest.approx(np.minimum(peaks, top).mean())
+
+
 @pytest.mark.usefixtures("blank_figures")
 def test_a_plugin_with_cached_functions_runs_on_workers(cli, monkeypatch):
     monkeypatch.setattr(workers, "LEAST_PARALLEL_OPERATIONS", 0)
