@@ -115,17 +115,8 @@ def fit(
         time,
         positive,
     )
-    run_fit(
-        table,
-        columns,
-        Reading(sheet, transpose, decimal, row_names),
-        search,
-        folds,
-        level,
-        jobs,
-        out,
-        Terminal(),
-    )
+    reading = Reading(sheet, transpose, decimal, row_names)
+    run_fit(table, columns, reading, search, folds, level, jobs, out, Terminal())
 
 
 @reported()

@@ -29,9 +29,8 @@ def python_spec(source: SpecSource, keywords: Mapping[str, object]) -> Spec:
     else:
         name = source if source is None or isinstance(source, str) else Path(source)
         _, document = open_spec(name, metrics, has_data="data" in keywords)
-    flags = from_python(_with_arrays(keywords), Place("", code=metrics), labels).as_mapping(
-        "keywords"
-    )
+    given = from_python(_with_arrays(keywords), Place("", code=metrics), labels)
+    flags = given.as_mapping("keywords")
     metrics |= _own_metrics(Entry([document, Entry(flags, Place(""))], Place("")))
     replaced = {key: flags.pop(key) for key in TOP_KEYS if key in flags and key not in FLAGS}
     if replaced:
@@ -59,14 +58,10 @@ def _with_arrays(value: object, key: str = "") -> object:
         }
     if key in ("table", *TAKE_TABLES) and isinstance(value, pd.DataFrame):
         return InPlaceOfFile(InMemoryTable(value))
-    if (
-        key in TAKE_TABLES
-        and isinstance(value, tuple)
-        and len(value) == 2
-        and np.ndim(value[0]) == 2
-    ):
-        pair = {"file": InPlaceOfFile(InMemoryTable(_joined(*value, Place("", key=key))))}
-        return pair | ({"target": TARGET} if key == "data" else {})
+    match value:
+        case tuple((x, y)) if key in TAKE_TABLES and np.ndim(x) == 2:
+            pair = {"file": InPlaceOfFile(InMemoryTable(_joined(x, y, Place("", key=key))))}
+            return pair | ({"target": TARGET} if key == "data" else {})
     if (key == "file" or key in TAKE_FILES) and _is_array(value):
         try:
             array = InPlaceOfFile(Frozen(value))  # type: ignore[arg-type]

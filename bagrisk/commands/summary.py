@@ -31,18 +31,8 @@ def summary_lines(plan: Plan) -> list[str]:
     shown = {name: cases for name, cases in rows.items() if name in results}
     shown = shown or {"theory.csv": [case for case in study.cases if case.has_limits]}
     further = dict.fromkeys(str(metric) for case in study.cases for metric in case.spec.metrics)
-    metrics = [
-        name
-        for name in (
-            *drawn,
-            study.cases[0].main_metric,
-            *further,
-            *USUAL_METRICS,
-            "support",
-            SECONDS,
-        )
-        if name not in RESOLVED
-    ]
+    in_order = (*drawn, study.cases[0].main_metric, *further, *USUAL_METRICS, "support", SECONDS)
+    metrics = [name for name in in_order if name not in RESOLVED]
     naming, lines = plan.naming, []
     for name, cases in shown.items():
         table = _without_rounding(results[name], cases)

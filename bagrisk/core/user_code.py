@@ -141,12 +141,9 @@ class UserCode:
 
 
 def _file_of(code: CodeType, files: Files) -> str:
-    is_lost = code.co_filename.startswith("<")
-    return (
-        files.get((code.co_qualname, code.co_firstlineno), code.co_filename)
-        if is_lost
-        else code.co_filename
-    )
+    if not code.co_filename.startswith("<"):
+        return code.co_filename
+    return files.get((code.co_qualname, code.co_firstlineno), code.co_filename)
 
 
 def blamed(

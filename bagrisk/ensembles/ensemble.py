@@ -75,6 +75,7 @@ class Ensemble:
         rng = streams.named("own columns", d, self.column_sampling)
         for bag in bags:
             own: Any = COLUMN_SAMPLINGS[self.column_sampling](rng, d, self.column_share)
-            yield (
-                replace(bag, column_sketch=own) if self.mixes_columns else replace(bag, columns=own)
-            )
+            if self.mixes_columns:
+                yield replace(bag, column_sketch=own)
+            else:
+                yield replace(bag, columns=own)

@@ -34,9 +34,8 @@ def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[in
     """Tasks for the replicates that are not finished, the longest first."""
     families: dict[object, list[Trial]] = defaultdict(list)
     for trial in reps:
-        families[
-            trial.scenario.population.family, trial.seed, trial.draws, len(trial.further)
-        ].append(trial)
+        key = trial.scenario.population.family, trial.seed, trial.draws, len(trial.further)
+        families[key].append(trial)
     tasks = [
         task
         for family in families.values()

@@ -253,9 +253,8 @@ def _at(place: Place, node: Node) -> Place:
 
 def _key(text: str, place: Place) -> str:
     """In lower case; but a user's own parameter, such as the `C` of an estimator, is as written."""
-    if (place.key or place.source).rpartition(".")[2] in ("params", "--params") or text.startswith(
-        "params."
-    ):
+    parent = (place.key or place.source).rpartition(".")[2]
+    if parent in ("params", "--params") or text.startswith("params."):
         return text.strip()
     return text.strip().casefold().replace("-", "_")
 

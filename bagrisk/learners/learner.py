@@ -93,9 +93,8 @@ class Learner(ABC):
 
     def peak_numbers(self, load: Workload) -> float:
         """About how many numbers it holds at once, beyond X and its Gram matrix."""
-        return 5 * load.n * load.d + 16 * min(load.members, self.batch) * load.responses * (
-            load.n + load.d
-        )
+        problems = min(load.members, self.batch) * load.responses
+        return 5 * load.n * load.d + 16 * problems * (load.n + load.d)
 
 
 class MemberByMember(Learner):

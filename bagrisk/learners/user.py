@@ -76,10 +76,8 @@ class UserLearner(MemberByMember):
         expected = first.predict(x)
         twin._fit(x, y[:, -1] if y.shape[1] > 1 else -y[:, 0], weights, seed)
         later, again = first.predict(x), twin._fit(x, y[:, 0], weights, seed).predict(x)
-        if (
-            max(np.abs(each - expected).max() for each in (later, again))
-            > REPEATS_TO * np.abs(expected).max()
-        ):
+        change = max(np.abs(each - expected).max() for each in (later, again))
+        if change > REPEATS_TO * np.abs(expected).max():
             raise self.code.error(
                 "it gives another fit when it is called again on the same data, so no result "
                 "would repeat; let it keep no state, and draw at random with an argument rng"

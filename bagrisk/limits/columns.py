@@ -42,11 +42,9 @@ class ColumnTheory(LinearTheory):
         form = _form(scenario)
         if form == "masks":
             return limit_over_masks(scenario, accuracy)
-        return (
-            _diagonal_limit(scenario)
-            if form == "diagonal"
-            else ensemble_limit(scenario, *dense_terms(scenario, form))
-        )
+        if form == "diagonal":
+            return _diagonal_limit(scenario)
+        return ensemble_limit(scenario, *dense_terms(scenario, form))
 
     def is_slow(self, scenario: LinearScenario) -> bool:
         return scenario.ensemble.has_own_columns and _form(scenario) == "masks"
@@ -80,9 +78,8 @@ def _diagonal_limit(scenario: LinearScenario) -> Limit:
     taken = replace(spectrum, counts=share * spectrum.counts, energy=share * spectrum.energy)
     point = solve_fixed_point(taken, law, scenario.learner.ridge)
     same = shrinking_terms(scenario, taken, point.kept, point.lost)
-    left_out = (
-        (1 - share) * scenario.population.r**2 * float(spectrum.energy @ spectrum.eigenvalues)
-    )
+    signal_power = float(spectrum.energy @ spectrum.eigenvalues)
+    left_out = (1 - share) * scenario.population.r**2 * signal_power
     same = replace(same, squared_bias=same.squared_bias + left_out)
     kept, lost = share * point.kept, (1 - share) + share * point.lost
     different = shrinking_terms(scenario, spectrum, kept, lost)
@@ -157,11 +154,8 @@ def _solve_dense(
         factor = math.exp(log_kappa - log_mu)
         if factor > 0.5:
             return point, log_mu, gap_at(log_mu)
-        return (
-            point,
-            log_mu,
-            factor if sketch == "gaussian" else factor * (1 - share) / (1 - factor),
-        )
+        gap = factor if sketch == "gaussian" else factor * (1 - share) / (1 - factor)
+        return point, log_mu, gap
 
     # Without a penalty the rows see only how many directions a member has.
     directions = min(share * gamma, spectrum.rank)

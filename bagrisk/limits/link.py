@@ -54,28 +54,18 @@ class _WithLink(LinearModelTheory):
                 return {}
             bias, variance = first["test_error"], second["variance"]
             both = {name: first[name] + second[name] for name in SUMMED if name in first}
-            return both | {
-                "bias": bias,
-                "variance": variance,
-                "risk": bias + variance,
-                "df": first["df"],
-            }
+            parts = {"bias": bias, "variance": variance, "risk": bias + variance}
+            return both | parts | {"df": first["df"]}
 
         metrics = combined(of_truth.metrics, of_noise.metrics)
         return replace(of_truth, metrics=metrics, errors=combined(of_truth.errors, of_noise.errors))
 
     def why_withheld(self, scenario: LinearScenario) -> str:
         """The score xᵀβ must be normal, with the same variance for every draw of β."""
-        population = scenario.population
-        if not population.r or (
-            population.entries == "gaussian" and not population.signal.is_random
-        ):
-            return super().why_withheld(scenario)
-        signal = population.signal
-        is_sparse = (
-            isinstance(signal, SparseSignal) and signal.share * population.d < TOO_FEW_TO_SUM
-        )
-        if not (is_sparse or is_on_few_columns(population)):
+        population, signal = scenario.population, scenario.population.signal
+        is_normal = not population.r or (population.has_normal_rows and not signal.is_random)
+        used = signal.share * population.d if isinstance(signal, SparseSignal) else math.inf
+        if is_normal or not (used < TOO_FEW_TO_SUM or is_on_few_columns(population)):
             return super().why_withheld(scenario)
         if population.entries != "gaussian":
             return (

@@ -58,10 +58,8 @@ def tuned(
     free, effort = [setting for setting in TUNABLES if setting.name in names], FOR_FORMULA
     if free and value is None:
         is_main, metric = metric in (None, scenario.main_metric), metric or scenario.main_metric
-        theory, value = (
-            theory_of(scenario),
-            partial(_limiting_value, metric=metric, checked=checked),
-        )
+        theory = theory_of(scenario)
+        value = partial(_limiting_value, metric=metric, checked=checked)
         effort = FOR_SLOW_THEORY if theory.is_slow(scenario) else USUAL
         if is_main and {"theta", "ridge"} <= {*names} and theory.largest_theta_is_best(scenario):
             largest = scenario.moved("theta", scenario.ensemble.sampling.largest_theta)

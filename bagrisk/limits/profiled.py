@@ -107,11 +107,8 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
         stability, share, df, slack = 1.0, 1.0, 0.0, 1.0
     else:
         point, previous = _solve(mixture, scenario.ensemble.sampling.law(), ridge)
-        errors, stability, share = (
-            point.errors(is_shared),
-            point.stability(),
-            point.effective_share(),
-        )
+        errors = point.errors(is_shared)
+        stability, share = point.stability(), point.effective_share()
         df, slack = point.mean_leverage()
         if ridge == 0:
             slack = slack if slack > 10 * LEAST_STABILITY else 0.0
@@ -180,9 +177,9 @@ class _Iterate:
     def _of_pair(self, feedback: Array, residual_share: Array, share_features: bool) -> list[Array]:
         """The risk, the training error and the left-out error, from the pair's πU and V."""
         train, test, resolvent = self.mixture.train, self.mixture.test, self.resolvent
-        transfer = (
-            self.transfer if share_features else resolvent.transfer(train, share_features=False)
-        )
+        transfer = self.transfer
+        if not share_features:
+            transfer = resolvent.transfer(train, share_features=False)
         to_test = test.shares @ resolvent.transfer(test, share_features=share_features)
         on_train, on_test = (
             resolvent.missed_signal(classes, share_features=share_features)

@@ -24,9 +24,7 @@ class Resolvent:
     def __init__(self, mixture: Mixture, weights: Array, ridge: float) -> None:
         self.mixture = mixture
         train, columns = mixture.train, mixture.columns
-        self.weighted_variances = weighted_variances = (
-            weights * train.slopes**2
-        ) @ train.variances  # D
+        weighted_variances = (weights * train.slopes**2) @ train.variances  # D
         self.alignment = (weights * train.slopes) @ train.variances  # C
         if mixture.width is None:
             self.gains = 1 / (weighted_variances + ridge)  # q
@@ -36,9 +34,8 @@ class Resolvent:
         g = _feature_trace(weighted_variances, columns, aspect, floor)
         self.gains = aspect * g / (1 + aspect * g * weighted_variances)
         self.damping = (1 + aspect * g * weighted_variances) ** -2.0  # e
-        self.coupling = (
-            mixture.width * g / float(floor + columns @ (weighted_variances * self.damping))
-        )  # m/(nΔ)
+        delta_times_g = float(floor + columns @ (weighted_variances * self.damping))
+        self.coupling = mixture.width * g / delta_times_g  # m/(nΔ)
 
     def transfer(self, classes: Classes, *, share_features: bool = True) -> Array:
         """T_ck = (a_c² a_k² Σ_j S_cj S_kj q_j² + m ω_c ω_k/Δ)/n, for training classes k.
@@ -68,14 +65,12 @@ class Resolvent:
         """F_c/r² = ⟨S_cj (1 − a_c C_j q_j)²⟩ + ψ ⟨C_j² e_j⟩ ω_c/Δ."""
         columns = self.mixture.columns
         unfitted = 1 - np.outer(classes.slopes, self.alignment * self.gains)
+        missed = (classes.variances * unfitted**2) @ columns
         if not share_features:
-            return (classes.variances * unfitted**2) @ columns
-        through_features = (
-            columns @ (self.alignment**2 * self.damping) * self.coupling / self.mixture.gamma
-        )
-        return (
-            classes.variances * unfitted**2
-        ) @ columns + through_features * self._unfitted_variance(classes)
+            return missed
+        aligned = columns @ (self.alignment**2 * self.damping)
+        through_features = aligned * self.coupling / self.mixture.gamma
+        return missed + through_features * self._unfitted_variance(classes)
 
     def _unfitted_variance(self, classes: Classes) -> Array:
         """ω_c: how much of a class's features the randomness of W leaves unfitted."""

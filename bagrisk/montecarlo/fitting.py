@@ -63,13 +63,10 @@ def fit_members(
 ) -> Iterator[tuple[Predictor, Sample]]:
     """Each member, with the sample on the features that it was fitted to."""
     if not scenario.has_own_features:
-        yield from zip(
-            scenario.learner.fit(sample.design, sample.responses, bags, rng), repeat(sample)
-        )
+        members = scenario.learner.fit(sample.design, sample.responses, bags, rng)
+        yield from zip(members, repeat(sample))
         return
-    assert sample.redrawn is not None
-    for number, bag in enumerate(bags):
-        own = sample.redrawn(number) if number else sample
+    for bag, own in _with_samples(scenario, sample, bags):
         yield next(scenario.learner.fit(own.design, own.responses, [bag], rng)), own
 
 
@@ -78,14 +75,21 @@ def left_out_ensembles(
 ) -> dict[int, LeftOut]:
     """For each size B, the mean over the first B members of what leaving each row out gives."""
 
-    def members() -> Iterator[LeftOut]:
-        for number, bag in enumerate(bags):
-            is_own = number and scenario.has_own_features
-            own = sample.redrawn(number) if is_own and sample.redrawn else sample
-            yield scenario.learner.left_out(own.design, own.responses, bag)
-
-    totals = enumerate(accumulate(members()), 1)
+    members = (
+        scenario.learner.left_out(own.design, own.responses, bag)
+        for bag, own in _with_samples(scenario, sample, bags)
+    )
+    totals = enumerate(accumulate(members), 1)
     return {size: total * (1 / size) for size, total in totals if size in sizes}
+
+
+def _with_samples(
+    scenario: Scenario, sample: Sample, bags: Iterable[Bag]
+) -> Iterator[tuple[Bag, Sample]]:
+    """Each bag, with the sample on its member's features. The first has the shared ones."""
+    for number, bag in enumerate(bags):
+        is_own = number and scenario.has_own_features
+        yield bag, sample.redrawn(number) if is_own and sample.redrawn else sample
 
 
 def _kept(member: Predictor, sample: Sample) -> Fit:

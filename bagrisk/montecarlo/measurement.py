@@ -131,10 +131,8 @@ class Measurement:
     @cached_property
     def _errors(self) -> Sides:
         """Vectors whose squared length is the risk."""
-        test = self.sample.test
-        roots = (
-            len(test.targets) ** -0.5 if test.weights is None else np.sqrt(test.weights)[:, None]
-        )
+        test, weights = self.sample.test, self.sample.test.weights
+        roots = len(test.targets) ** -0.5 if weights is None else np.sqrt(weights)[:, None]
         left, right = (roots * (side - test.targets) for side in self.test_predictions)
         return left, right
 

@@ -89,9 +89,8 @@ def _timed(trial: Trial) -> float | None:
     except InputError:  # the run itself will say what is wrong, if it fails at the real size too
         return None
     each = 2 ** round(math.log2((perf_counter() - start) * OPERATIONS_PER_SECOND))
-    return (
-        trial.members * workload(trial).responses * each * guess(trial.scenario) / guess(scenario)
-    )
+    fits = trial.members * workload(trial).responses
+    return fits * each * guess(trial.scenario) / guess(scenario)
 
 
 def _problem(scenario: Scenario, members: int, draws: int) -> tuple[Sample, list[Bag]]:

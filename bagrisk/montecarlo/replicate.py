@@ -65,8 +65,7 @@ class _SharedBags:
 
 
 def _ridge_fit(sample: Sample, ridge: float) -> Linear:
-    all_rows = Bag(np.ones(sample.design.n))
-    return Ridge(ridge).fit_ensembles(sample.design, sample.responses, [all_rows], [1])[1]
+    return Ridge(ridge).fit_bag(sample.design, sample.responses, Bag(np.ones(sample.design.n)))
 
 
 def _sizes(trial: Trial) -> list[int]:
@@ -85,10 +84,8 @@ class _Fits:
         ridge_fit: Callable[[float], Linear],
     ) -> None:
         self.sample, self.bags, self.ridge_fit = sample, bags, ridge_fit
-        self.scenario, self.sizes = (
-            trials[0].shared,
-            {size for trial in trials for size in _sizes(trial)},
-        )
+        self.scenario = trials[0].shared
+        self.sizes = {size for trial in trials for size in _sizes(trial)}
         drawn, rng = bags.first(self.scenario, max(self.sizes)), bags.streams.named("solver")
         self.means, self.support = fit_ensembles(self.scenario, sample, drawn, self.sizes, rng)
 
@@ -111,11 +108,8 @@ class _Fits:
         if not isinstance(left, Linear) or sample.moments is None:
             kind, is_whole, left = Measurement, left is right, predictions_of(left, sample)
             right = left if is_whole else predictions_of(right, sample)
-        ridge = (
-            None
-            if trial.equivalent_ridge is None
-            else partial(self.ridge_fit, trial.equivalent_ridge)
-        )
+        penalty = trial.equivalent_ridge
+        ridge = None if penalty is None else partial(self.ridge_fit, penalty)
         responses = scenario.population.responses(trial.request)
 
         def left_out() -> tuple[LeftOut, LeftOut]:

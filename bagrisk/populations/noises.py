@@ -62,9 +62,9 @@ class Outliers(Noise):
 
     @property
     def outlier_share(self) -> float:
-        return (
-            max(1 - min(self.scale, 1.0) ** 2 / self.variance, 0.0) if self.outlier_chance else 0.0
-        )
+        if not self.outlier_chance:
+            return 0.0
+        return max(1 - min(self.scale, 1.0) ** 2 / self.variance, 0.0)
 
 
 @dataclass(frozen=True)

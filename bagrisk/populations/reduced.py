@@ -62,9 +62,8 @@ def draw_reduced(model: "LinearModel", streams: Streams, draws: int) -> ReducedD
             continue
         signals = np.zeros((draws + n, draws if fixed is None else 1))
         if fixed is None:  # the same idea again: only the signals' own Gram matrix matters
-            signals[:draws] = _with_diagonal(
-                np.tril(rng.standard_normal((draws, draws))), size, rng
-            ).T
+            triangle = np.tril(rng.standard_normal((draws, draws)))
+            signals[:draws] = _with_diagonal(triangle, size, rng).T
             signals /= math.sqrt(d)
         else:
             signals[0] = np.linalg.norm(fixed[block])
@@ -108,9 +107,8 @@ def _normal_part(streams: Streams, n: int, draws: int, block: int) -> Array:
     """The signals' columns, then the triangle without its diagonal. A sweep over γ shares them."""
     rows = np.zeros((n, draws + n))
     is_drawn = np.tri(n, draws + n, draws - 1, dtype=bool)
-    rows[is_drawn] = streams.named("triangle", n, block).standard_normal(
-        n * (2 * draws + n - 1) // 2
-    )
+    rng = streams.named("triangle", n, block)
+    rows[is_drawn] = rng.standard_normal(n * (2 * draws + n - 1) // 2)
     return rows
 
 

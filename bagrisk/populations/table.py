@@ -65,11 +65,9 @@ class Table(Population):
     def __post_init__(self) -> None:
         rows = self.data.rows
         if self.n > rows or (self.n == rows and self.data.test_x is None):
-            most = (
-                f"at most {rows:,}"
-                if self.data.test_x
-                else "less, so that some are left to test on"
-            )
+            most = "less, so that some are left to test on"
+            if self.data.test_x:
+                most = f"at most {rows:,}"
             raise SettingError(
                 "n", f"the table has {rows:,} rows, and n = {self.n:,} must be {most}"
             )
@@ -141,9 +139,8 @@ def _kernel_features(gram: Array) -> tuple[Design, Any]:
     if factor is not None:
         features = np.tril(factor)
         solve = partial(solve_triangular, features, trans="T", lower=True, check_finite=False)
-        return Design(features, gram=gram), LinearOperator(
-            gram.shape, solve, matmat=solve, dtype=float
-        )
+        to_duals = LinearOperator(gram.shape, solve, matmat=solve, dtype=float)
+        return Design(features, gram=gram), to_duals
     values, vectors = np.linalg.eigh(gram)
     kept = values > np.finfo(float).eps * len(values) * values[-1]
     roots = np.sqrt(values[kept])

@@ -68,18 +68,8 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
     quick_options = _read_run_options(reduced)
     options |= (quick_options if quick else {}) | _read_run_options(flags)
     figure = read_figure(mapping["figure"]) if "figure" in mapping else FigureSpec()
-    return Spec(
-        document.place,
-        title,
-        description,
-        top,
-        cases or [{}],
-        panels,
-        given,
-        written,
-        options,
-        figure,
-    )
+    place, cases = document.place, cases or [{}]
+    return Spec(place, title, description, top, cases, panels, given, written, options, figure)
 
 
 def _read_run_options(mapping: Mapping[str, Entry]) -> dict[str, Any]:

@@ -69,9 +69,6 @@ def yaml_line(value: object, number_format: str = "") -> str:
             return format(value, number_format).removesuffix(".0")
         case Path():
             text = value.as_posix()
-            return (
-                text
-                if re.fullmatch(r"[\w./]+[\w./-]*", text)
-                else json.dumps(text, ensure_ascii=False)
-            )
+            is_plain = re.fullmatch(r"[\w./]+[\w./-]*", text)
+            return text if is_plain else json.dumps(text, ensure_ascii=False)
     return str(value)

@@ -66,11 +66,9 @@ class Case:
 
     def sharpened(self, metric: str, share: float) -> "Case":
         """The case with any standard error in that limit cut to a share of it."""
-        return (
-            Case(self.spec, self.inputs, accuracy={metric: share})
-            if self.claim_error(metric)
-            else self
-        )
+        if not self.claim_error(metric):
+            return self
+        return Case(self.spec, self.inputs, accuracy={metric: share})
 
     def with_changes(self, changes: Settings) -> "Case":
         return Case(self.spec.with_changes(changes), self.inputs, accuracy=self.accuracy)
@@ -221,11 +219,9 @@ class Case:
     def diagnostics(self) -> dict[str, float]:
         """The theory's measures of whether it holds, which stand even where it does not."""
         has_limit = not self.why_no_limit or self.nearest_theory.can_withhold
-        return (
-            self._limit.diagnostics
-            if has_limit and not (self.refusal or self.why_undefined)
-            else {}
-        )
+        if self.refusal or self.why_undefined or not has_limit:
+            return {}
+        return self._limit.diagnostics
 
     @property
     def withheld(self) -> dict[str, str]:
@@ -249,9 +245,9 @@ class Case:
     @property
     def theory_at_size(self) -> dict[str, float]:
         """The same for the ratios as a simulation rounds them."""
-        return (
-            {} if self.why_no_limit or not self.limit_at_size else self._metrics(self.limit_at_size)
-        )
+        if self.why_no_limit or not self.limit_at_size:
+            return {}
+        return self._metrics(self.limit_at_size)
 
     @cached_property
     def limit_at_size(self) -> Limit | None:

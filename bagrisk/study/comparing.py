@@ -140,9 +140,8 @@ class Comparison:
             found = replace(found, simulation=mean, se=error)
         # A line that bends proves nothing, unless its own slope is small beside the difference.
         difference = abs(line.intercept - 1)
-        doubt = (
-            abs(line.slope) / line.sizes[-1] if line.is_too_curved(extrapolation.within) else 0.0
-        )
+        is_bent = line.is_too_curved(extrapolation.within)
+        doubt = abs(line.slope) / line.sizes[-1] if is_bent else 0.0
         if difference > tolerance + doubt:
             off = f"{found.limit:.4g}, against {first.theory:.4g}"
             return replace(found, verdict=DISAGREE, reason=f"the simulation's limit is {off}")

@@ -68,9 +68,9 @@ class Extrapolation(Refinement):
         return Sizes(self.case, has_formula=self.judges, within=self.within)
 
     def guess(self) -> Request:
-        if self._has_no_limit or self._why_not_runnable(
-            first := self.sizes.first_useful(self.metric)
-        ):
+        if self._has_no_limit:
+            return {}
+        if self._why_not_runnable(first := self.sizes.first_useful(self.metric)):
             return {}
         cases = self._cases(first)
         deviations = [USUAL_SCATTER / math.sqrt(case.population.n) for case in cases]

@@ -93,12 +93,8 @@ def _codes(options: Mapping[str, Any]) -> list[str]:
 
 def _reading(options: Mapping[str, Any], source: Mapping[str, Any]) -> Reading:
     decimal = options.get("decimal") if isinstance(source["file"], Path) else "."
-    return Reading(
-        source.get("sheet"),
-        options.get("transpose", False),
-        decimal,
-        options.get("row_names", False),
-    )
+    transpose, row_names = options.get("transpose", False), options.get("row_names", False)
+    return Reading(source.get("sheet"), transpose, decimal, row_names)
 
 
 def _refuse_dependent_rows(data: TrainingData) -> None:

@@ -15,15 +15,8 @@ from bagrisk.study.case import Case
 from bagrisk.study.means import estimate_of
 from bagrisk.study.measuring import GIVEN_X, Measurements
 
-ALWAYS_NAMED = (
-    "n",
-    "r",
-    "sigma",
-    "sampling",
-    "theta",
-    "bags",
-    "activation",
-)  # even at their defaults
+# These are named even at their defaults.
+ALWAYS_NAMED = ("n", "r", "sigma", "sampling", "theta", "bags", "activation")
 Result = tuple[Case, dict[str, Any]]
 
 
@@ -90,9 +83,8 @@ def _without(value: object, variables: list[str]) -> object:
 def _limits(case: Case) -> dict[str, float]:
     ours = {name: case.theory.get(name, math.nan) for name in case.theory_metrics}
     ours |= {f"{name}_se": error for name, error in case.theory_errors.items()}
-    return (
-        ours | case.diagnostics | {f"formula_{name}": value for name, value in case.formula.items()}
-    )
+    theirs = {f"formula_{name}": value for name, value in case.formula.items()}
+    return ours | case.diagnostics | theirs
 
 
 def _summary(case: Case, measured: Measurements) -> dict[str, Any]:

@@ -172,10 +172,8 @@ def _check_fit_together(model: LinearModel, given: Mapping[str, Any]) -> None:
 
 
 def _table(settings: Settings, inputs: Inputs, features: RandomFeatures | None) -> Table:
-    data, given = (
-        inputs.table(settings["data"], settings["test_data"], settings["seed"]),
-        settings["kernel"],
-    )
+    data = inputs.table(settings["data"], settings["test_data"], settings["seed"])
+    given = settings["kernel"]
     kernel: Kernel | None = None
     if isinstance(given, UserCode):
         kernel = inputs.user_kernel(given, data)

@@ -189,11 +189,9 @@ def _are_classes(cells: Sequence[str]) -> bool:
 
 def _key(name: str) -> str:
     """What is the same in Mass and MASS, and in 1100 and 1100.0."""
-    return (
-        repr(number(name.strip()))
-        if is_number(name)
-        else normalize("NFKC", name.strip()).casefold()
-    )
+    if is_number(name):
+        return repr(number(name.strip()))
+    return normalize("NFKC", name.strip()).casefold()
 
 
 def _header_names(header: Row, width: int) -> list[str]:

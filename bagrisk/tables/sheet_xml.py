@@ -53,10 +53,8 @@ def _refuse_uncalculated(path: Path, book: ElementTree.Element, sheet: ElementTr
 def facts_of_ods(archive: ZipFile, sheet: str) -> SheetFacts:
     """Calamine gives none of these for this format: to it, an error is an empty cell."""
     tables = ElementTree.fromstring(archive.read("content.xml")).iter(f"{TABLE}table")
-    table, facts = (
-        next(element for element in tables if element.get(f"{TABLE}name") == sheet),
-        SheetFacts(),
-    )
+    table = next(element for element in tables if element.get(f"{TABLE}name") == sheet)
+    facts = SheetFacts()
     for rows, row in _placed(table.iter(f"{TABLE}table-row"), "number-rows-repeated"):
         if row.get(f"{TABLE}visibility") in ("collapse", "filter"):
             facts.hidden_rows.append(rows)

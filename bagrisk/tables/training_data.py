@@ -159,10 +159,8 @@ class _Columns:
         if not classes:
             raise InputError(f"--positive: the target {name} does not have two classes")
         wanted = class_name(positive.strip(), (), [positive]) or ""
-        matches = [known_class for known_class in classes if known_class == wanted]
-        matches = matches or [
-            known_class for known_class in classes if known_class.casefold() == wanted.casefold()
-        ]
+        matches = [each for each in classes if each == wanted]
+        matches = matches or [each for each in classes if each.casefold() == wanted.casefold()]
         if len(matches) != 1:
             known = " and ".join(map(excerpt, classes))
             raise InputError(f"--positive: the classes of {name} are {known}; give one of those")

@@ -1,4 +1,4 @@
-"""What a figure shows, as numbers and names. `build` fills it in, and the report draws it."""
+"""What a figure shows, as numbers and names. `build` fills it in, and `drawing` draws it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -30,20 +30,18 @@ def _empty(*columns: str) -> Callable[[], pd.DataFrame]:
 class Series:
     """One metric of some cases. Each of its tables has a column `x`.
 
-    An `x` that is not a finite number is a tick of its own.
+    The theory is a `curve` where it is joined up, and `marks` where it is not. The simulation is in
+    `points`, with two quantiles of its replicates in `band`. An `x` that is not a finite number is
+    a tick of its own.
     """
 
     metric: str
     naming: Naming  # what its colour stands for
     style: Naming  # what its dashes and markers stand for
-    curve: pd.DataFrame = field(default_factory=_empty("x", "value"))  # the theory, to be joined up
-    marks: pd.DataFrame = field(
-        default_factory=_empty("x", "value")
-    )  # the theory where it is not joined up
-    points: pd.DataFrame = field(default_factory=_empty(*POINT_COLUMNS))  # the simulation
-    band: pd.DataFrame = field(
-        default_factory=_empty(*BAND_COLUMNS)
-    )  # two quantiles of its replicates
+    curve: pd.DataFrame = field(default_factory=_empty("x", "value"))
+    marks: pd.DataFrame = field(default_factory=_empty("x", "value"))
+    points: pd.DataFrame = field(default_factory=_empty(*POINT_COLUMNS))
+    band: pd.DataFrame = field(default_factory=_empty(*BAND_COLUMNS))
     center: str = "mean"  # what the points are; or `median`, or a user's own `points`
     thresholds: tuple[float, ...] = ()
     source: str = "theory"  # of the curve and the marks; or a user's `formula`
@@ -79,9 +77,7 @@ class Panel:
     relative_to: Naming | None = None  # empty for the theory
     series: list[Series] = field(default_factory=list)
     cells: pd.DataFrame = field(default_factory=pd.DataFrame)
-    least: pd.DataFrame = field(
-        default_factory=_empty("x", "y", "value")
-    )  # where the cells' value is least
+    least: pd.DataFrame = field(default_factory=_empty("x", "y", "value"))  # the lowest cells
     surface: Surface | None = None  # a heat map's cells, on a finer grid
     color: str = ""
     note: str = ""

@@ -102,9 +102,8 @@ class _Curves:
         curve, marks = self._table(self.line, metric), self._table(self.alone, metric)
         has_value = curve["value"].notna().to_numpy()
         if has_value.any() and not (has_value[1:] & has_value[:-1]).any():  # no line would show
-            return curve[:0], pd.concat([curve[has_value], marks]) if len(marks) else curve[
-                has_value
-            ]
+            alone = curve[has_value]
+            return curve[:0], pd.concat([alone, marks]) if len(marks) else alone
         return curve, marks
 
     def _dense(self, cases: list[Case], count: int) -> Spots:

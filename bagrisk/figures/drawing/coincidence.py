@@ -19,11 +19,8 @@ def curve_depths(curve: Any, later: Sequence[Any]) -> Any:
     depths = np.zeros(len(curve), dtype=int)
     for other in (other for other in later if len(other) > 1):
         with np.errstate(invalid="ignore"):
-            gaps = (
-                np.interp(curve[:, 0], other[:, 0], other[:, 1], left=np.nan, right=np.nan)
-                - curve[:, 1]
-            )
-        is_hidden = np.abs(gaps) < CURVES_TOUCH
+            heights = np.interp(curve[:, 0], other[:, 0], other[:, 1], left=np.nan, right=np.nan)
+            is_hidden = np.abs(heights - curve[:, 1]) < CURVES_TOUCH
         edges = np.flatnonzero(np.diff(np.r_[False, is_hidden, False]))
         for start, end in edges.reshape(-1, 2):
             if curve[end - 1, 0] - curve[start, 0] > SHORTEST_STRETCH:

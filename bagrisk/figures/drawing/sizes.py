@@ -27,10 +27,8 @@ def draw_sizes(
     """`naming` has the settings of each line, in the order of their numbers."""
     with styled(f"{title}{naming}", tell, style_of(options)):
         width = options.size[0] if options.size else 5.8
-        figure, title = (
-            new_figure(width, max(0.69 * width, 2.8)),
-            title or "Simulations and their limits",
-        )
+        figure = new_figure(width, max(0.69 * width, 2.8))
+        title = title or "Simulations and their limits"
         draw_lines_in_n(figure.subplots(), sizes, naming, "simulation / its limit")
         figure.suptitle(wrapped(title, 10 * width), parse_math=is_math(title))
         return figure

@@ -69,11 +69,9 @@ def tick_words(name: str, value: Any) -> str:
     """A value alone, where the axis names its setting."""
     if value is None:
         return "none"
-    return (
-        _mapping(name, value, USUAL_DIGITS)
-        if isinstance(value, Fields)
-        else _value(value, USUAL_DIGITS)
-    )
+    if isinstance(value, Fields):
+        return _mapping(name, value, USUAL_DIGITS)
+    return _value(value, USUAL_DIGITS)
 
 
 def tick_text(value: float, *, as_power: bool = False) -> str:

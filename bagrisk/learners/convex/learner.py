@@ -46,10 +46,8 @@ class Convex(Learner):
     ) -> Iterator[Predictor]:
         waiting, d = iter(bags), design.d
         centre = design.matrix.mean(axis=0) if self.intercept else np.zeros(d)
-        rows, ones = (
-            design.matrix - centre if self.intercept else design.matrix,
-            np.ones((design.n, 1)),
-        )
+        rows = design.matrix - centre if self.intercept else design.matrix
+        ones = np.ones((design.n, 1))
         while batch := list(islice(waiting, self.batch)):
             if batch[0].sketch is None and batch[0].column_sketch is None:
                 weights = np.array([bag.weights for bag in batch])
@@ -82,9 +80,8 @@ class Convex(Learner):
         scale, kept = 0.0, x.shape[1]
         if self.intercept:
             self._refuse_one_class(y, weights)
-            scale = (
-                math.sqrt(np.vdot(x, x) / max(x.size, 1) + ridge) or 1.0
-            )  # as curved as the others
+            # At this scale the loss is as curved along the intercept as along the other columns.
+            scale = math.sqrt(np.vdot(x, x) / max(x.size, 1) + ridge) or 1.0
             x = np.hstack([x, scale * ones])
             masks = None if masks is None else np.c_[masks, np.ones(size)]
         problems = Problems(
@@ -123,9 +120,8 @@ class Convex(Learner):
         return changed_fields(self)
 
     def simplified(self) -> Learner:
-        return (
-            Ridge(self.ridge, self.intercept) if self.loss == SQUARED and self.lasso == 0 else self
-        )
+        is_ridge = self.loss == SQUARED and self.lasso == 0
+        return Ridge(self.ridge, self.intercept) if is_ridge else self
 
     def operations(self, load: Workload) -> float:
         """A weak penalty takes more gradient steps, and then some of Newton's."""

@@ -54,10 +54,8 @@ def _minimise(problem: Problems, current: Array) -> Array:
     may_grow, violation, hessian = True, np.inf, Hessian(problem)
     for _ in range(200 + 30 * min(problem.features.shape)):
         gradients, row_gradients = problem.gradients(current[None])
-        before, violation = (
-            violation,
-            problem.violations(current[None], gradients, row_gradients)[0],
-        )
+        before = violation
+        violation = problem.violations(current[None], gradients, row_gradients)[0]
         _refuse_if_separated(problem, current)
         if violation <= TOLERANCE or before <= violation <= CERTIFIED:  # only rounding is left
             break

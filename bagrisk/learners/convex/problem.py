@@ -108,11 +108,8 @@ class Problems:
 
     @cached_property
     def _least_row_gradients(self) -> Array:
-        return (
-            1e-6
-            * self.weights
-            * self.loss.negative_gradient(self.responses, np.zeros_like(self.responses))
-        )
+        at_zero = self.loss.negative_gradient(self.responses, np.zeros_like(self.responses))
+        return 1e-6 * self.weights * at_zero
 
 
 def shrink(values: Array, amount: float | Array) -> Array:

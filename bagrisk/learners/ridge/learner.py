@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, islice
 from typing import Any, ClassVar
 
@@ -43,7 +44,10 @@ class Ridge(Learner):
     ) -> Iterator[Predictor]:
         if self.intercept:
             return map(InterceptSolver(design, responses, design.n * self.ridge).fit, bags)
-        return (self.fit_ensembles(design, responses, [bag], [1])[1] for bag in bags)
+        return (self.fit_bag(design, responses, bag) for bag in bags)
+
+    def fit_bag(self, design: Design, responses: Array, bag: Bag) -> Linear:
+        return self.fit_ensembles(design, responses, [bag], [1])[1]
 
     def fit_ensembles(
         self, design: Design, responses: Array, bags: Iterable[Bag], sizes: Collection[int]
@@ -65,12 +69,8 @@ class Ridge(Learner):
         return self.ridge == math.inf
 
     def left_out(self, design: Design, responses: Array, bag: Bag) -> LeftOut:
-        def fit(bag: Bag) -> Predictor:
-            return self.fit_ensembles(design, responses, [bag], [1])[1]
-
-        return left_out_fit(
-            fit, design, responses, bag, design.n * self.ridge, intercept=self.intercept
-        )
+        fit, penalty = partial(self.fit_bag, design, responses), design.n * self.ridge
+        return left_out_fit(fit, design, responses, bag, penalty, intercept=self.intercept)
 
     def departures(self) -> dict[str, Any]:
         return changed_fields(self)

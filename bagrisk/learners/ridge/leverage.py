@@ -63,9 +63,8 @@ def _leverages(x: Array, weights: Array, penalty: float, *, intercept: bool) -> 
     if len(z) > z.shape[1]:
         factor = cholesky.factorise(cholesky.add_to_diagonal((z.T @ z).T, penalty))
         if factor is not None:
-            return shares + (
-                solve_triangular(factor, z.T, lower=True, check_finite=False) ** 2
-            ).sum(axis=0)
+            whitened = solve_triangular(factor, z.T, lower=True, check_finite=False)
+            return shares + (whitened**2).sum(axis=0)
     left, values, _ = thin_svd(z)
     kept = values > np.finfo(float).eps * max(z.shape) * values[0]
     return shares + left[:, kept] ** 2 @ (1 / (1 + penalty / values[kept] ** 2))

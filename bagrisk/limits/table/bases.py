@@ -111,9 +111,8 @@ def _prepared(
         return KernelBasis(gram, test_gram, has_intercept)
     if mapping is not None:
         activation, count, draw = mapping
-        weights = (
-            np.random.default_rng(draw).standard_normal((count, x.shape[1])).T / x.shape[1] ** 0.5
-        )
+        d = x.shape[1]
+        weights = np.random.default_rng(draw).standard_normal((count, d)).T / d**0.5
         x, test_x = activation(x @ weights), activation(test_x @ weights)
     if x.shape[1] < len(x):
         return ColumnBasis(x, test_x, has_intercept)

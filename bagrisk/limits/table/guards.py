@@ -54,12 +54,11 @@ def absent(
         if chance < LEAST_CHANCE:
             break
         try:
-            scores = solution.targets[rows] - solution.smoother.set_residuals(
-                solution.targets, rows
-            )
+            residuals = solution.smoother.set_residuals(solution.targets, rows)
         except np.linalg.LinAlgError:  # without them, the fit has no solution
             return math.inf
-        total += chance * max(float((loss_at(problem.y[rows], scores) - losses[rows]).sum()), 0.0)
+        rises = loss_at(problem.y[rows], solution.targets[rows] - residuals) - losses[rows]
+        total += chance * max(float(rises.sum()), 0.0)
     return total / (float(losses.sum()) or 1.0)
 
 

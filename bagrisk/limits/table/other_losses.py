@@ -1,11 +1,11 @@
 """The row-by-row theory of Huber's and the logistic loss, with a ridge penalty.
 
-Row i's left-out score u is N(m_i, v_i). At the weight W, its negative gradient g solves
+Row i's left-out score u is N(μ_i, v_i). At the weight W, its negative gradient g solves
 g = −W ℓ′(y_i, u + c_i g). With means over W and u,
 
-    a = −E[∂g/∂u]        ω = a/(1 − ac)        ỹ = m + E[g]/a        v = T(Var g − a²v)
+    a = −E[∂g/∂u]        ω = a/(1 − ac)        ỹ = μ + E[g]/a        v = T(Var g − a²v)
 
-and m is the left-out prediction of ỹ by the fit with the weights ω.
+and μ is the left-out prediction of ỹ by the fit with the weights ω.
 """
 
 import math
@@ -48,7 +48,7 @@ class _Gradients(NamedTuple):
 
 
 def solve_other_loss(problem: Problem, loss: Loss) -> Solution:
-    """The unknowns are log c, m in units of y's deviation, and log v."""
+    """The unknowns are log c, μ in units of y's deviation, and log v."""
     y, share, unit = problem.y, problem.share, float(problem.y.std()) or 1.0
     moments_at = partial(_huber, loss.corner) if isinstance(loss, Huber) else _logistic
 

@@ -72,12 +72,10 @@ class Primal(Smoother):
         z, residuals = self._z[rows], self._residuals(y)[rows]
         weighted = z.T * self._weights[rows]
         if len(rows) <= z.shape[1]:
-            return np.asarray(
-                np.linalg.solve(np.eye(len(rows)) - z @ weighted, residuals), np.float64
-            )
-        return residuals + z @ np.linalg.solve(
-            np.eye(z.shape[1]) - weighted @ z, weighted @ residuals
-        )
+            system = np.eye(len(rows)) - z @ weighted
+            return np.asarray(np.linalg.solve(system, residuals), np.float64)
+        system = np.eye(z.shape[1]) - weighted @ z
+        return residuals + z @ np.linalg.solve(system, weighted @ residuals)
 
     def transfer(self, values: Array) -> Array:
         """Σ_j G_ij² x_j is z_iᵀ(Zᵀ diag(x) Z)z_i. Rows of high leverage are summed directly."""

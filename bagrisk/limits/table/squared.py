@@ -5,7 +5,7 @@ Call that W. The theory puts one fixed weight ω_i in its place:
 
     a_i = E[W/(1 + W c_i)]        ω_i = a_i/E[1/(1 + W c_i)]
 
-A row's left-out score then scatters by v = T(s²∘(r² + v)), where r is its left-out residual in the
+A row's left-out score then scatters by v = T(s²∘(e² + v)), where e is its left-out residual in the
 weighted fit, and s² the variance that ω leaves out.
 """
 
@@ -47,12 +47,8 @@ class Problem:
         """ω for the squared loss."""
         factors = 1 / (1 + np.multiply.outer(susceptibilities, self.weights))
         absent = max(1 - self.share * self.theta, 0.0)
-        return (
-            self.share
-            * factors
-            @ (self.chances * self.weights)
-            / (absent + self.share * factors @ self.chances)
-        )
+        gains = self.share * factors @ (self.chances * self.weights)
+        return gains / (absent + self.share * factors @ self.chances)
 
     def even_weight(self) -> float:
         """The ω that solves the equations if all rows are alike. It is where the search starts."""
