@@ -45,6 +45,7 @@ def pickled(thing: object) -> Pickled:
     return Pickled(content.getvalue(), digest, inspector.files, min(inspector.left_out, default=""))
 
 
+@functools.cache  # every loaded module is asked about, for each object that is pickled
 def is_own(file: str) -> bool:
     """Whether a file is the user's, and not part of Python or of an installed library."""
     is_installed = {"site-packages", "dist-packages"} & set(Path(file).parts)

@@ -1,5 +1,6 @@
 """A user's own function, class or estimator: named, sent to workers, and blamed by its line."""
 
+import hashlib
 import inspect
 import linecache
 import reprlib
@@ -13,7 +14,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from bagrisk.core.arrays import Array
+from bagrisk.core.arrays import Array, Frozen
 from bagrisk.core.errors import InputError, UserCodeError
 from bagrisk.core.pickling import Files, is_own, pickled
 
@@ -59,7 +60,8 @@ class UserCode:
             return self
         bound = copy(self)
         bound.thing, bound.arguments = self.thing, self.arguments | dict(arguments)
-        bound._arguments_digest = pickled(bound.arguments).digest
+        text = repr(_with_frozen_arrays(bound.arguments))
+        bound._arguments_digest = hashlib.sha256(text.encode()).hexdigest()
         return bound
 
     def __eq__(self, other: object) -> bool:
@@ -138,6 +140,13 @@ class UserCode:
             if code is not None and is_own(file := _file_of(code, self._files)):
                 return f"{file}, line {code.co_firstlineno}, "
         return ""
+
+
+def _with_frozen_arrays(value: object) -> object:
+    """A plain array would print only some of its entries, and only some of their digits."""
+    if isinstance(value, Mapping):
+        return {name: _with_frozen_arrays(item) for name, item in value.items()}
+    return Frozen(value) if isinstance(value, np.ndarray) else value
 
 
 def _file_of(code: CodeType, files: Files) -> str:

@@ -12,6 +12,8 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import bagrisk
+from bagrisk.core import user_code
+from bagrisk.core.user_code import UserCode
 from tests.scenarios import study_of
 
 pytestmark = [
@@ -93,6 +95,21 @@ def test_a_member_gets_settings_at_its_size_but_keeps_its_own_defaults():
     spec = SMALL | {"covariance": {"eigenvalues": [2]}, "member": member}
     assert bagrisk.simulate(spec, bags=[1, 3])["norm2"].tolist() == [6, 54]
     assert bagrisk.simulate(spec, r=0, within=0.2, budget=5)["at"][0] == "limit"
+
+
+def test_arguments_that_differ_in_one_late_digit_are_other_code():
+    code, long = UserCode("step", step), np.ones(5000)
+    changed = long + 1e-15 * (np.arange(5000) == 2500)
+    values = [1, 1.0, 1 + 1e-15, long, changed, {"file": long}, {"file": changed}]
+    assert len({code.given({"t": value}) for value in values}) == len(values)
+    assert code.given({"t": long}) == code.given({"t": long.copy()})
+
+
+def test_the_points_of_a_curve_do_not_each_pickle_the_code(monkeypatch):
+    pickles, pickled = [], user_code.pickled
+    monkeypatch.setattr(user_code, "pickled", lambda thing: pickles.append(thing) or pickled(thing))
+    bagrisk.plot(SMALL, member=step, formula=lambda t: t, params={"t": [0.1, 4]})
+    assert len(pickles) == 2
 
 
 def test_a_formula_gets_a_fixed_beta():
