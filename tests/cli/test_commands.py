@@ -243,6 +243,7 @@ def test_a_closed_pipe_leaves_the_verdict_s_status(folder, gamma, status):
     os.close(writer)
 
 
+@pytest.mark.slow
 def test_a_notebook_s_backend_is_ignored(folder):
     inline = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
     assert run_apart("theory --gamma 2", env=os.environ | inline).returncode == 0

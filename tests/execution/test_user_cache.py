@@ -153,6 +153,7 @@ def test_an_edit_that_a_metric_imports_is_seen_though_the_first_replicate_hides_
 
 
 @pytest.mark.usefixtures("blank_figures")
+@pytest.mark.slow
 def test_a_plugin_with_cached_functions_runs_on_workers(cli, monkeypatch):
     monkeypatch.setattr(workers, "LEAST_PARALLEL_OPERATIONS", 0)
     monkeypatch.setattr(sys, "path", list(sys.path))

@@ -153,6 +153,7 @@ def test_scores_that_ignore_units_are_shared_rightly():
     assert standardised == approx([score.loo_error for score in alone], rel=tolerance)
 
 
+@pytest.mark.slow
 def test_the_folds_give_the_same_bits_on_two_workers(monkeypatch):
     rows = Dataset(*problem(), Groups.of(np.arange(40) // 2))
     here = cross_validate(rows, Search(bags=[2]), 2)

@@ -108,6 +108,7 @@ def test_a_sparse_x_is_fitted_as_the_dense_one(table):
     assert sparse.predict(classes) == approx(dense.predict(classes))
 
 
+@pytest.mark.slow
 def test_the_command_does_not_need_scikit_learn():
     script = "import sys, bagrisk.commands.fit; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -108,12 +108,14 @@ def test_a_power_law_has_no_limit_by_a_line():
     assert np.isnan(row["risk_limit"]) and "approaches no limit" in row["reason"]
 
 
+@pytest.mark.slow
 def test_a_lasso_of_fixed_alpha_approaches_no_limit():
     spec = ONE_FIT | {"n": 60, "gamma": 0.5, "sigma": 0.5, "within": 0.2, "reps": 2}
     row = bagrisk.simulate(spec, member=Lasso(alpha=0.02, fit_intercept=False)).iloc[0]
     assert np.isnan(row["risk_limit"]) and "approach no limit" in row["reason"]
 
 
+@pytest.mark.slow
 def test_a_formula_for_a_member_is_not_judged_on_a_line_that_a_further_size_refutes():
     def drifting(X, y, weights):
         return np.full(X.shape[1], (len(y) > 200) / X.shape[1] ** 0.5)

@@ -63,6 +63,7 @@ def test_the_documented_penalties_are_those_of_scikit_learn(ours, member):
         )
 
 
+@pytest.mark.slow
 def test_a_case_has_the_same_bits_alone_and_in_a_sweep_on_two_workers():
     spec = SMALL | {"gamma": 1, "lasso": 0.3, "loss": "huber", "reps": 4, "bags": 3}
     alone = bagrisk.simulate(spec, jobs=1).iloc[0]

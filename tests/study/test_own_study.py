@@ -87,6 +87,7 @@ def test_a_case_that_takes_no_parameter_is_run_once():
     assert bagrisk.simulate(spec)["params.t"].fillna(0).tolist() == [1, 2, 0]
 
 
+@pytest.mark.slow
 def test_a_member_gets_settings_at_its_size_but_keeps_its_own_defaults():
     def member(X, y, weights, d, eigenvalues, bags, sigma=7):
         assert (d, eigenvalues.tolist(), sigma) == (X.shape[1], [2] * d, 7)
@@ -220,6 +221,7 @@ def test_a_metric_gets_one_fitted_ensemble(sampling):
     assert (table["gap_se"] > 0).all()
 
 
+@pytest.mark.slow
 def test_a_metric_is_judged_against_a_formula():
     def power(y):
         return np.mean(y**2)

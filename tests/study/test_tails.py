@@ -41,6 +41,7 @@ def test_a_column_that_never_enters_is_no_disagreement(more):
 
 
 @pytest.mark.parametrize("at", ["size", "limit"])
+@pytest.mark.slow
 def test_replicates_that_are_all_0_still_refute_a_large_claim(at):
     spec = {"n": 100, "gamma": 0.5, "lasso": 50, "judge": "support", "within": 0.1, "at": at}
     assert bagrisk.compare(spec, formula=lambda: {"support": 0.1})["verdict"][0] == "disagree"

@@ -193,6 +193,7 @@ def test_an_activation_gets_our_theory(name, function):
         assert theirs.tolist() == approx(ours.tolist(), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_lambda_and_a_class_reach_the_workers(monkeypatch):
     factor = 0.5
     own = {"member": lambda X, y, w: factor * least_squares(X, y, w), "sampling": Uneven}

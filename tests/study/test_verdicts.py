@@ -182,6 +182,7 @@ def test_the_paper_s_mnist_figure_keeps_its_theory():
     assert bagrisk.theory("rf-convergence")["risk"].notna().all()
 
 
+@pytest.mark.slow
 def test_the_mean_of_relu_features_is_no_false_alarm_in_a_small_variance(monkeypatch):
     spec = {"n": 100, "gamma": 2, "width": 2, "activation": "relu", "ridge": 30, "bags": 1}
     spec |= {"sampling": "none", "judge": "variance", "reps": 100}

@@ -17,6 +17,7 @@ CASE = "--gamma 3 --sampling subsample --theta 0.5 --bags 1"
 
 
 @pytest.mark.parametrize("factor", [0.98, 1.02])
+@pytest.mark.slow
 def test_a_theory_two_percent_off_fails_the_run(cli, miscalculate, factor):
     printed = cli(f"compare {CASE} --within 0.02")
     assert re.search(r"About .* on \d worker", printed.stderr)
@@ -37,6 +38,7 @@ def test_the_term_in_one_over_n_is_the_known_one():
     assert (row["verdict"], row["finite_size"]) == ("agree", approx(1 / 0.3, abs=1))
 
 
+@pytest.mark.slow
 def test_the_verdict_has_the_same_bits_on_workers(monkeypatch):
     spec = {"gamma": 2, "bags": 2, "ridge": 0.5, "within": 0.1, "judge": ["risk", "norm2"]}
     here = bagrisk.compare(spec)
@@ -88,6 +90,7 @@ def test_a_limit_of_0():
     assert bagrisk.compare(spec, judge="bias")["verdict"][0] == "agree"
 
 
+@pytest.mark.slow
 def test_simulate_estimates_the_limit_with_no_theory(cli):
     Path("my.py").write_text("def shrunk(X, y, weights):\n    return X.T @ y / len(y) / 2\n")
     flags = "--gamma 0.37 --sampling none --bags 1 --n 20 --reps 2 --within 0.05"
