@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from bagrisk.core.user_code import Labels, UserCode
 from bagrisk.files.documents import Entry, InPlaceOfFile, Place, from_python
 from bagrisk.spec.document import TOP_KEYS, Spec, read_spec
 from bagrisk.spec.experiments import open_spec
+from bagrisk.spec.panels import read_panels
 from bagrisk.spec.settings import FLAGS, TAKE_FILES
 from bagrisk.tables.in_memory import InMemoryTable
 
@@ -36,7 +38,11 @@ def python_spec(source: SpecSource, keywords: Mapping[str, object]) -> Spec:
     if replaced:
         own = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")
         document = Entry(own | replaced, document.place)
-    return read_spec(document, flags)
+    spec = read_spec(document, flags)
+    if "plot" not in replaced or replaced["plot"].value is None:
+        return spec
+    # A flag overrides the `where` of a spec's panels. These were written with the flags in mind.
+    return replace(spec, panels=read_panels(replaced["plot"]))
 
 
 def _own_metrics(entry: Entry) -> dict[str, UserCode]:

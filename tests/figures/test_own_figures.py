@@ -161,6 +161,29 @@ def test_a_user_s_own_points(cli):
     assert "theirs" in texts and "simulation ± s.e." not in texts
 
 
+@pytest.mark.parametrize("name", ["bags", "params.t"])
+def test_a_where_that_is_given_beside_its_setting_is_kept(name):
+    spec = {"n": 20, "gamma": [0.2, 0.3], "reps": 2, "member": lambda X, y, w, t: t * X[0]}
+    spec |= {"params": {"t": 1}}
+    sweep = {"bags": [1, 2]} if name == "bags" else {"params": {"t": [1, 2]}}
+    plot = [{"x": "gamma", "where": {name: value}} for value in (1, 2)]
+
+    def series_in_each(figure):
+        return [len(axes.containers) for axes in figure.axes]
+
+    assert series_in_each(bagrisk.plot(spec, plot=plot, **sweep)) == [1, 1]
+    assert series_in_each(bagrisk.plot(spec | {"plot": plot}, **sweep)) == [2, 2]  # as a flag does
+
+
+def test_the_error_bars_of_a_negative_metric_are_whole():
+    def gain(y):
+        return y[0] - 1
+
+    spec = {"n": 20, "gamma": 0.2, "reps": 9, "metrics": [gain], "plot": {"y": "gain"}}
+    row, (axes,) = bagrisk.simulate(spec).iloc[0], bagrisk.plot(spec).axes
+    assert axes.get_ylim()[0] < row["gain"] - row["gain_se"] < row["gain"] < 0
+
+
 def test_a_guide_has_its_slope():
     axes = bagrisk.plot({"d": 5, "n": [50, 5000], "simulate": False}, plot={"slope": -1.5}).axes[0]
     (guide,) = [line for line in axes.lines if line.get_transform() is axes.transAxes]

@@ -121,6 +121,6 @@ def _must_show(series: Series, x_range: XRange, is_log: bool) -> Any:
         usual = np.quantile(curve[finite], share, weights=stretch, method="inverted_cdf")
         if curve.max() > 4 * usual > 0 or not finite.all():
             curve = np.minimum(curve[finite], 1.6 * usual)
-    lows = np.maximum(means - errors, means / 2)
+    lows = np.where(means > 0, np.maximum(means - errors, means / 2), means - errors)
     edges = band[["low", "high"]].to_numpy(float).ravel()
     return np.r_[curve, marks["value"].to_numpy(float), means, lows, means + errors, edges]
