@@ -12,7 +12,7 @@ from bagrisk.metrics import METRICS, ON_REQUEST
 from bagrisk.spec.document import Spec
 from bagrisk.spec.kinds import MOST_CASES, too_many_cases
 from bagrisk.spec.levels import Level
-from bagrisk.spec.settings import KEYS, OPTIONS, SETTINGS, TAKE_CODE, why_idle, why_unused
+from bagrisk.spec.settings import KEYS, OPTIONS, RESOLVED, SETTINGS, TAKE_CODE, why_idle, why_unused
 from bagrisk.spec.values import Fields, Settings, lookup, yaml_line
 
 # The settings whose values decide which others have any effect.
@@ -20,8 +20,10 @@ DECIDING = sorted({name for key in KEYS.values() for rule in key.idle for name i
 # What a user's code may ask for beside the settings, and other columns of the tables.
 RESERVED = (
     *("X", "y", "weights", "rng", "eigenvalues", "beta", "members", "intercepts", "coefficients"),
-    *("reason", "near_threshold", "replicate", "seconds"),
+    *("reason", "near_threshold", "replicate", "seconds", *RESOLVED),
 )
+# After a metric's name, each of these names another column.
+SUFFIXES = ("_se", "_limit", "_limit_se", "_finite_size", "_sizes", "_reps", "_given_x")
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +141,8 @@ def _effective(written: Settings) -> dict[str, Any]:
 def _check_own_names(spec: Spec, cases: Collection[CaseSpec]) -> None:
     """Refuse a parameter that nothing takes, and a name of the user's that is one of ours."""
     taken = {name for case in cases for name in case.settings["params"] or ()}
+    metrics = {*METRICS, *(str(metric) for case in cases for metric in case.metrics)}
+    columns = {*KEYS, *METRICS, *RESERVED, *(name + end for name in metrics for end in SUFFIXES)}
     for level in spec.levels:
         for params in level["params"].values if "params" in level else ():
             for name in params or ():
@@ -151,7 +155,7 @@ def _check_own_names(spec: Spec, cases: Collection[CaseSpec]) -> None:
                         f"no code of yours takes {name} as an argument"
                     )
         for metric in level["metrics"].values[0] or () if "metrics" in level else ():
-            if isinstance(metric, UserCode) and str(metric) in {*KEYS, *METRICS, *RESERVED}:
+            if isinstance(metric, UserCode) and str(metric) in columns:
                 raise level["metrics"].place.error(f"{metric} is a name of bagrisk's; rename yours")
 
 

@@ -269,6 +269,21 @@ def test_faults_are_named_with_their_case(settings, problem):
         bagrisk.simulate(SMALL | settings)
 
 
+@pytest.mark.parametrize(
+    "name", ["risk", "gamma", "risk_se", "theta_used", "mine_se", "mine_limit"]
+)
+def test_a_metric_cannot_take_the_place_of_another_column(name):
+    def mine(y):
+        return y[0]
+
+    def other(y):
+        return 1
+
+    other.__name__ = name
+    with pytest.raises(bagrisk.InputError, match=f"{name} is a name of bagrisk's"):
+        bagrisk.simulate(SMALL, metrics=[mine, other])
+
+
 def test_what_is_finished_before_a_fault_is_kept(cli):
     Path("my.py").write_text("def f(X, y, w):\n    assert len(y) > 20\n    return X[0]\n")
     command = "simulate --plugin my.py --member f --gamma 1 --bags 1 --reps 2 --jobs 1"
