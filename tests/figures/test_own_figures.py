@@ -184,6 +184,17 @@ def test_the_error_bars_of_a_negative_metric_are_whole():
     assert axes.get_ylim()[0] < row["gain"] - row["gain_se"] < row["gain"] < 0
 
 
+def test_guides_beside_one_series_keep_apart():
+    spec = {"gamma": [0.1, 0.5], "simulate": False, "plot": {"slope": [1, 2], "ylim": [0.01, 9]}}
+    first, second = (text.get_window_extent() for text in bagrisk.plot(spec).axes[0].texts)
+    assert not first.overlaps(second)
+
+
+def test_a_parameter_that_counts_has_whole_ticks():
+    spec = {"gamma": 1, "simulate": False, "formula": lambda k: k, "params": {"k": [0, 1, 2]}}
+    assert all(tick % 1 == 0 for tick in bagrisk.plot(spec).axes[0].get_xticks())
+
+
 def test_a_guide_has_its_slope():
     axes = bagrisk.plot({"d": 5, "n": [50, 5000], "simulate": False}, plot={"slope": -1.5}).axes[0]
     (guide,) = [line for line in axes.lines if line.get_transform() is axes.transAxes]

@@ -11,6 +11,7 @@ from bagrisk.figures.content.chart import Panel, Series
 from bagrisk.figures.drawing.canvas import label_axis
 from bagrisk.figures.drawing.symbols import tick_text, tick_words
 from bagrisk.figures.drawing.texts import wrapped
+from bagrisk.spec.own import is_param
 from bagrisk.spec.panels import LinePanel
 from bagrisk.spec.settings import declared
 
@@ -46,7 +47,8 @@ class XRange:
         if self.options.xlim:
             axes.set_xlim(self.options.xlim)
         label_axis(axes.xaxis, self.name, self.options.xlabel)
-        if declared(self.name).smooth and not self.is_log:
+        is_whole = is_param(self.name) and all(x % 1 == 0 for x in self.numbers)
+        if (declared(self.name).smooth or is_whole) and not self.is_log:
             axes.xaxis.set_major_locator(ticker.MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
         if self.detached:
             limits = axes.get_xlim()

@@ -16,6 +16,7 @@ CENTRES, REACH, GAP = (0.7, 0.5, 0.3), 0.16, 0.08
 
 def draw_slopes(axes: Axes, slopes: Sequence[float], series: Sequence[Array]) -> None:
     """Each of the `series` has the places of its points, (points, 2), as shares of the axes."""
+    taken: list[tuple[float, float]] = []
     for slope in slopes:
         width, height = (np.ptp(np.log(limits)) for limits in (axes.get_xlim(), axes.get_ylim()))
         rise = slope * width / height
@@ -24,8 +25,10 @@ def draw_slopes(axes: Axes, slopes: Sequence[float], series: Sequence[Array]) ->
         for centre in CENTRES:
             trends = [trend for places in series if (trend := _trend(places, centre))]
             _, middle = min(trends, key=lambda trend: abs(trend[0] - rise), default=(0.0, 0.5))
-            if middle - GAP > margin:
+            is_free = all(x != centre or abs(y - middle) > GAP for x, y in taken)
+            if is_free and middle - GAP > margin:
                 break
+        taken.append((centre, middle))
         middle, offsets = float(np.clip(middle - GAP, margin, 1 - margin)), np.r_[-reach, reach]
         axes.plot(
             centre + offsets, middle + rise * offsets, c=GREY, lw=0.8, transform=axes.transAxes
