@@ -2,6 +2,7 @@
 
 import json
 import re
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.linear_model import LinearRegression
 
 import bagrisk
 from bagrisk.execution import machine
+from bagrisk.limits.table.bases import basis_bytes
 from tests.fit.results import INPUTS
 from tests.scenarios import study_of
 
@@ -178,3 +180,14 @@ def test_best_says_when_it_keeps_out_of_a_region(monkeypatch):
     with pytest.warns(bagrisk.Note, match="best had to keep out of a region"):
         row = bagrisk.theory(spec).iloc[0]
     assert 0.0002 < row["scatter"] <= 0.0005 and row["test_error"] > 0
+
+
+def test_the_estimate_of_memory_covers_a_sweep_over_kernels():
+    spec = {"data": {"name": "digits", "rows": 300}, "n": 50, "ridge": 0.01}
+    bagrisk.theory(spec, kernel={"laplace": 1})  # for its imports
+    cases = study_of(spec, kernel={"rbf": list(np.linspace(0.51, 2.01, 10))}).cases
+    tracemalloc.start()
+    assert all(case.theory for case in cases)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < basis_bytes(cases[0].population) < 2 * peak

@@ -13,6 +13,7 @@ from bagrisk.populations.kernels import Kernel
 from bagrisk.populations.table import Table, TableData
 
 EPSILON = float(np.finfo(float).eps)
+KEPT_BASES = 8
 
 
 class Basis(ABC):
@@ -88,15 +89,15 @@ def basis_of(table: Table, has_intercept: bool, draw: int = 0) -> Basis:
 
 
 def basis_bytes(table: Table) -> float:
-    """About the most that the theory holds at once."""
+    """About the most that the theory holds at once, with the bases that a sweep keeps."""
     rows, columns = table.data.rows, table.fitted_columns
     tested = table.test_rows if table.data.test_x else 0
     if table.kernel is not None or columns >= rows:
-        return 8.0 * rows * (7 * rows + 4 * tested)
-    return 8.0 * (rows + tested) * columns * (8 + 8 * bool(table.features))
+        return 8.0 * rows * (10 * rows + 4 * tested + KEPT_BASES * (2 * rows + tested))
+    return 8.0 * (rows + tested) * columns * (8 + KEPT_BASES * bool(table.features))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=KEPT_BASES)
 def _prepared(
     data: TableData,
     kernel: Kernel | None,
