@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,9 @@ import pandas as pd
 from bagrisk.core.arrays import Frozen
 from bagrisk.core.user_code import Labels, UserCode
 from bagrisk.files.documents import Entry, InPlaceOfFile, Place, from_python
-from bagrisk.spec.document import TOP_KEYS, Spec, read_spec
+from bagrisk.spec.document import Spec, read_spec
 from bagrisk.spec.experiments import open_spec
-from bagrisk.spec.panels import read_panels
-from bagrisk.spec.settings import FLAGS, TAKE_FILES
+from bagrisk.spec.settings import TAKE_FILES
 from bagrisk.tables.in_memory import InMemoryTable
 
 TAKE_TABLES, TARGET = ("data", "test_data"), "y"
@@ -34,15 +32,7 @@ def python_spec(source: SpecSource, keywords: Mapping[str, object]) -> Spec:
     given = from_python(_with_arrays(keywords), Place("", code=metrics), labels)
     flags = given.as_mapping("keywords")
     metrics |= _own_metrics(Entry([document, Entry(flags, Place(""))], Place("")))
-    replaced = {key: flags.pop(key) for key in TOP_KEYS if key in flags and key not in FLAGS}
-    if replaced:
-        own = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")
-        document = Entry(own | replaced, document.place)
-    spec = read_spec(document, flags)
-    if "plot" not in replaced or replaced["plot"].value is None:
-        return spec
-    # A flag overrides the `where` of a spec's panels. These were written with the flags in mind.
-    return replace(spec, panels=read_panels(replaced["plot"]))
+    return read_spec(document, flags)
 
 
 def _own_metrics(entry: Entry) -> dict[str, UserCode]:

@@ -41,10 +41,16 @@ class Spec:
 
 
 def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = False) -> Spec:
-    """`quick` applies the spec's own overrides, of which the settings act as flags do."""
-    mapping = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")
+    """`quick` applies the spec's own overrides, of which the settings act as flags do.
+
+    Among the `flags`, any other key of a spec, such as `plot`, replaces the document's own.
+    """
+    replaced = {key: flags[key] for key in TOP_KEYS if key in flags and key not in FLAGS}
+    flags = {key: entry for key, entry in flags.items() if key not in replaced}
+    own = {} if document.value is None else document.as_mapping("gamma: [0.5, 2]")
+    mapping = own | replaced
     check_keys(mapping, TOP_KEYS)
-    flags, options_of_data = _table_options(flags, document)
+    flags, options_of_data = _table_options(flags, Entry(mapping, document.place))
     check_keys(flags, FLAGS)
     # With a flag `data`, the options are for that table, and not for those that it replaces.
     read_level_of = partial(_read_level, options={} if "data" in flags else options_of_data)
@@ -62,14 +68,25 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
     for ratio, count in (("gamma", "d"), ("width", "m")):
         if ratio in given and count not in given:  # a flag removes what it stands in place of
             given[count] = Given((None,), given[ratio].place)
-    panels = [panel.with_flags(given) for panel in panels]
+    if "plot" not in replaced:  # panels that come with the flags were written for them
+        panels = [panel.with_flags(given) for panel in panels]
     options = {name: option.default for name, option in RUN_OPTIONS.items()}
     options |= _read_run_options(mapping)
     quick_options = _read_run_options(reduced)
     options |= (quick_options if quick else {}) | _read_run_options(flags)
     figure = read_figure(mapping["figure"]) if "figure" in mapping else FigureSpec()
-    place, cases = document.place, cases or [{}]
-    return Spec(place, title, description, top, cases, panels, given, written, options, figure)
+    return Spec(
+        document.place,
+        title,
+        description,
+        top,
+        cases or [{}],
+        panels,
+        given,
+        written,
+        options,
+        figure,
+    )
 
 
 def _read_run_options(mapping: Mapping[str, Entry]) -> dict[str, Any]:
