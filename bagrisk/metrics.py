@@ -86,6 +86,10 @@ MEASURED = tuple(
     k for k, metric in METRICS.items() if metric.measure is not None and k not in ON_REQUEST
 )
 SECONDS = "seconds"  # what a timed case has in place of all these
+# After a metric's name, these name other columns of the results.
+GIVEN_X = "_given_x"  # its value in one fit
+LIMIT_SUFFIXES = ("_limit", "_limit_se", "_finite_size", "_sizes")
+SUFFIXES = ("_se", "_reps", GIVEN_X, *LIMIT_SUFFIXES)
 
 
 def metrics_of(scenario: "Scenario") -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from bagrisk.core.user_code import UserCode
 from bagrisk.files.documents import Place
-from bagrisk.metrics import METRICS, ON_REQUEST
+from bagrisk.metrics import METRICS, ON_REQUEST, SUFFIXES
 from bagrisk.spec.document import Spec
 from bagrisk.spec.kinds import MOST_CASES, too_many_cases
 from bagrisk.spec.levels import Level
@@ -22,8 +22,6 @@ RESERVED = (
     *("X", "y", "weights", "rng", "eigenvalues", "beta", "members", "intercepts", "coefficients"),
     *("reason", "near_threshold", "replicate", "seconds", *RESOLVED),
 )
-# After a metric's name, each of these names another column.
-SUFFIXES = ("_se", "_limit", "_limit_se", "_finite_size", "_sizes", "_reps", "_given_x")
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,9 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.metrics import METRICS
+from bagrisk.metrics import GIVEN_X, METRICS
 from bagrisk.study.case import Case
-from bagrisk.study.measuring import GIVEN_X
 from bagrisk.verdicts.summary import mean_and_error
 from bagrisk.verdicts.tails import LEAST_EVENTS, is_dominated, is_mostly_zero
 

@@ -8,12 +8,11 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.errors import size_in_words
 from bagrisk.execution import machine
 from bagrisk.execution.runner import Forecast, Rounds, Runner, bytes_per_worker
-from bagrisk.metrics import SECONDS
+from bagrisk.metrics import GIVEN_X, SECONDS
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.study.case import Case
 
 MOST_REPLICATES = 20_000_000  # over all cases; their metrics are held in memory
-GIVEN_X = "_given_x"  # after a metric's name, for its value in one fit
 
 Request = dict[Trial, int]  # how many replicates of each
 # For each case, each metric's value in every replicate.

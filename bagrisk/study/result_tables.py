@@ -9,11 +9,12 @@ import pandas as pd
 
 from bagrisk.core.user_code import UserCode
 from bagrisk.execution import machine
+from bagrisk.metrics import GIVEN_X
 from bagrisk.spec.settings import RESOLVED, SETTINGS, VARIABLES, inner_variables
 from bagrisk.spec.values import Fields, lookup, yaml_line
 from bagrisk.study.case import Case
 from bagrisk.study.means import estimate_of
-from bagrisk.study.measuring import GIVEN_X, Measurements
+from bagrisk.study.measuring import Measurements
 
 # These are named even at their defaults.
 ALWAYS_NAMED = ("n", "r", "sigma", "sampling", "theta", "bags", "activation")

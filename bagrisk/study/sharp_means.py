@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bagrisk.execution.runner import Runner
+from bagrisk.metrics import LIMIT_SUFFIXES
 from bagrisk.study.case import Case
 from bagrisk.study.comparing import AT_THRESHOLD, REFINEMENTS, Pair
 from bagrisk.study.doubling import Doubling
@@ -14,8 +15,6 @@ from bagrisk.study.extrapolation import Extrapolation
 from bagrisk.study.means import why_no_mean
 from bagrisk.study.refinement import BUDGET, Refinement, refine_all
 from bagrisk.study.study import Study
-
-LIMIT_COLUMNS = ("limit", "limit_se", "finite_size", "sizes")
 
 
 class SharpMeans:
@@ -48,7 +47,7 @@ class SharpMeans:
         for metric in case.judged:
             refinement = self.refinements.get((case, metric))
             shortfalls.append(refinement.shortfall if refinement else _why_none(case, metric))
-            names = [f"{metric}_{name}" for name in LIMIT_COLUMNS]
+            names = [metric + suffix for suffix in LIMIT_SUFFIXES]
             row |= dict(zip(names, _limit(refinement), strict=True))
             if isinstance(refinement, Doubling) and refinement.measured:
                 row |= _at_size(refinement, refinement.measured)
@@ -63,7 +62,7 @@ def _why_none(case: Case, metric: str) -> str:
 
 
 def _limit(refinement: Refinement | None) -> list[Any]:
-    """The values of the `LIMIT_COLUMNS`."""
+    """The value for each of the `LIMIT_SUFFIXES`."""
     if not isinstance(refinement, Extrapolation) or (line := refinement.line) is None:
         return [math.nan, math.nan, math.nan, ""]
     slope = line.slope / line.intercept if abs(line.intercept) > 1e-6 else math.nan
