@@ -65,8 +65,11 @@ def weight_law(values: ArrayLike, probabilities: ArrayLike) -> WeightLaw:
     weights, chances = (
         np.array(given, dtype=np.float64, ndmin=1) for given in (values, probabilities)
     )
-    has_negatives = min(weights.min(), chances.min()) < 0
-    if weights.shape != chances.shape or has_negatives or chances.sum() > 1 + 1e-9:
+    if (
+        weights.shape != chances.shape
+        or min(weights.min(), chances.min()) < 0
+        or chances.sum() > 1 + 1e-9
+    ):
         raise ValueError("give weights from 0, each with a probability, which add up to at most 1")
     kept = (weights > 0) & (chances > 0)
     return proportional(weights[kept], chances[kept], min(math.fsum(chances[kept]), 1.0))

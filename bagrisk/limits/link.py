@@ -63,9 +63,12 @@ class _WithLink(LinearModelTheory):
     def why_withheld(self, scenario: LinearScenario) -> str:
         """The score xᵀβ must be normal, with the same variance for every draw of β."""
         population, signal = scenario.population, scenario.population.signal
-        is_normal = not population.r or (population.has_normal_rows and not signal.is_random)
-        used = signal.share * population.d if isinstance(signal, SparseSignal) else math.inf
-        if is_normal or not (used < TOO_FEW_TO_SUM or is_on_few_columns(population)):
+        if not population.r or (population.has_normal_rows and not signal.is_random):
+            return super().why_withheld(scenario)
+        is_sparse = (
+            isinstance(signal, SparseSignal) and signal.share * population.d < TOO_FEW_TO_SUM
+        )
+        if not (is_sparse or is_on_few_columns(population)):
             return super().why_withheld(scenario)
         if population.entries != "gaussian":
             return (

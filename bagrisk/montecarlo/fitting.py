@@ -74,7 +74,6 @@ def left_out_ensembles(
     scenario: Scenario, sample: Sample, bags: Iterable[Bag], sizes: Collection[int]
 ) -> dict[int, LeftOut]:
     """For each size B, the mean over the first B members of what leaving each row out gives."""
-
     members = (
         scenario.learner.left_out(own.design, own.responses, bag)
         for bag, own in _with_samples(scenario, sample, bags)
@@ -88,8 +87,11 @@ def _with_samples(
 ) -> Iterator[tuple[Bag, Sample]]:
     """Each bag, with the sample on its member's features. The first has the shared ones."""
     for number, bag in enumerate(bags):
-        is_own = number and scenario.has_own_features
-        yield bag, sample.redrawn(number) if is_own and sample.redrawn else sample
+        if number and scenario.has_own_features:
+            assert sample.redrawn is not None
+            yield bag, sample.redrawn(number)
+        else:
+            yield bag, sample
 
 
 def _kept(member: Predictor, sample: Sample) -> Fit:

@@ -123,8 +123,10 @@ class _TableTheory(Theory[TableScenario]):
         if table.kernel is not None or table.fitted_columns >= table.data.rows:
             return math.nan
         if table.features:
-            return (table.features.width * table.n + scenario.learner.intercept) / table.n
-        return (len(_basis(scenario).eigenvalues) + scenario.learner.intercept) / table.n
+            rank = table.features.width * table.n
+        else:
+            rank = len(_basis(scenario).eigenvalues)
+        return (rank + scenario.learner.intercept) / table.n
 
     def is_near_threshold(self, scenario: TableScenario, limit: Callable[[], Limit | None]) -> bool:
         """This needs no limit, which may be slow, or withheld for that very reason."""
