@@ -1,5 +1,6 @@
 """A spec and keywords from Python, where an array may stand in place of a file."""
 
+import math
 import os
 from collections.abc import Mapping
 from numbers import Real
@@ -8,14 +9,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from bagrisk.core.arrays import Frozen
+from bagrisk.core.errors import size_in_words
 from bagrisk.core.user_code import Labels, UserCode
 from bagrisk.files.documents import Entry, InPlaceOfFile, Place, from_python
 from bagrisk.spec.document import Spec, read_spec
 from bagrisk.spec.experiments import open_spec
 from bagrisk.spec.settings import TAKE_FILES
 from bagrisk.tables.in_memory import InMemoryTable
+from bagrisk.tables.sheets import MOST_BYTES
 
 TAKE_TABLES, TARGET = ("data", "test_data"), "y"
 SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
@@ -70,7 +74,7 @@ def _with_arrays(value: object, key: str = "") -> object:
 
 
 def _joined(x: Any, y: Any, place: Place) -> pd.DataFrame:
-    table = pd.DataFrame(x)
+    table = pd.DataFrame(_dense(x, place))
     if np.shape(y) != (len(table),):
         raise place.error(
             f"X has {len(table):,} rows, and y has the shape {np.shape(y)}; give one y for each"
@@ -80,7 +84,20 @@ def _joined(x: Any, y: Any, place: Place) -> pd.DataFrame:
             f"X has a column named {TARGET}; give the whole table and its target instead"
         )
     table = table if isinstance(x, pd.DataFrame) else table.add_prefix("x")
-    return table.assign(**{TARGET: np.asarray(y)})
+    # A Series keeps its dtype, but not its index: the rows are paired by position.
+    return table.assign(**{TARGET: pd.Series(y).array})
+
+
+def _dense(x: Any, place: Place) -> Any:
+    """Return a SciPy sparse matrix as an array, and any other X as it is."""
+    if not issparse(x):
+        return x
+    if (size := 8 * math.prod(x.shape)) > MOST_BYTES:
+        raise place.error(
+            f"a sparse X is made dense, and this would take {size_in_words(size)}; "
+            "give fewer rows or columns"
+        )
+    return x.toarray()
 
 
 def _is_array(value: object) -> bool:

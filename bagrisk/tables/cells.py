@@ -19,7 +19,7 @@ WITH_THOUSANDS = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
 }
-DATE_OR_LABEL = re.compile(r"\d{1,2}\.\d{1,2}\.\d{4}|#\d+")
+DATE_OR_LABEL = re.compile(r"\d{1,2}\.\d{1,2}\.(\d{4}|\d{2})|#\d+")
 DAMAGED_NUMBER = re.compile(
     r"\W{0,2}\d[\d.,'\s]*([^\W\d]{0,3}|\W)"  # 5 mg, $1,200, <3
     r"|[+-]?\d*[.,]\d+\s?[^\W\d]\S*"  # 5.2 mmol/L

@@ -9,7 +9,7 @@ from bagrisk.core.arrays import Array, Indices
 from bagrisk.core.errors import SettingError, excerpt
 from bagrisk.tables import partitions
 from bagrisk.tables.dataset import Dataset
-from bagrisk.tables.dates import date_formats, days
+from bagrisk.tables.dates import certain_days
 from bagrisk.tables.groups import named_groups
 from bagrisk.tables.leakage import LEAST_DEVIATIONS, Leak, RidgeProbe
 from bagrisk.tables.named_table import NamedTable
@@ -76,7 +76,9 @@ def decide_held_out(
     candidates += partitions.of_like_rows(rows.values, features, rows.response)
     if flags.time is None:
         dated = {
-            name: times for name, cells in columns.items() if (times := _dates(cells)) is not None
+            name: times
+            for name, cells in columns.items()
+            if (times := certain_days(cells)) is not None
         }
         candidates += partitions.of_orders(dated, rows.response)
     if not candidates or not (
@@ -93,7 +95,7 @@ def decide_held_out(
 def _times(source: TableRows) -> Array:
     table, column = source.table, source.roles.time
     assert column is not None
-    if table.is_text(column):
+    if table.has_words(column):
         times = table.days(column, ())[0][source.kept]
     else:
         times = table.numbers([column], (), "--time needs dates or numbers")[source.kept, 0]
@@ -104,13 +106,6 @@ def _times(source: TableRows) -> Array:
         problem = f"{excerpt(table.names[column])} has {count} times, and {LEAST_TIMES} are needed"
         raise SettingError("time", f"{problem} to train, choose and test on different ones")
     return times
-
-
-def _dates(cells: Sequence[str]) -> Array | None:
-    """None unless every cell is a date, which can be read in just one way."""
-    formats = date_formats(cells)
-    times = days(cells, formats[0]) if len(formats) == 1 else None
-    return None if times is None or np.isnan(times).any() else times
 
 
 def _label_among_numbers(source: TableRows, rows: Dataset, found: HeldOut) -> int | None:

@@ -10,6 +10,7 @@ import numpy as np
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import InputError, excerpt
 from bagrisk.tables.cells import numbers
+from bagrisk.tables.in_memory import TypedFile
 from bagrisk.tables.named_table import NamedTable
 from bagrisk.tables.sheets import Reading
 from bagrisk.tables.values import class_codes, refuse_missing
@@ -36,7 +37,7 @@ class Matched(NamedTuple):
 
 
 def read_matching(
-    known: KnownColumns, path: Path, reading: Reading, na: list[str], missing: str
+    known: KnownColumns, path: Path | TypedFile, reading: Reading, na: list[str], missing: str
 ) -> Matched:
     """The values are as `Encoding` takes them, with −1 for a class that is new."""
     names = [*known.numbers, *known.categories]

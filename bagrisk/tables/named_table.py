@@ -20,7 +20,8 @@ from bagrisk.tables.cells import (
     numbers,
     per_cent,
 )
-from bagrisk.tables.dates import ISO, date_formats, days
+from bagrisk.tables.dates import ISO, date_formats, days, doubt_about_dates, likely_formats
+from bagrisk.tables.in_memory import ColumnTypes, TypedFile
 from bagrisk.tables.row import Row
 from bagrisk.tables.sheets import Reading, Sheet, read_sheet
 
@@ -32,11 +33,15 @@ class NamedTable:
     """A table whose header is the first full row that holds one of the `wanted` names.
 
     `columns[j]` holds the cells of the column `names[j]`, which stand on `lines` of the file.
+    `typed_categories` and `typed_digits` are the columns that a DataFrame's `ColumnTypes` name.
     """
 
-    def __init__(self, path: Path, wanted: Collection[str], reading: Reading | None = None) -> None:
-        self.path, self.reading = path, reading or Reading()
-        self.sheet = read_sheet(path, reading, may_be_one_column=len(wanted) == 1)
+    def __init__(
+        self, path: Path | TypedFile, wanted: Collection[str], reading: Reading | None = None
+    ) -> None:
+        file = path if isinstance(path, TypedFile) else TypedFile(path, ColumnTypes())
+        self.path, self.reading = file.path, reading or Reading()
+        self.sheet = read_sheet(self.path, reading, may_be_one_column=len(wanted) == 1)
         start = _header_row(self.sheet, wanted)
         header, rows = self.sheet.rows[start], self.sheet.body(start + 1)
         self.comments = len(self.sheet.rows) - start - 1 - len(rows)
@@ -49,6 +54,8 @@ class NamedTable:
         self._by_key: dict[str, list[int]] = defaultdict(list)
         for column, name in enumerate(self.names):
             self._by_key[_key(name)].append(column)
+        self.typed_categories = set(map(self.find, file.types.categories))
+        self.typed_digits = set(map(self.find, file.types.digits))
         self._refuse_transposed(wanted, header)
         self.indexes = self._indexes(header)
         self._refuse_repeated_names(header)
@@ -97,23 +104,38 @@ class NamedTable:
         return values
 
     def days(self, column: int, missing: Collection[str], usual: str = "") -> tuple[Array, str]:
-        """A column's dates as days, and their format. A doubt between two goes to the `usual`."""
+        """Return a column's dates as days, and their format.
+
+        The `usual` format is taken if it reads every cell. Otherwise the column must settle it.
+        """
         cells, marks = self.columns[column], MISSING | {code.casefold() for code in missing}
         filled = [cell for cell in cells if cell.casefold() not in marks]
         formats = date_formats(filled)
         if usual in formats or not filled:
-            formats = [usual or ISO]
-        if len(formats) > 1:
-            problem = "in this column the day and the month could be either way round"
-            raise self.error(0, column, f"{problem}; write the dates as 2021-01-04")
+            return days(cells, usual or ISO), usual or ISO
         if not formats:
-            is_unread = np.isnan(days(cells, [*date_formats(filled[:1]), ISO][0]))
-            row = int(np.argmax(is_unread & [cell.casefold() not in marks for cell in cells]))
-            raise self.error(row, column, f"{excerpt(cells[row])} is not a date such as 2021-01-04")
+            raise self._unread_date(column, marks)
+        formats = likely_formats(filled, formats)
+        if doubt := doubt_about_dates(filled, formats):
+            raise self.error(0, column, f"in this column {doubt}; write the dates as 2021-01-04")
         return days(cells, formats[0]), formats[0]
 
+    def _unread_date(self, column: int, marks: Collection[str]) -> InputError:
+        """Return the error for the first cell that breaks the format of the dates above it."""
+        cells = self.columns[column]
+        rows = [row for row, cell in enumerate(cells) if cell.casefold() not in marks]
+        filled = [cells[row] for row in rows]
+        breaks = [int(np.isnan(days(filled, each)).argmax()) for each in date_formats(filled[:1])]
+        row = rows[max(breaks, default=0)]
+        form = "in the form of those above" if breaks else "such as 2021-01-04"
+        return self.error(row, column, f"{excerpt(cells[row])} is not a date {form}")
+
     def is_text(self, column: int) -> bool:
-        """Whether most of its cells that hold anything are words, or all are names of classes."""
+        """Whether a column holds names rather than numbers, by its dtype or by its cells."""
+        return column in self.typed_categories or self.has_words(column)
+
+    def has_words(self, column: int) -> bool:
+        """Whether most of a column's filled cells are words, or all are names of classes."""
         sample = self.columns[column][:: 1 + len(self.lines) // 200]
         others = [sample[row] for row in np.flatnonzero(np.isnan(numbers(sample)))]
         filled = [cell for cell in others if cell.casefold() not in MISSING]

@@ -2,13 +2,13 @@
 
 import math
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from bagrisk.core.errors import InputError, excerpt
+from bagrisk.core.quoting import shell_quoted
 from bagrisk.tables.cells import is_word, numbers
 from bagrisk.tables.column_choice import choose_columns, split_names
 from bagrisk.tables.dates import date_formats
@@ -60,7 +60,7 @@ def assign_roles(table: NamedTable, flags: ColumnFlags) -> Roles:
     questions = []
     for column in candidates:
         cells = table.columns[column]
-        if column in roles.declared:
+        if column in roles.declared or _is_typed_as_classes(table, column, roles):
             roles.categories.append(column)
         elif not table.is_text(column):
             roles.numbers.append(column)
@@ -117,6 +117,18 @@ def _from_flags(table: NamedTable, flags: ColumnFlags) -> tuple[Roles, list[int]
     return Roles(targets, groups, time, dropped, kept, named, declared), sorted(candidates)
 
 
+def _is_typed_as_classes(table: NamedTable, column: int, roles: Roles) -> bool:
+    """Whether a DataFrame's dtype makes a category of the column.
+
+    The dtype `category` does, unless it names the rows. Strings of digits do if they have few
+    classes, and the user has not asked to keep them as they are.
+    """
+    cells = table.columns[column]
+    if column in table.typed_categories:
+        return len(set(cells)) < len(cells)
+    return column in table.typed_digits - roles.kept and not _doubt_about_classes(cells)
+
+
 def _counts_rows(table: NamedTable, column: int, target: int) -> bool:
     """Whole numbers that give each row its own, as 101, 102, 104 do; or that follow the target.
 
@@ -160,7 +172,7 @@ def _ask(table: NamedTable, questions: list[tuple[int, str, str]]) -> str:
     """For each column, what is odd about it and the flag that would fit it."""
     lines = [f"{table.path}: say what to do with {len(questions)} column(s), and run this again."]
     for column, doubt, to_fit in questions:
-        name, cells = shlex.quote(table.names[column]), table.columns[column]
+        name, cells = shell_quoted(table.names[column]), table.columns[column]
         options = {f"--drop {name}": "leave it out", f"{to_fit} {name}": "fit it"}
         if len(set(cells)) < len(cells):
             options[f"--groups {name}"] = "hold its rows out together"
@@ -168,6 +180,6 @@ def _ask(table: NamedTable, questions: list[tuple[int, str, str]]) -> str:
         width = max(map(len, options))
         lines += [f"    {flag:{width}}  to {meaning}" for flag, meaning in options.items()]
     if len(questions) > 1:
-        flags = " ".join(f"--drop {shlex.quote(table.names[column])}" for column, *_ in questions)
+        flags = " ".join(f"--drop {shell_quoted(table.names[column])}" for column, *_ in questions)
         lines.append(f"  To leave them all out: {flags}")
     return "\n".join(lines)

@@ -1,6 +1,5 @@
 """From a user's table to the rows that a fit is trained on."""
 
-import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,10 +7,12 @@ import numpy as np
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import InputError, excerpt
+from bagrisk.core.quoting import shell_quoted
 from bagrisk.tables.cells import MISSING
 from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.groups import Groups
 from bagrisk.tables.holdout import HeldOut, TableRows, decide_held_out
+from bagrisk.tables.in_memory import TypedFile
 from bagrisk.tables.named_table import NamedTable
 from bagrisk.tables.roles import ColumnFlags, Roles, assign_roles
 from bagrisk.tables.sheets import Reading
@@ -45,7 +46,7 @@ class TrainingData:
 
 
 def read_training_data(
-    path: Path, flags: ColumnFlags, reading: Reading | None = None
+    path: Path | TypedFile, flags: ColumnFlags, reading: Reading | None = None
 ) -> list[TrainingData]:
     """The data for each target. Anything that could be misread is refused here."""
     wanted = [*flags.targets, *(name for text in flags.targets for name in text.split(","))]
@@ -141,7 +142,7 @@ class _Columns:
     def _literal_marks(self, column: int) -> set[str]:
         """Cells such as NA, if the user has said that the column is complete and has classes."""
         is_complete = column in self.roles.declared and self.flags.missing == "refuse"
-        if not (is_complete or column in self.roles.kept):
+        if not (is_complete or column in self.roles.kept | self.table.typed_categories):
             return set()
         cells = set(self.table.columns[column])
         return {cell for cell in cells if cell and cell.casefold() in MISSING}
@@ -170,9 +171,10 @@ class _Columns:
         classes = self.classes[column]
         if len(classes) != 2:
             shown = ", ".join(map(excerpt, classes[:4])) + (", ..." if len(classes) > 4 else "")
+            kind = "a category" if column in self.table.typed_categories else "text"
             raise InputError(
-                f"{self.table.path}: the target {excerpt(self.table.names[column])} is text of "
-                f"{len(classes):,} classes ({shown}); it must be numbers, or text of two classes"
+                f"{self.table.path}: the target {excerpt(self.table.names[column])} is {kind} of "
+                f"{len(classes):,} classes ({shown}); it must be numbers, or {kind} of two classes"
             )
 
     def _refuse_copy(self, values: Array, response: Array, target: int) -> None:
@@ -186,5 +188,5 @@ class _Columns:
                 name = self.table.names[self.features[place]]
                 raise InputError(
                     f"{self.table.path}: the column {excerpt(name)} is a copy of the target; "
-                    f"give --drop {shlex.quote(name)}"
+                    f"give --drop {shell_quoted(name)}"
                 )

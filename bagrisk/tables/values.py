@@ -1,6 +1,5 @@
 """Columns of a table as numbers, with NaN for a missing cell."""
 
-import shlex
 import unicodedata
 from collections.abc import Collection, Sequence
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import excerpt
+from bagrisk.core.quoting import shell_quoted
 from bagrisk.tables.cells import MISSING, is_number, number
 from bagrisk.tables.named_table import NamedTable
 
@@ -45,7 +45,7 @@ def refuse_missing(table: NamedTable, columns: Sequence[int], values: Array) -> 
         row, place = np.argwhere(gaps)[0]
         cell = table.columns[columns[place]][row]
         problem = f"{excerpt(cell)} marks a missing value" if cell else "the cell is empty"
-        name, remedy = shlex.quote(table.names[columns[place]]), ""
+        name, remedy = shell_quoted(table.names[columns[place]]), ""
         if cell.isalpha() and table.is_text(columns[place]):
             remedy = f". If it names a class, give --keep {name}"
         raise table.error(
@@ -68,7 +68,7 @@ def refuse_missing_codes(table: NamedTable, columns: Sequence[int], values: Arra
                     columns[place],
                     f"{code} is far from the other values, and may mark a missing one. If so, give "
                     f"--na={code} with --missing drop or median; if it is real, give "
-                    f"--keep {shlex.quote(table.names[columns[place]])}",
+                    f"--keep {shell_quoted(table.names[columns[place]])}",
                 )
 
 
