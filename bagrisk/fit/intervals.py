@@ -44,12 +44,24 @@ class Intervals:
             scores = np.quantile(scores, shares, method="inverted_cdf")
         return cls(level, units, knots.tolist(), scales.tolist(), sorted(scores.tolist()))
 
+    @property
+    def highest_level(self) -> float:
+        """The highest coverage that so many units can support."""
+        return self.units / (self.units + 1)
+
+    def supports(self, level: float) -> bool:
+        return self._rank(level) <= self.units
+
+    def _rank(self, level: float) -> int:
+        """Return the place, among the units' sorted scores, of the one that bounds an interval."""
+        return math.ceil(level * (self.units + 1) - 1e-9)
+
     def radii(self, predictions: Array, level: float | None = None) -> Array:
         """NaN if there are too few units for that level: 90% needs nine."""
-        rank = math.ceil((level or self.level) * (self.units + 1) - 1e-9)
-        if rank > self.units:
+        level = level or self.level
+        if not self.supports(level):
             return np.full(len(predictions), np.nan)
-        quantile = np.quantile(self.scores, rank / self.units, method="inverted_cdf")
+        quantile = np.quantile(self.scores, self._rank(level) / self.units, method="inverted_cdf")
         return quantile * np.interp(predictions, self.knots, self.scales)
 
 

@@ -118,13 +118,16 @@ def _model(
     rows, fit, count = data.rows, validation.selection.fit, len(data.columns)
     encoding = Encoding.learn(rows.values, rows.class_counts)
     of_classes = iter(fit.coefficients[count:].tolist())
-    categories = {}
-    for (column, classes), shares in zip(data.categories.items(), encoding.shares, strict=True):
+    categories, fills = {}, {}
+    for (column, classes), shares, fill in zip(
+        data.categories.items(), encoding.shares, encoding.fills, strict=True
+    ):
         every = {
             name: {"coefficient": next(of_classes), "share": float(share)}
             for name, share in zip(classes, shares, strict=True)
         }
         categories[column] = {name: entry for name, entry in every.items() if entry["share"] > 0}
+        fills[column] = fill[shares > 0].tolist()
     chosen = _described(validation.selection.best.candidate)
     return Model(
         data.target,
@@ -141,7 +144,14 @@ def _model(
         dates=data.dates,
         calibration=validation.calibration,
         intervals=None if rows.has_classes else _intervals(rows, validation, level),
+        floor=_floor(rows),
+        fills=fills,
     )
+
+
+def _floor(rows: Dataset) -> float | None:
+    """Return where intervals stop: at 0, for a quantity that is never negative."""
+    return 0.0 if rows.response.min() >= 0 and not rows.has_classes else None
 
 
 def _intervals(rows: Dataset, validation: Validation, level: float) -> Intervals:
@@ -152,7 +162,12 @@ def _intervals(rows: Dataset, validation: Validation, level: float) -> Intervals
         tested = np.flatnonzero(~np.isnan(left_out))
         residuals = left_out[None, tested]
     units = len(np.unique(rows.groups.labels[tested]))
-    return Intervals.learn(rows.response[tested] - residuals, residuals, units, level)
+    observed = rows.response[tested]
+    predicted = observed - residuals
+    if (floor := _floor(rows)) is not None:
+        # Any interval about a prediction below the floor is lifted to it, and so holds such a row.
+        residuals = np.where((observed == floor) & (predicted < floor), 0.0, residuals)
+    return Intervals.learn(predicted, residuals, units, level)
 
 
 def _left_out_table(data: TrainingData, validation: Validation) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import InputError
 from bagrisk.fit.headline import area_under_curve
-from bagrisk.fit.intervals import DEFAULT_LEVEL
+from bagrisk.fit.intervals import DEFAULT_LEVEL, Intervals
 from bagrisk.fit.saved_model import Model
 from bagrisk.results.csv_output import with_labels
 from bagrisk.tables.matching import KnownColumns, observed_target, read_matching
@@ -32,6 +32,7 @@ class Predictions:
     hidden_rows: int
     has_units: bool  # whether a row of them was skipped
     positive: str | None  # the class whose probability is predicted
+    intervals: Intervals | None  # the model's, if it keeps them for any level
 
     def errors(self) -> dict[str, float]:
         """Over the rows that have a target: their number, the error, and the share covered."""
@@ -39,8 +40,9 @@ class Predictions:
         known = ~np.isnan(misses)
         if not known.any():
             return {}
-        radii = (self.table["upper"] - self.table["prediction"]).to_numpy()[known]
-        covered = math.nan if np.isnan(radii).any() else np.mean(np.abs(misses[known]) <= radii)
+        lower, upper = self.table[["lower", "upper"]].to_numpy()[known].T
+        is_inside = (lower <= self.observed[known]) & (self.observed[known] <= upper)
+        covered = math.nan if np.isnan(lower).any() else is_inside.mean()
         error = float(np.mean(misses[known] ** 2))
         errors = {"rows": int(known.sum()), "error": error, "covered": float(covered)}
         if self.positive is None:
@@ -70,12 +72,12 @@ def predict_table(
     predicted = model.predict(values)
     if missing == "drop":
         predicted[np.isnan(values).any(axis=1)] = np.nan
-    radii = model.radii(predicted, level)
+    lower, upper = model.bounds(predicted, level)
     results = {
         "prediction": predicted,
         "line": table.lines,
-        "lower": predicted - radii,
-        "upper": predicted + radii,
+        "lower": lower,
+        "upper": upper,
         "outside": _outside(model, values),
     }
     if model.calibration:
@@ -92,6 +94,7 @@ def predict_table(
         len(table.hidden_lines),
         table.has_units,
         model.target_classes[1] if model.calibration else None,
+        model.intervals,
     )
 
 

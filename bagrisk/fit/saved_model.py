@@ -19,7 +19,7 @@ from bagrisk.tables.dates import FORMATS
 from bagrisk.tables.encoding import Encoding
 from bagrisk.tables.sheets import MOST_BYTES
 
-FORMAT, FORMAT_VERSION = "bagrisk model", 3
+FORMAT, FORMAT_VERSION = "bagrisk model", 4
 MISSING_RULES = ("refuse", "drop", "median")
 EXTENT_ARRAYS = ("mean", "scale", "low", "high")
 
@@ -29,8 +29,8 @@ class Model:
     """prediction = `intercept` + Σ coefficient · column + the coefficient of each row's class.
 
     All are in the table's own units. For two classes that is a score, of which the `calibration`
-    makes a probability. Format version 1 has only the first five fields, and version 2 those up to
-    `extent`.
+    makes a probability. Format version 1 has only the first five fields, version 2 those up to
+    `extent`, and version 3 those up to `intervals`.
     """
 
     target: str
@@ -49,6 +49,9 @@ class Model:
     dates: dict[str, str] = field(default_factory=dict)  # columns in days, with their formats
     calibration: Calibration | None = None
     intervals: Intervals | None = None
+    floor: float | None = None  # below which no interval reaches
+    # By column, each class's feature where the class is missing. By default that is its share.
+    fills: dict[str, list[float]] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
         content = {"format": FORMAT, "format_version": FORMAT_VERSION, **vars(self)}
@@ -78,12 +81,21 @@ class Model:
         radius = math.nan if self.interval_radius is None else self.interval_radius
         return np.full(len(predictions), radius)
 
+    def bounds(self, predictions: Array, level: float | None = None) -> tuple[Array, Array]:
+        """Return the intervals' lower and upper ends, which are NaN where there are none."""
+        radii, floor = (
+            self.radii(predictions, level),
+            -math.inf if self.floor is None else self.floor,
+        )
+        return np.maximum(predictions - radii, floor), np.maximum(predictions + radii, floor)
+
     def encoding(self) -> Encoding:
         medians = self.medians or [math.nan] * len(self.coefficients)
         shares = [
             [entry["share"] for entry in classes.values()] for classes in self.categories.values()
         ]
-        return Encoding(np.array(medians), list(map(np.array, shares)))
+        fills = map(self.fills.get, self.categories, shares)
+        return Encoding(np.array(medians), list(map(np.array, shares)), list(map(np.array, fills)))
 
 
 def read_model(path: Path) -> Model:
@@ -98,7 +110,7 @@ def read_model(path: Path) -> Model:
     match content:
         case {"format_version": float(version)} if version > FORMAT_VERSION:
             raise InputError(f"{path}: its format version, {version:g}, needs a newer bagrisk")
-        case {"format": "bagrisk model", "format_version": 1 | 2 | 3, **fields}:
+        case {"format": "bagrisk model", "format_version": 1 | 2 | 3 | 4, **fields}:
             try:
                 return _checked_model(fields)
             except (TypeError, ValueError, LookupError, AttributeError):
@@ -125,7 +137,8 @@ def _checked_model(fields: dict[Any, Any]) -> Model:
     model = Model(**known)
     lists += [] if model.medians is None else [model.medians]
     numbers += [model.intercept, model.interval_radius or 0.0, *model.coefficients.values()]
-    numbers += [number for values in lists for number in values]
+    numbers += [number for values in [*lists, *model.fills.values()] for number in values]
+    numbers += [] if model.floor is None else [model.floor]
     for classes in model.categories.values():
         numbers += [entry[key] for entry in classes.values() for key in ("coefficient", "share")]
     texts = [model.target, *model.identifiers, *model.target_classes, *model.na]
@@ -134,6 +147,7 @@ def _checked_model(fields: dict[Any, Any]) -> Model:
         and all(isinstance(text, str) for text in texts)
         and all(len(values) == len(model.coefficients) for values in lists)
         and all(name in model.coefficients and model.dates[name] in FORMATS for name in model.dates)
+        and all(len(fill) == len(model.categories[name]) for name, fill in model.fills.items())
         and (model.calibration is None or len(model.target_classes) == 2)
         and (
             model.intervals is None

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from bagrisk.core.errors import excerpt
+from bagrisk.core.quoting import shell_quoted
 from bagrisk.reports.terminal import table_text
 
 if TYPE_CHECKING:
     from bagrisk.fit.headline import Headline
+    from bagrisk.fit.intervals import Intervals
     from bagrisk.fit.outcome import Outcome
     from bagrisk.fit.prediction import Predictions
+    from bagrisk.tables.holdout import KnownClasses
     from bagrisk.tables.training_data import TrainingData
 
 WIDTH = 79
@@ -52,6 +55,32 @@ def reading_text(source: str, data: "TrainingData") -> Iterator[str]:
             yield textwrap.fill(
                 text, WIDTH, initial_indent=f"  {role:12}", subsequent_indent=" " * 14
             )
+    if note := target_note(data):
+        yield textwrap.fill(note, WIDTH)
+
+
+def target_note(data: "TrainingData") -> str:
+    """Return a warning if the target's values may be codes for classes, and otherwise nothing."""
+    if not data.target_codes:
+        return ""
+    return (
+        f"Note: the target has only the values {', '.join(map(str, data.target_codes))}, and is "
+        "fitted as a quantity. If they are codes for classes, that means nothing: make a target "
+        "of two classes, such as one against the rest."
+    )
+
+
+def known_classes_text(known: "KnownClasses") -> str:
+    """Say that an error is for known classes; and, where it matters, what a new one would cost."""
+    text = f"It is for rows from the known classes of {folded(known.columns)}."
+    if known.if_new is None or (leak := known.if_new.leak) is None:
+        return text
+    name = known.if_new.partition.name
+    return (
+        f"{text} For a new class of {name}, {known.if_new.trial} has the error "
+        f"{leak.held_out:.3g}, against {leak.by_rows:.3g}. To tune for that, give "
+        f"--groups {shell_quoted(name)}."
+    )
 
 
 def _held_out(data: "TrainingData") -> str:
@@ -71,7 +100,7 @@ def _held_out(data: "TrainingData") -> str:
     if (correlation := data.held_out.serial_correlation) is not None:
         what += f". Neighbouring rows' errors have the correlation {correlation:.2f}"
     return (
-        f"{what}. Held out so, a trial fit has the error {leak.held_out:.3g}, against "
+        f"{what}. Held out so, {data.held_out.trial} has the error {leak.held_out:.3g}, against "
         f"{leak.by_rows:.3g} by rows. Give {flag} if new rows will be mixed in with these."
     )
 
@@ -122,17 +151,21 @@ def fit_text(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
         advice = (
             "The least of several scores is too low as an estimate." if len(candidates) > 1 else ""
         )
-        yield textwrap.fill(f"The choice was not cross-validated. {advice}", WIDTH) + "\n"
+        yield textwrap.fill(f"The choice was not cross-validated. {advice}", WIDTH)
+        yield "\n".join([*_level_note(outcome, data), ""])
         return
     r2 = "" if math.isnan(headline.r2) else f", and R² {headline.r2:.3f}"
     new, method = f"new {unit}s", f"{headline.folds}-fold cross-validation"
     if rows.times is not None:
         new, method = "later rows", f"{headline.folds} forecasts from the past"
+    new += " of known classes" if data.known_classes else ""
     yield (
         f"Expected squared error on {new}: {headline.cv_error:.4g} ± "
         f"{headline.cv_error_se:.2g} (s.e.)\n"
         f"That is RMSE {headline.rmse:.4g}{r2}, by {method}."
     )
+    if data.known_classes:
+        yield textwrap.fill(known_classes_text(data.known_classes), WIDTH, break_on_hyphens=False)
     if rows.times is not None:
         ahead = round(headline.tested_rows / headline.folds)
         yield f"Each reaches {ahead:,} rows ahead. Further ahead the error can be much larger."
@@ -144,7 +177,29 @@ def fit_text(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
             f"{headline.auc:.3f}, and the error rate {headline.error_rate:.1%}.",
             WIDTH,
         )
-    yield textwrap.fill(_skill(headline, unit), WIDTH) + "\n"
+    yield textwrap.fill(_skill(headline, unit), WIDTH)
+    yield "\n".join([*_level_note(outcome, data), ""])
+
+
+def _level_note(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
+    """Yield a note if the rows or groups are too few for intervals at the model's level."""
+    intervals = outcome.model.intervals
+    if intervals is not None and not intervals.supports(intervals.level):
+        units = "rows" if data.rows.groups.count == len(data.rows.response) else "groups"
+        units = units if data.rows.times is None else "tested rows"
+        yield textwrap.fill(_too_few(intervals, intervals.level, units), WIDTH)
+
+
+def _too_few(intervals: "Intervals", level: float, units: str) -> str:
+    """Say that there are no intervals at that level, and which level the `units` allow."""
+    digits = max(
+        2, len(f"{intervals.units:.0f}")
+    )  # so that 999 rows are not said to allow only 99%
+    highest = math.floor(intervals.highest_level * 10**digits + 1e-9) / 10**digits
+    return (
+        f"There are no {100 * level:g}% intervals: {intervals.units:,.0f} {units} allow "
+        f"{100 * highest:g}% at most. Give --level {highest:g} to fit or to predict."
+    )
 
 
 def _skill(headline: "Headline", unit: str) -> str:
@@ -194,8 +249,11 @@ def prediction_text(source: str, predictions: "Predictions") -> Iterator[str]:
         notes.append(f"{skipped:,} row(s) have a missing cell, and no prediction.")
     if predictions.positive is not None:
         notes.append(f"The prediction is the probability of {excerpt(predictions.positive)}.")
-    elif table["lower"].isna().all() and not skipped:
-        notes.append("The model has no intervals: it is of format 1, or had too few groups.")
+    elif predictions.intervals and not predictions.intervals.supports(predictions.level):
+        units = "independent rows or groups"
+        notes.append(_too_few(predictions.intervals, predictions.level, units))
+    elif table["lower"].isna().all() and skipped < len(table):
+        notes.append("The model's file keeps no intervals; fit it again.")
     if errors := predictions.errors():
         note = (
             f"On the {errors['rows']:,} row(s) with a target, the squared error is "

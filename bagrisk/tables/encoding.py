@@ -8,17 +8,21 @@ import numpy as np
 
 from bagrisk.core.arrays import Array
 
+LEAST_GAPS_FOR_CLASS = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
     """The first columns are numbers, and a missing one takes the column's median.
 
     The rest are categories, whose classes are coded from 0. Each becomes one 0/1 feature for every
-    class. A class that is missing, or that the rows did not show, takes the classes' `shares`.
+    class. A class that the rows did not show takes the classes' `shares` as its features, and a
+    missing one takes the category's `fills`.
     """
 
     medians: Array
     shares: list[Array]
+    fills: list[Array]
 
     @classmethod
     def learn(cls, values: Array, class_counts: Sequence[int], *, medians: bool = True) -> Self:
@@ -28,18 +32,35 @@ class Encoding:
         if medians:
             known = ~np.isnan(values[:, :numeric]).all(axis=0)
             found[known] = np.nanmedian(values[:, :numeric][:, known], axis=0)
-        shares = []
+        shares, fills = [], []
         for codes, count in zip(values[:, numeric:].T, class_counts, strict=True):
             tally = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=count)
             shares.append(tally / max(tally.sum(), 1))
-        return cls(found, shares)
+            fills.append(_fill(shares[-1], int(np.isnan(codes).sum())))
+        return cls(found, shares, fills)
 
     def features(self, values: Array) -> Array:
         numeric = values[:, : len(self.medians)]
         if np.isnan(numeric).any():
             numeric = np.where(np.isnan(numeric), self.medians, numeric)
-        parts = [numeric]
-        for codes, shares in zip(values[:, len(self.medians) :].T, self.shares, strict=True):
+        parts, categories = [numeric], values[:, len(self.medians) :].T
+        for codes, shares, fill in zip(categories, self.shares, self.fills, strict=True):
             indicators = (codes[:, None] == np.arange(len(shares))) & (shares > 0)
             parts.append(np.where(indicators.any(axis=1, keepdims=True), indicators, shares))
+            parts[-1][np.isnan(codes)] = fill
         return np.hstack(parts) if self.shares else numeric
+
+
+def _fill(shares: Array, gaps: int) -> Array:
+    """Return the features for a missing class, in a category whose training rows have these gaps.
+
+    A training row must get only 0s and 1s. Given the shares, it would be the only row with a value,
+    and a tiny one, for a rare class that a bag lacks, whose coefficient would then be huge. So a
+    few gaps join the commonest class, and many make a class of their own, which is all 0s.
+    """
+    if gaps == 0:
+        return shares
+    fill = np.zeros(len(shares))
+    if gaps < LEAST_GAPS_FOR_CLASS and shares.any():
+        fill[shares.argmax()] = 1
+    return fill

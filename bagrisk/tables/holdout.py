@@ -10,29 +10,38 @@ from bagrisk.core.errors import SettingError, excerpt
 from bagrisk.tables import partitions
 from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.dates import certain_days
-from bagrisk.tables.groups import named_groups
-from bagrisk.tables.leakage import LEAST_DEVIATIONS, Leak, RidgeProbe
+from bagrisk.tables.groups import groups_in_column, named_groups
+from bagrisk.tables.leakage import LEAST_DEVIATIONS, RidgeProbe
 from bagrisk.tables.named_table import NamedTable
 from bagrisk.tables.partitions import Partition
 from bagrisk.tables.roles import ColumnFlags, Roles
+from bagrisk.tables.trials import HeldOut, Trial, comes_in_runs
 
 LEAST_ROWS, LEAST_TIMES = 8, 7
 USELESS = 1.05  # a column whose removal multiplies the error by no more than this
-# An order matters at the high correlation; or at the lower one, if its ratio is this large too.
-HIGH_CORRELATION, SOME_CORRELATION, RATIO_WITH_SOME = 0.7, 0.5, 1.35
-TIE = 0.75  # a partition whose ratio is this share of the largest matters about as much
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut:
-    """The `partition`, and its `leak` if that was measured rather than given.
+class KnownClasses:
+    """Columns of a few large classes. They are not held out, so an error is for these classes.
 
-    It has a `serial_correlation` if that is why it is held out.
+    `if_new` is the column whose classes would cost most if they were new, where that matters.
     """
 
-    partition: Partition
-    leak: Leak | None = None
-    serial_correlation: float | None = None
+    columns: list[str]
+    if_new: HeldOut | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """What is `held_out`, if not single rows, and which classes are taken as known.
+
+    `unfitted` is a column of numbers that proves to be only the groups' label.
+    """
+
+    held_out: HeldOut | None = None
+    known_classes: KnownClasses | None = None
+    unfitted: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,41 +64,97 @@ class TableRows:
 
 
 def decide_held_out(
-    source: TableRows, rows: Dataset, flags: ColumnFlags
-) -> tuple[HeldOut | None, int | None]:
-    """What to hold out, if not single rows; and a column of numbers that proves to be a label."""
+    source: TableRows, rows: Dataset, flags: ColumnFlags, trials: Sequence[Trial]
+) -> Decision:
+    """Hold out what the user has named, or else what matters to the first of the `trials`."""
     table, roles = source.table, source.roles
     if roles.time is not None:
-        return HeldOut(partitions.order_of_column(table.names[roles.time], _times(source))), None
+        return Decision(
+            HeldOut(partitions.order_of_column(table.names[roles.time], _times(source)))
+        )
     if roles.groups is not None:
         name = table.names[roles.groups]
-        return HeldOut(
-            Partition(name, named_groups(name, source.cells(roles.groups)), partitions.LABEL)
-        ), None
+        groups = named_groups(name, source.cells(roles.groups))
+        return Decision(HeldOut(Partition(name, groups, partitions.LABEL)))
     if flags.groups is not None or len(rows.response) < LEAST_ROWS:
-        return None, None
+        return Decision()
 
-    columns = {name: source.cells(place) for name, place in source.places().items()}
     features = rows.features()
-    measurements = [table.names[column] for column in roles.numbers]
-    candidates = partitions.of_columns(columns, measurements, rows.response)
+    candidates, classes = _candidates(source, rows, features, with_orders=flags.time is None)
+    if not candidates and not classes:
+        return Decision()
+    probe = RidgeProbe(features, rows.response)
+
+    def what_matters(among: Sequence[Partition]) -> HeldOut | None:
+        return next(filter(None, (trial(probe, among) for trial in trials)), None)
+
+    sortings = [one for one in candidates if _follows_classes(probe, one, classes)]
+    # Such an order is never held out, but its serial correlation can show that the classes matter.
+    if_new = what_matters(classes) or (what_matters(classes + sortings) if sortings else None)
+    known = _known_classes(
+        source, classes, if_new if if_new and if_new.partition in classes else None
+    )
+    found = what_matters([one for one in candidates if one not in sortings])
+    if found is None:
+        return Decision(known_classes=known)
+    if found.partition.times is None:
+        found.partition.groups.checked(
+            "give --groups COLUMN, or --groups none if rows are independent"
+        )
+    return Decision(found, known, _label_among_numbers(source, rows, probe, found.partition))
+
+
+def _candidates(
+    source: TableRows, rows: Dataset, features: Array, *, with_orders: bool
+) -> tuple[list[Partition], list[Partition]]:
+    """Return the partitions that may be held out, and those by a column of few large classes."""
+    names, roles = source.table.names, source.roles
+    columns = {name: source.cells(place) for name, place in source.places().items()}
+    by_columns = partitions.of_columns(columns, [names[j] for j in roles.numbers], rows.response)
+    by_categories = [
+        Partition(names[j], groups_in_column(names[j], columns[names[j]]), partitions.LABEL)
+        for j in roles.categories
+    ]
+    classes = {
+        partition.name: partition
+        for partition in by_categories + by_columns
+        if partitions.has_few_large_classes(columns[partition.name])
+    }
+    candidates = [partition for partition in by_columns if partition.name not in classes]
     candidates += partitions.of_like_rows(rows.values, features, rows.response)
-    if flags.time is None:
+    if with_orders:
         dated = {
             name: times
             for name, cells in columns.items()
             if (times := certain_days(cells)) is not None
         }
         candidates += partitions.of_orders(dated, rows.response)
-    if not candidates or not (
-        found := what_matters(RidgeProbe(features, rows.response), candidates)
-    ):
-        return None, None
-    if found.partition.times is None:
-        found.partition.groups.checked(
-            "give --groups COLUMN, or --groups none if rows are independent"
-        )
-    return found, _label_among_numbers(source, rows, found)
+    return candidates, list(classes.values())
+
+
+def _known_classes(
+    source: TableRows, classes: Sequence[Partition], if_new: HeldOut | None
+) -> KnownClasses | None:
+    """Name the fitted categories among the `classes`, and any other column that matters."""
+    named = {source.table.names[column] for column in source.roles.categories}
+    named |= {if_new.partition.name} if if_new else set()
+    columns = [partition.name for partition in classes if partition.name in named]
+    return KnownClasses(columns, if_new) if columns else None
+
+
+def _follows_classes(probe: RidgeProbe, order: Partition, classes: Sequence[Partition]) -> bool:
+    """Whether a partition is the file's order, and that only sorts the rows by known classes.
+
+    The errors of neighbours within a class are then no more alike than those of its other rows.
+    """
+    times = order.times
+    if times is None or not order.is_file_order:
+        return False
+    return any(
+        probe.serial_correlation(times, within=partition.groups) < LEAST_DEVIATIONS / probe.n**0.5
+        for partition in classes
+        if comes_in_runs(partition, times)
+    )
 
 
 def _times(source: TableRows) -> Array:
@@ -108,60 +173,17 @@ def _times(source: TableRows) -> Array:
     return times
 
 
-def _label_among_numbers(source: TableRows, rows: Dataset, found: HeldOut) -> int | None:
+def _label_among_numbers(
+    source: TableRows, rows: Dataset, probe: RidgeProbe, found: Partition
+) -> int | None:
     """The held-out column, if it is fitted as whole numbers that do nothing for new groups."""
-    roles, column = source.roles, source.table.find(found.partition.name)
+    roles, column = source.roles, source.table.find(found.name)
     is_free = column in roles.numbers and column not in roles.kept | roles.named
-    if column is None or not is_free or rows.values.shape[1] == 1 or found.leak is None:
+    if column is None or not is_free or rows.values.shape[1] == 1:
         return None
     place = roles.numbers.index(column)
     if np.nanmax(rows.values[:, place] % 1) > 0:
         return None
     others = replace(rows, values=np.delete(rows.values, place, axis=1))
-    without = RidgeProbe(others.features(), rows.response).held_out_error(found.partition.groups)
-    return column if without <= USELESS * found.leak.held_out else None
-
-
-def what_matters(probe: RidgeProbe, candidates: Sequence[Partition]) -> HeldOut | None:
-    """The partition that changes the error most. A tie goes to a label, and an order comes last."""
-    mattering = [
-        (partition, leak)
-        for partition in candidates
-        if (leak := probe.leak_that_matters(partition.groups, partition.threshold))
-    ]
-    if not mattering:
-        return _by_serial_correlation(probe, candidates)
-    # The excess is compared, so that a slight ratio never ties with one that matters.
-    most = max(leak.ratio - 1 for _, leak in mattering)
-    tied = [pair for pair in mattering if pair[1].ratio - 1 >= TIE * most]
-    return HeldOut(*min(tied, key=lambda pair: (pair[0].rank, -pair[1].ratio)))
-
-
-def _by_serial_correlation(probe: RidgeProbe, candidates: Sequence[Partition]) -> HeldOut | None:
-    """An order in which each row's residual is much like the last.
-
-    Two unrelated random walks often fit each other in every run, and fail only on what follows.
-    If the likeness ends where some groups do, it is those that are held out.
-    """
-    for order in candidates:
-        if order.times is None:
-            continue
-        times, correlation = order.times, probe.serial_correlation(order.times)
-        if correlation < max(SOME_CORRELATION, LEAST_DEVIATIONS / probe.n**0.5):
-            continue
-        if correlation < HIGH_CORRELATION and probe.leak(order.groups).ratio < RATIO_WITH_SOME:
-            continue
-        sets = [
-            partition
-            for partition in candidates
-            if partition.times is None and _are_runs(partition, times)
-        ]
-        ending = [s for s in sets if probe.serial_correlation(times, s.groups) < correlation / 2]
-        found = min(ending, key=lambda partition: partition.rank, default=order)
-        return HeldOut(found, probe.leak(found.groups), correlation)
-    return None
-
-
-def _are_runs(partition: Partition, times: Array) -> bool:
-    labels = partition.groups.labels[np.argsort(times, kind="stable")]
-    return bool(np.count_nonzero(np.diff(labels)) < partition.groups.count)
+    without = RidgeProbe(others.features(), rows.response).held_out_error(found.groups)
+    return column if without <= USELESS * probe.held_out_error(found.groups) else None

@@ -14,6 +14,7 @@ import numpy as np
 
 from bagrisk.core.arrays import Array, Indices
 from bagrisk.learners.left_out.axes import principal_axes
+from bagrisk.populations.kernels import Rbf
 from bagrisk.tables.groups import Groups
 
 SHUFFLES, FIRST_SHUFFLES = 40, 4
@@ -32,6 +33,8 @@ class Threshold:
 USUAL = Threshold(1.25, 0.5)
 # Files are often sorted by something, so their order must show more.
 OF_FILE_ORDER = Threshold(2.0, -math.inf)
+# Learners are compared by gaps of a few per cent, so a leak that favours a kernel counts sooner.
+OF_KERNEL = Threshold(1.1, 0.5)
 
 
 @dataclass(frozen=True)
@@ -67,34 +70,43 @@ class RidgeProbe:
     """The ridge fit of least leave-one-out error to X of shape (n, d) and y, with an intercept."""
 
     def __init__(self, features: Array, response: Array) -> None:
+        self.features, self.centred = features, response - response.mean()
         self.n = n = len(response)
         scales = features.std(axis=0)
         varies = scales > 1e-14 * np.abs(features).max(axis=0)
         standardised = features[:, varies] / scales[varies] if varies.any() else np.ones((n, 1))
-        axes = principal_axes(standardised, np.ones(n), True)
-        self.centred = response - response.mean()
-        squares, along = axes.lengths**2, self.centred @ axes.scores
-        penalties = n * max(varies.sum(), 1) * np.geomspace(1e-9, 10, 31)
+        scores, squares, penalties = self._spectrum(standardised)
+        along = self.centred @ scores
         kept = squares[:, None] / (squares[:, None] + penalties)
-        residuals = self.centred[:, None] - axes.scores @ (kept * along[:, None])
-        errors = ((residuals / (1 - 1 / n - axes.scores**2 @ kept)) ** 2).mean(axis=0)
+        residuals = self.centred[:, None] - scores @ (kept * along[:, None])
+        errors = ((residuals / (1 - 1 / n - scores**2 @ kept)) ** 2).mean(axis=0)
         best = int(errors.argmin())
         self.residuals = residuals[:, best]
-        self.root = np.column_stack([axes.scores * np.sqrt(kept[:, best]), np.full(n, n**-0.5)])
+        self.root = np.column_stack([scores * np.sqrt(kept[:, best]), np.full(n, n**-0.5)])
         # What an exact fit leaves is rounding, whose ratios mean nothing.
         self._floor = 1e-12 * float(self.centred.var()) or 1.0
         self.by_rows = float(errors[best])
 
-    def serial_correlation(self, times: Array, apart: Groups | None = None) -> float:
+    def _spectrum(self, standardised: Array) -> tuple[Array, Array, Array]:
+        """Return the centred Gram matrix's eigenvectors and eigenvalues, and penalties to try."""
+        axes = principal_axes(standardised, np.ones(self.n), True)
+        return axes.scores, axes.lengths**2, standardised.size * np.geomspace(1e-9, 10, 31)
+
+    def serial_correlation(
+        self, times: Array, apart: Groups | None = None, within: Groups | None = None
+    ) -> float:
         """The correlation of neighbours' residuals in that order: 1 − d/2, for Durbin–Watson's d.
 
-        With `apart`, only neighbours in different groups count.
+        With `apart`, only neighbours in different groups count. With `within`, each group's mean is
+        first taken off its residuals.
         """
-        order = np.argsort(times, kind="stable")
-        steps = np.diff(self.residuals[order])
+        order, residuals = np.argsort(times, kind="stable"), self.residuals
+        if within is not None:
+            residuals = residuals - within.means(residuals)[within.labels]
+        steps = np.diff(residuals[order])
         if apart is not None:
             steps = steps[np.diff(apart.labels[order]) != 0]
-        variance = self.residuals.var() + self._floor
+        variance = residuals.var() + self._floor
         return float(1 - (np.mean(steps**2) / 2 + self._floor) / variance)
 
     def leak(self, groups: Groups) -> Leak:
@@ -149,6 +161,18 @@ class RidgeProbe:
         of_mean = np.mean(Groups(labels).residuals_of_mean(self.centred) ** 2)
         error = total / self.n if math.isfinite(total) else math.inf
         return error + self._floor, float(of_mean) + self._floor
+
+
+class KernelProbe(RidgeProbe):
+    """A probe whose fit is ridge with the kernel exp(−‖x − x′‖²/d). Its cost is cubic in n."""
+
+    def _spectrum(self, standardised: Array) -> tuple[Array, Array, Array]:
+        gram = Rbf(1.0)(standardised, standardised, standardised.shape[1])
+        gram -= gram.mean(axis=0)
+        gram -= gram.mean(axis=1, keepdims=True)
+        squares, scores = np.linalg.eigh(gram)
+        kept = squares > 1e-10 * self.n
+        return scores[:, kept], squares[kept], self.n * np.geomspace(1e-7, 10, 25)
 
 
 def _left_out(blocks: Array, residuals: Array) -> Array:

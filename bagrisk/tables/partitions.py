@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagrisk.core.arrays import Array
+from bagrisk.tables.cells import MISSING, numbers
 from bagrisk.tables.groups import LEAST_GROUPS, Groups, groups_in_column
 from bagrisk.tables.leakage import OF_FILE_ORDER, USUAL, Threshold
 from bagrisk.tables.replicates import label_copies, label_replicates
 
 LEAST_VALUES, MOST_COLUMNS, RUNS = 8, 60, 8
+LARGE_CLASS = 50  # rows, on average
 MOSTLY = 0.9  # of the steps between rows, for a column to count as sorted
 FILE_ORDER = "order"
 # Ranks. Every column repeats in identical rows, so those come before a column of numbers.
@@ -22,7 +24,7 @@ class Partition:
     """Sets of rows, which matter if their leak passes the `threshold`.
 
     Of two that matter about as much, the one of lower `rank` is taken. One that has `times` is an
-    order, and its sets are runs of consecutive rows.
+    order, and its sets are runs of consecutive rows. One by a column of numbers has its `values`.
     """
 
     name: str
@@ -30,6 +32,8 @@ class Partition:
     rank: int
     threshold: Threshold = USUAL
     times: Array | None = None
+    is_file_order: bool = False
+    values: Array | None = None
 
 
 def of_columns(
@@ -47,12 +51,24 @@ def of_columns(
             groups = groups_in_column(name, columns[name])
             sizes = np.bincount(groups.labels)
             if 2 * sizes[sizes > 1].sum() >= rows >= 4 * sizes.max():
-                partition = Partition(name, groups, NUMBERS if name in numeric else LABEL)
+                partition = Partition(name, groups, LABEL)
+                if name in numeric:
+                    partition = Partition(name, groups, NUMBERS, values=numbers(columns[name]))
                 found.setdefault(groups.labels.tobytes(), partition)
     ranked = sorted(
         found.values(), key=lambda partition: -_between_sets(partition.groups, response)
     )
     return ranked[:MOST_COLUMNS]
+
+
+def has_few_large_classes(cells: Sequence[str]) -> bool:
+    """Whether a column looks like a grade or a region, whose classes new rows will share.
+
+    That is at most √n classes, of `LARGE_CLASS` rows on average. A column of too few classes to
+    hold any out raises no such question, and does not count.
+    """
+    count = sum(cell.casefold() not in MISSING for cell in set(cells))
+    return count >= LEAST_GROUPS and count * max(count, LARGE_CLASS) <= len(cells)
 
 
 def of_like_rows(values: Array, features: Array, response: Array) -> Iterator[Partition]:
@@ -85,7 +101,7 @@ def of_orders(dates: Mapping[str, Array], response: Array) -> Iterator[Partition
     if not dated and not is_sorted(response):
         times = np.arange(float(len(response)))
         runs = runs_in(times, RUNS, "the order of the rows")
-        yield Partition(FILE_ORDER, runs, ORDER, OF_FILE_ORDER, times)
+        yield Partition(FILE_ORDER, runs, ORDER, OF_FILE_ORDER, times, is_file_order=True)
 
 
 def order_of_column(name: str, times: Array, runs: int = RUNS) -> Partition:

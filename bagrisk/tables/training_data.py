@@ -1,5 +1,6 @@
 """From a user's table to the rows that a fit is trained on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,15 +12,17 @@ from bagrisk.core.quoting import shell_quoted
 from bagrisk.tables.cells import MISSING
 from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.groups import Groups
-from bagrisk.tables.holdout import HeldOut, TableRows, decide_held_out
+from bagrisk.tables.holdout import KnownClasses, TableRows, decide_held_out
 from bagrisk.tables.in_memory import TypedFile
 from bagrisk.tables.named_table import NamedTable
 from bagrisk.tables.roles import ColumnFlags, Roles, assign_roles
 from bagrisk.tables.sheets import Reading
 from bagrisk.tables.summary_rows import first_summary_row, summary_error
+from bagrisk.tables.trials import LINEAR, HeldOut, Trial
 from bagrisk.tables.values import class_codes, class_name, refuse_missing, refuse_missing_codes
 
 LEAST_IN_CLASS = 3  # rows of each of two numbers, for those to be classes
+MOST_CODES = 10
 NOT_A_NUMBER = "correct it, name it with --na, or give its column to --drop or --categories"
 
 
@@ -43,16 +46,31 @@ class TrainingData:
     hidden_rows: int = 0  # in a workbook; they are fitted
     dates: dict[str, str] = field(default_factory=dict)  # of the columns, with their formats
     held_out: HeldOut | None = None  # if it is not single rows
+    known_classes: KnownClasses | None = None  # columns that might have been groups, and are not
+
+    @property
+    def target_codes(self) -> list[int]:
+        """The target's values, if they are so few and whole that they may be codes for classes."""
+        values = np.unique(self.rows.response)
+        is_few = 3 <= len(values) <= min(MOST_CODES, len(self.rows.response) / LEAST_IN_CLASS)
+        return list(map(int, values)) if is_few and not (values % 1).any() else []
 
 
 def read_training_data(
-    path: Path | TypedFile, flags: ColumnFlags, reading: Reading | None = None
+    path: Path | TypedFile,
+    flags: ColumnFlags,
+    reading: Reading | None = None,
+    trials: Sequence[Trial] = LINEAR,
 ) -> list[TrainingData]:
-    """The data for each target. Anything that could be misread is refused here."""
+    """Return the data for each target. Anything that could be misread is refused here.
+
+    Unless the flags name them, groups and an order in time are found by the `trials`. Pass
+    `LINEAR_AND_KERNEL` if a learner more flexible than a linear one will be fitted.
+    """
     wanted = [*flags.targets, *(name for text in flags.targets for name in text.split(","))]
     table = NamedTable(path, list(dict.fromkeys(wanted)), reading)
     columns = _Columns(table, assign_roles(table, flags), flags)
-    return [columns.for_target(place) for place in range(len(columns.roles.targets))]
+    return [columns.for_target(place, trials) for place in range(len(columns.roles.targets))]
 
 
 class _Columns:
@@ -90,7 +108,7 @@ class _Columns:
             refuse_missing(table, every, values)
         self.responses, self.values = np.hsplit(values, [len(roles.targets)])
 
-    def for_target(self, place: int) -> TrainingData:
+    def for_target(self, place: int, trials: Sequence[Trial]) -> TrainingData:
         table, roles, target = self.table, self.roles, self.roles.targets[place]
         is_complete = ~np.isnan(self.responses[:, place])
         if self.flags.missing == "drop":
@@ -106,7 +124,8 @@ class _Columns:
         class_counts = [len(self.classes[column]) for column in roles.categories]
         rows = Dataset(values, response, Groups.singles(len(kept)), class_counts, bool(classes))
         source = TableRows(table, roles, kept, target)
-        held_out, unfitted = decide_held_out(source, rows, self.flags)
+        decision = decide_held_out(source, rows, self.flags, trials)
+        held_out, unfitted = decision.held_out, decision.unfitted
         numbers = [column for column in roles.numbers if column != unfitted]
         if unfitted is not None:
             rows = replace(rows, values=np.delete(values, roles.numbers.index(unfitted), axis=1))
@@ -137,6 +156,7 @@ class _Columns:
             hidden_rows=len(table.hidden_lines & {table.lines[row] for row in kept}),
             dates=self.date_formats,
             held_out=held_out,
+            known_classes=decision.known_classes,
         )
 
     def _literal_marks(self, column: int) -> set[str]:

@@ -200,7 +200,7 @@ def test_a_model_of_format_1_opens(cli):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 4}, "needs a newer bagrisk"),
+        ({"format_version": 5}, "needs a newer bagrisk"),
         ({"coefficients": {"a": "1"}}, "not a whole model"),
         ({"intercept": float("nan")}, "not a whole model"),
     ],
