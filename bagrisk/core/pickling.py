@@ -10,6 +10,7 @@ import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -48,9 +49,20 @@ def pickled(thing: object) -> Pickled:
 @functools.cache  # every loaded module is asked about, for each object that is pickled
 def is_own(file: str) -> bool:
     """Whether a file is the user's, and not part of Python or of an installed library."""
-    is_installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
-    is_library = any(Path(file).is_relative_to(folder) for folder in LIBRARY_FOLDERS)
-    return not (is_installed or is_library or file.startswith("<frozen"))
+    path = Path(file)
+    is_in_site = {"site-packages", "dist-packages"} & set(path.parts)
+    is_library = any(path.is_relative_to(folder) for folder in LIBRARY_FOLDERS)
+    if is_in_site or is_library or file.startswith("<frozen"):
+        return False
+    return not any(map(_was_installed, [*reversed(path.parents), path]))
+
+
+@functools.cache
+def _was_installed(path: Path) -> bool:
+    """Whether an installer's record beside a package or module lists it, as after `--target`."""
+    records = (each.read_text("RECORD") or "" for each in distributions(path=[str(path.parent)]))
+    listed = (line for record in records for line in record.splitlines())
+    return any(line.startswith((f"{path.name}/", f"{path.name},")) for line in listed)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

@@ -10,6 +10,7 @@ from copy import copy
 from functools import cached_property, partial
 from types import CodeType
 from typing import Any
+from uuid import uuid4
 
 import cloudpickle
 import numpy as np
@@ -20,7 +21,10 @@ from bagrisk.core.pickling import Files, is_own, pickled
 
 
 class UserCode:
-    """A user's object, which compares and prints by its contents, and travels with them.
+    """A user's object, which prints by its contents, and travels with them.
+
+    It equals only its own copies. The same object in a later call is other code, since a file that
+    it reads may have changed. So no memo that is keyed on it outlives the call.
 
     Its `label` is its name in tables and figures, which tells it from others of the same name.
     Its `arguments` are the values that it has asked for by name.
@@ -30,6 +34,7 @@ class UserCode:
         self.name, self.label, self.thing = name, name, thing
         self.arguments: dict[str, Any] = {}
         self._arguments_digest = ""
+        self._origin = uuid4().hex
         self._files: Files = {}
         try:
             self._pickled = pickled(thing)
@@ -64,11 +69,16 @@ class UserCode:
         bound._arguments_digest = hashlib.sha256(text.encode()).hexdigest()
         return bound
 
+    @property
+    def identity(self) -> str:
+        """Text that is the same for equal code in any process, and new in each call."""
+        return self._origin + self._arguments_digest
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, UserCode) and repr(self) == repr(other)
+        return isinstance(other, UserCode) and self.identity == other.identity
 
     def __hash__(self) -> int:
-        return hash((self._pickled.digest, self._arguments_digest))
+        return hash(self.identity)
 
     def __repr__(self) -> str:
         return f"UserCode({self.name}, {self._pickled.digest}{self._arguments_digest})"
@@ -190,16 +200,15 @@ def _brief(value: Any) -> str:
 
 
 class Labels:
-    """Labels `name`, `name (2)` and so on for different code of one name, such as two lambdas."""
+    """The code of one call. Different code of one name is labelled `name`, `name (2)` and so on."""
 
     def __init__(self) -> None:
-        self._by_name: dict[str, list[UserCode]] = {}
+        self._by_name: dict[str, dict[str, UserCode]] = {}
 
     def wrapped(self, thing: object) -> UserCode:
+        """The thing as code. Things with the same name and contents give one and the same."""
         code = UserCode(name_of(thing), thing)
-        namesakes = self._by_name.setdefault(code.name, [])
-        if code not in namesakes:
-            namesakes.append(code)
-        if place := namesakes.index(code):
-            code.label = f"{code.name} ({place + 1})"
-        return code
+        namesakes = self._by_name.setdefault(code.name, {})
+        if namesakes:
+            code.label = f"{code.name} ({len(namesakes) + 1})"
+        return namesakes.setdefault(repr(code), code)

@@ -100,7 +100,7 @@ class Cache:
             try:
                 return action()
             except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                if not _name_of(error).startswith("SQLITE_BUSY"):
                     raise
                 self._database.rollback()
             attempts += 1
@@ -138,8 +138,12 @@ def _read(database: sqlite3.Connection, reps: Mapping[Trial, int]) -> Replicates
 
 def _is_not_damage(error: Exception) -> bool:
     """Whether the fault lies with the disk or another program, so that the file must be kept."""
-    name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
-    return not name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
+    return not _name_of(error).startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
+
+
+def _name_of(error: Exception) -> str:
+    """SQLite's name for the error. One that Python raises, over a cell it cannot read, has none."""
+    return getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
 
 
 def _key(trial: Trial) -> bytes:

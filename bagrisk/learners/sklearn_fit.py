@@ -1,66 +1,58 @@
-"""One fit of a user's scikit-learn estimator to weighted rows."""
+"""A user's scikit-learn estimator as one member."""
 
-from inspect import Parameter, signature
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.base import ClassifierMixin, clone
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.user_code import UserCode
+from bagrisk.learners.margin import margin_of
 from bagrisk.learners.predictor import Function, Linear, Predictor
-
-if TYPE_CHECKING:
-    from bagrisk.core.user_code import UserCode
+from bagrisk.learners.sklearn_parts import final_step
+from bagrisk.learners.sklearn_weights import fit_weighted
+from bagrisk.learners.user_predictions import predicting_by, probing
 
 FAR_ROWS = 8
 MOST_PROBED_NUMBERS = 1_000_000  # at once, where coefficients are read from predictions
 
 
-def fit_estimator(code: "UserCode", x: Array, y: Array, weights: Array, seed: int) -> Any:
-    """A fitted clone, with the code's arguments as its parameters."""
-    estimator, rows = code.call(clone, code.thing), weights.nonzero()[0]
+def fitted_member(code: UserCode, x: Array, y: Array, weights: Array, seed: int) -> Predictor:
+    """A clone of the estimator, fitted to the rows of positive weight.
+
+    A classifier gives its margin if it has a score, which says more than its class does. One whose
+    bag holds a single class votes for that class.
+    """
+    estimator, rows = _seeded_clone(code, seed), weights.nonzero()[0]
+    if set(y[rows]) in ({-1}, {1}) and _is_classifier(estimator):
+        return Linear(np.zeros((x.shape[1], 1)), y[rows[0]])
+    fit_weighted(code, estimator, x[rows], y[rows], weights[rows], seed)
+    fit = predicting_by(code, estimator.predict, seed)
+    if hasattr(estimator, "decision_function"):
+        fit = margin_of(predicting_by(code, estimator.decision_function, seed), fit, x)
+    with probing():
+        return _by_coefficients(fit, estimator, x)
+    return fit
+
+
+def _seeded_clone(code: UserCode, seed: int) -> Any:
+    """An unfitted copy of the estimator, with the code's arguments as its parameters."""
+    estimator = code.call(clone, code.thing)
     parameters = code.call(estimator.set_params, **code.arguments).get_params()
     unseeded = [name for name in parameters if "random_state" in name and parameters[name] is None]
     estimator.set_params(**dict.fromkeys(unseeded, seed))
-    keywords: list[str] = []
-    if (weights[rows] != 1).any():
-        routes = _weight_keywords(estimator)
-        # Copies of a row would stand on both sides of a split inside the estimator.
-        splits = any(name.rpartition("__")[2] == "cv" for name in parameters)
-        if not all(routes) and not splits and (weights == weights.round()).all():
-            rows = rows.repeat(weights[rows].astype(int))
-        elif routes[-1]:
-            keywords = [keyword for keyword in routes if keyword]
-        else:
-            raise code.error("its fit takes no sample_weight, which this sampling needs")
-    with config_context(enable_metadata_routing=False):
-        code.call(estimator.fit, x[rows], y[rows], **dict.fromkeys(keywords, weights[rows]))
     return estimator
 
 
-def _weight_keywords(estimator: Any) -> list[str | None]:
-    """For each step, the keyword of `fit` that gives it weights, or None. The model comes last."""
-    if isinstance(estimator, Pipeline):
-        steps = [(name, step) for name, step in estimator.steps if hasattr(step, "fit")]
-        return [
-            keyword and f"{name}__{keyword}"
-            for name, step in steps
-            for keyword in _weight_keywords(step)
-        ]
-    if has_fit_parameter(estimator, "sample_weight"):
-        return ["sample_weight"]
-    # A wrapper such as GridSearchCV hands its further keywords on.
-    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
-    kinds = [parameter.kind for parameter in signature(estimator.fit).parameters.values()]
-    if inner is not None and Parameter.VAR_KEYWORD in kinds:
-        return _weight_keywords(inner)
-    return [None]
+def _is_classifier(estimator: Any) -> bool:
+    """Whether it is a classifier or wraps one. The library's own test fails on a plain class."""
+    model = final_step(estimator)
+    if isinstance(model, ClassifierMixin) or hasattr(model, "decision_function"):
+        return True
+    return hasattr(model, "estimator") and _is_classifier(model.estimator)
 
 
-def as_predictor(fit: Function, estimator: Any, x: Array) -> Predictor:
+def _by_coefficients(fit: Function, estimator: Any, x: Array) -> Predictor:
     """The fit by its coefficients, if it is linear in x: that gives its risk with no test rows.
 
     They are read from predictions where `coef_` will not do. Beside the rows of X, some that lie

@@ -1,9 +1,6 @@
 """A user's own member: a function, or a scikit-learn estimator."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -12,10 +9,11 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.streams import borrowed_global_generators, seed_global_generators
 from bagrisk.core.user_code import UserCode
 from bagrisk.learners.learner import MemberByMember
-from bagrisk.learners.predictor import Function, Linear, Predictor, side_by_side
+from bagrisk.learners.predictor import Linear, Predictor, side_by_side
+from bagrisk.learners.user_predictions import predicting_by, probing
 
 REPEATS_TO = 1e-7  # relative; threads may change a solver's last digits
-_REPEATABLE: set[UserCode] = set()  # what this process has checked
+_REPEATABLE: set[str] = set()  # the identities of the code that this process has checked
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class UserLearner(MemberByMember):
     def fit_member(self, x: Array, y: Array, weights: Array, rng: Generator) -> Predictor:
         seed = int(rng.integers(2**31))  # one for all responses, so that they share any draws
         with borrowed_global_generators():
-            if self.code not in _REPEATABLE:
+            if self.code.identity not in _REPEATABLE:
                 self._check_repeatable(x, y, weights, seed)
             return side_by_side([self._fit(x, column, weights, seed) for column in y.T])
 
@@ -45,36 +43,25 @@ class UserLearner(MemberByMember):
         seed_global_generators(seed)
         code, d = self.code, x.shape[1]
         if code.is_estimator:
-            from bagrisk.learners.sklearn_fit import as_predictor, fit_estimator  # optional
+            from bagrisk.learners.sklearn_fit import fitted_member  # an optional extra
 
-            estimator = fit_estimator(code, x, y, weights, seed)
-            # A classifier's score says more than its class does.
-            score = getattr(estimator, "decision_function", None) or estimator.predict
-            return as_predictor(Function(partial(self._predict, score, seed)), estimator, x)
+            return fitted_member(code, x, y, weights, seed)
         offered = {"ridge": self.ridge, "rng": np.random.default_rng(seed)}
         taken = {name: value for name, value in offered.items() if name in code.parameters}
         result = code.run(x.copy(), y.copy(), weights.copy(), **taken)  # it may overwrite them
         if callable(result):
-            return Function(partial(self._predict, result, seed))
+            return predicting_by(code, result, seed)
         return Linear(
             code.checked(result, (d,), f"d = {d} coefficients, or a function")[:, None].copy()
         )
-
-    def _predict(self, function: Callable[[Array], Any], seed: int, rows: Array) -> Array:
-        with borrowed_global_generators():
-            seed_global_generators(seed)
-            predictions = self.code.call(function, rows.copy())
-        if getattr(predictions, "shape", None) == (len(rows), 1):
-            predictions = np.ravel(predictions)
-        what = f"a prediction for each of {len(rows)} rows"
-        return self.code.checked(predictions, (len(rows),), what)[:, None]
 
     def _check_repeatable(self, x: Array, y: Array, weights: Array, seed: int) -> None:
         """A copy must give the same fit twice, and another in between must not change it."""
         twin = replace(self, code=self.code.fresh_copy())
         first = twin._fit(x, y[:, 0], weights, seed)
         expected = first.predict(x)
-        twin._fit(x, y[:, -1] if y.shape[1] > 1 else -y[:, 0], weights, seed)
+        with probing():
+            twin._fit(x, y[:, -1] if y.shape[1] > 1 else y[::-1, 0], weights, seed)
         later, again = first.predict(x), twin._fit(x, y[:, 0], weights, seed).predict(x)
         change = max(np.abs(each - expected).max() for each in (later, again))
         if change > REPEATS_TO * np.abs(expected).max():
@@ -82,4 +69,4 @@ class UserLearner(MemberByMember):
                 "it gives another fit when it is called again on the same data, so no result "
                 "would repeat; let it keep no state, and draw at random with an argument rng"
             )
-        _REPEATABLE.add(self.code)
+        _REPEATABLE.add(self.code.identity)

@@ -86,7 +86,8 @@ class ResultsFolder:
     def locked(self) -> Iterator[None]:
         """Make the folder, and keep other runs out of it. The lock dies with its process."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / f"{HIDDEN}lock")
+        # A soft lock is only a file, which would outlive a killed run.
+        lock = FileLock(self.path / f"{HIDDEN}lock", fallback_to_soft=False)
         try:
             lock.acquire(timeout=0)
         except Timeout:

@@ -1,5 +1,6 @@
 """The kinds of value that a user names: their own numbers, and their own metrics."""
 
+import math
 import re
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,10 @@ EXAMPLE = "{t: [0.1, 1, 10]}"
 
 
 class Param(Number):
-    """A number that stays whole if it is written so, since `max_depth=2.0` is an error to many."""
+    """A number that stays whole if it is written so, since `max_depth=2.0` is an error to many.
+
+    Beside a fraction it does not: the 1 of `max_features: [0.33, 1]` means all columns, not one.
+    """
 
     def read(self, entry: "Entry") -> Any:
         value = super().read(entry)
@@ -27,6 +31,12 @@ class Param(Number):
         has_whole_ends = _is_whole(entry.value["from"]) and _is_whole(entry.value["to"])
         is_whole = has_whole_ends and all(float(value).is_integer() for value in values)
         return list(map(int, values)) if is_whole else values
+
+    def sweep(self, entry: "Entry") -> list[Any]:
+        values = super().sweep(entry)
+        if any(value is not None and math.isfinite(value) and value % 1 for value in values):
+            return [None if value is None else float(value) for value in values]
+        return values
 
 
 PARAM_VALUE = Param(-LARGEST, words=("inf",))

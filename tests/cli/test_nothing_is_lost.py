@@ -196,3 +196,11 @@ def test_a_file_system_without_locks_is_named(cli, monkeypatch, error):
 
     monkeypatch.setattr(filelock.FileLock, "acquire", refuse)
     assert "has no file locks" in cli("theory --gamma 2", status=3).stderr
+
+
+def test_no_soft_lock_stands_in_for_a_missing_flock(cli, monkeypatch):
+    def flock(*arguments):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    assert "has no file locks" in cli("theory --gamma 2", status=3).stderr

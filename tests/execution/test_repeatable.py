@@ -4,6 +4,7 @@ import os
 import sqlite3
 import struct
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -105,6 +106,26 @@ def test_a_damaged_cache_is_rebuilt(cli, damage):
     risk = struct.pack("<d", float(pd.read_csv(table, dtype=str)["risk"][0]))
     content[content.index(risk) + 5] ^= 1
     path.write_bytes({"garbage": b"x" * 9000, "truncated": content[:4500]}.get(damage, content))
+    assert "is damaged, and will be rebuilt" in cli(command).stderr
+    assert table.read_bytes() == right
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "metrics = CAST(metrics AS TEXT)",
+        "metrics = 'text'",
+        "metrics = NULL",
+        "checksum = CAST(x'ff' AS TEXT)",
+    ],
+)
+def test_a_cache_with_a_cell_of_another_type_is_rebuilt(cli, change):
+    command, table = f"{SMALL} --gamma 2 --reps 1 --out out", Path("out/simulation.csv")
+    cli(command)
+    right = table.read_bytes()
+    with closing(sqlite3.connect("out/.bagrisk-cache")) as database, database:
+        database.execute(f"UPDATE replicates SET {change}")
+    cli(f"{command} --dry-run")
     assert "is damaged, and will be rebuilt" in cli(command).stderr
     assert table.read_bytes() == right
 

@@ -1,5 +1,6 @@
 """The cache with a user's code: never stale, and reused where nothing has changed."""
 
+import importlib
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import bagrisk
+from bagrisk.core.pickling import is_own
 from bagrisk.execution import workers
 
 # Each run is a process of its own, as a user's is. It prints what it reused, and the risk.
@@ -166,3 +168,75 @@ def test_a_plugin_with_cached_functions_runs_on_workers(cli, monkeypatch):
         "    return half(2) * X.T @ y / len(y)\n"
     )
     cli("simulate --plugin my.py --member fit --n 20 --gamma 1 --bags 1 --reps 2 --jobs 2")
+
+
+def factor():
+    return float(Path("factor.txt").read_text())
+
+
+class FromFile(bagrisk.Sampling):
+    def draw(self, rng, n):
+        return rng.random(n) < factor()
+
+    def law(self):
+        return bagrisk.weight_law([1], [0.5])
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {
+            "data": {"name": "protein", "rows": 60},
+            "n": 30,
+            "kernel": lambda a, b: (1 + factor() * a @ b.T) ** 2,
+        },
+        {"gamma": 1, "width": 2, "activation": lambda x: np.tanh(factor() * x)},
+        {"gamma": 1, "link": lambda x: np.tanh(factor() * x)},
+        {
+            "data": {"name": "protein", "rows": 60},
+            "n": 30,
+            "width": 2,
+            "activation": lambda x: np.tanh(factor() * x),
+        },
+    ],
+)
+@pytest.mark.filterwarnings("ignore::bagrisk.Note")
+def test_a_theory_sees_that_a_file_has_changed_since_the_last_call(folder, spec):
+    values = []
+    for text in ("0.5", "0.9", "0.5"):
+        Path("factor.txt").write_text(text)
+        values.append(bagrisk.theory(spec | {"ridge": 1, "bags": 1})["test_error"][0])
+    assert values[0] == values[2] != values[1]
+
+
+def test_a_sampling_and_a_member_are_checked_again_in_each_call(folder):
+    def member(X, y, weights):
+        return X[0] + (factor() - 0.5) * np.random.default_rng().random()
+
+    spec = {"n": 100, "gamma": 0.1, "bags": 1, "reps": 1}
+    Path("factor.txt").write_text("0.5")
+    bagrisk.theory(spec, sampling=FromFile)
+    bagrisk.simulate(spec, member=member)
+    Path("factor.txt").write_text("0.9")
+    with pytest.raises(bagrisk.InputError, match="do not follow its law"):
+        bagrisk.theory(spec, sampling=FromFile)
+    with pytest.raises(bagrisk.InputError, match="another fit when it is called again"):
+        bagrisk.simulate(spec, member=member)
+
+
+def test_a_library_in_a_folder_of_its_own_is_not_the_user_s_code(folder, monkeypatch):
+    """The folder is as `pip install --target` leaves it, with one file of the user's."""
+    files = {
+        "far_away/__init__.py": "",
+        "far_away/fits.py": "import threading\nLOCK = threading.Lock()\n"
+        "def fit(X, y, weights):\n    with LOCK:\n        return 0 * X[0]\n",
+        "alone.py": "",
+    }
+    files["far_away-1.0.dist-info/RECORD"] = "".join(f"{name},,\n" for name in files)
+    for name, text in (files | {"far.py": ""}).items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    monkeypatch.syspath_prepend(folder)
+    member = importlib.import_module("far_away.fits").fit
+    assert bagrisk.simulate({"n": 20, "gamma": 1, "reps": 2}, member=member)["norm2"][0] == 0
+    assert [is_own(str(folder / name)) for name in ("alone.py", "far.py")] == [False, True]

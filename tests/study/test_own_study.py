@@ -82,6 +82,20 @@ def test_an_estimator_gets_them_by_set_params_as_they_are_written():
     assert [repr(case.settings["params"]["t"]) for case in cases] == ["1", "2", "3"]
 
 
+@pytest.mark.parametrize(
+    ("written", "passed"),
+    [
+        ([0.33, 1], "[0.33, 1.0]"),
+        ([1, {"from": 0.2, "to": 0.4, "points": 2}], "[1.0, 0.2, 0.4]"),
+        ([1, 0.5, 1.0], "[1.0, 0.5]"),
+        ([1, 2, np.inf], "[1, 2, inf]"),
+    ],
+)
+def test_a_list_with_a_fraction_is_all_fractions(written, passed):
+    cases = study_of(SMALL, member=step, params={"t": written}).cases
+    assert repr([case.settings["params"]["t"] for case in cases]) == passed
+
+
 def test_a_case_that_takes_no_parameter_is_run_once():
     spec = SMALL | {"params": {"t": [1, 2]}, "cases": [{"member": step}, {"ridge": 1}]}
     assert bagrisk.simulate(spec)["params.t"].fillna(0).tolist() == [1, 2, 0]

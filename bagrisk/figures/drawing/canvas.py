@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from bagrisk.figures.drawing.style import GREY, without_glyph_warnings
+from bagrisk.figures.drawing.style import GREY, current_style, without_glyph_warnings
 from bagrisk.figures.drawing.symbols import axis_label, tick_text
 from bagrisk.figures.drawing.texts import is_math
 from bagrisk.spec.panels import AxesPanel
@@ -25,9 +25,7 @@ class StyledFigure(Figure):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         FigureCanvasAgg(self)  # text can then be measured, with no display
-        self._style: Any = {
-            key: value for key, value in matplotlib.rcParams.items() if key != "backend"
-        }
+        self._style: Any = current_style()
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with matplotlib.rc_context(self._style), without_glyph_warnings():

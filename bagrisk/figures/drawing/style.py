@@ -39,6 +39,7 @@ USUAL: Style = {
     "lines.markeredgewidth": 0.9,
     "figure.dpi": 160,
     "pdf.fonttype": 42,  # journals refuse Type 3
+    "ps.fonttype": 42,
     "svg.hashsalt": "bagrisk",
 }
 # No style may change these: the size is exact, and users' text stays text.
@@ -97,14 +98,18 @@ def _read_style(figure: FigureSpec) -> dict[str, Any]:
     return {key: value for key, value in style.items() if not key.startswith("backend")}
 
 
+def current_style() -> Style:
+    """Matplotlib's settings but the back end. To read that one would import pyplot and pick one."""
+    return {key: rcParams[key] for key in rcParams if key != "backend"}
+
+
 @contextmanager
 def styled(text: str, tell: Tell, style: Style = USUAL) -> Iterator[None]:
     """Draw in that style, whatever the caller's, with fonts for all the characters of `text`."""
     with matplotlib.style.context(["default", {**style, **FIXED}]), without_glyph_warnings():
         if absent := [family for family in rcParams["font.family"] if _font(family) is None]:
             # A generic family, such as serif, stands for a list of fonts.
-            lists = {str(key): value for key, value in rcParams.items()}
-            names = lists[f"font.{absent[0]}"][:1] if absent[0] in GENERIC else absent
+            names = current_style()[f"font.{absent[0]}"][:1] if absent[0] in GENERIC else absent
             tell(f"The font {', '.join(names or absent)} is not installed, so figures use another.")
         rcParams["font.family"], missing = _families_for(text)
         if missing:

@@ -1,0 +1,55 @@
+"""A classifier's margin: how far its score lies beyond the threshold at which its class changes.
+
+The threshold is 0 for most classifiers, but not for all. An ensemble averages its members' margins,
+and the sign of one member's margin is always the class that it predicts.
+"""
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.learners.predictor import Function
+from bagrisk.learners.user_predictions import probing
+
+LEAST_MARGIN = 1e-12  # at 0 the class would be left to a guess
+STRETCHES = (10, -10, 1000, -1000)  # of the rows about their mean, in search of the other class
+STEPS, ROUNDS = 64, 4  # each round cuts the gap between the classes into so many steps
+
+
+def margin_of(score: Function, label: Function, x: Array) -> Function:
+    """The margin of a classifier that has that `score`, predicts that `label`, and has seen x."""
+    threshold = _threshold(score, label, x)
+
+    def margin(rows: Array) -> Array:
+        distances = np.maximum(np.abs(score.predict(rows) - threshold), LEAST_MARGIN)
+        return np.where(label.predict(rows) > 0, distances, -distances)
+
+    return Function(margin)
+
+
+def _threshold(score: Function, label: Function, x: Array) -> float:
+    """The score at which the label changes. It is 0 unless some row shows otherwise."""
+    rows = np.vstack([x, *_rows_at_the_border(label, x)])
+    scores, is_positive = score.predict(rows), label.predict(rows) > 0
+    low = scores[~is_positive].max(initial=-np.inf)
+    high = scores[is_positive].min(initial=np.inf)
+    return float(np.clip(0.0, min(low, high), max(low, high)))
+
+
+def _rows_at_the_border(label: Function, x: Array) -> list[Array]:
+    """A row of each class, as near to each other as can be found; or none."""
+    pair: list[Array] = []
+    with probing():
+        for stretch in (1, *STRETCHES):
+            rows = np.vstack([x[:1], x + (stretch - 1) * (x - x.mean(axis=0))])
+            if change := _first_change(label, rows):
+                pair = change
+                break
+        for _ in range(ROUNDS if pair else 0):
+            pair = _first_change(label, np.linspace(pair[0], pair[1], STEPS + 1)) or pair
+    return pair
+
+
+def _first_change(label: Function, rows: Array) -> list[Array]:
+    """The first two neighbouring rows whose labels differ; or none."""
+    changes = np.flatnonzero(np.diff(label.predict(rows)[:, 0]))
+    return list(rows[changes[0] : changes[0] + 2]) if len(changes) else []
