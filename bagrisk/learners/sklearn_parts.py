@@ -4,12 +4,13 @@ from inspect import Parameter, signature
 from typing import Any
 
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 # These hand the keywords of `fit` on as they are. Some other wrappers need metadata routing.
-PLAIN_WRAPPERS = (GridSearchCV, RandomizedSearchCV, TransformedTargetRegressor)
+PLAIN_WRAPPERS = (GridSearchCV, RandomizedSearchCV, SelectFromModel, TransformedTargetRegressor)
 
 
 def parts_of(estimator: Any) -> list[Any]:
@@ -63,7 +64,8 @@ def holds_out_rows(part: Any) -> bool:
 
 
 def is_from_sklearn(part: Any) -> bool:
-    return type(part).__module__.partition(".")[0] == "sklearn"
+    """Whether its `fit` is the library's own, as that of a subclass may be."""
+    return str(getattr(part.fit, "__module__", "")).partition(".")[0] == "sklearn"
 
 
 def _plainly_wrapped(step: Any) -> Any:
