@@ -41,6 +41,7 @@ class Metric:
     by_pairs : whether it is a mean over members, or over pairs of them. A few members then
         estimate it without bias for any B.
     on_request : whether it is so slow to measure that a spec must name it, or draw or judge it.
+    requirement : in words, what a case needs to have it, where a user may not expect that.
     """
 
     label: str
@@ -49,6 +50,7 @@ class Metric:
     part_of: str | None = None
     by_pairs: bool = False
     on_request: bool = False
+    requirement: str = ""
 
     def applies(self, scenario: "Scenario") -> bool:
         return all(CONDITIONS[name](scenario) for name in self.needs)
@@ -57,7 +59,10 @@ class Metric:
 _quadratic = partial(Metric, by_pairs=True)
 _RESIDUALS = ("numbers", "maybe linear")
 _RIDGE = ("coefficients", "like ridge")
-_LEFT_OUT = ("numbers", "leverages")
+_OF_LEVERAGES = "least squares or a fixed ridge, on weighted rows and a numeric response"
+_left_out = partial(
+    Metric, needs=("numbers", "leverages"), on_request=True, requirement=_OF_LEVERAGES
+)
 METRICS = {
     "risk": _quadratic("risk", ("truth",)),
     "bias": _quadratic("bias", ("truth", *_RESIDUALS), part_of="risk"),
@@ -65,7 +70,11 @@ METRICS = {
     "test_error": _quadratic("test error", ("numbers",)),
     "train_error": _quadratic("training error", _RESIDUALS),
     "norm2": _quadratic(r"squared norm $\Vert\hat\beta\Vert^2$", ("coefficients",)),
-    "adversarial_risk": Metric("adversarial risk", ("coefficients", "normal noise")),
+    "adversarial_risk": Metric(
+        "adversarial risk",
+        ("coefficients", "normal noise"),
+        requirement="a fit that is linear in x",
+    ),
     "ridge_distance2": Metric(
         r"distance to ridge $\Vert\hat\beta - \hat\beta_\lambda\Vert^2$", _RIDGE, part_of="norm2"
     ),
@@ -76,9 +85,9 @@ METRICS = {
     "support": _quadratic("share of columns in use", ("coefficients", "not linear")),
     "error_rate": Metric("error rate", ("labels", "scored")),
     "log_loss": Metric("log loss", ("labels", "scored")),
-    "df": _quadratic("degrees of freedom per row", _LEFT_OUT, on_request=True),
-    "gcv": Metric("GCV", _LEFT_OUT, on_request=True),
-    "loo_error": _quadratic("leave-one-out error", _LEFT_OUT, on_request=True),
+    "df": _left_out("degrees of freedom per row", by_pairs=True),
+    "gcv": _left_out("GCV", requirement=f"{_OF_LEVERAGES}, and a df below 1"),
+    "loo_error": _left_out("leave-one-out error", by_pairs=True),
 }
 ON_REQUEST = tuple(name for name, metric in METRICS.items() if metric.on_request)
 # What every simulation measures.
@@ -94,3 +103,9 @@ SUFFIXES = ("_se", "_reps", GIVEN_X, *LIMIT_SUFFIXES)
 
 def metrics_of(scenario: "Scenario") -> tuple[str, ...]:
     return tuple(name for name, metric in METRICS.items() if metric.applies(scenario))
+
+
+def why_absent(name: str, source: str) -> str:
+    """Return the reason why a `source`, such as "this fit", has no value of the named metric."""
+    requirement = METRICS[name].requirement if name in METRICS else ""
+    return f"{source} has no {name}" + (f", which needs {requirement}" if requirement else "")

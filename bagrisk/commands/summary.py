@@ -43,9 +43,11 @@ def summary_lines(plan: Plan) -> list[str]:
             for column in (f"formula_{m}", f"{m}_limit", f"{m}_limit_se")
         ]
         beside = [first, f"{first}_se", "at"]
+        beside += [metric for metric in further if metric != first]  # the user asked for them
+        others = [metric for metric in others if metric not in beside]
         if name == "simulation.csv":
             table = table.assign(**_theory_columns(cases, [first, cases[0].main_metric]))
-            beside.append(f"theory_{first}")
+            beside.insert(3, f"theory_{first}")
             others = [column for m in others for column in (m, f"theory_{m}")]
         asked = [name for name in asked if name in table and table[name].notna().any()]
         columns = ([c for c in names if c in table] for names in (naming, beside, asked + others))

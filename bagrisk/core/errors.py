@@ -26,6 +26,11 @@ class SettingError(InputError):
 class UserCodeError(InputError):
     """A fault in a user's own function, class or estimator."""
 
+    @property
+    def problem(self) -> str:
+        """The message without the case that it arose in."""
+        return str(self).partition(IN_CASE)[0]
+
     def in_case(self, name: str) -> "UserCodeError":
         """The error with the case that it arose in, unless it has one already."""
         return UserCodeError(
@@ -65,3 +70,11 @@ def excerpt(text: str) -> str:
 def size_in_words(count: float) -> str:
     """A number of bytes, for a message."""
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
+
+
+def duration_in_words(seconds: float) -> str:
+    """A length of time, for a message."""
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.0f} seconds" if seconds >= 2 else "a second"

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.core.errors import InputError, RunError, size_in_words
+from bagrisk.core.errors import InputError, size_in_words
 from bagrisk.core.listener import Listener
 from bagrisk.core.threads import one_thread
 from bagrisk.execution import machine
 from bagrisk.execution.cache import Cache, Replicates
 from bagrisk.execution.cluster import check_address, run_on_cluster
-from bagrisk.execution.tasks import Task, plan_tasks
+from bagrisk.execution.failures import Failures
+from bagrisk.execution.tasks import Outcome, Task, plan_tasks
 from bagrisk.execution.workers import needs_workers, run_locally
-from bagrisk.metrics import MEASURED
 from bagrisk.montecarlo.cost import operations, peak_bytes
 from bagrisk.montecarlo.probe import measured_operations
 from bagrisk.montecarlo.timing import time_fit
@@ -27,8 +27,6 @@ Rounds = Sequence[tuple[Trial, int]]  # trials to time, and how often
 START_SECONDS = 1.0  # for the workers and the figure
 USUAL_SHARE_OF_PEAK = 0.7  # of the speed of a large matrix product
 MOST_PROBES = 16
-# Every replicate has one of these.
-MAIN_METRICS = [MEASURED.index(name) for name in ("risk", "test_error", "log_loss")]
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,7 @@ class Runner:
     scheduler: str | None = None
     cache_path: Path | None = None
     listener: Listener = field(default_factory=Listener)
+    failures: Failures = field(default_factory=Failures)
 
     def __post_init__(self) -> None:
         if self.jobs is not None and (not isinstance(self.jobs, int) or self.jobs < 1):
@@ -66,6 +65,7 @@ class Runner:
         """Each trial's first replicates, with its `columns`. `stage` names a progress bar.
 
         Those that are `known` from an earlier call are not run again, and none of them is dropped.
+        A replicate that failed is a row of NaN, and `failures` has the reason.
         """
         known = {trial: known[trial] for trial in reps if trial in known} if known else {}
         reps = {trial: max(count, len(known.get(trial, ()))) for trial, count in reps.items()}
@@ -87,16 +87,16 @@ class Runner:
             if reused := sum(map(len, finished.values())) - old:
                 total = sum(reps.values()) - old
                 self.listener.report(f"Reused {reused:,} of {total:,} replicates from the cache.")
-            for task, results in self._run(plan_tasks(reps, finished), stage):
-                if (
-                    np.isinf(results).any()
-                    or np.isnan(results[..., MAIN_METRICS]).all(axis=-1).any()
-                ):
-                    raise RunError("a replicate overflowed floating point; rescale the problem")
-                by_trial = list(zip(task.trials, results, strict=True))
-                cache.store((trial, task.replicates, rows) for trial, rows in by_trial)
-                for trial, metrics in by_trial:
-                    values[trial][task.replicates] = metrics
+            for task, outcomes in self._run(plan_tasks(reps, finished), stage):
+                done = []
+                for trial, outcome in zip(task.trials, outcomes, strict=True):
+                    if isinstance(outcome, tuple):
+                        self.failures.add(trial, outcome)
+                    else:
+                        values[trial][task.replicates] = outcome
+                        done.append((trial, task.replicates, outcome))
+                cache.store(done)
+        self.failures.raise_if_code_is_broken(reps)
         return values
 
     def timings(self, rounds: Rounds) -> list[Array]:
@@ -151,12 +151,13 @@ class Runner:
         confirmed = {
             trial
             for task, results in self._run(tasks, "Checking the cache")
-            for trial, (again,) in zip(task.trials, results, strict=True)
-            if np.allclose(again, own[trial][first[trial]], 1e-10, 0.0, equal_nan=True)
+            for trial, again in zip(task.trials, results, strict=True)
+            if not isinstance(again, tuple)
+            and np.allclose(again[0], own[trial][first[trial]], 1e-10, 0.0, equal_nan=True)
         }
         return [trial for trial in own if trial not in confirmed]
 
-    def _run(self, tasks: list[Task], stage: str) -> Iterator[tuple[Task, Array]]:
+    def _run(self, tasks: list[Task], stage: str) -> Iterator[tuple[Task, list[Outcome]]]:
         if not tasks:
             return
         needed = bytes_per_worker({trial for task in tasks for trial in task.trials})

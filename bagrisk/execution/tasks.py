@@ -8,7 +8,10 @@ from itertools import groupby
 import numpy as np
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.errors import RunError, UserCodeError
 from bagrisk.core.threads import one_thread
+from bagrisk.execution.failures import Failure
+from bagrisk.metrics import MEASURED
 from bagrisk.montecarlo.cost import operations
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial, by_sample
@@ -16,6 +19,10 @@ from bagrisk.montecarlo.trial import Trial, by_sample
 # About a quarter of a second: long enough to hide a task's overhead, and little to lose.
 TASK_OPERATIONS = 1e10
 MOST_SHARED_OPERATIONS = 1e11
+# Every replicate has one of these.
+MAIN_METRICS = [MEASURED.index(name) for name in ("risk", "test_error", "log_loss")]
+
+Outcome = Array | Failure  # a trial's metrics, of shape (replicates, metrics), or why it has none
 
 
 @dataclass(frozen=True)
@@ -24,10 +31,29 @@ class Task:
     replicates: range
     operations: float
 
-    def run(self) -> Array:
-        """The metrics, of shape (trials, replicates, metrics)."""
+    def run(self) -> list[Outcome]:
+        """Return the outcome of each trial."""
         with one_thread():
-            return np.stack([run_replicate(self.trials, i) for i in self.replicates], axis=1)
+            return self._outcomes(self.trials)
+
+    def _outcomes(self, trials: tuple[Trial, ...]) -> list[Outcome]:
+        rows = []
+        for replicate in self.replicates:
+            try:
+                rows.append(_checked_replicate(trials, replicate))
+            except (RunError, UserCodeError) as error:
+                if len(trials) == 1:
+                    return [(replicate, error)]
+                # A trial's values do not depend on the others, so each can go on alone.
+                return [outcome for trial in trials for outcome in self._outcomes((trial,))]
+        return list(np.stack(rows, axis=1))
+
+
+def _checked_replicate(trials: tuple[Trial, ...], replicate: int) -> Array:
+    metrics = run_replicate(trials, replicate)
+    if np.isinf(metrics).any() or np.isnan(metrics[:, MAIN_METRICS]).all(axis=1).any():
+        raise RunError("a replicate overflowed floating point; rescale the problem")
+    return metrics
 
 
 def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[int]]) -> list[Task]:

@@ -150,7 +150,8 @@ def _solve_dense(
             return point, math.inf, share
         # The gap may be tiny, and has then cancelled in `log_mu_given`. From κ it does not.
         log_kappa = math.log(point.effective_ridge)
-        log_mu = log_root(lambda u: ratio(gap_at(u)) - math.exp(min(log_kappa - u, 1.0)))
+        cap = math.log1p(share) + 1  # against overflow; the ratio itself never exceeds α
+        log_mu = log_root(lambda u: ratio(gap_at(u)) - math.exp(min(log_kappa - u, cap)))
         factor = math.exp(log_kappa - log_mu)
         if factor > 0.5:
             return point, log_mu, gap_at(log_mu)

@@ -11,18 +11,21 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import chdtri
 
 from bagrisk.limits.columns import ColumnTheory
-from bagrisk.limits.few_columns import TOO_FEW_TO_SUM, is_on_few_columns
+from bagrisk.limits.few_columns import TOO_FEW_TO_SUM, is_on_few_columns, signal_columns
 from bagrisk.limits.linear_features import LinearFeatureTheory
 from bagrisk.limits.linear_model import LinearModelTheory, LinearScenario
 from bagrisk.limits.profiled import ProfiledTheory
 from bagrisk.limits.spectrum import condensed_spectrum_of
 from bagrisk.limits.theory import ANY, Limit
+from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import GAUSSIAN
 from bagrisk.populations.signals import SparseSignal
 
 SUMMED = ("train_error", "gcv", "loo_error", "test_error")  # over the signal and the noise
+LARGEST_GAP, QUANTILES = 0.1, 200
 
 
 class _WithLink(LinearModelTheory):
@@ -68,7 +71,7 @@ class _WithLink(LinearModelTheory):
         is_sparse = (
             isinstance(signal, SparseSignal) and signal.share * population.d < TOO_FEW_TO_SUM
         )
-        if not (is_sparse or is_on_few_columns(population)):
+        if not (is_sparse or is_on_few_columns(population) or _strength_varies(population)):
             return super().why_withheld(scenario)
         if population.entries != "gaussian":
             return (
@@ -79,6 +82,28 @@ class _WithLink(LinearModelTheory):
             "a link has no theory where a random signal lies in a few directions, so that "
             "its strength varies from draw to draw; give a fixed signal"
         )
+
+
+def _strength_varies(population: LinearModel) -> bool:
+    """Whether the draws of a random signal move the link's two parts far from those in the limit.
+
+    Over k effective directions, s² varies about as χ²_k/k does. Where the directions are many but
+    for a small d, the limit is still the right one, and a verdict extrapolates to it.
+    """
+    signal, link, count = population.signal, population.link, signal_columns(population)
+    spectrum = condensed_spectrum_of(population)
+    power = population.r**2 * float(spectrum.energy @ spectrum.eigenvalues)
+    if isinstance(signal, SparseSignal):
+        count *= signal.share
+    is_even = count > population.d / 2 and population.has_limit and not population.has_fixed_size
+    if link is None or not signal.is_random or is_even or not power:
+        return False
+    shares = chdtri(count, (np.arange(QUANTILES) + 0.5) / QUANTILES) / count
+    deviations = np.sqrt(power * np.r_[1.0, np.maximum(shares, 1e-6)])
+    slopes, remainders = link.split(deviations)
+    parts = np.array([(slopes * deviations) ** 2, remainders])
+    gaps = np.abs(parts[:, 1:].mean(axis=1) - parts[:, 0])
+    return bool(gaps.sum() > LARGEST_GAP * parts[:, 0].sum())
 
 
 class LinkTheory(_WithLink, ColumnTheory):

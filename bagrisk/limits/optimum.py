@@ -8,6 +8,7 @@ Mead's method, in turn with scans of each. Ties are broken by rule.
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import product
@@ -18,9 +19,10 @@ from scipy.ndimage import minimum_filter
 from scipy.optimize import minimize, minimize_scalar
 
 from bagrisk.core.arrays import Array
-from bagrisk.core.errors import RunError
+from bagrisk.core.errors import RunError, SettingError
 from bagrisk.limits.theories import theory_of
 from bagrisk.limits.tunable import TUNABLES, Penalty, Tunable
+from bagrisk.metrics import metrics_of, why_absent
 from bagrisk.scenario import Scenario
 
 Risk = Callable[[Scenario], float]  # infinite where there is no estimator, or no value
@@ -48,23 +50,24 @@ def tuned(
     value: Risk | None = None,
     *,
     metric: str | None = None,
-    checked: bool = False,
 ) -> Scenario:
     """The scenario with the named settings where a `value` is least.
 
-    By default that is our theory's `metric`, or its main one. If `checked`, the search keeps to
-    where the theory says that it holds, which is slower.
+    By default that is our theory's `metric`, or its main one. The search does not ask where the
+    theory holds: an optimum that was bent to stay there would be no optimum.
     """
     free, effort = [setting for setting in TUNABLES if setting.name in names], FOR_FORMULA
     if free and value is None:
         is_main, metric = metric in (None, scenario.main_metric), metric or scenario.main_metric
         theory = theory_of(scenario)
-        value = partial(_limiting_value, metric=metric, checked=checked)
+        if not is_main:
+            _check_scored(scenario, names, metric)
+        value = partial(_limiting_value, metric=metric)
         effort = FOR_SLOW_THEORY if theory.is_slow(scenario) else USUAL
         if is_main and {"theta", "ridge"} <= {*names} and theory.largest_theta_is_best(scenario):
             largest = scenario.moved("theta", scenario.ensemble.sampling.largest_theta)
             return tuned(largest, {*names} - {"theta"})
-        if is_main and {*names} == {"ridge"} and not checked and (guide := theory.guide(scenario)):
+        if is_main and {*names} == {"ridge"} and (guide := theory.guide(scenario)):
             guided = partial(guide.rough_value, metric=metric)
             guess = _Search(guided, effort).best(scenario, free)
             if best_nearby := _best_ridge_nearby(guess, value):
@@ -75,13 +78,27 @@ def tuned(
     return replace(best, learner=best.learner.simplified())
 
 
-def _limiting_value(scenario: Scenario, *, metric: str, checked: bool) -> float:
+def _check_scored(scenario: Scenario, names: Collection[str], metric: str) -> None:
+    """Refuse a metric that the theory lacks inside the range, even if it has it at one end.
+
+    The search would otherwise pass over every other value, and call that end the best.
+    """
+    theory = theory_of(scenario)
+    has_metric = metric in metrics_of(scenario)
+    if has_metric and not theory.why_undefined(scenario):
+        with suppress(RunError):
+            limit = theory.limit(scenario)
+            has_metric = bool(limit.reason) or metric in limit.metrics
+    if not has_metric:
+        absence = why_absent(metric, "the theory")
+        raise SettingError("minimize", f"for most values of {' and '.join(names)}, {absence}")
+
+
+def _limiting_value(scenario: Scenario, *, metric: str) -> float:
     theory = theory_of(scenario)
     try:
         if theory.why_undefined(scenario):
             return math.inf
-        if checked:
-            return theory.limit(scenario).metrics.get(metric, math.inf)
         return theory.rough_value(scenario, metric)
     except RunError:  # the equations fail only at the threshold with a tiny penalty: the spike
         return math.inf

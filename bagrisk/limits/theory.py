@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, TypeVar
 
+from bagrisk.core.errors import SettingError
 from bagrisk.limits.allowance import Allowance, usual_allowance
 from bagrisk.scenario import Scenario
 
@@ -48,7 +49,6 @@ class Theory(ABC, Generic[Covered]):
     speaks_for : those that call for it. Its objection is reported for a case that has them.
     leaves_threshold : settings that it does not cover, but that leave its threshold as it is.
     has_allowance : whether `allowance` bounds its gap, so that it can have a first look.
-    can_withhold : whether a limit may come with a `reason` in place of its metrics.
     slow_points : how many points a curve has where it `is_slow`.
     """
 
@@ -58,7 +58,6 @@ class Theory(ABC, Generic[Covered]):
     speaks_for: ClassVar[Collection[str]] = ()
     leaves_threshold: ClassVar[Collection[str]] = ()
     has_allowance: ClassVar[bool] = True
-    can_withhold: ClassVar[bool] = False
     slow_points: ClassVar[int] = 40
 
     @abstractmethod
@@ -71,7 +70,10 @@ class Theory(ABC, Generic[Covered]):
 
     def rough_value(self, scenario: Covered, metric: str) -> float:
         """One metric, for a search. It may skip the checks of whether the theory holds."""
-        return self.limit(scenario).metrics.get(metric, math.inf)
+        limit = self.limit(scenario)
+        if metric in limit.withheld:  # a search must not pass over a value that it cannot score
+            raise SettingError("minimize", limit.withheld[metric])
+        return limit.metrics.get(metric, math.inf)
 
     # Where it holds.
 
@@ -104,6 +106,10 @@ class Theory(ABC, Generic[Covered]):
     def why_withheld(self, scenario: Covered) -> str:
         """Why its limit would mislead at this size; empty if it can be given."""
         return ""
+
+    def diagnostics_of_data(self, scenario: Covered) -> dict[str, float]:
+        """The measures behind `why_withheld`, which are known without solving for the limit."""
+        return {}
 
     def threshold_theta(self, scenario: Covered) -> float:
         """The θ at which members begin to interpolate; NaN if there is none."""

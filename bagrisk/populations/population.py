@@ -124,6 +124,11 @@ class Population(ABC):
         return sum(self.variance_parts)
 
     @property
+    def variance_range(self) -> tuple[float, float]:
+        """About the least variance of a fitted column, and the sum of all their variances."""
+        return self.column_variance, self.column_variance * self.fitted_columns
+
+    @property
     def d(self) -> int:
         d = round(self.gamma * self.n)
         if not 1 <= d <= MAX_COLUMNS:

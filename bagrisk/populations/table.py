@@ -110,6 +110,14 @@ class Table(Population):
         return 1 / self.n if self.kernel else self.data.variances[0]
 
     @property
+    def variance_range(self) -> tuple[float, float]:
+        if self.kernel or self.features:
+            least, total = super().variance_range
+            return min(least, 1.0), max(total, self.fitted_columns if self.features else 1.0)
+        variances = self.data.x.array.var(axis=0)
+        return float(variances[variances > 0].min()), float(variances.sum())
+
+    @property
     def variance_parts(self) -> tuple[float, ...]:
         return (self.data.variances[1],)
 

@@ -8,6 +8,7 @@ from typing import Any
 from bagrisk.files.documents import Entry, Place
 from bagrisk.spec.figure import FigureSpec, read_figure
 from bagrisk.spec.kinds import Text, check_keys
+from bagrisk.spec.labels import relabelled
 from bagrisk.spec.levels import Given, Level, read_level
 from bagrisk.spec.panels import PanelSpec, read_panels
 from bagrisk.spec.settings import FLAGS, KEYS, RUN_OPTIONS
@@ -64,10 +65,10 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
     written: list[Level] = [{**top, **case} for case in cases or [{}]]
     if quick:
         cases, panels = quick_cases or cases, quick_panels or panels
-    given = {**(overrides if quick else {}), **_read_level(flags, options_of_data)}
-    for ratio, count in (("gamma", "d"), ("width", "m")):
-        if ratio in given and count not in given:  # a flag removes what it stands in place of
-            given[count] = Given((None,), given[ratio].place)
+    overrides = _without_rivals(overrides) if quick else {}
+    of_flags = _without_rivals(_read_level(flags, options_of_data))
+    cases, panels = relabelled(top, cases or [{}], panels, of_flags)
+    given = {**overrides, **of_flags}
     if "plot" not in replaced:  # panels that come with the flags were written for them
         panels = [panel.with_flags(given) for panel in panels]
     options = {name: option.default for name, option in RUN_OPTIONS.items()}
@@ -80,13 +81,23 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
         title,
         description,
         top,
-        cases or [{}],
+        cases,
         panels,
         given,
         written,
         options,
         figure,
     )
+
+
+def _without_rivals(flags: Level) -> Level:
+    """Return the flags, with a null for each setting that one of them stands in place of."""
+    rivals = {
+        count: Given((None,), flags[ratio].place)
+        for ratio, count in (("gamma", "d"), ("width", "m"))
+        if ratio in flags
+    }
+    return {**rivals, **flags}
 
 
 def _read_run_options(mapping: Mapping[str, Entry]) -> dict[str, Any]:

@@ -104,9 +104,14 @@ class PanelSpec(Options):
         return self
 
     def with_flags(self, flags: Level) -> Self:
-        """A flag replaces its setting in `where` as in every case, so that all of them match."""
-        where = {k: v for k, v in (self.where or {}).items() if k.partition(".")[0] not in flags}
-        return replace(self, where=where)
+        """A flag replaces its setting in `where` as in every case, so that all of them match.
+
+        The title goes with a condition that the flags have made false, since it spoke of that.
+        """
+        old = self.where or {}
+        where = {k: v for k, v in old.items() if k.partition(".")[0] not in flags}
+        is_true = all(k in flags and {*flags[k].values} <= {*old[k]} for k in old.keys() - where)
+        return replace(self, where=where, title=self.title if is_true else None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,7 +29,7 @@ from bagrisk.spec.kinds import (
 from bagrisk.spec.own import PARAM, PARAM_VALUE, MetricName, Params, is_param
 from bagrisk.spec.tables import DATA, TEST_DATA, is_table
 from bagrisk.spec.texts import Label
-from bagrisk.spec.values import BEST, Settings, has_field, lookup
+from bagrisk.spec.values import BEST, Fields, Settings, has_field, lookup
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Setting:
 
     A figure writes it as `symbol` = value, or by the template `phrase`, and labels its axis `axis`.
     If it is `smooth`, the theory is drawn between its whole values too. If it is `simulation_only`,
-    no limit depends on it.
+    no limit depends on it. If it is `of_estimator`, it says how the rows are fitted.
     """
 
     kind: Kind
@@ -66,6 +66,7 @@ class Setting:
     axis: str | None = None
     smooth: bool = False
     simulation_only: bool = False
+    of_estimator: bool = False
 
 
 def _names_in(module: str, registry: str) -> Callable[[], Iterable[str]]:
@@ -143,6 +144,17 @@ _KERNELS = (
     Form({"laplace": Number(SMALLEST)}, {}, "{laplace: 1}", "Laplace kernel with g = {laplace}"),
     Form({"polynomial": _count(10)}, {}, "{polynomial: 2}", "kernel of degree {polynomial}"),
 )
+_USUAL_KERNELS = {"rbf": 1.0, "laplace": 1.0, "polynomial": 2}
+
+
+class _Kernel(OneOf):
+    """A kernel, whose bare name stands for its usual number: `rbf` for {rbf: 1}."""
+
+    def read(self, entry: Any) -> Any:
+        value = super().read(entry)
+        return Fields(((value, _USUAL_KERNELS[value]),)) if value in _USUAL_KERNELS else value
+
+
 _DISCRETE = Form(
     {"values": Vector(Number(), most=1000), "probabilities": _SHARES},
     {},
@@ -387,7 +399,7 @@ SETTINGS = {
     ),
     "test_data": Setting(TEST_DATA, None, "Another table to test on.", _NEEDS_TABLE),
     "kernel": Setting(
-        OneOf(lambda: ["linear"], _KERNELS, takes_code=True),
+        _Kernel(lambda: ["linear", *_USUAL_KERNELS], _KERNELS, takes_code=True),
         "linear",
         "A kernel on the table's rows.",
         _NEEDS_TABLE,
@@ -443,6 +455,13 @@ _OF_LINEAR_MODEL = (
 for _name in _OF_LINEAR_MODEL.split():
     _rule = Idle("data", _is_given, "the data stand in place of the linear model")
     SETTINGS[_name] = replace(SETTINGS[_name], idle=(_rule, *SETTINGS[_name].idle))
+_OF_ESTIMATOR = (
+    "sampling theta bags ridge lasso loss member params minimize kernel column_share "
+    "column_sampling width m activation feature_draw weight_profile"
+)
+for _name in _OF_ESTIMATOR.split():
+    SETTINGS[_name] = replace(SETTINGS[_name], of_estimator=True)
+
 # These stand beside the settings, but are never swept.
 OPTIONS = {
     "label": Setting(Label(), None, "The case's name.", phrase="{}"),

@@ -1,7 +1,7 @@
 """A case with its numbers worked out, each when it is first needed."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +21,7 @@ from bagrisk.limits.theories import (
     why_undefined,
 )
 from bagrisk.limits.theory import Limit, Refusal, Theory
-from bagrisk.metrics import MEASURED, METRICS, SECONDS, metrics_of
+from bagrisk.metrics import MEASURED, METRICS, SECONDS, metrics_of, why_absent
 from bagrisk.montecarlo.trial import Trial, draws_for
 from bagrisk.populations.population import Population
 from bagrisk.populations.profiles import Profile
@@ -33,12 +33,6 @@ from bagrisk.study.arguments import for_member, for_metric, with_params
 from bagrisk.study.formula import Formula
 from bagrisk.study.inputs import Inputs
 from bagrisk.study.scenarios import scenario_of
-
-HELD_BACK = (
-    "best had to keep out of a region where the theory does not hold. A simulation may find a "
-    "lower error there"
-)
-GUESSED = "the theory holds at no value that best tried, so its choice is only a guess"
 
 
 class Case:
@@ -56,12 +50,13 @@ class Case:
         with self.errors_in_place():
             scenario = scenario_of(spec.settings, inputs)
         self.population = population or scenario.population
-        self.doubt_about_best = ""  # where the theory does not hold at its own optimum
+        self.failure = ""  # why its simulation failed, once that has been run
+        self._is_chosen = False  # whether a simulation has chosen its `best`
         self._untuned = replace(scenario, population=self.population)
 
     def on(self, population: Population) -> "Case":
         """The case on its population at another size. Each `best` keeps the value that it has."""
-        best = {name: self.value_used(name) for name in TUNABLE if self.settings[name] == BEST}
+        best = {name: self.value_used(name) for name in self.tuned}
         return Case(self.spec.with_changes(best), self.inputs, population, self.accuracy)
 
     def sharpened(self, metric: str, share: float) -> "Case":
@@ -88,27 +83,47 @@ class Case:
         except UserCodeError as error:
             raise error.in_case(self.spec.name()) from error.__cause__
 
+    @property
+    def tuned(self) -> list[str]:
+        """The names of the settings that are `best`."""
+        return [name for name in TUNABLE if self.settings[name] == BEST]
+
     @cached_property
     def scenario(self) -> Scenario:
-        """The settings as given, with a number for each `best`."""
-        names = [name for name in TUNABLE if self.settings[name] == BEST]
+        """The settings as given, with a number for each `best`.
+
+        While the case `awaits_choice`, that number is only a stand-in.
+        """
+        names, metric = self.tuned, self.settings["minimize"]
         with self.errors_in_place():
-            if names and self._formula:
+            if not names:
+                return self._untuned
+            if self._formula:
                 return self._formula.tuned(self._untuned, names)
-            if names and self._why_no_formula:
+            if not self._why_no_formula:
+                return tuned(self._untuned, names, metric=metric)
+            if self.population.has_truth:
                 raise SettingError(names[0], f"best needs the theory, but {self._why_no_formula}")
-            metric = self.settings["minimize"]
-            best = tuned(self._untuned, names, metric=metric)
-            if names and self.nearest_theory.can_withhold and limit_of(best).reason:
-                held_back = tuned(self._untuned, names, metric=metric, checked=True)
-                holds_nowhere = limit_of(held_back).reason
-                self.doubt_about_best = GUESSED if holds_nowhere else HELD_BACK
-                best = best if holds_nowhere else held_back
-            if names and metric:
-                limit = limit_of(best)
-                if metric not in metrics_of(best) or not (limit.reason or metric in limit.metrics):
-                    raise SettingError("minimize", f"the theory has no {metric} for this case")
-            return best
+            if metric and not self.may_be_measured(metric):
+                raise SettingError("minimize", f"this case has no {metric}")
+            return self._untuned
+
+    @property
+    def awaits_choice(self) -> bool:
+        """Whether a simulation has yet to choose its `best`: on a table, where no theory holds."""
+        if self._is_chosen or not self.tuned or self._formula or self.population.has_truth:
+            return False
+        return bool(self.why_no_limit)
+
+    def adopt_choice(self, values: Mapping[str, float]) -> None:
+        """Take the values that a simulation has chosen for `best`. The case still has no theory."""
+        chosen = self._untuned
+        for name, value in values.items():
+            chosen = chosen.moved(name, value)
+        self.scenario = replace(chosen, learner=chosen.learner.simplified())
+        self._is_chosen, self.limit_at_size = True, None
+        for name in ("at_size", "trial", "why_no_fit"):
+            vars(self).pop(name, None)
 
     @cached_property
     def at_size(self) -> Scenario:
@@ -135,6 +150,8 @@ class Case:
             return self.population.features.width
         if variable in ("gamma", "r"):
             return getattr(self.population, variable, None)
+        if variable in self.tuned and self.awaits_choice:
+            return math.nan
         return self.scenario.value(variable) if variable in TUNABLE else None
 
     # The theory.
@@ -162,10 +179,14 @@ class Case:
     @cached_property
     def why_no_limit(self) -> str:
         """Why the theory's cells are empty; or nothing, if they are not."""
-        reason = (
+        return self._why_unsolved or self._limit.reason
+
+    @cached_property
+    def _why_unsolved(self) -> str:
+        """Why the theory's equations are not solved at all; or nothing, if they are."""
+        return (
             self._why_no_formula or why_sampling_has_no_theory(self.scenario) or self.why_undefined
         )
-        return reason or (self._limit.reason if self.nearest_theory.can_withhold else "")
 
     @cached_property
     def why_undefined(self) -> str:
@@ -218,20 +239,25 @@ class Case:
     @property
     def diagnostics(self) -> dict[str, float]:
         """The theory's measures of whether it holds, which stand even where it does not."""
-        has_limit = not self.why_no_limit or self.nearest_theory.can_withhold
-        if self.refusal or self.why_undefined or not has_limit:
+        if self.refusal:
             return {}
-        return self._limit.diagnostics
+        has_limit = not self._why_unsolved
+        with self.errors_in_place():
+            of_data = self.nearest_theory.diagnostics_of_data(self.scenario)
+        return (self._limit.diagnostics if has_limit else {}) | of_data
 
     @property
     def withheld(self) -> dict[str, str]:
         """Why the theory leaves out some metrics, where it gives the others."""
-        return {} if self.why_no_limit else self._limit.withheld
+        if self.why_no_limit:
+            return {}
+        lacking = [name for name in self.asked_metrics if name in METRICS.keys() - self.theory]
+        return {name: why_absent(name, "the theory") for name in lacking} | self._limit.withheld
 
     @cached_property
     def _limit(self) -> Limit:
         with self.errors_in_place():
-            return limit_of(self.scenario)
+            return _or_reason(lambda: limit_of(self.scenario))
 
     def claim_error(self, metric: str) -> float:
         """The standard error of what the simulation is judged against."""
@@ -245,7 +271,7 @@ class Case:
     @property
     def theory_at_size(self) -> dict[str, float]:
         """The same for the ratios as a simulation rounds them."""
-        if self.why_no_limit or not self.limit_at_size:
+        if self.why_no_limit or self.limit_at_size is None:
             return {}
         return self._metrics(self.limit_at_size)
 
@@ -256,7 +282,7 @@ class Case:
         with self.errors_in_place():
             if theory is None or theory.why_undefined(self.at_size):
                 return None
-            return theory.sharper_limit(self.at_size, self.accuracy)
+            return _or_reason(lambda: theory.sharper_limit(self.at_size, self.accuracy))
 
     @cached_property
     def allowance(self) -> Allowance:
@@ -269,12 +295,9 @@ class Case:
     def is_near_threshold(self) -> bool:
         """Whether the threshold is so near that a simulated mean says little about the limit."""
         theory = self._theory_of_threshold if self.is_simulated else None
-        try:
-            return theory is not None and theory.is_near_threshold(
-                self.at_size, lambda: self.limit_at_size
-            )
-        except RunError:  # the fixed point fails to converge only at the threshold
-            return True
+        return theory is not None and theory.is_near_threshold(
+            self.at_size, lambda: self.limit_at_size
+        )
 
     @property
     def excess(self) -> float:
@@ -383,13 +406,29 @@ class Case:
         """Whether it is measured, or would be if a `best` had come to another value."""
         return metric in metrics_of(self._untuned) or metric in self.measured_metrics
 
+    def may_be_measured(self, metric: str) -> bool:
+        """Whether a simulation can measure the metric at every value of the `best` settings."""
+        return metric in metrics_of(self._untuned) or metric in map(str, self.spec.metrics)
+
+    @property
+    def asked_metrics(self) -> list[str]:
+        """The metrics that the spec asks for. Each must have a value, or a reason for none."""
+        named = [*self.judged, *map(str, self.spec.metrics)]
+        return list(dict.fromkeys(named + ["adversarial_risk"] * bool(self.settings["delta"])))
+
+    @cached_property
+    def why_no_fit(self) -> str:
+        """Why a simulation is not tried: the members are known to have no unique minimiser."""
+        if not self.scenario.learner.needs_minimiser or self.awaits_choice or self._is_chosen:
+            return ""
+        with self.errors_in_place():
+            return why_undefined(self.at_size)
+
     @cached_property
     def trial(self) -> Trial:
         has_ridge = "ridge_equivalent" in self.theory_metrics
         ridge = self.theory_at_size.get("ridge_equivalent") if has_ridge else None
         scenario = replace(self.scenario, population=self.at_size.population)
-        if scenario.learner.needs_minimiser and (problem := why_undefined(self.at_size)):
-            raise self.spec.place_of("ridge").error(problem)
         with self.errors_in_place():
             if isinstance(self.settings["member"], UserCode):
                 member = with_params(self.settings["member"], self.settings)
@@ -406,6 +445,17 @@ class Case:
                 "metrics", f"{metric} is given every member, and so needs a finite bags"
             )
         return for_metric(metric, self.settings, self.at_size)
+
+
+def _or_reason(find: Callable[[], Limit]) -> Limit:
+    """Return the limit; or, if its equations fail, one with the reason in place of its metrics.
+
+    They fail only at the threshold, or beyond floating point, and so its stability is 0.
+    """
+    try:
+        return find()
+    except RunError as error:
+        return Limit({}, stability=0.0, reason=str(error))
 
 
 def _rescaled(train_error: float, theta: float) -> float:

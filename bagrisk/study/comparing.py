@@ -96,6 +96,8 @@ class Comparison:
         if reason := _why_not_judged(case, metric):
             return replace(found, reason=reason)
 
+        if metric not in measured[case]:
+            return replace(found, reason=estimate.reason)
         scale, allowance = case.scale_of(metric), case.allowance.share
         values = measured[case][metric]
         look = FirstLook(

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.metrics import GIVEN_X, METRICS
+from bagrisk.metrics import GIVEN_X, METRICS, why_absent
 from bagrisk.study.case import Case
 from bagrisk.verdicts.summary import mean_and_error
 from bagrisk.verdicts.tails import LEAST_EVENTS, is_dominated, is_mostly_zero
@@ -54,7 +54,9 @@ def estimate_of(
     were not drawn are ignored if they would move the noise's variance by under `within`/4.
     """
     if metric not in measured:
-        return Estimate()
+        is_asked = case.is_simulated and metric in case.asked_metrics
+        absence = why_absent(metric, "this fit") if is_asked else ""
+        return Estimate(reason=case.why_no_fit or case.failure or absence)
     values = measured[metric]
     mean, error = mean_and_error(values)
     if not case.is_simulated:
@@ -141,6 +143,8 @@ def _why_infinite_ensemble_fails(case: Case, metric: str, measured: Mapping[str,
 
 def why_no_mean(case: Case, metric: str) -> str:
     """Why no number of replicates would give that metric a mean with a standard error."""
+    if case.why_no_fit:
+        return case.why_no_fit
     if metric not in case.measured_metrics:
         return f"the fit that best came to has no {metric}"
     return why_tails_are_too_heavy(case, metric)

@@ -5,14 +5,18 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.core.errors import size_in_words
+from bagrisk.core.errors import duration_in_words, size_in_words
 from bagrisk.execution import machine
 from bagrisk.execution.runner import Forecast, Rounds, Runner, bytes_per_worker
 from bagrisk.metrics import GIVEN_X, SECONDS
+from bagrisk.montecarlo.cost import OPERATIONS_PER_SECOND, operations
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.study.case import Case
+from bagrisk.study.simulated_best import choose_best, first_request
 
 MOST_REPLICATES = 20_000_000  # over all cases; their metrics are held in memory
+MOST_MEMBERS = 1_000_000  # in one replicate, which cannot be resumed halfway
+MOST_SECONDS = 365 * 86_400  # of one core
 
 Request = dict[Trial, int]  # how many replicates of each
 # For each case, each metric's value in every replicate.
@@ -24,6 +28,9 @@ def check_size(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] 
     if (total := sum(case.settings["reps"] for case in cases)) > MOST_REPLICATES:
         problem = f"the cases have {total:,} replicates; the limit is {MOST_REPLICATES:,}"
         raise cases[0].spec.place_of("reps").error(problem)
+    unfitted = [case for case in cases if case.why_no_fit]
+    if refused := (unfitted if unfitted == list(cases) else [c for c in unfitted if c.spec.timed]):
+        raise refused[0].spec.place_of("ridge").error(refused[0].why_no_fit)
     available = machine.memory_bytes()
     for case in cases:
         needed = bytes_per_worker([case.trial.given_x() if case in given_x else case.trial])
@@ -34,17 +41,43 @@ def check_size(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] 
                 f"columns needs about {size_in_words(needed)} of memory, and this "
                 f"machine has {size_in_words(available)}; lower n, gamma or width"
             )
+        if case.trial.members > MOST_MEMBERS:
+            raise case.spec.place_of("bags").error(
+                f"{case.trial.members:,} members would take about {_duration([case])} of one core, "
+                f"and the limit is {MOST_MEMBERS:,}; give bags: inf, which is as good"
+            )
+    if runner.scheduler is None and _seconds(cases) > MOST_SECONDS:
+        slowest = max(cases, key=lambda case: _seconds([case]))
+        raise slowest.spec.place_of("reps").error(
+            f"the run would take about {_duration(cases)} of one core, and the limit without a "
+            f"cluster is {duration_in_words(MOST_SECONDS)}; lower reps, n or bags"
+        )
+
+
+def _seconds(cases: Sequence[Case]) -> float:
+    """Return a rough count of the seconds of one core, as if the cases shared no work."""
+    reps = merged({case.trial: case.settings["reps"]} for case in cases)
+    return sum(operations([trial]) * count for trial, count in reps.items()) / OPERATIONS_PER_SECOND
+
+
+def _duration(cases: Sequence[Case]) -> str:
+    return duration_in_words(_seconds(cases))
 
 
 def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = ()) -> Measurements:
     """Simulate or time each case, and some also `given_x`. `check_size` must have passed."""
+    choose_best(cases, runner)
+    given_x = [case for case in given_x if not case.why_no_fit]
     values = runner.replicates(merged([_reps_by_trial(cases), request_given_x(given_x)]))
     timed = [case for case in cases if case.spec.timed]
     seconds = runner.timings(_rounds(timed))
     measured = {case: {SECONDS: times} for case, times in zip(timed, seconds, strict=True)}
     for case in cases:
-        if case.is_simulated:
+        if case.is_simulated and case.why_no_fit:
+            measured[case] = {}
+        elif case.is_simulated:
             measured[case] = by_metric(case.trial, values[case.trial][: case.settings["reps"]])
+            case.failure = "" if measured[case] else runner.failures.reason(case.trial)
     for case in given_x:
         trial = case.trial.given_x()
         found = by_metric(trial, values[trial][: case.settings["reps"]])
@@ -65,7 +98,7 @@ def by_metric(trial: Trial, replicates: Array) -> dict[str, Array]:
 
 
 def forecast(cases: Sequence[Case], runner: Runner, further: Sequence[Request] = ()) -> Forecast:
-    reps = merged([_reps_by_trial(cases), *further])
+    reps = merged([_reps_by_trial(cases), first_request(cases), *further])
     return runner.forecast(reps, _rounds([case for case in cases if case.spec.timed]))
 
 
@@ -79,7 +112,8 @@ def merged(requests: Iterable[Request]) -> Request:
 
 
 def _reps_by_trial(cases: Sequence[Case]) -> Request:
-    return merged({case.trial: case.settings["reps"]} for case in cases if case.is_simulated)
+    fitted = [case for case in cases if case.is_simulated and not case.why_no_fit]
+    return merged({case.trial: case.settings["reps"]} for case in fitted)
 
 
 def _rounds(timed: Sequence[Case]) -> Rounds:

@@ -101,7 +101,7 @@ class Refinement(ABC):
 
 def refine_all(refinements: Sequence[Refinement], runner: Runner) -> None:
     """All go on together, a round at a time, so that they share the workers and the replicates."""
-    generators = [refinement.rounds() for refinement in refinements]
+    generators = {refinement.rounds(): refinement for refinement in refinements}
     requests = {rounds: request for rounds in generators if (request := next(rounds, None))}
     values: Values = {}
     number = 0
@@ -112,6 +112,10 @@ def refine_all(refinements: Sequence[Refinement], runner: Runner) -> None:
         )
         values |= runner.replicates(merged(list(requests.values())), values, stage)
         for rounds in list(requests):
+            if failure := next(filter(None, map(runner.failures.reason, requests[rounds])), ""):
+                generators[rounds].shortfall = failure
+                del requests[rounds]
+                continue
             try:
                 requests[rounds] = rounds.send(values)
             except StopIteration:

@@ -90,15 +90,24 @@ def _limits(case: Case) -> dict[str, float]:
 
 def _summary(case: Case, measured: Measurements) -> dict[str, Any]:
     summary: dict[str, Any] = {"d": case.population.d}
-    for metric in case.measured_metrics:
+    for metric in _reported(case):
         estimate = estimate_of(case, metric, measured[case])
         summary |= {metric: estimate.mean, f"{metric}_se": estimate.error}
     return summary
 
 
 def _why_no_estimate(case: Case, measured: Measurements) -> str:
-    reasons = (estimate_of(case, metric, measured[case]).reason for metric in case.measured_metrics)
-    return next(filter(None, reasons), "")
+    """Return the reason of the first metric that has one, and of each that was asked for."""
+    reasons = {name: estimate_of(case, name, measured[case]).reason for name in _reported(case)}
+    first = next(filter(None, reasons.values()), "")
+    asked = (reason for name, reason in reasons.items() if name in case.asked_metrics)
+    return "; ".join(dict.fromkeys(filter(None, [first, *asked])))
+
+
+def _reported(case: Case) -> list[str]:
+    """Return the metrics that have columns: those that are measured, or were asked for."""
+    asked = case.asked_metrics if case.is_simulated else []
+    return list(dict.fromkeys([*case.measured_metrics, *asked]))
 
 
 def results_table(results: Sequence[Result]) -> pd.DataFrame:

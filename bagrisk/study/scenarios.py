@@ -60,6 +60,9 @@ def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
 
 def _learner(settings: Settings) -> Learner:
     member = settings["member"]
+    if member is not None and lookup(settings, "data.intercept") is not None:
+        problem = "intercept has no effect on a member of your own, which fits its own; remove it"
+        raise SettingError("data", problem)
     if isinstance(member, UserCode):
         return _filled(UserLearner, settings, code=member)
     if member is not None:

@@ -17,6 +17,8 @@ from bagrisk.study.case import Case
 from bagrisk.study.default_curves import with_default_sizes
 from bagrisk.study.inputs import Inputs
 
+MOST_NOTES = 6  # of one kind
+
 
 class Study:
     """Making one reads every file that the spec names, and checks every case."""
@@ -89,11 +91,15 @@ class Study:
         return self._boundary_notes() + self._theory_notes()
 
     def _theory_notes(self) -> list[str]:
-        """A note that some cases have no theory, with the first one's reason."""
+        """A note for each reason why some cases have no theory, with the number of those cases."""
         # No one expects our theory to cover their own member.
         cases = [case for case in self.cases if not case.settings["member"]]
-        reasons = [case.why_no_limit for case in cases if case.why_no_limit]
-        return [f"No theory is given for {len(reasons)} case(s): {reasons[0]}."] if reasons else []
+        reasons = Counter(case.why_no_limit for case in cases if case.why_no_limit)
+        commonest = reasons.most_common(MOST_NOTES)
+        notes = [f"No theory is given for {count} case(s): {why}." for why, count in commonest]
+        if others := reasons.total() - sum(count for _, count in commonest):
+            notes.append(f"For {others} more, the column reason says why there is no theory.")
+        return notes
 
     def _boundary_notes(self) -> list[str]:
         """Where a `best` lies at the end of its range."""
@@ -111,8 +117,11 @@ class Study:
                 for end in ends
                 if end in found
             ]
-        doubts = Counter(case.doubt_about_best for case in self.cases if case.doubt_about_best)
-        return notes + [f"In {count} case(s), {doubt}." for doubt, count in doubts.items()]
+        if waiting := sum(case.awaits_choice for case in self.cases):
+            notes.append(
+                f"In {waiting} case(s) only a simulation can choose best; use simulate or plot."
+            )
+        return notes
 
     def identity(self) -> str:
         """A digest of the spec, and of the contents of its files. An upgrade leaves it as it is."""

@@ -25,7 +25,8 @@ POINTS_PER_PANEL = 6000
 def make_chart(study: Study, layouts: Sequence[Layout], measured: Measurements) -> Chart:
     """The figure. Panels that have nothing to show without a simulation are left out."""
     differing = varying(study.cases)
-    panels = [_panel(layout, differing, measured) for layout in layouts]
+    shown = [layout for layout in layouts if measured or layout.shows_means]
+    panels = [_panel(layout, differing, measured) for layout in shown]
     panels = [panel for panel in panels if not panel.is_empty]
     if not panels:
         panels = [_panel(layout_of(LinePanel(), study.cases), differing, measured)]

@@ -48,6 +48,11 @@ class Layout:
     fineness: float = 1.0  # the share of the usual points at which the theory is evaluated
     own_points: Sequence[tuple[str, pd.DataFrame]] = ()  # a user's measurements, with their labels
 
+    @property
+    def shows_means(self) -> bool:
+        """False for a panel of medians alone, which only a simulation can give."""
+        return not isinstance(self.spec, LinePanel) or "mean" in self.spec.center
+
     def groups(self) -> list[Group]:
         """A series is a label, or else each combination of the other settings that vary."""
         style = [self.spec.style] if isinstance(self.spec, LinePanel) and self.spec.style else []

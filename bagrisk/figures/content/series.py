@@ -33,7 +33,9 @@ def series_of(
     layout: Layout, spec: SeriesPanel, group: Group, count: int, measured: Measurements
 ) -> list[Series]:
     """One series for each metric and each kind of centre. A curve has about `count` points."""
-    covered = [case for case in group.cases if case.refusal is None]
+    # A limit is that of the median too, but the theory of a table is of the mean alone.
+    covered = [case for case in group.cases if layout.shows_means or case.population.has_truth]
+    covered = [case for case in covered if case.refusal is None]
     if spec.relative_to == THEORY or all(case.why_no_limit for case in covered):
         covered = []
 

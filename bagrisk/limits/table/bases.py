@@ -1,31 +1,34 @@
 """A table's features, prepared once for every n, penalty and sampling."""
 
 from abc import ABC, abstractmethod
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.linalg import eigh, svd
 
 from bagrisk.core.arrays import Array
-from bagrisk.limits.table.smoothers import Dual, Primal, Smoother
+from bagrisk.limits.table.smoothers import Dual, Grams, Primal, Smoother
 from bagrisk.populations.activations import Activation
 from bagrisk.populations.kernels import Kernel
 from bagrisk.populations.table import Table, TableData
 
 EPSILON = float(np.finfo(float).eps)
 KEPT_BASES = 8
+LARGEST_GRAM_CONDITION = 1e7  # beyond it, a wide table is decomposed without squaring it
 
 
 class Basis(ABC):
     """The features Φ of all N rows. Those of a fit with an intercept are centred.
 
     `eigenvalues` are the positive ones of ΦᵀΦ/N. `least_penalty` is the L that stands for 0.
+    A fit whose L/ω is below `rounding` depends on eigenvalues that rounding has spoilt.
     """
 
     rows: int
     has_intercept: bool
     eigenvalues: Array
     least_penalty: float
+    rounding: float = 0.0
 
     @abstractmethod
     def smoother(self, weights: Array, penalty: float) -> Smoother:
@@ -44,6 +47,8 @@ class ColumnBasis(Basis):
         kept = lengths > EPSILON * (max(features.shape) * lengths[0] + np.linalg.norm(features))
         self._axes, lengths = left[:, kept], lengths[kept]
         self._test_axes = (test_features - centre) @ right[kept].T / lengths
+        beyond = (test_features - centre) - (self._test_axes * lengths) @ right[kept]
+        self._test_beyond = np.vecdot(beyond, beyond)
         self.eigenvalues, self._unit_penalties = lengths**2 / self.rows, lengths**-2.0
         self.least_penalty = 1e-6 * self.eigenvalues.min(initial=np.inf)
         if has_intercept:
@@ -54,29 +59,33 @@ class ColumnBasis(Basis):
             self._unit_penalties = np.r_[self._unit_penalties, 0]
 
     def smoother(self, weights: Array, penalty: float) -> Smoother:
-        return Primal(self._axes, self._test_axes, penalty * self._unit_penalties, weights)
+        penalties, beyond = penalty * self._unit_penalties, self._test_beyond / penalty
+        return Primal(self._axes, self._test_axes, penalties, weights, beyond)
 
     def energies(self, y: Array) -> Array:
         return (y @ self._axes)[: len(self.eigenvalues)] ** 2 / self.rows
 
 
 class KernelBasis(Basis):
-    def __init__(self, gram: Array, test_gram: Array, has_intercept: bool) -> None:
+    def __init__(self, grams: Grams, has_intercept: bool) -> None:
+        gram = grams.train
         self.rows, self.has_intercept = len(gram), has_intercept
-        self._gram, self._test_gram = gram, test_gram
-        self.least_penalty = 1e-9 * float(gram.diagonal().mean())
+        self._gram, self._grams = gram, grams
         values, self._vectors = eigh(
             self._centred(), overwrite_a=True, check_finite=False, driver="evd"
         )
         kept = values > EPSILON * self.rows * max(values[-1], gram.diagonal().max())
         self.eigenvalues, self._vectors = values[kept] / self.rows, self._vectors[:, kept]
+        size = float(gram.diagonal().mean())
+        self.least_penalty = min(1e-9 * size, 1e-3 * self.eigenvalues.min(initial=np.inf))
+        self.rounding = 100 * EPSILON * self.rows * size
 
     def _centred(self) -> Array:
         means = self._gram.mean(axis=0) * self.has_intercept
         return self._gram - means - (means - means.mean())[:, None]
 
     def smoother(self, weights: Array, penalty: float) -> Smoother:
-        return Dual(self._gram, self._test_gram, penalty, weights, self.has_intercept)
+        return Dual(self._grams, penalty, weights, self.has_intercept)
 
     def energies(self, y: Array) -> Array:
         return (y @ self._vectors) ** 2 / self.rows
@@ -93,7 +102,8 @@ def basis_bytes(table: Table) -> float:
     rows, columns = table.data.rows, table.fitted_columns
     tested = table.test_rows if table.data.test_x else 0
     if table.kernel is not None or columns >= rows:
-        return 8.0 * rows * (10 * rows + 4 * tested + KEPT_BASES * (2 * rows + tested))
+        features = 0 if table.kernel else 5 * (rows + tested + table.d) * columns
+        return 8.0 * (features + rows * (10 * rows + 4 * tested + KEPT_BASES * (2 * rows + tested)))
     return 8.0 * (rows + tested) * columns * (8 + KEPT_BASES * bool(table.features))
 
 
@@ -107,9 +117,12 @@ def _prepared(
     x = data.x.array
     test_x = data.test_x.array if data.test_x else x[:0]
     if kernel is not None:
-        gram = kernel(x, x, data.varying_columns)
-        test_gram = kernel(test_x, x, data.varying_columns) if len(test_x) else gram[:0]
-        return KernelBasis(gram, test_gram, has_intercept)
+        of_rows = partial(kernel, d=data.varying_columns)
+        blocks = [test_x[start : start + 200] for start in range(0, len(test_x), 200)]
+        gram = of_rows(x, x)
+        test_gram = of_rows(test_x, x) if blocks else gram[:0]
+        test_diagonal = np.concatenate([[], *(of_rows(rows, rows).diagonal() for rows in blocks)])
+        return KernelBasis(Grams(gram, test_gram, test_diagonal), has_intercept)
     if mapping is not None:
         activation, count, draw = mapping
         d = x.shape[1]
@@ -118,6 +131,11 @@ def _prepared(
     if x.shape[1] < len(x):
         return ColumnBasis(x, test_x, has_intercept)
     centre = x.mean(axis=0) * has_intercept
-    return KernelBasis(
-        (x - centre) @ (x - centre).T, (test_x - centre) @ (x - centre).T, has_intercept
-    )
+    rows, test_rows = x - centre, test_x - centre
+    grams = Grams(rows @ rows.T, test_rows @ rows.T, np.vecdot(test_rows, test_rows))
+    basis = KernelBasis(grams, has_intercept)
+    values = basis.eigenvalues
+    has_full_rank = len(values) >= len(x) - has_intercept
+    if has_full_rank and values.max() < LARGEST_GRAM_CONDITION * values.min():
+        return basis
+    return ColumnBasis(x, test_x, has_intercept)

@@ -10,6 +10,7 @@ With G the matrix that takes ω∘y to the fitted values, and the leverage h_i =
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, lapack
@@ -48,11 +49,21 @@ class Smoother(ABC):
     def test_transfer(self, values: Array) -> Array:
         """The same as `transfer`, for the rows of that table, which have no leverage."""
 
+    @abstractmethod
+    def test_transfer_rows(self, rows: Indices) -> tuple[Array, Array]:
+        """Return the rows of T that those test rows have, and their susceptibilities."""
+
 
 class Primal(Smoother):
-    """For the table's orthonormal `axes` (N, k), each with its own penalty. Then G = ZZᵀ."""
+    """For the table's orthonormal `axes` (N, k), each with its own penalty. Then G = ZZᵀ.
 
-    def __init__(self, axes: Array, test_axes: Array, penalties: Array, weights: Array) -> None:
+    `test_beyond` is the part of each test row's susceptibility that lies off all the axes.
+    """
+
+    def __init__(
+        self, axes: Array, test_axes: Array, penalties: Array, weights: Array, test_beyond: Array
+    ) -> None:
+        self._test_beyond = test_beyond
         rows = axes * np.sqrt(weights)[:, None]
         factor = cholesky(rows.T @ rows + np.diag(penalties), check_finite=False)
         self._whitening = lapack.dtrtri(factor)[0]
@@ -106,22 +117,35 @@ class Primal(Smoother):
         test = self._test_axes @ self._whitening
         return np.vecdot(test @ ((self._z.T * (values / self._slack**2)) @ self._z), test)
 
+    def test_transfer_rows(self, rows: Indices) -> tuple[Array, Array]:
+        test = self._test_axes[rows] @ self._whitening
+        susceptibilities = np.vecdot(test, test) + self._test_beyond[rows]
+        return (test @ self._z.T / self._slack) ** 2, susceptibilities
+
+
+class Grams(NamedTuple):
+    """A kernel's values: among the table's rows, from test rows to those, and of each test row."""
+
+    train: Array
+    test: Array
+    test_diagonal: Array
+
 
 class Dual(Smoother):
     """For a kernel matrix K, through M = (K + diag(L/ω))⁻¹, with any intercept taken out."""
 
-    def __init__(
-        self, gram: Array, test_gram: Array, penalty: float, weights: Array, has_intercept: bool
-    ) -> None:
+    def __init__(self, grams: Grams, penalty: float, weights: Array, has_intercept: bool) -> None:
+        gram, test_gram, self._test_diagonal = grams
         system = gram.copy()
         system[np.diag_indices_from(system)] += penalty / weights
         factor = cholesky(system.T, overwrite_a=True, check_finite=False)
         inverse = lapack.dpotri(factor, overwrite_c=True)[0]
         inverse = inverse + np.triu(inverse, 1).T
         self._intercept = np.zeros(len(gram))  # b₀ is this times y
+        self._intercept_variance = 0.0
         if has_intercept:
             sums = inverse.sum(axis=0)
-            self._intercept = sums / sums.sum()
+            self._intercept, self._intercept_variance = sums / sums.sum(), 1 / sums.sum()
             inverse -= np.outer(sums, self._intercept)
         self._inverse, self._diagonal = inverse, inverse.diagonal()
         self._test_gram, self._penalty = test_gram, penalty
@@ -153,3 +177,11 @@ class Dual(Smoother):
     def test_transfer(self, values: Array) -> Array:
         shares = self._test_gram @ self._inverse + self._intercept
         return (shares / (self._penalty * self._diagonal)) ** 2 @ values
+
+    def test_transfer_rows(self, rows: Indices) -> tuple[Array, Array]:
+        """L times a susceptibility is the variance that kriging leaves at that row."""
+        kernel = self._test_gram[rows]
+        shares = kernel @ self._inverse + self._intercept
+        explained = np.vecdot(kernel, shares + self._intercept) - self._intercept_variance
+        left = np.maximum(self._test_diagonal[rows] - explained, 0.0)
+        return (shares / (self._penalty * self._diagonal)) ** 2, left / self._penalty

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from bagrisk.core.arrays import Array, Frozen
-from bagrisk.core.errors import RunError
+from bagrisk.core.errors import RunError, size_in_words
 from bagrisk.learners.losses import LOGISTIC, SQUARED, Huber, Logistic
 from bagrisk.limits.allowance import Allowance, usual_allowance
 from bagrisk.limits.linear import linear_limit
@@ -104,6 +104,13 @@ class _TableTheory(Theory[TableScenario]):
         table = scenario.population
         needed, rows = basis_bytes(table), table.data.rows
         is_square = table.kernel is not None or table.fitted_columns >= rows
+        if table.features and table.fitted_columns >= rows and needed > 0.8 * memory_bytes:
+            return Refusal(
+                "m",
+                f"the theory needs about {size_in_words(needed)} of memory for "
+                f"{table.fitted_columns:,} features of {rows:,} rows, and this machine has "
+                f"{size_in_words(memory_bytes)}; lower m, width or rows",
+            )
         most = rows * (0.8 * memory_bytes / needed) ** (0.5 if is_square else 1)
         most = min(most, MOST_KERNEL_ROWS) if is_square else most
         if rows <= most:
@@ -136,16 +143,17 @@ class _TableTheory(Theory[TableScenario]):
         return usual_allowance(scenario, stability, scenario.ensemble.theta).is_near_threshold
 
     def variance_range(self, scenario: TableScenario) -> tuple[float, float]:
-        """The search goes on downwards by itself, if the weakest directions matter."""
-        variances = _basis(scenario).eigenvalues
-        return float(np.vdot(variances, variances) / variances.sum() / 10), float(variances.max())
+        """A fit to n rows cannot learn a direction that is far weaker than the n-th."""
+        variances = np.sort(_basis(scenario).eigenvalues)[::-1]
+        weakest = variances[: scenario.population.n][-1]
+        usual = np.vdot(variances, variances) / variances.sum() / 10
+        return float(min(usual, 10 * weakest)), float(variances[0])
 
 
 class RowByRowTheory(_TableTheory):
     name = "a table"
     understands: ClassVar = {**_TableTheory.understands, "loss": (Huber, Logistic)}
     requires = speaks_for = ("data",)
-    can_withhold = True
     slow_points = 12
 
     def uncovered(self, scenario: TableScenario) -> dict[str, str]:
@@ -187,8 +195,9 @@ class RowByRowTheory(_TableTheory):
         return _rough_value(scenario, metric)
 
     def guide(self, scenario: TableScenario) -> Theory[Any] | None:
-        """The Gaussian equivalent's best ridge is near ours, and takes no time."""
-        return GAUSSIAN_EQUIVALENT if scenario.learner.loss == SQUARED else None
+        """The Gaussian equivalent's best ridge is near ours, unless the test rows differ."""
+        is_near = scenario.learner.loss == SQUARED and not GAUSSIAN_EQUIVALENT.uncovered(scenario)
+        return GAUSSIAN_EQUIVALENT if is_near else None
 
     def allowance(self, scenario: TableScenario, limit: Limit) -> Allowance:
         scatter, absent = (limit.diagnostics.get(name, 0.0) for name in ("scatter", "absent"))
@@ -263,6 +272,8 @@ def _solved(
     scenario: TableScenario, problem: Problem, tolerance: float, rough: Solution | None = None
 ) -> Solution:
     """Another loss is solved just once, to its own tolerance."""
+    if problem.penalty < problem.basis.rounding * problem.even_weight():
+        raise RunError("rounding in the kernel decides the fit")
     try:
         with np.errstate(all="ignore"):  # an iteration that leaves floating point is an error
             if scenario.learner.loss == SQUARED:
@@ -300,11 +311,16 @@ def _diagnostics(scenario: TableScenario, problem: Problem, solution: Solution) 
             return _log_losses(y, means, variances)
         return (y - means) ** 2 + variances
 
+    data, smoother = scenario.population.data, solution.smoother
     losses = losses_of(problem.y, solution.means, solution.variances[0])
-    return {
-        "scatter": guards.scatter(problem, solution, losses),
-        "absent": guards.absent(problem, solution, losses, scenario.population.data, losses_of),
-    }
+    scatter = guards.scatter(problem, solution, losses)
+    absent = guards.absent(problem, solution, losses, data, losses_of)
+    if data.test_y is not None:
+        means = smoother.test_predictions(solution.targets)
+        losses = losses_of(data.test_y.array, means, smoother.test_transfer(solution.sources[0]))
+        scatter = max(scatter, guards.scatter_on_test(problem, solution, losses))
+        absent = max(absent, guards.absent_on_test(problem, solution, losses, data, losses_of))
+    return {"scatter": scatter, "absent": absent}
 
 
 def _log_losses(labels: Array, means: Array, variances: Array | float) -> Array:

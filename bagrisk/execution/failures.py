@@ -1,0 +1,43 @@
+"""The trials that could not be run, so that one of them does not end a whole run."""
+
+from collections.abc import Iterable
+
+from bagrisk.core.errors import UserCodeError
+from bagrisk.montecarlo.trial import Trial
+
+Failure = tuple[int, Exception]  # the number of a replicate, and what it raised
+
+
+class Failures:
+    """Each failed trial's earliest failure, which is the same on any number of workers."""
+
+    def __init__(self) -> None:
+        self._earliest: dict[Trial, Failure] = {}
+        self._working_code: set[str] = set()
+
+    def add(self, trial: Trial, failure: Failure) -> None:
+        if trial not in self._earliest or failure[0] < self._earliest[trial][0]:
+            self._earliest[trial] = failure
+
+    def reason(self, trial: Trial) -> str:
+        """Return why the trial has no values, in one line; or nothing, if it has not failed."""
+        if trial not in self._earliest:
+            return ""
+        error = self._earliest[trial][1]
+        return " ".join((error.problem if isinstance(error, UserCodeError) else str(error)).split())
+
+    def raise_if_code_is_broken(self, trials: Iterable[Trial]) -> None:
+        """Raise the error of a user's code that has worked in no trial, now or earlier.
+
+        Code that fails in only some cases, as where a bag is too small for it, is not broken.
+        """
+        failed = []
+        for trial in trials:
+            labels = {code.label for code in trial.user_code}
+            if trial in self._earliest:
+                failed.append((labels, self._earliest[trial][1]))
+            else:
+                self._working_code |= labels
+        for labels, error in failed:
+            if isinstance(error, UserCodeError) and not labels <= self._working_code:
+                raise error

@@ -1,0 +1,84 @@
+"""Keeping labels and titles true, where a flag changes what they stand for."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from bagrisk.spec.levels import Given, Level
+from bagrisk.spec.panels import PanelSpec
+from bagrisk.spec.settings import KEYS, SETTINGS, why_idle
+from bagrisk.spec.texts import Label
+from bagrisk.spec.values import yaml_line
+
+
+def relabelled(
+    top: Level, cases: Sequence[Level], panels: Sequence[PanelSpec], flags: Level
+) -> tuple[list[Level], list[PanelSpec]]:
+    """Return the cases and the panels, with a new label for each case that a flag has changed.
+
+    A label speaks of the estimator, of whatever tells the cases apart, and of the settings beside
+    which it was written. If a flag changes one of those, the case is named by its settings instead.
+    Cases that have become equal get one label, and so merge.
+    """
+    apart = {name for case in cases for name in case} | (top.keys() if "label" in top else set())
+    named = [k for k, setting in SETTINGS.items() if k in apart or setting.of_estimator]
+    named = [name for name in named if name not in ("reps", "seed")]
+    before = [{**top, **case} for case in cases]
+    after = [{**level, **flags} for level in before]
+    is_false = [
+        "label" not in flags and _label(old) is not None and _used(old, named) != _used(new, named)
+        for old, new in zip(before, after, strict=True)
+    ]
+    still_true = [level for level, false in zip(after, is_false, strict=True) if not false]
+
+    new_cases, new_labels = list(cases), dict[str, list[str]]()
+    for place, (case, level) in enumerate(zip(cases, after, strict=True)):
+        old = label = _label(level)
+        if is_false[place]:
+            equal = (each for each in still_true if _used(each, named) == _used(level, named))
+            shown = [name for name in named if name in apart or name in flags]
+            label = next(map(_label, equal), None) or _description(level, shown)
+            new_cases[place] = {**case, "label": Given((label,), level["label"].place)}
+        new_labels.setdefault(old, []).append(label)
+    return new_cases, [_with_labels(panel, new_labels) for panel in panels]
+
+
+def _label(level: Level) -> Any:
+    return level["label"].values[0] if "label" in level else None
+
+
+def _values(level: Level, name: str) -> tuple[Any, ...]:
+    given = level[name].values if name in level else (None,)
+    return tuple(KEYS[name].default if value is None else value for value in given)
+
+
+def _used(level: Level, names: Collection[str]) -> dict[str, frozenset[Any]]:
+    """Return the values of those of the named settings that play a part in the level's cases."""
+    values = {name: _values(level, name) for name in KEYS}
+    ends = [{name: own[end] for name, own in values.items()} for end in (0, -1)]
+    return {
+        name: frozenset(values[name])
+        for name in names
+        if not all(why_idle(name, settings) for settings in ends)
+    }
+
+
+def _description(level: Level, names: Collection[str]) -> str:
+    """Return a label that lists the named settings. A figure adds those that are swept."""
+    single = {k: next(iter(own)) for k, own in _used(level, names).items() if len(own) == 1}
+    parts = [
+        f"{SETTINGS[name].symbol or name} = {yaml_line(value, '.6g')}"
+        for name, value in single.items()
+        if value is not None and (value != SETTINGS[name].default or name in level)
+    ]
+    return ", ".join(parts)[: Label.most] or "as the flags give"
+
+
+def _with_labels(panel: PanelSpec, new_labels: Mapping[str, list[str]]) -> PanelSpec:
+    """Return the panel with the same cases. Its title goes if it spoke of a label that has gone."""
+    if not panel.where or "label" not in panel.where:
+        return panel
+    old = panel.where["label"]
+    new = tuple(dict.fromkeys(label for each in old for label in new_labels.get(each, [each])))
+    title = panel.title if new == old else None
+    return replace(panel, where={**panel.where, "label": new}, title=title)
