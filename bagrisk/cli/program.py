@@ -1,0 +1,41 @@
+"""How the command line's arguments reach the commands, where Typer's own way does not suit."""
+
+from typing import Any
+
+from typer.core import TyperGroup
+
+from bagrisk.spec.synonyms import our_name
+
+
+class Program(TyperGroup):
+    """The group of all the commands."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        """Run with the arguments as they were typed.
+
+        On Windows, Typer would turn a pattern of columns, such as nm*, into the names of files.
+        """
+        options["windows_expand_args"] = False
+        return super().main(*arguments, **options)
+
+    def invoke(self, ctx: Any) -> Any:
+        """Run a command. For an unknown flag that is a synonym of one of its own, suggest that."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            # Typer does not export the class of this error, NoSuchOption.
+            if hasattr(error, "option_name") and hasattr(error, "possibilities"):
+                _suggest_synonym(error)
+            raise
+
+
+def _suggest_synonym(error: Any) -> None:
+    """Replace the flags that are merely spelt like the unknown one by the flag that it means."""
+    flags = {
+        flag.removeprefix("--").replace("-", "_"): flag
+        for parameter in error.ctx.command.params
+        for flag in parameter.opts
+        if flag.startswith("--")
+    }
+    if name := our_name(error.option_name.lstrip("-"), flags):
+        error.possibilities = [flags[name]]
