@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bagrisk.commands.api import compare, plot, replicates, simulate, theory
+    from bagrisk.commands.forecast_api import forecast
     from bagrisk.core.errors import InputError, Note, RunError
     from bagrisk.ensembles.samplings import RatioSampling, Sampling
     from bagrisk.ensembles.weight_laws import weight_law
@@ -19,6 +20,7 @@ __all__ = [
     "RunError",
     "Sampling",
     "compare",
+    "forecast",
     "plot",
     "replicates",
     "simulate",
@@ -28,6 +30,7 @@ __all__ = [
 
 _MODULES = {
     "commands.api": ("compare", "plot", "replicates", "simulate", "theory"),
+    "commands.forecast_api": ("forecast",),
     "core.errors": ("InputError", "Note", "RunError"),
     "ensembles.samplings": ("RatioSampling", "Sampling"),
     "ensembles.weight_laws": ("weight_law",),

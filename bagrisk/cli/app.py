@@ -14,10 +14,12 @@ from bagrisk import __version__
 from bagrisk.cli import table_commands
 from bagrisk.cli.console import DISAGREEMENT, Terminal, reported, show
 from bagrisk.cli.options import DryRun, Flags, Jobs, Out, Scheduler, declare_options, setting_option
+from bagrisk.cli.program import Program
 from bagrisk.spec.settings import FLAGS
 from bagrisk.spec.tables import TABLE_OPTIONS, TABLE_SWITCHES
 
 app = typer.Typer(
+    cls=Program,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -138,3 +140,4 @@ def init(
 
 app.command(epilog=_example("fit spectra.csv --target octane"))(table_commands.fit)
 app.command(epilog=_example("predict outputs/spectra/model.json new.csv"))(table_commands.predict)
+app.command(epilog=_example("forecast patients.csv --target score"))(table_commands.forecast)

@@ -1,12 +1,15 @@
-"""The options of `fit` and `predict`."""
+"""The options of `fit`, `predict` and `forecast`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from bagrisk.cli.console import Terminal, reported
 from bagrisk.cli.options import Flags, Jobs, Out
+
+if TYPE_CHECKING:
+    from bagrisk.tables.roles import ColumnFlags
 
 
 def _values(meaning: str) -> Any:
@@ -28,6 +31,24 @@ def _checked_level(level: float | None) -> float | None:
 
 
 Rule = Literal["refuse", "drop", "median"]
+Table = Annotated[Path, typer.Argument(help="Delimited text or a workbook, with a header.")]
+Targets = Annotated[list[str], typer.Option(metavar="COLUMN", help="To predict. Repeatable.")]
+GroupColumn = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Rows to hold out together, or none. [default: found]"),
+]
+TimeColumn = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Test on later rows, or none. [default: found]")
+]
+Positive = Annotated[
+    str | None,
+    typer.Option(metavar="CLASS", help="Of two classes, the one that is 1. [default: the last]"),
+]
+Features = Annotated[Flags, _columns("Fit only these: names, nm* or 900:1700.")]
+Drop = Annotated[Flags, _columns("Leave these out.")]
+Categories = Annotated[Flags, _columns("Fit these as categories.")]
+Keep = Annotated[Flags, _columns("Fit these as they are: a date, a counter.")]
+Missing = Annotated[Rule, typer.Option(help="What a missing cell does.")]
 Codes = Annotated[Flags, typer.Option(metavar="CODES", help="Further marks of a missing value.")]
 SheetName = Annotated[
     str | None, typer.Option(metavar="NAME", help="Of a workbook. [default: the first visible]")
@@ -39,31 +60,20 @@ RowNames = Annotated[bool, _switch("--row-names", "The first column names the ro
 
 @reported()
 def fit(
-    table: Annotated[Path, typer.Argument(help="Delimited text or a workbook, with a header.")],
-    target: Annotated[list[str], typer.Option(metavar="COLUMN", help="To predict. Repeatable.")],
-    groups: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="Rows to hold out together, or none. [default: found]"),
-    ] = None,
-    time: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="Test on later rows, or none. [default: found]"),
-    ] = None,
-    positive: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CLASS", help="Of two classes, the one that is 1. [default: the last]"
-        ),
-    ] = None,
+    table: Table,
+    target: Targets,
+    groups: GroupColumn = None,
+    time: TimeColumn = None,
+    positive: Positive = None,
     level: Annotated[
         float,
         typer.Option(callback=_checked_level, metavar="SHARE", help="The intervals' coverage."),
     ] = 0.9,
-    features: Annotated[Flags, _columns("Fit only these: names, nm* or 900:1700.")] = None,
-    drop: Annotated[Flags, _columns("Leave these out.")] = None,
-    categories: Annotated[Flags, _columns("Fit these as categories.")] = None,
-    keep: Annotated[Flags, _columns("Fit these as they are: a date, a counter.")] = None,
-    missing: Annotated[Rule, typer.Option(help="What a missing cell does.")] = "refuse",
+    features: Features = None,
+    drop: Drop = None,
+    categories: Categories = None,
+    keep: Keep = None,
+    missing: Missing = "refuse",
     na: Codes = None,
     theta: Annotated[Flags, _values("Shares of rows in a bag.")] = None,
     ridge: Annotated[Flags, _values("Penalties.")] = None,
@@ -92,7 +102,6 @@ def fit(
     or --ridge, it tries just the combinations of those.
     """
     from bagrisk.commands.fit import read_search, run_fit
-    from bagrisk.tables.roles import ColumnFlags
     from bagrisk.tables.sheets import Reading
 
     flags = {
@@ -103,17 +112,8 @@ def fit(
         "column_share": column_share,
     }
     search = read_search(flags, seed=seed, intercept=not no_intercept, standardize=standardize)
-    columns = ColumnFlags(
-        target,
-        features or (),
-        drop or (),
-        categories or (),
-        keep or (),
-        groups,
-        missing,
-        _codes(na),
-        time,
-        positive,
+    columns = _column_flags(
+        target, features, drop, categories, keep, groups, missing, na, time, positive
     )
     reading = Reading(sheet, transpose, decimal, row_names)
     run_fit(table, columns, reading, search, folds, level, jobs, out, Terminal())
@@ -147,6 +147,76 @@ def predict(
 
     reading = Reading(sheet, transpose, decimal, row_names)
     run_predict(model, table, reading, missing, _codes(na), level, out, Terminal())
+
+
+@reported()
+def forecast(
+    table: Table,
+    target: Targets,
+    n: Annotated[
+        Flags,
+        typer.Option(
+            "--n",
+            metavar="SIZES",
+            help="Numbers of rows, up to 8 times the table's. [default: 2, 4 and 8 times]",
+        ),
+    ] = None,
+    groups: GroupColumn = None,
+    time: TimeColumn = None,
+    positive: Positive = None,
+    features: Features = None,
+    drop: Drop = None,
+    categories: Categories = None,
+    keep: Keep = None,
+    missing: Missing = "refuse",
+    na: Codes = None,
+    sheet: SheetName = None,
+    transpose: Transpose = False,
+    decimal: Decimal = None,
+    row_names: RowNames = False,
+    out: Out = None,
+) -> None:
+    """Say how much more rows would lower the error on your table.
+
+    The forecast is for ridge regression, tuned by leave-one-out. The rows must be independent:
+    where groups or time are held out, it gives the reason and no number.
+    """
+    from bagrisk.commands.forecast import run_forecast
+    from bagrisk.tables.sheets import Reading
+
+    columns = _column_flags(
+        target, features, drop, categories, keep, groups, missing, na, time, positive
+    )
+    reading = Reading(sheet, transpose, decimal, row_names)
+    run_forecast(table, columns, reading, n, out, Terminal())
+
+
+def _column_flags(
+    target: list[str],
+    features: Flags,
+    drop: Flags,
+    categories: Flags,
+    keep: Flags,
+    groups: str | None,
+    missing: Rule,
+    na: Flags,
+    time: str | None,
+    positive: str | None,
+) -> "ColumnFlags":
+    from bagrisk.tables.roles import ColumnFlags
+
+    return ColumnFlags(
+        target,
+        features or (),
+        drop or (),
+        categories or (),
+        keep or (),
+        groups,
+        missing,
+        _codes(na),
+        time,
+        positive,
+    )
 
 
 def _codes(texts: Flags) -> list[str]:

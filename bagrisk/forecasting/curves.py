@@ -1,0 +1,75 @@
+"""The learning curve of the best ridge under each plausible signal, and their spread.
+
+In units of the noise, ridge on n rows has the squared error
+
+    (1 + S b)(1 + 2/n)/(1 − D/(n − 1))
+
+Here S is the ratio of signal to noise, b the share of the signal that is left as squared bias, and
+D the degrees of freedom that add variance. The 2/n pays for the intercept and for the tuning.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.forecasting.population import PopulationSpectrum
+from bagrisk.forecasting.signals import SIGNAL_TO_NOISE, signal_shares
+
+MOST_VARIANCE_SHARE = 0.999
+QUANTILES = (0.1, 0.5, 0.9)
+
+
+@dataclass(frozen=True, eq=False)
+class PlausibleCurves:
+    """The learning curves that a table of so many `rows` leaves plausible.
+
+    Attributes
+    ----------
+    population : the estimated spectrum of the covariance.
+    variance_shares : for each penalty, the share of the table's left-out error that is variance.
+    posterior : the probability of each signal, as `signal_posterior` gives it.
+    is_wide : whether the table has at least as many columns as rows.
+    """
+
+    rows: int
+    population: PopulationSpectrum
+    variance_shares: Array
+    posterior: Array
+    is_wide: bool
+
+    def ratio_and_range(self, n: float) -> tuple[float, float, float]:
+        """Return the error on n rows over today's, and the two ends of its 80% range."""
+        changes = np.log(self._least_errors(n) / self._errors_today)
+        # The grid of penalties is coarse enough to show a rise of a few parts in a million.
+        changes = np.minimum(changes, 0).ravel()
+        low, middle, high = np.quantile(
+            changes, QUANTILES, weights=self.posterior.ravel(), method="inverted_cdf"
+        )
+        # The model is only roughly true. These constants were chosen on real tables.
+        slack = max(0.01, 1.2 / self.rows) + 0.3 * abs(middle)
+        below = np.hypot(middle - low, slack) * (2 if self.is_wide else 1)
+        above = np.hypot(high - middle, slack)
+        ratio, least, most = np.exp([middle, middle - below, min(0, middle + above)]).tolist()
+        return ratio, least, most
+
+    def _least_errors(self, n: float) -> Array:
+        """Return the error on n rows at the best penalty, for each signal of the posterior."""
+        spectrum = self.population
+        learnt = spectrum.learnt_shares(n)
+        freedom = self._unevenness * (learnt**2 @ spectrum.counts)
+        variance_share = np.minimum(freedom / (n - 1), MOST_VARIANCE_SHARE)
+        bias = signal_shares(spectrum.eigenvalues, spectrum.counts) @ ((1 - learnt) ** 2).T
+        errors = (1 + SIGNAL_TO_NOISE[:, None] * bias[:, None, :]) / (1 - variance_share)
+        return (1 + 2 / n) * errors.min(axis=2)
+
+    @cached_property
+    def _errors_today(self) -> Array:
+        return self._least_errors(self.rows)
+
+    @cached_property
+    def _unevenness(self) -> Array:
+        """For each penalty, the variance that the table's rows show over that of normal rows."""
+        freedom = self.population.learnt_shares(self.rows) ** 2 @ self.population.counts
+        return self.variance_shares * self.rows / (freedom + 1)

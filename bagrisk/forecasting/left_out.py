@@ -1,0 +1,86 @@
+"""Ridge's leave-one-out residuals on the sample, and how much of their size is variance.
+
+With the hat matrix H, row i has the left-out residual e_i = (y − Hy)_i/(1 − H_ii). Its prediction
+weighs row j by H_ij/(1 − H_ii), so the scatter of the other rows adds to the squared errors
+
+    Σ_i Σ_(j≠i) H_ij² e_j²/(1 − H_ii)²
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.forecasting.sample import PENALTIES, SampleSpectrum
+
+HIGH_LEVERAGE = 0.9
+BLOCK_ROWS = 4096  # rows that are weighted at a time, to stay within the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class LeftOutPath:
+    """What leaving out each row shows, along the `PENALTIES`.
+
+    Attributes
+    ----------
+    best_penalty : the penalty of least squared error.
+    best_residuals : shape (N,). The left-out residuals at that penalty.
+    variance_shares : for each penalty, the share of that error due to the other rows' scatter.
+    """
+
+    best_penalty: float
+    best_residuals: Array
+    variance_shares: Array
+
+
+def left_out_path(sample: SampleSpectrum) -> LeftOutPath:
+    """Leave out each row at each penalty, in time and memory that are linear in a tall table."""
+    vectors = sample.eigenvectors
+    # Both are built up from least squares, so that they keep their digits near interpolation.
+    shrinkage = PENALTIES[:, None] / (sample.eigenvalues + PENALTIES[:, None])
+    slack = sample.least_squares_slack + shrinkage @ (vectors**2).T
+    residuals = sample.least_squares_residuals + (shrinkage * sample.projections) @ vectors.T
+    residuals /= slack
+    totals = np.vecdot(residuals, residuals)
+
+    basis = np.column_stack([vectors, np.full(sample.rows, sample.rows**-0.5)])
+    scatter = np.array(
+        [
+            _scatter(basis, np.append(1 - shrinkage[k], 1), slack[k], residuals[k])
+            for k in range(len(PENALTIES))
+        ]
+    )
+    best = totals.argmin()
+    return LeftOutPath(float(PENALTIES[best]), residuals[best].copy(), scatter / (scatter + totals))
+
+
+def _scatter(basis: Array, gains: Array, slack: Array, residuals: Array) -> float:
+    """Return Σ_i Σ_(j≠i) H_ij² e_j²/slack_i², for H = `basis` diag(`gains`) `basis`ᵀ.
+
+    Most rows i are summed through two small Gram matrices, and the term j = i is then subtracted.
+    For a row of high leverage that term would swamp the rest, so its row of H is formed instead.
+    """
+    is_high = slack < 1 - HIGH_LEVERAGE
+    total = 0.0
+    high = np.flatnonzero(is_high)
+    # Forming no more rows at once than the basis has columns keeps the memory linear.
+    for start in range(0, len(high), len(gains)):
+        rows = high[start : start + len(gains)]
+        hat = (basis[rows] * gains) @ basis.T
+        hat[np.arange(len(rows)), rows] = 0
+        total += float(np.square(hat, out=hat) @ residuals**2 @ slack[rows] ** -2.0)
+    if not is_high.all():
+        weights = np.where(is_high, 0, 1 / slack)
+        total += float(gains @ (_gram(basis, weights) * _gram(basis, residuals)) @ gains)
+        total -= float(np.sum((weights * (1 - slack) * residuals) ** 2))
+    return max(total, 0.0)
+
+
+def _gram(basis: Array, scales: Array) -> Array:
+    """Return BᵀB, where B is `basis` with each row multiplied by its scale."""
+    gram = np.zeros((basis.shape[1], basis.shape[1]))
+    for start in range(0, len(basis), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        block = basis[rows] * scales[rows, None]
+        gram += block.T @ block
+    return gram

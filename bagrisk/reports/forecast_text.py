@@ -1,0 +1,152 @@
+"""A forecast of the error with more rows, or the reason why there is none, in words."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bagrisk.forecasting.outcomes import LEAST_ROWS, ErrorForecast, NoForecast, Ratios
+from bagrisk.reports.fit_text import WIDTH
+
+if TYPE_CHECKING:
+    from bagrisk.tables.training_data import TrainingData
+
+MOST_LISTED_SIZES = 12
+SLIGHT_GAIN = 0.05  # with the most rows that are forecast, at the hopeful end of the range
+MULTIPLES = {2: "twice", 4: "four times", 8: "eight times"}
+REASONS = {
+    NoForecast.FEW_ROWS: f"it takes at least {LEAST_ROWS} rows, and the table has {{rows}}",
+    NoForecast.FEW_DISTINCT_ROWS: (
+        f"it takes at least {LEAST_ROWS} distinct rows, and too many of the table's {{rows}} "
+        "nearly repeat others"
+    ),
+    NoForecast.GROUPS: "it takes independent rows, and these are held out in groups",
+    NoForecast.TIME: "it takes independent rows, and these are held out in order of time",
+    NoForecast.CONSTANT_TARGET: "the target has the same value in every row",
+    NoForecast.CONSTANT_COLUMNS: "every feature has the same value in every row",
+    NoForecast.EXACT_FIT: (
+        "the features already give the target exactly, so there is no error left to lower"
+    ),
+}
+REMEDIES = {
+    NoForecast.GROUPS: "Give --groups none only if new rows will be mixed in with these.",
+    NoForecast.TIME: "Give --time none only if new rows will be mixed in with these.",
+    NoForecast.EXACT_FIT: "If a column was computed from the target, give it to --drop.",
+}
+
+
+def reason_text(reason: NoForecast, rows: int) -> str:
+    """Return the sentence that says why a table of so many `rows` gets no forecast."""
+    return f"There is no forecast for more rows: {REASONS[reason].format(rows=f'{rows:,}')}."
+
+
+def refusal_text(reason: NoForecast, data: "TrainingData") -> str:
+    """Return the reason for no forecast with any remedy, for a user who asked for just that."""
+    sentences = [reason_text(reason, len(data.rows.response))]
+    if data.held_out is not None:
+        sources = " and ".join(data.held_out.partition.groups.sources)
+        sentences.append(f"They belong together by {sources}.")
+    if reason in REMEDIES:
+        sentences.append(REMEDIES[reason])
+    return " ".join(sentences)
+
+
+def closing_text(
+    outcome: ErrorForecast | NoForecast, rows: int, has_classes: bool, has_skill: bool | None = None
+) -> str:
+    """Return the short paragraph with which another command ends, wrapped for the terminal.
+
+    A command that has made its own test of skill passes `has_skill`, so that the two never differ.
+    """
+    if isinstance(outcome, NoForecast):
+        return _wrapped(reason_text(outcome, rows))
+    near, *_, far = _changes(outcome.at(outcome.default_sizes))
+    sentences = [
+        f"With twice the rows, expect tuned ridge's squared error to be {near}; with eight times, "
+        f"{far}."
+    ]
+    if not (outcome.today.has_skill if has_skill is None else has_skill):
+        sentences.insert(0, "The model shows no skill yet, so more rows may bring none.")
+    if has_classes:
+        sentences.append("The error rate may fall by more, or by less.")
+    return _wrapped(" ".join(sentences))
+
+
+def forecast_text(forecast: ErrorForecast, ratios: Ratios, has_classes: bool) -> Iterator[str]:
+    """Yield the lines of the command `forecast`: any lack of skill, the ratios, then the level."""
+    if not forecast.today.has_skill:
+        yield _wrapped(no_skill_text(forecast)) + "\n"
+    yield f"Against your {forecast.rows:,} rows, expect the squared error of tuned ridge to be"
+    sizes = [_size(int(n), forecast.rows) for n in ratios.n[:MOST_LISTED_SIZES]]
+    for size, change in zip(sizes, _changes(ratios), strict=False):
+        yield f"  {size + ':':{max(map(len, sizes)) + 1}}  {change}"
+    if (unlisted := len(ratios.n) - len(sizes)) > 0:
+        yield f"  ... and {unlisted:,} more"
+    yield "Each range is meant to hold the truth four times in five.\n"
+
+    if forecast.today.has_skill and forecast.at([forecast.largest_size]).low[0] > 1 - SLIGHT_GAIN:
+        yield _wrapped(
+            "So more rows would do little for a linear model of these columns. Other columns, or "
+            "a more flexible model, might do more."
+        )
+    yield _wrapped(_level_text(forecast, has_classes))
+    if forecast.repeats:
+        yield _wrapped(repeats_text(forecast))
+
+
+def no_skill_text(forecast: ErrorForecast) -> str:
+    """Return the warning for a table on which ridge does not clearly beat the mean."""
+    how = "it does no better than predicting the mean"
+    if forecast.today.error < forecast.today.mean_error:
+        how = "its gain over predicting the mean could be luck"
+    return (
+        f"Tuned ridge shows no skill on these rows: {how}. The forecast supposes that there is "
+        "a signal to find. If there is none, more rows will gain less than it says."
+    )
+
+
+def repeats_text(forecast: ErrorForecast) -> str:
+    """Return the note for a forecast from which repeated rows were left out."""
+    return (
+        f"{forecast.repeats:,} row(s) nearly repeat others, target included. They were left out, "
+        "since the forecast would have rested on them."
+    )
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, break_on_hyphens=False)
+
+
+def _level_text(forecast: ErrorForecast, has_classes: bool) -> str:
+    today = forecast.today
+    rmse = math.sqrt(today.error)
+    level = (
+        f"Today its squared error is {_estimate(today.error, today.error_se)} (s.e.), by "
+        f"leave-one-out, against {_estimate(today.mean_error)} for predicting the mean."
+    )
+    if has_classes:
+        meaning = "It is the error of a score for the classes 0 and 1, not the error rate."
+    else:
+        meaning = f"That is an RMSE of {_estimate(rmse, today.error_se / (2 * rmse))}."
+    return f"{level} {meaning} The ranges above leave out the doubt about this level."
+
+
+def _estimate(value: float, error: float | None = None) -> str:
+    """Write a value to three digits, and any standard error to two."""
+    parts = [(value, 3)] if error is None else [(value, 3), (error, 2)]
+    return " ± ".join(f"{float(f'{number:.{digits}g}'):,g}" for number, digits in parts)
+
+
+def _size(n: int, rows: int) -> str:
+    multiple = MULTIPLES.get(n // rows) if n % rows == 0 else None
+    return f"with {n:,} rows" + (f", {multiple} as many" if multiple else "")
+
+
+def _changes(ratios: Ratios) -> list[str]:
+    """Write each ratio and its range as a fall in whole percent: "2% lower (1% to 4%)"."""
+    texts = []
+    for ratio, low, high in zip(ratios.ratio, ratios.low, ratios.high, strict=True):
+        fall = f"{1 - ratio:.0%} lower" if 1 - ratio > 0.005 else "about the same"
+        unit = "" if 1 - ratio > 0.005 else " lower"
+        texts.append(f"{fall} ({1 - high:.0%} to {1 - low:.0%}{unit})")
+    return texts
