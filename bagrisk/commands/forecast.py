@@ -92,7 +92,7 @@ def run_forecast(
             lines = [
                 *reading_text(str(table), data),
                 "",
-                *forecast_text(forecast, ratios, data.rows.has_classes),
+                *forecast_text(forecast, ratios, data),
                 "",
                 *(f"Wrote {path}" for path in paths),
             ]

@@ -18,6 +18,7 @@ from bagrisk.core.threads import one_thread
 from bagrisk.files.documents import Place, from_python
 from bagrisk.forecasting.method import forecast_dataset
 from bagrisk.forecasting.outcomes import NoForecast
+from bagrisk.reports.fit_text import target_note
 from bagrisk.reports.forecast_text import no_skill_text, refusal_text, repeats_text
 from bagrisk.spec.kinds import check_keys
 from bagrisk.spec.tables import READING, TABLE_OPTIONS
@@ -59,7 +60,7 @@ def forecast(
 
     Warns
     -----
-    Note : if the model shows no skill, or repeated rows were left out.
+    Note : if the model shows no skill, repeated rows were left out, or the target looks like codes.
     """
     sizes = None if n is None else read_sizes(from_python(n, Place("", key="n")))
     with one_thread():
@@ -68,6 +69,8 @@ def forecast(
         if isinstance(outcome, NoForecast):
             raise InputError(refusal_text(outcome, table))
         ratios = ratios_at(outcome, sizes)
+    if note := target_note(table):
+        PythonListener().tell(note)
     if not outcome.today.has_skill:
         PythonListener().tell(no_skill_text(outcome))
     if outcome.repeats:

@@ -3,10 +3,11 @@
 import math
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bagrisk.forecasting.outcomes import LEAST_ROWS, ErrorForecast, NoForecast, Ratios
-from bagrisk.reports.fit_text import WIDTH
+from bagrisk.reports.fit_text import WIDTH, known_classes_text
 
 if TYPE_CHECKING:
     from bagrisk.tables.training_data import TrainingData
@@ -72,7 +73,7 @@ def closing_text(
     return _wrapped(" ".join(sentences))
 
 
-def forecast_text(forecast: ErrorForecast, ratios: Ratios, has_classes: bool) -> Iterator[str]:
+def forecast_text(forecast: ErrorForecast, ratios: Ratios, data: "TrainingData") -> Iterator[str]:
     """Yield the lines of the command `forecast`: any lack of skill, the ratios, then the level."""
     if not forecast.today.has_skill:
         yield _wrapped(no_skill_text(forecast)) + "\n"
@@ -89,7 +90,10 @@ def forecast_text(forecast: ErrorForecast, ratios: Ratios, has_classes: bool) ->
             "So more rows would do little for a linear model of these columns. Other columns, or "
             "a more flexible model, might do more."
         )
-    yield _wrapped(_level_text(forecast, has_classes))
+    yield _wrapped(_level_text(forecast, data.rows.has_classes))
+    if data.known_classes:
+        # The advice to hold the classes out is left unsaid, since groups get no forecast.
+        yield _wrapped(known_classes_text(replace(data.known_classes, if_new=None)))
     if forecast.repeats:
         yield _wrapped(repeats_text(forecast))
 

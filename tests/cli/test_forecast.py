@@ -157,6 +157,11 @@ def test_two_classes_with_categories_and_missing_cells_are_read_as_fit_reads_the
     assert bagrisk.forecast(table, "y", missing="drop")["n"][0] == 2 * 77
 
 
+def test_the_error_is_said_to_be_for_known_classes(cli):
+    made_up(200).assign(soil=["clay", "sand"] * 100).to_csv("t.csv", index=False)
+    assert "the known classes of soil" in one_line(cli("forecast t.csv --target y").stdout)
+
+
 def test_each_target_has_a_folder_and_one_with_no_forecast_does_not_stop_the_rest(cli, folder):
     made_up().assign(flat=1.5).to_csv("t.csv", index=False)
     result = cli("forecast t.csv --target flat --target y --target x0", 2)

@@ -199,6 +199,12 @@ def test_like_rows_with_other_targets_are_not_repeats():
     assert forecast_arrays(np.vstack([x, x[:3]]), np.append(y, y[:3] + 1)).repeats == 0
 
 
+def test_rows_that_are_equal_by_chance_among_few_directions_are_not_repeats():
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(60, 3)) @ rng.standard_normal((3, 40))
+    assert forecast_arrays(x, rng.integers(2, size=60) * 1.0).repeats == 0
+
+
 def test_memory_is_linear_in_the_rows():
     x, y = linear(20_000, 10)
     tracemalloc.start()
