@@ -27,7 +27,7 @@ from bagrisk.tables.sheets import Reading
 from tests.benchmarks import public_tables
 from tests.forecasting.plain_ridge import tuned_ridge
 
-PILOT_SIZES, MULTIPLES, PILOTS = (60, 200), np.array([2, 4, 8]), 12
+PILOT_SIZES, MULTIPLES, PILOTS = (60, 200), np.array([2, 4, 8]), 32
 CURVE_SIZES, CURVE_SPLITS = 7, 20
 RIVALS = ("no change", "pow3", "pow4", "MMF4")
 
@@ -41,7 +41,7 @@ def split_error(x, y, n, rng):
 
 def true_error(x, y, n, rng):
     """The median over training sets. Small ones scatter more, and cost less, so more are drawn."""
-    return np.median([split_error(x, y, n, rng) for _ in range(max(100, 60_000 // n))])
+    return np.median([split_error(x, y, n, rng) for _ in range(max(200, 200_000 // n))])
 
 
 def rival_ratios(x, y, rng):
@@ -49,16 +49,17 @@ def rival_ratios(x, y, rng):
 
     Each is a + b f(n), with a and b at least 0: f is n^-c for pow3, (n + d)^-c for pow4, and
     1/(1 + (n/d)^c) for MMF4. A fine grid of c and d finds the least squares, with no local minimum.
+    The bend, d, is kept within the pilot's sizes, since one beyond them makes a curve plunge to 0.
     """
     rows = len(y)
     sizes = np.geomspace(rows / 5, 0.9 * rows, CURVE_SIZES).round().astype(int)
     curve = np.array(
-        [np.median([split_error(x, y, n, rng) for _ in range(CURVE_SPLITS)]) for n in sizes]
+        [np.mean([split_error(x, y, n, rng) for _ in range(CURVE_SPLITS)]) for n in sizes]
     )
     n = np.r_[sizes / rows, 1, MULTIPLES]
     c = np.geomspace(0.02, 5, 80)[:, None, None]
-    d = np.geomspace(0.01, 100, 80)[:, None]
-    shapes = {"pow3": n**-c, "pow4": (n + d - 0.18) ** -c, "MMF4": 1 / (1 + (n / d) ** c)}
+    d = np.geomspace(0.01, 1, 40)[:, None]
+    shapes = {"pow3": n**-c, "pow4": (n + d - n.min()) ** -c, "MMF4": 1 / (1 + (n / d) ** c)}
     found = {name: best_curve(f.reshape(-1, len(n)), curve) for name, f in shapes.items()}
     ratios = {name: errors[1:] / errors[0] for name, errors in found.items()}
     return {"no change": np.ones(len(MULTIPLES)), **ratios}

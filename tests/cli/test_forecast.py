@@ -158,7 +158,7 @@ def test_two_classes_with_categories_and_missing_cells_are_read_as_fit_reads_the
 
 
 def test_the_error_is_said_to_be_for_known_classes(cli):
-    made_up(200).assign(soil=["clay", "sand"] * 100).to_csv("t.csv", index=False)
+    made_up(480).assign(soil=list("abcdefgh") * 60).to_csv("t.csv", index=False)
     assert "the known classes of soil" in one_line(cli("forecast t.csv --target y").stdout)
 
 
