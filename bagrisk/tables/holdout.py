@@ -89,12 +89,15 @@ def decide_held_out(
         return next(filter(None, (trial(probe, among) for trial in trials)), None)
 
     sortings = [one for one in candidates if _follows_classes(probe, one, classes)]
-    # Such an order is never held out, but its serial correlation can show that the classes matter.
+    found = what_matters([one for one in candidates if one not in sortings])
+    if found and (times := found.partition.times) is not None:
+        # Later rows belong to new classes of a column such as the year.
+        classes = [one for one in classes if not comes_in_runs(one, times)]
+    # A sorting is never held out, but its serial correlation can show that the classes matter.
     if_new = what_matters(classes) or (what_matters(classes + sortings) if sortings else None)
     known = _known_classes(
         source, classes, if_new if if_new and if_new.partition in classes else None
     )
-    found = what_matters([one for one in candidates if one not in sortings])
     if found is None:
         return Decision(known_classes=known)
     if found.partition.times is None:

@@ -129,3 +129,11 @@ def test_the_kernel_s_held_out_error_is_that_of_refitting():
     best = min(penalties, key=lambda penalty: error(np.arange(60), penalty))
     groups = Groups.of(table["nr"].to_numpy())
     assert KernelProbe(x, y).held_out_error(groups) == approx(error(groups.labels, best), rel=1e-4)
+
+
+def test_a_few_dates_are_an_order_and_no_known_classes():
+    table = graded()
+    week = table.pop("the grade").str[1].astype(int)
+    dates = pd.Timestamp("2021-01-04") + pd.to_timedelta(7 * week, unit="D")
+    data = read(table.assign(date=dates, y=table["x"] + week**2), drop=["date"])
+    assert data.rows.times is not None and data.known_classes is None
