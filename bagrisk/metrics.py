@@ -22,6 +22,8 @@ CONDITIONS: dict[str, Callable[["Scenario"], bool]] = {
     "not linear": lambda s: s.learner.is_linear is not None and not s.is_linear_fit,
     "like ridge": lambda scenario: scenario.ignores_rotations,
     "leverages": lambda s: s.learner.has_leverages and not s.ensemble.sampling.mixes_rows,
+    # Least squares on a table's labels gives a score whose sign counts, but which is no log odds.
+    "log odds": lambda s: s.population.has_truth or s.learner.may_give_log_odds,
     # Made-up rows that fall in classes, or that are fitted through features, are not scored.
     "scored": lambda s: s.population.has_coefficients or not s.population.has_truth,
 }
@@ -84,7 +86,9 @@ METRICS = {
     "ridge_equivalent": Metric(r"equivalent penalty $\lambda$", _RIDGE, measure=None),
     "support": _quadratic("share of columns in use", ("coefficients", "not linear")),
     "error_rate": Metric("error rate", ("labels", "scored")),
-    "log_loss": Metric("log loss", ("labels", "scored")),
+    "log_loss": Metric(
+        "log loss", ("labels", "scored", "log odds"), requirement="the logistic loss"
+    ),
     "df": _left_out("degrees of freedom per row", by_pairs=True),
     "gcv": _left_out("GCV", requirement=f"{_OF_LEVERAGES}, and a df below 1"),
     "loo_error": _left_out("leave-one-out error", by_pairs=True),

@@ -16,6 +16,7 @@ from bagrisk.core.errors import InputError
 from bagrisk.core.threads import one_thread
 from bagrisk.execution.runner import Runner
 from bagrisk.results.folder import ResultsFolder
+from bagrisk.study.overview import overview_document, overview_study
 from bagrisk.study.study import Study
 
 if TYPE_CHECKING:
@@ -161,21 +162,25 @@ def plot(
         plans.plot(plan, "figure")
         plans.means(plan)  # for its notes
 
+    if spec is None and "data" in settings:
+        with one_thread():
+            study = overview_study(python_spec(overview_document(), settings))
+        return _run(command, study, {}, jobs, scheduler, cache)["figure"]
     return _run(command, spec, settings, jobs, scheduler, cache)["figure"]
 
 
 def _run(
     command: Callable[[Plan], None],
-    spec: SpecSource,
+    spec: SpecSource | Study,
     settings: Mapping[str, object],
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: Folder = None,
 ) -> dict[str, Any]:
     with one_thread():
-        study = Study(python_spec(spec, settings))
+        study = spec if isinstance(spec, Study) else Study(python_spec(spec, settings))
         command(plan := Plan(study, _runner(jobs, scheduler, cache), LISTENER.tell))
-        for note in study.notes():
+        for note in plan.notes():
             LISTENER.tell(note)
         return plan.run()
 

@@ -14,6 +14,7 @@ import pandas as pd
 from bagrisk.execution.runner import Forecast, Runner
 from bagrisk.figures.content.build import make_chart
 from bagrisk.figures.content.layout import Layout, cases_given_x, cases_to_measure, plan_layouts
+from bagrisk.spec.panels import LearningPanel
 from bagrisk.spec.settings import RESOLVED
 from bagrisk.spec.values import BEST
 from bagrisk.study import measuring, result_tables
@@ -39,6 +40,7 @@ class Plan:
         self.cases: dict[Case, None] = {}  # to simulate or to time, in order
         self.given_x: set[Case] = set()
         self.refinements: dict[Pair, Refinement] = {}
+        self.measured: Measurements = {}
         self.results: dict[str, Any] = {}
 
     @cached_property
@@ -55,6 +57,14 @@ class Plan:
         has_labels = len({case.spec.label for case in cases}) > 1
         return ["label", *names] if has_labels else names
 
+    @property
+    def is_for_newcomer(self) -> bool:
+        """Whether it draws a table's learning curves, whose figure shows what a note would say."""
+        return any(isinstance(panel, LearningPanel) for panel in self.study.spec.panels)
+
+    def notes(self) -> list[str]:
+        return [] if self.is_for_newcomer else self.study.notes()
+
     def add(
         self, name: str, make: Make, cases: Sequence[Case] = (), given_x: Collection[Case] = ()
     ) -> None:
@@ -70,9 +80,9 @@ class Plan:
         return measuring.forecast(list(self.cases), self.runner, further)
 
     def run(self) -> dict[str, Any]:
-        measured = measuring.measure(list(self.cases), self.runner, self.given_x)
+        self.measured = measuring.measure(list(self.cases), self.runner, self.given_x)
         for name, make in self.makers.items():
-            if (result := make(measured)) is not None:
+            if (result := make(self.measured)) is not None:
                 self.results[name] = result
         return self.results
 
@@ -111,7 +121,8 @@ def means(
 
     def make(measured: Measurements) -> pd.DataFrame:
         table = sharpened(result_tables.simulation_table(cases, measured), cases)
-        for note in result_tables.reason_notes(table):
+        failed = [bool(case.failure or case.why_no_fit) for case in cases]
+        for note in result_tables.reason_notes(table[failed] if plan.is_for_newcomer else table):
             plan.tell(note)
         return table
 

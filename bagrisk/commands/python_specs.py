@@ -25,10 +25,12 @@ TAKE_TABLES, TARGET = ("data", "test_data"), "y"
 SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
 
 
-def python_spec(source: SpecSource, keywords: Mapping[str, object]) -> Spec:
+def python_spec(source: SpecSource | Entry, keywords: Mapping[str, object]) -> Spec:
     """A setting acts as its flag does. Any other key, such as `plot`, replaces the spec's own."""
     labels, metrics = Labels(), dict[str, UserCode]()  # a panel or `judge` may name the metrics
-    if isinstance(source, Mapping):
+    if isinstance(source, Entry):
+        document = source
+    elif isinstance(source, Mapping):
         document = from_python(_with_arrays(source), Place("the spec", code=metrics), labels)
     else:
         name = source if source is None or isinstance(source, str) else Path(source)

@@ -17,6 +17,7 @@ from bagrisk.reports.verdicts import (
 from bagrisk.results.folder import ResultsFolder
 from bagrisk.spec.document import read_spec
 from bagrisk.spec.experiments import bundled, open_bundled
+from bagrisk.study.study import Study
 
 PAGE = "README.md"
 
@@ -39,7 +40,7 @@ def run_reproduce(names: list[str], flags: Flags, options: RunOptions) -> bool:
                 listener.tell(f"{name} is skipped: it needs the extra sklearn.")
                 continue
             spec = read_spec(document, read_flags(flags), quick=options.quick)
-            runs[source.stem] = Run(reproduce, spec, path / source.stem, options)
+            runs[source.stem] = Run(reproduce, Study(spec), path / source.stem, options)
         if options.dry_run:
             listener.show("\n".join(f"{name}: {run.forecast()}" for name, run in runs.items()))
             return True

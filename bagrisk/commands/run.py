@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from bagrisk.commands import plan as plans
 from bagrisk.commands.plan import Plan
 from bagrisk.commands.summary import summary_lines
-from bagrisk.core.errors import size_in_words
+from bagrisk.commands.table_summary import forecast_lines, learning_lines
+from bagrisk.core.errors import duration_in_words, size_in_words
 from bagrisk.core.listener import Listener
 from bagrisk.core.threads import one_thread
 from bagrisk.execution.runner import Runner
@@ -25,16 +26,17 @@ from bagrisk.figures.drawing.sizes import draw_sizes
 from bagrisk.figures.drawing.style import style_of
 from bagrisk.files.documents import Entry, Place, read_flag
 from bagrisk.files.plugins import Plugins
-from bagrisk.reports.terminal import duration_in_words, table_text
+from bagrisk.reports.terminal import table_text
 from bagrisk.reports.verdicts import verdict_counts
 from bagrisk.results.csv_output import csv_bytes
 from bagrisk.results.folder import ResultsFolder, default_folder
-from bagrisk.spec.document import Spec, has_data, read_spec
+from bagrisk.spec.document import has_data, read_spec
 from bagrisk.spec.experiments import open_spec
 from bagrisk.spec.record import resolved_spec
 from bagrisk.spec.tables import READING
 from bagrisk.study.extrapolation import Extrapolation, sizes_table
 from bagrisk.study.measuring import Measurements
+from bagrisk.study.overview import overview_document, overview_study
 from bagrisk.study.result_tables import cases_table, varying
 from bagrisk.study.study import Study
 
@@ -134,15 +136,20 @@ def run_command(command: Command, spec: str | None, flags: Flags, options: RunOp
     source, document = open_spec(spec, code, has_data=bool(flags.get("data")))
     if spec is None and (data := flags.get("data")) and Path(data[0]).is_file():
         source = Path(f"{Path(data[0]).stem}-curves.yaml")  # `fit` has the table's own name
+    is_overview = command is plot and spec is None and bool(flags.get("data"))
+    document = overview_document() if is_overview else document
     with one_thread():
-        folder = options.out or default_folder(source)
-        run = Run(command, read_spec(document, _entries(flags, code, document)), folder, options)
+        read = read_spec(document, _entries(flags, code, document))
+        study = overview_study(read) if is_overview else Study(read)
+        run = Run(command, study, options.out or default_folder(source), options)
         if options.dry_run:
             show(table_text(cases_table(run.plan.study.cases), run.plan.naming, []))
             show(run.forecast())
             return True
         paths = run.execute()
-    show("\n".join([*summary_lines(run.plan), *(f"Wrote {path}" for path in paths)]))
+        lines = [*learning_lines(run.plan)] or summary_lines(run.plan)
+        closing = forecast_lines(run.plan) if command is plot else []
+    show("\n".join([*lines, *(f"Wrote {path}" for path in paths), *closing]))
     return run.passes()
 
 
@@ -161,13 +168,13 @@ def _entries(flags: Flags, code: Plugins, document: Entry) -> dict[str, Entry]:
 
 
 class Run:
-    """A command on a spec. Making one checks all that can be wrong, and touches no file."""
+    """A command on a study. Making one checks all that can be wrong, and touches no file."""
 
-    def __init__(self, command: Command, spec: Spec, folder: Path, options: RunOptions) -> None:
+    def __init__(self, command: Command, study: Study, folder: Path, options: RunOptions) -> None:
         self.options, self.tell = options, cache(options.listener.tell)  # each note once
         self.folder = ResultsFolder(folder, self.tell)
         runner = Runner(options.jobs, options.scheduler, self.folder.cache_path, options.listener)
-        self.plan = Plan(Study(spec), runner, self.tell, QUICK_FINENESS if options.quick else 1.0)
+        self.plan = Plan(study, runner, self.tell, QUICK_FINENESS if options.quick else 1.0)
         command(self.plan, options)
         self.panels = [layout.spec for layout in self.plan.layouts]
         self.folder.check_free(self.plan.makers)
@@ -189,7 +196,7 @@ class Run:
         with self.folder.locked():
             files = {name: _content(name, result) for name, result in self.plan.run().items()}
             paths = self.folder.write(files, self.plan.study.identity(), self._details())
-        for note in self.plan.study.notes():
+        for note in self.plan.notes():
             self.tell(note)
         return paths
 

@@ -24,6 +24,8 @@ class NoForecast(Enum):
     CONSTANT_TARGET = auto()
     CONSTANT_COLUMNS = auto()
     EXACT_FIT = auto()
+    OTHER_TEST_ROWS = auto()
+    KERNEL = auto()
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,6 +74,11 @@ class Learner(ABC):
         return False
 
     @property
+    def may_give_log_odds(self) -> bool:
+        """Whether its score for labels may be read as log odds. One of unknown kind may be."""
+        return self.needs_labels or self.is_linear is None
+
+    @property
     def is_robust(self) -> bool | None:
         """Whether one row's noise has a bounded effect on the fit. None if that is not known."""
         return None

@@ -10,6 +10,7 @@ from bagrisk.scenario import Scenario
 # Each is "module:class". The first that has no objection to a scenario gives its limit.
 _THEORIES = (
     "bagrisk.limits.linear:LinearTheory",
+    "bagrisk.limits.tuned_ridge:TunedRidgeTheory",
     "bagrisk.limits.columns:ColumnTheory",
     "bagrisk.limits.linear:ShiftTheory",
     "bagrisk.limits.linear_features:LinearFeatureTheory",

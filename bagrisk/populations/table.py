@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 
 # Its properties stand for class attributes of `Population`, which are never written to.
 # mypy: disable-error-code="override"
@@ -19,18 +20,64 @@ from bagrisk.linalg.design import Design
 from bagrisk.populations.kernels import Kernel
 from bagrisk.populations.population import Population, Shape
 from bagrisk.populations.sample import DrawRequest, NewRows, Sample
+from bagrisk.populations.scaling import standardized, with_medians
+from bagrisk.populations.splits import RANDOM_ROWS, Split
 
 OPERATIONS_PER_COPY = 10  # of one stored number
 
 
 @dataclass(frozen=True)
 class TableData:
-    """X of shape (N, d) and y of shape (N,); and another such pair to test on, if there is one."""
+    """A table's numbers, and how a replicate takes its rows from them.
+
+    Attributes
+    ----------
+    x, y : the features, of shape (N, d), and the target. Any scales and medians in `x` are those of
+        the whole table, which is how the theory sees it.
+    test_x, test_y : another table to test on, if there is one.
+    split : how the training rows are drawn.
+    learns_scales : whether each replicate standardises the columns again, on its training rows.
+    gaps, test_gaps : 1 for each missing cell that a replicate fills from its training rows.
+    most_tested : the largest number of rows on which one fit is tested.
+    """
 
     x: Frozen
     y: Frozen
     test_x: Frozen | None = None
     test_y: Frozen | None = None
+    split: Split = RANDOM_ROWS
+    learns_scales: bool = False
+    gaps: Frozen | None = None
+    test_gaps: Frozen | None = None
+    most_tested: int | None = None
+
+    @property
+    def most_training_rows(self) -> int:
+        return self.rows if self.test_x else self.split.most_training_rows(self.rows)
+
+    @cached_property
+    def is_standardized(self) -> bool:
+        return bool(np.allclose(self.x.array.var(axis=0), 1))
+
+    def tested_rows(self, n: int) -> int:
+        """Return about how many rows test a fit to n."""
+        rows = len(self.test_y.array) if self.test_y else self.split.tested_rows(self.rows, n)
+        return min(rows, self.most_tested or rows)
+
+    def draw(self, rng: Generator, n: int) -> tuple[Array, Array, Array, Array]:
+        """Return the X and y of n training rows, and those of the test rows, ready to be fitted."""
+        chosen, tested = self.split.draw(rng, self.rows, n)
+        if self.test_y is not None:
+            tested = rng.permutation(len(self.test_y.array))
+        tested = np.sort(tested[: self.most_tested])
+        x, test_x = self.x.array[chosen], (self.test_x or self.x).array[tested]
+        if self.gaps is not None:
+            x[self.gaps.array[chosen] > 0] = np.nan
+            test_x[(self.test_gaps or self.gaps).array[tested] > 0] = np.nan
+            x, test_x = with_medians(x, test_x)
+        if self.learns_scales:
+            x, test_x = standardized(x, test_x)
+        return x, self.y.array[chosen], test_x, (self.test_y or self.y).array[tested]
 
     @property
     def rows(self) -> int:
@@ -52,7 +99,7 @@ class TableData:
 
 @dataclass(frozen=True)
 class Table(Population):
-    """A fit to n of the rows is tested on all the others, or on the table's test rows.
+    """A fit to n of the rows is tested on those that its split leaves, or on the table's test rows.
 
     With a `kernel`, the fit is on features whose inner products are its values.
     """
@@ -63,24 +110,15 @@ class Table(Population):
     has_limit = can_grow = False
 
     def __post_init__(self) -> None:
-        rows = self.data.rows
-        if self.n > rows or (self.n == rows and self.data.test_x is None):
-            most = "less, so that some are left to test on"
-            if self.data.test_x:
-                most = f"at most {rows:,}"
-            raise SettingError(
-                "n", f"the table has {rows:,} rows, and n = {self.n:,} must be {most}"
-            )
+        if self.n > (most := self.data.most_training_rows):
+            why = "" if self.data.test_x else ", so that some are left to test on"
+            problem = f"n = {self.n:,} must be at most {most:,}{why}"
+            raise SettingError("n", f"the table has {self.data.rows:,} rows, and {problem}")
 
     def draw(self, request: DrawRequest, streams: Streams) -> Sample:
         data = self.data
-        chosen = streams.named("rows of a table", data.rows).permutation(data.rows)[: self.n]
-        x, y = data.x.array[chosen], data.y.array[chosen, None]
-        test_x, test_y = (data.test_x or data.x).array, (data.test_y or data.y).array[:, None]
-        weights = np.ones(len(test_y))
-        if data.test_x is None:
-            weights[chosen] = 0  # which spares a copy of the others
-        test = NewRows(test_x, test_y, weights / weights.sum(), test_y)
+        x, y, test_x, test_y = data.draw(streams.named("rows of a table", data.rows), self.n)
+        y, test = y[:, None], NewRows(test_x, test_y[:, None], mean_labels=test_y[:, None])
         if self.kernel is None:
             return Sample(Design(x), y, lambda: test)
         kernel = partial(self.kernel, right=x, d=data.varying_columns)
@@ -127,7 +165,7 @@ class Table(Population):
 
     @property
     def test_rows(self) -> int:
-        return len((self.data.test_y or self.data.y).array)
+        return max(self.data.tested_rows(self.n), 1)
 
     @property
     def user_code(self) -> list[Any]:

@@ -25,6 +25,8 @@ REASONS = {
     NoForecast.TIME: "it takes independent rows, and these are held out in order of time",
     NoForecast.CONSTANT_TARGET: "the target has the same value in every row",
     NoForecast.CONSTANT_COLUMNS: "every feature has the same value in every row",
+    NoForecast.OTHER_TEST_ROWS: "it is for new rows like the table's own, and not for a test table",
+    NoForecast.KERNEL: "it holds for a linear model, and not for a kernel",
     NoForecast.EXACT_FIT: (
         "the features already give the target exactly, so there is no error left to lower"
     ),

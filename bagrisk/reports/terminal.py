@@ -49,13 +49,6 @@ def table_text(
     return "\n".join(lines) + "\n"
 
 
-def duration_in_words(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.0f} {unit}"
-    return f"{seconds:.0f} seconds" if seconds >= 2 else "a second"
-
-
 def _cell(value: object) -> str:
     if pd.isna(value):
         return ""

@@ -23,7 +23,8 @@ def relabelled(
     apart = {name for case in cases for name in case} | (top.keys() if "label" in top else set())
     named = [k for k, setting in SETTINGS.items() if k in apart or setting.of_estimator]
     named = [name for name in named if name not in ("reps", "seed")]
-    before = [{**top, **case} for case in cases]
+    others = {name: given for name, given in flags.items() if name not in named}
+    before = [{**top, **case, **others} for case in cases]
     after = [{**level, **flags} for level in before]
     is_false = [
         "label" not in flags and _label(old) is not None and _used(old, named) != _used(new, named)
@@ -36,8 +37,8 @@ def relabelled(
         old = label = _label(level)
         if is_false[place]:
             equal = (each for each in still_true if _used(each, named) == _used(level, named))
-            shown = [name for name in named if name in apart or name in flags]
-            label = next(map(_label, equal), None) or _description(level, shown)
+            shown = {name for name in named if name in apart or name in flags}
+            label = next(map(_label, equal), None) or described(level, shown)
             new_cases[place] = {**case, "label": Given((label,), level["label"].place)}
         new_labels.setdefault(old, []).append(label)
     return new_cases, [_with_labels(panel, new_labels) for panel in panels]
@@ -63,15 +64,21 @@ def _used(level: Level, names: Collection[str]) -> dict[str, frozenset[Any]]:
     }
 
 
-def _description(level: Level, names: Collection[str]) -> str:
-    """Return a label that lists the named settings. A figure adds those that are swept."""
-    single = {k: next(iter(own)) for k, own in _used(level, names).items() if len(own) == 1}
-    parts = [
-        f"{SETTINGS[name].symbol or name} = {yaml_line(value, '.6g')}"
-        for name, value in single.items()
-        if value is not None and (value != SETTINGS[name].default or name in level)
-    ]
+def described(level: Level, names: Collection[str]) -> str:
+    """Return a label that lists those of the named settings. A figure adds any that are swept."""
+    used = _used(level, [name for name in SETTINGS if name in names and name in level])
+    single = {name: next(iter(values)) for name, values in used.items() if len(values) == 1}
+    parts = [_words(name, value) for name, value in single.items() if value is not None]
     return ", ".join(parts)[: Label.most] or "as the flags give"
+
+
+def _words(name: str, value: Any) -> str:
+    setting, text = SETTINGS[name], yaml_line(value, ".6g")
+    if (name, value) == ("sampling", "none"):
+        return "all rows"
+    if isinstance(value, str) and setting.phrase:
+        return setting.phrase.format(value)
+    return f"{setting.symbol or name} = {text}"
 
 
 def _with_labels(panel: PanelSpec, new_labels: Mapping[str, list[str]]) -> PanelSpec:

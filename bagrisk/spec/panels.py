@@ -159,6 +159,7 @@ class LinePanel(SeriesPanel, AxesPanel):
     band: tuple[float, float] | None = option(Vector(Number(0, 1), length=2))
     points: tuple[Fields, ...] = option(Several(POINTS), ())
     slope: tuple[float, ...] = option(Vector(Number(-100, 100), most=6), ())
+    shows_erratic_means: ClassVar[bool] = False  # as hollow markers, in place of a gap
 
     def showing(self, metric: str) -> Self:
         """A slope is drawn on log axes."""
@@ -179,6 +180,23 @@ class LinePanel(SeriesPanel, AxesPanel):
     def needs_replicates(self) -> bool:
         """Whether it shows more of them than their mean."""
         return self.band is not None or "median" in self.center
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearningPanel(LinePanel):
+    """A table's errors against n, in their useful range, with a forecast beyond its own size."""
+
+    kind = "learning"
+    shows_erratic_means = True
+
+    def showing(self, metric: str) -> Self:
+        xlabel = self.xlabel or "training rows"
+        return replace(super().showing(metric), x="n", xscale=self.xscale or "log", xlabel=xlabel)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.x not in (None, "n") or self.relative_to or len(self.y) > 1:
+            raise self.place.error("a learning panel draws one metric against n, as it is")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,7 +227,8 @@ class ProfilePanel(PanelSpec):
 
 
 PANELS: dict[str, type[PanelSpec]] = {
-    panel.kind: panel for panel in (LinePanel, HeatmapPanel, TablePanel, ProfilePanel)
+    panel.kind: panel
+    for panel in (LinePanel, LearningPanel, HeatmapPanel, TablePanel, ProfilePanel)
 }
 
 

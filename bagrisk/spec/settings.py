@@ -29,7 +29,7 @@ from bagrisk.spec.kinds import (
 from bagrisk.spec.own import PARAM, PARAM_VALUE, MetricName, Params, is_param
 from bagrisk.spec.tables import DATA, TEST_DATA, is_table
 from bagrisk.spec.texts import Label
-from bagrisk.spec.values import BEST, Fields, Settings, has_field, lookup
+from bagrisk.spec.values import BEST, LOO, Fields, Settings, has_field, lookup
 
 
 @dataclass(frozen=True)
@@ -269,9 +269,9 @@ SETTINGS = {
         smooth=True,
     ),
     "ridge": Setting(
-        Number(words=(BEST, "inf")),
+        Number(words=(BEST, LOO, "inf")),
         0.0,
-        "Penalty, or best.",
+        "Penalty, or best; or loo, to tune it on each replicate's own rows.",
         idle=(Idle("member", _takes_no_ridge, "the member has no argument ridge"),),
         symbol="λ",
         axis=r"penalty $\lambda$",
@@ -406,7 +406,7 @@ SETTINGS = {
         phrase="{} kernel",
     ),
     "equivalent": Setting(
-        one_of("rows", "gaussian"),
+        one_of("rows", "gaussian", "none"),
         "rows",
         "Which theory a table gets.",
         _NEEDS_TABLE,
@@ -583,7 +583,7 @@ def why_idle(name: str, values: Settings) -> str | None:
 
 def is_simulation_only(name: str, values: Settings) -> bool:
     """Whether no limit depends on it. The seed may choose a table's rows, or a rotation."""
-    if name == "seed" and (lookup(values, "data.rows") or lookup(values, "data.groups")):
+    if name == "seed" and lookup(values, "data.rows"):
         return False
     if name == "seed" and any(
         lookup(values, f"{k}.rotate") for k in ("covariance", "test_covariance")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from bagrisk.core.parts import POPULATIONS
 from bagrisk.spec.kinds import (
+    TRUTHS,
     File,
     Form,
     Kind,
@@ -23,14 +24,39 @@ if TYPE_CHECKING:
 
 BUNDLED_TABLES = ("digits", "protein")
 _COLUMNS, _NAME = Several(Text(4000)), Text(4000)
+WHOLE_TABLE = "table"
+
+
+class _Standardize(Kind):
+    """True, false, or the word `table`."""
+
+    def read(self, entry: "Entry") -> bool | str:
+        text = entry.value.casefold() if isinstance(entry.value, str) else ""
+        if text not in (*TRUTHS, WHOLE_TABLE):
+            raise entry.refuse(self.allowed())
+        return TRUTHS.get(text, WHOLE_TABLE)
+
+    def allowed(self) -> str:
+        return f"true, false or {WHOLE_TABLE}"
+
+    def schema(self) -> Schema:
+        return {"anyOf": [Switch().schema(), {"const": WHOLE_TABLE}]}
+
+
 # Each option with its line in `--help`.
 PREPARING: dict[str, tuple[Kind, str]] = {
     "rows": (Number(3, 1e9, integer=True), "Use only this many of the table's rows."),
-    "standardize": (Switch(), "Whether each column gets mean 0 and variance 1. [default: true]"),
+    "test_rows": (Number(1, 1e9, integer=True), "Test each fit on at most this many rows."),
+    "standardize": (
+        _Standardize(),
+        "Scale each column on the training rows (true), on the whole table (table), or not "
+        "(false). [default: true]",
+    ),
     "intercept": (Switch(), "Whether each member has an intercept. [default: true]"),
 }
 READING: dict[str, tuple[Kind, str]] = {
-    "groups": (_NAME, "A column, of whose groups one row each is kept; or none."),
+    "groups": (_NAME, "A column whose groups are held out together; or none."),
+    "time": (_NAME, "A column of times, so that each fit is tested on later rows; or none."),
     "features": (_COLUMNS, "Fit only these columns."),
     "drop": (_COLUMNS, "Leave these columns out."),
     "categories": (_COLUMNS, "Fit these columns as categories."),

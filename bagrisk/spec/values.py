@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-BEST = "best"
+BEST, LOO = "best", "loo"
 Settings = Mapping[str, Any]
 
 

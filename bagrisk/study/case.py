@@ -28,7 +28,7 @@ from bagrisk.populations.profiles import Profile
 from bagrisk.scenario import Scenario
 from bagrisk.spec.cases import CaseSpec
 from bagrisk.spec.settings import TUNABLE
-from bagrisk.spec.values import BEST, Settings, changed, lookup
+from bagrisk.spec.values import BEST, LOO, Settings, changed, lookup
 from bagrisk.study.arguments import for_member, for_metric, with_params
 from bagrisk.study.formula import Formula
 from bagrisk.study.inputs import Inputs
@@ -144,6 +144,11 @@ class Case:
         """The same, with a number for `best`."""
         value = self.table_value(variable)
         return self._number(variable) if value == BEST else value
+
+    def number_used(self, name: str) -> float | None:
+        """The number behind a setting that may be tuned. It is NaN if it varies by replicate."""
+        value = self.value_used(name)
+        return math.nan if value == LOO else value
 
     def _number(self, variable: str) -> float | None:
         if variable == "width" and self.population.features:

@@ -66,8 +66,8 @@ def _with_rows(data: Fields) -> Fields:
 
 
 def _sizes(data: TableData) -> tuple[int, ...]:
-    """On a log scale from well below d to well above it, as far as the table allows."""
+    """Return sizes on a log scale, from well below d to most of the table."""
     rows, d = data.x.array.shape
-    largest = min(rows if data.test_x else math.floor(0.8 * rows), max(16 * d, 500))
+    largest = min(rows if data.test_x else math.floor(0.8 * rows), data.most_training_rows)
     least = min(max(LEAST_SIZE, min(d, largest) // 4), largest)
     return tuple(dict.fromkeys(round(n) for n in np.geomspace(least, largest, SIZES)))

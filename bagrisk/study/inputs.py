@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Hashable
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -35,10 +35,18 @@ from bagrisk.populations.signals import (
 )
 from bagrisk.populations.table import TableData
 from bagrisk.spec.values import Fields
-from bagrisk.study.real_tables import PREPARING_ONLY, opened, options_of, prepared, read_table
+from bagrisk.study.real_tables import (
+    PREPARING_ONLY,
+    RawTable,
+    opened,
+    options_of,
+    prepared,
+    read_table,
+)
 from bagrisk.tables.in_memory import InMemoryTable
 from bagrisk.tables.named_table import NamedTable
 from bagrisk.tables.number_files import read_numbers
+from bagrisk.tables.trials import LINEAR, LINEAR_AND_KERNEL
 
 MNIST = Path(str(files("bagrisk.data") / "mnist_class_variances.csv"))
 CHECKED_ROWS = 200  # on which a user's kernel must be one
@@ -46,9 +54,14 @@ DECIMAL_COMMAS = "if its commas mark decimals, write points, or put a name on th
 
 
 class Inputs:
-    """Builds each value once, so that a study reads each file once."""
+    """Builds each value once, so that a study reads each file once.
 
-    def __init__(self) -> None:
+    Groups leak more under a flexible learner. So in a study that `has_flexible_learner`, such as a
+    kernel, a table's groups are looked for with a kernel too.
+    """
+
+    def __init__(self, *, has_flexible_learner: bool = False) -> None:
+        self._trials = LINEAR_AND_KERNEL if has_flexible_learner else LINEAR
         self._built: dict[tuple[str, Any], Any] = {}
 
     @cached_property
@@ -62,11 +75,15 @@ class Inputs:
         build = builders.get(setting.removeprefix("test_"), _profile)
         return self._once(setting, value, lambda: build(value))
 
-    def table(self, data: Any, test_data: Fields | None, seed: int) -> TableData:
+    def raw_table(self, data: Any, test_data: Fields | None) -> RawTable:
         options = options_of(data)
         reading = tuple(pair for pair in options.items() if pair[0] not in PREPARING_ONLY)
-        raw = self._once("data", (reading, test_data), lambda: read_table(options, test_data))
-        seed = seed if "rows" in options or raw.groups is not None else 0
+        read = partial(read_table, options, test_data, self._trials)
+        return self._once("data", (reading, test_data), read)
+
+    def table(self, data: Any, test_data: Fields | None, seed: int) -> TableData:
+        raw, options = self.raw_table(data, test_data), options_of(data)
+        seed = seed if "rows" in options else 0
         return self._once("data", (data, test_data, seed), lambda: prepared(raw, options, seed))
 
     def columns(self, file: Path | InMemoryTable, names: tuple[str, ...]) -> Array:

@@ -1,8 +1,8 @@
 """From the settings `data` and `test_data` to a table's X and y."""
 
-import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,75 +12,119 @@ import pandas as pd
 
 from bagrisk.core.arrays import Array, Frozen, Indices
 from bagrisk.core.errors import InputError, excerpt
+from bagrisk.populations.scaling import standardized, varying_columns, with_medians
+from bagrisk.populations.splits import RANDOM_ROWS, ConsecutiveRows, Split, WholeGroups
 from bagrisk.populations.table import TableData
+from bagrisk.spec.tables import PREPARING, WHOLE_TABLE
 from bagrisk.spec.values import Fields
 from bagrisk.tables.encoding import Encoding
+from bagrisk.tables.groups import Groups
 from bagrisk.tables.in_memory import InMemoryTable
 from bagrisk.tables.matching import KnownColumns, observed_target, read_matching
 from bagrisk.tables.roles import ColumnFlags
 from bagrisk.tables.sheets import Reading
 from bagrisk.tables.training_data import TrainingData, read_training_data
+from bagrisk.tables.trials import LINEAR, Trial
 from bagrisk.tables.values import class_name
 
-PREPARING_ONLY = {"rows", "standardize", "intercept"}
+PREPARING_ONLY = set(PREPARING)
 
 
 class RawTable(NamedTuple):
-    """X and y as they were read; each row's group, if one of each is kept; and any test rows."""
+    """A table as it was read, with NaN in `x` for a missing number.
+
+    `test` has the X and y of another table to test on. `source` says what the reader found, for a
+    table that is not a bundled one.
+    """
 
     x: Array
     y: Array
-    groups: Indices | None = None
     test: tuple[Array, Array] | None = None
+    source: TrainingData | None = None
 
 
 def options_of(data: Any) -> Mapping[str, Any]:
     return data if isinstance(data, Fields) else {"name": data}
 
 
-def read_table(options: Mapping[str, Any], test_data: Fields | None) -> RawTable:
-    """By `fit`'s reader. A category becomes 0/1 columns, and a target of two classes ±1."""
+def read_table(
+    options: Mapping[str, Any], test_data: Fields | None, trials: Sequence[Trial] = LINEAR
+) -> RawTable:
+    """Read a table as `fit` does, finding any groups by the `trials`.
+
+    A category becomes 0/1 columns, and a target of two classes ±1.
+    """
     if "name" in options:
         source = files("bagrisk.data") / f"{options['name']}.csv.gz"
         table = pd.read_csv(Path(str(source)))
         y, names = table.pop("y").to_numpy(float), list(table)
         known, x = KnownColumns("y", [], names, {}, {}), table.to_numpy(float)
-        return RawTable(x, y, None, _read_test(known, Encoding.learn(x, []), options, test_data))
+        return RawTable(x, y, _read_test(known, Encoding.learn(x, []), options, test_data))
 
     lists = {name: options.get(name, ()) for name in ("features", "drop", "categories", "keep")}
-    given = {name: options[name] for name in ("groups", "missing", "positive") if name in options}
+    given = {k: options[k] for k in ("groups", "time", "missing", "positive") if k in options}
     flags = ColumnFlags([options["target"]], **lists, **given, na=_codes(options))
     with opened(options["file"]) as path:
-        data, *others = read_training_data(path, flags, _reading(options, options))
+        data, *others = read_training_data(path, flags, _reading(options, options), trials)
     if others:
         raise InputError("give one target; a list of them in the spec is a sweep")
-    _refuse_dependent_rows(data)
     rows = data.rows
     known = KnownColumns(
         data.target, data.target_classes, data.columns, data.categories, data.dates
     )
-    test = _read_test(known, Encoding.learn(rows.values, rows.class_counts), options, test_data)
+    encoding = Encoding.learn(rows.values, rows.class_counts, medians=False)
     y = 2 * rows.response - 1 if rows.has_classes else rows.response
-    return RawTable(rows.features(), y, rows.groups.labels if data.held_out else None, test)
+    test = _read_test(known, encoding, options, test_data)
+    return RawTable(rows.features_with_gaps(), y, test, data)
 
 
 def prepared(table: RawTable, options: Mapping[str, Any], seed: int) -> TableData:
-    """The `rows` that are asked for, one of each group, and standardised over those."""
-    order = np.random.default_rng(seed).permutation(len(table.y))[: options.get("rows")]
-    if table.groups is not None:
-        order = order[np.unique(table.groups[order], return_index=True)[1]]
-    x, y = table.x[np.sort(order)], table.y[np.sort(order)]
-    varies = np.ptp(x, axis=0) > 4 * np.finfo(float).eps * np.abs(x).max(axis=0)
+    """Return the `rows` that are asked for, with the scales and medians of all those rows.
+
+    Unless `standardize` is `table`, each replicate then learns them again from its training rows.
+    """
+    kept, split = _kept_rows(table, options.get("rows"), seed)
+    x, y = table.x[kept], table.y[kept]
+    test_x = table.test[0] if table.test else x[:0]
+    gaps = np.isnan(x), np.isnan(test_x)
+    has_gaps = any(each.any() for each in gaps)
+    if has_gaps:
+        x, test_x = with_medians(x, test_x)
+    varies = varying_columns(x)
     if not varies.any() or np.ptp(y) == 0:
         raise InputError(f"{'the target' if varies.any() else 'every feature'} is constant")
 
-    def scaled(rows: Array) -> Frozen:
-        if not options.get("standardize", True):
-            return Frozen(rows)
-        return Frozen((rows[:, varies] - x[:, varies].mean(axis=0)) / x[:, varies].std(axis=0))
+    standardize = options.get("standardize", True)
+    if standardize:
+        x, test_x = standardized(x[:, varies], test_x[:, varies])
+        gaps = gaps[0][:, varies], gaps[1][:, varies]
+    data = TableData(
+        Frozen(x),
+        Frozen(y),
+        *((Frozen(test_x), Frozen(table.test[1])) if table.test else ()),
+        split=split,
+        learns_scales=standardize is True,
+        most_tested=options.get("test_rows"),
+    )
+    if has_gaps and standardize != WHOLE_TABLE:
+        return replace(data, gaps=Frozen(gaps[0]), test_gaps=data.test_x and Frozen(gaps[1]))
+    return data
 
-    test = (scaled(table.test[0]), Frozen(table.test[1])) if table.test else ()
-    return TableData(scaled(x), Frozen(y), *test)
+
+def _kept_rows(table: RawTable, count: int | None, seed: int) -> tuple[Indices, Split]:
+    """Return the places of that many rows, and how a replicate is to divide them.
+
+    A series keeps its latest rows, in order. Groups are kept whole, but for the last.
+    """
+    rng, rows = np.random.default_rng(seed), table.source and table.source.rows
+    if rows is None or rows.is_by_rows:
+        return np.sort(rng.permutation(len(table.y))[:count]), RANDOM_ROWS
+    if rows.times is not None:
+        kept = np.argsort(rows.times, kind="stable")[-(count or 0) :]
+        return kept, ConsecutiveRows(Frozen(rows.times[kept]))
+    turns = rng.permutation(rows.groups.count)[rows.groups.labels]
+    kept = np.sort(np.argsort(turns, kind="stable")[:count])
+    return kept, WholeGroups(Frozen(Groups.of(rows.groups.labels[kept]).labels))
 
 
 def opened(file: Path | InMemoryTable) -> Any:
@@ -95,21 +139,6 @@ def _reading(options: Mapping[str, Any], source: Mapping[str, Any]) -> Reading:
     decimal = options.get("decimal") if isinstance(source["file"], Path) else "."
     transpose, row_names = options.get("transpose", False), options.get("row_names", False)
     return Reading(source.get("sheet"), transpose, decimal, row_names)
-
-
-def _refuse_dependent_rows(data: TrainingData) -> None:
-    if data.held_out is None or (leak := data.held_out.leak) is None:
-        return
-    partition = data.held_out.partition
-    remedy = "--groups COLUMN to keep one row of each group that a column names"
-    if data.group_names:
-        remedy = f"--groups {shlex.quote(partition.name)} to keep one row of each group"
-    raise InputError(
-        f"its rows belong together, by {' and '.join(partition.groups.sources)}: held out so, a "
-        f"trial fit has the error {leak.held_out:.3g}, against {leak.by_rows:.3g} by rows. A curve "
-        f"of rows drawn at random would be too optimistic. Give {remedy}; or --groups none, if new "
-        "rows will be mixed in with these"
-    )
 
 
 def _read_test(
@@ -130,4 +159,5 @@ def _read_test(
         kept = ~np.isnan(y) & ~(np.isnan(values).any(axis=1) & (missing == "drop"))
         if not kept.any():
             raise InputError(f"{path}: it has no complete row to test on")
-    return encoding.features(values[kept]), 2 * y[kept] - 1 if known.target_classes else y[kept]
+    with_gaps = replace(encoding, medians=np.full_like(encoding.medians, np.nan))
+    return with_gaps.features(values[kept]), 2 * y[kept] - 1 if known.target_classes else y[kept]

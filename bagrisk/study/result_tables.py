@@ -122,7 +122,7 @@ def results_table(results: Sequence[Result]) -> pd.DataFrame:
                 yaml_line(v) if isinstance(v, Fields | UserCode) else v for v in values
             ]
     for column, name in RESOLVED.items():
-        columns[column] = [case.value_used(name) for case in cases]
+        columns[column] = [case.number_used(name) for case in cases]
     found = pd.DataFrame([row for _, row in results])
     if "d" in found:  # a simulation has it even where only gamma was given
         columns["d"] = found.pop("d").tolist()

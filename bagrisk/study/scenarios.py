@@ -18,6 +18,7 @@ from bagrisk.ensembles.user_sampling import UserSampling
 from bagrisk.learners.convex.learner import Convex
 from bagrisk.learners.learner import Learner
 from bagrisk.learners.losses import LOSSES, Huber, Loss
+from bagrisk.learners.tuned_ridge import TunedRidge
 from bagrisk.learners.user import UserLearner
 from bagrisk.populations.activations import ACTIVATIONS, Activation, Polynomial, UserActivation
 from bagrisk.populations.covariances import Blocks, Covariance, Explicit
@@ -32,7 +33,7 @@ from bagrisk.populations.table import Table
 from bagrisk.scenario import Scenario
 from bagrisk.spec.settings import TAKE_CODE, TAKE_FILES, TUNABLE
 from bagrisk.spec.tables import is_table
-from bagrisk.spec.values import BEST, Settings, lookup
+from bagrisk.spec.values import BEST, LOO, Settings, lookup
 from bagrisk.study.arguments import with_params
 from bagrisk.study.inputs import Inputs, normalised
 from bagrisk.study.real_tables import options_of
@@ -63,12 +64,41 @@ def _learner(settings: Settings) -> Learner:
     if member is not None and lookup(settings, "data.intercept") is not None:
         problem = "intercept has no effect on a member of your own, which fits its own; remove it"
         raise SettingError("data", problem)
+    intercept = is_table(settings["data"]) and options_of(settings["data"]).get("intercept", True)
+    if settings["ridge"] == LOO:
+        if obstacle := obstacle_to_loo(settings):
+            problem = f"loo tunes least squares, and cannot go with {obstacle}; give best"
+            raise SettingError("ridge", problem)
+        return _filled(TunedRidge, settings, intercept=intercept)
     if isinstance(member, UserCode):
         return _filled(UserLearner, settings, code=member)
     if member is not None:
         return _filled(resolve_name(LEARNERS[member]), settings)
-    intercept = is_table(settings["data"]) and options_of(settings["data"]).get("intercept", True)
     return _filled(Convex, settings, loss=_loss(settings["loss"]), intercept=intercept).simplified()
+
+
+def obstacle_to_loo(settings: Settings) -> str:
+    """Return the setting, in words, under which leaving one row out has no closed form; if any."""
+    obstacles = {
+        "a member of your own": settings["member"],
+        "another loss": settings["loss"] != "squared",
+        "a lasso": settings["lasso"],
+        "features of a member's own": settings["feature_draw"] == "independent",
+        "a sketch that mixes rows": sampling_of(settings["sampling"], UNTUNED).mixes_rows,
+    }
+    return next((what for what, is_given in obstacles.items() if is_given), "")
+
+
+def obstacle_to_kernel(settings: Settings) -> str:
+    """Return the setting, in words, that needs the columns which a kernel lacks; if any."""
+    has_own_columns = settings["column_share"] != 1 or settings["column_sampling"] == "gaussian"
+    obstacles = {
+        "random features": settings["width"] or settings["m"],
+        "a lasso": settings["lasso"],
+        "a member of your own": settings["member"],
+        "columns of a member's own": has_own_columns,
+    }
+    return next((what for what, is_given in obstacles.items() if is_given), "")
 
 
 def sampling_of(value: Any, theta: float) -> Sampling:
@@ -183,16 +213,8 @@ def _table(settings: Settings, inputs: Inputs, features: RandomFeatures | None) 
     elif given != "linear":
         ((name, number),) = given.items()
         kernel = KERNELS[name](number)
-    needs_columns = {
-        "random features": features is not None,
-        "a lasso": settings["lasso"],
-        "a member of your own": settings["member"],
-        "columns of a member's own": settings["column_share"] < 1
-        or settings["column_sampling"] == "gaussian",
-    }
-    for what, is_given in needs_columns.items():
-        if kernel and is_given:
-            raise SettingError("kernel", f"a kernel has no columns, and so cannot go with {what}")
+    if kernel and (obstacle := obstacle_to_kernel(settings)):
+        raise SettingError("kernel", f"a kernel has no columns, and so cannot go with {obstacle}")
     n, d = settings["n"], data.x.array.shape[1]
     return Table(n, d / n, data, kernel, features=features)
 

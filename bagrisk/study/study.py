@@ -23,8 +23,8 @@ MOST_NOTES = 6  # of one kind
 class Study:
     """Making one reads every file that the spec names, and checks every case."""
 
-    def __init__(self, spec: Spec) -> None:
-        self.inputs = Inputs()
+    def __init__(self, spec: Spec, inputs: Inputs | None = None) -> None:
+        self.inputs = inputs or Inputs(has_flexible_learner=_has_flexible_learner(spec))
         self.spec = spec = with_default_sizes(spec, self.inputs)
         self.cases = [Case(case, self.inputs) for case in expand(spec)]
         for case in self.cases:
@@ -94,6 +94,7 @@ class Study:
         """A note for each reason why some cases have no theory, with the number of those cases."""
         # No one expects our theory to cover their own member.
         cases = [case for case in self.cases if not case.settings["member"]]
+        cases = [case for case in cases if case.settings["equivalent"] != "none"]
         reasons = Counter(case.why_no_limit for case in cases if case.why_no_limit)
         commonest = reasons.most_common(MOST_NOTES)
         notes = [f"No theory is given for {count} case(s): {why}." for why, count in commonest]
@@ -134,3 +135,13 @@ class Study:
             given = {k: v for k, v in values.items() if v not in (None, (), KEYS[k].default)}
             digest.update(repr(given).encode())
         return digest.hexdigest()[:16]
+
+
+def _has_flexible_learner(spec: Spec) -> bool:
+    """Whether some case fits more than a linear model of the columns."""
+    return any(
+        value not in (None, KEYS[name].default)
+        for level in spec.levels
+        for name in level.keys() & {"kernel", "member", "width", "m"}
+        for value in level[name].values
+    )

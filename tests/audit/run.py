@@ -6,6 +6,7 @@ It prints each finding with the number of its spec, which `FIRST` and a `COUNT` 
 """
 
 import itertools
+import resource
 import signal
 import sys
 import traceback
@@ -17,6 +18,7 @@ import bagrisk
 from tests.audit.checks import Audit
 
 MOST_SECONDS = 3  # of CPU time, for one check
+MOST_BYTES = 4_000_000_000  # so that a missing limit on memory is a finding, and harms nothing
 
 
 class OutOfTime(BaseException):
@@ -81,6 +83,7 @@ def audit_many(seed, count, counts, first=0):
 
 if __name__ == "__main__":
     seed, count, *first = map(int, sys.argv[1:])
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
     totals, found = Counter(), 0
     for line in audit_many(seed, count, totals, *first):
         print(line, flush=True)

@@ -87,6 +87,8 @@ class Values:
                 return self.of(kind.item, name)
             case Switch():
                 return self.pick([False, True])
+            case _ if name == "standardize":
+                return self.pick([False, True, "table"])
             case File():
                 return self.file(name)
             case Form():
@@ -148,7 +150,7 @@ def draw(seed, *, moderate=False):
     if is_table:
         spec |= {"n": int(values.rng.integers(25, 100))}
         spec |= {"data": {"file": values.table, "target": "y", "groups": "none"}}
-        spec = with_value(spec, "standardize", values.pick([True, False]))
+        spec = with_value(spec, "standardize", values.pick([True, False, "table"]))
         spec["test_data"] = values.pick([None, None, values.test_table])
     else:
         spec |= {"n": int(values.rng.integers(50, 110)), "d": values.columns}

@@ -11,9 +11,10 @@ from bagrisk.figures.content import curves
 from bagrisk.figures.content.chart import Chart, Naming, Panel, Series
 from bagrisk.figures.content.heatmaps import with_heatmap
 from bagrisk.figures.content.layout import Layout, layout_of, naming, position
+from bagrisk.figures.content.learning import with_learning
 from bagrisk.figures.content.series import series_of
 from bagrisk.metrics import SECONDS
-from bagrisk.spec.panels import HeatmapPanel, LinePanel, ProfilePanel, SeriesPanel
+from bagrisk.spec.panels import HeatmapPanel, LearningPanel, LinePanel, ProfilePanel, SeriesPanel
 from bagrisk.spec.settings import SETTINGS
 from bagrisk.study.measuring import Measurements
 from bagrisk.study.result_tables import ALWAYS_NAMED, varying
@@ -56,7 +57,8 @@ def _panel(layout: Layout, differing: list[str], measured: Measurements) -> Pane
     if isinstance(spec, ProfilePanel):
         return _profile(panel, layout, spec)
     assert isinstance(spec, SeriesPanel)
-    return _with_series(panel, layout, spec, measured)
+    panel = _with_series(panel, layout, spec, measured)
+    return with_learning(panel, layout, spec) if isinstance(spec, LearningPanel) else panel
 
 
 def _with_series(panel: Panel, layout: Layout, spec: SeriesPanel, measured: Measurements) -> Panel:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bagrisk.core.arrays import Array
 from bagrisk.spec.figure import FigureSpec
-from bagrisk.spec.panels import PanelSpec
+from bagrisk.spec.panels import LinePanel, PanelSpec
 from bagrisk.spec.settings import SETTINGS
 from bagrisk.spec.values import yaml_line
 
@@ -22,6 +22,12 @@ def short_text(value: Any) -> str:
     return yaml_line(value, ".4g" if value == SETTINGS["theta"].default else ".12g")
 
 
+def name_of(naming: Naming) -> str:
+    """Return the settings that tell a series apart, as plain text."""
+    pairs = [(key, short_text(value)) for key, value in naming]
+    return "; ".join(text if key == "label" else f"{key} = {text}" for key, text in pairs)
+
+
 def _empty(*columns: str) -> Callable[[], pd.DataFrame]:
     return lambda: pd.DataFrame(columns=list(columns))
 
@@ -32,7 +38,7 @@ class Series:
 
     The theory is a `curve` where it is joined up, and `marks` where it is not. The simulation is in
     `points`, with two quantiles of its replicates in `band`. An `x` that is not a finite number is
-    a tick of its own.
+    a tick of its own. A `forecast` continues the points beyond a table's size.
     """
 
     metric: str
@@ -42,6 +48,7 @@ class Series:
     marks: pd.DataFrame = field(default_factory=_empty("x", "value"))
     points: pd.DataFrame = field(default_factory=_empty(*POINT_COLUMNS))
     band: pd.DataFrame = field(default_factory=_empty(*BAND_COLUMNS))
+    forecast: pd.DataFrame = field(default_factory=_empty(*BAND_COLUMNS, "value"))
     center: str = "mean"  # what the points are; or `median`, or a user's own `points`
     thresholds: tuple[float, ...] = ()
     source: str = "theory"  # of the curve and the marks; or a user's `formula`
@@ -52,8 +59,7 @@ class Series:
 
     @property
     def name(self) -> str:
-        pairs = [(key, short_text(value)) for key, value in self.naming + self.style]
-        return "; ".join(text if key == "label" else f"{key} = {text}" for key, text in pairs)
+        return name_of(self.naming + self.style)
 
 
 class Surface(NamedTuple):
@@ -82,10 +88,11 @@ class Panel:
     color: str = ""
     note: str = ""
     ticks: dict[Any, Any] = field(default_factory=dict)  # the setting's value at each x
+    table_rows: int = 0  # where it shows a table's learning curves
 
     @property
     def kind(self) -> str:
-        return self.options.kind
+        return "line" if isinstance(self.options, LinePanel) else self.options.kind
 
     @property
     def is_empty(self) -> bool:
@@ -121,6 +128,9 @@ class Chart:
                     ("simulation" if series.center == "mean" else series.center, series.points),
                     ("band_low", series.band.rename(columns={"low": "value"})),
                     ("band_high", series.band.rename(columns={"high": "value"})),
+                    ("forecast", series.forecast),
+                    ("forecast_low", series.forecast.assign(value=series.forecast["low"])),
+                    ("forecast_high", series.forecast.assign(value=series.forecast["high"])),
                     ("threshold", pd.DataFrame({"x": series.thresholds})),
                 ]
                 parts += [

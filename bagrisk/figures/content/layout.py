@@ -12,9 +12,11 @@ import pandas as pd
 from bagrisk.figures.content.chart import Naming, short_text
 from bagrisk.figures.content.own_points import read_points
 from bagrisk.metrics import SECONDS
+from bagrisk.populations.table import Table
 from bagrisk.spec.panels import (
     THEORY,
     HeatmapPanel,
+    LearningPanel,
     LinePanel,
     PanelSpec,
     ProfilePanel,
@@ -179,6 +181,8 @@ def _can_show(spec: PanelSpec, case: Case) -> bool:
     if isinstance(spec, HeatmapPanel):
         on_axes = all(is_finite(lookup(case.settings, name)) for name in (spec.x, spec.y))
         return on_axes and spec.color in (*case.theory_metrics, *case.formula)
+    if isinstance(spec, LearningPanel) and not isinstance(case.population, Table):
+        return False
     if not isinstance(spec, SeriesPanel):
         return case.profile is not None
     if spec.relative_to == THEORY:
@@ -198,7 +202,8 @@ def _why_empty(spec: PanelSpec, cases: list[Case]) -> str | None:
         return None
     assert isinstance(spec, SeriesPanel)
     if not cases:
-        return f"no case matches its where and has {' or '.join(spec.y)}"
+        table = "a table with " if isinstance(spec, LearningPanel) else ""
+        return f"no case matches its where and has {table}{' or '.join(spec.y)}"
     changes = spec.relative_to if isinstance(spec.relative_to, dict) else {}
     for name, value in changes.items():
         reasons = [case.spec.with_changes(changes).why_idle(name) for case in cases]

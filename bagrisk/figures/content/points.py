@@ -23,6 +23,11 @@ def means(layout: Layout, cases: list[Case], metric: str, measured: Measurements
         both = [case] if baseline is None else [case, baseline]
         estimates = [estimate_of(each, metric, measured.get(each, {})) for each in both]
         if any(math.isnan(estimate.mean) for estimate in estimates):
+            shows_erratic = isinstance(layout.spec, LinePanel) and layout.spec.shows_erratic_means
+            if shows_erratic and metric in measured.get(case, {}):
+                rows.append(
+                    (position(case, layout.x), measured[case][metric].mean(), math.nan, True)
+                )
             continue
         values = _relative(layout, case, metric, measured[case][metric])
         if baseline is not None:

@@ -40,7 +40,7 @@ def series_of(
         covered = []
 
     def limits(case: Case) -> Mapping[str, float]:
-        return case.theory | {name: case.value_used(RESOLVED[name]) for name in RESOLVED}
+        return case.theory | {name: case.number_used(RESOLVED[name]) for name in RESOLVED}
 
     theory = _Curves(layout, spec, covered, count, limits)
     centers = spec.center if isinstance(spec, LinePanel) else ("mean",)

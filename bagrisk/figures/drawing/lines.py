@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from bagrisk.figures.content.chart import Panel, Series
 from bagrisk.figures.drawing.canvas import draw_guides, label_axis
 from bagrisk.figures.drawing.coincidence import curve_depths, marker_depths
+from bagrisk.figures.drawing.learning import FORECAST, draw_learning
 from bagrisk.figures.drawing.looks import MARKER_SIZES, Entries, Look, is_repeat
 from bagrisk.figures.drawing.ranges import XRange, y_limits
 from bagrisk.figures.drawing.slopes import draw_slopes
@@ -60,6 +61,8 @@ def draw_lines(axes: Axes, panel: Panel, looks: list[Look]) -> None:
             depth=depths, on_own=marker_depths(points[index], beneath) > 0
         )
         _draw_simulation(axes, placed, look, x_range)
+    if panel.table_rows:
+        draw_learning(axes, panel, looks)
     _draw_thresholds(axes, panel, looks)
     draw_slopes(axes, panel.options.slope, [*curves, *points])
 
@@ -73,11 +76,13 @@ def key_entries(panels: list[Panel]) -> Entries:
     marker = {"linestyle": "none", "marker": "o"}
     has_thresholds = any(series.thresholds for series in every)
     hollow = marker | {"markerfacecolor": "white"}
+    too_near = "too near it" if has_thresholds else "too near a threshold"
     keys: list[tuple[bool, str, dict[str, Any]]] = [
         (bool(sources), "theory" if "theory" in sources else "formula", {}),
         (not all(near), f"{'simulated median' if are_medians else 'simulation'} ± s.e.", marker),
         (has_thresholds, "threshold", THRESHOLD),
-        (any(near), "too near it" if has_thresholds else "too near a threshold", hollow),
+        (any(near), "erratic mean" if any(p.table_rows for p in panels) else too_near, hollow),
+        (any(len(series.forecast) for series in every), "forecast, with its range", FORECAST),
         (any(map(_has_points_above, panels)), "off the scale", marker | {"marker": ABOVE}),
     ]
     for panel in panels:

@@ -19,6 +19,7 @@ from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.table import guards
 from bagrisk.limits.table.bases import Basis, basis_bytes, basis_of
 from bagrisk.limits.table.other_losses import MASSES, NODES, solve_other_loss
+from bagrisk.limits.table.rescaling import rescaling
 from bagrisk.limits.table.squared import (
     Problem,
     Solution,
@@ -30,6 +31,7 @@ from bagrisk.limits.theory import ANY, Limit, Refusal, Theory, over_pairs, with_
 from bagrisk.populations.covariances import Explicit
 from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.signals import GivenSignal
+from bagrisk.populations.splits import RANDOM_ROWS
 from bagrisk.populations.table import Table
 from bagrisk.scenario import Scenario
 
@@ -37,7 +39,7 @@ if TYPE_CHECKING:
     from bagrisk.learners.convex.learner import Convex
     from bagrisk.learners.ridge.learner import Ridge
 
-MOST_SCATTER, MOST_ABSENT = 0.1, 0.05
+MOST_SCATTER, MOST_ABSENT, MOST_RESCALING = 0.1, 0.05, 0.2
 LEAST_ROWS_IN_BAG = 5
 MOST_CHANGE = 0.2  # in the log loss, when a bag loses two standard deviations of its rows
 MOST_KERNEL_ROWS = 6000
@@ -59,6 +61,15 @@ class _TableTheory(Theory[TableScenario]):
         "data": (Table,),
         **dict.fromkeys(["kernel", "width", "bags", "ridge", "intercept"], ANY),
     }
+
+    def objections(self, scenario: Any) -> list[Refusal]:
+        if scenario.equivalent == "none":
+            return [Refusal("equivalent", "equivalent: none asks for no theory")]
+        if objections := super().objections(scenario):
+            return objections
+        if scenario.population.data.split != RANDOM_ROWS:
+            return [Refusal("data", "there is no theory for rows held out by groups or in time")]
+        return []
 
     @abstractmethod
     def given_basis(self, scenario: TableScenario, basis: Basis) -> Limit:
@@ -170,6 +181,22 @@ class RowByRowTheory(_TableTheory):
             return ""
         return "a bag has too few rows for this loss to have a unique minimiser; give a ridge"
 
+    def why_withheld(self, scenario: TableScenario) -> str:
+        """The theory keeps the whole table's scales, which a replicate's own must be near."""
+        table = scenario.population
+        if table.data.learns_scales and not scenario.learner.intercept:
+            return (
+                "the theory of a table needs an intercept where the columns are centred on the "
+                "training rows; give standardize: table"
+            )
+        if rescaling(table.data, table.n) > MOST_RESCALING:
+            cause = f"a few rare values set a column's scale (rescaling is above {MOST_RESCALING})"
+            return _withheld(cause, "a larger n, or standardize: table,").reason
+        return ""
+
+    def diagnostics_of_data(self, scenario: TableScenario) -> dict[str, float]:
+        return {"rescaling": rescaling(scenario.population.data, scenario.population.n)}
+
     def given_basis(self, scenario: TableScenario, basis: Basis) -> Limit:
         n, theta = scenario.population.n, scenario.ensemble.theta
         if theta * n < LEAST_ROWS_IN_BAG:
@@ -201,7 +228,9 @@ class RowByRowTheory(_TableTheory):
 
     def allowance(self, scenario: TableScenario, limit: Limit) -> Allowance:
         scatter, absent = (limit.diagnostics.get(name, 0.0) for name in ("scatter", "absent"))
-        return Allowance(0.03 + 0.6 * scatter + absent, "the theory is an approximation")
+        of_scales = 0.3 * max(rescaling(scenario.population.data, scenario.population.n), 0.0)
+        share = 0.03 + 0.6 * scatter + absent + of_scales
+        return Allowance(share, "the theory is an approximation")
 
 
 class GaussianEquivalent(_TableTheory):

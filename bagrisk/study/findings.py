@@ -1,0 +1,122 @@
+"""What a table's learning curves say: each estimator against a reference, and the forecast."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from bagrisk.core.arrays import Array
+from bagrisk.forecasting.method import forecast_arrays
+from bagrisk.forecasting.outcomes import ErrorForecast, NoForecast
+from bagrisk.learners.tuned_ridge import TunedRidge
+from bagrisk.populations.splits import ConsecutiveRows, WholeGroups
+from bagrisk.populations.table import Table, TableData
+from bagrisk.study.case import Case
+from bagrisk.study.measuring import Measurements
+from bagrisk.verdicts.summary import mean_and_error
+from bagrisk.verdicts.tails import is_dominated
+
+
+class Difference(NamedTuple):
+    """One estimator's error less the reference's, over the same replicates of `n` rows.
+
+    `reference` is the reference's own error there. An `erratic` mean is decided by a few fits.
+    """
+
+    name: str
+    n: int
+    mean: float
+    error: float
+    reference: float
+    erratic: bool
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The `metric` of a reference estimator at its largest size `n`, and the others beside it.
+
+    Each standard error counts the table's own sampling too: see `mean_and_whole_error`.
+    """
+
+    metric: str
+    table: TableData
+    name: str
+    n: int
+    mean: float
+    error: float
+    erratic: bool
+    others: list[Difference]
+
+
+def findings(
+    series: Sequence[tuple[str, Sequence[Case]]], metric: str, measured: Measurements
+) -> Findings | None:
+    """Compare named series of cases on one table. Return None if none has values of the metric.
+
+    The reference is tuned ridge, or else the series with the least error at its largest size.
+    """
+    curves = {
+        name: own
+        for name, cases in series
+        if (own := {c.population.n: c for c in cases if metric in measured.get(c, {})})
+    }
+    if not curves:
+        return None
+    last = {name: own[max(own)] for name, own in curves.items()}
+    name = min(last, key=lambda k: (not is_forecast(last[k]), measured[last[k]][metric].mean()))
+    table, others = table_of(last[name]), []
+    for other, own in curves.items():
+        if other != name and (shared := own.keys() & curves[name].keys()):
+            n = max(shared)
+            theirs, ours = (measured[cases[n]][metric] for cases in (own, curves[name]))
+            count = min(len(theirs), len(ours))
+            mean, error = mean_and_whole_error(theirs[:count] - ours[:count], table, n)
+            erratic = is_dominated(theirs, own[n].rounding)
+            others.append(Difference(other, n, mean, error, float(ours[:count].mean()), erratic))
+    values, n = measured[last[name]][metric], max(curves[name])
+    erratic = is_dominated(values, last[name].rounding)
+    return Findings(
+        metric, table, name, n, *mean_and_whole_error(values, table, n), erratic, others
+    )
+
+
+def mean_and_whole_error(values: Array, table: TableData, n: int) -> tuple[float, float]:
+    """Return the replicates' mean, with a standard error that holds for other tables like this.
+
+    Replicates reuse the table's rows, so more of them cannot bring that error to 0. Two of them
+    share a part ρ of their test rows, which adds ρ/(1 − ρ) times one replicate's variance: Nadeau
+    and Bengio, *Inference for the generalization error*. A test table is taken as it is.
+    """
+    mean, error = mean_and_error(values)
+    if table.test_x:
+        return mean, error
+    shared = table.tested_rows(n) / table.split.ever_tested(table.rows, n)
+    if shared >= 1:
+        return mean, math.nan
+    return mean, error * math.sqrt(1 + len(values) * shared / (1 - shared))
+
+
+def table_of(case: Case) -> TableData:
+    assert isinstance(case.population, Table)
+    return case.population.data
+
+
+def is_forecast(case: Case) -> bool:
+    """Whether the case is what a forecast is for: one tuned ridge on standardised columns."""
+    population, scenario = case.population, case.scenario
+    if not isinstance(population, Table) or population.kernel or population.features:
+        return False
+    is_tuned = scenario.learner == TunedRidge(scenario.ensemble.bags, intercept=True)
+    return is_tuned and scenario.ensemble.has_equal_bags and population.data.is_standardized
+
+
+@lru_cache(maxsize=2)
+def forecast_of(table: TableData) -> ErrorForecast | NoForecast:
+    if isinstance(table.split, WholeGroups):
+        return NoForecast.GROUPS
+    if isinstance(table.split, ConsecutiveRows):
+        return NoForecast.TIME
+    if table.test_x:
+        return NoForecast.OTHER_TEST_ROWS
+    return forecast_arrays(table.x.array, table.y.array)

@@ -1,0 +1,163 @@
+"""The study that `plot` makes of a table that comes with no spec.
+
+It answers three questions: how good a model is on these rows, whether more rows would help, and
+whether bags, a ridge or a kernel would. `overview.yaml` has its estimators. Here they get their
+sizes and replicates from the table, beside the baseline of predicting the mean.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bagrisk.core.errors import SettingError
+from bagrisk.files.documents import Entry, Place, read_document
+from bagrisk.populations.table import TableData
+from bagrisk.spec.document import Spec
+from bagrisk.spec.labels import described
+from bagrisk.spec.levels import Given, Level
+from bagrisk.spec.panels import LearningPanel
+from bagrisk.spec.settings import KEYS, SETTINGS
+from bagrisk.spec.tables import is_table
+from bagrisk.spec.values import BEST, LOO, Fields
+from bagrisk.study.inputs import Inputs
+from bagrisk.study.real_tables import options_of
+from bagrisk.study.scenarios import obstacle_to_kernel, obstacle_to_loo
+from bagrisk.study.study import Study
+
+SIZES, MOST_TESTED = 9, 4000
+MOST_KERNEL_ROWS = 800
+MOST_FIT_OPERATIONS = 2e10  # n d min(n, d), at the largest size
+MOST_THEORY_OPERATIONS = 5e6  # the same for the whole table; the theory takes hundreds of fits
+WANTED_TESTS, REPS = 1500, (10, 20, 40, 80, 160)  # rows tested in all, at each size
+OF_BASELINE = ("n", "reps", "seed", "test_data", "simulate")  # the flags that it follows
+PLACE = Place("the default figure")
+
+
+def overview_document() -> Entry:
+    return read_document(Path(__file__).with_suffix(".yaml"), "")
+
+
+def overview_study(spec: Spec) -> Study:
+    """Return the study of a spec that is `overview.yaml` with a user's flags."""
+    inputs, flags = Inputs(has_flexible_learner=True), spec.flags
+    if not all(map(is_table, flags["data"].values)):
+        raise flags["data"].place.error("this is no table, and so it needs a spec")
+    data = replace(flags["data"], values=tuple(map(_with_test_rows, flags["data"].values)))
+    try:
+        test_data, seed = _first(flags, "test_data"), _first(flags, "seed")
+        tables = [inputs.table(each, test_data, seed) for each in data.values]
+    except SettingError as error:
+        raise data.place.error(error.problem) from None
+    table = min(tables, key=lambda table: table.rows)
+
+    levels = [each for level in spec.levels if (each := _possible(level, flags))]
+    label = "predicting the mean" if data.values[0].get("intercept", True) else "predicting 0"
+    baseline = _level(label=label, sampling="none", ridge=math.inf, equivalent="none")
+    levels.append(baseline | {name: flags[name] for name in OF_BASELINE if name in flags})
+    cases = [
+        each for level in levels for each in _with_sizes({**level, "data": data}, table, flags)
+    ]
+
+    figure = spec.figure if spec.figure.given() else replace(spec.figure, footer=_footer(table))
+    panels, title = spec.panels or _panels(table, flags), spec.title or _title(data.values)
+    resolved = replace(spec, top={}, cases=cases, flags={}, panels=panels, figure=figure)
+    return Study(replace(resolved, title=title), inputs)
+
+
+def _level(**values: Any) -> dict[str, Given]:
+    return {name: Given((value,), PLACE.inside(name)) for name, value in values.items()}
+
+
+def _first(level: Level, name: str) -> Any:
+    value = level[name].values[0] if name in level else None
+    return KEYS[name].default if value is None else value
+
+
+def _with_test_rows(data: Any) -> Fields:
+    options = dict(options_of(data))
+    return Fields(tuple((options | {"test_rows": options.get("test_rows", MOST_TESTED)}).items()))
+
+
+def _possible(level: Level, flags: Level) -> Level | None:
+    """Return the estimator as the flags allow it, or None if they leave no room for it."""
+    settings = {name: _first(level, name) for name in SETTINGS}
+    for name in level.keys() & SETTINGS:  # of a sweep, the value that departs from the default
+        others = [value for value in level[name].values if value not in (None, KEYS[name].default)]
+        settings[name] = others[0] if others else settings[name]
+    if "kernel" in level and "kernel" not in flags and obstacle_to_kernel(settings):
+        return None
+    if settings["ridge"] == LOO and "ridge" not in flags and obstacle_to_loo(settings):
+        if settings["member"] or "kernel" in level.keys() - flags:
+            return None
+        level = {**level, **_level(ridge=BEST)}
+        if "label" not in flags:
+            level |= _level(label=described(level, {k for k in SETTINGS if KEYS[k].of_estimator}))
+    return level
+
+
+def _with_sizes(level: Level, table: TableData, flags: Level) -> list[Level]:
+    """Return the level at each of its sizes, in parts that have the same number of replicates."""
+    rows, d = table.x.array.shape
+    sizes = level["n"].values if "n" in level else _sizes(table)
+    if "kernel" in level and _first(level, "kernel") != "linear":
+        d = rows
+        if not {"n", "kernel"} <= flags.keys():
+            sizes = tuple(n for n in sizes if n <= MOST_KERNEL_ROWS)
+    if rows * d * min(rows, d) > MOST_THEORY_OPERATIONS:
+        level = {**_level(equivalent="none"), **level}
+    by_reps = defaultdict(list)
+    for n in sizes:
+        by_reps[0 if "reps" in level else _reps(table, n)].append(n)
+    place = level["n"].place if "n" in level else PLACE.inside("n")
+    return [
+        {**_level(reps=reps), **level, "n": Given(tuple(own), place)}
+        for reps, own in by_reps.items()
+    ]
+
+
+def _sizes(table: TableData) -> tuple[int, ...]:
+    """Return round sizes on a log scale, up to nearly the whole table or to what is quick."""
+    rows, d = table.x.array.shape
+    largest = rows if table.test_x else math.floor(table.split.usual_share * rows)
+    quick = max(MOST_FIT_OPERATIONS / d**2, math.sqrt(MOST_FIT_OPERATIONS / d))
+    largest = max(min(largest, table.most_training_rows, math.floor(quick)), 1)
+    least = min(max(10, min(largest / 30, 100)), largest / 2)
+    inner = [max(int(float(f"{n:.2g}")), 1) for n in np.geomspace(least, largest, SIZES)[:-1]]
+    if largest > MOST_KERNEL_ROWS:  # so that the kernel gets its largest size
+        inner[np.abs(np.log(np.array(inner) / MOST_KERNEL_ROWS)).argmin()] = MOST_KERNEL_ROWS
+    return tuple(sorted({*inner, largest}))
+
+
+def _reps(table: TableData, n: int) -> int:
+    """Fits to many rows are slow and vary little. With few test rows it takes many."""
+    tested = max(table.tested_rows(n), 1)
+    least = max(40 if n <= 300 else 20 if n <= 3000 else 10, WANTED_TESTS / tested)
+    return next((reps for reps in REPS if reps >= least), REPS[-1])
+
+
+def _panels(table: TableData, flags: Level) -> list[LearningPanel]:
+    """Two classes get their error rate, and beside it the error of the scores."""
+    if not table.has_labels:
+        return [LearningPanel(y=("test_error",), ylabel="squared error on new rows")]
+    rate = LearningPanel(y=("error_rate",), ylabel="error rate on new rows")
+    if _first(flags, "loss") == "logistic":
+        return [rate, LearningPanel(y=("log_loss",), ylabel="log loss on new rows")]
+    return [rate, LearningPanel(y=("test_error",), ylabel="squared error of a score for ±1")]
+
+
+def _title(tables: tuple[Fields, ...]) -> str | None:
+    if len(tables) > 1:
+        return None
+    file = tables[0].get("file")
+    source = file.name if isinstance(file, Path) else tables[0].get("name")
+    predicted = f"Predicting {tables[0].get('target', 'y')}"
+    return (f"{predicted} in {source}" if source else predicted)[:200]
+
+
+def _footer(table: TableData) -> str:
+    tested = "the test table" if table.test_x else table.split.test_rows_in_words
+    return f"Each point is the mean over fits to n of the {table.rows:,} rows, tested on {tested}."
