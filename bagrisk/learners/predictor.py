@@ -13,7 +13,12 @@ from bagrisk.ensembles.bag import Bag
 
 
 class Predictor(ABC):
-    """A member that has been fitted to k responses at once."""
+    """A member that has been fitted to k responses at once.
+
+    As a classifier it says 1 where its prediction is above its `thresholds`, of shape (k,).
+    """
+
+    thresholds: Array | float
 
     @abstractmethod
     def predict(self, rows: Array) -> Array:
@@ -26,7 +31,7 @@ class Predictor(ABC):
 
     def on_all_columns(self, bag: Bag, d: int) -> "Predictor":
         """The same member, fitted on the bag's own columns, as one that takes all d."""
-        return Function(lambda rows: self.predict(bag.own_columns(rows)))
+        return Function(lambda rows: self.predict(bag.own_columns(rows)), self.thresholds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,7 @@ class Function(Predictor):
     """A member that is known only by its predictions."""
 
     function: Callable[[Array], Array]
+    thresholds: Array | float = 0.0
 
     def predict(self, rows: Array) -> Array:
         return self.function(rows)
@@ -45,6 +51,7 @@ class Linear(Predictor, Summable):
 
     slopes: Array
     intercepts: Array | float = 0.0
+    thresholds: Array | float = 0.0
 
     def predict(self, rows: Array) -> Array:
         return rows @ self.slopes + self.intercepts
@@ -54,17 +61,17 @@ class Linear(Predictor, Summable):
         return np.count_nonzero(self.slopes) / self.slopes.size
 
     def on_all_columns(self, bag: Bag, d: int) -> Predictor:
-        return Linear(bag.expanded(self.slopes, d), self.intercepts)
+        return Linear(bag.expanded(self.slopes, d), self.intercepts, self.thresholds)
 
 
 def side_by_side(fits: Sequence[Predictor]) -> Predictor:
     """One member, from its fits to one response each."""
     linear = [fit for fit in fits if isinstance(fit, Linear)]
+    thresholds = np.hstack([fit.thresholds for fit in fits])
     if len(linear) < len(fits):
-        return Function(lambda rows: np.hstack([fit.predict(rows) for fit in fits]))
-    return Linear(
-        np.hstack([fit.slopes for fit in linear]), np.hstack([fit.intercepts for fit in linear])
-    )
+        return Function(lambda rows: np.hstack([fit.predict(rows) for fit in fits]), thresholds)
+    slopes = np.hstack([fit.slopes for fit in linear])
+    return Linear(slopes, np.hstack([fit.intercepts for fit in linear]), thresholds)
 
 
 @dataclass(frozen=True, eq=False)

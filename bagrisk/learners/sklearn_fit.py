@@ -7,10 +7,10 @@ from sklearn.base import ClassifierMixin, clone
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.user_code import UserCode
-from bagrisk.learners.margin import margin_of
 from bagrisk.learners.predictor import Function, Linear, Predictor
 from bagrisk.learners.sklearn_parts import final_step
 from bagrisk.learners.sklearn_weights import fit_weighted
+from bagrisk.learners.threshold import with_threshold
 from bagrisk.learners.user_predictions import predicting_by, probing
 
 FAR_ROWS = 8
@@ -20,7 +20,7 @@ MOST_PROBED_NUMBERS = 1_000_000  # at once, where coefficients are read from pre
 def fitted_member(code: UserCode, x: Array, y: Array, weights: Array, seed: int) -> Predictor:
     """A clone of the estimator, fitted to the rows of positive weight.
 
-    A classifier gives its margin if it has a score, which says more than its class does. One whose
+    A classifier gives its score if it has one, which says more than its class does. One whose
     bag holds a single class votes for that class.
     """
     estimator, rows = _seeded_clone(code, seed), weights.nonzero()[0]
@@ -29,7 +29,7 @@ def fitted_member(code: UserCode, x: Array, y: Array, weights: Array, seed: int)
     fit_weighted(code, estimator, x[rows], y[rows], weights[rows], seed)
     fit = predicting_by(code, estimator.predict, seed)
     if hasattr(estimator, "decision_function"):
-        fit = margin_of(predicting_by(code, estimator.decision_function, seed), fit, x)
+        fit = with_threshold(predicting_by(code, estimator.decision_function, seed), fit, x)
     with probing():
         return _by_coefficients(fit, estimator, x)
     return fit
@@ -74,4 +74,5 @@ def _by_coefficients(fit: Function, estimator: Any, x: Array) -> Predictor:
         block = max(1, MOST_PROBED_NUMBERS // d)
         units = (np.eye(min(block, d - start), d, start) for start in range(0, d, block))
         slopes = np.concatenate([fit.predict(rows)[:, 0] for rows in units]) - intercept
-    return Linear(slopes[:, None], intercept) if agree(probes @ slopes, values) else fit
+    is_linear = agree(probes @ slopes, values)
+    return Linear(slopes[:, None], intercept, fit.thresholds) if is_linear else fit

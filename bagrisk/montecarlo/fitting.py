@@ -22,6 +22,7 @@ class Predictions(Summable):
 
     train: Array
     test: Array
+    thresholds: Array | float = 0.0
 
 
 # Linear members are averaged by their coefficients, which is quicker, and allows an exact risk.
@@ -31,7 +32,8 @@ Fit = Predictions | Linear
 def predictions_of(fit: Predictor | Predictions, sample: Sample) -> Predictions:
     if isinstance(fit, Predictions):
         return fit
-    return Predictions(fit.predict(sample.design.matrix), fit.predict(sample.test.rows))
+    train, test = fit.predict(sample.design.matrix), fit.predict(sample.test.rows)
+    return Predictions(train, test, fit.thresholds)
 
 
 def added(first: Fit, second: Fit, sample: Sample) -> Fit:

@@ -100,9 +100,11 @@ class Measurement:
 
     @property
     def error_rate(self) -> float:
-        """P(sign u ≠ y) for the score u. A score of 0 guesses."""
-        labels = self.sample.test.mean_labels
-        return self.mean_loss(lambda u: (1 - labels * np.sign(u)) / 2)
+        """P(sign u ≠ y), for the score u less the fit's threshold. A u of 0 guesses."""
+        test, pairs = self.sample.test, zip(self.test_predictions, self.sides, strict=True)
+        margins = (scores - fit.thresholds for scores, fit in pairs)
+        errors = _without_scatter(lambda u: (1 - test.mean_labels * np.sign(u)) / 2, *margins)
+        return float(np.average(errors, axis=0, weights=test.weights).mean())
 
     @property
     def log_loss(self) -> float:
@@ -167,7 +169,10 @@ class ExactMeasurement(Measurement):
     def error_rate(self) -> float:
         if not self.scenario.population.has_normal_rows:
             return super().error_rate
-        return float(normal_rows.error_rate(self._true_score, *self._scores).mean())
+        margins = self.of_each_side(
+            lambda fit: self._score(self._turned(fit.slopes), fit.intercepts - fit.thresholds)
+        )
+        return float(normal_rows.error_rate(self._true_score, *margins).mean())
 
     @property
     def log_loss(self) -> float:

@@ -88,6 +88,16 @@ def test_a_bag_puts_the_threshold_on_its_members_mean_score(spec, threshold):
     )
 
 
+@pytest.mark.parametrize(
+    "spec", [TWO_CLASSES, {"n": 60, "d": 4, "response": "logistic", "reps": 1}]
+)
+def test_a_threshold_changes_only_the_error_rate(spec):
+    members = [LogisticRegression(), FixedThresholdClassifier(LogisticRegression(), threshold=0.95)]
+    table = bagrisk.simulate(spec, bags=3, column_share=0.7, member=members)
+    assert table["log_loss"][1] == approx(table["log_loss"][0])
+    assert table["error_rate"][1] > table["error_rate"][0] + 0.05
+
+
 @pytest.mark.parametrize("rare", [1, -1])
 @pytest.mark.parametrize(
     "classifier",

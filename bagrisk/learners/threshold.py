@@ -1,7 +1,7 @@
-"""A classifier's margin: how far its score lies beyond the threshold at which its class changes.
+"""A classifier's score, and the threshold on it at which its class changes.
 
-The threshold is 0 for most classifiers, but not for all. An ensemble averages its members' margins,
-and the sign of one member's margin is always the class that it predicts.
+The threshold is 0 for most classifiers, but not for all. An ensemble says 1 where its members' mean
+score is above their mean threshold.
 """
 
 import numpy as np
@@ -10,20 +10,24 @@ from bagrisk.core.arrays import Array
 from bagrisk.learners.predictor import Function
 from bagrisk.learners.user_predictions import probing
 
-LEAST_MARGIN = 1e-12  # at 0 the class would be left to a guess
+LEAST_MARGIN = 1e-12  # relative; at the threshold itself the class would be left to a guess
 STRETCHES = (10, -10, 1000, -1000)  # of the rows about their mean, in search of the other class
 STEPS, ROUNDS = 64, 4  # each round cuts the gap between the classes into so many steps
 
 
-def margin_of(score: Function, label: Function, x: Array) -> Function:
-    """The margin of a classifier that has that `score`, predicts that `label`, and has seen x."""
+def with_threshold(score: Function, label: Function, x: Array) -> Function:
+    """The `score` of a classifier that predicts that `label` and has seen x, with its threshold.
+
+    Where the label follows no threshold, the score is mirrored to the side of the label.
+    """
     threshold = _threshold(score, label, x)
+    least = LEAST_MARGIN * (1 + abs(threshold))
 
-    def margin(rows: Array) -> Array:
-        distances = np.maximum(np.abs(score.predict(rows) - threshold), LEAST_MARGIN)
-        return np.where(label.predict(rows) > 0, distances, -distances)
+    def on_its_side(rows: Array) -> Array:
+        margins = np.maximum(np.abs(score.predict(rows) - threshold), least)
+        return threshold + np.where(label.predict(rows) > 0, margins, -margins)
 
-    return Function(margin)
+    return Function(on_its_side, threshold)
 
 
 def _threshold(score: Function, label: Function, x: Array) -> float:
