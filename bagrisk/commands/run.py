@@ -32,6 +32,7 @@ from bagrisk.results.csv_output import csv_bytes
 from bagrisk.results.folder import ResultsFolder, default_folder
 from bagrisk.spec.document import has_data, read_spec
 from bagrisk.spec.experiments import open_spec
+from bagrisk.spec.own import is_param
 from bagrisk.spec.record import resolved_spec
 from bagrisk.spec.tables import READING
 from bagrisk.study.extrapolation import Extrapolation, sizes_table
@@ -232,4 +233,6 @@ class Run:
 
 def _content(name: str, result: Any) -> bytes:
     file_format = name.rpartition(".")[2]
-    return csv_bytes(result) if file_format == "csv" else saved(result, file_format)
+    if file_format == "csv":
+        return csv_bytes(result, with_point=filter(is_param, result.columns))
+    return saved(result, file_format)

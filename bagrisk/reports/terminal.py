@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from bagrisk.spec.own import is_param
+
 MOST_ROWS = 40
 LONGEST_TEXT = 30
 
@@ -26,7 +28,10 @@ def table_text(
     if it `may_stack`.
     """
     rows, width = table.head(most_rows), shutil.get_terminal_size().columns
-    columns = {name: [name, *map(_cell, rows[name])] for name in (*names, *results, *extras)}
+    columns = {
+        name: [name, *map(_param_cell if is_param(name) else _cell, rows[name])]
+        for name in (*names, *results, *extras)
+    }
     shown, stacked = list(columns), may_stack and _width(columns, [*names, *results]) > width
     shown = [name for name in shown if not (stacked and name in names)]
     while shown and _width(columns, shown) > width and shown[-1] not in (*names, *results):
@@ -47,6 +52,12 @@ def table_text(
     if len(table) > len(rows):
         lines.append(f"... and {len(table) - len(rows):,} more")
     return "\n".join(lines) + "\n"
+
+
+def _param_cell(value: object) -> str:
+    """A user's parameter keeps its point, since 1.0 and 1 may differ to their code."""
+    text = _cell(value)
+    return f"{text}.0" if isinstance(value, float) and text.lstrip("-").isdigit() else text
 
 
 def _cell(value: object) -> str:

@@ -12,13 +12,22 @@ from bagrisk.tables.cells import number
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """One header row, full precision, `inf` for infinity, and an empty cell for no value."""
+def csv_bytes(table: pd.DataFrame, with_point: Iterable[str] = ()) -> bytes:
+    """One header row, full precision, `inf` for infinity, and an empty cell for no value.
+
+    In the columns `with_point`, the float 1.0 is not shortened to 1.
+    """
+    table = table.assign(**{name: _as_python_prints(table[name]) for name in with_point})
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_cell, table.columns))
     writer.writerows(map(_cell, row) for row in table.itertuples(index=False, name=None))
     return text.getvalue().encode()
+
+
+def _as_python_prints(numbers: pd.Series) -> list[str]:
+    """The numbers as text that tells 1.0 from 1."""
+    return ["" if pd.isna(value) else str(value) for value in numbers.astype(object)]
 
 
 def with_labels(labels: Iterable[tuple[str, Sequence[str]]], results: pd.DataFrame) -> pd.DataFrame:

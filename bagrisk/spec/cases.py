@@ -87,7 +87,8 @@ def expand(spec: Spec) -> list[CaseSpec]:
             options["timed"] &= options["simulate"]
             options["at"] = None if why_idle("at", written) else options["at"]
             case = CaseSpec(settings, [written], places, spec.place, **options)
-            identity = (case.label, case.timed, case.at, *settings.values())
+            params = repr(settings["params"])  # to a user's code, 1 and 1.0 may differ
+            identity = (case.label, case.timed, case.at, params, *settings.values())
             cases[identity] = _merge(cases[identity], case) if identity in cases else case
     _check_own_names(spec, cases.values())
     return list(cases.values())

@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from bagrisk.spec.kinds import LARGEST, Form, Kind, Number, OneOf, Schema, without_null
-from bagrisk.spec.values import Fields
+from bagrisk.spec.values import Fields, WithPoint
 
 if TYPE_CHECKING:
     from bagrisk.files.documents import Entry
@@ -34,9 +34,12 @@ class Param(Number):
 
     def sweep(self, entry: "Entry") -> list[Any]:
         values = super().sweep(entry)
-        if any(value is not None and math.isfinite(value) and value % 1 for value in values):
-            return [None if value is None else float(value) for value in values]
-        return values
+        if None in values:  # which the mapping refuses
+            return values
+        if any(math.isfinite(value) and value % 1 for value in values):
+            return list(map(float, values))
+        written = [value for item in entry.as_list() for value in self.expand(item)]
+        return list({repr(value): value for value in written}.values())  # keeps 1 and 1.0
 
 
 PARAM_VALUE = Param(-LARGEST, words=("inf",))
@@ -50,6 +53,17 @@ class Params(Kind):
 
     def expand(self, entry: "Entry") -> list[Any]:
         return [fields or None for fields in self._form(entry).expand(entry)]
+
+    def sweep(self, entry: "Entry") -> list[Any]:
+        super().sweep(entry)  # for its checks
+        written = [
+            fields
+            for item in entry.as_list()
+            for fields in ([None] if item.value is None else self.expand(item))
+        ]
+        pairs = (pair for fields in written if fields for pair in fields.pairs)
+        integers = {(name, value) for name, value in pairs if isinstance(value, int)}
+        return list(dict.fromkeys(fields and _apart_from(integers, fields) for fields in written))
 
     def allowed(self) -> str:
         return EXAMPLE
@@ -87,6 +101,15 @@ def is_param(name: object) -> bool:
     return (
         isinstance(name, str) and name.startswith(PARAM) and name.removeprefix(PARAM).isidentifier()
     )
+
+
+def _apart_from(integers: set[tuple[str, int]], fields: Fields) -> Fields:
+    """The parameters, with each float marked that would pass for one of those named integers."""
+    pairs = []
+    for name, value in fields.pairs:
+        is_twin = isinstance(value, float) and (name, value) in integers
+        pairs.append((name, WithPoint(value) if is_twin else value))
+    return Fields(tuple(pairs))
 
 
 def _is_whole(entry: "Entry") -> bool:

@@ -34,6 +34,18 @@ class Math(str):
         return f"Math({str(self)!r})"
 
 
+class WithPoint(float):
+    """The 1.0 of a sweep `[1, 1.0]`. It differs from the integer, so that each is a case."""
+
+    def __eq__(self, other: object) -> bool:
+        return not isinstance(other, int) and float(self) == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = float.__hash__
+
+
 def has_field(value: object, name: str) -> bool:
     return isinstance(value, Fields) and name in value
 
@@ -65,6 +77,8 @@ def yaml_line(value: object, number_format: str = "") -> str:
             return "[" + ", ".join(yaml_line(item, number_format) for item in items) + "]"
         case bool():
             return str(value).lower()
+        case WithPoint():
+            return str(value)
         case float():
             return format(value, number_format).removesuffix(".0")
         case Path():

@@ -17,9 +17,7 @@ from bagrisk.spec.values import Fields, Settings
 
 def with_params(code: UserCode, settings: Settings) -> UserCode:
     """The code with those of the user's `params` that it takes."""
-    return code.given(
-        {k: value for k, value in (settings["params"] or {}).items() if code.takes(k)}
-    )
+    return code.given({k: value for k, value in _params(settings).items() if code.takes(k)})
 
 
 def for_member(code: UserCode, settings: Settings, scenario: Scenario) -> UserCode:
@@ -46,7 +44,7 @@ def for_metric(code: UserCode, settings: Settings, scenario: Scenario) -> UserCo
 
 def for_formula(code: UserCode, settings: Settings, scenario: Scenario) -> dict[str, Any]:
     """The formula's keywords. A setting that plays no part is None, and `**settings` takes all."""
-    offered = available(settings, scenario) | dict(settings["params"] or {})
+    offered = available(settings, scenario) | _params(settings)
     for name, parameter in _named(code).items():
         if name not in offered and parameter.default is Parameter.empty:
             raise _unknown(code, name, offered)
@@ -62,6 +60,12 @@ def available(settings: Settings, scenario: Scenario) -> dict[str, Any]:
         del found["signal"]  # a file stays a file
     # As NumPy's numbers, they divide by 0 without an error.
     return arguments | {k: np.float64(v) if isinstance(v, float) else v for k, v in found.items()}
+
+
+def _params(settings: Settings) -> dict[str, float]:
+    """The user's parameters, as Python's plain numbers."""
+    given = settings["params"] or {}
+    return {name: float(v) if isinstance(v, float) else v for name, v in given.items()}
 
 
 def _named(code: UserCode) -> dict[str, Parameter]:

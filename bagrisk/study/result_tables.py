@@ -110,10 +110,20 @@ def _reported(case: Case) -> list[str]:
     return list(dict.fromkeys([*case.measured_metrics, *asked]))
 
 
+def _as_passed(values: list[float | None]) -> pd.Series:
+    """The column of a user's parameter, in which an integer stays one."""
+    kinds = {type(value) for value in values if value is not None}
+    if int not in kinds:
+        return pd.Series(values, dtype=float)
+    if kinds == {int}:
+        return pd.Series(values, dtype="Int64" if None in values else int)
+    return pd.Series([float(v) if isinstance(v, float) else v for v in values], dtype=object)
+
+
 def results_table(results: Sequence[Result]) -> pd.DataFrame:
     """A row for each result, after the settings of its case."""
     cases = [case for case, _ in results]
-    columns: dict[str, list[Any]] = {"label": [case.spec.label for case in cases]}
+    columns: dict[str, Any] = {"label": [case.spec.label for case in cases]}
     own = inner_variables("params", (case.settings["params"] for case in cases))
     for name in (*VARIABLES, *own):
         values = [case.table_value(name) for case in cases]
@@ -121,6 +131,7 @@ def results_table(results: Sequence[Result]) -> pd.DataFrame:
             columns[name] = [
                 yaml_line(v) if isinstance(v, Fields | UserCode) else v for v in values
             ]
+    columns |= {name: _as_passed(columns[name]) for name in own if name in columns}
     for column, name in RESOLVED.items():
         columns[column] = [case.number_used(name) for case in cases]
     found = pd.DataFrame([row for _, row in results])

@@ -88,12 +88,37 @@ def test_an_estimator_gets_them_by_set_params_as_they_are_written():
         ([0.33, 1], "[0.33, 1.0]"),
         ([1, {"from": 0.2, "to": 0.4, "points": 2}], "[1.0, 0.2, 0.4]"),
         ([1, 0.5, 1.0], "[1.0, 0.5]"),
+        ([1, 1.0, 1], "[1, 1.0]"),
         ([1, 2, np.inf], "[1, 2, inf]"),
     ],
 )
 def test_a_list_with_a_fraction_is_all_fractions(written, passed):
     cases = study_of(SMALL, member=step, params={"t": written}).cases
     assert repr([case.settings["params"]["t"] for case in cases]) == passed
+
+
+@pytest.mark.parametrize(
+    ("spec", "shown"),
+    [
+        ("params: {t: [1, 1.0]}", ["1", "1.0"]),
+        ("params: [{t: 1}, {t: 1.0}, {t: 0.5}]", ["1", "1.0", "0.5"]),
+        ("params: {t: [0.33, 1]}", ["0.33", "1.0"]),
+        ("cases: [{params: {t: 1}}, {params: {t: [1.0, 2.0]}}]", ["1", "1.0", "2.0"]),
+        ("cases: [{params: {t: [1, 2]}}, {member: null}]", ["1", "2", ""]),
+    ],
+)
+def test_the_tables_show_what_was_passed(cli, spec, shown):
+    Path("my.py").write_text(
+        "def typed(X, y, weights, t):\n    return [{int: 1, float: 2}[type(t)] + (t != 1)]\n"
+    )
+    Path("s.yaml").write_text(f"n: 20\nd: 1\nbags: 1\nreps: 2\nmember: typed\n{spec}")
+    printed = cli("simulate s.yaml --plugin my.py").stdout
+    table = pd.read_csv("outputs/s/simulation.csv", dtype={"params.t": str}, keep_default_na=False)
+    assert table["params.t"].tolist() == shown
+    own = table[table["params.t"] != ""]
+    returned = [1 + ("." in text) + (float(text) != 1) for text in own["params.t"]]
+    assert own["norm2"].tolist() == approx(np.square(returned))
+    assert set(own["params.t"]) <= set(printed.split())
 
 
 def test_a_case_that_takes_no_parameter_is_run_once():

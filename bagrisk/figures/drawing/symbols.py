@@ -11,7 +11,7 @@ from bagrisk.metrics import METRICS, SECONDS
 from bagrisk.spec.kinds import OneOf
 from bagrisk.spec.own import PARAM
 from bagrisk.spec.settings import RESOLVED, VARIABLES, declared
-from bagrisk.spec.values import Fields, Math
+from bagrisk.spec.values import Fields, Math, WithPoint
 
 AXES = (
     {name: setting.axis for name, setting in VARIABLES.items() if setting.axis}
@@ -118,6 +118,8 @@ def _mapping(name: str, fields: Fields, digits: int) -> str:
 
 
 def _value(value: Any, digits: int) -> str:
+    if isinstance(value, WithPoint):
+        return str(value)
     if isinstance(value, float):
         return tick_text(float(f"{value:.{digits}g}"))
     if isinstance(value, tuple):
