@@ -110,6 +110,6 @@ def metrics_of(scenario: "Scenario") -> tuple[str, ...]:
 
 
 def why_absent(name: str, source: str) -> str:
-    """Return the reason why a `source`, such as "this fit", has no value of the named metric."""
+    """Return the reason why a `source`, such as "the theory", has no value of the named metric."""
     requirement = METRICS[name].requirement if name in METRICS else ""
-    return f"{source} has no {name}" + (f", which needs {requirement}" if requirement else "")
+    return f"{source} has no {name} for this case" + (requirement and f" (it needs {requirement})")

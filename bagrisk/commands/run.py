@@ -151,6 +151,11 @@ def run_command(command: Command, spec: str | None, flags: Flags, options: RunOp
         lines = [*learning_lines(run.plan)] or summary_lines(run.plan)
         closing = forecast_lines(run.plan) if command is plot else []
     show("\n".join([*lines, *(f"Wrote {path}" for path in paths), *closing]))
+    # The other cases are written, but a script must still learn that the user's code failed.
+    if fault := run.plan.runner.failures.fault_in_code(
+        c.trial for c in run.plan.cases if c.failure
+    ):
+        raise fault
     return run.passes()
 
 

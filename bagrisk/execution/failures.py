@@ -26,6 +26,11 @@ class Failures:
         error = self._earliest[trial][1]
         return " ".join((error.problem if isinstance(error, UserCodeError) else str(error)).split())
 
+    def fault_in_code(self, trials: Iterable[Trial]) -> UserCodeError | None:
+        """Return the first error that a user's code raised in any of the trials."""
+        errors = (self._earliest[trial][1] for trial in trials if trial in self._earliest)
+        return next((error for error in errors if isinstance(error, UserCodeError)), None)
+
     def raise_if_code_is_broken(self, trials: Iterable[Trial]) -> None:
         """Raise the error of a user's code that has worked in no trial, now or earlier.
 

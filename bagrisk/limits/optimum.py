@@ -91,7 +91,7 @@ def _check_scored(scenario: Scenario, names: Collection[str], metric: str) -> No
             has_metric = bool(limit.reason) or metric in limit.metrics
     if not has_metric:
         absence = why_absent(metric, "the theory")
-        raise SettingError("minimize", f"for most values of {' and '.join(names)}, {absence}")
+        raise SettingError("minimize", f"at most values of {' and '.join(names)}, {absence}")
 
 
 def _limiting_value(scenario: Scenario, *, metric: str) -> float:

@@ -55,7 +55,7 @@ def estimate_of(
     """
     if metric not in measured:
         is_asked = case.is_simulated and metric in case.asked_metrics
-        absence = why_absent(metric, "this fit") if is_asked else ""
+        absence = why_absent(metric, "the simulation") if is_asked else ""
         return Estimate(reason=case.why_no_fit or case.failure or absence)
     values = measured[metric]
     mean, error = mean_and_error(values)

@@ -175,7 +175,7 @@ class Audit:
         """At ordinary numbers, since an infinite penalty rightly hides most other settings."""
         draw = specs.draw(self.seed, moderate=True)
         name = draw.unusual[self.seed[-1] % len(draw.unusual)]
-        spec = {k: 0.3 if v == "best" else v for k, v in _plain_items(draw.spec)}
+        spec = {k: 0.27 if v == "best" else v for k, v in _plain_items(draw.spec)}
         spec = draw.spec | spec | {"reps": 2}
         if NO_EFFECT.get(name, lambda spec: False)(spec) or not is_quick(spec):
             return
@@ -184,7 +184,7 @@ class Audit:
         if str(value) == str(specs.value_of(spec, name)):
             value = specs.default_of(name)
         other = specs.with_value(spec, name, value)
-        other = other | {k: 0.4 for k, v in _plain_items(other) if v == "best"}
+        other = other | {k: 0.57 for k, v in _plain_items(other) if v == "best"}
         if value is None or str(value) == str(specs.value_of(spec, name)) or not is_quick(other):
             return
         for command in (simulate, bagrisk.theory):
@@ -200,9 +200,9 @@ class Audit:
 
     def check_figure(self):
         """A figure takes as long as ten other checks, and so only some specs get one."""
-        if self.seed[-1] % 40 == 0 and self.simulation is not None:
-            if not bagrisk.plot(self.spec | {"reps": 2}, jobs=1).axes:
-                yield "the figure has no panel"
+        is_drawn = self.seed[-1] % 40 == 0 and self.simulation is not None
+        if is_drawn and not bagrisk.plot(self.spec | {"reps": 2}, jobs=1).axes:
+            yield "the figure has no panel"
 
 
 def _plain_items(spec):

@@ -117,7 +117,9 @@ class Values:
             decades = 0.4
         elif reach > 0.97:
             return self.pick([kind.low, kind.high])
-        usual = {"n": 100, "d": 50, "m": 50, "rows": 150, "test_n": 200}.get(name, 1)
+        usual = {"n": 100, "d": 50, "m": 50, "rows": 150, "test_n": 200, "test_rows": 25}.get(
+            name, 1
+        )
         usual = min(max(3 if kind.integer and usual == 1 else usual, low), high / 3)
         low, high = max(low, usual / 10**decades), min(high, usual * 10**decades)
         value = low * (high / low) ** place

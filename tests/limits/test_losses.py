@@ -87,10 +87,10 @@ def test_it_converges_anywhere_and_members_differ_by_less_than_their_errors(numb
     assert (two < one) != case.ensemble.has_equal_bags or two == approx(one, rel=1e-6)
 
 
-def test_a_solve_that_does_not_converge_is_an_error(monkeypatch):
+def test_a_solve_that_does_not_converge_gives_its_reason_and_no_value(monkeypatch):
     monkeypatch.setattr(saddle, "MOST_STEPS", 2)
-    with pytest.raises(bagrisk.RunError, match="did not converge"):
-        bagrisk.theory(gamma=2, loss="huber", ridge=0.01)
+    table = bagrisk.theory(gamma=2, loss="huber", ridge=0.01)
+    assert table["risk"].isna().all() and "did not converge" in table["reason"][0]
 
 
 def test_without_noise_a_lasso_recovers_a_signal_only_below_the_phase_transition():

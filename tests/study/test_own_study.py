@@ -284,13 +284,13 @@ def test_a_metric_is_judged_against_a_formula():
         ({"member": step, "params": {"t": "long"}}, "params.t: 'long' is not allowed"),
         ({"member": step}, "its argument t is no setting"),
         ({"member": lambda X, y, w: lambda rows: rows}, r"(?s)shape \(30, 6\).*case is n = 30"),
-        ({"member": lambda X, y, w, t: y[:6] * t, "params": {"t": [1, "inf"]}}, "(?s)NaN.*t: inf"),
+        ({"member": lambda X, y, w, t: y[:6] * t, "params": {"t": "inf"}}, "(?s)NaN.*t: inf"),
         (
             {"member": DecisionTreeRegressor(), "params": {"max_depth": -1}},
             "(?s)Tree.*max_depth: -1",
         ),
         ({"metrics": [lambda y: y]}, "must return one number"),
-        ({"metrics": [lambda y, r: 1 / int(r - 2)], "r": [1, 2]}, "(?s)ZeroDivisionError.*r = 2"),
+        ({"metrics": [lambda y, r: 1 / int(r - 2)], "r": 2}, "(?s)ZeroDivisionError.*r = 2"),
         ({"metrics": [lambda y: 1], "bags": "inf"}, "needs a finite bags"),
         ({"metrics": [lambda weights: 1], "sampling": "gaussian"}, "it asks for weights, which"),
         ({"metrics": [lambda beta: 1], "width": 1}, "it asks for beta, which"),
@@ -327,6 +327,8 @@ def test_what_is_finished_before_a_fault_is_kept(cli):
     Path("my.py").write_text("def f(X, y, w):\n    assert len(y) > 20\n    return X[0]\n")
     command = "simulate --plugin my.py --member f --gamma 1 --bags 1 --reps 2 --jobs 1"
     assert "n = 10" in cli(f"{command} --n 10,30", status=2).stderr
+    table = pd.read_csv("outputs/default/simulation.csv")
+    assert table["risk"].isna().tolist() == [True, False] and "my.py:2" in table["reason"][0]
     assert "Reused 2 of 2" in cli(f"{command} --n 30").stderr
 
 
