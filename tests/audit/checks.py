@@ -22,6 +22,8 @@ ROUNDING = 1e-9  # as a share of the largest error of a case
 NO_EFFECT = {
     "bags": lambda spec: spec["sampling"] == "none",  # all the members are the same
     "feature_draw": lambda spec: spec["bags"] == 1,
+    "column_share": lambda spec: "data" in spec and spec["data"]["file"].shape[1] < 9,  # it rounds
+    "r": lambda spec: spec.get("link") == "sign",
     "test_n": lambda spec: spec.get("member") is specs.own_ridge,  # its risk is found exactly
     "minimize": lambda spec: True,  # two metrics can have the same optimum
     "rows": lambda spec: True,  # both values can exceed the table's

@@ -18,12 +18,12 @@ from bagrisk.verdicts.summary import mean_and_error, median_and_error
 def means(layout: Layout, cases: list[Case], metric: str, measured: Measurements) -> pd.DataFrame:
     """Each case's mean or ratio of means, its standard error, and whether a threshold is near."""
     rows = []
+    shows_erratic = isinstance(layout.spec, LinePanel) and layout.spec.shows_erratic_means
     for case in cases:
         baseline = layout.baselines.get(case)
         both = [case] if baseline is None else [case, baseline]
         estimates = [estimate_of(each, metric, measured.get(each, {})) for each in both]
         if any(math.isnan(estimate.mean) for estimate in estimates):
-            shows_erratic = isinstance(layout.spec, LinePanel) and layout.spec.shows_erratic_means
             if shows_erratic and metric in measured.get(case, {}):
                 rows.append(
                     (position(case, layout.x), measured[case][metric].mean(), math.nan, True)
@@ -35,7 +35,7 @@ def means(layout: Layout, cases: list[Case], metric: str, measured: Measurements
         if np.isfinite(values).all():
             mean, error = mean_and_error(values)
             has_error = not any(math.isnan(estimate.error) for estimate in estimates)
-            is_near = any(each.is_near_threshold for each in both)
+            is_near = not shows_erratic and any(each.is_near_threshold for each in both)
             rows.append((position(case, layout.x), mean, error if has_error else math.nan, is_near))
     return pd.DataFrame(rows, columns=POINT_COLUMNS)
 
