@@ -19,7 +19,7 @@ from bagrisk.files.documents import Place, from_python
 from bagrisk.forecasting.method import forecast_dataset
 from bagrisk.forecasting.outcomes import NoForecast
 from bagrisk.reports.fit_text import target_note
-from bagrisk.reports.forecast_text import no_skill_text, refusal_text, repeats_text
+from bagrisk.reports.forecast_text import EXTREME_ROWS, no_skill_text, refusal_text, repeats_text
 from bagrisk.spec.kinds import check_keys
 from bagrisk.spec.tables import READING, TABLE_OPTIONS
 from bagrisk.tables.in_memory import InMemoryTable
@@ -60,7 +60,7 @@ def forecast(
 
     Warns
     -----
-    Note : if the model shows no skill, repeated rows were left out, or the target looks like codes.
+    Note : if the model shows no skill, or the table gives other cause to doubt the forecast.
     """
     sizes = None if n is None else read_sizes(from_python(n, Place("", key="n")))
     with one_thread():
@@ -73,6 +73,8 @@ def forecast(
         PythonListener().tell(note)
     if not outcome.today.has_skill:
         PythonListener().tell(no_skill_text(outcome))
+    if outcome.has_extreme_rows:
+        PythonListener().tell(EXTREME_ROWS)
     if outcome.repeats:
         PythonListener().tell(repeats_text(outcome))
     return forecast_table(outcome, ratios)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 ROUNDING = 1e-10  # a squared error below this share of the target's variance counts as 0
 SKILL_LEVEL = 0.01
+EXTREME_RISE = 1.1  # of the error, once extreme rows no longer scale their own columns
 HARMLESS_CHANGE = 0.05  # repeated rows that move the forecast by less than this are kept
 
 
@@ -91,7 +92,8 @@ def _forecast_of_all_rows(features: Array, response: Array) -> ErrorForecast | N
     penalty = path.best_penalty * sample.columns
     residuals = rescale_extreme_rows(columns, sample.response, path.best_residuals, penalty)
     today = _present_error(residuals, sample.response, float(response.var()))
-    return ErrorForecast(sample.rows, today, curves)
+    rise = np.sum(residuals**2) / np.sum(path.best_residuals**2)
+    return ErrorForecast(sample.rows, today, curves, bool(rise > EXTREME_RISE))
 
 
 def _is_exact_fit(sample: SampleSpectrum) -> bool:

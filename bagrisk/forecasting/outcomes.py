@@ -63,11 +63,13 @@ class ErrorForecast:
     ----------
     today : the error at the table's own size, which is far less certain than the ratios.
     curves : the learning curves that the rows leave plausible.
+    has_extreme_rows : whether a few rows, far outside the others' scale, add much to the error.
     """
 
     rows: int
     today: PresentError
     curves: PlausibleCurves
+    has_extreme_rows: bool
 
     @property
     def repeats(self) -> int:

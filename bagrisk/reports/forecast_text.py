@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 MOST_LISTED_SIZES = 12
 SLIGHT_GAIN = 0.05  # with the most rows that are forecast, at the hopeful end of the range
 MULTIPLES = {2: "twice", 4: "four times", 8: "eight times"}
+EXTREME_ROWS = (
+    "A few rows have extreme values in some columns. On such tables the range is less reliable, "
+    "and more rows often gain more than it says."
+)
 REASONS = {
     NoForecast.FEW_ROWS: f"it takes at least {LEAST_ROWS} rows, and the table has {{rows}}",
     NoForecast.FEW_DISTINCT_ROWS: (
@@ -70,6 +74,8 @@ def closing_text(
     ]
     if not (outcome.today.has_skill if has_skill is None else has_skill):
         sentences.insert(0, "The model shows no skill yet, so more rows may bring none.")
+    if outcome.has_extreme_rows:
+        sentences.append(EXTREME_ROWS)
     if has_classes:
         sentences.append("The error rate may fall by more, or by less.")
     return _wrapped(" ".join(sentences))
@@ -87,7 +93,9 @@ def forecast_text(forecast: ErrorForecast, ratios: Ratios, data: "TrainingData")
         yield f"  ... and {unlisted:,} more"
     yield "Each range is meant to hold the truth four times in five.\n"
 
-    if forecast.today.has_skill and forecast.at([forecast.largest_size]).low[0] > 1 - SLIGHT_GAIN:
+    if forecast.has_extreme_rows:
+        yield _wrapped(EXTREME_ROWS)
+    elif forecast.today.has_skill and forecast.at([forecast.largest_size]).low[0] > 1 - SLIGHT_GAIN:
         yield _wrapped(
             "So more rows would do little for a linear model of these columns. Other columns, or "
             "a more flexible model, might do more."

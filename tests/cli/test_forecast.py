@@ -60,6 +60,7 @@ def test_the_sentences_and_the_table_say_the_same(cli, folder):
     )
     assert text.index("% lower") < text.index("RMSE")
     assert "no skill" not in text
+    assert "extreme" not in text
     assert max(map(len, text.splitlines())) < 80
     assert (folder / "outputs/t/forecast.png").read_bytes().startswith(b"\x89PNG")
 
@@ -138,6 +139,18 @@ def test_a_lack_of_skill_is_said_first(cli):
     assert text.index("no skill") < text.index("%")
     with pytest.warns(bagrisk.Note, match="no skill"):
         bagrisk.forecast(table, "y")
+
+
+def test_extreme_and_repeated_rows_are_mentioned(cli):
+    extreme, wide = made_up(), made_up(40, 200).eval("y = x0 + x1")
+    extreme.loc[5, "x7"] = 300
+    repeated = pd.concat([wide, wide[:3] + 1e-3])
+    for table, note in ((extreme, "extreme values"), (repeated, "3 row.s. nearly repeat")):
+        table.to_csv("t.csv", index=False)
+        assert re.search(note, one_line(cli("forecast t.csv --target y --groups none").stdout))
+        with pytest.warns(bagrisk.Note) as notes:
+            bagrisk.forecast(table, "y", groups="none")
+        assert any(re.search(note, str(each.message)) for each in notes)
 
 
 def test_two_classes_with_categories_and_missing_cells_are_read_as_fit_reads_them(cli, folder):
