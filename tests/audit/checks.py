@@ -14,7 +14,7 @@ from tests.audit.twins import TWINS
 
 REPS = 16
 MOST_NUMBERS = 400_000  # in the rows of all the members of one replicate
-# A gap beyond this share, and beyond three standard errors, is handed to `compare` to settle.
+# A gap beyond this share, and a standard error, is handed to `compare` to settle.
 SUSPECT_GAP, BUDGET = 0.2, 2
 TWINS_AGREE_TO, BEST_IS_WITHIN = 2e-3, 2e-3
 ROUNDING = 1e-9  # as a share of the largest error of a case
@@ -101,7 +101,7 @@ class Audit:
         means, suspects = values_of(self.simulation), []
         for name in means.keys() & self.limits.keys():
             limit, mean, error = self.limits[name], means[name], self.simulation[f"{name}_se"]
-            if abs(mean - limit) > SUSPECT_GAP * max(mean, limit) + 3 * error + self.floor:
+            if abs(mean - limit) > SUSPECT_GAP * max(mean, limit) + error + self.floor:
                 suspects.append(name)
         if self.simulation is not None and self.simulation["reason"]:
             suspects += [name for name in ("test_error",) if name in self.limits.keys() - means]
