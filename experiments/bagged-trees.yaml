@@ -3,7 +3,7 @@ description: >-
   Members on bootstrap samples of 200 rows of the protein table. A deep tree is unstable, and an
   ensemble removes over a third of its error. Least squares on nine columns is stable, and gains little. The trees are
   scikit-learn's, named in a plugin as a member of your own would be.
-data: {name: protein, rows: 2000}
+data: {name: protein, rows: 2000, standardize: table}
 n: 200
 sampling: multinomial
 bags: [1, 2, 4, 8, 16, 32]

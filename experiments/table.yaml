@@ -2,7 +2,7 @@ description: >-
   Learning curves on real rows. This is the spec that a command runs when it is given data and no
   spec. Without a penalty, a few unusual rows make the mean erratic, so that it has no theory and
   often no estimate, and only the median says much.
-data: digits
+data: {name: digits, standardize: table}
 reps: 50
 cases:
   - {label: least squares, sampling: none}
@@ -11,5 +11,5 @@ cases:
 plot:
   - {title: The mean, x: n, yscale: log}
   - {title: The median, x: n, yscale: log, center: median, band: [0.1, 0.9]}
-quick: {data: {name: digits, rows: 1000}, n: [30, 300], reps: 30, max_inconclusive: 0.7}
+quick: {data: {name: digits, rows: 1000, standardize: table}, n: [30, 300], reps: 30, max_inconclusive: 0.7}
 max_inconclusive: 0.7

@@ -14,7 +14,7 @@ from bagrisk import __version__
 from bagrisk.cli import table_commands
 from bagrisk.cli.console import DISAGREEMENT, Terminal, reported, show
 from bagrisk.cli.options import DryRun, Flags, Jobs, Out, Scheduler, declare_options, setting_option
-from bagrisk.cli.program import Program
+from bagrisk.cli.program import Program, SpecCommand
 from bagrisk.spec.settings import FLAGS
 from bagrisk.spec.tables import TABLE_OPTIONS, TABLE_SWITCHES
 
@@ -45,7 +45,7 @@ def _spec_command(name: str, meaning: str, example: str, *own: str) -> None:
             raise typer.Exit(DISAGREEMENT)
 
     declare_options(command, ["spec", *own, "out", "jobs", "dry_run", "plugin"])
-    app.command(name, help=meaning, epilog=_example(f"{name} {example}"))(command)
+    app.command(name, cls=SpecCommand, help=meaning, epilog=_example(f"{name} {example}"))(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from bagrisk.spec.synonyms import our_name
+from bagrisk.spec.tables import WHOLE_TABLE
 
 
 class Program(TyperGroup):
@@ -27,6 +28,21 @@ class Program(TyperGroup):
             if hasattr(error, "option_name") and hasattr(error, "possibilities"):
                 _suggest_synonym(error)
             raise
+
+
+class SpecCommand(TyperCommand):
+    """A command that runs a spec. Its `--standardize` is a switch, but may also take a value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Give the switch its value, since Typer has no flag whose value is optional."""
+        spelt_out = []
+        for argument, following in zip(args, [*args[1:], ""], strict=False):
+            if argument == "--no-standardize":
+                argument = "--standardize=false"
+            elif argument == "--standardize" and following not in ("true", "false", WHOLE_TABLE):
+                argument = "--standardize=true"
+            spelt_out.append(argument)
+        return super().parse_args(ctx, spelt_out)
 
 
 def _suggest_synonym(error: Any) -> None:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from bagrisk.commands.forecast_sentences import forecast_sentences
 from bagrisk.core.errors import InputError, SettingError
 from bagrisk.core.listener import Listener
 from bagrisk.core.threads import one_thread
@@ -50,7 +51,7 @@ def read_search(flags: Mapping[str, Sequence[str] | None], **others: Any) -> Sea
             raise InputError(
                 f"--{name.replace('_', '-')}: an empty value is not allowed; give {allowed}"
             )
-    with _as_flags():
+    with settings_as_flags():
         laws = given.get("sampling") or Search.samplings
         samplings = tuple(law if isinstance(law, str) else discrete_law(law) for law in laws)
     if "theta" in given and not any(map(takes_theta, samplings)):
@@ -78,10 +79,10 @@ def run_fit(
     listener: Listener,
 ) -> None:
     """Every target is checked before the first is fitted."""
-    with _as_flags(), one_thread():
+    with settings_as_flags(), one_thread():
         datasets = read_training_data(table, flags, reading)
         fold_counts = [folds_for(data, folds) for data in datasets]
-        folders = _folders(
+        folders = target_folders(
             out or default_folder(table), [data.target for data in datasets], listener
         )
         for folder in folders:
@@ -93,11 +94,13 @@ def run_fit(
             paths = _write(folder, table, data, outcome)
             lines = fit_text(outcome, data)
             listener.show("\n".join([*lines, *(f"Wrote {path}" for path in paths)]))
+            listener.show("\n" + forecast_sentences(data, outcome.headline.has_skill))
             if data is not datasets[-1]:
                 listener.show("")
 
 
-def _folders(root: Path, targets: Sequence[str], listener: Listener) -> list[ResultsFolder]:
+def target_folders(root: Path, targets: Sequence[str], listener: Listener) -> list[ResultsFolder]:
+    """Return a results folder for each target: the root for one, and subfolders for several."""
     paths = [root] if len(targets) == 1 else [root / name for name in subfolder_names(targets)]
     return [ResultsFolder(path, listener.tell) for path in paths]
 
@@ -144,7 +147,8 @@ def run_predict(
 
 
 @contextmanager
-def _as_flags() -> Iterator[None]:
+def settings_as_flags() -> Iterator[None]:
+    """Name a setting that does not fit by its flag, since these commands take no spec."""
     try:
         yield
     except SettingError as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bagrisk.commands.fit import _as_flags, _folders
+from bagrisk.commands.fit import settings_as_flags, target_folders
 from bagrisk.core.errors import InputError, SettingError, excerpt
 from bagrisk.core.listener import Listener
 from bagrisk.core.threads import one_thread
@@ -73,10 +73,10 @@ def run_forecast(
 ) -> None:
     """Forecast for each target. One that has no forecast is an error, once the rest are written."""
     sizes = read_sizes(read_flag("n", n)) if n else None
-    with _as_flags(), one_thread():
+    with settings_as_flags(), one_thread():
         datasets = read_training_data(table, flags, reading)
         targets = [data.target for data in datasets]
-        folders = _folders(out or default_folder(table), targets, listener)
+        folders = target_folders(out or default_folder(table), targets, listener)
         found, refusals = [], []
         for data, folder in zip(datasets, folders, strict=True):
             outcome = forecast_dataset(data.rows)

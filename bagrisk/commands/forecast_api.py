@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from bagrisk.commands.forecast import forecast_table, ratios_at, read_sizes
 from bagrisk.commands.python_listener import PythonListener
-from bagrisk.commands.python_specs import TARGET, _joined
+from bagrisk.commands.python_specs import TARGET, joined_table
 from bagrisk.core.errors import InputError
 from bagrisk.core.threads import one_thread
 from bagrisk.files.documents import Place, from_python
@@ -91,7 +91,7 @@ def _read(data: Table, keywords: Mapping[str, object]) -> TrainingData:
         case tuple((x, y)) if np.ndim(x) == 2:
             if "target" in options:
                 raise InputError("target: a pair (X, y) has its target already; remove this")
-            data, options["target"] = _joined(x, y, Place("", key="data")), TARGET
+            data, options["target"] = joined_table(x, y, Place("", key="data")), TARGET
     if not isinstance(data, str | os.PathLike | pd.DataFrame):
         raise InputError("data: give a path, a DataFrame, or a pair (X, y) whose X has two axes")
     if "target" not in options:

@@ -62,7 +62,7 @@ def _with_arrays(value: object, key: str = "") -> object:
         return InPlaceOfFile(InMemoryTable(value))
     match value:
         case tuple((x, y)) if key in TAKE_TABLES and np.ndim(x) == 2:
-            pair = {"file": InPlaceOfFile(InMemoryTable(_joined(x, y, Place("", key=key))))}
+            pair = {"file": InPlaceOfFile(InMemoryTable(joined_table(x, y, Place("", key=key))))}
             return pair | ({"target": TARGET} if key == "data" else {})
     if (key == "file" or key in TAKE_FILES) and _is_array(value):
         try:
@@ -75,7 +75,7 @@ def _with_arrays(value: object, key: str = "") -> object:
     return value
 
 
-def _joined(x: Any, y: Any, place: Place) -> pd.DataFrame:
+def joined_table(x: Any, y: Any, place: Place) -> pd.DataFrame:
     table = pd.DataFrame(_dense(x, place))
     if np.shape(y) != (len(table),):
         raise place.error(

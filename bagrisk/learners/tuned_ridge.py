@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.polynomial.polynomial import polyfit, polyval
 from numpy.random import Generator
 
 from bagrisk.core.arrays import Array
@@ -19,7 +20,7 @@ from bagrisk.learners.predictor import Predictor, side_by_side
 from bagrisk.learners.ridge.learner import OPERATIONS_PER_MEMBER, Ridge
 from bagrisk.linalg.design import Design
 
-PER_DECADE = 4  # penalties; a parabola then finds the least between them
+PER_DECADE = 4  # penalties; a polynomial then finds the least between them
 BEYOND_SPECTRUM = 300  # the factor by which they go past the least and the largest eigenvalue
 
 
@@ -45,8 +46,12 @@ class TunedRidge(Learner):
         bags, fits = list(bags), []
         for y in responses.T:
             ridge = self._best_penalty(design.matrix, y, bags) / design.n
-            fits.append(Ridge(ridge, self.intercept).fit(design, y[:, None], bags, rng))
+            fits.append(self.at(ridge).fit(design, y[:, None], bags, rng))
         return map(side_by_side, zip(*fits, strict=True))
+
+    def at(self, ridge: float) -> Ridge:
+        """Return the learner that has that fixed penalty."""
+        return Ridge(ridge, self.intercept)
 
     def _best_penalty(self, x: Array, y: Array, bags: Sequence[Bag]) -> float:
         """Return the nλ of least leave-one-out error."""
@@ -121,10 +126,11 @@ def _grid(axes: Axes, usual: float) -> Array:
 
 
 def _least(penalties: Array, errors: Array) -> float:
-    """Return the penalty at the bottom of a parabola through the least error and its neighbours."""
+    """Return the penalty at the bottom of a quartic through the least error and its neighbours."""
     place = int(errors.argmin())
-    if place in (0, len(errors) - 1):
+    if not 2 <= place < len(errors) - 2:
         return float(penalties[place])
-    below, middle, above = errors[place - 1 : place + 2]
-    steps = (below - above) / (2 * (below - 2 * middle + above))
-    return float(penalties[place] * (penalties[1] / penalties[0]) ** steps)
+    steps = np.linspace(-1, 1, 401)
+    quartic = polyfit(np.arange(-2, 3), errors[place - 2 : place + 3] - errors[place], 4)
+    step = steps[polyval(steps, quartic).argmin()]
+    return float(penalties[place] * (penalties[1] / penalties[0]) ** step)

@@ -22,7 +22,6 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError, SettingError
 from bagrisk.limits.theories import theory_of
 from bagrisk.limits.tunable import TUNABLES, Penalty, Tunable
-from bagrisk.metrics import metrics_of, why_absent
 from bagrisk.scenario import Scenario
 
 Risk = Callable[[Scenario], float]  # infinite where there is no estimator, or no value
@@ -84,14 +83,17 @@ def _check_scored(scenario: Scenario, names: Collection[str], metric: str) -> No
     The search would otherwise pass over every other value, and call that end the best.
     """
     theory = theory_of(scenario)
-    has_metric = metric in metrics_of(scenario)
-    if has_metric and not theory.why_undefined(scenario):
+    if not theory.why_undefined(scenario):
         with suppress(RunError):
             limit = theory.limit(scenario)
-            has_metric = bool(limit.reason) or metric in limit.metrics
-    if not has_metric:
-        absence = why_absent(metric, "the theory")
-        raise SettingError("minimize", f"at most values of {' and '.join(names)}, {absence}")
+            if not (limit.reason or metric in limit.metrics):
+                raise unscored(names, metric)
+
+
+def unscored(names: Collection[str], metric: str) -> SettingError:
+    """Return the refusal to choose the named settings by a metric that most of them lack."""
+    where = f"at most values of {' and '.join(names)}"
+    return SettingError("minimize", f"{where}, there is no {metric} for this case")
 
 
 def _limiting_value(scenario: Scenario, *, metric: str) -> float:

@@ -7,12 +7,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.limits.allowance import Allowance
 from bagrisk.limits.theory import Limit, Refusal, Theory
 from bagrisk.scenario import Scenario
+
+if TYPE_CHECKING:
+    from bagrisk.learners.tuned_ridge import TunedRidge
 
 COST_OF_TUNING = 4  # over n, as a share of the test error: an empirical bound
 OF_A_TABLE = (
@@ -76,7 +78,7 @@ class TunedRidgeTheory(Theory[Scenario]):
 
 def _fixed(scenario: Scenario) -> Scenario:
     """Return the scenario with some fixed penalty in place of the tuned one."""
-    return replace(scenario, learner=Ridge(1.0))
+    return replace(scenario, learner=cast("TunedRidge", scenario.learner).at(1.0))
 
 
 def _theory(scenario: Scenario) -> Theory[Any]:

@@ -1,6 +1,7 @@
 """Preparing a table's columns by what its training rows show, so that no test row leaks in."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bagrisk.core.arrays import Array
 
@@ -25,11 +26,11 @@ def standardized(training: Array, test: Array) -> tuple[Array, Array]:
     centre = training.mean(axis=0)
     centred, factors = training - centre, np.zeros(training.shape[1])
     varies = varying_columns(training)
-    factors[varies] = (np.vecdot(centred, centred, axis=0)[varies] / len(training)) ** -0.5
+    factors[varies] = (np.vecdot(centred.T, centred.T)[varies] / len(training)) ** -0.5
     return centred * factors, (test - centre) * factors
 
 
-def varying_columns(rows: Array) -> Array:
+def varying_columns(rows: Array) -> NDArray[np.bool_]:
     """Return a mask of the columns whose values differ by more than rounding."""
     low, high = rows.min(axis=0), rows.max(axis=0)
     return high - low > 4 * np.finfo(float).eps * np.maximum(high, -low)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bagrisk.core.errors import suggestion
+from bagrisk.spec.synonyms import our_name
 from bagrisk.spec.values import Fields
 
 if TYPE_CHECKING:
@@ -336,7 +337,7 @@ def one_of(*names: str, forms: tuple[Form, ...] = ()) -> OneOf:
 def check_keys(mapping: "Mapping[str, Entry]", known: Collection[str]) -> None:
     for name, entry in mapping.items():
         if name not in known:
-            hint = suggestion(name, known)
+            hint = suggestion(our_name(name, known) or name, known)
             if NUMBER.fullmatch(name):
                 hint = " (write decimals with a point, and a list as [a, b])"
             raise entry.place.error(f"unknown key{hint}; the keys here are {', '.join(known)}")

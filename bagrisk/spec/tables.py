@@ -50,7 +50,7 @@ PREPARING: dict[str, tuple[Kind, str]] = {
     "standardize": (
         _Standardize(),
         "Scale each column on the training rows (true), on the whole table (table), or not "
-        "(false). [default: true]",
+        "(false, or --no-standardize). [default: true]",
     ),
     "intercept": (Switch(), "Whether each member has an intercept. [default: true]"),
 }

@@ -10,7 +10,7 @@ from typing import Any
 from bagrisk.core.errors import InputError, RunError, SettingError, UserCodeError
 from bagrisk.core.user_code import UserCode
 from bagrisk.limits.allowance import Allowance
-from bagrisk.limits.optimum import tuned
+from bagrisk.limits.optimum import tuned, unscored
 from bagrisk.limits.sampling_check import why_sampling_has_no_theory
 from bagrisk.limits.theories import (
     limit_of,
@@ -100,13 +100,15 @@ class Case:
                 return self._untuned
             if self._formula:
                 return self._formula.tuned(self._untuned, names)
-            if not self._why_no_formula:
-                return tuned(self._untuned, names, metric=metric)
-            if self.population.has_truth:
+            if self._why_no_formula and self.population.has_truth:
                 raise SettingError(names[0], f"best needs the theory, but {self._why_no_formula}")
-            if metric and not self.may_be_measured(metric):
-                raise SettingError("minimize", f"this case has no {metric}")
-            return self._untuned
+            if metric and metric not in (*metrics_of(self._untuned), *self._own_metrics):
+                raise unscored(names, metric)
+            return (
+                self._untuned
+                if self._why_no_formula
+                else tuned(self._untuned, names, metric=metric)
+            )
 
     @property
     def awaits_choice(self) -> bool:
@@ -145,7 +147,7 @@ class Case:
         value = self.table_value(variable)
         return self._number(variable) if value == BEST else value
 
-    def number_used(self, name: str) -> float | None:
+    def number_used(self, name: str) -> float:
         """The number behind a setting that may be tuned. It is NaN if it varies by replicate."""
         value = self.value_used(name)
         return math.nan if value == LOO else value
@@ -411,9 +413,9 @@ class Case:
         """Whether it is measured, or would be if a `best` had come to another value."""
         return metric in metrics_of(self._untuned) or metric in self.measured_metrics
 
-    def may_be_measured(self, metric: str) -> bool:
-        """Whether a simulation can measure the metric at every value of the `best` settings."""
-        return metric in metrics_of(self._untuned) or metric in map(str, self.spec.metrics)
+    @property
+    def _own_metrics(self) -> list[str]:
+        return [str(metric) for metric in self.spec.metrics if isinstance(metric, UserCode)]
 
     @property
     def asked_metrics(self) -> list[str]:

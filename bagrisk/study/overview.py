@@ -19,7 +19,7 @@ from bagrisk.populations.table import TableData
 from bagrisk.spec.document import Spec
 from bagrisk.spec.labels import described
 from bagrisk.spec.levels import Given, Level
-from bagrisk.spec.panels import LearningPanel
+from bagrisk.spec.panels import LearningPanel, PanelSpec
 from bagrisk.spec.settings import KEYS, SETTINGS
 from bagrisk.spec.tables import is_table
 from bagrisk.spec.values import BEST, LOO, Fields
@@ -32,7 +32,8 @@ SIZES, MOST_TESTED = 9, 4000
 MOST_KERNEL_ROWS = 800
 MOST_FIT_OPERATIONS = 2e10  # n d min(n, d), at the largest size
 MOST_THEORY_OPERATIONS = 5e6  # the same for the whole table; the theory takes hundreds of fits
-WANTED_TESTS, REPS = 1500, (10, 20, 40, 80, 160)  # rows tested in all, at each size
+REPS = (10, 20, 40, 80)
+TESTS_PER_ROW, MOST_TESTS = 8, 8000  # at each size, over all its replicates
 OF_BASELINE = ("n", "reps", "seed", "test_data", "simulate")  # the flags that it follows
 PLACE = Place("the default figure")
 
@@ -135,11 +136,12 @@ def _sizes(table: TableData) -> tuple[int, ...]:
 def _reps(table: TableData, n: int) -> int:
     """Fits to many rows are slow and vary little. With few test rows it takes many."""
     tested = max(table.tested_rows(n), 1)
-    least = max(40 if n <= 300 else 20 if n <= 3000 else 10, WANTED_TESTS / tested)
+    tests = min(TESTS_PER_ROW * table.rows, MOST_TESTS)
+    least = max(40 if n <= 300 else 20 if n <= 3000 else 10, tests / tested)
     return next((reps for reps in REPS if reps >= least), REPS[-1])
 
 
-def _panels(table: TableData, flags: Level) -> list[LearningPanel]:
+def _panels(table: TableData, flags: Level) -> list[PanelSpec]:
     """Two classes get their error rate, and beside it the error of the scores."""
     if not table.has_labels:
         return [LearningPanel(y=("test_error",), ylabel="squared error on new rows")]

@@ -101,7 +101,8 @@ def prepared(table: RawTable, options: Mapping[str, Any], seed: int) -> TableDat
     data = TableData(
         Frozen(x),
         Frozen(y),
-        *((Frozen(test_x), Frozen(table.test[1])) if table.test else ()),
+        test_x=Frozen(test_x) if table.test else None,
+        test_y=Frozen(table.test[1]) if table.test else None,
         split=split,
         learns_scales=standardize is True,
         most_tested=options.get("test_rows"),
@@ -116,7 +117,7 @@ def _kept_rows(table: RawTable, count: int | None, seed: int) -> tuple[Indices, 
 
     A series keeps its latest rows, in order. Groups are kept whole, but for the last.
     """
-    rng, rows = np.random.default_rng(seed), table.source and table.source.rows
+    rng, rows = np.random.default_rng(seed), table.source.rows if table.source else None
     if rows is None or rows.is_by_rows:
         return np.sort(rng.permutation(len(table.y))[:count]), RANDOM_ROWS
     if rows.times is not None:

@@ -23,6 +23,9 @@ NO_EFFECT = {
     "bags": lambda spec: spec["sampling"] == "none",  # all the members are the same
     "feature_draw": lambda spec: spec["bags"] == 1,
     "column_share": lambda spec: "data" in spec and spec["data"]["file"].shape[1] < 9,  # it rounds
+    "profile": lambda spec: "file" not in spec["profile"],  # two spellings of the same one
+    "test_profile": lambda spec: "file" not in spec["test_profile"],
+    "weight_profile": lambda spec: "file" not in spec["weight_profile"],
     "r": lambda spec: spec.get("link") == "sign",
     "test_n": lambda spec: spec.get("member") is specs.own_ridge,  # its risk is found exactly
     "minimize": lambda spec: True,  # two metrics can have the same optimum
@@ -187,6 +190,11 @@ class Audit:
             value = specs.default_of(name)
         other = specs.with_value(spec, name, value)
         other = other | {k: 0.57 for k, v in _plain_items(other) if v == "best"}
+        if isinstance(value, float) and isinstance(first := specs.value_of(spec, name), float):
+            value = (
+                first / 1.7 if abs(value / first - 1) < 0.3 else value
+            )  # or both may round alike
+            other = specs.with_value(spec, name, value)
         if value is None or str(value) == str(specs.value_of(spec, name)) or not is_quick(other):
             return
         for command in (simulate, bagrisk.theory):

@@ -186,14 +186,14 @@ class FromFile(bagrisk.Sampling):
     "spec",
     [
         {
-            "data": {"name": "protein", "rows": 60},
+            "data": {"name": "protein", "rows": 60, "standardize": "table"},
             "n": 30,
             "kernel": lambda a, b: (1 + factor() * a @ b.T) ** 2,
         },
         {"gamma": 1, "width": 2, "activation": lambda x: np.tanh(factor() * x)},
         {"gamma": 1, "link": lambda x: np.tanh(factor() * x)},
         {
-            "data": {"name": "protein", "rows": 60},
+            "data": {"name": "protein", "rows": 60, "standardize": "table"},
             "n": 30,
             "width": 2,
             "activation": lambda x: np.tanh(factor() * x),

@@ -16,6 +16,7 @@ from bagrisk.learners.losses import LOGISTIC, LOSSES, SQUARED, Huber
 from bagrisk.limits.optimum import tuned
 from bagrisk.limits.table import theory
 from bagrisk.limits.table.bases import ColumnBasis, KernelBasis
+from bagrisk.limits.table.smoothers import Grams
 from bagrisk.limits.theories import limit_of
 from bagrisk.metrics import ON_REQUEST
 from bagrisk.montecarlo.replicate import run_replicate
@@ -89,7 +90,10 @@ def test_rows_of_high_leverage_keep_their_digits():
     values, weights = rng.random(40), rng.uniform(0.5, 1, 40)
     by_columns, by_kernel = (
         basis.smoother(weights, 1e-5).transfer(values)
-        for basis in (ColumnBasis(x, x[:0], True), KernelBasis(x @ x.T, x[:0], True))
+        for basis in (
+            ColumnBasis(x, x[:0], True),
+            KernelBasis(Grams(x @ x.T, x[:0], x[:0, 0]), True),
+        )
     )
     assert by_columns == approx(by_kernel, rel=1e-3)
 

@@ -328,7 +328,7 @@ def test_what_is_finished_before_a_fault_is_kept(cli):
     command = "simulate --plugin my.py --member f --gamma 1 --bags 1 --reps 2 --jobs 1"
     assert "n = 10" in cli(f"{command} --n 10,30", status=2).stderr
     table = pd.read_csv("outputs/default/simulation.csv")
-    assert table["risk"].isna().tolist() == [True, False] and "my.py:2" in table["reason"][0]
+    assert table["risk"].isna().tolist() == [True, False] and "my.py, line 2" in table["reason"][0]
     assert "Reused 2 of 2" in cli(f"{command} --n 30").stderr
 
 
@@ -357,8 +357,12 @@ def test_the_estimates_agree_with_their_limits(sampling, settings):
         {"gamma": 1, "link": "relu", "r": 2},
         {"gamma": 1, "width": 0.8, "feature_draw": "independent", "test_n": 10},
         {"profile": np.repeat([[1.0, 0.1], [0.3, 6]], 50, axis=1)},
-        {"data": {"name": "digits", "rows": 400}},
-        {"data": {"name": "digits", "rows": 300}, "kernel": {"rbf": 1}, "ridge": 0.001},
+        {"data": {"name": "digits", "rows": 400, "standardize": "table"}},
+        {
+            "data": {"name": "digits", "rows": 300, "standardize": "table"},
+            "kernel": {"rbf": 1},
+            "ridge": 0.001,
+        },
     ],
 )
 def test_the_estimates_in_every_theory_of_least_squares(settings):

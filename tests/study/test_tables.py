@@ -36,18 +36,18 @@ def data_of(data, **settings):
     return study_of(SMALL | {"data": data} | settings).cases[0].population.data
 
 
-def test_a_table_alone_gives_three_learning_curves(cli, table):
+def test_a_table_alone_gives_learning_curves(cli, table):
     cli("plot --data t.csv --target y --reps 5")
     figure = pd.read_csv("outputs/t-curves/figure.csv")
-    assert set(figure["metric"]) == {"test_error"} and figure["series"].nunique() == 3
-    assert {"theory", "simulation", "median", "band_low"} <= set(figure["source"])
-    assert figure["x"].min() < 5 < 90 < figure["x"].max() < 120
+    assert set(figure["metric"]) == {"test_error"} and figure["series"].nunique() == 5
+    assert {"theory", "simulation", "forecast", "forecast_low"} <= set(figure["source"])
+    assert figure["x"][figure["source"] == "simulation"].agg(["min", "max"]).tolist() == [10, 108]
     theory = pd.read_csv("outputs/t-curves/theory.csv")
-    assert {"scatter", "absent"} <= set(theory) and not {"risk", "bias"} & set(theory)
+    assert {"scatter", "absent", "rescaling"} <= set(theory) and not {"risk", "bias"} & set(theory)
     Path("again.json").write_text(
         json.dumps(json.loads(Path("outputs/t-curves/run.json").read_text())["spec"])
     )
-    cli("theory again.json")
+    cli("plot again.json")
     pd.testing.assert_frame_equal(pd.read_csv("outputs/again/theory.csv"), theory)
 
 
@@ -111,21 +111,20 @@ def test_the_contents_are_part_of_the_identity(table):
     assert study_of(spec).identity() != before
 
 
-def test_rows_that_belong_together_stop_it(cli):
-    command = (
-        f"theory --data {(INPUTS / 'patient_numbers.csv').as_posix()} --target y --n 20 --ridge 1"
-    )
-    error = " ".join(cli(command, status=2).stderr.split())
-    assert "too optimistic" in error and "--groups patient_id" in error and "--groups none" in error
-    cli(f"{command} --groups none")
-    data = {"file": INPUTS / "patient_numbers.csv", "target": "y", "groups": "patient_id"}
-    assert data_of(data, n=20).rows == 40
+def test_rows_that_belong_together_are_held_out_together(cli):
+    flags = f"--data {(INPUTS / 'patient_numbers.csv').as_posix()} --target y --n 20 --ridge 1"
+    assert "held out by groups" in cli(f"theory {flags}", status=2).stderr
+    cli(f"theory {flags} --groups none")
+    data = {"file": INPUTS / "patient_numbers.csv", "target": "y"}
+    found = data_of(data, n=20)
+    assert found.rows == 160 and len(set(found.split.labels.array)) == 40
+    assert data_of(data | {"groups": "patient_id"}, n=20).split == found.split
 
 
 @pytest.mark.parametrize(
     ("settings", "problem"),
     [
-        ({"n": 5000}, "has 5,000 rows, and n = 5,000 must be less"),
+        ({"n": 5000}, "has 5,000 rows, and n = 5,000 must be at most 4,999"),
         ({"kernel": {"rbf": 1}, "width": 1}, "cannot go with random features"),
         ({"kernel": {"rbf": 1}, "lasso": 0.1}, "cannot go with a lasso"),
         ({"kernel": lambda a, b: -a @ b.T}, "must be positive"),
@@ -165,7 +164,7 @@ def test_a_user_s_member_and_kernel(table):
 @pytest.mark.slow
 def test_the_gaussian_equivalent_is_judged_like_any_formula():
     spec = {
-        "data": {"name": "digits", "rows": 400},
+        "data": {"name": "digits", "rows": 400, "standardize": "table"},
         "n": 300,
         "kernel": {"rbf": 1},
         "sampling": "none",
@@ -174,16 +173,18 @@ def test_the_gaussian_equivalent_is_judged_like_any_formula():
     assert table["verdict"].tolist() == ["agree", "disagree"]
 
 
-def test_best_says_when_it_keeps_out_of_a_region(monkeypatch):
-    monkeypatch.setattr("bagrisk.limits.table.theory.MOST_SCATTER", 0.0005)  # the best has 0.0015
+def test_best_is_not_bent_to_keep_the_theory(monkeypatch):
     spec = {"data": {"name": "protein", "rows": 301}, "n": 100, "sampling": "none", "ridge": "best"}
-    with pytest.warns(bagrisk.Note, match="best had to keep out of a region"):
-        row = bagrisk.theory(spec).iloc[0]
-    assert 0.0002 < row["scatter"] <= 0.0005 and row["test_error"] > 0
+    spec["data"]["standardize"] = "table"
+    optimum = bagrisk.theory(spec, bags=2)["ridge_used"][0]  # which no later call finds in a cache
+    monkeypatch.setattr("bagrisk.limits.table.theory.MOST_SCATTER", 0.0005)  # the best has 0.0015
+    with pytest.warns(bagrisk.Note, match="only a simulation can choose best"):
+        assert bagrisk.theory(spec)[["ridge_used", "test_error"]].isna().all(axis=None)
+    assert optimum / 2 < bagrisk.simulate(spec, jobs=1)["ridge_used"][0] < 2 * optimum
 
 
 def test_the_estimate_of_memory_covers_a_sweep_over_kernels():
-    spec = {"data": {"name": "digits", "rows": 300}, "n": 50, "ridge": 0.01}
+    spec = {"data": {"name": "digits", "rows": 300, "standardize": "table"}, "n": 50, "ridge": 0.01}
     bagrisk.theory(spec, kernel={"laplace": 1})  # for its imports
     cases = study_of(spec, kernel={"rbf": list(np.linspace(0.51, 2.01, 10))}).cases
     tracemalloc.start()

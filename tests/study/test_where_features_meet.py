@@ -34,7 +34,7 @@ def test_many_linear_features_have_the_risk_of_the_same_polynomial(width):
 @pytest.mark.parametrize("metric", ["gcv", "loo_error", "variance", "train_error", "df"])
 def test_best_refuses_a_metric_that_only_one_end_of_its_range_has(metric):
     spec = ONE_FIT | {"gamma": 0.9, "signal": {"sparse": 0.1}, "lasso": "best", "minimize": metric}
-    with pytest.raises(bagrisk.InputError, match=f"most values of lasso.* has no {metric}"):
+    with pytest.raises(bagrisk.InputError, match=f"most values of lasso, there is no {metric}"):
         bagrisk.theory(spec)
 
 
