@@ -1,6 +1,6 @@
 description: >-
-  Learning curves on real rows. This is the spec that a command runs when it is given data and no
-  spec. Without a penalty, a few unusual rows make the mean erratic, so that it has no theory and
+  Learning curves on real rows. This is the spec that theory, simulate and compare run when they
+  are given data and no spec. Without a penalty, a few unusual rows make the mean erratic, so that it has no theory and
   often no estimate, and only the median says much.
 data: {name: digits, standardize: table}
 reps: 50

@@ -9,8 +9,10 @@ from bagrisk.core.arrays import Array
 
 def mean_and_error(values: Array) -> tuple[float, float]:
     """The mean, and its standard error, which a single value does not have."""
-    error = values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else math.nan
-    return float(values.mean()), float(error)
+    if len(values) < 2:
+        return float(values.mean()), math.nan
+    unit = 2.0 ** math.frexp(np.abs(values).max())[1]  # so that no square overflows, and exactly
+    return float(values.mean()), float((values / unit).std(ddof=1) * unit / math.sqrt(len(values)))
 
 
 def median_and_error(values: Array) -> tuple[float, float]:

@@ -22,7 +22,6 @@ ROUNDING = 1e-9  # as a share of the largest error of a case
 NO_EFFECT = {
     "bags": lambda spec: spec["sampling"] == "none",  # all the members are the same
     "feature_draw": lambda spec: spec["bags"] == 1,
-    "column_share": lambda spec: "data" in spec and spec["data"]["file"].shape[1] < 9,  # it rounds
     "profile": lambda spec: "file" not in spec["profile"],  # two spellings of the same one
     "test_profile": lambda spec: "file" not in spec["test_profile"],
     "weight_profile": lambda spec: "file" not in spec["weight_profile"],
@@ -98,13 +97,19 @@ class Audit:
         errors = [self.limits.get(name, 0) for name in ("risk", "test_error", "train_error")]
         return ROUNDING * max(value for value in (*errors, 1e-20) if math.isfinite(value))
 
+    def leeway(self, metric):
+        """A part of the test error may have a term in 1/n of the whole one, however small it is."""
+        if metric not in ("risk", "bias", "variance"):
+            return self.floor
+        return self.floor + 2 * self.limits.get("test_error", 0.0) / self.spec["n"]
+
     def check_simulation_against_theory(self):
         if self.spec.get("equivalent") == "gaussian":  # it is there to show how far off it is
             return
         means, suspects = values_of(self.simulation), []
         for name in means.keys() & self.limits.keys():
             limit, mean, error = self.limits[name], means[name], self.simulation[f"{name}_se"]
-            if abs(mean - limit) > SUSPECT_GAP * max(mean, limit) + error + self.floor:
+            if abs(mean - limit) > SUSPECT_GAP * max(mean, limit) + error + self.leeway(name):
                 suspects.append(name)
         if self.simulation is not None and self.simulation["reason"]:
             suspects += [name for name in ("test_error",) if name in self.limits.keys() - means]
@@ -115,7 +120,9 @@ class Audit:
         self.is_unsettled = bool((verdicts["verdict"] == "inconclusive").any())
         for row in verdicts[verdicts["verdict"] == "disagree"].itertuples():
             found = row.simulation if pd.isna(row.limit) else row.limit
-            if abs(found - row.theory) > SUSPECT_GAP * max(found, row.theory):
+            if abs(found - row.theory) > SUSPECT_GAP * max(found, row.theory) + self.leeway(
+                row.metric
+            ):
                 yield f"{row.metric}: {row.reason}"
 
     def check_twins(self):
@@ -184,6 +191,8 @@ class Audit:
         spec = draw.spec | spec | {"reps": 2}
         if NO_EFFECT.get(name, lambda spec: False)(spec) or not is_quick(spec):
             return
+        if "column_share" in spec and "data" in spec and spec["data"]["file"].shape[1] < 9:
+            return  # it may round to no column at all
         values = specs.Values(self.seed, moderate=True)
         value = values.of(specs.DRAWN[name], name)
         if str(value) == str(specs.value_of(spec, name)):
@@ -191,9 +200,8 @@ class Audit:
         other = specs.with_value(spec, name, value)
         other = other | {k: 0.57 for k, v in _plain_items(other) if v == "best"}
         if isinstance(value, float) and isinstance(first := specs.value_of(spec, name), float):
-            value = (
-                first / 1.7 if abs(value / first - 1) < 0.3 else value
-            )  # or both may round alike
+            is_near = abs(value / first - 1) < 0.3  # so that both might round alike
+            value = first / 1.7 if is_near else value
             other = specs.with_value(spec, name, value)
         if value is None or str(value) == str(specs.value_of(spec, name)) or not is_quick(other):
             return

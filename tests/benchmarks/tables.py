@@ -4,6 +4,7 @@ Run it from the repository's root, on tables whose target is `y`:
 
     python -m tests.benchmarks.tables accuracy SETTINGS SEED TABLE...
     python -m tests.benchmarks.tables losses SETTINGS SEED TABLE...
+    python -m tests.benchmarks.tables tuned TABLE...
     python -m tests.benchmarks.tables speed
     python -m tests.benchmarks.tables scaling
 """
@@ -15,12 +16,15 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import BaggingRegressor
-from sklearn.linear_model import Ridge
-from sklearn.model_selection import ShuffleSplit, learning_curve
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import ShuffleSplit, cross_val_score, learning_curve
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import bagrisk
 from bagrisk.commands import plan as plans
@@ -28,7 +32,7 @@ from bagrisk.core.threads import one_thread
 from bagrisk.execution import workers
 from bagrisk.execution.runner import Runner
 from bagrisk.learners.losses import LOGISTIC, SQUARED, Huber
-from bagrisk.limits.theories import limit_of
+from bagrisk.limits.theories import limit_of, theory_of
 from bagrisk.metrics import MEASURED
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial
@@ -93,7 +97,7 @@ def one_setting(*given):
         row = {"table": name, "n": found.population.n, "ridge": found.learner.ridge}
         row |= {"kernel": bool(found.population.kernel), "theta": found.ensemble.theta}
         row |= {"bags": found.ensemble.bags, "metric": found.main_metric, **limit.diagnostics}
-        if limit.reason:
+        if limit.reason or theory_of(found).why_withheld(found):
             return row
         mean, row["error"] = simulated(found)
         row["gap"] = limit.metrics[found.main_metric] / mean - 1
@@ -119,11 +123,36 @@ def losses(*arguments):
     accuracy(*arguments, with_losses=True)
 
 
+def tuned(*paths, sizes=(25, 80, 250), reps=100):
+    """`ridge: loo` beside StandardScaler and RidgeCV, on splits that the two do not share."""
+    pipeline = make_pipeline(StandardScaler(), RidgeCV(np.geomspace(1e-4, 1e6, 41)))
+    rows = []
+    for path in paths:
+        x, y = (part[:LINEAR_ROWS] for part in read(path)[:2])
+        for n in (n for n in sizes if n <= 0.8 * len(y)):
+            spec = {"data": (x, y), "n": n, "ridge": "loo", "sampling": "none", "reps": reps}
+            start = perf_counter()
+            ours = bagrisk.replicates(spec, groups="none", jobs=1)["test_error"]
+            middle, folds = perf_counter(), ShuffleSplit(reps, train_size=n, random_state=0)
+            theirs = -cross_val_score(pipeline, x, y, cv=folds, scoring="neg_mean_squared_error")
+            error = np.hypot(ours.sem(), pd.Series(theirs).sem())
+            row = {"table": Path(path).name, "n": n, "ours": ours.mean(), "theirs": theirs.mean()}
+            row |= {"z": (ours.mean() - theirs.mean()) / error}
+            rows.append(row | {"speed": (perf_counter() - middle) / (middle - start)})
+    print(pd.DataFrame(rows).to_string(float_format="{:.3g}".format))
+
+
 def speed():
     """The peer is timed on two splits of each size, and scaled to the number that size needs."""
     workers.LEAST_PARALLEL_OPERATIONS = np.inf
     sizes = np.geomspace(20, 2000, 20).round().astype(int).tolist()
-    spec = {"data": "digits", "n": sizes, "ridge": 0.1, "bags": 50, "sampling": "multinomial"}
+    spec = {
+        "data": {"name": "digits", "standardize": "table"},
+        "n": sizes,
+        "ridge": 0.1,
+        "bags": 50,
+        "sampling": "multinomial",
+    }
     (case,) = study_of(spec, n=20).cases
     x, y = case.population.data.x.array, case.population.data.y.array
 
@@ -168,6 +197,6 @@ def scaling():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", bagrisk.Note)
-    commands = {command.__name__: command for command in (accuracy, losses, speed, scaling)}
+    commands = {command.__name__: command for command in (accuracy, losses, tuned, speed, scaling)}
     with one_thread():
         commands[sys.argv[1]](*sys.argv[2:])
