@@ -10,7 +10,7 @@ The first term is for products of two coordinates: there are only d_eff² of the
 learns them. Members with features of their own count all of those in m. The second is for the
 spread of the rows' lengths, which the activation magnifies by its elasticity e: 0 for the sign, 1
 for relu and 3 for the cube. The form is reasoned, and the constants are fitted to simulations;
-`tests/benchmarks/feature_gap.py` checks them on others.
+`benchmarks/feature_gap.py` checks them on others.
 """
 
 import numpy as np

@@ -13,8 +13,8 @@ from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.groups import Groups
 from bagrisk.tables.replicates import label_replicates
 from tests import made_up
-from tests.benchmarks.held_out import has_skill, read
 from tests.fit.results import INPUTS, predictions, slopes, squared_error, summary
+from tests.fit.steps import has_skill, read
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 

@@ -19,8 +19,8 @@ from bagrisk.limits.theories import limit_of
 from bagrisk.populations.covariances import PowerLaw
 from bagrisk.populations.noises import Student
 from bagrisk.populations.signals import BlockSignal, PowerLawSignal, SparseSignal
-from tests.benchmarks.losses import random_scenario
 from tests.limits.test_reference import numbers, rows
+from tests.random_problems import random_scenario
 from tests.scenarios import EVERY_SAMPLING, blocks, features, limits, scenario
 
 LABELS = {"loss": LOGISTIC, "response": "logistic"}

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import bagrisk
-from tests.benchmarks.best import FAMILIES, trial
+from tests.random_problems import FAMILIES, trial
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,16 @@
 
 Run it from the repository's root:
 
-    python -m tests.benchmarks.held_out noise TRIES SEED
-    python -m tests.benchmarks.held_out independent TABLE...
-    python -m tests.benchmarks.held_out structured TABLE:COLUMN...
-    python -m tests.benchmarks.held_out intervals TABLE...
+    python -m benchmarks.held_out noise TRIES SEED
+    python -m benchmarks.held_out independent TABLE...
+    python -m benchmarks.held_out structured TABLE:COLUMN...
+    python -m benchmarks.held_out intervals TABLE...
 
 COLUMN names a table's subjects, or is `time` for one in order of time. `fit` is told neither.
 """
 
-import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,31 +19,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from bagrisk.core.errors import InputError
 from bagrisk.core.threads import one_thread
 from bagrisk.execution import workers
 from bagrisk.fit.candidates import Search
-from bagrisk.fit.forward import validate_forward
-from bagrisk.fit.headline import headline_of
 from bagrisk.fit.outcome import fit_table, folds_for
 from bagrisk.fit.prediction import predict_table
-from bagrisk.fit.validation import cross_validate
-from bagrisk.tables.roles import ColumnFlags
 from bagrisk.tables.sheets import Reading
-from bagrisk.tables.training_data import read_training_data
 from tests import made_up
-
-
-def read(table, **flags):
-    """As a user would who drops every column that `fit` asks about."""
-    flags = ColumnFlags(["y"], missing="median", **flags)
-    with TemporaryDirectory() as folder:
-        table.to_csv(path := Path(folder, "t.csv"), index=False)
-        try:
-            return read_training_data(path, flags)[0], flags
-        except InputError as error:
-            flags = replace(flags, drop=re.findall(r"^  '(.*?)' ", str(error), re.MULTILINE))
-            return read_training_data(path, flags)[0], flags
+from tests.fit.steps import has_skill, read
 
 
 def fit(table):
@@ -59,19 +40,6 @@ def predict(model, table):
     with TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder, "t.csv"), index=False)
         return predict_table(model, path, Reading(), None, ())
-
-
-def has_skill(make, seed, number, search=None):
-    """As `fit` finds it, without the second validation by rows, which plays no part."""
-    workers.LEAST_PARALLEL_OPERATIONS = np.inf
-    with one_thread():
-        data = read(make(np.random.default_rng([int(seed), number])))[0]
-        folds, search = folds_for(data, None), search or Search()
-        if data.rows.times is None:
-            validation = cross_validate(data.rows, search, folds)
-        else:
-            validation = validate_forward(data.rows, search, folds, lambda share: None)
-    return headline_of(validation, validation, data.rows, folds).has_skill
 
 
 def noise(tries, seed):

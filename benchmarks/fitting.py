@@ -2,10 +2,10 @@
 
 Run it from the repository's root on tables whose target is `y`:
 
-    python -m tests.benchmarks.fitting accuracy REPEATS TABLE...
-    python -m tests.benchmarks.fitting columns TABLE...
-    python -m tests.benchmarks.fitting speed TABLE...
-    python -m tests.benchmarks.fitting tall TABLE [FLAG...]
+    python -m benchmarks.fitting accuracy REPEATS TABLE...
+    python -m benchmarks.fitting columns TABLE...
+    python -m benchmarks.fitting speed TABLE...
+    python -m benchmarks.fitting tall TABLE [FLAG...]
 """
 
 import sys
@@ -28,7 +28,7 @@ from bagrisk.fit.outcome import fit_table
 from bagrisk.tables.encoding import Encoding
 from bagrisk.tables.roles import ColumnFlags
 from bagrisk.tables.training_data import read_training_data
-from tests.benchmarks.measure import command, median_and_range, seconds
+from benchmarks.measure import command, median_and_range, seconds
 
 # The outer folds here are drawn at random, so the order of the rows is to play no part.
 FLAGS = ColumnFlags(["y"], missing="median", time="none")

@@ -1,23 +1,15 @@
-"""`best` on random settings of each family, against the least risk on a dense grid.
+"""Random scenarios of each family, which the tests and the benchmarks both draw."""
 
-Run it from the repository's root: python -m tests.benchmarks.best SETTINGS SEED [FAMILY...]
-SETTINGS counts those of each family. The search was tuned on seeds below 100.
-"""
-
-import sys
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from functools import partial
 from itertools import product
 from math import inf
 from time import process_time
 
 import numpy as np
-import pandas as pd
 
 from bagrisk.core.errors import RunError
 from bagrisk.core.threads import one_thread
-from bagrisk.learners.losses import LOGISTIC, Huber
+from bagrisk.learners.losses import LOGISTIC, SQUARED, Huber
 from bagrisk.limits.optimum import tuned
 from bagrisk.limits.theories import limit_of, why_no_theory, why_undefined
 from bagrisk.populations.noises import GAUSSIAN, Outliers, Student
@@ -112,20 +104,31 @@ def trial(seed, family, number):
     return {"number": number, "names": names, "excess": excess, "seconds": seconds}
 
 
-def main(count, seed, families):
-    for family in families:
-        with ProcessPoolExecutor() as pool:
-            table = pd.DataFrame(pool.map(partial(trial, seed, family), range(count)))
-        missed, seconds = table[table["excess"] > 1e-3], table["seconds"]
-        print(
-            f"{family}: {len(missed)} of {count} are over 0.1% worse than the grid; "
-            f"the worst excess is {table['excess'].max():.1e}; "
-            f"seconds: median {seconds.median():.2f}, most {seconds.max():.0f}",
-            flush=True,
-        )
-        for row in missed.itertuples():
-            print(f"  number {row.number}, {row.names}: {row.excess:.2%}")
+def random_scenario(rng):
+    def pick(*values):
+        return values[rng.integers(len(values))]
 
+    def between(low, high):
+        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
-if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:] or FAMILIES)
+    ridge, lasso = between(1e-4, 10), between(1e-4, 10)
+    kind = pick(
+        {"loss": Huber(), "noise": Student(1)},
+        {"loss": Huber(between(0.1, 10)), "noise": pick(GAUSSIAN, Student(3), Outliers(0.1, 10))},
+        {"loss": SQUARED, "lasso": lasso},
+        {"loss": LOGISTIC, "response": "logistic"},
+        {"loss": pick(LOGISTIC, SQUARED, Huber(0.5)), "response": "logistic"},
+    )
+    return scenario(
+        between(0.01, 20),
+        rng.uniform(0.05, 1),
+        sampling=pick(
+            "subsample", "subsample", "multinomial", "multinomial", "exponential", "none"
+        ),
+        bags=pick(1, 5, np.inf),
+        r=between(0.1, 10),
+        signal=SparseSignal(pick(1, 0.3, 0.02)),
+        covariance=pick(blocks(1), blocks(4, 0.25)),
+        column_share=pick(1, 1, rng.uniform(0.1, 1)),
+        **pick({"ridge": ridge}, {"lasso": lasso}, {"ridge": ridge, "lasso": lasso}) | kind,
+    )

@@ -1,6 +1,6 @@
 """Members with their own columns: verdicts to 2%, the theory's speed, and the simulator's.
 
-Run it from the repository's root: python -m tests.benchmarks.columns verdicts | curves | speed
+Run it from the repository's root: python -m benchmarks.columns verdicts | curves | speed
 """
 
 import sys
@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 import bagrisk
 from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS
 from bagrisk.execution import machine
-from tests.benchmarks.measure import median_and_range, seconds
-from tests.benchmarks.speed import BAGS, GAMMAS, ROWS, THETA, N, peer
+from benchmarks.measure import median_and_range, seconds
+from benchmarks.speed import BAGS, GAMMAS, ROWS, THETA, N, peer
 
 SHARE, ROUNDS, OUR_REPS = 0.5, 3, 16
 TWO_BLOCKS = {"eigenvalues": [4, 0.5]}

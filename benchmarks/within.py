@@ -1,6 +1,6 @@
 """`compare --within` on random settings: its false alarms, its power, and its standard errors.
 
-Run it from the repository's root: python -m tests.benchmarks.within WITHIN SETTINGS SEED
+Run it from the repository's root: python -m benchmarks.within WITHIN SETTINGS SEED
 The method was tuned on seeds below 100.
 """
 

@@ -1,6 +1,6 @@
 """Other losses: the theory's convergence and speed, verdicts to 3%, and the solvers' speed.
 
-Run it from the repository's root: python -m tests.benchmarks.losses sweep | verdicts | speed
+Run it from the repository's root: python -m benchmarks.losses sweep | verdicts | speed
 """
 
 import sys
@@ -12,46 +12,13 @@ from sklearn.linear_model import Lasso, LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import bagrisk
-from bagrisk.learners.losses import LOGISTIC, SQUARED, Huber
 from bagrisk.limits.theories import limit_of
-from bagrisk.populations.noises import GAUSSIAN, Outliers, Student
-from bagrisk.populations.signals import SparseSignal
-from tests.benchmarks.measure import median_and_range, seconds
-from tests.scenarios import blocks, scenario
+from benchmarks.measure import median_and_range, seconds
+from tests.random_problems import random_scenario
 
 N, GAMMAS, THETA, BAGS, R, SPARSE = 400, (0.1, 0.3, 1, 3), 0.6, 50, 2, 0.1
 LASSO, RIDGE, ROUNDS, OUR_REPS = 0.5, 0.02, 5, 30
 LABELS = {"loss": "logistic", "response": "logistic"}
-
-
-def random_scenario(rng):
-    def pick(*values):
-        return values[rng.integers(len(values))]
-
-    def between(low, high):
-        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-    ridge, lasso = between(1e-4, 10), between(1e-4, 10)
-    kind = pick(
-        {"loss": Huber(), "noise": Student(1)},
-        {"loss": Huber(between(0.1, 10)), "noise": pick(GAUSSIAN, Student(3), Outliers(0.1, 10))},
-        {"loss": SQUARED, "lasso": lasso},
-        {"loss": LOGISTIC, "response": "logistic"},
-        {"loss": pick(LOGISTIC, SQUARED, Huber(0.5)), "response": "logistic"},
-    )
-    return scenario(
-        between(0.01, 20),
-        rng.uniform(0.05, 1),
-        sampling=pick(
-            "subsample", "subsample", "multinomial", "multinomial", "exponential", "none"
-        ),
-        bags=pick(1, 5, np.inf),
-        r=between(0.1, 10),
-        signal=SparseSignal(pick(1, 0.3, 0.02)),
-        covariance=pick(blocks(1), blocks(4, 0.25)),
-        column_share=pick(1, 1, rng.uniform(0.1, 1)),
-        **pick({"ridge": ridge}, {"lasso": lasso}, {"ridge": ridge, "lasso": lasso}) | kind,
-    )
 
 
 def sweep(count=2000):

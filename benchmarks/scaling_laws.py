@@ -2,12 +2,12 @@
 
 Run it from the repository's root:
 
-    python -m tests.benchmarks.scaling_laws
+    python -m benchmarks.scaling_laws
 """
 
 import bagrisk
 from bagrisk.limits import spectrum
-from tests.benchmarks.measure import seconds
+from benchmarks.measure import seconds
 
 SPEC = {
     "n": {"from": 10, "to": 10_000, "points": 50, "scale": "log"},

@@ -1,6 +1,6 @@
 """The `ci` experiment on many seeds, none of which may disagree.
 
-Run it from the repository's root: python -m tests.benchmarks.false_alarms
+Run it from the repository's root: python -m benchmarks.false_alarms
 """
 
 import pandas as pd

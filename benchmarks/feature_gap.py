@@ -1,6 +1,6 @@
 """True random features against their limit, on settings that played no part in fitting the rule.
 
-Run it from the repository's root: python -m tests.benchmarks.feature_gap
+Run it from the repository's root: python -m benchmarks.feature_gap
 """
 
 import numpy as np

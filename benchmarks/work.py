@@ -2,9 +2,9 @@
 
 Run it from the repository's root, on an idle machine:
 
-    python -m tests.benchmarks.work forecasts SETTINGS SEED
-    python -m tests.benchmarks.work budgets SETTINGS SEED
-    python -m tests.benchmarks.work members
+    python -m benchmarks.work forecasts SETTINGS SEED
+    python -m benchmarks.work budgets SETTINGS SEED
+    python -m benchmarks.work members
 
 The counts were tuned on seeds below 100.
 """
@@ -22,7 +22,7 @@ from bagrisk.core.threads import one_thread
 from bagrisk.execution import workers
 from bagrisk.execution.runner import START_SECONDS, Runner
 from bagrisk.study import measuring
-from tests.benchmarks.measure import median_and_range, seconds
+from benchmarks.measure import median_and_range, seconds
 from tests.scenarios import study_of
 
 MEMBERS = [Ridge(), Lasso(0.02), ElasticNetCV(cv=3, tol=1e-2, max_iter=10_000)]

@@ -1,6 +1,6 @@
 """Start-up, two cores against one, ten times the usual sizes, and the theory of profiles.
 
-Run it from the repository's root: python -m tests.benchmarks.scaling
+Run it from the repository's root: python -m benchmarks.scaling
 """
 
 import subprocess
@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import bagrisk
-from tests.benchmarks.measure import command, median_and_range, seconds
-from tests.benchmarks.speed import GAMMAS, operation_count
+from benchmarks.measure import command, median_and_range, seconds
+from benchmarks.speed import GAMMAS, operation_count
 
 USUAL = {"n": 400, "gamma": 10, "bags": 50, "reps": 100}
 TENFOLD = [{"n": 4000, "gamma": 1.5, "reps": 4}, {"gamma": 100}, {"bags": 500}, {"reps": 1000}]

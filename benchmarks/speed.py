@@ -1,6 +1,6 @@
 """Seconds per replicate on one core: bagrisk, two peers, and the floor.
 
-Run it from the repository's root: python -m tests.benchmarks.speed
+Run it from the repository's root: python -m benchmarks.speed
 """
 
 from statistics import median
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import bagrisk
 from bagrisk.execution import machine
-from tests.benchmarks.measure import median_and_range, seconds
+from benchmarks.measure import median_and_range, seconds
 
 N, THETA, BAGS = 400, 0.6, 50
 GAMMAS = np.geomspace(0.1, 10, 9)

@@ -1,6 +1,6 @@
 """Verdicts `at: size` on random settings whose mean at that size is known exactly.
 
-Run it from the repository's root: python -m tests.benchmarks.at_size SETTINGS SEED
+Run it from the repository's root: python -m benchmarks.at_size SETTINGS SEED
 The method was tuned on seeds below 100.
 """
 

@@ -2,11 +2,11 @@
 
 Run it from the repository's root, on tables whose target is `y`:
 
-    python -m tests.benchmarks.tables accuracy SETTINGS SEED TABLE...
-    python -m tests.benchmarks.tables losses SETTINGS SEED TABLE...
-    python -m tests.benchmarks.tables tuned TABLE...
-    python -m tests.benchmarks.tables speed
-    python -m tests.benchmarks.tables scaling
+    python -m benchmarks.tables accuracy SETTINGS SEED TABLE...
+    python -m benchmarks.tables losses SETTINGS SEED TABLE...
+    python -m benchmarks.tables tuned TABLE...
+    python -m benchmarks.tables speed
+    python -m benchmarks.tables scaling
 """
 
 import sys
@@ -38,7 +38,7 @@ from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.populations.kernels import Rbf
 from bagrisk.study.real_tables import RawTable, prepared
-from tests.benchmarks.measure import median_and_range, seconds
+from benchmarks.measure import median_and_range, seconds
 from tests.scenarios import on_table, study_of
 
 WANTED_ERROR, MOST_REPS = 0.004, 3000
