@@ -6,6 +6,7 @@ Nothing heavy is imported, because `--help` reads this table.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,8 +17,8 @@ CONDITIONS: dict[str, Callable[["Scenario"], bool]] = {
     "truth": lambda scenario: scenario.population.has_truth,
     "numbers": lambda scenario: scenario.population.has_numbers,
     "labels": lambda scenario: scenario.population.has_labels,
-    "coefficients": lambda scenario: scenario.population.has_coefficients,
-    "normal noise": lambda scenario: scenario.population.has_normal_noise,
+    "coefficients": lambda scenario: scenario.population.law.has_coefficients,
+    "normal noise": lambda scenario: scenario.population.law.has_normal_noise,
     "maybe linear": lambda scenario: scenario.learner.is_linear is not False,
     "not linear": lambda s: s.learner.is_linear is not None and not s.is_linear_fit,
     "like ridge": lambda scenario: scenario.ignores_rotations,
@@ -25,8 +26,29 @@ CONDITIONS: dict[str, Callable[["Scenario"], bool]] = {
     # Least squares on a table's labels gives a score whose sign counts, but which is no log odds.
     "log odds": lambda s: s.population.has_truth or s.learner.may_give_log_odds,
     # Made-up rows that fall in classes, or that are fitted through features, are not scored.
-    "scored": lambda s: s.population.has_coefficients or not s.population.has_truth,
+    "scored": lambda s: s.population.law.has_coefficients or not s.population.has_truth,
 }
+
+
+class Unit(Enum):
+    """What a metric's natural size is."""
+
+    SQUARED_RESPONSE = auto()
+    SQUARED_COEFFICIENT = auto()
+    SHARE = auto()
+
+
+class NoiseEffect(Enum):
+    """How one row's noise enters a metric, which decides what heavy tails do to its mean."""
+
+    BOUNDED = auto()
+    THROUGH_FIT = auto()  # as a square, unless the learner is robust
+    THROUGH_FIT_AND_VARIANCE = auto()  # the noise's own variance is added too
+    IN_RESIDUALS = auto()  # as a square, whatever the learner
+
+    def is_square(self, *, is_robust: bool) -> bool:
+        """Whether the metric can grow as the square of one row's noise, under such a learner."""
+        return self is NoiseEffect.IN_RESIDUALS or not (self is NoiseEffect.BOUNDED or is_robust)
 
 
 @dataclass(frozen=True)
@@ -42,6 +64,9 @@ class Metric:
     part_of : the metric that gives a verdict its scale, where this one's limit is 0.
     by_pairs : whether it is a mean over members, or over pairs of them. A few members then
         estimate it without bias for any B.
+    needs_all_members : whether a few members would measure it badly even at a large n.
+    unit, noise : see `Unit` and `NoiseEffect`.
+    is_error : whether an exact fit makes it 0, so that a tiny value is only rounding.
     on_request : whether it is so slow to measure that a spec must name it, or draw or judge it.
     requirement : in words, what a case needs to have it, where a user may not expect that.
     """
@@ -51,6 +76,10 @@ class Metric:
     measure: str | None = ""
     part_of: str | None = None
     by_pairs: bool = False
+    needs_all_members: bool = False
+    unit: Unit = Unit.SQUARED_RESPONSE
+    noise: NoiseEffect = NoiseEffect.THROUGH_FIT
+    is_error: bool = False
     on_request: bool = False
     requirement: str = ""
 
@@ -58,41 +87,67 @@ class Metric:
         return all(CONDITIONS[name](scenario) for name in self.needs)
 
 
-_quadratic = partial(Metric, by_pairs=True)
+_error = partial(Metric, by_pairs=True, is_error=True)
+_of_residuals = partial(_error, noise=NoiseEffect.IN_RESIDUALS)
+_share = partial(Metric, unit=Unit.SHARE, noise=NoiseEffect.BOUNDED)
 _RESIDUALS = ("numbers", "maybe linear")
 _RIDGE = ("coefficients", "like ridge")
+_LEVERAGES = ("numbers", "leverages")
 _OF_LEVERAGES = "least squares or a fixed ridge, on weighted rows and a numeric response"
-_left_out = partial(
-    Metric, needs=("numbers", "leverages"), on_request=True, requirement=_OF_LEVERAGES
-)
 METRICS = {
-    "risk": _quadratic("risk", ("truth",)),
-    "bias": _quadratic("bias", ("truth", *_RESIDUALS), part_of="risk"),
-    "variance": _quadratic("variance", ("truth", *_RESIDUALS), part_of="risk"),
-    "test_error": _quadratic("test error", ("numbers",)),
-    "train_error": _quadratic("training error", _RESIDUALS),
-    "norm2": _quadratic(r"squared norm $\Vert\hat\beta\Vert^2$", ("coefficients",)),
+    "risk": _error("risk", ("truth",)),
+    "bias": _error("bias", ("truth", *_RESIDUALS), part_of="risk", noise=NoiseEffect.BOUNDED),
+    "variance": Metric("variance", ("truth", *_RESIDUALS), part_of="risk", by_pairs=True),
+    "test_error": _error("test error", ("numbers",), noise=NoiseEffect.THROUGH_FIT_AND_VARIANCE),
+    "train_error": _of_residuals("training error", _RESIDUALS),
+    "norm2": Metric(
+        r"squared norm $\Vert\hat\beta\Vert^2$",
+        ("coefficients",),
+        by_pairs=True,
+        unit=Unit.SQUARED_COEFFICIENT,
+    ),
     "adversarial_risk": Metric(
         "adversarial risk",
         ("coefficients", "normal noise"),
+        is_error=True,
         requirement="a fit that is linear in x",
     ),
     "ridge_distance2": Metric(
-        r"distance to ridge $\Vert\hat\beta - \hat\beta_\lambda\Vert^2$", _RIDGE, part_of="norm2"
+        r"distance to ridge $\Vert\hat\beta - \hat\beta_\lambda\Vert^2$",
+        _RIDGE,
+        part_of="norm2",
+        needs_all_members=True,  # it is just the members' own scatter
+        unit=Unit.SQUARED_COEFFICIENT,
+        is_error=True,
     ),
-    "rescaled_train_error": _quadratic(
+    "rescaled_train_error": _of_residuals(
         r"training error $/\,(1-\theta)^2$", ("coefficients", *_RESIDUALS)
     ),
     "ridge_equivalent": Metric(r"equivalent penalty $\lambda$", _RIDGE, measure=None),
-    "support": _quadratic("share of columns in use", ("coefficients", "not linear")),
-    "error_rate": Metric("error rate", ("labels", "scored")),
+    "support": _share("share of columns in use", ("coefficients", "not linear"), by_pairs=True),
+    "error_rate": _share("error rate", ("labels", "scored")),
     "log_loss": Metric(
         "log loss", ("labels", "scored", "log odds"), requirement="the logistic loss"
     ),
-    "df": _left_out("degrees of freedom per row", by_pairs=True),
-    "gcv": _left_out("GCV", requirement=f"{_OF_LEVERAGES}, and a df below 1"),
-    "loo_error": _left_out("leave-one-out error", by_pairs=True),
+    "df": _share(
+        "degrees of freedom per row",
+        _LEVERAGES,
+        by_pairs=True,
+        on_request=True,
+        requirement=_OF_LEVERAGES,
+    ),
+    "gcv": _of_residuals(
+        "GCV",
+        _LEVERAGES,
+        by_pairs=False,
+        on_request=True,
+        requirement=f"{_OF_LEVERAGES}, and a df below 1",
+    ),
+    "loo_error": _of_residuals(
+        "leave-one-out error", _LEVERAGES, on_request=True, requirement=_OF_LEVERAGES
+    ),
 }
+OWN_METRIC = Metric("", needs_all_members=True)  # the traits of any metric that a user has written
 ON_REQUEST = tuple(name for name, metric in METRICS.items() if metric.on_request)
 # What every simulation measures.
 MEASURED = tuple(
@@ -109,7 +164,6 @@ def metrics_of(scenario: "Scenario") -> tuple[str, ...]:
     return tuple(name for name, metric in METRICS.items() if metric.applies(scenario))
 
 
-def why_absent(name: str, source: str) -> str:
-    """Return the reason why a `source`, such as "the theory", has no value of the named metric."""
-    requirement = METRICS[name].requirement if name in METRICS else ""
-    return f"{source} has no {name} for this case" + (requirement and f" (it needs {requirement})")
+def traits_of(name: str) -> Metric:
+    """Return the named metric of ours, or what is assumed of any of a user's own."""
+    return METRICS.get(name, OWN_METRIC)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from bagrisk.core.errors import SettingError
@@ -74,17 +75,18 @@ class Scenario:
             return "risk"
         return "log_loss" if self.learner.needs_labels else "test_error"
 
-    def departures(self) -> dict[str, Any]:
+    @cached_property
+    def non_default_settings(self) -> dict[str, Any]:
         """The settings that differ from least squares on the isotropic linear model."""
-        own = changed_fields(self) | self.population.departures()
-        return own | self.learner.departures() | changed_fields(self.ensemble)
+        own = changed_fields(self) | self.population.non_default_settings()
+        return own | self.learner.non_default_settings() | changed_fields(self.ensemble)
 
     def value(self, name: str) -> float:
         """θ, the column share, or one of the learner's penalties. One that it lacks is 0."""
         return getattr(self.ensemble if hasattr(self.ensemble, name) else self.learner, name, 0.0)
 
-    def moved(self, name: str, value: Any) -> Self:
-        """The scenario with another value of one of those, or of `bags`."""
+    def with_setting(self, name: str, value: Any) -> Self:
+        """Return the scenario with another value of `bags`, θ, the column share or a penalty."""
         if name == "theta":
             name, value = "sampling", self.ensemble.sampling.with_theta(value)
         if hasattr(self.ensemble, name):
@@ -98,20 +100,21 @@ class Scenario:
         return replace(self, population=population, ensemble=ensemble)
 
     def counts_per_row(self) -> list[float]:
-        """The population's counts, and a member's own columns and rows, each divided by n."""
+        """Return each count that grows with n, divided by n: d, m, and a member's own sizes."""
         population, ensemble = self.population, self.ensemble
-        fitted = population.features.width if population.features else population.gamma
-        return [*population.counts_per_row(), ensemble.column_share * fitted, ensemble.theta]
+        gamma, features = population.gamma, population.features
+        fitted, of_signal = features.width if features else gamma, population.growth.signal_share
+        return [gamma, of_signal * gamma, fitted, ensemble.column_share * fitted, ensemble.theta]
 
     def least_rows(self) -> int:
-        """The least n at which it is worth simulating: none of those counts may be tiny."""
+        """Return the least n that is worth simulating: none of `counts_per_row` may be tiny."""
         return max(LEAST_ROWS, math.ceil(LEAST_COUNT / min(self.counts_per_row())))
 
     def rounding_of_counts(self) -> float:
-        """The largest share by which rounding moves one of those counts, a block or a class."""
+        """Return the largest share by which rounding moves a count, a block or a class."""
 
         def ratios(scenario: Scenario) -> list[float]:
-            return [*scenario.counts_per_row(), *scenario.population.block_shares]
+            return [*scenario.counts_per_row(), *scenario.population.growth.block_shares]
 
         pairs = zip(ratios(self.at_size()), ratios(self), strict=True)
         return max(abs(rounded / exact - 1) for rounded, exact in pairs if exact)

@@ -97,7 +97,7 @@ def one_setting(*given):
         row = {"table": name, "n": found.population.n, "ridge": found.learner.ridge}
         row |= {"kernel": bool(found.population.kernel), "theta": found.ensemble.theta}
         row |= {"bags": found.ensemble.bags, "metric": found.main_metric, **limit.diagnostics}
-        if limit.reason or theory_of(found).why_withheld(found):
+        if limit.refusal or theory_of(found).why_withheld(found):
             return row
         mean, row["error"] = simulated(found)
         row["gap"] = limit.metrics[found.main_metric] / mean - 1

@@ -90,7 +90,7 @@ def judged(setting, within, factor, cache):
     """The verdict on a theory that is so many times the true one."""
 
     def claimed(case):
-        return {name: factor * value for name, value in case.theory_at_size.items()}
+        return {name: factor * value for name, value in case.theory.at_size.items()}
 
     with mock.patch.object(Case, "claimed_at_size", property(claimed)):
         budget = BUDGET * (0.02 / within) ** 2
@@ -107,7 +107,7 @@ def trial(within, seed, number):
         row, case = judged(setting, within, 1, cache)
         found = row[["verdict", "reason", "sizes", "finite_size"]].to_dict()
         found |= {"seconds": process_time() - start, "setting": setting}
-        found["away"] = case.limit_at_size.stability >= AWAY and not case.why_no_limit
+        found["away"] = case.theory.limit_at_size.stability >= AWAY and not case.theory.refusal
         # A limit of 0 cannot be 2% off, and has no scatter to give it a z-score.
         if row["verdict"] != "inconclusive" and row["theory"] > case.rounding:
             found["z"] = (row["limit"] - row["theory"]) / row["limit_se"]

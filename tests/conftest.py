@@ -9,7 +9,9 @@ from typer.testing import CliRunner
 from bagrisk.cli.app import app
 from bagrisk.core.threads import one_thread
 from bagrisk.figures.content import curves, heatmaps
-from bagrisk.limits.theories import THEORIES
+from bagrisk.limits.reduction import Reduction
+from bagrisk.limits.theories import all_theories
+from bagrisk.limits.theory import Sampled
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -48,9 +50,10 @@ def miscalculate(monkeypatch):
 
             return wrong
 
-        # On fresh instances, so that one method which calls another is not falsified twice.
-        for theory in THEORIES:
-            for name in ("limit", "sharper_limit"):
+        # A reduction gets the wrong value from the theory that it asks.
+        for theory in all_theories():
+            name = "sharper_limit" if isinstance(theory, Sampled) else "limit"
+            if not isinstance(theory, Reduction):
                 monkeypatch.setattr(theory, name, falsified(getattr(type(theory)(), name)))
 
     return by

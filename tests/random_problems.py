@@ -81,7 +81,7 @@ def grid_of(name, count, unit):
 def risk_at(case, point):
     for name, value in point.items():
         largest = case.ensemble.sampling.largest_theta if name == "theta" else value
-        case = case.moved(name, min(value, largest))
+        case = case.with_setting(name, min(value, largest))
     with suppress(RunError):
         return inf if why_undefined(case) else limit_of(case).metrics["risk"]
     return inf

@@ -94,6 +94,26 @@ assert bagrisk.simulate(spec, within=None, width=0.5, reps=3)["risk"][0] > 0
 
 
 @pytest.mark.slow
+def test_a_spec_sets_the_fields_of_the_example_parts(extended):
+    extended("""
+spec = dict(data="sphere", member="one_step", n=200, d=20, sampling="none", reps=200)
+table = bagrisk.simulate(spec, sigma=[1, 3], lasso=[0, 10]).set_index(["sigma", "lasso"])
+for sigma in (1, 3):
+    step, shrunk = table.loc[sigma, 0], table.loc[sigma, 10]
+    assert abs(step["risk"] / (0.1 * (1 + sigma**2)) - 1) < 0.1 and abs(shrunk["risk"] - 1) < 0.03
+    assert abs(step["test_error"] - step["risk"] - sigma**2) < 1e-9
+assert bagrisk.simulate(spec, data=None, lasso=0.1, ridge=None)["risk"][0] > 0
+for idle in (dict(r=2), dict(ridge=1), dict(loss="huber"), dict(data=None, lasso=1)):
+    try:
+        (bagrisk.theory if "lasso" in idle else bagrisk.simulate)(spec, **idle)
+    except bagrisk.InputError as error:
+        assert "no case uses this" in str(error) or "does not cover this" in str(error), error
+    else:
+        raise AssertionError(idle)
+""")
+
+
+@pytest.mark.slow
 def test_the_example_metric_is_that_of_a_normal_error(extended):
     extended("""
 row = bagrisk.simulate(dict(n=200, gamma=2, bags=3, reps=20)).iloc[0]

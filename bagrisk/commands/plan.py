@@ -14,6 +14,7 @@ import pandas as pd
 from bagrisk.execution.runner import Forecast, Runner
 from bagrisk.figures.content.build import make_chart
 from bagrisk.figures.content.layout import Layout, cases_given_x, cases_to_measure, plan_layouts
+from bagrisk.reports.reasons import reason_notes, with_worded_reasons
 from bagrisk.spec.panels import LearningPanel
 from bagrisk.spec.settings import RESOLVED
 from bagrisk.spec.values import BEST
@@ -95,7 +96,7 @@ def theory(plan: Plan) -> None:
 def known_theory(plan: Plan) -> None:
     """The theory of those cases that have one."""
     if cases := [case for case in plan.study.cases if case.has_limits]:
-        table = result_tables.theory_table(cases)
+        table = with_worded_reasons(result_tables.theory_table(cases))
         plan.add("theory.csv", lambda measured: table)
 
 
@@ -104,7 +105,7 @@ def simulate(plan: Plan, *, with_timed: bool = False) -> None:
     if not plan.study.measured:
         raise plan.study.nothing_to("simulate")
     for case in plan.study.cases:
-        _ = case.formula  # a fault in it is found now, and not after the simulation
+        _ = case.formula_metrics  # a fault in it is found now, and not after the simulation
     sharp = SharpMeans(plan.study, plan.runner)
     plan.refinements = sharp.refinements
     means(plan, sharp.added_to, with_timed=with_timed)
@@ -121,8 +122,9 @@ def means(
 
     def make(measured: Measurements) -> pd.DataFrame:
         table = sharpened(result_tables.simulation_table(cases, measured), cases)
-        failed = [bool(case.failure or case.why_no_fit) for case in cases]
-        for note in result_tables.reason_notes(table[failed] if plan.is_for_newcomer else table):
+        table = with_worded_reasons(table)
+        failed = [case.simulation.why_no_values is not None for case in cases]
+        for note in reason_notes(table[failed] if plan.is_for_newcomer else table):
             plan.tell(note)
         return table
 
@@ -144,7 +146,11 @@ def compare(plan: Plan) -> None:
     if not comparison.pairs:
         raise plan.study.nothing_to("compare")
     plan.refinements = comparison.refinements
-    plan.add("comparison.csv", comparison.table, comparison.first_looks)
+    plan.add(
+        "comparison.csv",
+        lambda measured: with_worded_reasons(comparison.table(measured)),
+        comparison.first_looks,
+    )
 
 
 def plot(plan: Plan, name: str, *, simulated: bool = True, numbers: str | None = None) -> None:

@@ -153,7 +153,7 @@ def run_command(command: Command, spec: str | None, flags: Flags, options: RunOp
     show("\n".join([*lines, *(f"Wrote {path}" for path in paths), *closing]))
     # The other cases are written, but a script must still learn that the user's code failed.
     if fault := run.plan.runner.failures.fault_in_code(
-        c.trial for c in run.plan.cases if c.failure
+        c.simulation.trial for c in run.plan.cases if c.simulation.failure
     ):
         raise fault
     return run.passes()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from bagrisk.commands.plan import Plan
-from bagrisk.metrics import METRICS, SECONDS
+from bagrisk.metrics import METRICS, SECONDS, Unit, traits_of
 from bagrisk.reports.terminal import table_text
 from bagrisk.reports.verdicts import comparison_text
 from bagrisk.spec.panels import SeriesPanel
@@ -59,19 +59,16 @@ def _comparison_lines(plan: Plan) -> list[str]:
     table, judged = plan.results["comparison.csv"].copy(), plan.study.comparisons()
     for column in ("theory", "simulation", "se", "limit", "limit_se"):
         pairs = zip(judged, table[column], strict=True)
-        table[column] = [case.without_rounding(metric, value) for (case, metric), value in pairs]
+        table[column] = [_shown(case, metric, value) for (case, metric), value in pairs]
     return list(comparison_text(table, plan.naming))
 
 
 def _theory_columns(cases: Sequence[Case], metrics: list[str]) -> dict[str, list[float]]:
-    """A case with a formula has that in place of our theory."""
-    claims = [(case, case.formula or case.theory) for case in cases]
+    """Return a column of the claimed values for each of the metrics that has some."""
     return {
-        f"theory_{name}": [
-            case.without_rounding(name, claim.get(name, math.nan)) for case, claim in claims
-        ]
+        f"theory_{name}": [_shown(c, name, c.claim.metrics.get(name, math.nan)) for c in cases]
         for name in metrics
-        if any(name in claim for _, claim in claims)
+        if any(name in case.claim.metrics for case in cases)
     }
 
 
@@ -80,5 +77,13 @@ def _without_rounding(table: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFram
     for column in table:
         if (metric := column.removesuffix("_se")) in METRICS:
             pairs = zip(cases, table[column], strict=True)
-            table[column] = [case.without_rounding(metric, value) for case, value in pairs]
+            table[column] = [_shown(case, metric, value) for case, value in pairs]
     return table
+
+
+def _shown(case: Case, metric: str, value: float) -> float:
+    """Return the value, or 0 for what rounding leaves of an exact fit, such as a bias of 8e-31."""
+    floor = 1e-22 * min(filter(None, case.population.variance_parts), default=0.0)
+    if (traits := traits_of(metric)).unit is Unit.SQUARED_COEFFICIENT:
+        floor /= case.population.column_variance
+    return 0.0 if traits.is_error and abs(value) < floor else value

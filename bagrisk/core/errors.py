@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
-IN_CASE = "\nThe case is "
-
 
 class InputError(ValueError):
     """A spec, flag or file that cannot be used. Exit status 2."""
@@ -24,18 +22,15 @@ class SettingError(InputError):
 
 
 class UserCodeError(InputError):
-    """A fault in a user's own function, class or estimator."""
+    """A `problem` in a user's own function, class or estimator, and the `case` that it arose in."""
 
-    @property
-    def problem(self) -> str:
-        """The message without the case that it arose in."""
-        return str(self).partition(IN_CASE)[0]
+    def __init__(self, problem: str, case: str = "") -> None:
+        super().__init__(problem, case)
+        self.problem = problem
+        self.case = case
 
-    def in_case(self, name: str) -> "UserCodeError":
-        """The error with the case that it arose in, unless it has one already."""
-        return UserCodeError(
-            f"{self}{IN_CASE}{name}" if name and IN_CASE not in str(self) else str(self)
-        )
+    def __str__(self) -> str:
+        return f"{self.problem}\nThe case is {self.case}" if self.case else self.problem
 
 
 class RunError(RuntimeError):
@@ -52,7 +47,7 @@ def in_case(name: str) -> Iterator[None]:
     try:
         yield
     except UserCodeError as error:
-        raise error.in_case(name) from error.__cause__
+        raise UserCodeError(error.problem, error.case or name) from error.__cause__
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

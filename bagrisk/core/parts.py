@@ -1,6 +1,53 @@
-"""The parts that a spec can name. Each is "module:class", and is imported when it is first used."""
+"""The learners and populations that a spec can choose, the built-in ones among them.
 
-# The values of the setting `member`, besides a user's own code.
-LEARNERS: dict[str, str] = {}
-# The values of the setting `data`, besides a user's own table.
-POPULATIONS: dict[str, str] = {}
+Each is "module:class", and is imported when it is first used. A part takes the settings that are
+named as its fields, and the settings that only other parts take are idle.
+"""
+
+from dataclasses import fields
+from enum import Enum, auto
+from functools import cache
+from pkgutil import resolve_name
+
+
+class Unnamed(Enum):
+    """How a spec chooses a part without naming it."""
+
+    BY_DEFAULT = auto()
+    BY_OWN_INPUT = auto()  # it gives code as `member`, or a table as `data`
+    BY_LEAVE_ONE_OUT = auto()  # it gives `ridge: loo`
+
+
+Registry = dict[str | Unnamed, str]
+
+# By the setting `member`.
+LEARNERS: Registry = {
+    Unnamed.BY_DEFAULT: "bagrisk.learners.convex.learner:Convex",
+    Unnamed.BY_OWN_INPUT: "bagrisk.learners.user:UserLearner",
+    Unnamed.BY_LEAVE_ONE_OUT: "bagrisk.learners.tuned_ridge:TunedRidge",
+}
+# By the setting `data`.
+POPULATIONS: Registry = {
+    Unnamed.BY_DEFAULT: "bagrisk.populations.linear_model:LinearModel",
+    Unnamed.BY_OWN_INPUT: "bagrisk.populations.table:Table",
+}
+
+
+def names_in(registry: Registry) -> list[str]:
+    return [key for key in registry if isinstance(key, str)]
+
+
+def chosen_part(registry: Registry, value: object) -> type:
+    """Return the class that a value of `member` or of `data` chooses."""
+    if value is None:
+        value = Unnamed.BY_DEFAULT
+    is_key = isinstance(value, str | Unnamed) and value in registry
+    return _imported(registry[value if is_key else Unnamed.BY_OWN_INPUT])  # type: ignore[index]
+
+
+@cache
+def field_names(part: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(part))
+
+
+_imported = cache(resolve_name)

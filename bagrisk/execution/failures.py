@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from bagrisk.core.errors import UserCodeError
+from bagrisk.core.reasons import Cause, Reason
 from bagrisk.montecarlo.trial import Trial
 
 Failure = tuple[int, Exception]  # the number of a replicate, and what it raised
@@ -19,12 +20,13 @@ class Failures:
         if trial not in self._earliest or failure[0] < self._earliest[trial][0]:
             self._earliest[trial] = failure
 
-    def reason(self, trial: Trial) -> str:
-        """Return why the trial has no values, in one line; or nothing, if it has not failed."""
+    def reason(self, trial: Trial) -> Reason | None:
+        """Return why the trial has no values, or None if it has not failed."""
         if trial not in self._earliest:
-            return ""
+            return None
         error = self._earliest[trial][1]
-        return " ".join((error.problem if isinstance(error, UserCodeError) else str(error)).split())
+        problem = error.problem if isinstance(error, UserCodeError) else str(error)
+        return Cause.FAILED(" ".join(problem.split()))
 
     def fault_in_code(self, trials: Iterable[Trial]) -> UserCodeError | None:
         """Return the first error that a user's code raised in any of the trials."""

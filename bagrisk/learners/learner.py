@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.fields import changed_fields
 from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.predictor import LeftOut, Linear, Predictor
 from bagrisk.linalg.design import Design
@@ -83,9 +84,9 @@ class Learner(ABC):
         """Whether one row's noise has a bounded effect on the fit. None if that is not known."""
         return None
 
-    def departures(self) -> dict[str, Any]:
+    def non_default_settings(self) -> dict[str, Any]:
         """The settings in which it differs from least squares, which a theory must understand."""
-        return {"member": self}
+        return {"member": self} | changed_fields(self)
 
     def simplified(self) -> "Learner":
         """The simplest learner that gives the same fit."""

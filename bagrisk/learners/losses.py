@@ -12,7 +12,17 @@ USUAL_HUBER_CORNER = 1.345  # 95% as efficient as least squares under standard n
 
 
 class Loss(ABC):
-    """A function ℓ(y, u) that is convex in u. Each method acts entry by entry."""
+    """A function ℓ(y, u) that is convex in u. Each method acts entry by entry.
+
+    A loss that `needs_labels` takes y = ±1, and has no minimiser where they can be separated.
+    """
+
+    needs_labels = False
+
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether it is (y − u)²/2, so that a ridge fit is linear in y."""
+        return False
 
     @property
     def usual_gradient(self) -> float:
@@ -38,6 +48,10 @@ class Huber(Loss):
     corner: float = USUAL_HUBER_CORNER
 
     @property
+    def is_quadratic(self) -> bool:
+        return self.corner == math.inf
+
+    @property
     def usual_gradient(self) -> float:
         return self.corner
 
@@ -55,6 +69,8 @@ class Huber(Loss):
 @dataclass(frozen=True)
 class Logistic(Loss):
     """log(1 + exp(−yu)), for labels y = ±1."""
+
+    needs_labels = True
 
     def value(self, y: Array, u: Array) -> Array:
         return np.logaddexp(0, -y * u)

@@ -103,7 +103,7 @@ class TunedRidge(Learner):
     def is_robust(self) -> bool:
         return False
 
-    def departures(self) -> dict[str, Any]:
+    def non_default_settings(self) -> dict[str, Any]:
         return {"tuning": "loo"} | {k: v for k, v in changed_fields(self).items() if k != "bags"}
 
     def operations(self, load: Workload) -> float:

@@ -3,9 +3,10 @@
 import math
 from dataclasses import replace
 
+from bagrisk.core.reasons import Refusal
 from bagrisk.limits.few_columns import FEW_COLUMNS, is_on_few_columns, signal_columns
+from bagrisk.limits.limit import Limit
 from bagrisk.limits.linear_model import LinearScenario
-from bagrisk.limits.theory import Limit
 
 NOT_NORMAL = (
     "there is no theory of adversarial_risk for a signal on few columns with {} entries, "
@@ -24,7 +25,7 @@ def with_adversarial_risk(limit: Limit, scenario: LinearScenario) -> Limit:
         mean_residual = math.sqrt(2 / math.pi * max(scenario.population.sigma**2 + risk, 0.0))
         value = risk + delta**2 * norm2 + 2 * delta * math.sqrt(max(norm2, 0.0)) * mean_residual
     else:
-        reason = NOT_NORMAL.format(scenario.population.entries)
+        reason = Refusal("entries", NOT_NORMAL.format(scenario.population.entries))
         return replace(limit, withheld=limit.withheld | {"adversarial_risk": reason})
     return replace(limit, metrics=limit.metrics | {"adversarial_risk": value})
 

@@ -18,27 +18,26 @@ import numpy as np
 from scipy.special import expit
 
 from bagrisk.limits.fixed_point import FixedPoint, filled_mass, log_root, solve_fixed_point
-from bagrisk.limits.linear import LinearTheory, linear_limit, shrinking_terms
-from bagrisk.limits.linear_model import OWN_COLUMNS, LinearScenario
+from bagrisk.limits.limit import Limit, quotient
+from bagrisk.limits.linear import linear_limit, shrinking_terms
+from bagrisk.limits.linear_model import ANY_SIGNAL, OWN_COLUMNS, LinearModelTheory, LinearScenario
 from bagrisk.limits.masks import bytes_for_masks, limit_over_masks, rank_over_masks
 from bagrisk.limits.pairs import PairTerms, RowTerms, ensemble_limit, row_terms
 from bagrisk.limits.spectrum import Spectrum, condensed_spectrum_of
-from bagrisk.limits.theory import Limit, quotient
-from bagrisk.populations.signals import GivenSignal
+from bagrisk.limits.theory import Sampled
 
 
-class ColumnTheory(LinearTheory):
+class ColumnTheory(LinearModelTheory, Sampled[LinearScenario]):
     name = "members with their own columns"
-    understands = LinearTheory.understands | OWN_COLUMNS
-
-    def limit(self, scenario: LinearScenario) -> Limit:
-        return self.sharper_limit(scenario, {})
+    understands = ANY_SIGNAL | OWN_COLUMNS
+    trigger_settings = tuple(OWN_COLUMNS)
+    all_rows_are_best = True
 
     def sharper_limit(self, scenario: LinearScenario, accuracy: Mapping[str, float]) -> Limit:
         if not scenario.ensemble.has_own_columns:  # a rotation of all the columns
             return linear_limit(scenario)
         if scenario.ensemble.column_share == 0:  # it rounds to no column, so every member is 0
-            return linear_limit(scenario.moved("ridge", math.inf))
+            return linear_limit(scenario.with_setting("ridge", math.inf))
         form = _form(scenario)
         if form == "masks":
             return limit_over_masks(scenario, accuracy)
@@ -67,7 +66,7 @@ def _form(scenario: LinearScenario) -> str:
         return sampling
     if population.covariance.rotation is not None:
         # In a random basis any columns are a random subspace, unless β is tied to the columns.
-        return "masks" if isinstance(population.signal, GivenSignal) else "orthogonal"
+        return "masks" if population.signal.d else "orthogonal"
     return "diagonal" if population.covariance.is_diagonal else "masks"
 
 

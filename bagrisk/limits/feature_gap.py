@@ -17,6 +17,7 @@ import numpy as np
 from numpy.polynomial import hermite_e
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.reasons import Refusal
 from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.mixture import mixture_of
 from bagrisk.populations.activations import Activation
@@ -61,15 +62,16 @@ def unfitted_mean(scenario: LinearScenario) -> float:
     return scenario.population.response_variance / population.n * (1 - fitted**2)
 
 
-def why_features_miss_limit(scenario: LinearScenario) -> str:
-    """The reason to give no limit for these features; empty if it can be given."""
+def why_features_miss_limit(scenario: LinearScenario) -> Refusal | None:
+    """Return the reason to give no limit for these features, or None if it can be given."""
     if feature_gap(scenario) <= LARGEST_GAP:
-        return ""
+        return None
     count = effective_coordinates(scenario.population)
-    return (
+    return Refusal(
+        "features",
         f"with about {count:.0f} effective coordinates, true features "
         f"can miss the limit by more than {LARGEST_GAP:.0%}; simulate measures them, and "
-        "features: surrogate gives the limit"
+        "features: surrogate gives the limit",
     )
 
 

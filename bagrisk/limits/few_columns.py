@@ -8,7 +8,7 @@ import numpy as np
 from bagrisk.core.arrays import Array
 from bagrisk.limits.spectrum import spectrum_of
 from bagrisk.populations.linear_model import LinearModel
-from bagrisk.populations.signals import BlockSignal, GivenSignal
+from bagrisk.populations.signals import BlockSignal
 
 FEW_COLUMNS, FEW_SHARE = 50, 0.1
 TOO_FEW_TO_SUM = 8  # entries that are not Gaussian, for a normal score
@@ -37,7 +37,7 @@ def signal_columns(population: LinearModel) -> float:
     spectrum, covariance = spectrum_of(population), population.covariance
     strengths = spectrum.energy * spectrum.eigenvalues
     count = _effective_count(strengths, spectrum.counts * population.n)
-    if isinstance(population.signal, GivenSignal) and not covariance.is_diagonal:
+    if population.signal.d and not covariance.is_diagonal:
         d = population.d
         basis = covariance.eigenvectors(d)
         assert basis is not None

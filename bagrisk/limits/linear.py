@@ -11,36 +11,25 @@ from dataclasses import replace
 from typing import ClassVar
 
 from bagrisk.core.arrays import Array
-from bagrisk.ensembles.samplings import RatioSampling
 from bagrisk.limits.fixed_point import solve_fixed_point
-from bagrisk.limits.linear_model import SIGNALS, LinearModelTheory, LinearScenario
+from bagrisk.limits.limit import Limit, quotient, times
+from bagrisk.limits.linear_model import ANY_SIGNAL, LinearModelTheory, LinearScenario
 from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
 from bagrisk.limits.shift import shift_terms
 from bagrisk.limits.spectrum import Spectrum, condensed_spectrum_of
-from bagrisk.limits.theory import ANY, Limit, quotient, times
+from bagrisk.limits.theory import ANY
 from bagrisk.populations.new_rows import has_own_axes
 
 
 class LinearTheory(LinearModelTheory):
+    """Ridge on all the columns. The new rows may have another covariance, or other coefficients."""
+
     name = "the linear model"
-    understands: ClassVar = {**LinearModelTheory.understands, "signal": SIGNALS, "delta": ANY}
+    understands: ClassVar = {**ANY_SIGNAL, "test_covariance": ANY, "test_signal": ANY}
+    all_rows_are_best = True  # they reach every κ that fewer do, and add the least scatter to it
 
     def limit(self, scenario: LinearScenario) -> Limit:
         return linear_limit(scenario)
-
-    def largest_theta_is_best(self, scenario: LinearScenario) -> bool:
-        """All rows reach every κ that fewer do, and add the least scatter to it.
-
-        A user's sampling need not come nearer to all rows as θ grows.
-        """
-        return isinstance(scenario.ensemble.sampling, RatioSampling)
-
-
-class ShiftTheory(LinearTheory):
-    """The same, for new rows that differ. No theory that extends the linear one covers those."""
-
-    name = "a shifted test"
-    understands = LinearTheory.understands | {"test_covariance": ANY, "test_signal": ANY}
 
     def peak_bytes(self, scenario: LinearScenario) -> float:
         population = scenario.population

@@ -9,9 +9,10 @@ from dataclasses import replace
 from typing import ClassVar
 
 from bagrisk.limits.columns import dense_terms
+from bagrisk.limits.limit import Limit
 from bagrisk.limits.linear_model import SIGNALS, LinearModelTheory, LinearScenario
 from bagrisk.limits.pairs import ensemble_limit
-from bagrisk.limits.theory import ANY, Limit
+from bagrisk.limits.theory import ANY
 from bagrisk.populations.activations import ACTIVATIONS
 
 
@@ -32,7 +33,7 @@ class LinearFeatureTheory(LinearModelTheory):
         return {} if is_linear else {"activation": "this activation"}
 
     def limit(self, scenario: LinearScenario) -> Limit:
-        sketched = scenario.moved("column_share", _share(scenario))
+        sketched = scenario.with_setting("column_share", _share(scenario))
         rows, same, different = dense_terms(sketched, "gaussian")
         limit = ensemble_limit(
             scenario, rows, same, different if scenario.has_own_features else same

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from bagrisk.core.errors import size_in_words
+from bagrisk.core.reasons import Refusal
 from bagrisk.limits.spectrum import condensed_spectrum_of
-from bagrisk.limits.theory import ANY, Refusal, Theory
+from bagrisk.limits.theory import ANY, Theory
 from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import Outliers, Student
 from bagrisk.populations.signals import (
@@ -61,6 +62,9 @@ class LinearModelTheory(Theory[LinearScenario]):
 
     def peak_bytes(self, scenario: LinearScenario) -> float:
         population = scenario.population
-        if isinstance(population.signal, GivenSignal) and not population.covariance.is_diagonal:
+        if population.signal.d and not population.covariance.is_diagonal:
             return 24.0 * population.d**2  # for Σ's eigenvectors
         return 0.0
+
+
+ANY_SIGNAL = {**LinearModelTheory.understands, "signal": SIGNALS, "delta": ANY}

@@ -8,18 +8,20 @@ to the truth, so it counts in the risk, and with all that it causes, in the bias
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import chdtri
 
-from bagrisk.limits.columns import ColumnTheory
+from bagrisk.core.reasons import Refusal
 from bagrisk.limits.few_columns import TOO_FEW_TO_SUM, is_on_few_columns, signal_columns
+from bagrisk.limits.limit import Limit
 from bagrisk.limits.linear_features import LinearFeatureTheory
-from bagrisk.limits.linear_model import LinearModelTheory, LinearScenario
-from bagrisk.limits.profiled import ProfiledTheory
+from bagrisk.limits.linear_model import ANY_SIGNAL, OWN_COLUMNS, LinearScenario
+from bagrisk.limits.reduction import Reduction
 from bagrisk.limits.spectrum import condensed_spectrum_of
-from bagrisk.limits.theory import ANY, Limit
+from bagrisk.limits.theories import sharper_limit
+from bagrisk.limits.theory import ANY
 from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import GAUSSIAN
 from bagrisk.populations.signals import SparseSignal
@@ -28,28 +30,40 @@ SUMMED = ("train_error", "gcv", "loo_error", "test_error")  # over the signal an
 LARGEST_GAP, QUANTILES = 0.1, 200
 
 
-class _WithLink(LinearModelTheory):
-    """The theory that follows it among a class's bases, at the equivalent signal and noise."""
+class LinkTheory(Reduction[LinearScenario]):
+    """The theory of the same scenario with no link, at the equivalent signal and noise."""
 
     name = "a link"
+    understands: ClassVar = {
+        **ANY_SIGNAL,
+        **OWN_COLUMNS,
+        **LinearFeatureTheory.understands,
+        "link": ANY,
+    }
+    requires = trigger_settings = ("link",)
+    leaves_threshold = ("test_covariance", "test_signal", "signal")
 
-    def limit(self, scenario: LinearScenario) -> Limit:
-        if scenario.population.link is None:
-            return super().limit(scenario)  # type: ignore[safe-super]
-        return self.sharper_limit(scenario, {})
+    def reduced(self, scenario: LinearScenario) -> LinearScenario:
+        return replace(scenario, population=replace(scenario.population, link=None))
+
+    def objections(self, scenario: Any) -> list[Refusal]:
+        own = super().objections(scenario)
+        return own or self.inner(scenario).objections(self.reduced(scenario))
+
+    def threshold_theta(self, scenario: LinearScenario) -> float:
+        return self.inner(scenario).threshold_theta(self.reduced(scenario))
 
     def sharper_limit(self, scenario: LinearScenario, accuracy: Mapping[str, float]) -> Limit:
         population = scenario.population
-        if population.link is None:
-            return super().sharper_limit(scenario, accuracy)
+        assert population.link is not None
         spectrum, slope, remainder = condensed_spectrum_of(population), 0.0, 0.0
         if deviation := population.r * math.sqrt(spectrum.energy @ spectrum.eigenvalues):
             slope, remainder = (float(part[0]) for part in population.link.split(np.r_[deviation]))
         linear = replace(population, link=None)
         truth = replace(linear, r=abs(slope) * linear.r, sigma=math.sqrt(remainder), noise=GAUSSIAN)
-        of_truth = super().sharper_limit(replace(scenario, population=truth), accuracy)
-        of_noise = super().sharper_limit(
-            replace(scenario, population=replace(linear, r=0.0)), accuracy
+        of_truth, of_noise = (
+            sharper_limit(self.inner(scenario), replace(scenario, population=part), accuracy)
+            for part in (truth, replace(linear, r=0.0))
         )
 
         def combined(first: dict[str, float], second: dict[str, float]) -> dict[str, float]:
@@ -63,10 +77,10 @@ class _WithLink(LinearModelTheory):
         metrics = combined(of_truth.metrics, of_noise.metrics)
         return replace(of_truth, metrics=metrics, errors=combined(of_truth.errors, of_noise.errors))
 
-    def why_withheld(self, scenario: LinearScenario) -> str:
+    def why_withheld(self, scenario: LinearScenario) -> Refusal | None:
         """The score xᵀβ must be normal, with the same variance for every draw of β."""
         population, signal = scenario.population, scenario.population.signal
-        if not population.r or (population.has_normal_rows and not signal.is_random):
+        if not population.r or (population.law.has_normal_rows and not signal.is_random):
             return super().why_withheld(scenario)
         is_sparse = (
             isinstance(signal, SparseSignal) and signal.share * population.d < TOO_FEW_TO_SUM
@@ -74,13 +88,15 @@ class _WithLink(LinearModelTheory):
         if not (is_sparse or is_on_few_columns(population) or _strength_varies(population)):
             return super().why_withheld(scenario)
         if population.entries != "gaussian":
-            return (
+            return Refusal(
+                "link",
                 f"a link has no theory where a few columns of {population.entries} entries carry "
-                "the signal, whose score is then not normal"
+                "the signal, whose score is then not normal",
             )
-        return (
+        return Refusal(
+            "link",
             "a link has no theory where a random signal lies in a few directions, so that "
-            "its strength varies from draw to draw; give a fixed signal"
+            "its strength varies from draw to draw; give a fixed signal",
         )
 
 
@@ -93,9 +109,9 @@ def _strength_varies(population: LinearModel) -> bool:
     signal, link, count = population.signal, population.link, signal_columns(population)
     spectrum = condensed_spectrum_of(population)
     power = population.r**2 * float(spectrum.energy @ spectrum.eigenvalues)
-    if isinstance(signal, SparseSignal):
-        count *= signal.share
-    is_even = count > population.d / 2 and population.has_limit and not population.has_fixed_size
+    count *= signal.share
+    grows_evenly = population.growth.has_limit and not population.growth.has_fixed_size
+    is_even = grows_evenly and count > population.d / 2
     if link is None or not signal.is_random or is_even or not power:
         return False
     shares = chdtri(count, (np.arange(QUANTILES) + 0.5) / QUANTILES) / count
@@ -104,22 +120,3 @@ def _strength_varies(population: LinearModel) -> bool:
     parts = np.array([(slopes * deviations) ** 2, remainders])
     gaps = np.abs(parts[:, 1:].mean(axis=1) - parts[:, 0])
     return bool(gaps.sum() > LARGEST_GAP * parts[:, 0].sum())
-
-
-class LinkTheory(_WithLink, ColumnTheory):
-    understands = ColumnTheory.understands | {"link": ANY}
-    requires = ("link",)
-
-
-class LinkedLinearFeatureTheory(_WithLink, LinearFeatureTheory):
-    understands = LinearFeatureTheory.understands | {"link": ANY}
-    requires = ("link", "width")
-
-
-class LinkedFeatureTheory(_WithLink, ProfiledTheory):
-    understands: ClassVar = {
-        name: values
-        for name, values in (ProfiledTheory.understands | {"link": ANY}).items()
-        if name not in ("profile", "test_profile", "test_covariance")
-    }
-    requires = ("link", "width")

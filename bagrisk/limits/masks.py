@@ -14,10 +14,10 @@ import numpy as np
 
 from bagrisk.core.arrays import Array, Indices
 from bagrisk.limits.fixed_point import FixedPoint, solve_fixed_point
+from bagrisk.limits.limit import Limit
 from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
 from bagrisk.limits.spectrum import Spectrum
-from bagrisk.limits.theory import Limit
 from bagrisk.populations.covariances import Autoregressive, Covariance
 from bagrisk.populations.signals import RANDOM_SIGNAL, Signal
 

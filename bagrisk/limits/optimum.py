@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.polynomial import polyfit
@@ -20,7 +21,9 @@ from scipy.optimize import minimize, minimize_scalar
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError, SettingError
+from bagrisk.ensembles.samplings import RatioSampling
 from bagrisk.limits.theories import theory_of
+from bagrisk.limits.theory import Guarded, Theory
 from bagrisk.limits.tunable import TUNABLES, Penalty, Tunable
 from bagrisk.scenario import Scenario
 
@@ -63,15 +66,20 @@ def tuned(
             _check_scored(scenario, names, metric)
         value = partial(_limiting_value, metric=metric)
         effort = FOR_SLOW_THEORY if theory.is_slow(scenario) else USUAL
-        if is_main and {"theta", "ridge"} <= {*names} and theory.largest_theta_is_best(scenario):
-            largest = scenario.moved("theta", scenario.ensemble.sampling.largest_theta)
+        # A user's sampling need not come nearer to all the rows as θ grows.
+        takes_all = theory.all_rows_are_best and isinstance(
+            scenario.ensemble.sampling, RatioSampling
+        )
+        if is_main and {"theta", "ridge"} <= {*names} and takes_all:
+            largest = scenario.with_setting("theta", scenario.ensemble.sampling.largest_theta)
             return tuned(largest, {*names} - {"theta"})
-        if is_main and {*names} == {"ridge"} and (guide := theory.guide(scenario)):
-            guided = partial(guide.rough_value, metric=metric)
+        guide = theory.guide(scenario) if isinstance(theory, Guarded) else None
+        if is_main and {*names} == {"ridge"} and guide:
+            guided = partial(_value_by, guide, metric=metric)
             guess = _Search(guided, effort).best(scenario, free)
             if best_nearby := _best_ridge_nearby(guess, value):
                 return best_nearby
-            if value(guess) == value(scenario.moved("ridge", math.inf)) == math.inf:
+            if value(guess) == value(scenario.with_setting("ridge", math.inf)) == math.inf:
                 return guess  # the theory itself has no value to go by
     best = _Search(value, effort).best(scenario, free) if free and value else scenario
     return replace(best, learner=best.learner.simplified())
@@ -86,7 +94,7 @@ def _check_scored(scenario: Scenario, names: Collection[str], metric: str) -> No
     if not theory.why_undefined(scenario):
         with suppress(RunError):
             limit = theory.limit(scenario)
-            if not (limit.reason or metric in limit.metrics):
+            if not (limit.refusal or metric in limit.metrics):
                 raise unscored(names, metric)
 
 
@@ -101,9 +109,19 @@ def _limiting_value(scenario: Scenario, *, metric: str) -> float:
     try:
         if theory.why_undefined(scenario):
             return math.inf
-        return theory.rough_value(scenario, metric)
+        return _value_by(theory, scenario, metric=metric)
     except RunError:  # the equations fail only at the threshold with a tiny penalty: the spike
         return math.inf
+
+
+def _value_by(theory: Theory[Any], scenario: Scenario, *, metric: str) -> float:
+    """Return one metric by that theory. A search must not pass over a value that is withheld."""
+    if isinstance(theory, Guarded):
+        return theory.rough_value(scenario, metric)
+    limit = theory.limit(scenario)
+    if metric in limit.withheld:
+        raise SettingError("minimize", limit.withheld[metric].problem)
+    return limit.metrics.get(metric, math.inf)
 
 
 def _best_ridge_nearby(guess: Scenario, value: Risk) -> Scenario | None:
@@ -113,7 +131,7 @@ def _best_ridge_nearby(guess: Scenario, value: Risk) -> Scenario | None:
 
     @cache
     def height(log: float) -> float:
-        return min(value(guess.moved("ridge", ridge * math.exp(log))), HUGE)
+        return min(value(guess.with_setting("ridge", ridge * math.exp(log))), HUGE)
 
     centre = 0.0
     for _ in range(MOST_STEPS_NEARBY):
@@ -130,7 +148,7 @@ def _best_ridge_nearby(guess: Scenario, value: Risk) -> Scenario | None:
         below, middle, above = (height(centre + offset) for offset in (-step, 0, step))
         if (curvature := below - 2 * middle + above) > 0:
             centre = min(centre, centre + step * (below - above) / (2 * curvature), key=height)
-    return guess.moved("ridge", ridge * math.exp(centre))
+    return guess.with_setting("ridge", ridge * math.exp(centre))
 
 
 class _Search:
@@ -145,7 +163,7 @@ class _Search:
         # Each setting is tried at the end that a tie goes to, with the others free to follow.
         for setting in list(free):
             others = [other for other in free if other is not setting]
-            at_end = self._descended(best.moved(setting.name, setting.ends(best)[0]), others)
+            at_end = self._descended(best.with_setting(setting.name, setting.ends(best)[0]), others)
             if self.risk(at_end) <= self.risk(best) * (1 + 10 * self.tie):
                 best, free = at_end, others
         return best
@@ -156,7 +174,7 @@ class _Search:
         for places in product(range(count), repeat=len(free)):
             point = scenario
             for setting, place in zip(free, places, strict=True):
-                point = point.moved(setting.name, float(setting.starts(point, count)[place]))
+                point = point.with_setting(setting.name, float(setting.starts(point, count)[place]))
             points.append(point)
         risks = np.reshape([self.risk(point) for point in points], [count] * len(free))
         is_valley = (risks <= minimum_filter(np.minimum(risks, HUGE), 3, mode="nearest")).ravel()
@@ -187,7 +205,7 @@ class _Search:
             values = np.clip(np.exp(np.minimum(logs, 2 * np.log(high) - logs)), low, high)
             point = start
             for setting, value in zip(free, values.tolist(), strict=True):
-                point = point.moved(setting.name, value)
+                point = point.with_setting(setting.name, value)
             return point
 
         first = np.log([start.value(setting.name) for setting in free])
@@ -209,7 +227,7 @@ class _Search:
         """The point with one setting at its global best. A tie goes to an end, or the largest."""
 
         def risk(value: float) -> float:
-            return self.risk(point.moved(setting.name, value))
+            return self.risk(point.with_setting(setting.name, value))
 
         ends = setting.ends(point)
         grid = sorted(setting.grid(point, self.fineness).tolist())
@@ -223,7 +241,7 @@ class _Search:
             candidates.add(self._bottom(risk, grid, place))
         least = min(candidates, key=lambda value: (risk(value), -value))
         tying = [end for end in ends if risk(end) <= risk(least) * (1 + self.tie)]
-        return point.moved(setting.name, tying[0] if tying else least)
+        return point.with_setting(setting.name, tying[0] if tying else least)
 
     def _extended(self, risk: Callable[[float], float], grid: list[float]) -> list[float]:
         """The grid of a penalty, continued at each end for as long as the risk falls."""

@@ -19,8 +19,8 @@ from dataclasses import dataclass
 from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.adversary import with_adversarial_risk
 from bagrisk.limits.fixed_point import FixedPoint
+from bagrisk.limits.limit import Limit, over_pairs, quotient, times, with_gcv
 from bagrisk.limits.linear_model import LinearScenario
-from bagrisk.limits.theory import Limit, over_pairs, quotient, times, with_gcv
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,14 @@ from scipy.linalg import lapack
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError
+from bagrisk.core.reasons import Refusal
 from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.feature_gap import feature_gap, unfitted_mean, why_features_miss_limit
+from bagrisk.limits.limit import Limit, over_pairs, times, with_gcv
 from bagrisk.limits.linear_model import LinearModelTheory, LinearScenario
 from bagrisk.limits.mixture import Mixture, mixture_of
 from bagrisk.limits.resolvent import MOST_STEPS, Resolvent
-from bagrisk.limits.theory import ANY, Limit, Refusal, over_pairs, times, with_gcv
+from bagrisk.limits.theory import ANY, SlowlyApproached
 from bagrisk.populations.new_rows import has_own_axes
 
 # λ = 0 is the limit λ → 0. No step below cancels, so the stand-in can be this small.
@@ -33,7 +35,7 @@ LEAST_STABILITY = 1e-10
 MANY_CLASSES = 50
 
 
-class ProfiledTheory(LinearModelTheory):
+class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
     name = "profiles and random features"
     understands: ClassVar = {
         **LinearModelTheory.understands,
@@ -41,7 +43,7 @@ class ProfiledTheory(LinearModelTheory):
         "features": ("surrogate",),
         "feature_draw": ("independent",),
     }
-    speaks_for = ("profile", "width")
+    trigger_settings = ("profile", "width")
     leaves_threshold = (*LinearModelTheory.leaves_threshold, "signal", "weight_profile")
 
     def uncovered(self, scenario: LinearScenario) -> dict[str, str]:
@@ -52,7 +54,7 @@ class ProfiledTheory(LinearModelTheory):
 
     def objections(self, scenario: Any) -> list[Refusal]:
         objections = super().objections(scenario)
-        profile = scenario.departures().get("profile")
+        profile = scenario.non_default_settings.get("profile")
         classes = sum(share > 0 for share in profile.shares) if profile else 1
         if classes > 1 and scenario.ensemble.sampling.mixes_rows:
             problem = f"a sketch that mixes rows has a theory for one class, and this has {classes}"
@@ -65,7 +67,7 @@ class ProfiledTheory(LinearModelTheory):
     def threshold_theta(self, scenario: LinearScenario) -> float:
         return mixture_of(scenario.population).rank
 
-    def why_withheld(self, scenario: LinearScenario) -> str:
+    def why_withheld(self, scenario: LinearScenario) -> Refusal | None:
         return why_features_miss_limit(scenario)
 
     def known_gap(self, scenario: LinearScenario) -> float:
@@ -76,7 +78,7 @@ class ProfiledTheory(LinearModelTheory):
         return unfitted_mean(scenario) <= tolerance
 
     def is_slow(self, scenario: LinearScenario) -> bool:
-        return len(scenario.population.block_shares) > MANY_CLASSES
+        return len(scenario.population.growth.block_shares) > MANY_CLASSES
 
     def variance_range(self, scenario: LinearScenario) -> tuple[float, float]:
         mixture = mixture_of(scenario.population)

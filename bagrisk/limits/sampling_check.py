@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.reasons import Refusal
 from bagrisk.ensembles.samplings import Sampling
 from bagrisk.ensembles.user_sampling import UserSampling
 from bagrisk.scenario import Scenario
@@ -21,18 +22,19 @@ SCALES = np.array([1e-6, 0.1, 1, 10])  # as shares of the mean positive weight
 Z = 6  # standard errors
 
 
-def why_sampling_has_no_theory(scenario: Scenario) -> str:
-    """Empty if the sampling is one of ours, or passes."""
+def why_sampling_has_no_theory(scenario: Scenario) -> Refusal | None:
+    """Return the fault of a user's sampling, or None if it has none or is one of ours."""
     sampling, population = scenario.ensemble.sampling, scenario.population
     if not isinstance(sampling, UserSampling):
-        return ""
+        return None
     n = min(population.n, MOST_SKETCHED_ROWS if sampling.mixes_rows else MOST_ROWS)
     against_law, against_independence = _faults(sampling, n)
     # One member may favour any rows, if all rows are alike.
-    if scenario.ensemble.bags == 1 and population.has_exchangeable_rows:
+    if scenario.ensemble.bags == 1 and population.law.has_exchangeable_rows:
         against_independence = ""
-    fault = against_law or against_independence
-    return fault and f"our theory does not hold for {sampling.code}: {fault}"
+    if fault := against_law or against_independence:
+        return Refusal("sampling", f"our theory does not hold for {sampling.code}: {fault}")
+    return None
 
 
 @lru_cache(maxsize=256)

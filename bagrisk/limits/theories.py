@@ -1,28 +1,33 @@
 """The theories, and which of them covers a scenario."""
 
+from collections.abc import Mapping
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
 from bagrisk.core.errors import SettingError
-from bagrisk.limits.theory import Limit, Refusal, Theory
+from bagrisk.core.reasons import Refusal
+from bagrisk.limits.limit import Limit
+from bagrisk.limits.theory import Sampled, SlowlyApproached, Theory
 from bagrisk.scenario import Scenario
 
 # Each is "module:class". The first that has no objection to a scenario gives its limit.
 _THEORIES = (
     "bagrisk.limits.linear:LinearTheory",
     "bagrisk.limits.tuned_ridge:TunedRidgeTheory",
-    "bagrisk.limits.columns:ColumnTheory",
-    "bagrisk.limits.linear:ShiftTheory",
     "bagrisk.limits.linear_features:LinearFeatureTheory",
     "bagrisk.limits.profiled:ProfiledTheory",
-    "bagrisk.limits.link:LinkTheory",
-    "bagrisk.limits.link:LinkedLinearFeatureTheory",
-    "bagrisk.limits.link:LinkedFeatureTheory",
+    "bagrisk.limits.columns:ColumnTheory",
     "bagrisk.limits.losses.theory:LossTheory",
+    "bagrisk.limits.link:LinkTheory",
     "bagrisk.limits.table.theory:RowByRowTheory",
     "bagrisk.limits.table.theory:GaussianEquivalent",
 )
-THEORIES: list[Theory[Any]] = [resolve_name(path)() for path in _THEORIES]
+
+
+@cache
+def all_theories() -> list[Theory[Any]]:
+    return [resolve_name(path)() for path in _THEORIES]
 
 
 class _NoTheory(Theory[Scenario]):
@@ -38,24 +43,26 @@ class _NoTheory(Theory[Scenario]):
 
 
 def nearest_theory(scenario: Scenario) -> Theory[Any]:
-    """The theory that covers the scenario; or else, of those that know its data, the nearest.
+    """Return the theory that covers the scenario; or else the nearest that knows its data.
 
     Even one that objects can tell the scenario's scales, and how large a simulation must be.
     """
-    for theory in THEORIES:
+    for theory in all_theories():
         if not theory.objections(scenario):
             return theory
-    able = [theory for theory in THEORIES if "data" not in theory.unknown_settings(scenario)]
-    given = scenario.departures().keys()
-    able = [theory for theory in able if given >= {*theory.requires}]
-    called_for = [theory for theory in able if given & theory.speaks_for]
-    return min(
-        called_for or able, key=lambda theory: len(theory.objections(scenario)), default=_NoTheory()
-    )
+    given = scenario.non_default_settings.keys()
+    able = [theory for theory in all_theories() if given >= {*theory.requires}]
+    able = [theory for theory in able if "data" not in theory.unknown_settings(scenario)]
+    triggered = [theory for theory in able if given & theory.trigger_settings]
+
+    def distance(theory: Theory[Any]) -> tuple[bool, int]:
+        return bool(theory.unknown_settings(scenario)), len(theory.objections(scenario))
+
+    return min(triggered or able, key=distance, default=_NoTheory())
 
 
 def why_no_theory(scenario: Scenario) -> Refusal | None:
-    """None if some theory covers the scenario; otherwise the objection of the nearest."""
+    """Return the objection of the nearest theory, or None if some theory covers the scenario."""
     return next(iter(nearest_theory(scenario).objections(scenario)), None)
 
 
@@ -67,26 +74,45 @@ def theory_of(scenario: Scenario) -> Theory[Any]:
 
 
 def why_too_large(scenario: Scenario, memory_bytes: float) -> Refusal | None:
-    """Why its theory cannot be worked out here. Unlike objections, this needs no memory."""
-    understood = [theory for theory in THEORIES if not theory.unknown_settings(scenario)]
-    return understood[0].why_too_large(scenario, memory_bytes) if understood else None
+    """Return why the theory does not fit in memory, if it does not. Asking needs no memory."""
+    understood = (theory for theory in all_theories() if not theory.unknown_settings(scenario))
+    return next((theory.why_too_large(scenario, memory_bytes) for theory in understood), None)
 
 
 def theory_of_threshold(scenario: Scenario) -> Theory[Any] | None:
-    """A theory that knows how near the threshold is, even if its metrics do not hold."""
+    """Return a theory that knows how near the threshold is, even if its metrics do not hold."""
     theory = nearest_theory(scenario)
     at_fault = {refusal.setting for refusal in theory.objections(scenario)}
     return theory if at_fault <= {*theory.leaves_threshold} else None
 
 
-def why_undefined(scenario: Scenario) -> str:
-    """Why the members have no unique minimiser, if a theory knows that they have none."""
+def why_undefined(scenario: Scenario) -> Refusal | None:
+    """Return why the members have no unique minimiser, if a theory knows that they have none."""
     theory = theory_of_threshold(scenario)
-    return theory.why_undefined(scenario) if theory else ""
+    return theory.why_undefined(scenario) if theory else None
 
 
 def limit_of(scenario: Scenario) -> Limit:
     theory = theory_of(scenario)
-    if problem := theory.why_undefined(scenario):
-        raise SettingError("ridge", problem)
+    if refusal := theory.why_undefined(scenario):
+        raise SettingError(refusal.setting, refusal.problem)
     return theory.limit(scenario)
+
+
+def sharper_limit(theory: Theory[Any], scenario: Scenario, accuracy: Mapping[str, float]) -> Limit:
+    """Return the theory's limit, with any standard errors cut to these shares of the metrics."""
+    if isinstance(theory, Sampled):
+        return theory.sharper_limit(scenario, accuracy)
+    return theory.limit(scenario)
+
+
+def known_gap(scenario: Scenario) -> float:
+    """Return the relative gap to the limit that need not close as the size grows."""
+    theory = nearest_theory(scenario)
+    return theory.known_gap(scenario) if isinstance(theory, SlowlyApproached) else 0.0
+
+
+def is_large_enough(scenario: Scenario, tolerance: float) -> bool:
+    """Whether the gap to the limit is a term in 1/n, but for that absolute tolerance."""
+    theory = nearest_theory(scenario)
+    return not isinstance(theory, SlowlyApproached) or theory.is_large_enough(scenario, tolerance)

@@ -71,7 +71,9 @@ class Theta(Ratio):
 
 class ColumnShare(Ratio):
     def threshold(self, scenario: Scenario) -> float:
-        return 0.5 * scenario.ensemble.theta / _threshold_theta(scenario.moved(self.name, 0.5))
+        return (
+            0.5 * scenario.ensemble.theta / _threshold_theta(scenario.with_setting(self.name, 0.5))
+        )
 
 
 class Penalty(Tunable):

@@ -6,7 +6,7 @@ from bagrisk.learners.learner import Workload
 from bagrisk.linalg.design import TALLEST_SHARED_GRAM
 from bagrisk.metrics import ON_REQUEST
 from bagrisk.montecarlo.trial import Trial, by_members, by_sample
-from bagrisk.populations.population import OPERATIONS_PER_DRAW
+from bagrisk.populations.sample import OPERATIONS_PER_DRAW
 
 OPERATIONS_PER_SECOND = 3e10  # of the one core that a budget speaks of
 # Work that is not a matrix product, in floating-point operations of about the same duration.
@@ -49,7 +49,7 @@ def peak_bytes(trial: Trial) -> float:
     n, d, shape = load.n, load.d, scenario.population.shape(trial.request)
     numbers = _numbers_drawn(trial) + 12 * load.responses * (n + shape.drawn + d)
     numbers += 7 * min(n, d) ** 2 + scenario.learner.peak_numbers(load)
-    if n > d or not scenario.population.has_normal_rows:
+    if n > d or not scenario.population.law.has_normal_rows:
         numbers += n * d  # a bag's rows, or the draws before they are scaled
     if d < n <= TALLEST_SHARED_GRAM * d:
         numbers += 3 * n * n
@@ -67,7 +67,9 @@ def _test_rows(trial: Trial) -> int:
     population = trial.scenario.population
     is_quadratic = not (population.has_labels or trial.scenario.delta)
     is_exact = population.shape(trial.request).has_moments
-    return 0 if is_exact and (is_quadratic or population.has_normal_rows) else population.test_rows
+    return (
+        0 if is_exact and (is_quadratic or population.law.has_normal_rows) else population.test_rows
+    )
 
 
 def _numbers_drawn(trial: Trial) -> float:

@@ -167,7 +167,7 @@ class ExactMeasurement(Measurement):
 
     @property
     def error_rate(self) -> float:
-        if not self.scenario.population.has_normal_rows:
+        if not self.scenario.population.law.has_normal_rows:
             return super().error_rate
         margins = self.of_each_side(
             lambda fit: self._score(self._turned(fit.slopes), fit.intercepts - fit.thresholds)
@@ -176,7 +176,7 @@ class ExactMeasurement(Measurement):
 
     @property
     def log_loss(self) -> float:
-        if not self.scenario.population.has_normal_rows:
+        if not self.scenario.population.law.has_normal_rows:
             return super().log_loss
         return float(normal_rows.log_loss(self._true_score, *self._scores).mean())
 
@@ -189,7 +189,7 @@ class ExactMeasurement(Measurement):
         left, right = (self.responses.observed(fit.slopes) for fit in self.sides)
         norms = np.sqrt(np.maximum(np.vecdot(left.T, right.T), 0.0))
         sigma, observed = math.sqrt(population.noise_variance), self.responses.observed
-        if population.has_normal_rows:
+        if population.law.has_normal_rows:
             left, right = map(observed, self._errors)
             residuals = normal_rows.absolute_residual(left, right, sigma)
         else:

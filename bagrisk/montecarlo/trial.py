@@ -79,12 +79,12 @@ class Trial:
         if scenario.is_linear_fit:
             population = population.unscaled()
         bags = self.members if scenario.learner.batch > 1 else 1
-        return replace(scenario, population=population, delta=0.0).moved("bags", bags)
+        return replace(scenario, population=population, delta=0.0).with_setting("bags", bags)
 
     def given_x(self) -> "Trial":
         """The trial that measures one fit: its exact mean given X if that exists, or one draw."""
         population = self.scenario.population
-        has_mean = population.redraws_responses and population.noise_variance < math.inf
+        has_mean = population.law.redraws_responses and population.noise_variance < math.inf
         if has_mean and self.scenario.is_linear_fit:
             ours = tuple(metric for metric in self.further if isinstance(metric, str))
             return replace(self, exact=True, further=ours)
@@ -96,7 +96,7 @@ def draws_for(scenario: Scenario, *, many_for: int | None = None) -> int:
 
     With `many_for`, they are as many as are nearly free for that number of members.
     """
-    if not scenario.population.redraws_responses:
+    if not scenario.population.law.redraws_responses:
         return 1
     if scenario.learner.is_linear is None:
         return DRAWS

@@ -14,11 +14,23 @@ class Covariance(ABC):
     """A covariance for every dimension d, or for the one that it fixes.
 
     With a `rotation`, its eigenvectors are uniformly random, and fixed by that seed. One that
-    `is_matrix` was given in the columns' own coordinates, and not by its eigenvalues.
+    `is_matrix` was given in the columns' own coordinates, and not by its eigenvalues. One that
+    is made of blocks of equal eigenvalues has their `shares` of the columns.
     """
 
     rotation: int | None = None
     is_matrix: bool = False
+    shares: tuple[float, ...] = ()
+
+    @property
+    def d(self) -> int | None:
+        """The dimension, if this covariance fixes it."""
+        return None
+
+    @property
+    def has_limit(self) -> bool:
+        """Whether the distribution of its eigenvalues converges as d grows."""
+        return True
 
     @abstractmethod
     def eigenvalues(self, d: int) -> Array:
@@ -81,6 +93,10 @@ class PowerLaw(Covariance):
     exponent: float
     rotation: int | None = None
     normalize: bool = True
+
+    @property
+    def has_limit(self) -> bool:
+        return self.exponent == 0
 
     def eigenvalues(self, d: int) -> Array:
         decay = np.arange(1.0, d + 1) ** -self.exponent

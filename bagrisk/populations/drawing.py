@@ -6,7 +6,6 @@ They are turned into their real coordinates only for a fit that depends on those
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +16,7 @@ from bagrisk.core.streams import Streams
 from bagrisk.linalg.design import Design
 from bagrisk.populations.covariances import IDENTITY, Covariance
 from bagrisk.populations.entries import ENTRIES
+from bagrisk.populations.linear_law import LinearLaw
 from bagrisk.populations.links import mean_of_link
 from bagrisk.populations.new_rows import NewRowLaw
 from bagrisk.populations.noises import GAUSSIAN
@@ -25,12 +25,9 @@ from bagrisk.populations.reduced import can_reduce, draw_reduced, with_every_sig
 from bagrisk.populations.sample import DrawRequest, Moments, NewRows, Sample
 from bagrisk.populations.shared_columns import SharedColumns
 
-if TYPE_CHECKING:
-    from bagrisk.populations.linear_model import LinearModel
-
 
 def draw_sample(
-    model: "LinearModel",
+    model: LinearLaw,
     request: DrawRequest,
     streams: Streams,
     columns: SharedColumns | None = None,
@@ -78,20 +75,12 @@ def draw_sample(
     )
 
 
-def takes_shared_columns(model: "LinearModel", request: DrawRequest) -> bool:
+def takes_shared_columns(model: LinearLaw, request: DrawRequest) -> bool:
     return model.is_white and not can_reduce(model, request)
 
 
-def training_classes(model: "LinearModel") -> RowClasses:
-    if model.profile is None:
-        variances = model.covariance.eigenvalues(model.d)[None, :]
-        return RowClasses(variances, np.ones(1), np.array([model.n]))
-    profile = model.profile
-    return RowClasses(profile.variances, np.array(profile.shares), profile.counts(model.n))
-
-
 def _rows_and_signals(
-    model: "LinearModel", request: DrawRequest, streams: Streams, columns: SharedColumns | None
+    model: LinearLaw, request: DrawRequest, streams: Streams, columns: SharedColumns | None
 ) -> tuple[Design, Array, NewRowLaw]:
     """X, the signals as columns, and the law of a new row, all in the same coordinates."""
     n, d = model.n, model.d
@@ -105,12 +94,12 @@ def _rows_and_signals(
         design = (columns or SharedColumns(model, streams)).design(d)
     else:
         rng = streams.named("rows", n, d, model.entries)
-        design = Design(_draw_rows(model, training_classes(model), model.covariance, rng))
+        design = Design(_draw_rows(model, model.training_classes, model.covariance, rng))
     signals = model.signal.draw(streams.named("signal", d), model.covariance, d, request.draws)
     return design, np.eye(d) if every_signal else signals, model.new_row_law
 
 
-def _new_signals(model: "LinearModel", signals: Array) -> Array:
+def _new_signals(model: LinearLaw, signals: Array) -> Array:
     """The coefficients that hold for new rows, in the training rows' eigenbasis."""
     if model.test_signal is None:
         return signals
@@ -118,22 +107,20 @@ def _new_signals(model: "LinearModel", signals: Array) -> Array:
     return model.test_signal.length * direction[:, None]
 
 
-def _centred_link(
-    model: "LinearModel", signals: Array, streams: Streams
-) -> Callable[[Array], Array]:
+def _centred_link(model: LinearLaw, signals: Array, streams: Streams) -> Callable[[Array], Array]:
     """The function from each signal's scores xᵀβ to E[y | x]. E f is over the training rows."""
     if (link := model.link) is None:
         return lambda scores: scores
-    basis = None if model.has_normal_rows else model.covariance.eigenvectors(model.d)
+    basis = None if model.law.has_normal_rows else model.covariance.eigenvectors(model.d)
     rng, means = streams.named("mean of the link"), np.zeros(signals.shape[1])
-    for variances, share, _ in zip(*training_classes(model), strict=True):
+    for variances, share, _ in zip(*model.training_classes, strict=True):
         weights = np.sqrt(variances)[:, None] * signals
         weights = weights if basis is None else basis @ weights
         means += share * mean_of_link(link, weights, model.entries, rng)
     return lambda scores: link(scores) - means
 
 
-def _noise(model: "LinearModel", request: DrawRequest, streams: Streams) -> Array:
+def _noise(model: LinearLaw, request: DrawRequest, streams: Streams) -> Array:
     """Noise vectors as columns, before σ multiplies them."""
     if request.exact:  # an infinite variance comes here only with σ = 0
         variance = model.noise.variance
@@ -144,14 +131,12 @@ def _noise(model: "LinearModel", request: DrawRequest, streams: Streams) -> Arra
     return noise
 
 
-def _draw_rows(
-    model: "LinearModel", classes: RowClasses, axes: Covariance, rng: Generator
-) -> Array:
+def _draw_rows(model: LinearLaw, classes: RowClasses, axes: Covariance, rng: Generator) -> Array:
     """The rows of one class after another, along the eigenvectors of `axes`."""
     variances, _, counts = classes
     rows = ENTRIES[model.entries](rng, (int(counts.sum()), variances.shape[1]))
     # Gaussian entries look the same in every basis; others must really be rotated.
-    if not model.has_normal_rows and (basis := axes.eigenvectors(model.d)) is not None:
+    if not model.law.has_normal_rows and (basis := axes.eigenvectors(model.d)) is not None:
         rows = rows @ basis
     if (variances != 1).any():
         for block, row in zip(np.split(rows, counts.cumsum()[:-1]), variances, strict=True):

@@ -41,7 +41,7 @@ class RandomFeatures:
     def at_size(self, n: int) -> "RandomFeatures":
         return replace(self, width=self.count(n) / n)
 
-    def departures(self) -> dict[str, Any]:
+    def non_default_settings(self) -> dict[str, Any]:
         """The settings that make these features, as a spec names them."""
         changed = changed_fields(self)
         if changed.pop("surrogate", False):

@@ -4,44 +4,27 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self
 
 from bagrisk.core.errors import SettingError
+from bagrisk.core.fields import changed_fields
 from bagrisk.core.streams import Streams
 from bagrisk.populations.feature_map import FeatureMap
 from bagrisk.populations.features import RandomFeatures
-from bagrisk.populations.noises import GAUSSIAN, Noise
 from bagrisk.populations.responses import Responses
-from bagrisk.populations.sample import DrawRequest, Sample
+from bagrisk.populations.sample import DrawRequest, Sample, Shape
+from bagrisk.populations.traits import Growth, KnownLaw
 
 MAX_COLUMNS = 10_000_000
 LEAST_TEST_ROWS = 1000
-OPERATIONS_PER_DRAW = 400  # of one random number
-
-
-class Shape(NamedTuple):
-    """What a sample's cost follows from: the `drawn` columns, and the `fitted` ones.
-
-    A sample that `has_moments` needs no test rows for a risk. One that `rotates` multiplies its
-    rows by a square matrix, and one that `is_mapped` turns them into features. `drawing` is the
-    time that one drawn number takes, in floating-point operations.
-    """
-
-    drawn: int
-    fitted: int
-    has_moments: bool = False
-    rotates: bool = False
-    is_mapped: bool = False
-    drawing: float = OPERATIONS_PER_DRAW
 
 
 @dataclass(frozen=True)
 class Population(ABC):
     """The law of n training rows of d = round(γn) columns, and of a new row.
 
-    A field takes the setting of its name, and enters the cache's keys. With `features`, the fit
-    is on those, and not on X. Where a metric needs new rows, there are `test_n`.
-    A subclass needs only `draw`, and says what else is true of it below.
+    A subclass needs only `draw`. Each field takes the setting of its name, and enters the cache's
+    keys. With `features`, the fit is on those. Where a metric needs new rows, there are `test_n`.
     """
 
     n: int
@@ -49,30 +32,19 @@ class Population(ABC):
     features: RandomFeatures | None = field(default=None, kw_only=True)
     test_n: int | None = field(default=None, kw_only=True)
 
-    # Which metrics it has.
     has_truth = False  # a test row's target is E[y | x], and not y; only then is there a risk
     has_numbers = True  # the squared error of y means something
     has_labels = False  # y is ±1
-    has_coefficients = False  # a linear fit estimates a true β, on identically distributed rows
     has_columns = True  # X's columns, and a fit's coefficients, mean something
-    has_normal_noise = has_normal_rows = False
-    has_exchangeable_rows = True  # a row's place among the n says nothing of it
-    redraws_responses = False  # one X can be given any number of responses
-    # How it changes with n.
-    can_grow = True  # it can be drawn at any multiple of its size
-    has_limit = True  # it stays the same problem as n and d grow together
-    has_fixed_size = False  # a file fixes d, so that it can grow only by `repeated`
-    resizes_exactly = True  # `resized` keeps every share that defines it, up to rounding
-    block_shares = tuple[float, ...]()  # of its classes of rows or blocks of columns, which round
-    # Its scales, which need only be rough.
+    law = KnownLaw()
+    growth = Growth()
+    noise_variance = 0.0  # of y about a test row's target; the two below need only be rough
     column_variance = 1.0  # of an entry of X
     variance_parts = tuple[float, ...]([1.0])  # the variance of y, by its sources
-    noise_variance = 0.0  # of y about a test row's target; this one must be exact
-    noise_law = cast(Noise, GAUSSIAN)
 
     @abstractmethod
     def draw(self, request: DrawRequest, streams: Streams) -> Sample:
-        """One replicate's data, before any random features."""
+        """Return one replicate's data, before any random features."""
 
     @classmethod
     def draw_each(
@@ -103,17 +75,20 @@ class Population(ABC):
         """The population whose fits serve this one too, if they are linear in y."""
         return self
 
-    def departures(self) -> dict[str, Any]:
-        """The settings in which it differs from the isotropic linear model."""
-        return {"data": self} | (self.features.departures() if self.features else {})
+    def non_default_settings(self) -> dict[str, Any]:
+        """Return the settings in which it differs from the isotropic linear model."""
+        own = {k: v for k, v in changed_fields(self).items() if k not in ("features", "test_n")}
+        of_features = self.features.non_default_settings() if self.features else {}
+        return {"data": self} | of_features | own
 
     @property
     def user_code(self) -> list[Any]:
-        """The user's own code in each of its parts, or None."""
-        return [getattr(self.features and self.features.activation, "code", None)]
+        """The user's own code in each of its parts, or None for a part that has none."""
+        parts = [self.features and self.features.activation, *changed_fields(self).values()]
+        return [getattr(part, "code", None) for part in parts]
 
     def formula_arguments(self) -> dict[str, Any]:
-        """What a user's formula may ask for. What is slow or may fail is a function."""
+        """Return what a user's formula may ask for. What is slow or may fail is a function."""
         arguments = {"n": self.n, "d": lambda: self.d, "gamma": self.gamma}
         if self.features:
             arguments |= {"width": self.features.width, "m": lambda: self.fitted_columns}
@@ -148,19 +123,18 @@ class Population(ABC):
     def test_rows(self) -> int:
         return self.test_n or max(self.n, LEAST_TEST_ROWS)
 
-    def counts_per_row(self) -> list[float]:
-        """Each count that grows with n, such as d, divided by n."""
-        return [self.gamma, self.features.width] if self.features else [self.gamma]
-
     def at_size(self) -> Self:
-        """The population as it is really drawn, after rounding."""
+        """Return the population as it is really drawn, with d and m rounded to integers."""
         features = self.features and self.features.at_size(self.n)
         return replace(self, gamma=self.d / self.n, features=features)
 
     def resized(self, n: int) -> Self:
-        """The same problem on n rows. Where it `has_fixed_size`, one that is as much work."""
+        """Return this population with `n` rows and the same ratios.
+
+        If a file fixes d, the result serves only to estimate the cost.
+        """
         return replace(self, n=n)
 
     def repeated(self, times: int) -> Self:
-        """The same problem at that many times its size."""
+        """Return this population with n and d multiplied by `times`, repeating any file."""
         return replace(self, n=times * self.n)

@@ -27,6 +27,8 @@ class Profile:
     shares: tuple[float, ...]
     tile: int = 1
 
+    has_limit = True
+
     @property
     def d(self) -> int:
         return self.pattern.array.shape[1] * self.tile

@@ -10,7 +10,6 @@ Each block of equal eigenvalues is reduced on its own.
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
@@ -18,11 +17,9 @@ from numpy.random import Generator
 from bagrisk.core.arrays import Array
 from bagrisk.core.streams import Streams
 from bagrisk.populations.covariances import Blocks
+from bagrisk.populations.linear_law import LinearLaw
 from bagrisk.populations.sample import DrawRequest
 from bagrisk.populations.signals import SparseSignal
-
-if TYPE_CHECKING:
-    from bagrisk.populations.linear_model import LinearModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,22 +31,22 @@ class ReducedDraw:
     variances: Array
 
 
-def can_reduce(model: "LinearModel", request: DrawRequest) -> bool:
+def can_reduce(model: LinearLaw, request: DrawRequest) -> bool:
     """A sparse signal and a shifted test are tied to the columns, and so are never reduced."""
     if model.is_shifted:
         return False
-    if request.real_columns or not (model.has_coefficients and model.has_normal_rows):
+    if request.real_columns or not (model.law.has_coefficients and model.law.has_normal_rows):
         return False
     if isinstance(model.signal, SparseSignal) or not isinstance(model.covariance, Blocks):
         return False
     return max(_sizes(model)) > model.n + request.draws
 
 
-def reduced_columns(model: "LinearModel", draws: int) -> int:
+def reduced_columns(model: LinearLaw, draws: int) -> int:
     return sum(min(size, model.n + draws) for size in _sizes(model))
 
 
-def draw_reduced(model: "LinearModel", streams: Streams, draws: int) -> ReducedDraw:
+def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
     assert isinstance(model.covariance, Blocks)
     n, d, parts = model.n, model.d, []
     fixed = _fixed_signal(model)
@@ -77,7 +74,7 @@ def draw_reduced(model: "LinearModel", streams: Streams, draws: int) -> ReducedD
     return ReducedDraw(rows, np.vstack([signals for _, signals in parts]), variances)
 
 
-def with_every_signal(draw: ReducedDraw, model: "LinearModel") -> ReducedDraw:
+def with_every_signal(draw: ReducedDraw, model: LinearLaw) -> ReducedDraw:
     """With a signal along each column, so that their mean is that over N(0, I/d).
 
     The directions that were not drawn are in no row. One more column, of zeros, stands for them.
@@ -90,13 +87,13 @@ def with_every_signal(draw: ReducedDraw, model: "LinearModel") -> ReducedDraw:
     )
 
 
-def _sizes(model: "LinearModel") -> list[int]:
+def _sizes(model: LinearLaw) -> list[int]:
     assert isinstance(model.covariance, Blocks)
     return model.covariance.sizes(model.d).tolist()
 
 
 @lru_cache(maxsize=4)
-def _fixed_signal(model: "LinearModel") -> list[Array] | None:
+def _fixed_signal(model: LinearLaw) -> list[Array] | None:
     """A fixed signal's coordinates, block by block."""
     coordinates = model.signal.coordinates(model.covariance, model.d)
     return None if coordinates is None else np.split(coordinates, np.cumsum(_sizes(model))[:-1])

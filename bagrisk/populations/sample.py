@@ -3,10 +3,29 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from bagrisk.core.arrays import Array
 from bagrisk.linalg.design import Design
 from bagrisk.populations.feature_map import FeatureMap
+
+OPERATIONS_PER_DRAW = 400  # of one random number
+
+
+class Shape(NamedTuple):
+    """What a sample's cost follows from: the `drawn` columns, and the `fitted` ones.
+
+    A sample that `has_moments` needs no test rows for a risk. One that `rotates` multiplies its
+    rows by a square matrix, and one that `is_mapped` turns them into features. `drawing` is the
+    time that one drawn number takes, in floating-point operations.
+    """
+
+    drawn: int
+    fitted: int
+    has_moments: bool = False
+    rotates: bool = False
+    is_mapped: bool = False
+    drawing: float = OPERATIONS_PER_DRAW
 
 
 @dataclass(frozen=True)

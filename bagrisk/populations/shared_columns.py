@@ -4,23 +4,19 @@ Drawing X and forming K = XXᵀ cost more than the members do once d is a few ti
 identity covariance, a whole sweep pays for both about once.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.streams import Streams
 from bagrisk.linalg.design import Design
 from bagrisk.populations.entries import ENTRIES
-
-if TYPE_CHECKING:
-    from bagrisk.populations.linear_model import LinearModel
+from bagrisk.populations.linear_law import LinearLaw
 
 
 class SharedColumns:
     """X for any d up to the `widest` population's. Its bits do not depend on that limit."""
 
-    def __init__(self, widest: "LinearModel", streams: Streams) -> None:
+    def __init__(self, widest: LinearLaw, streams: Streams) -> None:
         self.n = n = widest.n
         rng = streams.named("columns", n, widest.entries)
         self._columns = ENTRIES[widest.entries](rng, (widest.d, n))

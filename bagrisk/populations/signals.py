@@ -14,9 +14,24 @@ from bagrisk.populations.covariances import Blocks, Covariance
 
 
 class Signal(ABC):
-    """A unit vector, fixed or drawn afresh for every replicate."""
+    """A unit vector, fixed or drawn afresh for every replicate.
+
+    A `share` of its entries are not 0. One that `resizes_exactly` is the same at any size.
+    """
 
     is_random: ClassVar[bool] = False
+    resizes_exactly: ClassVar[bool] = True
+    share: float = 1.0
+
+    @property
+    def d(self) -> int | None:
+        """The dimension, if the signal is given column by column."""
+        return None
+
+    @property
+    def has_limit(self) -> bool:
+        """Whether the distribution of its energy converges as d grows."""
+        return True
 
     @abstractmethod
     def coordinates(self, covariance: Covariance, d: int) -> Array | None:
@@ -88,6 +103,10 @@ class PowerLawSignal(Signal):
 
     exponent: float
 
+    @property
+    def has_limit(self) -> bool:
+        return self.exponent == 0
+
     def coordinates(self, covariance: Covariance, d: int) -> Array:
         energy = np.empty(d)
         energy[_by_size(covariance, d)] = np.arange(1.0, d + 1) ** -self.exponent
@@ -130,6 +149,8 @@ class TopSignal(Signal):
     """r² lies evenly on the eigenvectors of the `count` largest eigenvalues."""
 
     count: int
+
+    resizes_exactly = False
 
     def repeated(self, times: int) -> Signal:
         return TopSignal(times * self.count)

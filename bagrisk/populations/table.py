@@ -1,14 +1,13 @@
 """The rows of a real table, of which a replicate draws n without replacement."""
 
+# Its properties stand for class attributes of `Population`, which are never written to.
+# mypy: disable-error-code="override"
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
-
-# Its properties stand for class attributes of `Population`, which are never written to.
-# mypy: disable-error-code="override"
 from scipy.linalg import solve_triangular
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
@@ -18,10 +17,11 @@ from bagrisk.core.streams import Streams
 from bagrisk.linalg import cholesky
 from bagrisk.linalg.design import Design
 from bagrisk.populations.kernels import Kernel
-from bagrisk.populations.population import Population, Shape
-from bagrisk.populations.sample import DrawRequest, NewRows, Sample
+from bagrisk.populations.population import Population
+from bagrisk.populations.sample import DrawRequest, NewRows, Sample, Shape
 from bagrisk.populations.scaling import standardized, with_medians
 from bagrisk.populations.splits import RANDOM_ROWS, Split
+from bagrisk.populations.traits import Growth
 
 OPERATIONS_PER_COPY = 10  # of one stored number
 
@@ -107,7 +107,7 @@ class Table(Population):
     data: TableData
     kernel: Kernel | None = None
 
-    has_limit = can_grow = False
+    growth = Growth(is_possible=False, has_limit=False)
 
     def __post_init__(self) -> None:
         if self.n > (most := self.data.most_training_rows):
@@ -131,9 +131,6 @@ class Table(Population):
     def shape(self, request: DrawRequest) -> Shape:
         is_mapped = self.kernel is not None or self.features is not None
         return Shape(self.d, self.fitted_columns, is_mapped=is_mapped, drawing=OPERATIONS_PER_COPY)
-
-    def departures(self) -> dict[str, Any]:
-        return super().departures() | ({"kernel": self.kernel} if self.kernel else {})
 
     @property
     def has_labels(self) -> bool:
@@ -166,10 +163,6 @@ class Table(Population):
     @property
     def test_rows(self) -> int:
         return max(self.data.tested_rows(self.n), 1)
-
-    @property
-    def user_code(self) -> list[Any]:
-        return [*super().user_code, getattr(self.kernel, "code", None)]
 
     def at_size(self) -> Self:
         return self

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from bagrisk.reports.terminal import table_text
+from bagrisk.verdicts.judgement import VERDICTS
 
-VERDICTS = ("agree", "disagree", "inconclusive")
 JUDGED = {"limit": "in the limit", "size": "at their own size"}
 WORST_SHOWN, INCONCLUSIVE_SHOWN = 5, 8
 

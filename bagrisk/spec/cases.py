@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
+from bagrisk.core.errors import SettingError, UserCodeError
 from bagrisk.core.user_code import UserCode
 from bagrisk.files.documents import Place
 from bagrisk.metrics import METRICS, ON_REQUEST, SUFFIXES
@@ -41,6 +43,20 @@ class CaseSpec:
 
     def place_of(self, key: str) -> Place:
         return self.places.get(key) or replace(self.origin, line=None, key=key)
+
+    @contextmanager
+    def errors_in_place(self) -> Iterator[None]:
+        """Add to an error where its setting was written, or in which case a user's code failed."""
+        try:
+            yield
+        except SettingError as error:
+            raise self.place_of(error.setting).error(error.problem) from None
+        except UserCodeError as error:
+            raise UserCodeError(error.problem, error.case or self.name()) from error.__cause__
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.simulate and not self.timed
 
     def name(self, **changes: Any) -> str:
         """For a message: its label, and the settings that it was given."""

@@ -7,11 +7,11 @@ heavy is imported, because `--help` reads this list.
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
-from pkgutil import resolve_name
 from typing import Any
 
-from bagrisk.core.parts import LEARNERS
+from bagrisk.core.parts import LEARNERS, POPULATIONS, Registry, chosen_part, field_names, names_in
 from bagrisk.metrics import MEASURED, ON_REQUEST
 from bagrisk.spec.kinds import (
     LARGEST,
@@ -85,20 +85,36 @@ def _has_own_ratio(sampling: Any) -> bool:
     return not import_module("bagrisk.ensembles.samplings").takes_theta(sampling)
 
 
+def _lacks_field(registry: Registry, field: str, choice: Any) -> bool:
+    return field not in field_names(chosen_part(registry, choice))
+
+
+def _of_population(
+    field: str, because: str = "the data stand in place of the linear model"
+) -> Idle:
+    """Return the rule for a setting that plays a part only in a population with that field."""
+    return Idle("data", partial(_lacks_field, POPULATIONS, field), because)
+
+
+def _of_learner(field: str) -> Idle:
+    """Return the rule for a setting that plays a part only in a learner with that field."""
+    because = "the member has an objective of its own"
+    return Idle("member", partial(_lacks_field, LEARNERS, field), because)
+
+
 def _takes_no_ridge(member: Any) -> bool:
-    if isinstance(member, str):
-        return "ridge" not in resolve_name(LEARNERS[member]).__dataclass_fields__
-    return member is not None and "ridge" not in member.parameters
+    if member is None or isinstance(member, str):
+        return _lacks_field(LEARNERS, "ridge", member)
+    return "ridge" not in member.parameters
 
 
 _NEEDS_WIDTH = (
     Idle(("width", "m"), lambda width, m: width is m is None, "it needs a width, or m"),
 )
-_NEEDS_TABLE = (Idle("data", lambda data: not is_table(data), "it needs a table as data"),)
+_NEEDS_TABLE = (_of_population("data", "it needs a table as data"),)
 _TABLE_FIXES_D = Idle("data", is_table, "the table fixes d")
 _PROFILE_STANDS_IN = Idle("profile", _is_given, "the profile stands in its place")
 _FILE_FIXES_D = Idle("covariance", lambda v: has_field(v, "file"), "the covariance's file fixes d")
-_MEMBER_STANDS_IN = (Idle("member", _is_given, "the member has an objective of its own"),)
 _LABELS_HAVE_NO_NOISE = (Idle("response", lambda v: v == "logistic", "labels have no added noise"),)
 _NOT_SIMULATED = Idle("simulate", lambda simulate: not simulate, "simulate is false")
 _TIMED = Idle("timed", bool, "a timed case gets no verdict")
@@ -364,14 +380,14 @@ SETTINGS = {
         OneOf(_names_in("learners.losses", "LOSSES"), (_HUBER,)),
         "squared",
         "What a member minimises.",
-        _MEMBER_STANDS_IN,
+        (_of_learner("loss"),),
         phrase="{} loss",
     ),
     "lasso": Setting(
         Number(words=(BEST, "inf")),
         0.0,
         "Penalty on absolute values, or best.",
-        _MEMBER_STANDS_IN,
+        (_of_learner("lasso"),),
         symbol="λ₁",
         axis=r"lasso penalty $\lambda_1$",
     ),
@@ -386,7 +402,7 @@ SETTINGS = {
         phrase="{} noise",
     ),
     "member": Setting(
-        OneOf(LEARNERS.keys, takes_code=True),
+        OneOf(partial(names_in, LEARNERS), takes_code=True),
         None,
         "Your own fit, in place of least squares.",
         phrase="{}",
@@ -402,7 +418,7 @@ SETTINGS = {
         _Kernel(lambda: ["linear", *_USUAL_KERNELS], _KERNELS, takes_code=True),
         "linear",
         "A kernel on the table's rows.",
-        _NEEDS_TABLE,
+        (_of_population("kernel", "it needs a table as data"),),
         phrase="{} kernel",
     ),
     "equivalent": Setting(
@@ -448,13 +464,16 @@ SETTINGS = {
         phrase="tuned by {}",
     ),
 }
-_OF_LINEAR_MODEL = (
-    "r sigma covariance signal entries profile weight_profile features delta response noise "
-    "test_covariance test_signal link"
-)
-for _name in _OF_LINEAR_MODEL.split():
-    _rule = Idle("data", _is_given, "the data stand in place of the linear model")
-    SETTINGS[_name] = replace(SETTINGS[_name], idle=(_rule, *SETTINGS[_name].idle))
+# Settings of the population, each with the field that a population must have to take it.
+_OF_OWN_FIELD = "r sigma covariance signal entries profile response noise test_signal link"
+_OF_POPULATION = {name: name for name in _OF_OWN_FIELD.split()} | {
+    "test_covariance": "new_rows",
+    "weight_profile": "profile",
+    "features": "profile",  # the surrogate needs the classes of the rows
+    "delta": "signal",
+}
+for _name, _field in _OF_POPULATION.items():
+    SETTINGS[_name] = replace(SETTINGS[_name], idle=(_of_population(_field), *SETTINGS[_name].idle))
 _OF_ESTIMATOR = (
     "sampling theta bags ridge lasso loss member params minimize kernel column_share "
     "column_sampling width m activation feature_draw weight_profile"
@@ -594,6 +613,6 @@ def is_simulation_only(name: str, values: Settings) -> bool:
 
 
 def why_unused(name: str, values: Settings) -> str | None:
-    """The same as `why_idle`, but a case with no simulation also has no use for its settings."""
+    """Return why a key is idle, or is only for a simulation that the case lacks; or None."""
     is_for_nothing = is_simulation_only(name, values) and not values["simulate"]
     return why_idle(name, values) or (_NOT_SIMULATED.because if is_for_nothing else None)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from bagrisk.core.parts import POPULATIONS
+from bagrisk.core.parts import POPULATIONS, names_in
 from bagrisk.spec.kinds import (
     TRUTHS,
     File,
@@ -76,7 +76,7 @@ TABLE_OPTIONS = {"target": (_NAME, "The table's column to predict."), **PREPARIN
 TABLE_SWITCHES = [name for name, (kind, _) in TABLE_OPTIONS.items() if isinstance(kind, Switch)]
 _PREPARING = {name: kind for name, (kind, _) in PREPARING.items()}
 DATA = OneOf(
-    lambda: [*BUNDLED_TABLES, *POPULATIONS],
+    lambda: [*BUNDLED_TABLES, *names_in(POPULATIONS)],
     (
         Form({"name": one_of(*BUNDLED_TABLES)}, _PREPARING, "{name: digits, rows: 1000}", "{name}"),
         Form(

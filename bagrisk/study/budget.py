@@ -2,6 +2,7 @@
 
 import math
 
+from bagrisk.core.reasons import Cause, Reason
 from bagrisk.montecarlo.cost import OPERATIONS_PER_SECOND, operations
 from bagrisk.montecarlo.probe import measured_operations
 from bagrisk.study.measuring import Request, merged
@@ -11,7 +12,7 @@ MOST_REPS = 2_000_000
 
 
 class Budget:
-    """So many `seconds` of one core, and the replicates that have been asked for."""
+    """A limit on CPU time, in `seconds`, and the replicates that have been asked for."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
@@ -36,7 +37,6 @@ class Budget:
             return max(math.nextafter(self.seconds, math.inf), total)
         return total
 
-    def advice(self, request: Request, factor: float = 1.0) -> str:
+    def advice(self, request: Request, factor: float = 1.0) -> Reason:
         """The budget that would pay for that multiple of the request, with some to spare."""
-        seconds = rounded_up(max(1.3 * factor * self.seconds_with(request), 1.0))
-        return f"going on would take about budget = {seconds:,} seconds of one core"
+        return Cause.NEEDS_BUDGET(rounded_up(max(1.3 * factor * self.seconds_with(request), 1.0)))

@@ -1,13 +1,14 @@
 """`at: size`: doubling the replicates of the case as it is, until its mean is sharp enough."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.reasons import Cause, Reason, joined
 from bagrisk.execution import machine
 from bagrisk.execution.runner import bytes_per_worker
 from bagrisk.study.means import (
-    NOT_LINEAR,
-    RARE_OUTLIERS,
     Estimate,
     estimate_of,
     why_events_are_too_rare,
@@ -15,6 +16,7 @@ from bagrisk.study.means import (
 from bagrisk.study.measuring import Request, by_metric
 from bagrisk.study.refinement import USUAL_SCATTER, Refinement, Rounds
 from bagrisk.verdicts.at_size import Gap
+from bagrisk.verdicts.judgement import AGREE, DISAGREE, Judgement
 from bagrisk.verdicts.summary import mean_and_error
 
 FIRST_REPS = 32
@@ -36,9 +38,9 @@ class Doubling(Refinement):
         case, trial = self.case, self._trial(self.case)
         reps = max(FIRST_REPS, self._least_reps(case))
         if bytes_per_worker([trial]) > machine.memory_bytes():
-            self.shortfall = f"n = {case.population.n:,} is too large for this machine"
+            self.shortfall = Cause.TOO_LARGE(case.population.n)
             return
-        doubt = RARE_OUTLIERS if reps > FIRST_REPS else ""
+        doubt = Cause.RARE_OUTLIERS() if reps > FIRST_REPS else None
         needed = float(reps)  # for the advice, if the budget ends first
         while self.budget.allows({trial: reps}):
             self.budget.spend({trial: reps})
@@ -53,27 +55,48 @@ class Doubling(Refinement):
                 return
             reps *= 2
             needed = max(reps, 2 * self.gap.reps_to_settle(self.within) if self.gap else 0)
-        advice = self.budget.advice({trial: math.ceil(needed)})
-        self.shortfall = f"{doubt}; {advice}" if doubt else advice
+        self.shortfall = joined(doubt, self.budget.advice({trial: math.ceil(needed)}))
 
-    def estimate(self, measured: dict[str, Array]) -> Estimate:
+    def judgement(self, first: Judgement, *, has_first_look: bool) -> Judgement:
+        gap, within = self.gap, self.within
+        if gap is None or self.measured is None:
+            return first
+        estimate, scale = self._estimate(self.measured), self.case.scale_of(self.metric)
+        found = replace(first, simulation=estimate.mean, se=estimate.error)
+        if gap.is_within(within):
+            return replace(found, tolerance=within * scale, verdict=AGREE, reason=None)
+        found = replace(found, tolerance=gap.tolerance(within) * scale)
+        if not gap.is_settled(within):
+            return found
+        reason = Cause.DIFFERS_AT_SIZE(self.case.population.n, found.simulation, found.theory)
+        return replace(found, verdict=DISAGREE, reason=reason)
+
+    def columns(self) -> dict[str, Any]:
+        """Return the metric's mean and error from all the replicates, and their number."""
+        if not self.measured:
+            return {}
+        estimate, metric = self._estimate(self.measured), self.metric
+        reps = len(next(iter(self.measured.values())))
+        return {metric: estimate.mean, f"{metric}_se": estimate.error, f"{metric}_reps": reps}
+
+    def _estimate(self, measured: dict[str, Array]) -> Estimate:
         draws = self._trial(self.case).draws
         return estimate_of(self.case, self.metric, measured, draws, self.within)
 
-    def _doubt(self, measured: dict[str, Array]) -> str:
-        """Why these replicates give no mean to go by; or nothing."""
+    def _doubt(self, measured: dict[str, Array]) -> Reason | None:
+        """Return why these replicates give no mean to go by, or None if they give one."""
         if self.metric not in measured:
-            return NOT_LINEAR.format(self.metric)
-        if (reason := self.estimate(measured).reason) or not self.judges:
+            return Cause.NOT_LINEAR(self.metric)
+        if (reason := self._estimate(measured).reason) or not self.judges:
             return reason
         return why_events_are_too_rare(self.case, self.metric, measured[self.metric])
 
     def _gap(self, values: Array) -> Gap:
-        """Without a theory, the mean stands in its place."""
+        """Return the gap from the values to the claim; or, with no claim, to their own mean."""
         mean, error = mean_and_error(values)
         case, metric = self.case, self.metric
         if self.judges:
-            expected, scale = case.claimed_at_size[metric], case.scale_of(metric)
+            expected, scale = case.claim.at_size[metric], case.scale_of(metric)
         else:
             expected, scale = mean, max(abs(mean), case.rounding / self.within**2) or 1.0
         error = math.hypot(error / scale, self._theory_error(case))

@@ -8,23 +8,22 @@ must then confirm the line.
 
 import math
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.reasons import Cause, Reason, joined
 from bagrisk.execution import machine
 from bagrisk.execution.runner import bytes_per_worker
-from bagrisk.metrics import MEASURED
+from bagrisk.metrics import LIMIT_SUFFIXES, MEASURED
 from bagrisk.montecarlo.cost import operations
 from bagrisk.populations.population import MAX_COLUMNS
 from bagrisk.study.case import Case
 from bagrisk.study.means import (
-    DOMINATED,
-    NOT_LINEAR,
-    RARE_OUTLIERS,
     why_events_are_too_rare,
     why_tails_are_too_heavy,
 )
@@ -33,14 +32,13 @@ from bagrisk.study.refinement import PILOT_SEEDS, USUAL_SCATTER, Refinement, Rou
 from bagrisk.study.result_tables import results_table
 from bagrisk.study.sizes import Sizes
 from bagrisk.verdicts.in_limit import LEAST_REPS, Line, fit_line, plan_reps
+from bagrisk.verdicts.judgement import AGREE, DISAGREE, Judgement
 from bagrisk.verdicts.tails import is_dominated
 
 PILOT_REPS, LEAST_FURTHER_REPS = 16, 8
 MOST_FURTHER_COST = 10  # as a multiple of the work before it
 # It gives up after so many lines that are refuted, or pilots that one replicate dominates.
 MOST_FAILURES = 2
-NO_LIMIT = "the sizes up to n = {:,} approach no limit along a line in 1/n (at: size needs none)"
-POWER_LAW = "a power law changes with d, and approaches no limit along a line in 1/n; use at: size"
 
 
 @dataclass(frozen=True)
@@ -81,17 +79,17 @@ class Extrapolation(Refinement):
 
     def rounds(self) -> Rounds:
         if self._has_no_limit:
-            self.shortfall = POWER_LAW
+            self.shortfall = Cause.POWER_LAW()
             return
         first, failures = self.sizes.first_useful(self.metric), 0
         while not (problem := self._why_not_runnable(first)):
             cases = self._cases(first)
             pilot = yield from self._run(cases, self._pilot(cases))
             if any(np.isnan(sample).any() for sample in pilot):
-                self.shortfall = NOT_LINEAR.format(self.metric)
+                self.shortfall = Cause.NOT_LINEAR(self.metric)
                 return
             self.shortfall = self._doubt(cases[-1:], pilot[-1:])
-            if self.shortfall == DOMINATED.format(self.metric):
+            if self.shortfall == Cause.DOMINATED(self.metric):
                 failures += 1
             else:
                 is_tried = bool(self.shortfall) or self._is_promising(first, pilot)
@@ -105,7 +103,38 @@ class Extrapolation(Refinement):
             if failures == MOST_FAILURES:
                 return
             first += 1
-        self.shortfall = "; ".join(filter(None, [self.shortfall, problem]))
+        self.shortfall = joined(self.shortfall, problem)
+
+    def judgement(self, first: Judgement, *, has_first_look: bool) -> Judgement:
+        if (line := self.line) is None:
+            return first
+        scale = self.case.scale_of(self.metric)
+        tolerance = line.tolerance(self.within, self.comparisons)
+        found = replace(
+            first,
+            tolerance=tolerance * scale,
+            limit=first.theory + (line.intercept - 1) * scale,
+            limit_se=line.limit_se * scale,
+            finite_size=line.slope,
+            sizes=" ".join(map(str, line.sizes)),
+        )
+        if not has_first_look:  # the case's own size was not simulated
+            mean, error = first.theory + (line.means[-1] - 1) * scale, line.errors[-1] * scale
+            found = replace(found, simulation=mean, se=error)
+        # A line that bends proves nothing, unless its own slope is small beside the difference.
+        doubt = abs(line.slope) / line.sizes[-1] if line.is_too_curved(self.within) else 0.0
+        if abs(line.intercept - 1) > tolerance + doubt:
+            reason = Cause.DIFFERS_IN_LIMIT(found.limit, first.theory)
+            return replace(found, verdict=DISAGREE, reason=reason)
+        return found if self.shortfall else replace(found, verdict=AGREE, reason=None)
+
+    def columns(self) -> dict[str, Any]:
+        """Return the limit, its error, the relative term in 1/n, and the sizes."""
+        if (line := self.line) is None:
+            return {}
+        slope = line.slope / line.intercept if abs(line.intercept) > 1e-6 else math.nan
+        limit, error = line.intercept * self.unit, line.limit_se * self.unit
+        return limit_columns(self.metric, limit, error, slope, " ".join(map(str, line.sizes)))
 
     def _is_promising(self, first: int, pilot: list[Array]) -> bool:
         """Sizes whose line bends are still tried, if no larger ones can be."""
@@ -114,19 +143,19 @@ class Extrapolation(Refinement):
 
     def _reject_line(self, cases: list[Case]) -> None:
         """With a theory of ours, a line that bends is kept: it can still show a gross error."""
-        self.shortfall = ""
+        self.shortfall = None
         if self._needs_confirming:
             largest = max(cases[-1].population.n, self.further.size if self.further else 0)
-            self.line, self.shortfall = None, NO_LIMIT.format(largest)
+            self.line, self.shortfall = None, Cause.NO_LINE(largest)
 
     @property
     def _has_no_limit(self) -> bool:
         """A problem without a limit still has one in its ratio to a theory that changes with it."""
-        return not self.judges and not self.case.population.has_limit
+        return not self.judges and not self.case.population.growth.has_limit
 
     @property
     def _needs_confirming(self) -> bool:
-        return not self.judges or bool(self.case.why_no_limit)
+        return not self.judges or bool(self.case.theory.refusal)
 
     def _main_run(self, cases: list[Case], pilot: list[Array]) -> Generator[Request, Values, bool]:
         """False if the line bends, so that the sizes must go up."""
@@ -147,7 +176,7 @@ class Extrapolation(Refinement):
             if self.line.is_too_curved(self.within):
                 return False
             if self.line.resolves(self.within, self.comparisons):
-                self.shortfall = ""
+                self.shortfall = None
                 return True
             # Each round adds a fifth at least, so that there are few.
             planned = zip(self._plan_from(cases, samples), reps, strict=True)
@@ -156,16 +185,16 @@ class Extrapolation(Refinement):
                 self.shortfall = self.budget.advice(self._main(cases, reps))
                 return True
 
-    def _doubt(self, cases: list[Case], samples: list[Array]) -> str:
-        """Why these replicates give no means to go by; or nothing."""
+    def _doubt(self, cases: list[Case], samples: list[Array]) -> Reason | None:
+        """Return why these replicates give no means to go by, or None if they give some."""
         if reason := why_tails_are_too_heavy(self.case, self.metric, is_linear=self._is_linear):
             return reason
         for case, sample in zip(cases, samples, strict=True):
             if is_dominated(sample, case.rounding):
-                return DOMINATED.format(self.metric)
+                return Cause.DOMINATED(self.metric)
             if self.judges and (reason := why_events_are_too_rare(case, self.metric, sample)):
                 return reason
-        return ""
+        return None
 
     def _confirm(self, first: int) -> Generator[Request, Values, bool]:
         """False if a further size refutes the line. One that cannot be tried leaves no line."""
@@ -190,7 +219,7 @@ class Extrapolation(Refinement):
                 return line.passes_through(self.further.size, self.further.mean, error)
         self.line = None
         remedy = self._too_large(case) or self.budget.advice(request)
-        self.shortfall = f"no further size has confirmed the line in 1/n; {remedy}"
+        self.shortfall = Cause.UNCONFIRMED_LINE(remedy)
         return True
 
     def _run(self, cases: list[Case], request: Request) -> Generator[Request, Values, list[Array]]:
@@ -209,35 +238,36 @@ class Extrapolation(Refinement):
     def _shares(self, case: Case, values: Array) -> Array:
         if not self.judges:
             return values / self.unit
-        return 1 + (values - case.claimed_at_size[self.metric]) / case.scale_of(self.metric)
+        return 1 + (values - case.claim.at_size[self.metric]) / case.scale_of(self.metric)
 
-    def _why_not_runnable(self, first: int) -> str:
-        """Why the three sizes from that many doublings cannot be tried; empty if they can."""
+    def _why_not_runnable(self, first: int) -> Reason | None:
+        """Return why the three sizes from `first` doublings cannot be tried, or None."""
         if not self.sizes.converges(first):
-            return (
-                "on this spectrum true features do not approach the limit; try features: surrogate"
-            )
+            return Cause.FEATURES_MISS_LIMIT()
         cases = self._cases(first)
         if reason := self._too_large(cases[-1]):
             return reason
         for case in cases if self.judges else ():
-            if self.metric not in case.claimed_at_size:
-                return f"at n = {case.population.n:,}, {case.why_not_claimed(self.metric)}"
+            if self.metric not in case.claim.at_size:
+                return Cause.LACKING_AT_SIZE(
+                    case.population.n, case.theory.why_missing(self.metric)
+                )
         reps = [max(LEAST_REPS, self._least_reps(case)) for case in cases]
         if self.budget.allows(least := self._pilot(cases) | self._main(cases, reps)):
-            return ""
-        cause = f"it needs sizes up to n = {cases[-1].population.n:,}"
-        if max(reps) > LEAST_REPS:
-            cause = RARE_OUTLIERS
-        return f"{cause}; {self.budget.advice(least, 4)}"
+            return None
+        is_for_outliers = max(reps) > LEAST_REPS
+        cause = (
+            Cause.RARE_OUTLIERS() if is_for_outliers else Cause.NEEDS_SIZE(cases[-1].population.n)
+        )
+        return joined(cause, self.budget.advice(least, 4))
 
-    def _too_large(self, case: Case) -> str:
+    def _too_large(self, case: Case) -> Reason | None:
         population = case.population
         if population.n * population.gamma > MAX_COLUMNS or (
             bytes_per_worker([self._trial(case)]) > machine.memory_bytes()
         ):
-            return f"it needs n = {population.n:,}, which is too large for this machine"
-        return ""
+            return Cause.TOO_LARGE(population.n)
+        return None
 
     def _cases(self, first: int) -> list[Case]:
         return [self.sizes.doubled(first + step) for step in range(3)]
@@ -273,6 +303,18 @@ class Extrapolation(Refinement):
         """What cannot be resolved still gets a tenth of the budget, to show a gross error."""
         share = self.budget.seconds / 10 / self.budget.seconds_with(self._main(cases, planned))
         return [max(LEAST_REPS, int(share * count)) for count in planned]
+
+
+def limit_columns(
+    metric: str,
+    limit: float = math.nan,
+    error: float = math.nan,
+    slope: float = math.nan,
+    sizes: str = "",
+) -> dict[str, Any]:
+    """Return the cells of a metric's extrapolated limit, which are empty by default."""
+    names = [metric + suffix for suffix in LIMIT_SUFFIXES]
+    return dict(zip(names, (limit, error, slope, sizes), strict=True))
 
 
 def sizes_table(refinements: Mapping[tuple[Case, str], Refinement]) -> pd.DataFrame:

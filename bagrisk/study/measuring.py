@@ -28,12 +28,14 @@ def check_size(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] 
     if (total := sum(case.settings["reps"] for case in cases)) > MOST_REPLICATES:
         problem = f"the cases have {total:,} replicates; the limit is {MOST_REPLICATES:,}"
         raise cases[0].spec.place_of("reps").error(problem)
-    unfitted = [case for case in cases if case.why_no_fit]
-    if refused := (unfitted if unfitted == list(cases) else [c for c in unfitted if c.spec.timed]):
-        raise refused[0].spec.place_of("ridge").error(refused[0].why_no_fit)
+    unfitted = {case: why for case in cases if (why := case.simulation.why_no_fit)}
+    for case, refusal in unfitted.items():
+        if case.spec.timed or unfitted.keys() == set(cases):
+            raise case.spec.place_of(refusal.setting).error(refusal.problem)
     available = machine.memory_bytes()
     for case in cases:
-        needed = bytes_per_worker([case.trial.given_x() if case in given_x else case.trial])
+        trial = case.simulation.trial
+        needed = bytes_per_worker([trial.given_x() if case in given_x else trial])
         if needed > available and (runner.scheduler is None or case.spec.timed):
             population = case.population
             raise case.spec.place_of("n").error(
@@ -41,9 +43,9 @@ def check_size(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] 
                 f"columns needs about {size_in_words(needed)} of memory, and this "
                 f"machine has {size_in_words(available)}; lower n, gamma or width"
             )
-        if case.trial.members > MOST_MEMBERS:
+        if trial.members > MOST_MEMBERS:
             raise case.spec.place_of("bags").error(
-                f"{case.trial.members:,} members would take about {_duration([case])} of one core, "
+                f"{trial.members:,} members would take about {_duration([case])} of one core, "
                 f"and the limit is {MOST_MEMBERS:,}; give bags: inf, which is as good"
             )
     if runner.scheduler is None and _seconds(cases) > MOST_SECONDS:
@@ -56,7 +58,7 @@ def check_size(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] 
 
 def _seconds(cases: Sequence[Case]) -> float:
     """Return a rough count of the seconds of one core, as if the cases shared no work."""
-    reps = merged({case.trial: case.settings["reps"]} for case in cases)
+    reps = merged({case.simulation.trial: case.settings["reps"]} for case in cases)
     return sum(operations([trial]) * count for trial, count in reps.items()) / OPERATIONS_PER_SECOND
 
 
@@ -67,19 +69,19 @@ def _duration(cases: Sequence[Case]) -> str:
 def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = ()) -> Measurements:
     """Simulate or time each case, and some also `given_x`. `check_size` must have passed."""
     choose_best(cases, runner)
-    given_x = [case for case in given_x if not case.why_no_fit]
+    given_x = [case for case in given_x if not case.simulation.why_no_fit]
     values = runner.replicates(merged([_reps_by_trial(cases), request_given_x(given_x)]))
     timed = [case for case in cases if case.spec.timed]
     seconds = runner.timings(_rounds(timed))
     measured = {case: {SECONDS: times} for case, times in zip(timed, seconds, strict=True)}
-    for case in cases:
-        if case.is_simulated and case.why_no_fit:
-            measured[case] = {}
-        elif case.is_simulated:
-            measured[case] = by_metric(case.trial, values[case.trial][: case.settings["reps"]])
-            case.failure = "" if measured[case] else runner.failures.reason(case.trial)
+    for case in (case for case in cases if case.spec.is_simulated):
+        simulation, measured[case] = case.simulation, {}
+        if not simulation.why_no_fit:
+            trial = simulation.trial
+            measured[case] = by_metric(trial, values[trial][: case.settings["reps"]])
+            simulation.failure = None if measured[case] else runner.failures.reason(trial)
     for case in given_x:
-        trial = case.trial.given_x()
+        trial = case.simulation.trial.given_x()
         found = by_metric(trial, values[trial][: case.settings["reps"]])
         # A metric with no exact mean given X keeps its mean over the replicate's responses.
         found = measured[case] | found
@@ -88,7 +90,7 @@ def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = (
 
 
 def request_given_x(cases: Iterable[Case]) -> Request:
-    return merged({case.trial.given_x(): case.settings["reps"]} for case in cases)
+    return merged({case.simulation.trial.given_x(): case.settings["reps"]} for case in cases)
 
 
 def by_metric(trial: Trial, replicates: Array) -> dict[str, Array]:
@@ -112,9 +114,9 @@ def merged(requests: Iterable[Request]) -> Request:
 
 
 def _reps_by_trial(cases: Sequence[Case]) -> Request:
-    fitted = [case for case in cases if case.is_simulated and not case.why_no_fit]
-    return merged({case.trial: case.settings["reps"]} for case in fitted)
+    fitted = [case for case in cases if case.spec.is_simulated and not case.simulation.why_no_fit]
+    return merged({case.simulation.trial: case.settings["reps"]} for case in fitted)
 
 
 def _rounds(timed: Sequence[Case]) -> Rounds:
-    return [(case.trial, case.settings["reps"]) for case in timed]
+    return [(case.simulation.trial, case.settings["reps"]) for case in timed]

@@ -8,15 +8,18 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from bagrisk.core.arrays import Array
+from bagrisk.core.reasons import Cause, Reason
 from bagrisk.execution.runner import Runner
-from bagrisk.metrics import METRICS
+from bagrisk.metrics import traits_of
 from bagrisk.montecarlo.trial import FEW_MEMBERS, Trial, draws_for
 from bagrisk.study.budget import Budget
 from bagrisk.study.case import Case
-from bagrisk.study.means import DOMINATED, NEGATIVE, RARE_EVENT, rare_outliers, reps_for_events
+from bagrisk.study.means import rare_outliers, reps_for_events
 from bagrisk.study.measuring import Request, merged
+from bagrisk.verdicts.judgement import Judgement
 
 # A seed is at most 1e15, so these streams are no case's own: a first look is never reused.
 PILOT_SEEDS, MAIN_SEEDS = 2 * 10**15, 4 * 10**15
@@ -48,7 +51,7 @@ class Refinement(ABC):
         self.case = case.sharpened(metric, within / 20) if judges else case
         self.metric, self.within, self.budget = metric, within, Budget(budget)
         self.judges, self.comparisons = judges, comparisons
-        self.shortfall = ""
+        self.shortfall: Reason | None = None
 
     @abstractmethod
     def guess(self) -> Request:
@@ -58,22 +61,28 @@ class Refinement(ABC):
     def rounds(self) -> Rounds:
         """Ask for replicates, and be sent their values."""
 
+    @abstractmethod
+    def judgement(self, first: Judgement, *, has_first_look: bool) -> Judgement:
+        """Return the `first` judgement with what the rounds found, and their verdict if any."""
+
+    @abstractmethod
+    def columns(self) -> dict[str, Any]:
+        """Return what the rounds add to the case's row in the simulation's table."""
+
     def _trial(self, case: Case, seeds: int = MAIN_SEEDS) -> Trial:
         """The case's trial, made for its mean alone: with many responses, and few members."""
-        further = tuple(metric for metric in case.trial.further if str(metric) == self.metric)
-        trial = replace(case.trial, seed=seeds + case.trial.seed, further=further)
+        trial = case.simulation.trial
+        further = tuple(metric for metric in trial.further if str(metric) == self.metric)
+        trial = replace(trial, seed=seeds + trial.seed, further=further)
         if self._few_members_will_do() and trial.members > FEW_MEMBERS:
             trial = replace(trial, most_members=FEW_MEMBERS)
         return replace(trial, draws=draws_for(trial.scenario, many_for=trial.members))
 
     def _few_members_will_do(self) -> bool:
-        # The distance to ridge is just the members' own scatter, which few would measure badly.
-        # A user's own metric is given all the members.
-        if self.metric == "ridge_distance2" or self.metric not in METRICS:
-            return False
-        # On Gaussian rows the others are functions of such means, whose bias falls as 1/n.
-        vanishes = self.case.at == "limit" and self.case.population.has_normal_rows
-        return METRICS[self.metric].by_pairs or vanishes
+        # On Gaussian rows most metrics are functions of means over pairs, whose bias falls as 1/n.
+        traits = traits_of(self.metric)
+        vanishes = self.case.at == "limit" and self.case.population.law.has_normal_rows
+        return traits.by_pairs or (vanishes and not traits.needs_all_members)
 
     def _least_reps(self, case: Case) -> int:
         """0, unless outliers that matter are so rare that a few replicates would show none.
@@ -87,16 +96,16 @@ class Refinement(ABC):
         # The square of a normal outlier has a root mean square of √3 times its mean.
         return math.ceil(max(30, 3 * (7 * share / self.within) ** 2) / each)
 
-    def _is_worth_more_reps(self, doubt: str, case: Case, reps: int) -> bool:
+    def _is_worth_more_reps(self, doubt: Reason, case: Case, reps: int) -> bool:
         """Whether more replicates are worth trying, against that reason to doubt these."""
-        if doubt == RARE_EVENT.format(self.metric):
+        if doubt.cause is Cause.RARE_EVENT:
             return reps_for_events(case, self.metric) <= MOST_DOUBTFUL_REPS
-        is_by_chance = doubt in (DOMINATED.format(self.metric), NEGATIVE.format(self.metric))
+        is_by_chance = doubt in (Cause.DOMINATED(self.metric), Cause.NEGATIVE_MEAN(self.metric))
         return is_by_chance and reps < MOST_DOUBTFUL_REPS
 
     def _theory_error(self, case: Case) -> float:
-        """As a share of the scale."""
-        return case.claim_error(self.metric) / case.scale_of(self.metric) if self.judges else 0.0
+        """Return the standard error of the claim, as a share of its scale."""
+        return case.claim.error(self.metric) / case.scale_of(self.metric) if self.judges else 0.0
 
 
 def refine_all(refinements: Sequence[Refinement], runner: Runner) -> None:
@@ -112,7 +121,7 @@ def refine_all(refinements: Sequence[Refinement], runner: Runner) -> None:
         )
         values |= runner.replicates(merged(list(requests.values())), values, stage)
         for rounds in list(requests):
-            if failure := next(filter(None, map(runner.failures.reason, requests[rounds])), ""):
+            if failure := next(filter(None, map(runner.failures.reason, requests[rounds])), None):
                 generators[rounds].shortfall = failure
                 del requests[rounds]
                 continue

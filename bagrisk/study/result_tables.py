@@ -1,15 +1,15 @@
 """The result tables: a column for each setting, then the results."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
+from bagrisk.core.reasons import Cause, Reason, joined
 from bagrisk.core.user_code import UserCode
 from bagrisk.execution import machine
-from bagrisk.metrics import GIVEN_X
+from bagrisk.metrics import GIVEN_X, METRICS
 from bagrisk.spec.settings import RESOLVED, SETTINGS, VARIABLES, inner_variables
 from bagrisk.spec.values import Fields, lookup, yaml_line
 from bagrisk.study.case import Case
@@ -27,14 +27,13 @@ def cases_table(cases: Sequence[Case]) -> pd.DataFrame:
 
 def theory_table(cases: Sequence[Case]) -> pd.DataFrame:
     table = results_table([(case, _limits(case)) for case in cases])
-    reasons = [case.why_no_limit or "; ".join(case.withheld.values()) for case in cases]
-    return table.assign(reason=reasons)
+    return table.assign(reason=list(map(_why_no_limit, cases)))
 
 
 def simulation_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
     table = results_table([(case, _summary(case, measured)) for case in cases])
     return table.assign(
-        near_threshold=[case.is_near_threshold for case in cases],
+        near_threshold=[case.theory.is_near_threshold for case in cases],
         reason=[_why_no_estimate(case, measured) for case in cases],
     )
 
@@ -46,12 +45,6 @@ def replicates_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFr
     values = values[sorted(values, key=lambda name: name.endswith(GIVEN_X))]
     settings = results_table([(case, {"d": case.population.d}) for case in cases])
     return settings.join(values).reset_index(drop=True)
-
-
-def reason_notes(simulation: pd.DataFrame) -> list[str]:
-    """Why some cells of the simulation's table are empty."""
-    reasons = Counter(filter(None, simulation["reason"]))
-    return [f"In {count} case(s), {reason}." for reason, count in reasons.items()]
 
 
 def timing_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
@@ -82,10 +75,21 @@ def _without(value: object, variables: list[str]) -> object:
 
 
 def _limits(case: Case) -> dict[str, float]:
-    ours = {name: case.theory.get(name, math.nan) for name in case.theory_metrics}
-    ours |= {f"{name}_se": error for name, error in case.theory_errors.items()}
-    theirs = {f"formula_{name}": value for name, value in case.formula.items()}
-    return ours | case.diagnostics | theirs
+    limit = case.theory.limit
+    ours = {name: limit.metrics.get(name, math.nan) for name in case.theory.names}
+    ours |= {f"{name}_se": error for name, error in limit.errors.items()}
+    theirs = {f"formula_{name}": value for name, value in case.formula_metrics.items()}
+    return ours | case.theory.diagnostics | theirs
+
+
+def _why_no_limit(case: Case) -> Reason | None:
+    """Return why the theory gives no metric at all, or else why it lacks each one that it does."""
+    limit = case.theory.limit
+    if limit.refusal:
+        return limit.refusal.reason
+    lacking = [name for name in case.asked_metrics if name in METRICS.keys() - limit.metrics]
+    reasons = {name: Cause.NOT_IN_THEORY(name) for name in lacking}
+    return joined(*(reasons | {k: why.reason for k, why in limit.withheld.items()}).values())
 
 
 def _summary(case: Case, measured: Measurements) -> dict[str, Any]:
@@ -96,18 +100,18 @@ def _summary(case: Case, measured: Measurements) -> dict[str, Any]:
     return summary
 
 
-def _why_no_estimate(case: Case, measured: Measurements) -> str:
+def _why_no_estimate(case: Case, measured: Measurements) -> Reason | None:
     """Return the reason of the first metric that has one, and of each that was asked for."""
     reasons = {name: estimate_of(case, name, measured[case]).reason for name in _reported(case)}
-    first = next(filter(None, reasons.values()), "")
+    first = next(filter(None, reasons.values()), None)
     asked = (reason for name, reason in reasons.items() if name in case.asked_metrics)
-    return "; ".join(dict.fromkeys(filter(None, [first, *asked])))
+    return joined(first, *asked)
 
 
 def _reported(case: Case) -> list[str]:
     """Return the metrics that have columns: those that are measured, or were asked for."""
-    asked = case.asked_metrics if case.is_simulated else []
-    return list(dict.fromkeys([*case.measured_metrics, *asked]))
+    asked = case.asked_metrics if case.spec.is_simulated else []
+    return list(dict.fromkeys([*case.simulation.metrics, *asked]))
 
 
 def _as_passed(values: list[float | None]) -> pd.Series:

@@ -1,35 +1,29 @@
 """From a case's settings to the numbers that the theory and the simulator take.
 
-A setting goes to the field of its name in a part of the scenario. Only those that must be
-built are named here.
+Each field of a part takes the setting of its name. A field that needs an object, such as a loss or
+a covariance, is built by the `_Fields` property of its name, whichever part asks for it.
 """
 
-from collections.abc import Mapping
-from dataclasses import fields, replace
-from pkgutil import resolve_name
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 from bagrisk.core.errors import SettingError
-from bagrisk.core.parts import LEARNERS, POPULATIONS
+from bagrisk.core.parts import LEARNERS, POPULATIONS, Unnamed, chosen_part, field_names
 from bagrisk.core.user_code import UserCode
 from bagrisk.ensembles.ensemble import Ensemble
 from bagrisk.ensembles.samplings import Discrete, Sampling, named_sampling
 from bagrisk.ensembles.user_sampling import UserSampling
-from bagrisk.learners.convex.learner import Convex
 from bagrisk.learners.learner import Learner
 from bagrisk.learners.losses import LOSSES, Huber, Loss
-from bagrisk.learners.tuned_ridge import TunedRidge
-from bagrisk.learners.user import UserLearner
 from bagrisk.populations.activations import ACTIVATIONS, Activation, Polynomial, UserActivation
-from bagrisk.populations.covariances import Blocks, Covariance, Explicit
+from bagrisk.populations.covariances import Covariance
 from bagrisk.populations.features import RandomFeatures
 from bagrisk.populations.kernels import KERNELS, Kernel
-from bagrisk.populations.linear_model import LinearModel
-from bagrisk.populations.new_rows import has_own_axes
+from bagrisk.populations.new_rows import NewRowSetting, has_own_axes
 from bagrisk.populations.noises import GAUSSIAN, Noise, Outliers, Student
 from bagrisk.populations.population import Population
-from bagrisk.populations.signals import GivenSignal
-from bagrisk.populations.table import Table
+from bagrisk.populations.table import TableData
 from bagrisk.scenario import Scenario
 from bagrisk.spec.settings import TAKE_CODE, TAKE_FILES, TUNABLE
 from bagrisk.spec.tables import is_table
@@ -40,41 +34,177 @@ from bagrisk.study.real_tables import options_of
 
 UNTUNED = 0.5  # stands in for `best` until it is tuned; every tunable setting allows it
 OTHER_ROTATIONS = 2 * 10**15  # beyond any seed, so that no training rows have these
-Part = TypeVar("Part")
 
 
 def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
+    """Return the scenario of a case's settings, with a stand-in for each `best`."""
     settings = {**settings, **{name: UNTUNED for name in TUNABLE if settings[name] == BEST}}
     settings |= {
-        k: with_params(settings[k], settings)
-        for k in TAKE_CODE
-        if isinstance(settings[k], UserCode)
+        name: with_params(settings[name], settings)
+        for name in TAKE_CODE
+        if isinstance(settings[name], UserCode)
     }
-    sampling = sampling_of(settings["sampling"], settings["theta"])
-    parts = {
-        "population": _population(settings, inputs),
-        "ensemble": _filled(Ensemble, settings, sampling=sampling),
-        "learner": _learner(settings),
-    }
-    return _filled(Scenario, settings, **parts)
+    return _Fields(settings, inputs).filled(Scenario)
 
 
-def _learner(settings: Settings) -> Learner:
-    member = settings["member"]
-    if member is not None and lookup(settings, "data.intercept") is not None:
-        problem = "intercept has no effect on a member of your own, which fits its own; remove it"
-        raise SettingError("data", problem)
-    intercept = is_table(settings["data"]) and options_of(settings["data"]).get("intercept", True)
-    if settings["ridge"] == LOO:
-        if obstacle := obstacle_to_loo(settings):
+@dataclass
+class _Fields:
+    """The value of each field that a part may have, under one case's `settings`."""
+
+    settings: Settings
+    inputs: Inputs
+
+    def filled(self, part: type) -> Any:
+        """Return an instance of the dataclass. A field whose value is None keeps its default."""
+        values = {name: self._value(name) for name in field_names(part)}
+        return part(**{name: value for name, value in values.items() if value is not None})
+
+    def _value(self, name: str) -> Any:
+        if name in vars(_Fields):
+            return getattr(self, name)
+        return self._read(name) if name in TAKE_FILES else self.settings.get(name)
+
+    def _read(self, name: str) -> Any:
+        return self.inputs.get(name, self.settings[name])
+
+    @property
+    def ensemble(self) -> Ensemble:
+        return self.filled(Ensemble)
+
+    @property
+    def sampling(self) -> Sampling:
+        return sampling_of(self.settings["sampling"], self.settings["theta"])
+
+    @property
+    def learner(self) -> Learner:
+        is_tuned = self.settings["ridge"] == LOO
+        if is_tuned and (obstacle := obstacle_to_loo(self.settings)):
             problem = f"loo tunes least squares, and cannot go with {obstacle}; give best"
             raise SettingError("ridge", problem)
-        return _filled(TunedRidge, settings, intercept=intercept)
-    if isinstance(member, UserCode):
-        return _filled(UserLearner, settings, code=member)
-    if member is not None:
-        return _filled(resolve_name(LEARNERS[member]), settings)
-    return _filled(Convex, settings, loss=_loss(settings["loss"]), intercept=intercept).simplified()
+        part = chosen_part(LEARNERS, Unnamed.BY_LEAVE_ONE_OUT if is_tuned else self.code)
+        has_intercept = lookup(self.settings, "data.intercept") is not None
+        if has_intercept and "intercept" not in field_names(part):
+            problem = "intercept has no effect on a member of your own, which fits its own"
+            raise SettingError("data", f"{problem}; remove it")
+        return self.filled(part).simplified()
+
+    @property
+    def code(self) -> UserCode | None:
+        return self.settings["member"]
+
+    @property
+    def loss(self) -> Loss:
+        loss = self.settings["loss"]
+        return LOSSES[loss] if isinstance(loss, str) else Huber(loss["huber"])
+
+    @property
+    def intercept(self) -> bool:
+        data = self.settings["data"]
+        return is_table(data) and options_of(data).get("intercept", True)
+
+    @property
+    def population(self) -> Population:
+        population = self.filled(chosen_part(POPULATIONS, self.settings["data"]))
+        self._check_fit_together(population)
+        return population
+
+    @property
+    def gamma(self) -> float:
+        """d/n, from whatever fixes d."""
+        n, gamma = self.settings["n"], self.settings["gamma"]
+        if is_table(self.settings["data"]):
+            return self.data.x.array.shape[1] / n
+        d = (self._read("profile") or self._read("covariance")).d or self.settings["d"]
+        if d is None and gamma is None and (d := self._read("signal").d) is None:
+            problem = "it is missing; give d/n, as in gamma: 2 or --gamma 2, or give d"
+            raise SettingError("gamma", problem)
+        return gamma if d is None else d / n
+
+    @property
+    def features(self) -> RandomFeatures | None:
+        settings = self.settings
+        if not (settings["width"] or settings["m"]):
+            return None
+        return RandomFeatures(
+            width=settings["width"] or settings["m"] / settings["n"],
+            activation=_activation(settings["activation"]),
+            surrogate=settings["features"] == "surrogate",
+            weight_profile=self._read("weight_profile"),
+            feature_draw=settings["feature_draw"],
+        )
+
+    @property
+    def r(self) -> float:
+        signal = self._read("signal")
+        return signal.length if signal.d else self.settings["r"]
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        covariance, is_rotated = (
+            self._read("covariance"),
+            lookup(self.settings, "covariance.rotate"),
+        )
+        return replace(covariance, rotation=self.settings["seed"]) if is_rotated else covariance
+
+    @cached_property
+    def new_rows(self) -> NewRowSetting:
+        """A list of eigenvalues with no shares of its own pairs off with the training rows'."""
+        if profile := self._read("test_profile") or self._read("profile"):
+            return profile
+        new, training = self._read("test_covariance"), self.covariance
+        if lookup(self.settings, "test_covariance.rotate"):
+            new = replace(new, rotation=OTHER_ROTATIONS + self.settings["seed"])
+        are_lists = new is not None and min(len(new.shares), len(training.shares)) > 1
+        if not are_lists or lookup(self.settings, "test_covariance.shares"):
+            return new
+        if len(new.shares) != len(training.shares):
+            counts = f"{len(new.shares)} eigenvalues, and the covariance {len(training.shares)}"
+            problem = f"it has {counts}; give as many, or give their shares"
+            raise SettingError("test_covariance", problem)
+        return replace(new, shares=training.shares)
+
+    @property
+    def link(self) -> Activation | None:
+        link = self.settings["link"]
+        return None if link in (None, "identity") else _activation(link)
+
+    @property
+    def noise(self) -> Noise:
+        match self.settings["noise"]:
+            case {"student": degrees}:
+                return Student(degrees)
+            case {"outliers": share, "scale": scale}:
+                return Outliers(share, scale)
+        return GAUSSIAN
+
+    @property
+    def data(self) -> TableData:
+        return self.inputs.table(*(self.settings[name] for name in ("data", "test_data", "seed")))
+
+    @property
+    def kernel(self) -> Kernel | None:
+        if (given := self.settings["kernel"]) == "linear":
+            return None
+        if obstacle := obstacle_to_kernel(self.settings):
+            problem = f"a kernel has no columns, and so cannot go with {obstacle}"
+            raise SettingError("kernel", problem)
+        if isinstance(given, UserCode):
+            return self.inputs.user_kernel(given, self.data)
+        ((name, number),) = given.items()
+        return KERNELS[name](number)
+
+    def _check_fit_together(self, population: Population) -> None:
+        for name in ("test_profile", "weight_profile", "test_covariance", "test_signal"):
+            if (part := self._read(name)) and part.d and part.d != population.d:
+                problem = f"it has {part.d} columns, but the training rows have {population.d}"
+                raise SettingError(name, problem)
+        if self._read("test_signal") and self._read("signal").is_random:
+            problem = "it needs a fixed signal, such as {file: PATH} or {top: 10}"
+            raise SettingError("test_signal", problem)
+        if self._read("weight_profile") and (
+            not self.covariance.is_diagonal or has_own_axes(self.covariance, self.new_rows)
+        ):
+            raise SettingError("weight_profile", "it needs a diagonal covariance, or a profile")
 
 
 def obstacle_to_loo(settings: Settings) -> str:
@@ -111,125 +241,7 @@ def discrete_law(value: Any) -> Discrete:
     return Discrete(value["values"], normalised(value["probabilities"]))
 
 
-def _filled(part: type[Part], settings: Settings, **built: Any) -> Part:
-    """The dataclass with each field `built`, or else from the setting of its name if it has one."""
-    names = [field.name for field in fields(part)]  # type: ignore[arg-type]
-    given = {name: settings[name] for name in names if settings.get(name) is not None}
-    return part(**given | built)
-
-
 def _activation(value: Any) -> Activation:
     if isinstance(value, UserCode):
         return UserActivation(value)
     return ACTIVATIONS[value] if isinstance(value, str) else Polynomial(value["polynomial"])
-
-
-def _loss(value: Any) -> Loss:
-    return LOSSES[value] if isinstance(value, str) else Huber(value["huber"])
-
-
-def _noise(value: Any) -> Noise:
-    match value:
-        case {"student": degrees}:
-            return Student(degrees)
-        case {"outliers": share, "scale": scale}:
-            return Outliers(share, scale)
-    return GAUSSIAN
-
-
-def _population(settings: Settings, inputs: Inputs) -> Population:
-    given = {name: inputs.get(name, settings[name]) for name in TAKE_FILES}
-    features = None
-    if settings["width"] or settings["m"]:
-        features = _filled(
-            RandomFeatures,
-            settings,
-            width=settings["width"] or settings["m"] / settings["n"],
-            activation=_activation(settings["activation"]),
-            surrogate=settings["features"] == "surrogate",
-            weight_profile=given["weight_profile"],
-        )
-    if is_table(settings["data"]):
-        return _table(settings, inputs, features)
-    shared = {"gamma": _gamma(settings, given), "features": features}
-    if settings["data"] is not None:
-        return _filled(resolve_name(POPULATIONS[settings["data"]]), settings, **shared)
-
-    covariance, signal, profile = given["covariance"], given["signal"], given["profile"]
-    if lookup(settings, "covariance.rotate"):
-        covariance = replace(covariance, rotation=settings["seed"])
-    model = _filled(
-        LinearModel,
-        settings,
-        r=signal.length if isinstance(signal, GivenSignal) else settings["r"],
-        covariance=covariance,
-        signal=signal,
-        profile=profile,
-        new_rows=given["test_profile"] or profile or _test_covariance(settings, given),
-        test_signal=given["test_signal"],
-        link=None if settings["link"] in (None, "identity") else _activation(settings["link"]),
-        noise=_noise(settings["noise"]),
-        **shared,
-    )
-    _check_fit_together(model, given)
-    return model
-
-
-def _test_covariance(settings: Settings, given: Mapping[str, Any]) -> Covariance | None:
-    """A list with no shares of its own pairs off with the training rows' list."""
-    new, training = given["test_covariance"], given["covariance"]
-    if lookup(settings, "test_covariance.rotate"):
-        new = replace(new, rotation=OTHER_ROTATIONS + settings["seed"])
-    are_lists = all(isinstance(each, Blocks) and len(each.values) > 1 for each in (new, training))
-    if not are_lists or lookup(settings, "test_covariance.shares"):
-        return new
-    if len(new.values) != len(training.values):
-        problem = f"it has {len(new.values)} eigenvalues, and the covariance {len(training.values)}"
-        raise SettingError("test_covariance", f"{problem}; give as many, or give their shares")
-    return replace(new, shares=training.shares)
-
-
-def _check_fit_together(model: LinearModel, given: Mapping[str, Any]) -> None:
-    for name in ("test_profile", "weight_profile", "test_covariance", "test_signal"):
-        if (columns := getattr(given[name], "d", None)) and columns != model.d:
-            raise SettingError(
-                name, f"it has {columns} columns, but the training rows have {model.d}"
-            )
-    if model.test_signal is not None and model.signal.is_random:
-        raise SettingError(
-            "test_signal", "it needs a fixed signal, such as {file: PATH} or {top: 10}"
-        )
-    is_turned = not model.covariance.is_diagonal or has_own_axes(model.covariance, model.new_rows)
-    if given["weight_profile"] is not None and is_turned:
-        raise SettingError("weight_profile", "it needs a diagonal covariance, or a profile")
-
-
-def _table(settings: Settings, inputs: Inputs, features: RandomFeatures | None) -> Table:
-    data = inputs.table(settings["data"], settings["test_data"], settings["seed"])
-    given = settings["kernel"]
-    kernel: Kernel | None = None
-    if isinstance(given, UserCode):
-        kernel = inputs.user_kernel(given, data)
-    elif given != "linear":
-        ((name, number),) = given.items()
-        kernel = KERNELS[name](number)
-    if kernel and (obstacle := obstacle_to_kernel(settings)):
-        raise SettingError("kernel", f"a kernel has no columns, and so cannot go with {obstacle}")
-    n, d = settings["n"], data.x.array.shape[1]
-    return Table(n, d / n, data, kernel, features=features)
-
-
-def _gamma(settings: Settings, given: Mapping[str, Any]) -> float:
-    """d/n, from whatever fixes d."""
-    n, signal = settings["n"], given["signal"]
-    if given["profile"] is not None:
-        return given["profile"].d / n
-    if isinstance(given["covariance"], Explicit):
-        return given["covariance"].d / n
-    if settings["d"] is not None:
-        return settings["d"] / n
-    if settings["gamma"] is not None:
-        return settings["gamma"]
-    if isinstance(signal, GivenSignal):
-        return signal.d / n
-    raise SettingError("gamma", "it is missing; give d/n, as in gamma: 2 or --gamma 2, or give d")

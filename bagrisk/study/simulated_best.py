@@ -32,7 +32,7 @@ def choose_best(cases: Sequence[Case], runner: Runner) -> None:
         for search, own in due.items():
             search.move_to_least(step, {value: values[trial] for value, trial in own.items()})
     for search in searches:
-        search.case.adopt_choice({name: search.best.value(name) for name in search.case.tuned})
+        search.case.adopt_choice(search.best)
 
 
 def first_request(cases: Sequence[Case]) -> dict[Trial, int]:
@@ -45,14 +45,15 @@ class _Search:
     """One case's scans. Each of its `steps` is a setting, and whether that scan is a fine one."""
 
     def __init__(self, case: Case) -> None:
-        self.case, self.best = case, case.trial.scenario
+        trial = case.simulation.trial
+        self.case, self.best = case, trial.scenario
         self.metric = case.settings["minimize"] or case.main_metric
         self.reps = min(max(case.settings["reps"], LEAST_REPS), MOST_REPS)
         self.steps = [(name, False) for name in case.tuned] * min(len(case.tuned), 2)
         self.steps += [(name, True) for name in case.tuned]
-        own = [metric for metric in case.trial.further if str(metric) == self.metric]
+        own = [metric for metric in trial.further if str(metric) == self.metric]
         further = () if self.metric in MEASURED else tuple(own or [self.metric])
-        self._trial = replace(case.trial, seed=SEARCH_SEEDS + case.trial.seed, further=further)
+        self._trial = replace(trial, seed=SEARCH_SEEDS + trial.seed, further=further)
 
     def trials(self, step: int) -> dict[float, Trial]:
         """Return a trial for each value that the step tries, in the order in which ties go."""
@@ -60,7 +61,7 @@ class _Search:
         values = _coarse_grid(self.best, name)
         if is_fine:
             values = _fine_grid(values, self.best.value(name))
-        scenarios = {value: self.best.moved(name, value) for value in values}
+        scenarios = {value: self.best.with_setting(name, value) for value in values}
         return {
             value: replace(self._trial, scenario=replace(each, learner=each.learner.simplified()))
             for value, each in scenarios.items()
@@ -70,7 +71,7 @@ class _Search:
         column = self._trial.columns.index(self.metric)
         means = np.array([rows[: self.reps, column].mean() for rows in replicates.values()])
         least = int(np.where(means >= 0, means, np.inf).argmin())  # a failed trial has NaN
-        self.best = self.best.moved(self.steps[step][0], list(replicates)[least])
+        self.best = self.best.with_setting(self.steps[step][0], list(replicates)[least])
 
 
 def _coarse_grid(scenario: Scenario, name: str) -> list[float]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from bagrisk.core.errors import InputError
+from bagrisk.limits.theories import is_large_enough, known_gap
 from bagrisk.populations.population import MAX_COLUMNS, Population
 from bagrisk.study.case import Case
 from bagrisk.verdicts.in_limit import largest_next_order
@@ -39,12 +40,12 @@ class Sizes:
             if 8 * case.population.n * case.population.gamma > MAX_COLUMNS:
                 return times  # its line would need more than can be drawn
             is_small = case.population.n < self.case.population.n
-            if is_small and case.why_no_limit and not self.case.why_no_limit:  # too few columns
+            if is_small and case.theory.refusal and not self.case.theory.refusal:  # too few columns
                 continue
-            limit = case.theory_at_size.get(metric, 0.0)
+            limit = case.theory.at_size.get(metric, 0.0)
             tolerance = limit * self.within / 2 if limit > case.rounding else math.inf
-            is_settled = max(case.allowance.share, self._known_gap(times)) <= largest
-            if is_settled and case.nearest_theory.is_large_enough(case.at_size, tolerance):
+            is_settled = max(case.theory.allowance.share, self._known_gap(times)) <= largest
+            if is_settled and is_large_enough(case.scenario.at_size(), tolerance):
                 return times
             if times and not self.converges(times - 1):
                 return times
@@ -55,17 +56,18 @@ class Sizes:
         return self._known_gap(times + 1) <= 0.7 * self._known_gap(times)
 
     def _known_gap(self, times: int) -> float:
-        case = self.doubled(times)
-        return case.nearest_theory.known_gap(case.scenario)
+        return known_gap(self.doubled(times).scenario)
 
     @cached_property
     def _least(self) -> Population:
         population = self.case.population
-        if population.has_fixed_size or not (self.has_formula or population.resizes_exactly):
+        if population.growth.has_fixed_size or not (
+            self.has_formula or population.growth.resizes_exactly
+        ):
             return population
         least = population.resized(self._least_rows())
         try:
-            _ = self.case.on(least).trial
+            _ = self.case.on(least).simulation.trial
         except InputError:  # as where a block of the spectrum would have no column
             return population
         return least
@@ -74,10 +76,10 @@ class Sizes:
         scenario, population = self.case.scenario, self.case.population
         least = scenario.least_rows()
         # A user's formula gets the rounded ratios too, but not the rounded shares of blocks.
-        has_blocks = len(population.block_shares) > 1
+        has_blocks = len(population.growth.block_shares) > 1
         if self.has_formula and not (self.case.settings["formula"] and has_blocks):
             return least
-        smallest_block = min(filter(None, population.block_shares), default=1.0)
+        smallest_block = min(filter(None, population.growth.block_shares), default=1.0)
         least = max(least, math.ceil(LEAST_IN_BLOCK / (smallest_block * population.gamma)))
 
         def rounding(n: int) -> float:

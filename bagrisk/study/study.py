@@ -8,7 +8,7 @@ from dataclasses import replace
 from bagrisk.core.errors import InputError
 from bagrisk.ensembles.samplings import SAMPLINGS
 from bagrisk.limits.tunable import LEAST_RATIO
-from bagrisk.metrics import METRICS
+from bagrisk.metrics import METRICS, metrics_of
 from bagrisk.spec.cases import expand
 from bagrisk.spec.document import Spec
 from bagrisk.spec.settings import KEYS, OPTIONS
@@ -28,22 +28,22 @@ class Study:
         self.spec = spec = with_default_sizes(spec, self.inputs)
         self.cases = [Case(case, self.inputs) for case in expand(spec)]
         for case in self.cases:
-            if case.spec.at == "limit" and not case.population.can_grow:
+            if case.spec.at == "limit" and not case.population.growth.is_possible:
                 raise case.spec.place_of("at").error(
                     "a table, or a shift beside a file, has one size and no limit; give size"
                 )
-            lacking = [metric for metric in case.judged if not case.may_have(metric)]
-            if lacking and case.is_simulated:
+            lacking = [metric for metric in case.judged if not _may_have(case, metric)]
+            if lacking:
                 raise case.spec.place_of("judge").error(
                     f"for this case there is no {lacking[0]}; "
-                    f"give any of {', '.join(case.measured_metrics)}"
+                    f"give any of {', '.join(case.simulation.metrics)}"
                 )
         if not (self.measured or any(case.has_limits for case in self.cases)):
             self.require_theory()
 
     @property
     def simulated(self) -> list[Case]:
-        return [case for case in self.cases if case.is_simulated]
+        return [case for case in self.cases if case.spec.is_simulated]
 
     @property
     def measured(self) -> list[Case]:
@@ -58,18 +58,20 @@ class Study:
         """Each case with each metric to judge. At θ = 1 there may be no estimate from training."""
         pairs = []
         for case in self.simulated:
-            case.require_theory()
+            _require_theory(case)
             formula = case.settings["formula"]
             for metric in case.judged:
-                if formula and metric not in case.claimed_at_size:
-                    given = ", ".join(case.claimed_at_size) or "nothing"
+                if formula and metric not in case.claim.at_size:
+                    given = ", ".join(case.claim.at_size) or "nothing"
                     raise formula.error(f"it gives {given}, and judge asks for {metric}")
                 if not formula and metric not in METRICS:
                     raise case.spec.place_of("judge").error(
                         f"{metric} can be judged only against a formula that returns it"
                     )
                 is_absent = metric == "rescaled_train_error" and case.scenario.ensemble.theta == 1
-                is_absent |= metric == "gcv" and case.theory.keys() & {"df", "gcv"} == {"df"}
+                is_absent |= metric == "gcv" and case.theory.metrics.keys() & {"df", "gcv"} == {
+                    "df"
+                }
                 if not is_absent:
                     pairs.append((case, metric))
         return pairs
@@ -77,9 +79,11 @@ class Study:
     def require_theory(self) -> None:
         """Refuse a study in which some case has no theory, or none has an estimator."""
         for case in self.cases:
-            case.require_theory()
-        if all(case.why_undefined and not case.settings["formula"] for case in self.cases):
-            raise self.cases[0].spec.place_of("ridge").error(self.cases[0].why_undefined)
+            _require_theory(case)
+        first = self.cases[0]
+        is_undefined = all(case.theory.why_undefined and not case.formula for case in self.cases)
+        if is_undefined and (refusal := first.theory.why_undefined):
+            raise first.spec.place_of(refusal.setting).error(refusal.problem)
 
     def nothing_to(self, command: str) -> InputError:
         return replace(self.spec.place, line=None).error(
@@ -95,7 +99,7 @@ class Study:
         # No one expects our theory to cover their own member.
         cases = [case for case in self.cases if not case.settings["member"]]
         cases = [case for case in cases if case.settings["equivalent"] != "none"]
-        reasons = Counter(case.why_no_limit for case in cases if case.why_no_limit)
+        reasons = Counter(why.problem for case in cases if (why := case.theory.refusal))
         commonest = reasons.most_common(MOST_NOTES)
         notes = [f"No theory is given for {count} case(s): {why}." for why, count in commonest]
         if others := reasons.total() - sum(count for _, count in commonest):
@@ -135,6 +139,19 @@ class Study:
             given = {k: v for k, v in values.items() if v not in (None, (), KEYS[k].default)}
             digest.update(repr(given).encode())
         return digest.hexdigest()[:16]
+
+
+def _may_have(case: Case, metric: str) -> bool:
+    """Whether a simulated case measures the metric, or would at another value of a `best`."""
+    if not case.spec.is_simulated or metric in metrics_of(case.untuned):
+        return True
+    return metric in case.simulation.metrics
+
+
+def _require_theory(case: Case) -> None:
+    if (refusal := case.coverage.refusal) and not case.formula:
+        remedy = "it can still be simulated: use simulate, or plot with simulate: true"
+        raise case.spec.place_of(refusal.setting).error(f"{refusal.problem}; {remedy}")
 
 
 def _has_flexible_learner(spec: Spec) -> bool:

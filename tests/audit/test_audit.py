@@ -47,5 +47,7 @@ def test_twins_that_differ_are_found(monkeypatch):
 
 def test_a_best_that_is_not_is_found(monkeypatch):
     assert not list(audit_of({"ridge": "best"}).check_best_against_grid())
-    monkeypatch.setattr("bagrisk.study.case.tuned", lambda given, *_, **__: given.moved("ridge", 9))
+    monkeypatch.setattr(
+        "bagrisk.study.case.tuned", lambda given, *_, **__: given.with_setting("ridge", 9)
+    )
     assert list(audit_of({"ridge": "best"}).check_best_against_grid())

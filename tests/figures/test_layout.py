@@ -68,8 +68,8 @@ def sketchily(monkeypatch):
         scatter, suffixes = np.array([0.9, 1, 1.1]), ("", measuring.GIVEN_X)
         return {
             case: {
-                metric + suffix: min(case.theory.get(metric, 0.01), 1e3) * scatter
-                for metric in case.measured_metrics
+                metric + suffix: min(case.theory.metrics.get(metric, 0.01), 1e3) * scatter
+                for metric in case.simulation.metrics
                 for suffix in suffixes
             }
             for case in cases

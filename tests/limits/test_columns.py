@@ -133,7 +133,7 @@ def test_a_singular_covariance_at_no_penalty_is_the_limit_of_small_ones(name, sh
     )
     directions = share / 2 if name in ("subsample", "bernoulli") else min(share, 0.5)
     assert theory_of(found).threshold_theta(found) == approx(gamma * directions)
-    tiny = found.moved("ridge", 1e-14)
+    tiny = found.with_setting("ridge", 1e-14)
     for metric in ("bias", "variance", "train_error"):
         assert limit_of(found).metrics[metric] == approx(limit_of(tiny).metrics[metric], abs=1e-5)
 

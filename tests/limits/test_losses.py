@@ -82,7 +82,7 @@ def test_labels_are_separable_where_candes_and_sur_say():
 def test_it_converges_anywhere_and_members_differ_by_less_than_their_errors(number):
     """Two members' errors cannot point against each other, or infinitely many would err below 0."""
     case = random_scenario(np.random.default_rng([1, number]))
-    one, two = (limit_of(case.moved("bags", bags)).metrics["risk"] for bags in (1, 2))
+    one, two = (limit_of(case.with_setting("bags", bags)).metrics["risk"] for bags in (1, 2))
     assert 0 < one / 2 < two < inf
     assert (two < one) != case.ensemble.has_equal_bags or two == approx(one, rel=1e-6)
 

@@ -31,7 +31,7 @@ def spec_of(row):
 
 
 def limits(spec, **settings):
-    return study_of(spec, **settings).cases[0].theory
+    return study_of(spec, **settings).cases[0].theory.metrics
 
 
 @pytest.mark.parametrize("row", rows_of("shift.csv"))
@@ -108,8 +108,8 @@ def test_best_minimises_the_shifted_risk():
 def test_linear_features_match_the_theory_of_profiles(m, ridge, feature_draw):
     spec = {"n": 200, "d": 150, "covariance": {"power_law": 1}, "activation": "identity", "bags": 3}
     (case,) = study_of(spec, m=m, ridge=ridge, feature_draw=feature_draw).cases
-    assert case.nearest_theory.name == "linear random features"
-    assert case.theory == approx(profiled_limit(case.scenario).metrics, 1e-8)
+    assert case.coverage.theory.name == "linear random features"
+    assert case.theory.metrics == approx(profiled_limit(case.scenario).metrics, 1e-8)
 
 
 @pytest.mark.parametrize("features", [{}, {"m": 300, "activation": "identity"}])

@@ -151,7 +151,11 @@ def test_it_is_right_on_real_rows(settings, has_test_rows):
 def test_it_is_withheld_where_a_few_rows_carry_the_error(monkeypatch):
     found = on_table(table("digits", 1500), 100, sampling="none")
     limit = limit_of(found)
-    assert not limit.metrics and "scatter" in limit.reason and "ridge" in limit.reason
+    assert (
+        not limit.metrics
+        and "scatter" in limit.refusal.problem
+        and "ridge" in limit.refusal.problem
+    )
     assert limit.diagnostics["scatter"] > 0.1
 
 
@@ -162,7 +166,7 @@ def test_a_rare_class_with_a_large_effect_is_seen_by_absent(monkeypatch):
     found = on_table(data, 100, sampling="none", ridge=0.01)
     limit = limit_of(found)
     monkeypatch.setattr(theory, "MOST_SCATTER", inf)
-    assert "rare class" in theory.RowByRowTheory().limit(found).reason
+    assert "rare class" in theory.RowByRowTheory().limit(found).refusal.problem
     monkeypatch.setattr(theory, "MOST_ABSENT", inf)
     unchecked = theory.RowByRowTheory().limit(found).metrics["test_error"]
     too_low_by = measured(found, 1500)["test_error"].mean() / unchecked - 1
@@ -171,7 +175,7 @@ def test_a_rare_class_with_a_large_effect_is_seen_by_absent(monkeypatch):
 
 def test_nearly_separable_labels_get_no_theory():
     found = on_table(table("digits", 500), 150, sampling="none", ridge=1e-6, loss=LOGISTIC)
-    assert limit_of(found).reason
+    assert limit_of(found).refusal
 
 
 def test_a_linear_table_forms_no_matrix_of_all_its_rows():
@@ -187,5 +191,5 @@ def test_a_linear_table_forms_no_matrix_of_all_its_rows():
 def test_the_best_ridge_is_the_least_on_a_grid(n):
     found = on_table(table("letter", 400), n, sampling="none", ridge=0.5)
     value = partial(theory.RowByRowTheory().rough_value, metric="test_error")
-    grid = [value(found.moved("ridge", ridge)) for ridge in np.geomspace(1e-3, 100, 60)]
+    grid = [value(found.with_setting("ridge", ridge)) for ridge in np.geomspace(1e-3, 100, 60)]
     assert value(tuned(found, {"ridge"})) <= min(grid) * (1 + 1e-4)

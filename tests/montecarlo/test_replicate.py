@@ -91,7 +91,9 @@ def test_an_infinite_ensemble_is_measured_without_bias(hold):
     values = measured(found, 1500)
     assert within_error(values["bias"], bias)
     assert within_error(values["variance"], variance)
-    assert not within_error(values["bias"], measured(found.moved("bags", 10), 300)["bias"].mean())
+    assert not within_error(
+        values["bias"], measured(found.with_setting("bags", 10), 300)["bias"].mean()
+    )
 
 
 def test_the_other_metrics_follow_their_definitions():

@@ -113,7 +113,7 @@ def test_a_link_has_no_theory_where_the_score_is_not_one_normal(settings, reason
         ({"covariance": SINGULAR, "test_covariance": {"eigenvalues": [1, 2]}}, "give as many"),
         (
             {"test_covariance": "identity", "link": "tanh"},
-            "a shifted test does not cover this link",
+            "a link does not cover this test_covariance",
         ),
         ({"test_covariance": "identity", "lasso": 1}, "does not cover this test_covariance"),
         ({"test_covariance": "identity", "column_share": 0.5}, "not cover this test_covariance"),

@@ -188,7 +188,7 @@ def test_the_estimate_of_memory_covers_a_sweep_over_kernels():
     bagrisk.theory(spec, kernel={"laplace": 1})  # for its imports
     cases = study_of(spec, kernel={"rbf": list(np.linspace(0.51, 2.01, 10))}).cases
     tracemalloc.start()
-    assert all(case.theory for case in cases)
+    assert all(case.theory.metrics for case in cases)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < basis_bytes(cases[0].population) < 2 * peak

@@ -116,7 +116,7 @@ def test_sizes_that_files_fix_are_repeated_and_keep_the_limit(tmp_path):
         (case,) = study_of(spec, n=6, ridge="best").cases
         larger = Sizes(case, has_formula=True).doubled(2)
         assert (larger.population.n, larger.population.d) == (24, 36)
-        assert larger.theory_at_size == approx(case.theory_at_size)
+        assert larger.theory.at_size == approx(case.theory.at_size)
 
 
 def test_the_leading_directions_grow_with_n():

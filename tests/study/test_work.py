@@ -36,7 +36,7 @@ def test_a_slow_solver_stays_within_its_budget():
 )
 def test_a_small_probe_foresees_the_steps_of_a_larger_problem(monkeypatch, settings):
     monkeypatch.setattr(probe, "ENOUGH_OPERATIONS", 0)  # it stops at half of the size
-    trial = study_of({"n": 300, "gamma": 1, "bags": 10} | settings).cases[0].trial
+    trial = study_of({"n": 300, "gamma": 1, "bags": 10} | settings).cases[0].simulation.trial
     with work.counting() as done:
         run_replicate([trial], 0)
     assert 1 / 3 < probe._counted(trial) / done.scaled(1, 1, 1) < 3

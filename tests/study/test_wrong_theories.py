@@ -19,7 +19,7 @@ FAMILIES = {
 PAIRS = [
     (family, metric)
     for family, settings in FAMILIES.items()
-    for metric in study_of(SHARED | settings).cases[0].measured_metrics
+    for metric in study_of(SHARED | settings).cases[0].simulation.metrics
 ]
 
 

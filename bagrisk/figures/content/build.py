@@ -10,7 +10,7 @@ from bagrisk.execution import machine
 from bagrisk.figures.content import curves
 from bagrisk.figures.content.chart import Chart, Naming, Panel, Series
 from bagrisk.figures.content.heatmaps import with_heatmap
-from bagrisk.figures.content.layout import Layout, layout_of, naming, position
+from bagrisk.figures.content.layout import Layout, layout_of, naming, position, profile_of
 from bagrisk.figures.content.learning import with_learning
 from bagrisk.figures.content.series import series_of
 from bagrisk.metrics import SECONDS
@@ -84,7 +84,7 @@ def _with_series(panel: Panel, layout: Layout, spec: SeriesPanel, measured: Meas
 
 
 def _profile(panel: Panel, layout: Layout, spec: ProfilePanel) -> Panel:
-    profile = layout.cases[0].profile
+    profile = profile_of(layout.cases[0])
     assert profile is not None
     images = profile.pattern.array.reshape(-1, *spec.shape)
     classes, rows, columns = np.indices(images.shape).reshape(3, -1)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.optimize import brentq
 
+from bagrisk.core.errors import InputError
 from bagrisk.figures.content.layout import is_finite
 from bagrisk.spec.kinds import Number
 from bagrisk.spec.own import is_param
@@ -44,8 +45,16 @@ def spaced(values: Sequence[float], scale: str, count: int) -> list[float]:
     return [values[0], *(float(f"{x:.12g}") for x in grid[1:-1]), values[-1]]
 
 
+def formula_metrics(case: Case) -> dict[str, float]:
+    """Return the metrics of a user's formula, which need have none between the spec's cases."""
+    try:
+        return case.formula_metrics
+    except InputError:
+        return {}
+
+
 def is_costly(case: Case) -> bool:
-    return BEST in case.settings.values() or case.nearest_theory.is_slow(case.scenario)
+    return BEST in case.settings.values() or case.coverage.theory.is_slow(case.scenario)
 
 
 def takes_whole_numbers(cases: Sequence[Case], variable: str) -> bool:
@@ -71,8 +80,8 @@ def find_threshold(along: Along, low: float, high: float) -> list[float]:
     """Where members begin to interpolate, if that is between the two ends."""
     if BEST in along(low).settings.values():
         return []
-    first, last = along(low).excess, along(high).excess
+    first, last = along(low).theory.excess, along(high).theory.excess
     if not first * last <= 0 or first == last:
         return []
-    root = brentq(lambda x: along(x).excess, low, high, xtol=1e-300, rtol=1e-15, maxiter=500)
-    return [min(float(f"{root:.12g}"), root, key=lambda x: abs(along(x).excess))]
+    root = brentq(lambda x: along(x).theory.excess, low, high, xtol=1e-300, rtol=1e-15, maxiter=500)
+    return [min(float(f"{root:.12g}"), root, key=lambda x: abs(along(x).theory.excess))]

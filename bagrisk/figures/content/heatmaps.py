@@ -40,8 +40,9 @@ def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
     @cache
     def value(x: float, y: float) -> float:
         case = first.moved_to(spec.x, x).moved_to(spec.y, y)
-        has_ours = spec.color in first.theory_metrics
-        return (case.theory if has_ours else case.formula_if_any).get(spec.color, math.nan)
+        has_ours = spec.color in first.theory.names
+        metrics = case.theory.metrics if has_ours else curves.formula_metrics(case)
+        return metrics.get(spec.color, math.nan)
 
     xs, ys = even(spec.x, panel.xscale), even(spec.y, yscale)
     along_x = [(_floor(lambda x, y=y: value(x, y), xs, is_smooth(spec.x)), y) for y in ys]  # type: ignore[misc]

@@ -12,6 +12,7 @@ import pandas as pd
 from bagrisk.figures.content.chart import Naming, short_text
 from bagrisk.figures.content.own_points import read_points
 from bagrisk.metrics import SECONDS
+from bagrisk.populations.profiles import Profile
 from bagrisk.populations.table import Table
 from bagrisk.spec.panels import (
     THEORY,
@@ -116,7 +117,7 @@ def cases_given_x(layouts: Sequence[Layout]) -> set[Case]:
         for layout in layouts
         if isinstance(layout.spec, LinePanel) and layout.spec.needs_replicates
     ]
-    return {case for layout in spread for case in layout.cases if case.is_simulated}
+    return {case for layout in spread for case in layout.cases if case.spec.is_simulated}
 
 
 def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
@@ -159,6 +160,10 @@ def finite_values(cases: Sequence[Case], variable: str) -> list[float]:
     return sorted({value for case in cases if is_finite(value := case.value_used(variable))})
 
 
+def profile_of(case: Case) -> Profile | None:
+    return case.inputs.get("profile", case.settings["profile"])
+
+
 def is_finite(value: object) -> bool:
     return isinstance(value, int | float) and math.isfinite(value)
 
@@ -174,19 +179,21 @@ def baseline_of(case: Case, spec: SeriesPanel) -> Case:
 
 
 def _metrics(case: Case) -> set[str]:
-    return {*case.theory_metrics, *case.formula, *case.measured_metrics, *RESOLVED}
+    return {*case.theory.names, *case.formula_metrics, *case.simulation.metrics, *RESOLVED}
 
 
 def _can_show(spec: PanelSpec, case: Case) -> bool:
     if isinstance(spec, HeatmapPanel):
         on_axes = all(is_finite(lookup(case.settings, name)) for name in (spec.x, spec.y))
-        return on_axes and spec.color in (*case.theory_metrics, *case.formula)
+        return on_axes and spec.color in (*case.theory.names, *case.formula_metrics)
     if isinstance(spec, LearningPanel) and not isinstance(case.population, Table):
         return False
     if not isinstance(spec, SeriesPanel):
-        return case.profile is not None
+        return profile_of(case) is not None
     if spec.relative_to == THEORY:
-        return bool({*spec.y} & {*case.theory_metrics, *case.formula} & {*case.measured_metrics})
+        return bool(
+            {*spec.y} & {*case.theory.names, *case.formula_metrics} & {*case.simulation.metrics}
+        )
     return bool({*spec.y} & _metrics(case))
 
 
@@ -213,7 +220,7 @@ def _why_empty(spec: PanelSpec, cases: list[Case]) -> str | None:
 
 
 def _why_no_profile(spec: ProfilePanel, cases: list[Case]) -> str | None:
-    profiles = {case.profile.pattern for case in cases if case.profile}
+    profiles = {profile.pattern for case in cases if (profile := profile_of(case))}
     if not profiles:
         return "no case matches its where and has a profile"
     classes, columns = next(iter(profiles)).array.shape

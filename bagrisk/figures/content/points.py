@@ -35,7 +35,7 @@ def means(layout: Layout, cases: list[Case], metric: str, measured: Measurements
         if np.isfinite(values).all():
             mean, error = mean_and_error(values)
             has_error = not any(math.isnan(estimate.error) for estimate in estimates)
-            is_near = not shows_erratic and any(each.is_near_threshold for each in both)
+            is_near = not shows_erratic and any(each.theory.is_near_threshold for each in both)
             rows.append((position(case, layout.x), mean, error if has_error else math.nan, is_near))
     return pd.DataFrame(rows, columns=POINT_COLUMNS)
 
@@ -72,7 +72,7 @@ def _relative(layout: Layout, case: Case, metric: str, values: Any) -> Any:
     assert isinstance(layout.spec, SeriesPanel)
     if layout.spec.relative_to != THEORY:
         return values
-    return divide(values, case.claimed_at_size.get(metric, math.nan))
+    return divide(values, case.claim.at_size.get(metric, math.nan))
 
 
 def _ratios(values: Any, others: Any) -> Any:

@@ -35,12 +35,12 @@ def series_of(
     """One series for each metric and each kind of centre. A curve has about `count` points."""
     # A limit is that of the median too, but the theory of a table is of the mean alone.
     covered = [case for case in group.cases if layout.shows_means or case.population.has_truth]
-    covered = [case for case in covered if case.refusal is None]
-    if spec.relative_to == THEORY or all(case.why_no_limit for case in covered):
+    covered = [case for case in covered if case.coverage.refusal is None]
+    if spec.relative_to == THEORY or all(case.theory.refusal for case in covered):
         covered = []
 
     def limits(case: Case) -> Mapping[str, float]:
-        return case.theory | {name: case.number_used(RESOLVED[name]) for name in RESOLVED}
+        return case.theory.metrics | {name: case.number_used(RESOLVED[name]) for name in RESOLVED}
 
     theory = _Curves(layout, spec, covered, count, limits)
     centers = spec.center if isinstance(spec, LinePanel) else ("mean",)
@@ -72,7 +72,7 @@ def _formula_series(layout: Layout, spec: SeriesPanel, group: Group, count: int)
     if not cases or spec.relative_to == THEORY:
         return []
 
-    formula = _Curves(layout, spec, cases, count, lambda case: case.formula_if_any)
+    formula = _Curves(layout, spec, cases, count, curves.formula_metrics)
     naming = tuple(dict([*group.naming, ("formula", str(cases[0].settings["formula"]))]).items())
     return [
         Series(metric, naming, group.style, *formula.tables(metric), source="formula")
@@ -124,7 +124,7 @@ class _Curves:
                 lambda x: self.baseline(along(x)), values[0], values[-1]
             )
         if curves.is_costly(first):
-            count = min(count, curves.COSTLY_POINTS, first.nearest_theory.slow_points)
+            count = min(count, curves.COSTLY_POINTS, first.coverage.theory.slow_points)
         count = math.ceil(count * self.layout.fineness)
         grid = curves.dense_grid(values, self.layout.scale("xscale", variable), count, thresholds)
         if curves.takes_whole_numbers(cases, variable):

@@ -16,7 +16,7 @@ from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.convex.problem import Problems
 from bagrisk.learners.convex.solver import solve_all
 from bagrisk.learners.learner import OPERATIONS_PER_CALL, Learner, Workload
-from bagrisk.learners.losses import LOGISTIC, SQUARED, Loss
+from bagrisk.learners.losses import SQUARED, Loss
 from bagrisk.learners.predictor import Linear, Predictor
 from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.linalg.design import Design
@@ -110,17 +110,17 @@ class Convex(Learner):
 
     @property
     def needs_labels(self) -> bool:
-        return self.loss == LOGISTIC
+        return self.loss.needs_labels
 
     @property
     def is_robust(self) -> bool:
-        return self.loss != SQUARED or math.inf in (self.ridge, self.lasso)
+        return not self.loss.is_quadratic or math.inf in (self.ridge, self.lasso)
 
-    def departures(self) -> dict[str, Any]:
+    def non_default_settings(self) -> dict[str, Any]:
         return changed_fields(self)
 
     def simplified(self) -> Learner:
-        is_ridge = self.loss == SQUARED and self.lasso == 0
+        is_ridge = self.loss.is_quadratic and self.lasso == 0
         return Ridge(self.ridge, self.intercept) if is_ridge else self
 
     def operations(self, load: Workload) -> float:

@@ -14,7 +14,6 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError
 from bagrisk.learners.convex.hessian import Hessian
 from bagrisk.learners.convex.problem import CERTIFIED, Problems
-from bagrisk.learners.losses import LOGISTIC
 
 NEARLY = 0.85  # a column is nearly in use if its gradient is this share of the lasso
 # A small violation can hide a large error where the problem is ill-conditioned.
@@ -73,7 +72,7 @@ def _failure(violation: float) -> RunError:
 
 
 def _refuse_if_separated(problem: Problems, coefficients: Array) -> None:
-    is_free = problem.loss == LOGISTIC and problem.ridge == problem.lasso == 0
+    is_free = problem.loss.needs_labels and problem.ridge == problem.lasso == 0
     if is_free and (problem.responses[0] * (problem.features @ coefficients) > 0).all():
         raise RunError(
             f"the labels of a bag of {len(problem.features)} rows are separable, so the logistic "

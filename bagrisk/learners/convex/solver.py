@@ -10,7 +10,6 @@ from bagrisk.core.errors import RunError
 from bagrisk.learners.convex.descent import descend
 from bagrisk.learners.convex.newton import solve_by_newton
 from bagrisk.learners.convex.problem import CERTIFIED, Problems
-from bagrisk.learners.losses import LOGISTIC
 from bagrisk.learners.work import count
 from bagrisk.linalg.cholesky import factorise, solve
 
@@ -67,7 +66,7 @@ def _by_descent(problems: Problems) -> tuple[Array, NDArray[np.bool_]]:
         found = np.nan_to_num(rough, posinf=0.0, neginf=0.0).astype(np.float64)
         is_near = steps <= FINE_STEPS
         # Separable labels make a gradient small with no minimiser near. Newton's method can tell.
-        if problems.loss == LOGISTIC and problems.ridge == problems.lasso == 0:
+        if problems.loss.needs_labels and problems.ridge == problems.lasso == 0:
             is_near[:] = False
         if len(near := np.flatnonzero(is_near)):
             fine, steps = descend(problems.chosen(near), found[near], FINE_TOLERANCE, FINE_STEPS)

@@ -72,7 +72,7 @@ class Ridge(Learner):
         fit, penalty = partial(self.fit_bag, design, responses), design.n * self.ridge
         return left_out_fit(fit, design, responses, bag, penalty, intercept=self.intercept)
 
-    def departures(self) -> dict[str, Any]:
+    def non_default_settings(self) -> dict[str, Any]:
         return changed_fields(self)
 
     def operations(self, load: Workload) -> float:

@@ -14,7 +14,6 @@ from scipy.special import expit, ndtr
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError
-from bagrisk.learners.losses import LOGISTIC
 from bagrisk.limits.losses.columns import GradientMoments, Overlaps
 from bagrisk.limits.losses.normal import REACH, TINY, density, panels, smoothed_sigmoid
 from bagrisk.limits.losses.rows import RowEquations
@@ -74,7 +73,7 @@ class LabelEquations(RowEquations):
 
     def shared_square(self, member: Overlaps, spread: float) -> float:
         rule, own = self._rule(member, spread), math.sqrt(spread)
-        if self.loss != LOGISTIC:
+        if not self.loss.needs_labels:
             return float(rule.masses @ self._mean_huber_gradient(member, 1 - rule.nodes, own) ** 2)
         # ḡ is straight far from 0, so a spline on a widening grid follows it.
         end = math.asinh((rule.nodes[-1] + REACH * own) / 4) + 0.1
@@ -90,7 +89,7 @@ class LabelEquations(RowEquations):
         scores = NormalScores(
             self.signal_power, member.with_signal, max(member.with_itself - spread, 0)
         )
-        if self.loss == LOGISTIC:  # the gradient levels off at w, below x = −cw
+        if self.loss.needs_labels:  # the gradient levels off at w, below x = −cw
             likeliest = member.susceptibility * self.weights[self.chances.argmax()]
             return margin_rule(scores, np.r_[-9, -3, 0, 3, 9] - likeliest)
         if spread:
@@ -101,7 +100,7 @@ class LabelEquations(RowEquations):
 
     def _gradient(self, member: Overlaps, margins: Array) -> tuple[Array, Array]:
         """g and −∂g/∂x, for each margin (a row) and each weight (a column)."""
-        if self.loss == LOGISTIC:
+        if self.loss.needs_labels:
             reach = member.susceptibility * self.weights
             chance = chance_of_error(margins[:, None], reach)
             variance = chance * (1 - chance)

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from bagrisk.core.arrays import Array
-from bagrisk.learners.losses import SQUARED, Huber
+from bagrisk.learners.losses import Huber
 from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.losses.columns import GradientMoments, Overlaps, signal_power
 from bagrisk.limits.losses.normal import REACH, TINY, Clipped, density, panels
@@ -63,7 +63,7 @@ class ResidualEquations(RowEquations):
         super().__init__(scenario)
         variances, self.noise_chances = scenario.population.noise.mixture()
         self.noise = scenario.population.sigma**2 * variances + LEAST_NOISE * self.signal_power
-        if self.loss == SQUARED:  # the variance is all that matters, and it is known exactly
+        if self.loss.is_quadratic:  # the variance is all that matters, and it is known exactly
             self.noise = np.r_[scenario.population.noise_variance + LEAST_NOISE * self.signal_power]
             self.noise_chances = np.ones(1)
 

@@ -5,30 +5,31 @@ from typing import ClassVar
 
 import numpy as np
 
-from bagrisk.learners.losses import LOGISTIC, SQUARED, Huber, Logistic
+from bagrisk.core.reasons import Refusal
+from bagrisk.learners.losses import Huber, Logistic
 from bagrisk.limits.adversary import with_adversarial_risk
 from bagrisk.limits.few_columns import is_on_few_columns
-from bagrisk.limits.linear import LinearTheory
-from bagrisk.limits.linear_model import OWN_COLUMNS, LinearModelTheory, LinearScenario
+from bagrisk.limits.limit import Limit
+from bagrisk.limits.linear_model import ANY_SIGNAL, OWN_COLUMNS, LinearModelTheory, LinearScenario
 from bagrisk.limits.losses.columns import signal_power
 from bagrisk.limits.losses.labels import LabelEquations, separable_ratio
 from bagrisk.limits.losses.rows import ResidualEquations
 from bagrisk.limits.losses.saddle import solve_member, solve_pair
 from bagrisk.limits.losses.scores import NormalScores
 from bagrisk.limits.spectrum import spectrum_of
-from bagrisk.limits.theory import ANY, Limit
+from bagrisk.limits.theory import ANY, SlowlyApproached
 
 
-class LossTheory(LinearModelTheory):
+class LossTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
     name = "other losses and the lasso"
     understands: ClassVar = {
-        **LinearTheory.understands,
+        **ANY_SIGNAL,
         **OWN_COLUMNS,
         "loss": (Huber, Logistic),
         "lasso": ANY,
         "response": ("logistic",),
     }
-    speaks_for = ("loss", "lasso", "response")
+    trigger_settings = ("loss", "lasso", "response")
 
     def uncovered(self, scenario: LinearScenario) -> dict[str, str]:
         population, ensemble, uncovered = scenario.population, scenario.ensemble, {}
@@ -39,7 +40,7 @@ class LossTheory(LinearModelTheory):
         is_tied_to_columns = scenario.learner.lasso > 0 or ensemble.has_own_columns
         if is_tied_to_columns and not population.covariance.is_diagonal:
             uncovered["covariance"] = "correlated columns with a lasso or a column_share"
-        if (cause := _why_few_columns_matter(scenario)) and is_on_few_columns(population):
+        if (cause := _where_few_columns_matter(scenario)) and is_on_few_columns(population):
             uncovered["signal"] = f"a signal on few columns {cause}"
         return uncovered
 
@@ -48,38 +49,39 @@ class LossTheory(LinearModelTheory):
         if self.objections(scenario):
             return True
         population, ensemble, learner = scenario.population, scenario.ensemble, scenario.learner
-        if learner.ridge > 0 or learner.lasso > 0 or learner.loss == SQUARED:
+        if learner.ridge > 0 or learner.lasso > 0 or learner.loss.is_quadratic:
             return True
         n, threshold = population.n, self.threshold_theta(scenario)
         variance = ensemble.size_variance(n, ensemble.theta, population.d)
-        if learner.loss == LOGISTIC:  # the rows that it takes to stop a separation vary too
+        if learner.loss.needs_labels:  # the rows that it takes to stop a separation vary too
             variance += (n * threshold) ** 2 / (ensemble.column_share * population.d)
         return n * (ensemble.theta - threshold) >= 7 * math.sqrt(variance)
 
     def is_slow(self, scenario: LinearScenario) -> bool:
         return True
 
-    def why_undefined(self, scenario: LinearScenario) -> str:
+    def why_undefined(self, scenario: LinearScenario) -> Refusal | None:
         if scenario.learner.ridge > 0 or scenario.learner.lasso > 0:
-            return ""
+            return None
         if (threshold := self.threshold_theta(scenario)) < scenario.ensemble.theta * (1 - 1e-12):
-            return ""
-        if scenario.learner.loss == LOGISTIC:
+            return None
+        if scenario.learner.loss.needs_labels:
             cause = "a bag's labels are separable, so the logistic loss has no minimiser"
         else:
             cause = "a bag has no more rows than columns, so the loss has no unique minimiser"
-        return f"{cause} (it would need θ above {threshold:.4g}); give a ridge or a lasso"
+        problem = f"{cause} (it would need θ above {threshold:.4g}); give a ridge or a lasso"
+        return Refusal("ridge", problem)
 
     def threshold_theta(self, scenario: LinearScenario) -> float:
         share = scenario.ensemble.column_share
         columns = share * spectrum_of(scenario.population).rank
-        if scenario.learner.loss != LOGISTIC:
+        if not scenario.learner.loss.needs_labels:
             return columns
         return columns / separable_ratio(signal_power(scenario), share)
 
     def limit(self, scenario: LinearScenario) -> Limit:
         limit = self._limit_of_fit(scenario)
-        if scenario.population.has_normal_noise:
+        if scenario.population.law.has_normal_noise:
             return with_adversarial_risk(limit, scenario)
         return limit
 
@@ -93,7 +95,7 @@ class LossTheory(LinearModelTheory):
             or not ensemble.column_share
         ):
             return Limit(_metrics(scenario, power, 0.0, 0.0, NormalScores(power, 0.0, 0.0)))
-        if learner.loss == SQUARED and population.noise_variance == math.inf:
+        if learner.loss.is_quadratic and population.noise_variance == math.inf:
             return Limit(dict.fromkeys(["risk", "norm2", "test_error"], math.inf))
 
         rows = ResidualEquations(scenario) if population.has_numbers else LabelEquations(scenario)
@@ -122,12 +124,15 @@ def _metrics(
     return metrics | {"test_error": risk + scenario.population.noise_variance}
 
 
-def _why_few_columns_matter(scenario: LinearScenario) -> str:
-    """The theory needs normal scores, and overlaps that do not vary from fit to fit."""
+def _where_few_columns_matter(scenario: LinearScenario) -> str:
+    """Return the end of a message on why a signal on few columns has no theory; or nothing.
+
+    The theory needs normal scores, and overlaps that do not vary from fit to fit.
+    """
     population = scenario.population
     if scenario.ensemble.has_own_columns:
         return "with a column_share, where one mask changes the whole fit"
-    if population.response == "linear" and scenario.learner.loss == SQUARED:
+    if population.response == "linear" and scenario.learner.loss.is_quadratic:
         return ""
     if population.entries != "gaussian":
         return f"with {population.entries} entries, where its score is not normal"

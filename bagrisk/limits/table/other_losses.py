@@ -68,10 +68,10 @@ def solve_other_loss(problem: Problem, loss: Loss) -> Solution:
         return np.r_[np.log(smoother.susceptibilities), means / unit, np.log(variances)]
 
     # The logistic loss is a quarter as curved as the squared one, and starts from the score 0.
-    curvature = 1.0 if isinstance(loss, Huber) else 0.25
+    curvature = 0.25 if loss.needs_labels else 1.0
     even = curvature * replace(problem, penalty=problem.penalty / curvature).even_weight()
     first = problem.basis.smoother(np.full(len(y), even), problem.penalty)
-    means = (y - first.left_out_residuals(y)) * isinstance(loss, Huber)
+    means = (y - first.left_out_residuals(y)) * (not loss.needs_labels)
     start = np.r_[np.log(first.susceptibilities), means / unit, np.full(len(y), 2 * math.log(unit))]
     point = fixed_point(step, start, TOLERANCE)
 

@@ -12,8 +12,10 @@ from scipy.special import ndtr
 
 from bagrisk.core.arrays import Array, Frozen
 from bagrisk.core.errors import RunError, size_in_words
-from bagrisk.learners.losses import LOGISTIC, SQUARED, Huber, Logistic
+from bagrisk.core.reasons import Refusal
+from bagrisk.learners.losses import Huber, Logistic
 from bagrisk.limits.allowance import Allowance, usual_allowance
+from bagrisk.limits.limit import Limit, over_pairs, with_gcv
 from bagrisk.limits.linear import linear_limit
 from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.table import guards
@@ -27,7 +29,7 @@ from bagrisk.limits.table.squared import (
     solve_squared,
     training_errors,
 )
-from bagrisk.limits.theory import ANY, Limit, Refusal, Theory, over_pairs, with_gcv
+from bagrisk.limits.theory import ANY, Guarded, Sampled, Theory
 from bagrisk.populations.covariances import Explicit
 from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.signals import GivenSignal
@@ -56,7 +58,7 @@ class TableScenario(Scenario):
     learner: "Ridge | Convex"
 
 
-class _TableTheory(Theory[TableScenario]):
+class _TableTheory(Sampled[TableScenario]):
     understands: ClassVar[Mapping[str, Collection[object] | None]] = {
         "data": (Table,),
         **dict.fromkeys(["kernel", "width", "bags", "ridge", "intercept"], ANY),
@@ -74,9 +76,6 @@ class _TableTheory(Theory[TableScenario]):
     @abstractmethod
     def given_basis(self, scenario: TableScenario, basis: Basis) -> Limit:
         """The limit on these features."""
-
-    def limit(self, scenario: TableScenario) -> Limit:
-        return self.sharper_limit(scenario, {})
 
     def sharper_limit(self, scenario: TableScenario, accuracy: Mapping[str, float]) -> Limit:
         """With random features, the mean over draws of their weights."""
@@ -97,7 +96,7 @@ class _TableTheory(Theory[TableScenario]):
             count *= 2
 
     def _mean(self, limits: list[Limit], scenario: TableScenario) -> Limit:
-        if withheld := next((limit for limit in limits if limit.reason), None):
+        if withheld := next((limit for limit in limits if limit.refusal), None):
             return withheld
         names = [k for k in limits[0].metrics if all(k in limit.metrics for limit in limits)]
         values = {name: [limit.metrics[name] for limit in limits] for name in names}
@@ -161,38 +160,39 @@ class _TableTheory(Theory[TableScenario]):
         return float(min(usual, 10 * weakest)), float(variances[0])
 
 
-class RowByRowTheory(_TableTheory):
+class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
     name = "a table"
     understands: ClassVar = {**_TableTheory.understands, "loss": (Huber, Logistic)}
-    requires = speaks_for = ("data",)
+    requires = trigger_settings = ("data",)
     slow_points = 12
 
     def uncovered(self, scenario: TableScenario) -> dict[str, str]:
         mixes_rows = scenario.ensemble.sampling.mixes_rows
         return {"sampling": "a sketch that mixes rows"} if mixes_rows else {}
 
-    def why_undefined(self, scenario: TableScenario) -> str:
+    def why_undefined(self, scenario: TableScenario) -> Refusal | None:
         learner = scenario.learner
-        if learner.ridge > 0 or learner.loss == SQUARED:
-            return ""
-        if learner.loss != LOGISTIC and self.threshold_theta(scenario) < scenario.ensemble.theta:
-            return ""
-        if self.threshold_theta(scenario) < scenario.ensemble.theta / 2:
-            return ""
-        return "a bag has too few rows for this loss to have a unique minimiser; give a ridge"
+        if learner.ridge > 0 or learner.loss.is_quadratic:
+            return None
+        rows_per_column = 2 if learner.loss.needs_labels else 1
+        if rows_per_column * self.threshold_theta(scenario) < scenario.ensemble.theta:
+            return None
+        problem = "a bag has too few rows for this loss to have a unique minimiser; give a ridge"
+        return Refusal("ridge", problem)
 
-    def why_withheld(self, scenario: TableScenario) -> str:
+    def why_withheld(self, scenario: TableScenario) -> Refusal | None:
         """The theory keeps the whole table's scales, which a replicate's own must be near."""
         table = scenario.population
         if table.data.learns_scales and not scenario.learner.intercept:
-            return (
+            return Refusal(
+                "data",
                 "the theory of a table needs an intercept where the columns are centred on the "
-                "training rows; give standardize: table"
+                "training rows; give standardize: table",
             )
         if rescaling(table.data, table.n) > MOST_RESCALING:
             cause = f"a few rare values set a column's scale (rescaling is above {MOST_RESCALING})"
-            return _withheld(cause, "a larger n, or standardize: table,").reason
-        return ""
+            return _withheld(cause, "a larger n, or standardize: table,").refusal
+        return None
 
     def diagnostics_of_data(self, scenario: TableScenario) -> dict[str, float]:
         return {"rescaling": rescaling(scenario.population.data, scenario.population.n)}
@@ -223,7 +223,7 @@ class RowByRowTheory(_TableTheory):
 
     def guide(self, scenario: TableScenario) -> Theory[Any] | None:
         """The Gaussian equivalent's best ridge is near ours, unless the test rows differ."""
-        is_near = scenario.learner.loss == SQUARED and not GAUSSIAN_EQUIVALENT.uncovered(scenario)
+        is_near = scenario.learner.loss.is_quadratic and not GAUSSIAN_EQUIVALENT.uncovered(scenario)
         return GAUSSIAN_EQUIVALENT if is_near else None
 
     def allowance(self, scenario: TableScenario, limit: Limit) -> Allowance:
@@ -239,7 +239,7 @@ class GaussianEquivalent(_TableTheory):
     name = "the Gaussian equivalent"
     understands: ClassVar = {**_TableTheory.understands, "equivalent": ("gaussian",)}
     requires = ("data", "equivalent")
-    speaks_for = ("equivalent",)
+    trigger_settings = ("equivalent",)
     has_allowance = False
 
     def uncovered(self, scenario: TableScenario) -> dict[str, str]:
@@ -280,9 +280,8 @@ def _basis(scenario: TableScenario, draw: int = 0) -> Basis:
 
 
 def _withheld(cause: str, remedy: str = "a larger ridge") -> Limit:
-    return Limit(
-        {}, reason=f"the theory of a table does not hold where {cause}; {remedy} would help"
-    )
+    problem = f"the theory of a table does not hold where {cause}; {remedy} would help"
+    return Limit({}, refusal=Refusal("data", problem))
 
 
 def _problem(scenario: TableScenario, basis: Basis) -> Problem:
@@ -305,7 +304,7 @@ def _solved(
         raise RunError("rounding in the kernel decides the fit")
     try:
         with np.errstate(all="ignore"):  # an iteration that leaves floating point is an error
-            if scenario.learner.loss == SQUARED:
+            if scenario.learner.loss.is_quadratic:
                 return solve_squared(problem, tolerance, rough)
             return rough or solve_other_loss(problem, scenario.learner.loss)
     except np.linalg.LinAlgError:
@@ -320,7 +319,7 @@ def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> d
         same, different = map(solution.smoother.test_transfer, solution.sources)
     variances = np.maximum(different + (same - different) / bags, 0.0)
     metrics = {"test_error": float(np.mean((y - means) ** 2 + variances))}
-    if scenario.learner.loss == SQUARED:
+    if scenario.learner.loss.is_quadratic:
         metrics["train_error"] = over_pairs(*training_errors(problem, solution), bags)
         alone, together = (float(each.mean()) for each in solution.variances)
         scatter = over_pairs(alone, together, bags)

@@ -1,0 +1,49 @@
+"""A scenario's limit, and the arithmetic that the theories share."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from bagrisk.core.reasons import Refusal
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The limiting metrics, and what says how quickly a simulation approaches them."""
+
+    metrics: dict[str, float]
+    stability: float = 1.0  # the margin 1 − x for a member paired with itself; 0 at the threshold
+    effective_share: float = 1.0  # E[h]²/E[h²], the share of rows that carry a member's fit
+    errors: dict[str, float] = field(default_factory=dict)  # if it is a mean of random terms
+    withheld: dict[str, Refusal] = field(default_factory=dict)  # why each metric is left out
+    refusal: Refusal | None = None  # why they all are
+    diagnostics: dict[str, float] = field(default_factory=dict)  # of whether it holds
+
+
+def with_gcv(limit: Limit, df: float, slack: float) -> Limit:
+    """The limit with `df` and train_error/(1 − df)². `slack` is 1 − df, with all its digits.
+
+    There is no GCV where every member interpolates all the rows.
+    """
+    gcv = {"gcv": limit.metrics["train_error"] / slack / slack} if slack > 0 else {}
+    return replace(limit, metrics=limit.metrics | {"df": df} | gcv)
+
+
+def over_pairs(same: float, different: float, bags: float) -> float:
+    """The mean over the B² pairs of members, of which B pair a member with itself."""
+    if bags == math.inf:
+        return different
+    if bags == 1 or same == math.inf:
+        return same
+    return different + (same - different) / bags
+
+
+def times(first: float, second: float) -> float:
+    """The product, in which 0 · ∞ is 0."""
+    return first * second if first and second else 0.0
+
+
+def quotient(numerator: float, margin: float) -> float:
+    """numerator/margin, with its limit where the margin vanishes: 0 · ∞ is 0."""
+    if numerator == 0:
+        return 0.0
+    return numerator / margin if margin > 0 else math.inf

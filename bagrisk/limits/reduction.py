@@ -1,0 +1,38 @@
+"""A theory that turns its scenario into a simpler one, which another theory covers."""
+
+from abc import abstractmethod
+from typing import Any
+
+from bagrisk.core.reasons import Refusal
+from bagrisk.limits import theories
+from bagrisk.limits.theory import Covered, Sampled, SlowlyApproached, Theory
+from bagrisk.scenario import Scenario
+
+
+class Reduction(Sampled[Covered], SlowlyApproached[Covered]):
+    """It hands each question about sizes, scales and cost to the theory of `reduced`."""
+
+    @abstractmethod
+    def reduced(self, scenario: Covered) -> Scenario:
+        """Return the scenario without the setting that this theory adds."""
+
+    def inner(self, scenario: Covered) -> Theory[Any]:
+        return theories.nearest_theory(self.reduced(scenario))
+
+    def why_withheld(self, scenario: Covered) -> Refusal | None:
+        return self.inner(scenario).why_withheld(self.reduced(scenario))
+
+    def why_too_large(self, scenario: Covered, memory_bytes: float) -> Refusal | None:
+        return theories.why_too_large(self.reduced(scenario), memory_bytes)
+
+    def is_slow(self, scenario: Covered) -> bool:
+        return self.inner(scenario).is_slow(self.reduced(scenario))
+
+    def variance_range(self, scenario: Covered) -> tuple[float, float]:
+        return self.inner(scenario).variance_range(self.reduced(scenario))
+
+    def known_gap(self, scenario: Covered) -> float:
+        return theories.known_gap(self.reduced(scenario))
+
+    def is_large_enough(self, scenario: Covered, tolerance: float) -> bool:
+        return theories.is_large_enough(self.reduced(scenario), tolerance)

@@ -1,0 +1,185 @@
+"""The distribution of made-up rows whose response depends on x through one score xᵀβ."""
+
+# Its properties stand for class attributes of `Population`, which are never written to.
+# mypy: disable-error-code="override"
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from bagrisk.core.arrays import Array, Frozen
+from bagrisk.populations.activations import Activation
+from bagrisk.populations.covariances import IDENTITY, Covariance, Explicit
+from bagrisk.populations.new_rows import NewRowLaw, NewRowSetting, new_row_law
+from bagrisk.populations.noises import GAUSSIAN, Noise
+from bagrisk.populations.population import Population
+from bagrisk.populations.profiles import Profile, RowClasses
+from bagrisk.populations.signals import RANDOM_SIGNAL, GivenSignal, Signal
+from bagrisk.populations.traits import Growth, KnownLaw
+
+
+@dataclass(frozen=True)
+class LinearLaw(Population):
+    """y = xᵀβ + ε, where β has the length `r`, and `sigma` multiplies the `noise`.
+
+    A row is x = Σ^½ z, for independent `entries` z. A `profile` stands in place of the
+    `covariance` Σ. A `logistic` response is ±1, with log odds xᵀβ and no noise. With a `link` f,
+    y = f(xᵀβ) − E f + ε. The test rows may have a covariance or a profile of their own, `new_rows`,
+    and coefficients of their own, `test_signal`.
+    """
+
+    r: float = 1.0
+    sigma: float = 1.0
+    covariance: Covariance = IDENTITY
+    signal: Signal = RANDOM_SIGNAL
+    entries: str = "gaussian"
+    profile: Profile | None = None
+    new_rows: NewRowSetting = None
+    response: str = "linear"
+    noise: Noise = GAUSSIAN
+    test_signal: GivenSignal | None = None
+    link: Activation | None = None
+
+    has_truth = True
+
+    @property
+    def training_classes(self) -> RowClasses:
+        """The classes of the training rows. Without a profile there is one, in Σ's eigenbasis."""
+        if (profile := self.profile) is None:
+            variances = self.covariance.eigenvalues(self.d)[None, :]
+            return RowClasses(variances, np.ones(1), np.array([self.n]))
+        return RowClasses(profile.variances, np.array(profile.shares), profile.counts(self.n))
+
+    @property
+    def new_row_law(self) -> NewRowLaw:
+        return new_row_law(self.covariance, self.new_rows, self.d)
+
+    @property
+    def is_shifted(self) -> bool:
+        """Whether new rows have another covariance, or other coefficients."""
+        return isinstance(self.new_rows, Covariance) or self.test_signal is not None
+
+    @property
+    def scales_with_r(self) -> bool:
+        """Whether every target is proportional to r, so that a signal of length 1 serves any."""
+        return self.link is None and self.test_signal is None
+
+    @property
+    def is_white(self) -> bool:
+        """Whether all entries of X are independent, of variance 1, and fitted as they are."""
+        return self.law.has_coefficients and self.covariance == IDENTITY
+
+    def non_default_settings(self) -> dict[str, Any]:
+        settings = super().non_default_settings()
+        del settings["data"]
+        if new := settings.pop("new_rows", None):
+            settings["test_profile" if self.profile else "test_covariance"] = new
+        return settings
+
+    def formula_arguments(self) -> dict[str, Any]:
+        """With a profile, `eigenvalues` are each column's variance over all the classes."""
+
+        def eigenvalues() -> Array:
+            classes = self.training_classes
+            return classes.shares @ classes.variances
+
+        def beta() -> Array:
+            coordinates = self.signal.coordinates(self.covariance, self.d)
+            basis = self.covariance.eigenvectors(self.d)
+            assert coordinates is not None
+            return self.r * (coordinates if basis is None else basis @ coordinates)
+
+        own = {"r": self.r, "sigma": self.sigma, "eigenvalues": eigenvalues}
+        own |= {} if self.signal.is_random else {"beta": beta}
+        return super().formula_arguments() | own | self.signal.formula_arguments()
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.response == "linear"
+
+    @property
+    def has_labels(self) -> bool:
+        return self.response == "logistic"
+
+    @cached_property
+    def law(self) -> KnownLaw:
+        return KnownLaw(
+            has_coefficients=self.profile is None and self.features is None and self.link is None,
+            has_normal_rows=self.entries == "gaussian",
+            has_normal_noise=self.has_numbers and self.noise == GAUSSIAN,
+            has_exchangeable_rows=self.profile is None,
+            redraws_responses=True,
+            noise=self.noise if self.sigma else GAUSSIAN,
+        )
+
+    @property
+    def noise_variance(self) -> float:
+        return self.sigma**2 * self.law.noise.variance
+
+    @property
+    def variance_parts(self) -> tuple[float, ...]:
+        return self.r**2 * self.column_variance, self.sigma**2
+
+    @property
+    def column_variance(self) -> float:
+        """With a profile, in the class where it is largest."""
+        profiles = [each for each in (self.profile, self.new_rows) if isinstance(each, Profile)]
+        if profiles:
+            return max(float(profile.pattern.array.mean(axis=1).max()) for profile in profiles)
+        return self.covariance.mean_eigenvalue(self.gamma * self.n)
+
+    @cached_property
+    def growth(self) -> Growth:
+        rows = [each for each in (self.profile or self.covariance, self.new_rows) if each]
+        parts = [*rows, self.signal, self.test_signal or self.signal]
+        has_weight_profile = self.features is not None and self.features.weight_profile is not None
+        has_fixed_size = has_weight_profile or any(part.d for part in parts)
+        blocks = [self.profile] if self.profile else rows
+        return Growth(
+            # Repeating a file would not keep the pairing of the training and the test directions.
+            is_possible=not (has_fixed_size and self.is_shifted),
+            has_limit=all(part.has_limit for part in parts),
+            has_fixed_size=has_fixed_size,
+            resizes_exactly=not has_fixed_size and self.signal.resizes_exactly,
+            block_shares=tuple(share for part in blocks for share in part.shares),
+            signal_share=self.signal.share,
+        )
+
+    def at_size(self) -> Self:
+        new = self.new_rows
+        return replace(
+            super().at_size(),
+            new_rows=new.at_size(self.d) if isinstance(new, Covariance) else new,
+            covariance=self.covariance.at_size(self.d),
+            signal=self.signal.at_size(self.d),
+            profile=self.profile and self.profile.at_size(self.n),
+        )
+
+    def resized(self, n: int) -> Self:
+        """A file's contents cannot shrink, so only the spread of its variances is kept."""
+        d = round(self.gamma * n)
+        if not self.growth.has_fixed_size:
+            return replace(self, n=n, signal=self.signal.resized(n / self.n, d))
+        variances = self.training_classes.variances.mean(axis=0)
+        return replace(
+            self,
+            n=n,
+            covariance=Explicit(Frozen(np.quantile(variances, np.linspace(1, 0, d)))),
+            signal=self.signal if self.signal.is_random else RANDOM_SIGNAL,
+            profile=None,
+            new_rows=None,
+            test_signal=None,
+            features=self.features and replace(self.features, weight_profile=None),
+        )
+
+    def repeated(self, times: int) -> Self:
+        return replace(
+            self,
+            n=times * self.n,
+            covariance=self.covariance.repeated(times),
+            signal=self.signal.repeated(times),
+            profile=self.profile and self.profile.repeated(times),
+            new_rows=self.new_rows and self.new_rows.repeated(times),
+            features=self.features and self.features.repeated(times),
+        )

@@ -1,0 +1,218 @@
+"""What is claimed of a case: by our theory, or by a user's formula."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+from bagrisk.core.errors import RunError
+from bagrisk.core.reasons import Cause, Reason, Refusal
+from bagrisk.limits import theories
+from bagrisk.limits.allowance import Allowance
+from bagrisk.limits.limit import Limit
+from bagrisk.limits.sampling_check import why_sampling_has_no_theory
+from bagrisk.limits.theory import Guarded, Theory
+from bagrisk.metrics import metrics_of
+from bagrisk.scenario import Scenario
+from bagrisk.spec.cases import CaseSpec
+from bagrisk.study.formula import Formula
+
+
+class Claim(Protocol):
+    """What a simulation is judged against."""
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The claimed metrics, for the settings as they were given."""
+
+    @property
+    def at_size(self) -> dict[str, float]:
+        """The claimed metrics at the simulated size, where d and the bag size are integers."""
+
+    def error(self, metric: str) -> float:
+        """Return the standard error of a metric in `at_size`."""
+
+
+@dataclass
+class Coverage:
+    """Which theory covers a case. That is known before any `best` in the `scenario` is tuned."""
+
+    spec: CaseSpec
+    scenario: Scenario
+    memory_bytes: float
+
+    @cached_property
+    def theory(self) -> Theory[Any]:
+        """The theory that covers the case, or else the nearest one."""
+        with self.spec.errors_in_place():
+            return theories.nearest_theory(self.scenario)
+
+    @cached_property
+    def obstacle(self) -> Refusal | None:
+        """Why no theory can even be asked: it would not fit in memory, or the sampling is odd."""
+        with self.spec.errors_in_place():
+            too_large = theories.why_too_large(self.scenario, self.memory_bytes)
+            return too_large or why_sampling_has_no_theory(self.scenario)
+
+    @cached_property
+    def refusal(self) -> Refusal | None:
+        """Why no theory covers this kind of case; None if one does."""
+        with self.spec.errors_in_place():
+            return self.obstacle or next(iter(self.theory.objections(self.scenario)), None)
+
+    @cached_property
+    def why_no_limit(self) -> Refusal | None:
+        """The `refusal`, or else why the theory would mislead at this size."""
+        with self.spec.errors_in_place():
+            return self.refusal or self.theory.why_withheld(self.scenario)
+
+
+@dataclass
+class TheoryClaim:
+    """What our theory says of a `scenario`. Each number is worked out when it is first needed.
+
+    `accuracy` has the shares of some metrics to which any standard error in `at_size` is cut.
+    """
+
+    coverage: Coverage
+    scenario: Scenario
+    accuracy: Mapping[str, float]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The metrics that have a column in the theory's table."""
+        return () if self.coverage.refusal else metrics_of(self.scenario)
+
+    @cached_property
+    def limit(self) -> Limit:
+        """The limit for the settings as they were given, or the refusal to give one."""
+        with self.coverage.spec.errors_in_place():
+            refusal = self.coverage.why_no_limit or why_sampling_has_no_theory(self.scenario)
+            if refusal := refusal or self.why_undefined:
+                return Limit({}, refusal=refusal)
+            return self._solved(lambda: theories.limit_of(self.scenario))
+
+    @property
+    def refusal(self) -> Refusal | None:
+        """Why the theory's cells are empty; None if they are not."""
+        return self.limit.refusal
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.limit.metrics
+
+    @cached_property
+    def limit_at_size(self) -> Limit | None:
+        """The limit at the simulated size. Its stability holds even where its metrics do not."""
+        if (theory := self._theory_of_threshold) is None:
+            return None
+        with self.coverage.spec.errors_in_place():
+            if theory.why_undefined(self._rounded):
+                return None
+            return self._solved(
+                lambda: theories.sharper_limit(theory, self._rounded, self.accuracy)
+            )
+
+    @property
+    def at_size(self) -> dict[str, float]:
+        return {} if self.refusal or not self.limit_at_size else self.limit_at_size.metrics
+
+    def error(self, metric: str) -> float:
+        return self.limit_at_size.errors.get(metric, 0.0) if self.limit_at_size else 0.0
+
+    def why_missing(self, metric: str) -> Reason:
+        """Return why `at_size` lacks that metric."""
+        limit = self.limit_at_size or Limit({})
+        refusal = self.refusal or limit.refusal or limit.withheld.get(metric)
+        return refusal.reason if refusal else Cause.NOT_IN_THEORY(metric)
+
+    @cached_property
+    def why_undefined(self) -> Refusal | None:
+        """Why the members have no unique minimiser; None if they have one."""
+        theory = self._theory_of_threshold
+        with self.coverage.spec.errors_in_place():
+            return theory.why_undefined(self.scenario) if theory else None
+
+    @property
+    def diagnostics(self) -> dict[str, float]:
+        """The theory's measures of whether it holds, which stand even where it does not."""
+        if self.coverage.refusal or not isinstance(theory := self.coverage.theory, Guarded):
+            return {}
+        with self.coverage.spec.errors_in_place():
+            return self.limit.diagnostics | theory.diagnostics_of_data(self.scenario)
+
+    @cached_property
+    def allowance(self) -> Allowance:
+        """How far a simulated mean may miss the limit at this size. It is 0 if that is unknown."""
+        if self._theory_of_threshold is None or self.limit_at_size is None:
+            return Allowance(0.0)
+        return self._theory_of_threshold.allowance(self._rounded, self.limit_at_size)
+
+    @property
+    def is_near_threshold(self) -> bool:
+        """Whether the threshold is so near that a simulated mean says little about the limit."""
+        if not self.coverage.spec.is_simulated or (theory := self._theory_of_threshold) is None:
+            return False
+        return theory.is_near_threshold(self._rounded, lambda: self.limit_at_size)
+
+    @property
+    def excess(self) -> float:
+        """The threshold's θ less the case's: above 0 where members interpolate. NaN if unknown."""
+        theory = self._theory_of_threshold
+        with self.coverage.spec.errors_in_place():
+            threshold = theory.threshold_theta(self.scenario) if theory else math.nan
+        return threshold - self.scenario.ensemble.theta
+
+    def with_simulated_choice(self, scenario: Scenario) -> "TheoryClaim":
+        """Return the claim once a simulation has chosen `best`. There is still no theory."""
+        claim = replace(self, scenario=scenario)
+        claim.limit, claim.limit_at_size = self.limit, None
+        return claim
+
+    @cached_property
+    def _rounded(self) -> Scenario:
+        with self.coverage.spec.errors_in_place():
+            return self.scenario.at_size()
+
+    @cached_property
+    def _theory_of_threshold(self) -> Theory[Any] | None:
+        with self.coverage.spec.errors_in_place():
+            return None if self.coverage.obstacle else theories.theory_of_threshold(self.scenario)
+
+    def _solved(self, solve: Callable[[], Limit]) -> Limit:
+        """Return the limit with just the metrics in `names`, or with the reason why it failed."""
+        try:
+            limit = solve()
+        except RunError as error:  # only at the threshold, or beyond floating point
+            return Limit({}, stability=0.0, refusal=Refusal("ridge", str(error)))
+        outside = 1 - self.scenario.ensemble.theta
+
+        def kept(values: dict[str, float]) -> dict[str, float]:
+            if "train_error" in values and outside > 0:
+                values = values | {"rescaled_train_error": values["train_error"] / outside**2}
+            return {name: values[name] for name in self.names if name in values}
+
+        return replace(limit, metrics=kept(limit.metrics), errors=kept(limit.errors))
+
+
+@dataclass
+class FormulaClaim:
+    """What a user's `formula` says of a `scenario`."""
+
+    spec: CaseSpec
+    scenario: Scenario
+    formula: Formula
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        with self.spec.errors_in_place():
+            return self.formula(self.scenario)
+
+    @cached_property
+    def at_size(self) -> dict[str, float]:
+        with self.spec.errors_in_place():
+            return self.formula(self.scenario.at_size())
+
+    def error(self, metric: str) -> float:
+        return 0.0

@@ -1,0 +1,27 @@
+"""The verdict on one metric of one case."""
+
+import math
+from dataclasses import dataclass
+
+from bagrisk.core.reasons import Reason
+
+VERDICTS = AGREE, DISAGREE, INCONCLUSIVE = "agree", "disagree", "inconclusive"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """One row of `comparison.csv`. The tolerance applies to the `limit`, where there is one."""
+
+    metric: str
+    at: str
+    theory: float = math.nan
+    simulation: float = math.nan
+    se: float = math.nan
+    tolerance: float = math.nan
+    verdict: str = INCONCLUSIVE
+    reason: Reason | None = None
+    relative_tolerance: float = math.nan
+    limit: float = math.nan
+    limit_se: float = math.nan
+    finite_size: float = math.nan  # b, in simulation = limit + theory · b/n
+    sizes: str = ""
