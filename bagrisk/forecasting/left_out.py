@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.forecasting.sample import PENALTIES, SampleSpectrum
+from bagrisk.forecasting.sample import SampleSpectrum
 
 HIGH_LEVERAGE = 0.9
 BLOCK_ROWS = 4096  # rows that are weighted at a time, to stay within the processor's cache
@@ -19,7 +19,7 @@ BLOCK_ROWS = 4096  # rows that are weighted at a time, to stay within the proces
 
 @dataclass(frozen=True, eq=False)
 class LeftOutPath:
-    """What leaving out each row shows, along the `PENALTIES`.
+    """What leaving out each row shows, along the sample's penalties.
 
     Attributes
     ----------
@@ -35,9 +35,9 @@ class LeftOutPath:
 
 def left_out_path(sample: SampleSpectrum) -> LeftOutPath:
     """Leave out each row at each penalty, in time and memory that are linear in a tall table."""
-    vectors = sample.eigenvectors
+    vectors, penalties = sample.eigenvectors, sample.penalties
     # Both are built up from least squares, so that they keep their digits near interpolation.
-    shrinkage = PENALTIES[:, None] / (sample.eigenvalues + PENALTIES[:, None])
+    shrinkage = penalties[:, None] / (sample.eigenvalues + penalties[:, None])
     slack = sample.least_squares_slack + shrinkage @ (vectors**2).T
     residuals = sample.least_squares_residuals + (shrinkage * sample.projections) @ vectors.T
     residuals /= slack
@@ -47,11 +47,11 @@ def left_out_path(sample: SampleSpectrum) -> LeftOutPath:
     scatter = np.array(
         [
             _scatter(basis, np.append(1 - shrinkage[k], 1), slack[k], residuals[k])
-            for k in range(len(PENALTIES))
+            for k in range(len(penalties))
         ]
     )
     best = totals.argmin()
-    return LeftOutPath(float(PENALTIES[best]), residuals[best].copy(), scatter / (scatter + totals))
+    return LeftOutPath(float(penalties[best]), residuals[best].copy(), scatter / (scatter + totals))
 
 
 def _scatter(basis: Array, gains: Array, slack: Array, residuals: Array) -> float:

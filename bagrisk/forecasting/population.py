@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from bagrisk.core.arrays import Array
-from bagrisk.forecasting.sample import PENALTIES, SampleSpectrum
+from bagrisk.forecasting.sample import SampleSpectrum
 
 EQUATIONS, GRID_POINTS = 60, 50
 FIT_WEIGHT, SMOOTHNESS_WEIGHT, TOTAL_WEIGHT = 10, 10, 3
@@ -24,22 +24,26 @@ BISECTIONS = 50
 
 @dataclass(frozen=True, eq=False)
 class PopulationSpectrum:
-    """A covariance with `counts[k]` directions of the eigenvalue `eigenvalues[k]`."""
+    """A covariance with `counts[k]` directions of the eigenvalue `eigenvalues[k]`.
+
+    `penalties` are those at which ridge is tried on it.
+    """
 
     eigenvalues: Array
     counts: Array
+    penalties: Array
 
     def learnt_shares(self, n: float) -> Array:
         """Return a = t/(t + κ), the share of each direction that ridge learns from n rows.
 
-        The result has a row for each of the `PENALTIES`, and a column for each eigenvalue t.
+        The result has a row for each of the `penalties`, and a column for each eigenvalue t.
         """
-        low = PENALTIES / (n - 1)
-        high = (PENALTIES + self.counts @ self.eigenvalues) / (n - 1)
+        low = self.penalties / (n - 1)
+        high = (self.penalties + self.counts @ self.eigenvalues) / (n - 1)
         for _ in range(BISECTIONS):
             kappa = np.sqrt(low * high)
             shares = self.eigenvalues / (self.eigenvalues + kappa[:, None])
-            is_too_small = shares @ self.counts + PENALTIES / kappa > n - 1
+            is_too_small = shares @ self.counts + self.penalties / kappa > n - 1
             low, high = np.where(is_too_small, kappa, low), np.where(is_too_small, high, kappa)
         return shares
 
@@ -65,4 +69,4 @@ def estimate_population(sample: SampleSpectrum) -> PopulationSpectrum:
         # One more unknown counts the directions that are too faint for the sample to see.
         matrix = np.column_stack([matrix, np.r_[np.zeros(len(matrix) - 1), TOTAL_WEIGHT]])
     counts, _ = nnls(matrix, wanted, maxiter=100 * GRID_POINTS)
-    return PopulationSpectrum(grid, counts[:GRID_POINTS])
+    return PopulationSpectrum(grid, counts[:GRID_POINTS], sample.penalties)

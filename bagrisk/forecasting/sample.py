@@ -1,17 +1,22 @@
 """A table as the forecast sees it: standardised, and on the eigenvectors of its rows."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import fdtrc
 
 from bagrisk.core.arrays import Array
 from bagrisk.linalg.svd import thin_svd
 
-LEAST_EIGENVALUE = 1e-10  # as a share of the largest
+# As shares of the largest: eigenvalues that are usually rounding, and those that always are.
+LEAST_EIGENVALUE, LEAST_FAINT_EIGENVALUE = 1e-10, 1e-22
+FAINT_LEVEL = 1e-3  # of the test that faint directions carry a signal
 LEAST_SPREAD = 1e-14  # of a column, as a share of its largest entry; less is rounding
-# The ridge penalties that are tried, on the scale of the sample's eigenvalues.
-PENALTIES = np.geomspace(1e-5, 1e5, 50)
+# The ridge penalties, on the scale of the sample's eigenvalues: their usual range and number.
+LEAST_PENALTY, LARGEST_PENALTY, PENALTIES = 1e-5, 1e5, 50
+BELOW_SPECTRUM = 1000  # the factor by which they reach below the least eigenvalue, at least
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,13 @@ class SampleSpectrum:
     @property
     def is_wide(self) -> bool:
         return self.columns >= self.rows
+
+    @cached_property
+    def penalties(self) -> Array:
+        """The ridge penalties to try. They go lower where columns are nearly collinear."""
+        step = math.log(LARGEST_PENALTY / LEAST_PENALTY) / (PENALTIES - 1)
+        lower = math.log(LEAST_PENALTY * BELOW_SPECTRUM / self.eigenvalues.min()) / step
+        return LEAST_PENALTY * np.exp(step * np.arange(-max(math.ceil(lower), 0), PENALTIES))
 
     @cached_property
     def projections(self) -> Array:
@@ -72,5 +84,22 @@ def decompose(columns: Array, response: Array) -> SampleSpectrum:
     vectors, singular_values, _ = thin_svd(columns)
     eigenvalues = singular_values**2
     rank = np.count_nonzero(eigenvalues > LEAST_EIGENVALUE * eigenvalues[0])
+    with_faint = np.count_nonzero(eigenvalues > LEAST_FAINT_EIGENVALUE * eigenvalues[0])
+    if with_faint > rank and _faint_directions_matter(vectors[:, :with_faint], rank, response):
+        rank = with_faint
     scaled = eigenvalues[:rank] * len(response) / eigenvalues[:rank].sum()
     return SampleSpectrum(scaled, vectors[:, :rank], response, columns.shape[1])
+
+
+def _faint_directions_matter(vectors: Array, strong: int, response: Array) -> bool:
+    """Whether the `vectors` after the first `strong` ones are more than the columns' rounding.
+
+    That is an F-test of the response along them. With no residual to test against, they count if
+    they are most of the directions, as where one huge factor is common to all the columns.
+    """
+    faint, freedom = vectors.shape[1] - strong, len(response) - 1 - vectors.shape[1]
+    if freedom < 1:
+        return faint > strong
+    along = response @ vectors
+    residual = np.sum((response - vectors @ along) ** 2) / freedom + np.finfo(float).eps
+    return bool(fdtrc(faint, freedom, np.mean(along[strong:] ** 2) / residual) < FAINT_LEVEL)

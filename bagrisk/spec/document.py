@@ -8,7 +8,7 @@ from typing import Any
 from bagrisk.files.documents import Entry, Place
 from bagrisk.spec.figure import FigureSpec, read_figure
 from bagrisk.spec.kinds import Text, check_keys
-from bagrisk.spec.labels import relabelled
+from bagrisk.spec.labels import changes_estimator, relabelled
 from bagrisk.spec.levels import Given, Level, read_level
 from bagrisk.spec.panels import PanelSpec, read_panels
 from bagrisk.spec.settings import FLAGS, KEYS, RUN_OPTIONS
@@ -67,6 +67,8 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
         cases, panels = quick_cases or cases, quick_panels or panels
     overrides = _without_rivals(overrides) if quick else {}
     of_flags = _without_rivals(_read_level(flags, options_of_data))
+    if "title" not in replaced and changes_estimator(top, cases or [{}], of_flags):
+        title = None  # it may state a finding that no longer holds
     cases, panels = relabelled(top, cases or [{}], panels, of_flags)
     given = {**overrides, **of_flags}
     if "plot" not in replaced:  # panels that come with the flags were written for them

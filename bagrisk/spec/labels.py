@@ -44,6 +44,13 @@ def relabelled(
     return new_cases, [_with_labels(panel, new_labels) for panel in panels]
 
 
+def changes_estimator(top: Level, cases: Sequence[Level], flags: Level) -> bool:
+    """Whether the flags change how the rows are fitted in any of the cases."""
+    names = [name for name in flags if name in SETTINGS and SETTINGS[name].of_estimator]
+    levels = [{**top, **case} for case in cases]
+    return any(_used(level, names) != _used({**level, **flags}, names) for level in levels)
+
+
 def _label(level: Level) -> Any:
     return level["label"].values[0] if "label" in level else None
 

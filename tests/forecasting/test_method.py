@@ -18,7 +18,7 @@ from bagrisk.forecasting.left_out import left_out_path
 from bagrisk.forecasting.method import forecast_arrays
 from bagrisk.forecasting.outcomes import NoForecast
 from bagrisk.forecasting.population import PopulationSpectrum, estimate_population
-from bagrisk.forecasting.sample import PENALTIES, decompose, standardised
+from bagrisk.forecasting.sample import decompose, standardised
 from bagrisk.forecasting.signals import ALIGNMENTS, SIGNAL_TO_NOISE
 from tests.forecasting.plain_ridge import PENALTIES_PER_ROW, tuned_ridge
 
@@ -65,10 +65,10 @@ def test_the_variance_share_is_that_of_fits_without_each_row(shape):
     x[:, 0] = np.arange(len(y)) == 3  # a class of one row, whose leverage is all but 1
     sample, (rows, columns) = sample_of(x, y), shape
     z, y = standardised(x) / np.sqrt(columns), sample.response
-    for place in (0, 20, 30, 49):
+    for place in (-50, -30, -20, -1):
         weights = np.zeros((rows, rows))
         for row, others in enumerate(~np.eye(rows, dtype=bool)):
-            fit = Ridge(PENALTIES[place], solver="svd").fit(z[others], np.eye(rows - 1))
+            fit = Ridge(sample.penalties[place], solver="svd").fit(z[others], np.eye(rows - 1))
             weights[row, others] = fit.predict(z[[row]])
         squares = (y - weights @ y) ** 2
         rho = (weights**2 @ squares).sum() / squares.sum()
@@ -77,9 +77,9 @@ def test_the_variance_share_is_that_of_fits_without_each_row(shape):
 
 
 def test_the_learnt_share_of_equal_eigenvalues_solves_its_quadratic():
-    d, n = 30, 51
-    shares = PopulationSpectrum(np.ones(1), np.array([d])).learnt_shares(n)[:, 0]
-    b = n - 1 + d + PENALTIES
+    d, n, penalties = 30, 51, np.geomspace(1e-5, 1e5, 50)
+    shares = PopulationSpectrum(np.ones(1), np.array([d]), penalties).learnt_shares(n)[:, 0]
+    b = n - 1 + d + penalties
     np.testing.assert_allclose(shares, 2 * (n - 1) / (b + np.sqrt(b**2 - 4 * d * (n - 1))), 1e-9)
 
 
@@ -88,8 +88,19 @@ def test_the_estimated_spectrum_gives_the_degrees_of_freedom_of_a_larger_sample(
     small, large = sample_of(*linear(rows, 80)), sample_of(*linear(4 * rows, 80, seed=1))
     spectrum = estimate_population(small)
     predicted = spectrum.learnt_shares(large.rows) @ spectrum.counts
-    measured = (large.eigenvalues / (large.eigenvalues + PENALTIES[:, None])).sum(axis=1)
+    measured = (large.eigenvalues / (large.eigenvalues + spectrum.penalties[:, None])).sum(axis=1)
     np.testing.assert_allclose(predicted, measured, rtol=0.1)
+
+
+@pytest.mark.parametrize("common", [1e3, 1e6])
+def test_a_factor_that_is_common_to_all_columns_does_not_hide_the_signal(common):
+    """The noise has the variance 0.09, and least squares adds d/(n − d) of that."""
+    rng = np.random.default_rng(0)
+    z = rng.standard_normal((200, 20))
+    y = z[:, 0] - z[:, 1] + 0.3 * rng.standard_normal(200)
+    forecast = forecast_arrays(common * rng.standard_normal((200, 1)) + z, y)
+    assert forecast.today.error == pytest.approx(0.09 / 0.895, abs=2 * forecast.today.error_se)
+    assert forecast.at([1600]).ratio[0] == pytest.approx(0.895 / 0.987, abs=0.02)
 
 
 def test_the_plain_ridge_is_scikit_learns():

@@ -145,7 +145,8 @@ def test_it_is_right_on_real_rows(settings, has_test_rows):
     for name, expected in limit.metrics.items():
         error = np.hypot(values[name].sem(), limit.errors.get(name, 0.0))
         assert values[name].mean() == approx(expected, abs=0.02 * expected + 3 * error), name
-    assert {"test_error", "error_rate", "log_loss"} <= limit.metrics.keys()
+    assert {"test_error", "error_rate"} <= limit.metrics.keys()
+    assert ("log_loss" in limit.metrics) == (settings.get("loss") == LOGISTIC)
 
 
 def test_it_is_withheld_where_a_few_rows_carry_the_error(monkeypatch):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import bagrisk
+from tests.scenarios import study_of
 
 DIGITS = {"data": "digits", "rows": 300, "n": 30, "standardize": "table"}
 TWO = {
@@ -70,3 +71,10 @@ def test_the_theory_of_a_table_is_not_drawn_as_a_median(cli, monkeypatch):
     cli(f"simulate {flags}")
     assert [panel.options.title for panel in charts[0].panels] == ["The mean"]
     assert [len(panel.series[0].curve) > 0 for panel in charts[1].panels] == [True, False]
+
+
+def test_a_title_goes_when_a_flag_changes_the_estimator():
+    spec = {"title": "Bagging bounds the risk", "gamma": 2, "bags": [1, 10]}
+    kept = [{"n": 50}, {"bags": [10, 1]}, {"bags": 1, "title": spec["title"]}]
+    assert {study_of(spec, **flags).spec.title for flags in kept} == {spec["title"]}
+    assert study_of(spec, bags=1).spec.title is study_of(spec, ridge=1).spec.title is None

@@ -260,3 +260,8 @@ def test_the_default_figure_names_what_a_flag_has_made_of_its_estimators(flags, 
     legend = [text.get_text() for each in figure.legends for text in each.get_texts()]
     assert {*labels, "predicting the mean"} <= {*legend}
     assert not {"least squares", "tuned ridge", "tuned RBF kernel"} & {*legend}
+
+
+def test_best_is_drawn_between_whole_sizes():
+    spec = {"data": {"name": "protein", "rows": 200}, "n": [30, 61], "ridge": "best"}
+    assert bagrisk.plot(spec, sampling="none", simulate=False).axes[0].lines

@@ -155,7 +155,7 @@ class _TableTheory(Sampled[TableScenario]):
     def variance_range(self, scenario: TableScenario) -> tuple[float, float]:
         """A fit to n rows cannot learn a direction that is far weaker than the n-th."""
         variances = np.sort(_basis(scenario).eigenvalues)[::-1]
-        weakest = variances[: scenario.population.n][-1]
+        weakest = variances[: math.ceil(scenario.population.n)][-1]  # a curve has any real n
         usual = np.vdot(variances, variances) / variances.sum() / 10
         return float(min(usual, 10 * weakest)), float(variances[0])
 
@@ -329,6 +329,7 @@ def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> d
         metrics = with_gcv(Limit(metrics), df, 0.0 if is_interpolating else slack).metrics
     if data.has_labels:
         metrics["error_rate"] = float(np.mean(ndtr(-y * means / (np.sqrt(variances) + 1e-300))))
+    if scenario.learner.needs_labels:
         metrics["log_loss"] = float(np.mean(_log_losses(y, means, variances)))
     return metrics
 
