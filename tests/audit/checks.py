@@ -27,6 +27,7 @@ NO_EFFECT = {
     "weight_profile": lambda spec: "file" not in spec["weight_profile"],
     "r": lambda spec: spec.get("link") == "sign",
     "test_n": lambda spec: spec.get("member") is specs.own_ridge,  # its risk is found exactly
+    "sampling": lambda spec: spec.get("member") is specs.nearest_neighbour,  # it ignores weights
     "minimize": lambda spec: True,  # two metrics can have the same optimum
     "rows": lambda spec: True,  # both values can exceed the table's
     "standardize": lambda spec: spec.get("ridge") in (0, "best"),  # least squares has no scale

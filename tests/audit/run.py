@@ -6,6 +6,7 @@ It prints each finding with the number of its spec, which `FIRST` and a `COUNT` 
 """
 
 import itertools
+import math
 import resource
 import signal
 import sys
@@ -13,12 +14,15 @@ import traceback
 import warnings
 from collections import Counter
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import bagrisk
 from tests.audit.checks import Audit
 
 MOST_SECONDS = 3  # of CPU time, for one check
 MOST_BYTES = 4_000_000_000  # so that a missing limit on memory is a finding, and harms nothing
+# A worker process would escape the timer.
+IN_THIS_PROCESS = patch("bagrisk.execution.workers.LEAST_PARALLEL_OPERATIONS", math.inf)
 
 
 class OutOfTime(BaseException):
@@ -44,7 +48,7 @@ def audit_one(seed, counts):
 
     def attempt(name, check):
         try:
-            with time_limit(MOST_SECONDS), warnings.catch_warnings():
+            with time_limit(MOST_SECONDS), IN_THIS_PROCESS, warnings.catch_warnings():
                 warnings.simplefilter("error", RuntimeWarning)  # NumPy's, of an overflow or a NaN
                 warnings.simplefilter("ignore", bagrisk.Note)
                 findings.extend(f"{name}: {line}" for line in check())
