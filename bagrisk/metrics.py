@@ -7,7 +7,7 @@ Nothing heavy is imported, because `--help` reads this table.
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -161,7 +161,13 @@ SUFFIXES = ("_se", "_reps", GIVEN_X, *LIMIT_SUFFIXES)
 
 
 def metrics_of(scenario: "Scenario") -> tuple[str, ...]:
-    return tuple(name for name, metric in METRICS.items() if metric.applies(scenario))
+    """Return the names of the metrics that the scenario has."""
+    return _metrics_under(tuple([name for name, holds in CONDITIONS.items() if holds(scenario)]))
+
+
+@cache
+def _metrics_under(conditions: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name, metric in METRICS.items() if {*metric.needs} <= {*conditions})
 
 
 def traits_of(name: str) -> Metric:

@@ -78,7 +78,7 @@ class Scenario:
     @cached_property
     def non_default_settings(self) -> dict[str, Any]:
         """The settings that differ from least squares on the isotropic linear model."""
-        own = changed_fields(self) | self.population.non_default_settings()
+        own = changed_fields(self) | self.population.non_default_settings
         return own | self.learner.non_default_settings() | changed_fields(self.ensemble)
 
     def value(self, name: str) -> float:

@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from bagrisk.core.threads import no_cycle_collection
 from bagrisk.execution.runner import Forecast, Runner
 from bagrisk.figures.content.build import make_chart
 from bagrisk.figures.content.layout import Layout, cases_given_x, cases_to_measure, plan_layouts
@@ -88,11 +89,13 @@ class Plan:
         return self.results
 
 
+@no_cycle_collection()
 def theory(plan: Plan) -> None:
     plan.study.require_theory()
     known_theory(plan)
 
 
+@no_cycle_collection()
 def known_theory(plan: Plan) -> None:
     """The theory of those cases that have one."""
     if cases := [case for case in plan.study.cases if case.has_limits]:

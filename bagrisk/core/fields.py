@@ -1,16 +1,40 @@
 """Helpers for the frozen dataclasses that a scenario is made of."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, fields
-from typing import Any, Self
+from functools import cache
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+Part = TypeVar("Part")
 
 
 def changed_fields(part: Any) -> dict[str, Any]:
-    """The fields of a dataclass that have a default and differ from it, with their values."""
+    """Return the fields of a dataclass that differ from their defaults, with their values."""
+    kind: type = type(part)
     return {
-        field.name: getattr(part, field.name)
-        for field in fields(part)
-        if field.default is not MISSING and getattr(part, field.name) != field.default
+        name: value
+        for name, default in _defaults(kind)
+        if (value := getattr(part, name)) is not default and value != default
     }
+
+
+@cache
+def _defaults(kind: type) -> list[tuple[str, Any]]:
+    return [(field.name, field.default) for field in fields(kind) if field.default is not MISSING]
+
+
+def stacked(parts: Sequence[Part]) -> Part:
+    """Return one dataclass whose fields hold those of all the `parts`, along a new last axis."""
+    first: Any = parts[0]
+    columns = (np.array([getattr(part, field.name) for part in parts]).T for field in fields(first))
+    return type(first)(*map(np.ascontiguousarray, columns))
+
+
+def unstacked(part: Part) -> Iterator[Part]:
+    """Return a dataclass of numbers for each entry of one whose fields are vectors."""
+    return map(type(part), *(vector.tolist() for vector in vars(part).values()))
 
 
 class Summable:

@@ -1,6 +1,8 @@
 """One BLAS thread: their number would change the last digits, and small solves gain nothing."""
 
-from contextlib import AbstractContextManager
+import gc
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
 import scipy.linalg  # noqa: F401  (it loads a BLAS of its own, which the controller must see)
@@ -20,3 +22,15 @@ def can_limit_threads() -> bool:
 @cache
 def _controller() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+@contextmanager
+def no_cycle_collection() -> Iterator[None]:
+    """Pause Python's search for cycles, which takes a third of the time to build a large grid."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

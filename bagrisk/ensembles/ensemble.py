@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from bagrisk.core.fields import changed_fields
@@ -9,6 +10,7 @@ from bagrisk.core.streams import Streams
 from bagrisk.ensembles.bag import Bag
 from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS, DENSE
 from bagrisk.ensembles.samplings import Sampling
+from bagrisk.ensembles.weight_laws import WeightLaw
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,15 @@ class Ensemble:
     column_share: float = 1.0
     column_sampling: str = "subsample"
 
+    @cached_property
+    def law(self) -> WeightLaw:
+        """The limit law of a row's weight."""
+        return self.sampling.law()
+
     @property
     def theta(self) -> float:
         """The share of the rows in a bag, in the limit."""
-        return self.sampling.law().theta
+        return self.law.theta
 
     @property
     def has_own_columns(self) -> bool:

@@ -83,8 +83,8 @@ def decompose(columns: Array, response: Array) -> SampleSpectrum:
     """Decompose standardised `columns`, of shape (N, d), with their standardised `response`."""
     vectors, singular_values, _ = thin_svd(columns)
     eigenvalues = singular_values**2
-    rank = np.count_nonzero(eigenvalues > LEAST_EIGENVALUE * eigenvalues[0])
-    with_faint = np.count_nonzero(eigenvalues > LEAST_FAINT_EIGENVALUE * eigenvalues[0])
+    rank = int(np.sum(eigenvalues > LEAST_EIGENVALUE * eigenvalues[0]))
+    with_faint = int(np.sum(eigenvalues > LEAST_FAINT_EIGENVALUE * eigenvalues[0]))
     if with_faint > rank and _faint_directions_matter(vectors[:, :with_faint], rank, response):
         rank = with_faint
     scaled = eigenvalues[:rank] * len(response) / eigenvalues[:rank].sum()

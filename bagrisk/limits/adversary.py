@@ -1,7 +1,6 @@
 """The limit of the adversarial risk, for a residual that is normal on a new row."""
 
 import math
-from dataclasses import replace
 
 from bagrisk.core.reasons import Refusal
 from bagrisk.limits.few_columns import FEW_COLUMNS, is_on_few_columns, signal_columns
@@ -15,7 +14,7 @@ NOT_NORMAL = (
 
 
 def with_adversarial_risk(limit: Limit, scenario: LinearScenario) -> Limit:
-    """The limit with risk + δ² norm2 + 2δ √(2/π) √(norm2 (σ² + risk)), or the reason for none."""
+    """Add to the limit risk + δ² norm2 + 2δ √(2/π) √(norm2 (σ² + risk)), or why there is none."""
     risk, norm2, delta = limit.metrics["risk"], limit.metrics["norm2"], scenario.delta
     if delta == 0:
         value = risk
@@ -25,9 +24,11 @@ def with_adversarial_risk(limit: Limit, scenario: LinearScenario) -> Limit:
         mean_residual = math.sqrt(2 / math.pi * max(scenario.population.sigma**2 + risk, 0.0))
         value = risk + delta**2 * norm2 + 2 * delta * math.sqrt(max(norm2, 0.0)) * mean_residual
     else:
-        reason = Refusal("entries", NOT_NORMAL.format(scenario.population.entries))
-        return replace(limit, withheld=limit.withheld | {"adversarial_risk": reason})
-    return replace(limit, metrics=limit.metrics | {"adversarial_risk": value})
+        problem = NOT_NORMAL.format(scenario.population.entries)
+        limit.withheld["adversarial_risk"] = Refusal("entries", problem)
+        return limit
+    limit.metrics["adversarial_risk"] = value
+    return limit
 
 
 def _residual_is_normal(scenario: LinearScenario, risk: float) -> bool:

@@ -76,12 +76,12 @@ def _diagonal_limit(scenario: LinearScenario) -> Limit:
     law, share = ensemble.sampling.law(), ensemble.column_share
     taken = replace(spectrum, counts=share * spectrum.counts, energy=share * spectrum.energy)
     point = solve_fixed_point(taken, law, scenario.learner.ridge)
-    same = shrinking_terms(scenario, taken, point.kept, point.lost)
+    same = shrinking_terms(scenario.population.r, taken, point.kept, point.lost)
     signal_power = float(spectrum.energy @ spectrum.eigenvalues)
     left_out = (1 - share) * scenario.population.r**2 * signal_power
     same = replace(same, squared_bias=same.squared_bias + left_out)
     kept, lost = share * point.kept, (1 - share) + share * point.lost
-    different = shrinking_terms(scenario, spectrum, kept, lost)
+    different = shrinking_terms(scenario.population.r, spectrum, kept, lost)
     return ensemble_limit(scenario, row_terms(law, point), same, different)
 
 
@@ -102,7 +102,7 @@ def dense_terms(scenario: LinearScenario, sketch: str) -> tuple[RowTerms, PairTe
     point, log_mu, gap = _solve_dense(scenario, spectrum, sketch)
     log_odds = np.log(spectrum.eigenvalues) - log_mu
     kept, lost = expit(log_odds), expit(-log_odds)
-    different = shrinking_terms(scenario, spectrum, kept, lost)
+    different = shrinking_terms(scenario.population.r, spectrum, kept, lost)
 
     spread, null = different.df_gap / gamma, max(1 - spectrum.rank / gamma, 0.0)
     gap_term = gap * (1 - share + gap) / (1 - share) if sketch == "orthogonal" else gap
@@ -131,7 +131,7 @@ def _solve_dense(
 
     def gap_at(log_mu: float) -> float:
         full, rest = filled_mass(log_t - log_mu, spectrum.counts)
-        return (share * gamma - full - rest) / gamma
+        return float(share * gamma - full - rest) / gamma
 
     def ratio(gap: float) -> float:
         """The penalty that the sketch is given, over the one that it has in effect: κ/μ."""

@@ -6,96 +6,170 @@ eigenvalue t by t/(t + κ). The unknowns c and κ solve
     E[h] = γ ⟨t/(t + κ)⟩        λc = κ E[h]
 
 Both are handled as logarithms, so that c = ∞ and κ = 0 are ordinary values.
+
+Many cases can be solved together. Each array then has a last axis with an entry for each case, and
+each number is an array.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
+from scipy.optimize import brentq, elementwise
 from scipy.special import expit
 
-from bagrisk.core.arrays import Array
+from bagrisk.core.arrays import Array, Indices
 from bagrisk.core.errors import RunError
 from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.spectrum import Spectrum
 
 # γ and θ this close differ only by rounding, as 0.9 × (1/3) and 0.3 do.
 THRESHOLD_TOLERANCE = 1e-14
+BRACKET_ENDS = (2.0, 6.0, 18.0, 54.0, 162.0, 400.0, 700.0)  # of a logarithm, either side of 0
+OUT_OF_RANGE = "the fixed point lies beyond the range of floating point; rescale the problem"
 
 
 @dataclass(frozen=True, eq=False)
 class FixedPoint:
     """The solution, with each fraction beside its complement: 1 − h would cancel."""
 
-    effective_ridge: float  # κ
+    effective_ridge: Any  # κ
     leverage: Array  # h, for each positive weight
     residual_factor: Array  # p = 1 − h
     kept: Array  # t/(t + κ), for each eigenvalue
     lost: Array  # κ/(t + κ)
 
 
+class Regime(Enum):
+    """Which of c and κ are finite. Cases that are solved together share one."""
+
+    NOTHING_FITTED = auto()
+    PENALISED = auto()
+    AT_THRESHOLD = auto()
+    LEAST_SQUARES = auto()
+    INTERPOLATING = auto()
+
+    @classmethod
+    def of(cls, rank: float, theta: float, ridge: float) -> "Regime":
+        if ridge > 0:
+            return cls.PENALISED if ridge < math.inf else cls.NOTHING_FITTED
+        if math.isclose(rank, theta, rel_tol=THRESHOLD_TOLERANCE):
+            return cls.AT_THRESHOLD
+        return cls.LEAST_SQUARES if rank < theta else cls.INTERPOLATING
+
+
+@dataclass(frozen=True, eq=False)
+class _Equations:
+    """The logarithms of the weights, eigenvalues and ridge, with the masses of the first two."""
+
+    log_w: Array
+    probabilities: Array
+    log_t: Array
+    counts: Array
+    log_ridge: Any
+    sketched: Callable[[float, float], float] | None = None
+
+    def imbalance(self, log_c: Any, log_kappa: Any) -> Any:
+        """Return E[h] − γ⟨t/(t + κ)⟩."""
+        full_rows, rest_rows = filled_mass(self.log_w + log_c, self.probabilities)
+        if self.sketched is not None:
+            log_kappa = self.sketched(log_kappa, full_rows + rest_rows)
+        full_columns, rest_columns = filled_mass(self.log_t - log_kappa, self.counts)
+        return (full_rows - full_columns) + (rest_rows - rest_columns)
+
+    def log_kappa_at(self, log_c: Any) -> Any:
+        """Return log(λc/E[h]). Scaling by max(c, 1) keeps every term within floating point."""
+        scale = log_c * (log_c > 0)
+        scaled_leverage_over_c = 1 / (np.exp(-self.log_w - scale) + np.exp(log_c - scale))
+        return self.log_ridge + scale - np.log(total(self.probabilities, scaled_leverage_over_c))
+
+    def root(self, increasing: Callable[["_Equations", Any], Any]) -> Any:
+        """Return the zero of a function of these equations and a logarithm, for each case."""
+        if self.log_w.ndim == 1:
+            return log_root(lambda u: increasing(self, u))
+
+        def of_cases(u: Array, cases: Indices) -> Array:
+            arrays = self.log_w, self.probabilities, self.log_t, self.counts, self.log_ridge
+            own: list[Any] = [each[..., cases] for each in arrays]
+            return increasing(_Equations(*own), u)
+
+        return _log_roots(of_cases, len(self.log_ridge))
+
+
 def solve_fixed_point(
     spectrum: Spectrum,
     law: WeightLaw,
-    ridge: float,
+    ridge: Any,
     sketched: Callable[[float, float], float] | None = None,
+    regime: Regime | None = None,
 ) -> FixedPoint:
     """Solve for c and κ. The threshold λ = 0, γ = θ is the limit from γ > θ.
 
     Where the columns are `sketched`, that gives the log of the penalty which they feel in place of
-    κ, from log κ and E[h]. It needs λ > 0, and leaves `kept` and `lost` to the caller.
+    κ, from log κ and E[h]. It needs λ > 0, and leaves `kept` and `lost` to the caller. Cases that
+    are solved together must give their `regime`.
     """
+    regime = regime or Regime.of(spectrum.rank, law.theta, ridge)
     log_w, log_t = np.log(law.values), np.log(spectrum.eigenvalues)
-
-    def imbalance(log_c: float, log_kappa: float) -> float:
-        full_rows, rest_rows = filled_mass(log_w + log_c, law.probabilities)
-        if sketched is not None:
-            log_kappa = sketched(log_kappa, full_rows + rest_rows)
-        full_columns, rest_columns = filled_mass(log_t - log_kappa, spectrum.counts)
-        return (full_rows - full_columns) + (rest_rows - rest_columns)
-
-    def log_kappa_at(log_c: float) -> float:
-        if log_c < 0:  # h underflows long before h/c does
-            leverage_over_c = law.probabilities @ (law.values * expit(-log_w - log_c))
-            return math.log(ridge) - math.log(leverage_over_c)
-        return math.log(ridge) + log_c - math.log(law.probabilities @ expit(log_w + log_c))
-
-    if ridge == math.inf:
+    log_ridge = np.log(ridge) if regime is Regime.PENALISED else ridge
+    equations = _Equations(log_w, law.probabilities, log_t, spectrum.counts, log_ridge, sketched)
+    log_c, log_kappa = math.inf, -math.inf
+    if regime is Regime.NOTHING_FITTED:
         log_c, log_kappa = -math.inf, math.inf
-    elif ridge > 0:
-        log_c = log_root(lambda u: imbalance(u, log_kappa_at(u)))
-        log_kappa = log_kappa_at(log_c)
-    elif math.isclose(spectrum.rank, law.theta, rel_tol=THRESHOLD_TOLERANCE):
-        log_c, log_kappa = math.inf, -math.inf
-    elif spectrum.rank < law.theta:
-        log_c, log_kappa = log_root(lambda u: imbalance(u, -math.inf)), -math.inf
-    else:
-        log_c, log_kappa = math.inf, log_root(lambda u: imbalance(math.inf, u))
+    elif regime is Regime.PENALISED:
+        log_c = equations.root(lambda each, u: each.imbalance(u, each.log_kappa_at(u)))
+        log_kappa = equations.log_kappa_at(log_c)
+    elif regime is Regime.LEAST_SQUARES:
+        log_c = equations.root(lambda each, u: each.imbalance(u, -math.inf))
+    elif regime is Regime.INTERPOLATING:
+        log_kappa = equations.root(lambda each, u: each.imbalance(math.inf, u))
     rows, columns = log_w + log_c, log_t - log_kappa
-    return FixedPoint(
-        math.exp(log_kappa), expit(rows), expit(-rows), expit(columns), expit(-columns)
-    )
+    kappa = np.exp(log_kappa) if np.ndim(log_kappa) else math.exp(log_kappa)
+    return FixedPoint(kappa, expit(rows), expit(-rows), expit(columns), expit(-columns))
 
 
-def filled_mass(log_odds: Array, masses: Array) -> tuple[float, float]:
+def total(masses: Array, values: Array) -> Any:
+    """Return Σ mass · value: a number, or an array with one for each of many cases."""
+    return float(masses @ values) if masses.ndim == 1 else np.einsum("ij,ij->j", masses, values)
+
+
+def filled_mass(log_odds: Array, masses: Array) -> tuple[Any, Any]:
     """Σ mass · z/(1 + z) for z = exp(log_odds), as the mass with z > 1 and a remainder.
 
     Near a threshold the first parts of the two sides cancel exactly, and the remainders, which
     fix the root, keep all their digits.
     """
     full = log_odds > 0
-    part = expit(-np.abs(log_odds))
-    return float(masses[full].sum()), float(masses @ np.where(full, -part, part))
+    odds = np.exp(-np.abs(log_odds))
+    part = odds / (1 + odds)
+    return np.add.reduce(masses * full), total(masses, np.where(full, -part, part))
 
 
 def log_root(increasing: Callable[[float], float]) -> float:
     """The zero of an increasing function of a logarithm: widen a bracket, then Brent's method."""
     direction = 1.0 if increasing(0.0) < 0 else -1.0
     near = 0.0
-    for far in direction * np.array([2.0, 6, 18, 54, 162, 400, 700]):
+    for far in (direction * end for end in BRACKET_ENDS):
         if direction * increasing(far) >= 0:
             return brentq(increasing, near, far, xtol=1e-15, rtol=1e-15, maxiter=500)
         near = far
-    raise RunError("the fixed point lies beyond the range of floating point; rescale the problem")
+    raise RunError(OUT_OF_RANGE)
+
+
+def _log_roots(increasing: Callable[[Array, Indices], Array], count: int) -> Array:
+    """Return `log_root` for many cases. The function takes logarithms, and the cases' numbers."""
+    cases = waiting = np.arange(count)
+    near, far = np.zeros(count), np.zeros(count)
+    directions = np.where(increasing(near, cases) < 0, 1.0, -1.0)
+    for end in BRACKET_ENDS:
+        near[waiting], far[waiting] = far[waiting], directions[waiting] * end
+        waiting = waiting[directions[waiting] * increasing(far[waiting], waiting) < 0]
+    tolerances = {"xatol": 1e-15, "xrtol": 1e-15, "fatol": 0.0}
+    bracket = np.minimum(near, far), np.maximum(near, far)
+    found = elementwise.find_root(increasing, bracket, args=(cases,), tolerances=tolerances)
+    if not found.success.all():
+        raise RunError(OUT_OF_RANGE)
+    return found.x

@@ -1,12 +1,12 @@
 """A scenario's limit, and the arithmetic that the theories share."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from bagrisk.core.reasons import Refusal
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Limit:
     """The limiting metrics, and what says how quickly a simulation approaches them."""
 
@@ -19,13 +19,12 @@ class Limit:
     diagnostics: dict[str, float] = field(default_factory=dict)  # of whether it holds
 
 
-def with_gcv(limit: Limit, df: float, slack: float) -> Limit:
-    """The limit with `df` and train_error/(1 − df)². `slack` is 1 − df, with all its digits.
+def df_and_gcv(train_error: float, df: float, slack: float) -> dict[str, float]:
+    """Return `df`, and train_error/(1 − df)². `slack` is 1 − df, with all its digits.
 
     There is no GCV where every member interpolates all the rows.
     """
-    gcv = {"gcv": limit.metrics["train_error"] / slack / slack} if slack > 0 else {}
-    return replace(limit, metrics=limit.metrics | {"df": df} | gcv)
+    return {"df": df, "gcv": train_error / slack / slack} if slack > 0 else {"df": df}
 
 
 def over_pairs(same: float, different: float, bags: float) -> float:

@@ -7,21 +7,29 @@ signal's energy there, any two members have the same terms of `pairs.py`:
     df2          = γ⟨a²⟩               noise_norm2  = γ⟨a²/t⟩
 """
 
-from dataclasses import replace
-from typing import ClassVar
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, ClassVar
+
+import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.limits.fixed_point import solve_fixed_point
+from bagrisk.core.errors import RunError
+from bagrisk.core.fields import stacked, unstacked
+from bagrisk.limits.fixed_point import Regime, solve_fixed_point, total
 from bagrisk.limits.limit import Limit, quotient, times
 from bagrisk.limits.linear_model import ANY_SIGNAL, LinearModelTheory, LinearScenario
-from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
+from bagrisk.limits.pairs import PairTerms, RowTerms, ensemble_limit, row_terms
 from bagrisk.limits.shift import shift_terms
 from bagrisk.limits.spectrum import Spectrum, condensed_spectrum_of
-from bagrisk.limits.theory import ANY
+from bagrisk.limits.theory import ANY, Vectorised
 from bagrisk.populations.new_rows import has_own_axes
 
+LEAST_TOGETHER, NUMBERS_AT_ONCE = 24, 100_000  # fewer cases are quicker one by one
 
-class LinearTheory(LinearModelTheory):
+
+class LinearTheory(LinearModelTheory, Vectorised[LinearScenario]):
     """Ridge on all the columns. The new rows may have another covariance, or other coefficients."""
 
     name = "the linear model"
@@ -30,6 +38,24 @@ class LinearTheory(LinearModelTheory):
 
     def limit(self, scenario: LinearScenario) -> Limit:
         return linear_limit(scenario)
+
+    def limits(self, scenarios: Sequence[LinearScenario]) -> Iterator[tuple[int, Limit]]:
+        populations = {id(each.population): each.population for each in scenarios}
+        spectra = {key: condensed_spectrum_of(each) for key, each in populations.items()}
+        alike = defaultdict(list)
+        for place, scenario in enumerate(scenarios):
+            spectrum, law = spectra[id(scenario.population)], scenario.ensemble.law
+            regime = Regime.of(spectrum.rank, law.theta, scenario.learner.ridge)
+            alike[regime, len(spectrum.eigenvalues), len(law.values)].append(place)
+        for (regime, *lengths), places in alike.items():
+            step = NUMBERS_AT_ONCE // sum(lengths)
+            if min(step, len(places)) < LEAST_TOGETHER or regime is Regime.NOTHING_FITTED:
+                continue
+            for some in (places[start : start + step] for start in range(0, len(places), step)):
+                own = [scenarios[place] for place in some]
+                of_own = [spectra[id(each.population)] for each in own]
+                with suppress(RunError):  # each of them is then tried alone
+                    yield from zip(some, _limits_together(own, of_own, regime), strict=True)
 
     def peak_bytes(self, scenario: LinearScenario) -> float:
         population = scenario.population
@@ -40,33 +66,42 @@ class LinearTheory(LinearModelTheory):
 
 
 def linear_limit(scenario: LinearScenario) -> Limit:
-    """Every limiting metric of the scenario."""
-    spectrum, ensemble = condensed_spectrum_of(scenario.population), scenario.ensemble
-    law = ensemble.sampling.law()
+    """Return every limiting metric of the scenario."""
+    spectrum, law = condensed_spectrum_of(scenario.population), scenario.ensemble.law
     point = solve_fixed_point(spectrum, law, scenario.learner.ridge)
-    rows, terms = row_terms(law, point), shrinking_terms(scenario, spectrum, point.kept, point.lost)
-    shift = shift_terms(scenario.population, point.effective_ridge)
-    limit = ensemble_limit(scenario, rows, terms, terms, shift)
+    terms = shrinking_terms(scenario.population.r, spectrum, point.kept, point.lost)
+    return _limit(scenario, point.effective_ridge, row_terms(law, point), terms)
 
+
+def _limits_together(
+    scenarios: list[LinearScenario], spectra: list[Spectrum], regime: Regime
+) -> Iterator[Limit]:
+    """Return the limits of scenarios whose spectra, and whose laws of weights, are equally long."""
+    spectrum, law = stacked(spectra), stacked([each.ensemble.law for each in scenarios])
+    ridges, r = np.array([(each.learner.ridge, each.population.r) for each in scenarios]).T
+    point = solve_fixed_point(spectrum, law, ridges, regime=regime)
+    kappas = np.broadcast_to(point.effective_ridge, len(scenarios)).tolist()
+    terms = row_terms(law, point), shrinking_terms(r, spectrum, point.kept, point.lost)
+    return map(_limit, scenarios, kappas, *map(unstacked, terms))
+
+
+def _limit(scenario: LinearScenario, kappa: float, rows: RowTerms, terms: PairTerms) -> Limit:
+    limit = ensemble_limit(scenario, rows, terms, terms, shift_terms(scenario.population, kappa))
     same_margin, different_margin = rows.margins(terms, terms)
     unexplained = scenario.population.noise_variance + terms.squared_bias
-    scatter = times(unexplained, terms.noise_norm2 * rows.dispersion / ensemble.bags)
-    about_ridge = {
-        "ridge_distance2": quotient(scatter, same_margin * different_margin),
-        "ridge_equivalent": point.effective_ridge * rows.mean_factor,
-    }
-    return replace(limit, metrics=limit.metrics | about_ridge)
+    scatter = times(unexplained, terms.noise_norm2 * rows.dispersion / scenario.ensemble.bags)
+    limit.metrics["ridge_distance2"] = quotient(scatter, same_margin * different_margin)
+    limit.metrics["ridge_equivalent"] = kappa * rows.mean_factor
+    return limit
 
 
-def shrinking_terms(
-    scenario: LinearScenario, spectrum: Spectrum, kept: Array, lost: Array
-) -> PairTerms:
-    """For two fits that each keep the share a of every eigenvector, and lose 1 − a."""
-    t, energy = spectrum.eigenvalues, scenario.population.r**2 * spectrum.energy
+def shrinking_terms(r: Any, spectrum: Spectrum, kept: Array, lost: Array) -> PairTerms:
+    """Return the terms of two fits that each keep the share a of an eigenvector, and lose 1 − a."""
+    t, energy = spectrum.eigenvalues, r**2 * spectrum.energy
     return PairTerms(
-        squared_bias=float(energy @ (t * lost**2)),
-        signal_norm2=float(energy @ kept**2),
-        df2=float(spectrum.counts @ kept**2),
-        noise_norm2=float(spectrum.counts @ (kept**2 / t)),
-        df_gap=float(spectrum.counts @ (kept * lost)),
+        squared_bias=total(energy, t * lost**2),
+        signal_norm2=total(energy, kept**2),
+        df2=total(spectrum.counts, kept**2),
+        noise_norm2=total(spectrum.counts, kept**2 / t),
+        df_gap=total(spectrum.counts, kept * lost),
     )

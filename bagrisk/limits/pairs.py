@@ -13,17 +13,18 @@ A member paired with itself has the overlap ρ = E[h²]/E[h]² and the residual 
 different members have ρ = 1 and V = E[p]². The stability margin 1 − x is 0 at the threshold.
 """
 
-import math
 from dataclasses import dataclass
+
+import numpy as np
 
 from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.adversary import with_adversarial_risk
-from bagrisk.limits.fixed_point import FixedPoint
-from bagrisk.limits.limit import Limit, over_pairs, quotient, times, with_gcv
+from bagrisk.limits.fixed_point import FixedPoint, total
+from bagrisk.limits.limit import Limit, df_and_gcv, over_pairs, quotient, times
 from bagrisk.limits.linear_model import LinearScenario
 
 
-@dataclass(frozen=True)
+@dataclass
 class PairTerms:
     """For members k and l with the resolvents G_k and G_l, which are (Σ + κ)⁻¹ on all columns."""
 
@@ -34,7 +35,7 @@ class PairTerms:
     df_gap: float  # tr(ΣG_k)/n − df2, from which the margin follows without cancelling
 
 
-@dataclass(frozen=True)
+@dataclass
 class ShiftTerms:
     """For new rows with the covariance Σ₀ and the coefficients β₀, in place of Σ and β."""
 
@@ -42,7 +43,7 @@ class ShiftTerms:
     df2: float  # tr(Σ₀ GΣG)/n
 
 
-@dataclass(frozen=True)
+@dataclass
 class RowTerms:
     """The moments of the rows' leverage that the metrics need."""
 
@@ -61,16 +62,19 @@ class RowTerms:
 
 
 def row_terms(law: WeightLaw, point: FixedPoint) -> RowTerms:
-    mean_factor = (1 - law.theta) + float(law.probabilities @ point.residual_factor)
-    mean_square_factor = (1 - law.theta) + float(law.probabilities @ point.residual_factor**2)
-    mean = float(law.probabilities @ point.leverage)
-    if mean == 0:  # an infinite penalty: every member is 0
+    """Return the moments of one case, or arrays of them for cases that were solved together."""
+    theta, chances = law.theta, law.probabilities
+    leverage, factor = point.leverage, point.residual_factor
+    mean_factor = (1 - theta) + total(chances, factor)
+    mean_square_factor = (1 - theta) + total(chances, factor**2)
+    mean = total(chances, leverage)
+    if not leverage.any():  # an infinite penalty: every member is 0
         return RowTerms(mean, mean_factor, mean_square_factor, 0.0, 1.0)
     # h and p vary alike, and the smaller of them carries more digits.
-    smaller = point.leverage if mean < law.theta / 2 else point.residual_factor
-    deviation = (smaller - (law.probabilities / law.theta) @ smaller) / mean
-    dispersion = (1 - law.theta) / law.theta + math.fsum(law.probabilities * deviation**2)
-    weighted_factor = float(law.probabilities @ (point.leverage * point.residual_factor)) / mean
+    smaller = np.where(mean < theta / 2, leverage, factor)
+    deviation = (smaller - total(chances / theta, smaller)) / mean
+    dispersion = (1 - theta) / theta + total(chances, deviation**2)
+    weighted_factor = total(chances, leverage * factor) / mean
     return RowTerms(mean, mean_factor, mean_square_factor, dispersion, weighted_factor)
 
 
@@ -105,5 +109,5 @@ def ensemble_limit(
     mean = {name: over_pairs(alone[name], together[name], bags) for name in alone}
     risk = mean["bias"] + mean["variance"]
     metrics = mean | {"risk": risk, "test_error": risk + noise}
-    limit = Limit(metrics, same_margin, 1 / (1 + rows.dispersion))
-    return with_adversarial_risk(with_gcv(limit, rows.mean_leverage, rows.mean_factor), scenario)
+    metrics |= df_and_gcv(metrics["train_error"], rows.mean_leverage, rows.mean_factor)
+    return with_adversarial_risk(Limit(metrics, same_margin, 1 / (1 + rows.dispersion)), scenario)

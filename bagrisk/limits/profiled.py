@@ -21,7 +21,7 @@ from bagrisk.core.errors import RunError
 from bagrisk.core.reasons import Refusal
 from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.feature_gap import feature_gap, unfitted_mean, why_features_miss_limit
-from bagrisk.limits.limit import Limit, over_pairs, times, with_gcv
+from bagrisk.limits.limit import Limit, df_and_gcv, over_pairs, times
 from bagrisk.limits.linear_model import LinearModelTheory, LinearScenario
 from bagrisk.limits.mixture import Mixture, mixture_of
 from bagrisk.limits.resolvent import MOST_STEPS, Resolvent
@@ -133,7 +133,7 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
         "train_error": of_ensemble(TRAINING, SIGNAL) + of_ensemble(TRAINING, NOISE),
         "loo_error": of_ensemble(LEFT_OUT, SIGNAL) + of_ensemble(LEFT_OUT, NOISE),
     }
-    return with_gcv(Limit(metrics, stability, share), df, slack)
+    return Limit(metrics | df_and_gcv(metrics["train_error"], df, slack), stability, share)
 
 
 class _Iterate:

@@ -8,6 +8,7 @@ where ρ and test_error are the pair's without a shift. Nothing is fitted on Σ'
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from bagrisk.core.arrays import Array
 from bagrisk.limits.pairs import ShiftTerms
 from bagrisk.populations.covariances import Blocks
 from bagrisk.populations.linear_model import LinearModel
-from bagrisk.populations.new_rows import common_blocks
+from bagrisk.populations.new_rows import NewRowLaw, common_blocks
 
 
 def shift_terms(population: LinearModel, kappa: float) -> ShiftTerms | None:
@@ -37,22 +38,29 @@ def shift_terms(population: LinearModel, kappa: float) -> ShiftTerms | None:
         bias = r**2 * float(energy @ (variances * lost**2))
         return ShiftTerms(bias, population.gamma * float(shares @ (variances * gains)))
 
-    d, law = population.d, population.new_row_law
-    lost, gains = _shrinkage(covariance.eigenvalues(d), kappa)
-    (variances,) = law.variances
-    diagonal = variances if law.turn is None else law.turn**2 @ variances  # in Σ's eigenbasis
-    df2 = population.gamma * float(np.mean(diagonal * gains))
-    if (direction := population.signal.coordinates(covariance, d)) is None:
-        return ShiftTerms(r**2 * float(np.mean(diagonal * lost**2)), df2)
+    t, law, diagonal, direction = _in_eigenbasis(population)
+    lost, gains = _shrinkage(t, kappa)
+    df2 = population.gamma * float(diagonal @ gains) / len(t)
+    if direction is None:
+        return ShiftTerms(r**2 * float(diagonal @ lost**2) / len(t), df2)
     error = -r * lost * direction
     if (changed := population.test_signal) is not None:
-        error += r * direction - changed.length * changed.coordinates(covariance, d)
-    return ShiftTerms(float(variances @ law.turned(error) ** 2), df2)
+        error += r * direction - changed.length * changed.coordinates(covariance, len(t))
+    return ShiftTerms(float(law.variances[0] @ law.turned(error) ** 2), df2)
+
+
+@lru_cache(maxsize=2)
+def _in_eigenbasis(population: LinearModel) -> tuple[Array, NewRowLaw, Array, Array | None]:
+    """Return Σ's eigenvalues, a new row's law, and Σ₀'s diagonal and β/r in Σ's eigenbasis."""
+    covariance, d, law = population.covariance, population.d, population.new_row_law
+    diagonal = law.variances[0] if law.turn is None else law.turn**2 @ law.variances[0]
+    return covariance.eigenvalues(d), law, diagonal, population.signal.coordinates(covariance, d)
 
 
 def _shrinkage(t: Array, kappa: float) -> tuple[Array, Array]:
     """κ/(t + κ) and t/(t + κ)², which are 1 and 0 where t = 0."""
-    lost, gains, seen = np.ones(len(t)), np.zeros(len(t)), t > 0
-    if kappa < math.inf:
-        lost[seen], gains[seen] = kappa / (t[seen] + kappa), t[seen] / (t[seen] + kappa) ** 2
-    return lost, gains
+    if 0 < kappa < math.inf:
+        inverse = 1 / (t + kappa)
+        return kappa * inverse, t * inverse * inverse
+    is_fitted = (t > 0) & (kappa == 0)
+    return np.where(is_fitted, 0.0, 1.0), np.divide(1, t, out=np.zeros(len(t)), where=is_fitted)

@@ -1,7 +1,7 @@
 """What the limits need to know of Σ and β."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts2, chebvander
@@ -27,7 +27,7 @@ class Spectrum:
     counts: Array
     energy: Array
 
-    @property
+    @cached_property
     def rank(self) -> float:
         """rank(Σ)/n, which is γ if no eigenvalue is 0."""
         return float(self.counts.sum())

@@ -42,14 +42,14 @@ class _NoTheory(Theory[Scenario]):
         return [Refusal("data", "no theory covers these data")]
 
 
-def nearest_theory(scenario: Scenario) -> Theory[Any]:
-    """Return the theory that covers the scenario; or else the nearest that knows its data.
+def find_theory(scenario: Scenario) -> tuple[Theory[Any], list[Refusal]]:
+    """Return the theory that covers the scenario; or else the nearest, with its objections.
 
     Even one that objects can tell the scenario's scales, and how large a simulation must be.
     """
     for theory in all_theories():
         if not theory.objections(scenario):
-            return theory
+            return theory, []
     given = scenario.non_default_settings.keys()
     able = [theory for theory in all_theories() if given >= {*theory.requires}]
     able = [theory for theory in able if "data" not in theory.unknown_settings(scenario)]
@@ -58,32 +58,38 @@ def nearest_theory(scenario: Scenario) -> Theory[Any]:
     def distance(theory: Theory[Any]) -> tuple[bool, int]:
         return bool(theory.unknown_settings(scenario)), len(theory.objections(scenario))
 
-    return min(triggered or able, key=distance, default=_NoTheory())
+    nearest = min(triggered or able, key=distance, default=_NoTheory())
+    return nearest, nearest.objections(scenario)
+
+
+def nearest_theory(scenario: Scenario) -> Theory[Any]:
+    return find_theory(scenario)[0]
 
 
 def why_no_theory(scenario: Scenario) -> Refusal | None:
     """Return the objection of the nearest theory, or None if some theory covers the scenario."""
-    return next(iter(nearest_theory(scenario).objections(scenario)), None)
+    return next(iter(find_theory(scenario)[1]), None)
 
 
 def theory_of(scenario: Scenario) -> Theory[Any]:
-    theory = nearest_theory(scenario)
-    if objections := theory.objections(scenario):
+    theory, objections = find_theory(scenario)
+    if objections:
         raise SettingError(objections[0].setting, objections[0].problem)
     return theory
 
 
 def why_too_large(scenario: Scenario, memory_bytes: float) -> Refusal | None:
     """Return why the theory does not fit in memory, if it does not. Asking needs no memory."""
-    understood = (theory for theory in all_theories() if not theory.unknown_settings(scenario))
-    return next((theory.why_too_large(scenario, memory_bytes) for theory in understood), None)
+    for theory in all_theories():
+        if not theory.unknown_settings(scenario):
+            return theory.why_too_large(scenario, memory_bytes)
+    return None
 
 
 def theory_of_threshold(scenario: Scenario) -> Theory[Any] | None:
     """Return a theory that knows how near the threshold is, even if its metrics do not hold."""
-    theory = nearest_theory(scenario)
-    at_fault = {refusal.setting for refusal in theory.objections(scenario)}
-    return theory if at_fault <= {*theory.leaves_threshold} else None
+    theory, objections = find_theory(scenario)
+    return theory if {each.setting for each in objections} <= {*theory.leaves_threshold} else None
 
 
 def why_undefined(scenario: Scenario) -> Refusal | None:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 from bagrisk.core.reasons import Refusal
@@ -47,21 +47,23 @@ class Theory(ABC, Generic[Covered]):
 
     def unknown_settings(self, scenario: Scenario) -> list[str]:
         """Return the settings that it does not understand, and the required ones that are unset."""
-
-        def is_known(name: str, value: object) -> bool:
-            allowed = self.understands.get(name, ())
-            return allowed is ANY or type(value) in allowed or value in allowed
-
-        given = scenario.non_default_settings
-        unknown = [name for name, value in given.items() if not is_known(name, value)]
+        given, understood = scenario.non_default_settings, self.understands
+        unknown = [
+            name
+            for name, value in given.items()
+            if (allowed := understood.get(name, ())) is not ANY
+            and not (type(value) in allowed or value in allowed)
+        ]
         return unknown + [name for name in self.requires if name not in given]
 
     def objections(self, scenario: Any) -> list[Refusal]:
         """Return the reasons why it does not cover the scenario. There are none if it does."""
         unknown = {name: f"this {name}" for name in self.unknown_settings(scenario)}
         uncovered = unknown or self.uncovered(scenario)
-        prefix = f"the theory of {self.name} does not cover"
-        return [Refusal(name, f"{prefix} {what}") for name, what in uncovered.items()]
+        return [
+            Refusal(name, f"the theory of {self.name} does not cover {what}")
+            for name, what in uncovered.items()
+        ]
 
     def uncovered(self, scenario: Covered) -> dict[str, str]:
         """Return the combinations of understood settings that it does not cover, by setting."""
@@ -110,6 +112,14 @@ class Sampled(Theory[Covered]):
 
     def limit(self, scenario: Covered) -> Limit:
         return self.sharper_limit(scenario, {})
+
+
+class Vectorised(Theory[Covered]):
+    """A theory that is quicker on many scenarios at once, with the same values to rounding."""
+
+    @abstractmethod
+    def limits(self, scenarios: Sequence[Covered]) -> Iterator[tuple[int, Limit]]:
+        """Yield the place and the limit of each scenario that is worth solving with others."""
 
 
 class SlowlyApproached(Theory[Covered]):

@@ -70,9 +70,9 @@ class LinearLaw(Population):
         """Whether all entries of X are independent, of variance 1, and fitted as they are."""
         return self.law.has_coefficients and self.covariance == IDENTITY
 
+    @cached_property
     def non_default_settings(self) -> dict[str, Any]:
-        settings = super().non_default_settings()
-        del settings["data"]
+        settings = {k: v for k, v in super().non_default_settings.items() if k != "data"}
         if new := settings.pop("new_rows", None):
             settings["test_profile" if self.profile else "test_covariance"] = new
         return settings
@@ -113,7 +113,7 @@ class LinearLaw(Population):
             noise=self.noise if self.sigma else GAUSSIAN,
         )
 
-    @property
+    @cached_property
     def noise_variance(self) -> float:
         return self.sigma**2 * self.law.noise.variance
 

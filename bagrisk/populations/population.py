@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 from bagrisk.core.errors import SettingError
@@ -75,8 +75,9 @@ class Population(ABC):
         """The population whose fits serve this one too, if they are linear in y."""
         return self
 
+    @cached_property
     def non_default_settings(self) -> dict[str, Any]:
-        """Return the settings in which it differs from the isotropic linear model."""
+        """The settings in which it differs from the isotropic linear model."""
         own = {k: v for k, v in changed_fields(self).items() if k not in ("features", "test_n")}
         of_features = self.features.non_default_settings() if self.features else {}
         return {"data": self} | of_features | own

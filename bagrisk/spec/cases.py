@@ -1,9 +1,10 @@
 """From a spec to its cases: every combination of the settings, once each."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -26,7 +27,7 @@ RESERVED = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class CaseSpec:
     """One combination of the settings, and where each was written."""
 
@@ -80,11 +81,12 @@ class CaseSpec:
 
     def with_changes(self, changes: Settings) -> "CaseSpec":
         written = {**self.written[0], **_with_defaults(changes)}
-        return replace(self, settings=_effective(written), written=[written])
+        settings = _effective(written, _affected(tuple(changes)), self.settings)
+        return replace(self, settings=settings, written=[written])
 
 
 def expand(spec: Spec) -> list[CaseSpec]:
-    """The cases in the order written. Those that come to the same thing merge."""
+    """Return the cases in the order written. Those that come to the same thing merge."""
     levels = spec.levels
     unflagged = [_deciding(level) for level in spec.written]
     if (count := max(sum(map(_count, levels)), sum(map(_count, unflagged)))) > MOST_CASES:
@@ -94,20 +96,29 @@ def expand(spec: Spec) -> list[CaseSpec]:
     cases: dict[tuple[Any, ...], CaseSpec] = {}
     for level in levels:
         places = {name: given.place for name, given in level.items()}
+        first = next(_combinations(level))
+        shared, options = _effective(first), _options(first, drawn)
+        swept = _affected(tuple(_swept(level)))
         for written in _combinations(level):
-            settings = _effective(written)
-            options = {name: written[name] for name in OPTIONS}
-            options["judge"] = options["judge"] or ("",)
-            asked = [name for name in (*options["judge"], *drawn) if name in ON_REQUEST]
-            options["metrics"] = tuple(dict.fromkeys([*(options["metrics"] or ()), *asked]))
-            options["timed"] &= options["simulate"]
-            options["at"] = None if why_idle("at", written) else options["at"]
+            settings = _effective(written, swept, shared)
             case = CaseSpec(settings, [written], places, spec.place, **options)
             params = repr(settings["params"])  # to a user's code, 1 and 1.0 may differ
             identity = (case.label, case.timed, case.at, params, *settings.values())
-            cases[identity] = _merge(cases[identity], case) if identity in cases else case
+            if (earlier := cases.setdefault(identity, case)) is not case:
+                cases[identity] = _merge(earlier, case)
     _check_own_names(spec, cases.values())
     return list(cases.values())
+
+
+def _options(written: Settings, drawn: list[str]) -> dict[str, Any]:
+    """Return the options of a case, which are never swept. It measures what is judged or drawn."""
+    options = {name: written[name] for name in OPTIONS}
+    options["judge"] = options["judge"] or ("",)
+    asked = [name for name in (*options["judge"], *drawn) if name in ON_REQUEST]
+    options["metrics"] = tuple(dict.fromkeys([*(options["metrics"] or ()), *asked]))
+    options["timed"] &= options["simulate"]
+    options["at"] = None if why_idle("at", written) else options["at"]
+    return options
 
 
 def idle_keys(level: Level) -> dict[str, str]:
@@ -138,14 +149,40 @@ def _with_defaults(values: Settings) -> dict[str, Any]:
     return {name: KEYS[name].default if value is None else value for name, value in values.items()}
 
 
+def _swept(level: Level) -> dict[str, list[Any]]:
+    """Return the values of each key that has several, with its default in place of null."""
+    return {
+        name: [KEYS[name].default if value is None else value for value in given.values]
+        for name, given in level.items()
+        if len(given.values) > 1
+    }
+
+
 def _combinations(level: Level) -> Iterator[dict[str, Any]]:
-    for values in product(*(given.values for given in level.values())):
-        yield _with_defaults(dict.fromkeys(KEYS) | dict(zip(level, values, strict=True)))
+    swept, first = _swept(level), {name: given.values[0] for name, given in level.items()}
+    fixed = _with_defaults(dict.fromkeys(KEYS) | first)
+    for values in product(*swept.values()):
+        yield fixed | dict(zip(swept, values, strict=True))
 
 
-def _effective(written: Settings) -> dict[str, Any]:
-    settings = {name: None if why_idle(name, written) else written[name] for name in SETTINGS}
-    if params := settings["params"]:
+@cache
+def _affected(changed: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the settings whose value or idleness may move when those keys change."""
+    return tuple(
+        name
+        for name, setting in SETTINGS.items()
+        if {name, *(other for rule in setting.idle for other in rule.names)} & {*changed}
+    )
+
+
+def _effective(
+    written: Settings, names: Iterable[str] = SETTINGS, others: Settings | None = None
+) -> dict[str, Any]:
+    """Return the settings with None for each idle one. Those not in `names` are as in `others`."""
+    settings = {**(others or {})}
+    for name in names:
+        settings[name] = None if why_idle(name, written) else written[name]
+    if params := written["params"]:
         own = [*(settings[name] for name in TAKE_CODE), *(written["metrics"] or ())]
         codes = [code for code in own if isinstance(code, UserCode)]
         taken = [pair for pair in params.pairs if any(code.takes(pair[0]) for code in codes)]

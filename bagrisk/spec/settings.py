@@ -45,7 +45,9 @@ class Idle:
         return (self.given,) if isinstance(self.given, str) else self.given
 
     def holds(self, values: Settings) -> bool:
-        return self.test(*(values[name] for name in self.names))
+        if isinstance(self.given, str):
+            return self.test(values[self.given])
+        return self.test(*map(values.__getitem__, self.given))
 
 
 @dataclass(frozen=True)
@@ -597,7 +599,10 @@ def numbers_only(name: str) -> Number:
 
 def why_idle(name: str, values: Settings) -> str | None:
     """Why the other keys' values leave this one with no part to play; None if it has one."""
-    return next((rule.because for rule in KEYS[name].idle if rule.holds(values)), None)
+    for rule in KEYS[name].idle:
+        if rule.holds(values):
+            return rule.because
+    return None
 
 
 def is_simulation_only(name: str, values: Settings) -> bool:

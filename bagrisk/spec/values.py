@@ -20,6 +20,9 @@ class Fields(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         return dict(self.pairs)[name]
 
+    def __contains__(self, name: object) -> bool:
+        return name in dict(self.pairs)
+
     def __iter__(self) -> Iterator[str]:
         return (name for name, _ in self.pairs)
 

@@ -14,12 +14,14 @@ from bagrisk.populations.population import Population
 from bagrisk.scenario import Scenario
 from bagrisk.spec.cases import CaseSpec
 from bagrisk.spec.settings import TUNABLE
-from bagrisk.spec.values import BEST, LOO, Settings, changed, lookup
+from bagrisk.spec.values import BEST, LOO, changed, lookup
 from bagrisk.study.claims import Claim, Coverage, FormulaClaim, TheoryClaim
 from bagrisk.study.formula import Formula
 from bagrisk.study.inputs import Inputs
 from bagrisk.study.scenarios import scenario_of
 from bagrisk.study.simulation import Simulation
+
+DERIVED = ("gamma", "r", "width", *TUNABLE)  # the settings that have a number even where idle
 
 
 class Case:
@@ -44,10 +46,9 @@ class Case:
         with spec.errors_in_place():
             scenario = scenario_of(spec.settings, inputs)
         self.population, self.accuracy = population or scenario.population, accuracy or {}
-        self.untuned = replace(scenario, population=self.population)
+        self.untuned = replace(scenario, population=population) if population else scenario
         self.main_metric = self.untuned.main_metric
         self.tuned = [name for name in TUNABLE if self.settings[name] == BEST]
-        self.coverage = Coverage(spec, self.untuned, inputs.memory_bytes)
         code = self.settings["formula"]
         self.formula = Formula(code, self.settings, list(map(str, spec.metrics))) if code else None
         self._is_chosen = False  # whether a simulation has chosen its `best`
@@ -63,13 +64,17 @@ class Case:
             return self
         return Case(self.spec, self.inputs, accuracy={metric: share})
 
-    def with_changes(self, changes: Settings) -> "Case":
+    def moved_to(self, point: Mapping[str, float]) -> "Case":
+        """Return the case at other values of some settings, or of numbers inside them."""
+        settings = self.settings
+        for variable, value in point.items():
+            settings = changed(settings, variable, value)
+        changes = {name: settings[name] for name in (each.partition(".")[0] for each in point)}
         return Case(self.spec.with_changes(changes), self.inputs, accuracy=self.accuracy)
 
-    def moved_to(self, variable: str, value: float) -> "Case":
-        """Return the case at another point along an axis."""
-        name = variable.partition(".")[0]
-        return self.with_changes({name: changed(self.settings, variable, value)[name]})
+    @cached_property
+    def coverage(self) -> Coverage:
+        return Coverage(self.spec, self.untuned, self.inputs.memory_bytes)
 
     @cached_property
     def scenario(self) -> Scenario:

@@ -1,18 +1,20 @@
 """What is claimed of a case: by our theory, or by a user's formula."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
 
-from bagrisk.core.errors import RunError
+from bagrisk.core.errors import RunError, SettingError
 from bagrisk.core.reasons import Cause, Reason, Refusal
 from bagrisk.limits import theories
 from bagrisk.limits.allowance import Allowance
 from bagrisk.limits.limit import Limit
 from bagrisk.limits.sampling_check import why_sampling_has_no_theory
-from bagrisk.limits.theory import Guarded, Theory
+from bagrisk.limits.theory import Guarded, Theory, Vectorised
 from bagrisk.metrics import metrics_of
 from bagrisk.scenario import Scenario
 from bagrisk.spec.cases import CaseSpec
@@ -34,13 +36,25 @@ class Claim(Protocol):
         """Return the standard error of a metric in `at_size`."""
 
 
-@dataclass
 class Coverage:
-    """Which theory covers a case. That is known before any `best` in the `scenario` is tuned."""
+    """Which theory covers a case. That is known before any `best` in its scenario is tuned.
 
-    spec: CaseSpec
-    scenario: Scenario
-    memory_bytes: float
+    Attributes
+    ----------
+    obstacle : why no theory can even be asked: it would not fit in memory, or the sampling is odd.
+    refusal : why no theory covers this kind of case; None if one does.
+    why_no_limit : the `refusal`, or else why the theory would mislead at this size.
+    """
+
+    def __init__(self, spec: CaseSpec, scenario: Scenario, memory_bytes: float) -> None:
+        self.spec, self.scenario = spec, scenario
+        with spec.errors_in_place():
+            too_large = theories.why_too_large(scenario, memory_bytes)
+            self.obstacle = self.refusal = too_large or why_sampling_has_no_theory(scenario)
+            if not self.obstacle:
+                self.theory, objections = theories.find_theory(scenario)
+                self.refusal = objections[0] if objections else None
+            self.why_no_limit = self.refusal or self.theory.why_withheld(scenario)
 
     @cached_property
     def theory(self) -> Theory[Any]:
@@ -48,41 +62,21 @@ class Coverage:
         with self.spec.errors_in_place():
             return theories.nearest_theory(self.scenario)
 
-    @cached_property
-    def obstacle(self) -> Refusal | None:
-        """Why no theory can even be asked: it would not fit in memory, or the sampling is odd."""
-        with self.spec.errors_in_place():
-            too_large = theories.why_too_large(self.scenario, self.memory_bytes)
-            return too_large or why_sampling_has_no_theory(self.scenario)
-
-    @cached_property
-    def refusal(self) -> Refusal | None:
-        """Why no theory covers this kind of case; None if one does."""
-        with self.spec.errors_in_place():
-            return self.obstacle or next(iter(self.theory.objections(self.scenario)), None)
-
-    @cached_property
-    def why_no_limit(self) -> Refusal | None:
-        """The `refusal`, or else why the theory would mislead at this size."""
-        with self.spec.errors_in_place():
-            return self.refusal or self.theory.why_withheld(self.scenario)
-
 
 @dataclass
 class TheoryClaim:
     """What our theory says of a `scenario`. Each number is worked out when it is first needed.
 
     `accuracy` has the shares of some metrics to which any standard error in `at_size` is cut.
+    `names` are the metrics that have a column in the theory's table.
     """
 
     coverage: Coverage
     scenario: Scenario
     accuracy: Mapping[str, float]
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The metrics that have a column in the theory's table."""
-        return () if self.coverage.refusal else metrics_of(self.scenario)
+    def __post_init__(self) -> None:
+        self.names = () if self.coverage.refusal else metrics_of(self.scenario)
 
     @cached_property
     def limit(self) -> Limit:
@@ -181,11 +175,14 @@ class TheoryClaim:
             return None if self.coverage.obstacle else theories.theory_of_threshold(self.scenario)
 
     def _solved(self, solve: Callable[[], Limit]) -> Limit:
-        """Return the limit with just the metrics in `names`, or with the reason why it failed."""
+        """Return the limit, or the reason why its equations failed."""
         try:
-            limit = solve()
+            return self.trimmed(solve())
         except RunError as error:  # only at the threshold, or beyond floating point
             return Limit({}, stability=0.0, refusal=Refusal("ridge", str(error)))
+
+    def trimmed(self, limit: Limit) -> Limit:
+        """Return a limit of this scenario with just the metrics in `names`."""
         outside = 1 - self.scenario.ensemble.theta
 
         def kept(values: dict[str, float]) -> dict[str, float]:
@@ -193,7 +190,30 @@ class TheoryClaim:
                 values = values | {"rescaled_train_error": values["train_error"] / outside**2}
             return {name: values[name] for name in self.names if name in values}
 
-        return replace(limit, metrics=kept(limit.metrics), errors=kept(limit.errors))
+        metrics, errors = kept(limit.metrics), limit.errors and kept(limit.errors)
+        return Limit(
+            metrics,
+            limit.stability,
+            limit.effective_share,
+            errors,
+            limit.withheld,
+            limit.refusal,
+            limit.diagnostics,
+        )
+
+
+def solve_together(claims: Iterable[TheoryClaim]) -> None:
+    """Work out at once the limits of those claims whose theory is quicker that way."""
+    by_theory = defaultdict(list)
+    for claim in claims:
+        coverage = claim.coverage
+        is_plain = claim.scenario is coverage.scenario and not coverage.why_no_limit
+        if is_plain and "limit" not in vars(claim) and isinstance(coverage.theory, Vectorised):
+            by_theory[coverage.theory].append(claim)
+    for theory, own in by_theory.items():
+        with suppress(SettingError):  # the case at fault then raises it, and says where it stands
+            for place, limit in theory.limits([claim.scenario for claim in own]):
+                own[place].limit = own[place].trimmed(limit)
 
 
 @dataclass

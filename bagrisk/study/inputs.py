@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cached_property, partial
 from importlib.resources import files
@@ -63,6 +64,7 @@ class Inputs:
     def __init__(self, *, has_flexible_learner: bool = False) -> None:
         self._trials = LINEAR_AND_KERNEL if has_flexible_learner else LINEAR
         self._built: dict[tuple[str, Any], Any] = {}
+        self.parts: dict[Any, dict[Any, Any]] = defaultdict(dict)  # of scenarios, for `scenario_of`
 
     @cached_property
     def memory_bytes(self) -> float:

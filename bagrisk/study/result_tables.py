@@ -1,7 +1,8 @@
 """The result tables: a column for each setting, then the results."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,7 +13,8 @@ from bagrisk.execution import machine
 from bagrisk.metrics import GIVEN_X, METRICS
 from bagrisk.spec.settings import RESOLVED, SETTINGS, VARIABLES, inner_variables
 from bagrisk.spec.values import Fields, lookup, yaml_line
-from bagrisk.study.case import Case
+from bagrisk.study.case import DERIVED, Case
+from bagrisk.study.claims import solve_together
 from bagrisk.study.means import estimate_of
 from bagrisk.study.measuring import Measurements
 
@@ -26,6 +28,7 @@ def cases_table(cases: Sequence[Case]) -> pd.DataFrame:
 
 
 def theory_table(cases: Sequence[Case]) -> pd.DataFrame:
+    solve_together(case.theory for case in cases)
     table = results_table([(case, _limits(case)) for case in cases])
     return table.assign(reason=list(map(_why_no_limit, cases)))
 
@@ -87,8 +90,10 @@ def _why_no_limit(case: Case) -> Reason | None:
     limit = case.theory.limit
     if limit.refusal:
         return limit.refusal.reason
-    lacking = [name for name in case.asked_metrics if name in METRICS.keys() - limit.metrics]
-    reasons = {name: Cause.NOT_IN_THEORY(name) for name in lacking}
+    lacking = [name for name in case.asked_metrics if name not in limit.metrics]
+    if not (lacking or limit.withheld):
+        return None
+    reasons = {name: Cause.NOT_IN_THEORY(name) for name in lacking if name in METRICS}
     return joined(*(reasons | {k: why.reason for k, why in limit.withheld.items()}).values())
 
 
@@ -128,17 +133,41 @@ def results_table(results: Sequence[Result]) -> pd.DataFrame:
     """A row for each result, after the settings of its case."""
     cases = [case for case, _ in results]
     columns: dict[str, Any] = {"label": [case.spec.label for case in cases]}
-    own = inner_variables("params", (case.settings["params"] for case in cases))
+    written = zip(*(case.settings.values() for case in cases), strict=True)
+    given = dict(zip(SETTINGS, written if cases else [()] * len(SETTINGS), strict=True))
+    own = inner_variables("params", given["params"])
     for name in (*VARIABLES, *own):
-        values = [case.table_value(name) for case in cases]
-        if name in SETTINGS or any(value is not None for value in values):
-            columns[name] = [
-                yaml_line(v) if isinstance(v, Fields | UserCode) else v for v in values
-            ]
-    columns |= {name: _as_passed(columns[name]) for name in own if name in columns}
+        if name in SETTINGS:
+            columns[name] = _setting_column(cases, name, given[name])
+        elif any(isinstance(value, Fields) for value in _distinct(given[name.partition(".")[0]])):
+            values = _mapped(partial(_inner_number, name), given[name.partition(".")[0]])
+            if any(value is not None for value in values):
+                columns[name] = _as_passed(values) if name in own else values
     for column, name in RESOLVED.items():
-        columns[column] = [case.number_used(name) for case in cases]
+        is_plain = all(isinstance(value, float) for value in columns[name])
+        columns[column] = columns[name] if is_plain else [case.number_used(name) for case in cases]
     found = pd.DataFrame([row for _, row in results])
     if "d" in found:  # a simulation has it even where only gamma was given
         columns["d"] = found.pop("d").tolist()
     return pd.concat([pd.DataFrame(columns), found], axis=1)
+
+
+def _setting_column(cases: Sequence[Case], name: str, given: Sequence[Any]) -> list[Any]:
+    """Return the cells of a setting: what was `given`, or else the number that others fix."""
+    if name in DERIVED and None in given:
+        return [case.table_value(name) for case in cases]
+    return _mapped(lambda v: yaml_line(v) if isinstance(v, Fields | UserCode) else v, given)
+
+
+def _inner_number(variable: str, value: Any) -> Any:
+    return lookup({variable.partition(".")[0]: value}, variable)
+
+
+def _distinct(values: Sequence[Any]) -> Iterable[Any]:
+    return dict(zip(map(id, values), values, strict=True)).values()
+
+
+def _mapped(function: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
+    """Return the function of each value. A sweep repeats few objects, so each is done once."""
+    results = {id(value): function(value) for value in _distinct(values)}
+    return list(map(results.__getitem__, map(id, values)))

@@ -4,8 +4,10 @@ Each field of a part takes the setting of its name. A field that needs an object
 a covariance, is built by the `_Fields` property of its name, whichever part asks for it.
 """
 
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 from bagrisk.core.errors import SettingError
@@ -38,13 +40,47 @@ OTHER_ROTATIONS = 2 * 10**15  # beyond any seed, so that no training rows have t
 
 def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
     """Return the scenario of a case's settings, with a stand-in for each `best`."""
-    settings = {**settings, **{name: UNTUNED for name in TUNABLE if settings[name] == BEST}}
-    settings |= {
-        name: with_params(settings[name], settings)
-        for name in TAKE_CODE
-        if isinstance(settings[name], UserCode)
-    }
+    settings = {**settings}
+    for name in TUNABLE:
+        if settings[name] == BEST:
+            settings[name] = UNTUNED
+    for name in TAKE_CODE:
+        if isinstance(settings[name], UserCode):
+            settings[name] = with_params(settings[name], settings)
     return _Fields(settings, inputs).filled(Scenario)
+
+
+class _Noting(Mapping[str, Any]):
+    """Settings that note the names which are read."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self.names = settings, dict[str, None]()
+
+    def __getitem__(self, name: str) -> Any:
+        value, self.names[name] = self._settings[name], None
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._settings)
+
+    def __len__(self) -> int:
+        return len(self._settings)
+
+
+def _shared(build: Callable[["_Fields"], Any]) -> Any:
+    """Make a property whose value is built once for all the cases that agree in what it reads."""
+
+    def get(fields: "_Fields") -> Any:
+        known = fields.inputs.parts[build]
+        for read, built in known.values():
+            if part := built.get(read(fields.settings)):
+                return part
+        settings = _Noting(fields.settings)
+        part = build(_Fields(settings, fields.inputs))
+        read, built = known.setdefault(tuple(settings.names), (itemgetter(*settings.names), {}))
+        return built.setdefault(read(fields.settings), part)
+
+    return property(get)
 
 
 @dataclass
@@ -67,7 +103,7 @@ class _Fields:
     def _read(self, name: str) -> Any:
         return self.inputs.get(name, self.settings[name])
 
-    @property
+    @_shared
     def ensemble(self) -> Ensemble:
         return self.filled(Ensemble)
 
@@ -75,7 +111,7 @@ class _Fields:
     def sampling(self) -> Sampling:
         return sampling_of(self.settings["sampling"], self.settings["theta"])
 
-    @property
+    @_shared
     def learner(self) -> Learner:
         is_tuned = self.settings["ridge"] == LOO
         if is_tuned and (obstacle := obstacle_to_loo(self.settings)):
@@ -102,7 +138,7 @@ class _Fields:
         data = self.settings["data"]
         return is_table(data) and options_of(data).get("intercept", True)
 
-    @property
+    @_shared
     def population(self) -> Population:
         population = self.filled(chosen_part(POPULATIONS, self.settings["data"]))
         self._check_fit_together(population)

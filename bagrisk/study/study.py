@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from bagrisk.core.errors import InputError
+from bagrisk.core.threads import no_cycle_collection
 from bagrisk.ensembles.samplings import SAMPLINGS
 from bagrisk.limits.tunable import LEAST_RATIO
 from bagrisk.metrics import METRICS, metrics_of
@@ -23,6 +24,7 @@ MOST_NOTES = 6  # of one kind
 class Study:
     """Making one reads every file that the spec names, and checks every case."""
 
+    @no_cycle_collection()
     def __init__(self, spec: Spec, inputs: Inputs | None = None) -> None:
         self.inputs = inputs or Inputs(has_flexible_learner=_has_flexible_learner(spec))
         self.spec = spec = with_default_sizes(spec, self.inputs)
@@ -143,9 +145,9 @@ class Study:
 
 def _may_have(case: Case, metric: str) -> bool:
     """Whether a simulated case measures the metric, or would at another value of a `best`."""
-    if not case.spec.is_simulated or metric in metrics_of(case.untuned):
+    if metric == case.main_metric or not case.spec.is_simulated:
         return True
-    return metric in case.simulation.metrics
+    return metric in metrics_of(case.untuned) or metric in case.simulation.metrics
 
 
 def _require_theory(case: Case) -> None:

@@ -53,6 +53,12 @@ def values_of(row):
     return {name: row[name] for name in METRICS if name in row and not pd.isna(row[name])}
 
 
+def is_empty_fit(spec):
+    """Whether the lasso leaves no column in the fit, so that most settings cannot matter."""
+    given, empty = (values_of(or_none(simulate, each)) for each in (spec, spec | {"lasso": "inf"}))
+    return all(math.isclose(given[name], empty[name], rel_tol=1e-6) for name in given)
+
+
 def is_quick(spec):
     """Whether the spec is small enough to be simulated in the time that one spec can have."""
     n = spec["n"]
@@ -214,6 +220,8 @@ class Audit:
                 return
             if values_of(rows[0]) != values_of(rows[1]):
                 return
+        if "lasso" in spec and is_empty_fit(spec):
+            return
         if name != "equivalent" or values_of(rows[0]):
             yield f"{name} changes nothing in {specs.Draw(spec, [])}"
 

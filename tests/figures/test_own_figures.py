@@ -105,7 +105,7 @@ def test_a_heat_map_is_right_between_its_cells(monkeypatch, plot, settings, accu
     x, y, values = make_chart(study, plan_layouts(study, print), {}).panels[0].surface
     assert len(x) > 120
     line = [
-        study.cases[0].moved_to("theta", x[77]).moved_to(plot["y"], each).theory.metrics["risk"]
+        study.cases[0].moved_to({"theta": x[77], plot["y"]: each}).theory.metrics["risk"]
         for each in y
     ]
     assert values[:, 77] == approx(line, accuracy)

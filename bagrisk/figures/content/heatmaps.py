@@ -7,22 +7,46 @@ of a coarse grid, and those places then become lines of the grid themselves.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
 
+from bagrisk.core.threads import no_cycle_collection
 from bagrisk.figures.content import curves
 from bagrisk.figures.content.chart import Panel, Surface
 from bagrisk.figures.content.layout import Layout, finite_values
 from bagrisk.figures.content.surface import fine_surface
 from bagrisk.spec.panels import HeatmapPanel
+from bagrisk.study.case import Case
+from bagrisk.study.claims import solve_together
 
 SIDE, COSTLY_SIDE = 41, 13
 FINER, FURTHER_VALUES = 6, 6  # for the drawing: times as many lines, and times as many true values
 TIE = 1e-5  # relative; a valley whose floor is this level is marked along its length
+Point = tuple[float, float]
 Height = Callable[[float], float]
+
+
+class _Values:
+    """The metric of a heat map, for the `first` case moved to any point. Each is found once."""
+
+    def __init__(self, first: Case, spec: HeatmapPanel) -> None:
+        self._first, self._spec, self._known = first, spec, dict[Point, float]()
+
+    @no_cycle_collection()
+    def at(self, points: Sequence[Point]) -> list[float]:
+        spec, new = self._spec, [point for point in points if point not in self._known]
+        cases = [self._first.moved_to({spec.x: x, spec.y: y}) for x, y in new]
+        if spec.color in self._first.theory.names:
+            solve_together(case.theory for case in cases)
+            found = (case.theory.metrics for case in cases)
+        else:
+            found = (curves.formula_metrics(case) for case in cases)
+        for point, metrics in zip(new, found, strict=True):
+            self._known[point] = metrics.get(spec.color, math.nan)
+        return [self._known[point] for point in points]
 
 
 def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
@@ -37,28 +61,27 @@ def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
     def is_smooth(variable: str) -> bool:
         return curves.is_smooth(variable) and not curves.takes_whole_numbers(layout.cases, variable)
 
-    @cache
-    def value(x: float, y: float) -> float:
-        case = first.moved_to(spec.x, x).moved_to(spec.y, y)
-        has_ours = spec.color in first.theory.names
-        metrics = case.theory.metrics if has_ours else curves.formula_metrics(case)
-        return metrics.get(spec.color, math.nan)
-
+    values = _Values(first, spec)
     xs, ys = even(spec.x, panel.xscale), even(spec.y, yscale)
+    values.at(list(product(xs, ys)))
+
+    def value(x: float, y: float) -> float:
+        return values.at([(x, y)])[0]
+
     along_x = [(_floor(lambda x, y=y: value(x, y), xs, is_smooth(spec.x)), y) for y in ys]  # type: ignore[misc]
     along_y = [(x, _floor(lambda y, x=x: value(x, y), ys, is_smooth(spec.y))) for x in xs]  # type: ignore[misc]
     xs = _with_lines(xs, [x for x, _ in along_x], most)
     ys = _with_lines(ys, [y for _, y in along_y], most)
 
-    def table(points: Sequence[tuple[float, float]]) -> pd.DataFrame:
-        return pd.DataFrame([(x, y, value(x, y)) for x, y in points], columns=["x", "y", "value"])
+    def table(points: Sequence[Point]) -> pd.DataFrame:
+        return pd.DataFrame(points, columns=["x", "y"]).assign(value=values.at(points))
 
     cells = table([(x, y) for x in xs for y in ys])
     least = _least(cells, table(sorted({*along_x, *along_y})))
-    coarse = Surface(np.array(xs), np.array(ys), np.array([[value(x, y) for x in xs] for y in ys]))
+    coarse = Surface(np.array(xs), np.array(ys), cells["value"].to_numpy().reshape(len(xs), -1).T)
     fine = even(spec.x, panel.xscale, FINER * side), even(spec.y, yscale, FINER * side)
     most_values = 0 if curves.is_costly(first) else FURTHER_VALUES * side**2
-    surface = fine_surface(coarse, fine, (panel.xscale, yscale), value, most_values)
+    surface = fine_surface(coarse, fine, (panel.xscale, yscale), values.at, most_values)
     return replace(
         panel, y=spec.y, yscale=yscale, color=spec.color, cells=cells, least=least, surface=surface
     )

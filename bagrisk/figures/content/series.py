@@ -23,6 +23,7 @@ from bagrisk.figures.content.layout import (
 from bagrisk.spec.panels import THEORY, LinePanel, SeriesPanel
 from bagrisk.spec.settings import RESOLVED
 from bagrisk.study.case import Case
+from bagrisk.study.claims import solve_together
 from bagrisk.study.measuring import Measurements
 
 Spots = list[tuple[Any, Case]]  # cases, each with its position on the axis
@@ -115,7 +116,7 @@ class _Curves:
         values = sorted(own)
 
         def along(x: float) -> Case:
-            return own.get(x) or first.moved_to(variable, x)
+            return own.get(x) or first.moved_to({variable: x})
 
         thresholds = curves.find_threshold(along, values[0], values[-1])
         self.thresholds = tuple(thresholds)
@@ -129,7 +130,9 @@ class _Curves:
         grid = curves.dense_grid(values, self.layout.scale("xscale", variable), count, thresholds)
         if curves.takes_whole_numbers(cases, variable):
             grid = sorted(set(map(round, grid)))
-        return [(x, along(x)) for x in grid]
+        spots = [(x, along(x)) for x in grid]
+        solve_together(case.theory for _, case in spots if not case.formula)
+        return spots
 
     def _table(self, spots: Spots, metric: str) -> pd.DataFrame:
         """NaN is a gap in the line."""

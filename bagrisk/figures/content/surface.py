@@ -16,10 +16,10 @@ def fine_surface(
     coarse: Surface,
     fine: tuple[Sequence[float], Sequence[float]],
     scales: tuple[str, str],
-    value: Callable[[float, float], float],
+    values_at: Callable[[list[tuple[float, float]]], list[float]],
     most_values: int,
 ) -> Surface:
-    """Cubic interpolation. Where that is furthest from a linear one, the true `value` is found."""
+    """Return a cubic interpolation, with true values where it is furthest from a linear one."""
     x, y = (np.array(axis, dtype=float) for axis in fine)
     is_finite = np.isfinite(coarse.values)
     if not is_finite.any():
@@ -43,8 +43,7 @@ def fine_surface(
     doubt = maximum_filter(np.abs(smooth - refined(heights, cubic=False)), 5)
     values = np.exp(smooth) if is_positive else smooth * np.abs(filled).max()
     values[refined(np.isnan(coarse.values) * 1.0, cubic=False) > 1e-9] = np.nan
-    for place in np.argsort(-doubt, axis=None, kind="stable")[:most_values]:
-        row, column = np.unravel_index(place, doubt.shape)
-        if doubt[row, column] > LEAST_DOUBT:
-            values[row, column] = value(float(x[column]), float(y[row]))
+    places = np.argsort(-doubt, axis=None, kind="stable")[:most_values]
+    rows, columns = np.unravel_index(places[doubt.flat[places] > LEAST_DOUBT], doubt.shape)
+    values[rows, columns] = values_at(list(zip(x[columns].tolist(), y[rows].tolist(), strict=True)))
     return Surface(x, y, values)

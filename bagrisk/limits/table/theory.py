@@ -15,7 +15,7 @@ from bagrisk.core.errors import RunError, size_in_words
 from bagrisk.core.reasons import Refusal
 from bagrisk.learners.losses import Huber, Logistic
 from bagrisk.limits.allowance import Allowance, usual_allowance
-from bagrisk.limits.limit import Limit, over_pairs, with_gcv
+from bagrisk.limits.limit import Limit, df_and_gcv, over_pairs
 from bagrisk.limits.linear import linear_limit
 from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.table import guards
@@ -326,7 +326,7 @@ def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> d
         metrics["loo_error"] = float(np.mean((problem.y - solution.means) ** 2)) + scatter
         df, slack = mean_leverage(problem, solution)
         is_interpolating = scenario.learner.ridge == 0 and slack < 1e-3  # but for the stand-in
-        metrics = with_gcv(Limit(metrics), df, 0.0 if is_interpolating else slack).metrics
+        metrics |= df_and_gcv(metrics["train_error"], df, 0.0 if is_interpolating else slack)
     if data.has_labels:
         metrics["error_rate"] = float(np.mean(ndtr(-y * means / (np.sqrt(variances) + 1e-300))))
     if scenario.learner.needs_labels:
