@@ -1,15 +1,20 @@
 """What figures show, through `figure.csv` and the drawn axes."""
 
+import io
 from math import inf
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.image import imread
 from pytest import approx
 
 import bagrisk
 from bagrisk.commands import run as commands
+from bagrisk.figures.drawing.canvas import saved
+from bagrisk.figures.drawing.curves import THIN
 
 
 @pytest.fixture
@@ -20,7 +25,7 @@ def coarse_curves():
 @pytest.fixture
 def plot(cli, monkeypatch):
     """The figure's table, and the figure as it was saved."""
-    drawn, saved = [], commands.saved
+    drawn = []
     monkeypatch.setattr(commands, "saved", lambda f, kind: drawn.append(f) or saved(f, kind))
 
     def run(spec, flags=""):
@@ -46,16 +51,71 @@ def test_a_curve_is_dense_and_broken_at_the_threshold(plot):
     assert drawn.axes[0].get_ylim()[1] < 20
 
 
-def test_a_curve_that_another_hides_is_drawn_wider_there(plot):
-    """A bootstrap sample is worse than a subsample below the threshold, and the same above it."""
-    _, drawn = plot("gamma: [0.1, 5]\nsampling: [bernoulli, multinomial]\nsimulate: false")
-    curves = [line for line in drawn.axes[0].lines if len(line.get_xdata()) > 100]
-    first, wide, second = curves
-    assert first.get_color() == wide.get_color() != second.get_color()
-    assert wide.get_linewidth() > 2 * second.get_linewidth()
-    assert wide.get_zorder() < second.get_zorder()
-    x, is_drawn = wide.get_xdata(), np.isfinite(wide.get_ydata())
-    assert is_drawn[x > 0.7].all() and not is_drawn[(x > 0.25) & (x < 0.5)].any()
+def inks_along(figure, curve, low, high):
+    """The share of red, lime, blue and white among the pixels along that part of a curve."""
+    image = imread(io.BytesIO(saved(figure, "png")))[::-1, :, :3]
+    x = np.geomspace(low, high, 1000)
+    places = np.column_stack([x, np.interp(x, curve["x"], curve["value"])])
+    columns, rows = figure.axes[0].transData.transform(places).astype(int).T
+    inks = np.array([to_rgb(name) for name in ("red", "lime", "blue", "white")])
+    nearest = np.linalg.norm(image[rows, columns, None] - inks, axis=2).argmin(axis=1)
+    return np.bincount(nearest, minlength=4) / len(x)
+
+
+IN_PURE_INKS = "simulate: false\nfigure: {colors: [red, lime, blue], size: [6, 4]}\n"
+
+
+def test_equal_curves_share_one_unbroken_line(plot):
+    """Below the threshold the risk of least squares is all variance, whatever the signal."""
+    spec = "gamma: [0.1, 5]\nsampling: none\nr: [1, 2, 3]\nplot: {x: gamma}\n"
+    table, drawn = plot(IN_PURE_INKS + spec)
+    top = source(table, "theory").query("series == 'r = 3'")
+    assert inks_along(drawn, top, 0.1, 0.7) == approx([1 / 3, 1 / 3, 1 / 3, 0], abs=0.05)
+    assert inks_along(drawn, top, 2, 4.9).tolist() == [0, 0, 1, 0]
+    assert (
+        len({line.get_linewidth() for line in drawn.axes[0].lines if len(line.get_xdata()) > 2})
+        == 1
+    )
+
+
+def test_equal_curves_in_a_dashed_style_keep_its_gaps(plot):
+    spec = "gamma: [0.1, 0.5]\ntheta: 0.9\nbags: [1, inf]\nplot: {x: gamma, style: bags}\n"
+    table, alone = plot(IN_PURE_INKS + spec)
+    curve = source(table, "theory").query("series == 'bags = inf'")
+    gaps = inks_along(alone, curve, 0.25, 0.5)[3]
+    shared = inks_along(plot(IN_PURE_INKS + spec + "r: [1, 2]")[1], curve, 0.25, 0.5)
+    assert gaps > 0.25
+    assert shared == approx([(1 - gaps) / 2, (1 - gaps) / 2, 0, gaps], abs=0.05)
+
+
+def thin_lines(figure):
+    """The two values of x that each thin line joins."""
+    return [
+        line.get_xdata().tolist() for line in figure.axes[0].lines if line.get_linewidth() == THIN
+    ]
+
+
+def test_only_points_without_a_theory_are_joined(plot):
+    spec = "n: 200\ngamma: [2, 0.05, 0.1, 1]\nwidth: 3\nactivation: relu\nreps: 2"
+    assert thin_lines(plot(spec)[1]) == [[0.05, 0.1], [0.1, 1]]
+    assert thin_lines(plot(spec, "--features surrogate")[1]) == []
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "gamma: [0.2, 2]\nplot: {center: [mean, median]}",
+        "gamma: [0.2, 2]\nplot: {relative_to: theory}",
+        "gamma: [0.2, 2]\nplot: {points: {file: own.csv, x: a, y: b}}",
+        "plot: {x: gamma}\ncases: [{label: a, gamma: 2}, {label: a, gamma: 3, sigma: 2}]",
+        "gamma: 2\nsampling: [bernoulli, subsample]",
+    ],
+)
+def test_points_that_have_a_theory_or_are_the_users_own_are_not_joined(plot, spec):
+    Path("own.csv").write_text("a,b\n0.5,1\n1.5,2\n")
+    table, drawn = plot(f"n: 30\nreps: 5\n{spec}")
+    assert len(source(table, "simulation")) == 2
+    assert thin_lines(drawn) == []
 
 
 def test_infinity_is_a_last_tick(plot):

@@ -120,13 +120,13 @@ class _Page:
         return height - GAP if rows else 0.0
 
     def _footer_and_key(self, room: float) -> list[Legend | Text]:
-        """On one line if they fit there."""
+        """Return the rows that hold the footer and the key: just one, if both fit in `room`."""
         figure, footer = self.figure, self.chart.options.footer
         caption = phrase(self.chart.naming) if footer is True else footer or ""
-        key = lines.key_entries(self.line_panels) | heatmaps.key_entries(self.chart.panels)
+        further = lines.further_key(self.line_panels) | heatmaps.key_entries(self.chart.panels)
+        key = lines.basic_key(self.line_panels) | further
         # A legend inside shows lines and markers itself, but nothing else that needs a key.
-        is_plain = key.keys() <= {"theory", "formula", "simulation ± s.e."}
-        if self.legend == "none" or (self.legend == "inside" and not footer and is_plain):
+        if self.legend == "none" or (self.legend == "inside" and not footer and not further):
             key = {}
         rows: list[Legend | Text] = []
         if key and caption:

@@ -3,16 +3,15 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from bagrisk.figures.content.chart import Panel, Series
 from bagrisk.figures.drawing.canvas import draw_guides, label_axis
-from bagrisk.figures.drawing.coincidence import curve_depths, marker_depths
-from bagrisk.figures.drawing.learning import FORECAST, draw_learning
-from bagrisk.figures.drawing.looks import MARKER_SIZES, Entries, Look, is_repeat
+from bagrisk.figures.drawing.curves import THIN, draw_curves, links_without_theory
+from bagrisk.figures.drawing.looks import MARKER_SIZES, Entries, Look
 from bagrisk.figures.drawing.ranges import XRange, y_limits
 from bagrisk.figures.drawing.slopes import draw_slopes
 from bagrisk.figures.drawing.style import GREY
@@ -22,10 +21,14 @@ from bagrisk.spec.panels import LinePanel
 
 ABOVE = 6  # Matplotlib's caret
 THRESHOLD: dict[str, Any] = {"linestyle": ":", "linewidth": 0.9, "alpha": 0.7}
-BAND_OPACITY, MOST_THRESHOLDS = 0.18, 8
+FORECAST: dict[str, Any] = {"linestyle": (0, (3, 1.5))}
+MARK: dict[str, Any] = {"ls": "none", "marker": "_", "ms": 15, "mew": 1.3}  # a theory's lone value
+BAND_OPACITY, FORECAST_OPACITY, MOST_THRESHOLDS = 0.18, 0.22, 8
+MARKERS_TOUCH = 0.012  # as a share of the axes
 
 
 def draw_lines(axes: Axes, panel: Panel, looks: list[Look]) -> None:
+    """Draw a line panel, whose series have these `looks`."""
     assert isinstance(panel.options, LinePanel)
     x_range = XRange(panel)
     x_range.apply(axes)
@@ -36,61 +39,64 @@ def draw_lines(axes: Axes, panel: Panel, looks: list[Look]) -> None:
     if panel.relative_to is not None:
         axes.axhline(1, color="0.75", linewidth=0.8, zorder=0)
 
-    def in_axes(table: pd.DataFrame) -> Any:
-        places = np.column_stack([x_range.positions(table["x"]), table["value"].to_numpy(float)])
-        with np.errstate(all="ignore"):
-            return (axes.transData - axes.transAxes).transform(places)
-
-    drawn = [
-        series.curve[:0] if is_repeat(panel, series) else series.curve for series in panel.series
-    ]
-    curves, points = list(map(in_axes, drawn)), [in_axes(series.points) for series in panel.series]
-    for index, (series, look) in enumerate(zip(panel.series, looks, strict=True)):
-        others = [k for k in range(index + 1, len(looks)) if looks[k].colour != look.colour]
+    draw_curves(axes, panel, looks, x_range)
+    markers: dict[Any, Any] = {}  # by colour: the places of those that are drawn so far
+    for series, look in zip(panel.series, looks, strict=True):
         _draw_band(axes, series, look, x_range)
-        _draw_curve(
-            axes, drawn[index], look, curve_depths(curves[index], [curves[k] for k in others])
-        )
-        style: dict[str, Any] = {"ls": "none", "marker": "_", "ms": 15, "mew": 1.3}
-        axes.plot(
-            x_range.positions(series.marks["x"]), series.marks["value"], color=look.colour, **style
-        )
-        depths = marker_depths(points[index], points[index + 1 :])
-        beneath = [points[k] for k in range(index) if looks[k].colour == look.colour]
-        placed = series.points.assign(
-            depth=depths, on_own=marker_depths(points[index], beneath) > 0
-        )
-        _draw_simulation(axes, placed, look, x_range)
+        _draw_forecast(axes, series, look)
+        marks = series.marks
+        axes.plot(x_range.positions(marks["x"]), marks["value"], color=look.colour, **MARK)
+        for link in links_without_theory(panel, series):
+            axes.plot(*link.T, color=look.colour, ls=look.dashes, linewidth=THIN, zorder=1.5)
+        beneath = markers.get(look.colour, np.empty((0, 2)))
+        _draw_simulation(axes, series, look, x_range, beneath)
+        markers[look.colour] = np.vstack([beneath, x_range.in_axes(axes, series.points)])
     if panel.table_rows:
-        draw_learning(axes, panel, looks)
+        _mark_table_size(axes, panel.table_rows)
     _draw_thresholds(axes, panel, looks)
-    draw_slopes(axes, panel.options.slope, [*curves, *points])
+    tables = [each.curve for each in panel.series] + [each.points for each in panel.series]
+    draw_slopes(axes, panel.options.slope, [x_range.in_axes(axes, table) for table in tables])
 
 
-def key_entries(panels: list[Panel]) -> Entries:
-    """What lines, markers and dots mean, for those that appear."""
-    every = [each for panel in panels for each in panel.series if each.center != "points"]
-    sources = {series.source for series in every if len(series.curve) + len(series.marks)}
-    near = [flag for series in every for flag in series.points["near_threshold"]]
-    are_medians = all(series.center == "median" for series in every if len(series.points))
-    marker = {"linestyle": "none", "marker": "o"}
-    has_thresholds = any(series.thresholds for series in every)
-    hollow = marker | {"markerfacecolor": "white"}
-    too_near = "too near it" if has_thresholds else "too near a threshold"
-    keys: list[tuple[bool, str, dict[str, Any]]] = [
-        (bool(sources), "theory" if "theory" in sources else "formula", {}),
-        (not all(near), f"{'simulated median' if are_medians else 'simulation'} ± s.e.", marker),
-        (has_thresholds, "threshold", THRESHOLD),
-        (any(near), "erratic mean" if any(p.table_rows for p in panels) else too_near, hollow),
-        (any(len(series.forecast) for series in every), "forecast, with its range", FORECAST),
-        (any(map(_has_points_above, panels)), "off the scale", marker | {"marker": ABOVE}),
-    ]
+def basic_key(panels: list[Panel]) -> Entries:
+    """Return the key's entries for curves and filled markers, where the panels have any."""
+    every = [(p, series) for p in panels for series in p.series if series.center != "points"]
+    sources = {series.source for _, series in every if len(series.curve) + len(series.marks)}
+    simulated = [series for _, series in every if len(series.points)]
+    entries = {}
+    if sources:
+        entries["theory" if "theory" in sources else "formula"] = _handle()
+    if not all(series.points["near_threshold"].all() for series in simulated):
+        are_medians = all(series.center == "median" for series in simulated)
+        are_joined = any(links_without_theory(panel, series) for panel, series in every)
+        text = "simulated median ± s.e." if are_medians else "simulation ± s.e."
+        entries[text] = _handle(marker="o", linewidth=THIN if are_joined else 0)
+    return entries
+
+
+def further_key(panels: list[Panel]) -> Entries:
+    """Return the key's entries for the marks that a legend of the series would not explain."""
+    every = [series for panel in panels for series in panel.series]
+    entries, too_near = {}, "too near a threshold"
+    if any(series.thresholds for series in every):
+        entries["threshold"], too_near = _handle(**THRESHOLD), "too near it"
+    if any(series.points["near_threshold"].any() for series in every):
+        text = "erratic mean" if any(panel.table_rows for panel in panels) else too_near
+        entries[text] = _handle(linestyle="none", marker="o", markerfacecolor="white")
+    if any(len(series.forecast) for series in every):
+        entries["forecast, with its range"] = _handle(**FORECAST)
+    if any(map(_has_points_above, panels)):
+        entries["off the scale"] = _handle(linestyle="none", marker=ABOVE)
     for panel in panels:
-        if isinstance(panel.options, LinePanel) and (band := panel.options.band):
+        band = panel.options.band if isinstance(panel.options, LinePanel) else None
+        if band and any(len(series.band) for series in panel.series):
             text = f"{100 * band[0]:g}% to {100 * band[1]:g}% of fits"
-            style = {"linewidth": 6, "alpha": 1.5 * BAND_OPACITY, "solid_capstyle": "butt"}
-            keys.append((any(len(series.band) for series in panel.series), text, style))
-    return {text: Line2D([], [], color=GREY, **style) for shown, text, style in keys if shown}
+            entries[text] = _handle(linewidth=6, alpha=1.5 * BAND_OPACITY, solid_capstyle="butt")
+    return entries
+
+
+def _handle(**style: Any) -> Line2D:
+    return Line2D([], [], color=GREY, **style)
 
 
 def _has_points_above(panel: Panel) -> bool:
@@ -107,21 +113,21 @@ def _y_label(panel: Panel) -> str:
     return joined([label, "relative to", phrase(panel.relative_to) or "theory"], " ")
 
 
-def _draw_curve(axes: Axes, curve: pd.DataFrame, look: Look, depths: Any) -> None:
-    """Matplotlib breaks a line at a value that is not finite."""
-    x, values = curve["x"].to_numpy(float), curve["value"].to_numpy(float)
-    axes.plot(x, values, color=look.colour, linestyle=look.dashes)
-    for depth in np.unique(depths[depths > 0]):
-        factor = 1 + 1.25 * depth
-        # Matplotlib would lengthen the dashes with the width.
-        dashes = look.dashes if look.dashes == "-" else (0, np.divide(look.dashes[1], factor))
-        style = {"linewidth": factor * rcParams["lines.linewidth"], "solid_capstyle": "butt"}
-        hidden = np.where(depths >= depth, values, np.nan)
-        axes.plot(x, hidden, color=look.colour, linestyle=dashes, zorder=2 - depth / 10, **style)
+def _draw_forecast(axes: Axes, series: Series, look: Look) -> None:
+    if len(forecast := series.forecast):
+        axes.plot(forecast["x"], forecast["value"], color=look.colour, **FORECAST)
+        style: dict[str, Any] = {"color": look.colour, "alpha": FORECAST_OPACITY, "lw": 0}
+        axes.fill_between(forecast["x"], forecast["low"], forecast["high"], **style)
+
+
+def _mark_table_size(axes: Axes, rows: int) -> None:
+    axes.axvline(rows, color="0.6", linewidth=0.8, zorder=0)
+    above = offset_copy(axes.get_xaxis_transform(), axes.get_figure(root=True), y=3, units="points")
+    axes.text(rows, 1, f"your {rows:,} rows", transform=above, ha="center", c=GREY, size="small")
 
 
 def _draw_band(axes: Axes, series: Series, look: Look, x_range: XRange) -> None:
-    """A ribbon along the scale, and a bar where a case stands alone."""
+    """Draw a series' quantiles: as a ribbon along the scale, or a bar for a case alone."""
     is_number = np.array([not isinstance(x, str) for x in series.band["x"]], dtype=bool)
     is_joined = is_number & (series.band["x"][is_number].nunique() == is_number.sum() > 1)
     style: dict[str, Any] = {"color": look.colour, "alpha": BAND_OPACITY, "zorder": 1}
@@ -131,15 +137,22 @@ def _draw_band(axes: Axes, series: Series, look: Look, x_range: XRange) -> None:
         axes.vlines(x_range.positions(bars["x"]), bars["low"], bars["high"], linewidth=9, **style)
 
 
-def _draw_simulation(axes: Axes, points: pd.DataFrame, look: Look, x_range: XRange) -> None:
+def _draw_simulation(axes: Axes, series: Series, look: Look, x_range: XRange, beneath: Any) -> None:
+    """Draw a series' points with their error bars.
+
+    `beneath` has the places of earlier markers of the same colour, as shares of the axes. A marker
+    that lies on one of those gets a white edge, without which it would not show.
+    """
     (left, right), top = axes.get_xlim(), axes.get_ylim()[1]
-    for (near, depth, on_own), rows in points.groupby(["near_threshold", "depth", "on_own"]):
+    distances = np.abs(x_range.in_axes(axes, series.points)[:, None] - beneath).max(axis=2)
+    points = series.points.assign(on_own=(distances < MARKERS_TOUCH).any(axis=1))
+    for (near, on_own), rows in points.groupby(["near_threshold", "on_own"]):
         x, values = x_range.positions(rows["x"]), rows["value"].to_numpy(float)
         below, above = values <= top, (values > top) & (left <= x) & (x <= right)
         style = {"color": look.colour, "mfc": "white" if near else look.colour, "ls": "none"}
-        if on_own and not near:  # it would not show against its own colour
+        if on_own and not near:
             style |= {"mec": "white", "mew": 0.5}
-        size = MARKER_SIZES.get(look.marker, 4) * rcParams["lines.markersize"] / 4 + 1.4 * depth
+        size = MARKER_SIZES.get(look.marker, 4) * rcParams["lines.markersize"] / 4
         errors = rows["se"].fillna(0).to_numpy(float)[below]
         axes.errorbar(
             x[below], values[below], errors, marker=look.marker, ms=size, lw=0.9, zorder=3, **style
@@ -149,7 +162,7 @@ def _draw_simulation(axes: Axes, points: pd.DataFrame, look: Look, x_range: XRan
 
 
 def _draw_thresholds(axes: Axes, panel: Panel, looks: list[Look]) -> None:
-    """Each in its series' colour, or in grey if several share it."""
+    """Draw each threshold in its series' colour, or in grey if several series share it."""
     thresholds: dict[float, set[Any]] = {}
     for series, look in zip(panel.series, looks, strict=True):
         for threshold in series.thresholds:

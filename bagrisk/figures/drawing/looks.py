@@ -14,7 +14,8 @@ from bagrisk.figures.drawing.symbols import metric_words, phrase
 
 MARKERS = "osD^vP<X>"
 MARKER_SIZES = {"o": 4.2, "s": 3.6, "D": 3.2}  # so that they look alike in size
-DASHES = ["-", (0, (4, 2)), (0, (6, 1.5, 1, 1.5)), (0, (2, 1)), (0, (8, 2))]
+SOLID = "-"
+DASHES = [SOLID, (0, (4, 2)), (0, (6, 1.5, 1, 1.5)), (0, (2, 1)), (0, (8, 2))]
 MOST_LEGEND_ENTRIES = 18
 UNNAMED = "#333333"
 BLANK = Line2D([], [], linestyle="none")  # the handle of a text that stands alone

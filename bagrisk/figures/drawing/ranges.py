@@ -39,6 +39,12 @@ class XRange:
     def positions(self, xs: pd.Series) -> Any:
         return np.array([self._unscaled(self.detached[x]) if x in self.detached else x for x in xs])
 
+    def in_axes(self, axes: Axes, table: pd.DataFrame) -> Any:
+        """Return a table's `x` and `value` as shares of the axes, in an array (rows, 2)."""
+        places = np.column_stack([self.positions(table["x"]), table["value"].to_numpy(float)])
+        with np.errstate(all="ignore"):
+            return (axes.transData - axes.transAxes).transform(places)
+
     def apply(self, axes: Axes) -> None:
         axes.set_xscale("log" if self.is_log else "linear")
         spots = [*self.scaled(self.numbers), *self.detached.values()]
