@@ -13,10 +13,18 @@ import typer
 from bagrisk import __version__
 from bagrisk.cli import table_commands
 from bagrisk.cli.console import DISAGREEMENT, Terminal, reported, show
-from bagrisk.cli.options import DryRun, Flags, Jobs, Out, Scheduler, declare_options, setting_option
+from bagrisk.cli.options import (
+    COMMAND_OPTIONS,
+    DryRun,
+    Flags,
+    Jobs,
+    Out,
+    Scheduler,
+    setting_option,
+    spec_flags,
+    taking,
+)
 from bagrisk.cli.program import Program, SpecCommand
-from bagrisk.spec.settings import FLAGS
-from bagrisk.spec.tables import TABLE_OPTIONS, TABLE_SWITCHES
 
 app = typer.Typer(
     cls=Program,
@@ -33,18 +41,20 @@ def _example(arguments: str) -> str:
 
 def _spec_command(name: str, meaning: str, example: str, *own: str) -> None:
     """Add the command of that name in `commands/run.py`, with the shared options and its `own`."""
+    names, keys = ["spec", *own, "out", "jobs", "dry_run", "plugin"], spec_flags()
 
     @reported()
-    def command(spec: str | None, plugin: list[Path] | None, **given: Any) -> None:
+    @taking({**{key: COMMAND_OPTIONS[key] for key in names}, **keys})
+    def command(**given: Any) -> None:
         from bagrisk.commands import run
 
-        flags = {key: given.pop(key) for key in FLAGS | TABLE_OPTIONS}
-        flags |= {key: [str(flags[key])] for key in TABLE_SWITCHES if flags[key] is not None}
+        spec, plugin = given.pop("spec"), given.pop("plugin")
+        flags = {key: given.pop(key) for key in keys}
+        flags |= {key: [str(value)] for key, value in flags.items() if isinstance(value, bool)}
         options = run.RunOptions(Terminal(), plugins=plugin or (), **given)
         if not run.run_command(getattr(run, name), spec, flags, options):
             raise typer.Exit(DISAGREEMENT)
 
-    declare_options(command, ["spec", *own, "out", "jobs", "dry_run", "plugin"])
     app.command(name, cls=SpecCommand, help=meaning, epilog=_example(f"{name} {example}"))(command)
 
 

@@ -1,8 +1,8 @@
-"""The arguments that commands share, and a flag for every setting."""
+"""The arguments that commands share, and a flag for every setting and option of a table."""
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,23 +10,26 @@ from typing import Annotated, Any, Literal
 import typer
 
 from bagrisk import experiments
+from bagrisk.spec.kinds import OneOf, Several, Switch
 from bagrisk.spec.settings import FLAGS
-from bagrisk.spec.tables import TABLE_OPTIONS, TABLE_SWITCHES
+from bagrisk.spec.tables import TABLE_OPTIONS
 from bagrisk.spec.values import yaml_line
 
+Parameters = Mapping[str, tuple[Any, Any]]  # by name: an annotation for Typer, and a default
+Command = Callable[..., None]
+Flags = list[str] | None
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder.")]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Workers. [default: all cores]")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Show the cases, time and memory; write nothing.")
 ]
-Flags = list[str] | None
 _SPEC = typer.Argument(help="A YAML file, or a bundled experiment.", show_default=False)
 _PLUGIN = typer.Option(metavar="FILE", help="Run this Python file, and let settings name its code.")
 _REPLICATES = typer.Option("--replicates", help="Also write every replicate's values.")
 _FORMAT = typer.Option("--format", case_sensitive=False, help="File type.")
-# What the commands that run a spec can take besides its keys, each with its default.
-COMMAND_OPTIONS: dict[str, tuple[Any, Any]] = {
+# What the commands that run a spec can take besides its keys.
+COMMAND_OPTIONS: Parameters = {
     "spec": (Annotated[str | None, _SPEC], None),
     "out": (Out, None),
     "jobs": (Jobs, None),
@@ -38,8 +41,37 @@ COMMAND_OPTIONS: dict[str, tuple[Any, Any]] = {
 }
 
 
+def taking(parameters: Parameters) -> Callable[[Command], Command]:
+    """Return a decorator that shows Typer further `parameters`, after a command's own.
+
+    The command receives their values in its last parameter, which must be `**keywords`.
+    """
+
+    def decorate(command: Command) -> Command:
+        *own, _ = inspect.signature(command).parameters.values()
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value, annotation=kind)
+            for name, (kind, value) in parameters.items()
+        ]
+        command.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in own + added}
+        return command
+
+    return decorate
+
+
+def spec_flags() -> Parameters:
+    """Return a flag for each key of a spec and each option of a table. Repeating one is a sweep."""
+    flags = {
+        name: (Annotated[Flags, setting_option(name, _default_experiment().get(name))], None)
+        for name in FLAGS
+    }
+    others = [name for name in TABLE_OPTIONS if name not in FLAGS]
+    return {**flags, **table_flags(others, sweeps=True)}
+
+
 def setting_option(name: str, without_spec: str | None = None) -> Any:
-    """The flag for a key of a spec. `without_spec` is its value in a run that is given no spec."""
+    """Return the flag for a key of a spec. `without_spec` is its value in a run with no spec."""
     setting, defaults = FLAGS[name], []
     if setting.default is not None:
         defaults.append(f"default: {yaml_line(setting.default, '.3g')}")
@@ -49,29 +81,33 @@ def setting_option(name: str, without_spec: str | None = None) -> Any:
     return typer.Option(f"--{name.replace('_', '-')}", metavar="YAML", help=meaning)
 
 
-def declare_options(command: Callable[..., None], names: list[str]) -> None:
-    """Show Typer those of the `COMMAND_OPTIONS`, and one for each key of a spec or a table."""
-    options = {name: COMMAND_OPTIONS[name] for name in names}
-    for name in FLAGS:
-        option = setting_option(name, _default_experiment().get(name))
-        options[name] = Annotated[Flags, option], None
-    for name, (_, meaning) in TABLE_OPTIONS.items():
-        flag = f"--{name.replace('_', '-')}"
-        if name in TABLE_SWITCHES:
-            option = typer.Option(f"{flag}/--no-{flag[2:]}", help=meaning, show_default=False)
-            options[name] = Annotated[bool | None, option], None
-        elif name not in options:
-            options[name] = Annotated[Flags, typer.Option(flag, metavar="TEXT", help=meaning)], None
-    parameters = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
-        for name, (kind, default) in options.items()
-    ]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {name: kind for name, (kind, _) in options.items()}
+def table_flags(names: Iterable[str], *, sweeps: bool = False) -> Parameters:
+    """Return the flags for those `TABLE_OPTIONS`. One that is not given has the value None.
+
+    With `sweeps`, all but the switches take a list of texts, which the spec's reader will check.
+    """
+    flags = {}
+    for name in names:
+        (kind, meaning), flag = TABLE_OPTIONS[name], f"--{name.replace('_', '-')}"
+        value: Any
+        match kind:
+            case Switch():
+                value, metavar, flag = bool, None, f"{flag}/--no-{flag[2:]}"
+            case Several():
+                value, metavar = list[str], "NAMES"
+            case _ if sweeps:
+                value, metavar = list[str], "TEXT"
+            case OneOf():
+                value, metavar = Literal[tuple(kind.names())], None
+            case _:
+                value, metavar = str, "NAME"
+        option = typer.Option(flag, metavar=metavar, help=meaning, show_default=False)
+        flags[name] = Annotated[value | None, option], None
+    return flags
 
 
 @cache
 def _default_experiment() -> dict[str, str]:
-    """The default spec's `key: value` lines as text. The YAML reader would slow `--help`."""
+    """Return the default spec's `key: value` lines as text. A YAML reader would slow `--help`."""
     text = Path(experiments.__file__).with_name("default.yaml").read_text(encoding="utf-8")
     return dict(re.findall(r"^(\w+): \[?(.*?)\]?$", text, re.MULTILINE))

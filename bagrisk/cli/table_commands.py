@@ -1,100 +1,64 @@
-"""The options of `fit`, `predict` and `forecast`."""
+"""The commands `fit`, `predict` and `forecast`, which read a user's table."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bagrisk.cli.console import Terminal, reported
-from bagrisk.cli.options import Flags, Jobs, Out
+from bagrisk.cli.options import Flags, Jobs, Out, table_flags, taking
+from bagrisk.spec.tables import OF_COLUMNS, OF_FILE, READING, TABLE_OPTIONS, MissingRule
 
 if TYPE_CHECKING:
     from bagrisk.tables.roles import ColumnFlags
+    from bagrisk.tables.sheets import Reading
 
 
 def _values(meaning: str) -> Any:
     return typer.Option(metavar="VALUES", help=meaning)
 
 
-def _columns(meaning: str) -> Any:
-    return typer.Option(metavar="COLUMNS", help=meaning)
+def _level(remark: str = "") -> Any:
+    """Return the flag `--level`, with a `remark` after its help."""
+
+    def checked(level: float | None) -> float | None:
+        if level is not None and not 0 < level < 1:
+            raise typer.BadParameter("give a share between 0 and 1, such as 0.95")
+        return level
+
+    return typer.Option(callback=checked, metavar="SHARE", help=f"The intervals' coverage.{remark}")
 
 
-def _switch(flag: str, meaning: str) -> Any:
-    return typer.Option(flag, help=meaning, show_default=False)
-
-
-def _checked_level(level: float | None) -> float | None:
-    if level is not None and not 0 < level < 1:
-        raise typer.BadParameter("give a share between 0 and 1, such as 0.95")
-    return level
-
-
-Rule = Literal["refuse", "drop", "median"]
 Table = Annotated[Path, typer.Argument(help="Delimited text or a workbook, with a header.")]
-Targets = Annotated[list[str], typer.Option(metavar="COLUMN", help="To predict. Repeatable.")]
-GroupColumn = Annotated[
-    str | None,
-    typer.Option(metavar="COLUMN", help="Rows to hold out together, or none. [default: found]"),
+Targets = Annotated[
+    list[str], typer.Option(metavar="NAMES", help=f"{TABLE_OPTIONS['target'][1]} Repeatable.")
 ]
-TimeColumn = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="Test on later rows, or none. [default: found]")
-]
-Positive = Annotated[
-    str | None,
-    typer.Option(metavar="CLASS", help="Of two classes, the one that is 1. [default: the last]"),
-]
-Features = Annotated[Flags, _columns("Fit only these: names, nm* or 900:1700.")]
-Drop = Annotated[Flags, _columns("Leave these out.")]
-Categories = Annotated[Flags, _columns("Fit these as categories.")]
-Keep = Annotated[Flags, _columns("Fit these as they are: a date, a counter.")]
-Missing = Annotated[Rule, typer.Option(help="What a missing cell does.")]
-Codes = Annotated[Flags, typer.Option(metavar="CODES", help="Further marks of a missing value.")]
-SheetName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Of a workbook. [default: the first visible]")
-]
-Transpose = Annotated[bool, _switch("--transpose", "The samples are the file's columns.")]
-Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")]
-RowNames = Annotated[bool, _switch("--row-names", "The first column names the rows.")]
+AS_IN_FIT = " [default: as in the fit]"
 
 
 @reported()
+@taking(table_flags(READING))
 def fit(
     table: Table,
     target: Targets,
-    groups: GroupColumn = None,
-    time: TimeColumn = None,
-    positive: Positive = None,
-    level: Annotated[
-        float,
-        typer.Option(callback=_checked_level, metavar="SHARE", help="The intervals' coverage."),
-    ] = 0.9,
-    features: Features = None,
-    drop: Drop = None,
-    categories: Categories = None,
-    keep: Keep = None,
-    missing: Missing = "refuse",
-    na: Codes = None,
+    level: Annotated[float, _level()] = 0.9,
     theta: Annotated[Flags, _values("Shares of rows in a bag.")] = None,
     ridge: Annotated[Flags, _values("Penalties.")] = None,
     bags: Annotated[Flags, _values("Ensemble sizes. [default: 50]")] = None,
     sampling: Annotated[Flags, _values("Samplings. [default: subsample]")] = None,
     column_share: Annotated[Flags, _values("Shares of columns in a member. [default: 1]")] = None,
     standardize: Annotated[
-        bool | None,
-        _switch("--standardize/--no-standardize", "Scale each column, or not. [default: try both]"),
+        bool | None, typer.Option(help="Scale each column, or not. [default: try both]")
     ] = None,
-    no_intercept: Annotated[bool, _switch("--no-intercept", "Fit none.")] = False,
+    no_intercept: Annotated[bool, typer.Option("--no-intercept", help="Fit none.")] = False,
     folds: Annotated[
         int | None, typer.Option(min=0, metavar="K", help="0 skips cross-validation. [default: 5]")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the bags and the folds.")] = 0,
-    sheet: SheetName = None,
-    transpose: Transpose = False,
-    decimal: Decimal = None,
-    row_names: RowNames = False,
     jobs: Jobs = None,
     out: Out = None,
+    **options: Any,
 ) -> None:
     """Fit your own table, and estimate the error on new rows.
 
@@ -102,7 +66,6 @@ def fit(
     or --ridge, it tries just the combinations of those.
     """
     from bagrisk.commands.fit import read_search, run_fit
-    from bagrisk.tables.sheets import Reading
 
     flags = {
         "theta": theta,
@@ -112,44 +75,31 @@ def fit(
         "column_share": column_share,
     }
     search = read_search(flags, seed=seed, intercept=not no_intercept, standardize=standardize)
-    columns = _column_flags(
-        target, features, drop, categories, keep, groups, missing, na, time, positive
-    )
-    reading = Reading(sheet, transpose, decimal, row_names)
+    columns, reading = _how_to_read(target, options)
     run_fit(table, columns, reading, search, folds, level, jobs, out, Terminal())
 
 
 @reported()
+@taking(table_flags(["na", *OF_FILE]))
 def predict(
     model: Annotated[Path, typer.Argument(help="A model.json from fit.")],
     table: Annotated[Path, typer.Argument(help="A table with the model's columns, in any order.")],
     missing: Annotated[
-        Rule | None, typer.Option(help="What a missing cell does. [default: as in the fit]")
+        MissingRule | None, typer.Option(help=f"What a missing cell does.{AS_IN_FIT}")
     ] = None,
-    level: Annotated[
-        float | None,
-        typer.Option(
-            callback=_checked_level,
-            metavar="SHARE",
-            help="The intervals' coverage. [default: as in the fit]",
-        ),
-    ] = None,
-    na: Codes = None,
-    sheet: SheetName = None,
-    transpose: Transpose = False,
-    decimal: Decimal = None,
-    row_names: RowNames = False,
+    level: Annotated[float | None, _level(AS_IN_FIT)] = None,
     out: Out = None,
+    **options: Any,
 ) -> None:
     """Apply a fitted model to a table."""
     from bagrisk.commands.fit import run_predict
-    from bagrisk.tables.sheets import Reading
 
-    reading = Reading(sheet, transpose, decimal, row_names)
-    run_predict(model, table, reading, missing, _codes(na), level, out, Terminal())
+    columns, reading = _how_to_read([], options)
+    run_predict(model, table, reading, missing, list(columns.na), level, out, Terminal())
 
 
 @reported()
+@taking(table_flags(READING))
 def forecast(
     table: Table,
     target: Targets,
@@ -161,20 +111,8 @@ def forecast(
             help="Numbers of rows, up to 8 times the table's. [default: 2, 4 and 8 times]",
         ),
     ] = None,
-    groups: GroupColumn = None,
-    time: TimeColumn = None,
-    positive: Positive = None,
-    features: Features = None,
-    drop: Drop = None,
-    categories: Categories = None,
-    keep: Keep = None,
-    missing: Missing = "refuse",
-    na: Codes = None,
-    sheet: SheetName = None,
-    transpose: Transpose = False,
-    decimal: Decimal = None,
-    row_names: RowNames = False,
     out: Out = None,
+    **options: Any,
 ) -> None:
     """Say how much more rows would lower the error on your table.
 
@@ -182,42 +120,17 @@ def forecast(
     where groups or time are held out, it gives the reason and no number.
     """
     from bagrisk.commands.forecast import run_forecast
-    from bagrisk.tables.sheets import Reading
 
-    columns = _column_flags(
-        target, features, drop, categories, keep, groups, missing, na, time, positive
-    )
-    reading = Reading(sheet, transpose, decimal, row_names)
+    columns, reading = _how_to_read(target, options)
     run_forecast(table, columns, reading, n, out, Terminal())
 
 
-def _column_flags(
-    target: list[str],
-    features: Flags,
-    drop: Flags,
-    categories: Flags,
-    keep: Flags,
-    groups: str | None,
-    missing: Rule,
-    na: Flags,
-    time: str | None,
-    positive: str | None,
-) -> "ColumnFlags":
+def _how_to_read(targets: list[str], options: Mapping[str, Any]) -> "tuple[ColumnFlags, Reading]":
+    """Sort the options that were given into those about the columns and those about the file."""
     from bagrisk.tables.roles import ColumnFlags
+    from bagrisk.tables.sheets import Reading
 
-    return ColumnFlags(
-        target,
-        features or (),
-        drop or (),
-        categories or (),
-        keep or (),
-        groups,
-        missing,
-        _codes(na),
-        time,
-        positive,
-    )
-
-
-def _codes(texts: Flags) -> list[str]:
-    return [code.strip() for text in texts or () for code in text.split(",")]
+    given = {name: value for name, value in options.items() if value is not None}
+    given["na"] = [code.strip() for text in given.get("na", ()) for code in text.split(",")]
+    columns = ColumnFlags(targets, **{name: given[name] for name in OF_COLUMNS if name in given})
+    return columns, Reading(**{name: given[name] for name in OF_FILE if name in given})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from bagrisk.core.parts import POPULATIONS, names_in
 from bagrisk.spec.kinds import (
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 BUNDLED_TABLES = ("digits", "protein")
 _COLUMNS, _NAME = Several(Text(4000)), Text(4000)
 WHOLE_TABLE = "table"
+MissingRule = Literal["refuse", "drop", "median"]
 
 
 class _Standardize(Kind):
@@ -43,7 +44,7 @@ class _Standardize(Kind):
         return {"anyOf": [Switch().schema(), {"const": WHOLE_TABLE}]}
 
 
-# Each option with its line in `--help`.
+# Each option of a table, with its line in `--help`. Specs, flags and Python take them from here.
 PREPARING: dict[str, tuple[Kind, str]] = {
     "rows": (Number(3, 1e9, integer=True), "Use only this many of the table's rows."),
     "test_rows": (Number(1, 1e9, integer=True), "Test each fit on at most this many rows."),
@@ -54,26 +55,28 @@ PREPARING: dict[str, tuple[Kind, str]] = {
     ),
     "intercept": (Switch(), "Whether each member has an intercept. [default: true]"),
 }
-READING: dict[str, tuple[Kind, str]] = {
-    "groups": (_NAME, "A column whose groups are held out together; or none."),
-    "time": (_NAME, "A column of times, so that each fit is tested on later rows; or none."),
-    "features": (_COLUMNS, "Fit only these columns."),
+OF_COLUMNS: dict[str, tuple[Kind, str]] = {
+    "groups": (_NAME, "A column whose groups are held out together, or none. [default: found]"),
+    "time": (_NAME, "A column of times, to test on later rows, or none. [default: found]"),
+    "features": (_COLUMNS, "Fit only these columns: names, nm* or 900:1700."),
     "drop": (_COLUMNS, "Leave these columns out."),
     "categories": (_COLUMNS, "Fit these columns as categories."),
-    "keep": (_COLUMNS, "Fit these columns as they are."),
+    "keep": (_COLUMNS, "Fit these columns as they are: a date, a counter."),
     "missing": (
-        one_of("refuse", "drop", "median"),
-        "What a missing cell does: refuse, drop or median.",
+        one_of(*get_args(MissingRule)),
+        "What a missing cell does: refuse, drop or median. [default: refuse]",
     ),
     "na": (_COLUMNS, "Further marks of a missing value."),
-    "positive": (_NAME, "Of two classes, the one that is +1."),
-    "sheet": (_NAME, "The sheet of a workbook."),
+    "positive": (_NAME, "Of two classes, the one that is 1. [default: the last]"),
+}
+OF_FILE: dict[str, tuple[Kind, str]] = {
+    "sheet": (_NAME, "The sheet of a workbook. [default: the first visible]"),
     "transpose": (Switch(), "The samples are the file's columns."),
     "decimal": (one_of(".", ","), "The decimal mark."),
     "row_names": (Switch(), "The first column names the rows."),
 }
+READING = OF_COLUMNS | OF_FILE
 TABLE_OPTIONS = {"target": (_NAME, "The table's column to predict."), **PREPARING, **READING}
-TABLE_SWITCHES = [name for name, (kind, _) in TABLE_OPTIONS.items() if isinstance(kind, Switch)]
 _PREPARING = {name: kind for name, (kind, _) in PREPARING.items()}
 DATA = OneOf(
     lambda: [*BUNDLED_TABLES, *names_in(POPULATIONS)],
@@ -112,7 +115,10 @@ def is_table(data: object) -> bool:
 
 
 def spelt_out(entry: "Entry", options: "Mapping[str, Entry]") -> "Entry":
-    """An entry of `data` with the `options` in it, and a bare path as its `file`."""
+    """Return an entry of `data` as a mapping that holds the `options` given by flags.
+
+    A bare path becomes the mapping's `file`. A bare name with no options stays as it is.
+    """
     value = entry.value
     if isinstance(value, list):
         return replace(entry, value=[spelt_out(item, options) for item in value])

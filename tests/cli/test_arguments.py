@@ -10,6 +10,9 @@ import typer.core
 from bagrisk.cli.app import app
 from bagrisk.spec.settings import FLAGS
 from bagrisk.spec.synonyms import SYNONYMS
+from bagrisk.spec.tables import READING
+from bagrisk.tables.roles import ColumnFlags
+from bagrisk.tables.sheets import Reading
 
 
 @pytest.mark.parametrize(
@@ -54,3 +57,21 @@ def test_on_windows_a_pattern_of_columns_is_not_expanded_into_files(folder, monk
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # Typer replaces it
     app(standalone_mode=False)
     assert list(seen[0].features) == ["nm*"]
+
+
+@pytest.mark.parametrize("command", ["fit", "forecast"])
+def test_every_option_for_reading_a_table_reaches_the_reader(cli, monkeypatch, command):
+    seen = []
+    monkeypatch.setattr(f"bagrisk.commands.{command}.run_{command}", lambda *a: seen.append(a[1:3]))
+    flags = (
+        "--groups g --time t --features a --features b --drop d --categories c --keep k "
+        "--missing drop --na 9,x --positive p --sheet s --transpose --decimal , --row-names"
+    )
+    assert all(f"--{name.replace('_', '-')}" in flags for name in READING)
+    cli(f"{command} t.csv --target y {flags}")
+    cli(f"{command} t.csv --target y")
+    columns = ColumnFlags(["y"], ["a", "b"], ["d"], ["c"], ["k"], "g", "drop", ["9", "x"], "t", "p")
+    assert seen == [
+        (columns, Reading("s", True, ",", True)),
+        (ColumnFlags(["y"], na=[]), Reading()),
+    ]
