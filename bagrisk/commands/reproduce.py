@@ -23,7 +23,10 @@ PAGE = "README.md"
 
 
 def run_reproduce(names: list[str], flags: Flags, options: RunOptions) -> bool:
-    """Every experiment is checked before the first is run. False means that one did not pass."""
+    """Run the named experiments, or else all, and return whether every one passed.
+
+    All are checked before the first is run.
+    """
     listener = options.listener
     path = options.out or Path("outputs", "quick" if options.quick else "gallery")
     gallery = ResultsFolder(path, listener.tell)
@@ -57,7 +60,7 @@ def run_reproduce(names: list[str], flags: Flags, options: RunOptions) -> bool:
 
 
 def _write_page(gallery: ResultsFolder) -> Path:
-    """The page also keeps the experiments that earlier runs left here."""
+    """Write the gallery's page. It also shows the experiments that earlier runs left there."""
     records = {name: ResultsFolder(gallery.path / name).record() for name in bundled()}
     drawn = {
         name: record for name, record in records.items() if "figure.png" in record.get("files", ())

@@ -13,15 +13,17 @@ INTRODUCTION = """\
 markers are simulations. The numbered figures and tables are those of Mingqi Wu and
 Qiang Sun, *Ensemble linear interpolators: The role of ensembling*.
 """
+# The tables that the page links to. The repository's own gallery keeps no others.
+LINKED_TABLES = ("comparison.csv", "simulation.csv", "theory.csv", "timing.csv")
 
 
 def gallery_page(records: Mapping[str, Mapping[str, Any]]) -> bytes:
-    """A section for each experiment, from its `run.json`."""
+    """Return the page in Markdown, with a section for each experiment's `run.json`."""
     sections = [INTRODUCTION]
     for name, record in records.items():
         spec, counts = record["spec"], record.get("verdicts")
         flag = " --quick" if record.get("quick") else ""
-        tables = (file for file in record["files"] if file.endswith(".csv"))
+        tables = (file for file in record["files"] if file in LINKED_TABLES)
         verdicts = "Nothing here is judged."
         if counts:
             verdicts = f"[Verdicts]({name}/comparison.png): {counts_in_words(counts)}."

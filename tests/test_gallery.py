@@ -1,0 +1,44 @@
+"""The gallery as git keeps it: its page has no dead link, and `reproduce` can write into it."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from bagrisk.reports.gallery import gallery_page
+
+ROOT = Path(__file__).parents[1]
+GALLERY = Path("outputs/gallery")
+
+
+@pytest.fixture
+def clone(folder):
+    """A repository with those files of our gallery that our `.gitignore` lets in."""
+    shutil.copytree(ROOT / GALLERY, GALLERY, ignore=shutil.ignore_patterns(".*", "earlier"))
+    shutil.copy(ROOT / ".gitignore", ".")
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    subprocess.run(["git", "clean", "-Xf", "--quiet"], check=True)
+
+
+def test_the_page_links_to_all_that_git_keeps_and_to_nothing_else(clone):
+    records = {
+        path.parent.name: json.loads(path.read_bytes()) for path in GALLERY.glob("*/run.json")
+    }
+    kept = {path for path in GALLERY.glob("*/*") if path.name != "run.json"}
+    for page in (gallery_page(records), (GALLERY / "README.md").read_bytes()):
+        assert {GALLERY / link for link in re.findall(r"\]\((.*?)\)", page.decode())} == kept
+
+
+@pytest.mark.usefixtures("blank_figures")
+def test_reproduce_in_a_clone_writes_every_file_and_loses_none(cli, clone):
+    results = GALLERY / "fig5"
+    before = {path.read_bytes() for path in results.iterdir()}
+    assert not (results / "figure.csv").exists()
+    cli("reproduce fig5")
+    assert before <= {path.read_bytes() for path in results.rglob("*") if path.is_file()}
+    ignored = ["git", "check-ignore", results / "figure.csv"]
+    assert (results / "figure.csv").exists() and subprocess.check_output(ignored)
+    assert "## fig1:" in (GALLERY / "README.md").read_text(encoding="utf-8")
