@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, Node, ScalarNode
-from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.composer import ComposerError, MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from bagrisk.core.errors import InputError, excerpt
@@ -27,6 +27,7 @@ NO_COMMAS = "write it with a decimal point, and no thousands separator"
 STANDARD_TAG = re.compile(
     r"tag:yaml\.org,2002:(str|int|float|bool|null|timestamp|map|seq|merge|value)"
 )
+ESCAPES = ("\\", "\\x", "\\u", "\\U")  # how one starts, in double quotes
 Code = Mapping[str, UserCode]
 
 
@@ -88,7 +89,7 @@ class InPlaceOfFile:
 
 
 def read_document(path: Path, name: str | None = None, code: Code | None = None) -> Entry:
-    """With an empty `name`, its messages give no file and no line."""
+    """Read a YAML file. Messages call it `name`; if that is empty, they give no file or line."""
     check_readable(path, MOST_BYTES)
     source, code = str(path) if name is None else name, {} if code is None else code
     return _parse(
@@ -99,12 +100,12 @@ def read_document(path: Path, name: str | None = None, code: Code | None = None)
 def read_flags(
     flags: Mapping[str, Iterable[str] | None], code: Code | None = None
 ) -> dict[str, Entry]:
-    """The flags that were given."""
+    """Return an entry for each of the flags that was given."""
     return {name: read_flag(name, texts, code) for name, texts in flags.items() if texts}
 
 
 def read_flag(name: str, texts: Iterable[str], code: Code | None = None) -> Entry:
-    """A flag is the inside of a YAML list, so `0.2,0.6` is a sweep. Repeats add to it."""
+    """Read a flag as the inside of a YAML list, so that `0.2,0.6` is a sweep. Repeats add to it."""
     place = Place("--" + name.replace("_", "-"), code=code or {})
     lists = [_parse(f"[{text}\n]", place).as_list() for text in texts]
     items = [item for entries in lists for entry in entries for item in entry.as_list()]
@@ -112,7 +113,7 @@ def read_flag(name: str, texts: Iterable[str], code: Code | None = None) -> Entr
 
 
 def from_python(value: object, place: Place, labels: Labels | None = None, depth: int = 0) -> Entry:
-    """Numbers pass through their shortest exact text."""
+    """Return a Python value as an entry. A number becomes its shortest exact text."""
     if depth > MOST_DEPTH:
         raise place.error(f"it is nested more than {MOST_DEPTH} deep")
     labels = labels or Labels()
@@ -150,18 +151,18 @@ def _parse(text: str, place: Place) -> Entry:
 
 
 def _syntax_error(error: MarkedYAMLError, text: str, place: Place) -> InputError:
-    mark = error.context_mark or error.problem_mark
+    """Return the error for text that is no YAML, with a remedy for each usual slip."""
+    mark, fault = error.context_mark or error.problem_mark, error.problem_mark
     problem = ", ".join(filter(None, [error.context, error.problem]))
-    if "another document" in error.problem:
-        mark, problem = error.problem_mark, "a second document starts here, and a spec is just one"
-    elif "escape" in error.problem or "escape sequence" in (error.context or ""):
+    is_in_double_quotes = error.context_mark and text.startswith('"', error.context_mark.index)
+    if isinstance(error, ComposerError) and error.context_mark:
+        mark, problem = fault, "a second document starts here, and a spec is just one"
+    elif is_in_double_quotes and text.endswith(ESCAPES, 0, fault.index):
         problem += "; put text with a backslash in single quotes"
-    elif "\\t" in error.problem:
-        mark = error.problem_mark
-        is_indent = not text[mark.index - mark.column : mark.index].strip()
-        problem = "indent with spaces, not tabs"
-        if not is_indent:
-            problem = f"there is a tab at column {mark.column + 1}; put a space in its place"
+    elif text.startswith("\t", fault.index):
+        mark, problem = fault, "indent with spaces, not tabs"
+        if text[fault.index - fault.column : fault.index].strip():
+            problem = f"there is a tab at column {fault.column + 1}; put a space in its place"
     if "\xa0" in text:
         problem += "; retype its no-break spaces as plain ones"
     line = place.line and mark.line + 1

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from bagrisk.tables.cells import number
+from bagrisk.tables.cells import number, number_text
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def csv_bytes(table: pd.DataFrame, with_point: Iterable[str] = ()) -> bytes:
-    """One header row, full precision, `inf` for infinity, and an empty cell for no value.
+    """Return a table as CSV, in full precision, with `inf` for infinity and nothing for no value.
 
     In the columns `with_point`, the float 1.0 is not shortened to 1.
     """
@@ -31,7 +31,10 @@ def _as_python_prints(numbers: pd.Series) -> list[str]:
 
 
 def with_labels(labels: Iterable[tuple[str, Sequence[str]]], results: pd.DataFrame) -> pd.DataFrame:
-    """The results after columns of a user's text. One that has a result's name gets a _."""
+    """Return the results with columns of a user's text in front, given by name and cells.
+
+    A name that the results have already gets an underscore at its end.
+    """
     table = results.copy()
     for position, (name, cells) in enumerate(labels):
         while name in table:
@@ -46,7 +49,7 @@ def _cell(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
+        return "" if math.isnan(value) else number_text(float(value))
     text = str(value)
     # A spreadsheet would run such text as a formula; after an apostrophe it stays text.
     return "'" + text if text.startswith(FORMULA_STARTS) and math.isnan(number(text)) else text

@@ -1,9 +1,15 @@
-"""Writing a new file so that it survives a crash."""
+"""Steps on the disk that survive a crash: writing a new file, and moving old ones to `earlier/`."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 from bagrisk.core.errors import RunError
+
+EARLIER = "earlier"
 
 
 def write_durably(path: Path, content: bytes, *, shown_as: Path | None = None) -> None:
@@ -20,3 +26,49 @@ def write_durably(path: Path, content: bytes, *, shown_as: Path | None = None) -
         if not isinstance(error, FileExistsError):
             path.unlink(missing_ok=True)
         raise RunError(f"cannot write {shown_as or path}: {error.strerror}") from None
+
+
+def move_to_earlier(folder: Path, names: Sequence[str], record: Path) -> Path:
+    """Move the named files to a new `earlier/<date and time>/`, and return that folder.
+
+    A copy of their `record` goes first, so that even after a crash no file is without it. If one
+    of them cannot be moved, as when a spreadsheet has it open on Windows, all are put back.
+    """
+    shelf = _new_shelf(folder / EARLIER)
+    moved = []
+    try:
+        if record.exists():
+            write_durably(shelf / record.name, record.read_bytes())
+        for name in names:
+            _move(folder / name, shelf / name)
+            moved.append(name)
+    except BaseException:
+        for name in moved:
+            (shelf / name).rename(folder / name)
+        (shelf / record.name).unlink(missing_ok=True)
+        with suppress(OSError):
+            shelf.rmdir()
+        raise
+    return shelf
+
+
+def _new_shelf(earlier: Path) -> Path:
+    earlier.mkdir(exist_ok=True)
+    if not (earlier / ".gitignore").exists():  # so that the user's repository ignores it too
+        write_durably(earlier / ".gitignore", b"*\n")
+    now = f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
+    shelf, numbers = earlier / now, count(2)
+    while shelf.exists():
+        shelf = earlier / f"{now}_{next(numbers):02}"
+    shelf.mkdir()
+    return shelf
+
+
+def _move(source: Path, target: Path) -> None:
+    try:
+        source.rename(target)
+    except OSError as error:
+        raise RunError(
+            f"cannot move {source} aside: {error.strerror}. Nothing was replaced. "
+            "If another program has the file open, close it and run the command again"
+        ) from None

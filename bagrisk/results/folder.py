@@ -15,8 +15,7 @@ from filelock import FileLock, Timeout
 
 from bagrisk import __version__
 from bagrisk.core.errors import InputError, RunError
-from bagrisk.results.durable import write_durably
-from bagrisk.results.earlier import EARLIER, move_to_earlier
+from bagrisk.results.durable import EARLIER, move_to_earlier, write_durably
 
 RECORD = "run.json"
 HIDDEN = ".bagrisk-"

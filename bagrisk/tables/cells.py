@@ -1,9 +1,11 @@
-"""What one cell of a table holds: a number, a word, or a mark for a missing value."""
+"""A row of a user's table, and what a cell holds: a number, a word, or a mark for a missing one."""
 
 import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -27,10 +29,11 @@ DAMAGED_NUMBER = re.compile(
     r"|#[A-Z/0]+[!?]",  # a spreadsheet's error
     re.IGNORECASE,
 )
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")
 
 
 def number(cell: str, decimal: str | None = None) -> float:
-    """The cell's value, or NaN if it is not a finite number.
+    """Return a cell's value, or NaN if it is not a finite number.
 
     Given the `decimal` mark, the other may separate thousands. Otherwise either marks decimals.
     """
@@ -50,7 +53,7 @@ def number(cell: str, decimal: str | None = None) -> float:
 
 
 def numbers(cells: Sequence[str], decimal: str | None = None) -> Array:
-    """`number` for each cell, several times as fast where all are plain."""
+    """Return the `number` in each cell. It is several times as fast where all are plain."""
     if decimal != "," and "_" not in "".join(cells):
         with suppress(ValueError):
             values = np.fromiter(map(float, cells), float, len(cells))
@@ -59,8 +62,13 @@ def numbers(cells: Sequence[str], decimal: str | None = None) -> Array:
 
 
 def per_cent(cell: str, decimal: str | None = None) -> float:
-    """The value of a cell such as 27.5%, which is 0.275 as in a spreadsheet; or NaN."""
+    """Return the value of a cell such as 27.5%, which is 0.275 as in a spreadsheet; or NaN."""
     return number(cell[:-1].strip(), decimal) / 100 if cell.endswith("%") else math.nan
+
+
+def number_text(value: float) -> str:
+    """Return the shortest text that reads back as that number, with 1.0 written as 1."""
+    return repr(value).removesuffix(".0")
 
 
 def is_number(cell: str) -> bool:
@@ -68,7 +76,38 @@ def is_number(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    """Not a number, a number with a unit or a currency, or a mark for a missing one."""
+    """Whether a cell is text: no number, with or without a unit, and no mark for a missing one."""
     if cell.casefold() in MISSING or is_number(cell):
         return False
     return bool(DATE_OR_LABEL.fullmatch(cell)) or not DAMAGED_NUMBER.fullmatch(cell)
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """A row's line in the file, and its cells without the spaces around them."""
+
+    line: int
+    cells: list[str]
+    starts_quoted: bool = False
+    is_hidden: bool = False  # in a workbook
+
+    @cached_property
+    def numeric(self) -> int:
+        """The count of the row's cells that are numbers."""
+        return sum(map(is_number, self.cells))
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def has_hash(self) -> bool:
+        """Whether the row starts with #, as a comment does. So may a name such as #12."""
+        return self.cells[0].startswith("#") and not SPREADSHEET_ERROR.fullmatch(self.cells[0])
+
+    def trimmed(self, start: int, end: int) -> "Row":
+        """Return the row without the cells before `start` and from `end` on, if those are empty."""
+        first = 0 if any(self.cells[:start]) else start
+        last = len(self.cells) if any(self.cells[end:]) else end
+        is_whole = first == 0 and last >= len(self.cells)
+        return self if is_whole else replace(self, cells=self.cells[first:last])

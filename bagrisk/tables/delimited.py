@@ -7,8 +7,7 @@ from pathlib import Path
 
 from bagrisk.core.errors import InputError
 from bagrisk.files.text import read_text
-from bagrisk.tables.cells import is_number
-from bagrisk.tables.row import Row
+from bagrisk.tables.cells import Row, is_number
 
 SAMPLED_LINES, SAMPLED_CHARACTERS = 30, 5000
 

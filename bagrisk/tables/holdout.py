@@ -179,8 +179,9 @@ def _times(source: TableRows) -> Array:
 def _label_among_numbers(
     source: TableRows, rows: Dataset, probe: RidgeProbe, found: Partition
 ) -> int | None:
-    """The held-out column, if it is fitted as whole numbers that do nothing for new groups."""
-    roles, column = source.roles, source.table.find(found.name)
+    """Return the held-out column, if it is fitted as whole numbers of no use for new groups."""
+    roles = source.roles
+    column = source.table.find(found.name) if found.is_by_column else None
     is_free = column in roles.numbers and column not in roles.kept | roles.named
     if column is None or not is_free or rows.values.shape[1] == 1:
         return None

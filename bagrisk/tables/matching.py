@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.core.errors import InputError, excerpt
+from bagrisk.core.errors import InputError
 from bagrisk.tables.cells import numbers
 from bagrisk.tables.in_memory import TypedFile
-from bagrisk.tables.named_table import NamedTable
+from bagrisk.tables.named_table import NamedTable, first_few
 from bagrisk.tables.sheets import Reading
-from bagrisk.tables.values import class_codes, refuse_missing
+from bagrisk.tables.values import class_codes, find_class, refuse_missing
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Matched(NamedTuple):
 def read_matching(
     known: KnownColumns, path: Path | TypedFile, reading: Reading, na: list[str], missing: str
 ) -> Matched:
-    """The values are as `Encoding` takes them, with −1 for a class that is new."""
+    """Read the `known` columns of a table as `Encoding` takes them, with −1 for a new class."""
     names = [*known.numbers, *known.categories]
     table = NamedTable(path, names, reading)
     columns = _columns_in(table, names)
@@ -77,23 +77,15 @@ def _columns_in(table: NamedTable, names: list[str]) -> list[int]:
         else:
             columns.append(column)
     if lacking:
-        shown = ", ".join(map(excerpt, lacking[:20])) + (", ..." if len(lacking) > 20 else "")
+        shown = first_few(lacking, 20)
         raise InputError(f"{table.path}: it lacks {len(lacking):,} of the model's columns: {shown}")
     return columns
 
 
 def _class_places(cells: Sequence[str], known: list[str], na: list[str]) -> tuple[Array, list[str]]:
-    """Each cell's place among the known classes, with −1 for any other; and those others."""
+    """Return each cell's place among the `known` classes, or −1; and the classes that are new."""
     classes, codes = class_codes(cells, na, literal=known)
-    folded = [name.casefold() for name in known]
-    places = []
-    for name in classes:
-        if name in known:
-            places.append(known.index(name))
-        elif folded.count(name.casefold()) == 1:
-            places.append(folded.index(name.casefold()))
-        else:
-            places.append(-1)
+    places = [find_class(name, known) for name in classes]
     unseen = [name for name, place in zip(classes, places, strict=True) if place < 0]
     lookup = np.array([*places, np.nan])
     return lookup[np.nan_to_num(codes, nan=len(places)).astype(np.intp)], unseen

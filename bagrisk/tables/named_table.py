@@ -14,6 +14,7 @@ from bagrisk.tables.cells import (
     LARGEST_VALUE,
     MISSING,
     MISSING_NUMBER,
+    Row,
     is_number,
     is_word,
     number,
@@ -22,8 +23,7 @@ from bagrisk.tables.cells import (
 )
 from bagrisk.tables.dates import ISO, date_formats, days, doubt_about_dates, likely_formats
 from bagrisk.tables.in_memory import ColumnTypes, TypedFile
-from bagrisk.tables.row import Row
-from bagrisk.tables.sheets import Reading, Sheet, read_sheet
+from bagrisk.tables.sheets import Reading, Sheet, mark_problem, read_sheet
 
 # What pandas and readr call an unnamed column that they have read and written again.
 UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
@@ -77,8 +77,10 @@ class NamedTable:
         return self.sheet.error(self.lines[row], problem, self.names[column] or column + 1)
 
     def numbers(self, columns: Sequence[int], missing: Collection[str], remedy: str) -> Array:
-        """Those columns as an array, with NaN for a cell that is empty or one of `missing`."""
-        decimal = self.reading.decimal
+        """Return the columns as an array, with NaN for a cell that is empty or one of `missing`.
+
+        Any other cell that is no number is refused, by a message that ends in the `remedy`.
+        """
         values = np.empty((len(self.lines), len(columns)))
         for place, column in enumerate(columns):
             values[:, place] = self.lenient_numbers(column)
@@ -87,11 +89,12 @@ class NamedTable:
             cell = self.columns[columns[place]][row]
             if cell.casefold() not in MISSING_NUMBER and cell.casefold() not in codes:
                 raise self.error(row, columns[place], _why_no_number(cell, remedy))
-        if decimal is None and (
-            doubtful := self.sheet.doubtful_mark([self._without_per_cent(j) for j in columns])
-        ):
-            column, row = columns[doubtful[0]], doubtful[1]
-            raise self.error(row, column, _why_doubtful(self.columns[column][row]))
+        if self.reading.decimal is None:
+            texts = [self._without_per_cent(column) for column in columns]
+            if doubtful := self.sheet.doubtful_mark(texts):
+                column, row = columns[doubtful[0]], doubtful[1]
+                remedy = "give the decimal mark, as --decimal . or --decimal ,"
+                raise self.error(row, column, mark_problem(self.columns[column][row], remedy))
         values[np.isin(values, [number(code) for code in codes])] = np.nan
         return values
 
@@ -163,7 +166,7 @@ class NamedTable:
         return names
 
     def _refuse_transposed(self, wanted: Collection[str], header: Row) -> None:
-        """There a wanted name heads a column of names, and the rest of its row is numbers."""
+        """Refuse a table in which a wanted name heads a column of names, and a row of numbers."""
         is_first = any(self.find(name) == 0 for name in wanted)
         names = self.columns[0]
         has_names = len(set(names)) == len(names) > 2 and self.is_text(0)
@@ -210,14 +213,14 @@ def _are_classes(cells: Sequence[str]) -> bool:
 
 
 def _key(name: str) -> str:
-    """What is the same in Mass and MASS, and in 1100 and 1100.0."""
+    """Return the form in which names are compared: Mass equals MASS, and 1100 equals 1100.0."""
     if is_number(name):
         return repr(number(name.strip()))
     return normalize("NFKC", name.strip()).casefold()
 
 
 def _header_names(header: Row, width: int) -> list[str]:
-    """NumPy writes its header as a comment."""
+    """Return the names in a header, without the # that NumPy writes before them."""
     first, *others = header.cells
     if first == "#":
         return others if len(others) == width else ["#", *others]
@@ -263,15 +266,11 @@ def _why_no_number(cell: str, remedy: str) -> str:
     return f"{excerpt(cell)} is not a finite number; {remedy}"
 
 
-def _why_doubtful(cell: str) -> str:
-    return (
-        f"the {'comma' if ',' in cell else 'point'} in {excerpt(cell)} could mark decimals or "
-        "thousands; give the decimal mark, as --decimal . or --decimal ,"
-    )
-
-
 def _no_column(path: Path, name: str, names: Sequence[str]) -> InputError:
-    shown = ", ".join(map(excerpt, names[:8])) + (", ..." if len(names) > 8 else "")
-    return InputError(
-        f"{path}: no column is named {excerpt(name)}{suggestion(name, names)}; it has {shown}"
-    )
+    problem = f"no column is named {excerpt(name)}{suggestion(name, names)}"
+    return InputError(f"{path}: {problem}; it has {first_few(names, 8)}")
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Return the first names of a list for a message, with dots if there are more than `most`."""
+    return ", ".join(map(excerpt, names[:most])) + (", ..." if len(names) > most else "")

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from bagrisk.core.arrays import Array, Frozen
 from bagrisk.core.errors import InputError, excerpt
 from bagrisk.files.text import check_readable
-from bagrisk.tables.cells import LARGEST_VALUE, MISSING_NUMBER, is_number, numbers
-from bagrisk.tables.row import Row
-from bagrisk.tables.sheets import MOST_BYTES, Sheet, read_sheet
+from bagrisk.tables.cells import LARGEST_VALUE, MISSING_NUMBER, Row, is_number, numbers
+from bagrisk.tables.sheets import MOST_BYTES, Sheet, mark_problem, read_sheet
 from bagrisk.tables.summary_rows import has_summary_label, summary_error
 
 MISTYPED_NUMBER = re.compile(r"[+-]?[\d.,]+\S{0,3}|\S?[.,]\d+|#.*")
@@ -44,7 +43,7 @@ class NumberFile:
 
 
 def read_numbers(path: Path | Frozen, *, may_be_one_column: bool = False) -> NumberFile:
-    """Titles, a header, and a first column of row names or an unnamed index are left out."""
+    """Read a file's numbers, without its titles, its header, and any row names or index."""
     if isinstance(path, Frozen):
         file = NumberFile(path, _as_table(path, path.array, may_be_one_column))
     elif path.suffix.lower() == ".npy":
@@ -74,18 +73,14 @@ def _numbers(sheet: Sheet, rows: list[Row], skipped: int) -> Array:
     columns = list(zip(*(row.cells[skipped:] for row in rows), strict=True))
     if doubtful := sheet.doubtful_mark(columns):
         column, row = doubtful
-        cell = columns[column][row]
-        raise sheet.error(
-            rows[row].line,
-            f"the {'comma' if ',' in cell else 'point'} in {excerpt(cell)} could mark decimals or "
-            "thousands; save the file with commas between cells and points for decimals",
-            skipped + column + 1,
-        )
+        remedy = "save the file with commas between cells and points for decimals"
+        problem = mark_problem(columns[column][row], remedy)
+        raise sheet.error(rows[row].line, problem, skipped + column + 1)
     return values
 
 
 def _refuse_labels(sheet: Sheet, start: int, rows: list[Row], values: Array) -> None:
-    """A first column such as the digits 0, 1, 2 may label the rows, and not be data."""
+    """Refuse a first column such as 0, 1, 2, which could be data or labels of the rows."""
     first, others = [row.cells[0] for row in rows], values[:, 1:]
     if others.size < 2 or not all(map(str.isdigit, first)) or len(set(first)) < len(first):
         return

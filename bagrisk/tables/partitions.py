@@ -35,6 +35,11 @@ class Partition:
     is_file_order: bool = False
     values: Array | None = None
 
+    @property
+    def is_by_column(self) -> bool:
+        """Whether the sets are the equal cells of a column, which is the one called `name`."""
+        return self.rank in (LABEL, NUMBERS)
+
 
 def of_columns(
     columns: Mapping[str, Sequence[str]], measurements: Sequence[str], response: Array

@@ -1,16 +1,19 @@
-"""What each column of a user's table is for. Where that is unclear, the user is asked."""
+"""What each column of a user's table is for. Where that is unclear, the user is asked.
+
+A flag picks columns by name, by a pattern (nm*), or by a range (900:1700).
+"""
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 import numpy as np
 
 from bagrisk.core.errors import InputError, excerpt
 from bagrisk.core.quoting import shell_quoted
-from bagrisk.tables.cells import is_word, numbers
-from bagrisk.tables.column_choice import choose_columns, split_names
+from bagrisk.tables.cells import is_number, is_word, number, numbers
 from bagrisk.tables.dates import date_formats
 from bagrisk.tables.named_table import NamedTable
 from bagrisk.tables.partitions import is_sorted
@@ -19,6 +22,7 @@ from bagrisk.tables.values import class_codes
 NONE = "none"
 LEAST_COUNTED_ROWS = 20
 ALWAYS_FEW_CLASSES, MOST_CLASSES = 4, 50
+LAST_NUMBER = re.compile(r"(\d+(?:\.\d+)?)\D*$")
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Roles:
 
 
 def assign_roles(table: NamedTable, flags: ColumnFlags) -> Roles:
-    """Every column's role, or one error that asks about all the ambiguous ones."""
+    """Return every column's role, or raise one error that asks about all the ambiguous ones."""
     roles, candidates = _from_flags(table, flags)
     questions = []
     for column in candidates:
@@ -90,7 +94,7 @@ def assign_roles(table: NamedTable, flags: ColumnFlags) -> Roles:
 
 def _from_flags(table: NamedTable, flags: ColumnFlags) -> tuple[Roles, list[int]]:
     """The roles that the flags settle, and the columns that may be features."""
-    targets = list(dict.fromkeys(map(table.column, split_names(table, flags.targets))))
+    targets = list(dict.fromkeys(map(table.column, _split_names(table, flags.targets))))
     groups, time = (
         None if name is None or name.casefold() == NONE else table.column(name)
         for name in (flags.groups, flags.time)
@@ -99,16 +103,16 @@ def _from_flags(table: NamedTable, flags: ColumnFlags) -> tuple[Roles, list[int]
         raise InputError("--time: a fit holds out later rows or --groups, not both; give one")
     if time in targets:
         raise InputError(f"--time: {excerpt(table.names[time])} is the target")
-    for name in split_names(table, flags.drop):
+    for name in _split_names(table, flags.drop):
         if table.find(name) in targets:
             raise InputError(f"--drop: {excerpt(name)} is the target")
     others = {*range(len(table.names))} - {*targets, *table.indexes}
-    candidates = others - choose_columns(table, "--drop", flags.drop)
+    candidates = others - _choose_columns(table, "--drop", flags.drop)
     if flags.features:
-        candidates &= choose_columns(table, "--features", flags.features)
-    declared = choose_columns(table, "--categories", flags.categories)
-    kept = choose_columns(table, "--keep", flags.keep)
-    named = {j for j in map(table.find, split_names(table, flags.features)) if j is not None}
+        candidates &= _choose_columns(table, "--features", flags.features)
+    declared = _choose_columns(table, "--categories", flags.categories)
+    kept = _choose_columns(table, "--keep", flags.keep)
+    named = {j for j in map(table.find, _split_names(table, flags.features)) if j is not None}
     if groups not in declared | kept:
         candidates -= {groups}
     if time not in declared | kept | named:
@@ -130,7 +134,7 @@ def _is_typed_as_classes(table: NamedTable, column: int, roles: Roles) -> bool:
 
 
 def _counts_rows(table: NamedTable, column: int, target: int) -> bool:
-    """Whole numbers that give each row its own, as 101, 102, 104 do; or that follow the target.
+    """Whether whole numbers count the rows, as 101, 102, 104 do, or follow the target.
 
     In a table that is sorted by its target, the number of a row or a sample gives the target away.
     """
@@ -169,7 +173,7 @@ def _tells_rows_apart(table: NamedTable, column: int) -> bool:
 
 
 def _ask(table: NamedTable, questions: list[tuple[int, str, str]]) -> str:
-    """For each column, what is odd about it and the flag that would fit it."""
+    """Return the message for ambiguous columns. Each has its oddity, and a flag to fit it."""
     lines = [f"{table.path}: say what to do with {len(questions)} column(s), and run this again."]
     for column, doubt, to_fit in questions:
         name, cells = shell_quoted(table.names[column]), table.columns[column]
@@ -183,3 +187,44 @@ def _ask(table: NamedTable, questions: list[tuple[int, str, str]]) -> str:
         flags = " ".join(f"--drop {shell_quoted(table.names[column])}" for column, *_ in questions)
         lines.append(f"  To leave them all out: {flags}")
     return "\n".join(lines)
+
+
+def _split_names(table: NamedTable, texts: Iterable[str]) -> list[str]:
+    """Return the names in a flag's texts. A comma parts them, unless a column's name has it."""
+    return [
+        name.strip()
+        for text in texts
+        for name in (text.split(",") if table.find(text) is None else [text])
+    ]
+
+
+def _choose_columns(table: NamedTable, flag: str, texts: Iterable[str]) -> set[int]:
+    """Return the columns that a flag picks. Each name, pattern or range must pick at least one."""
+    chosen: set[int] = set()
+    for text in _split_names(table, texts):
+        if table.find(text) is not None or not re.search(r"[*?\[:]", text):
+            chosen.add(table.column(text))
+        elif matches := _in_range(table, text) if ":" in text else _matching(table, text):
+            chosen.update(matches)
+        else:
+            raise InputError(f"{flag}: no column of {table.path} matches {excerpt(text)}")
+    return chosen
+
+
+def _matching(table: NamedTable, pattern: str) -> list[int]:
+    names = enumerate(table.names)
+    return [j for j, name in names if name and fnmatchcase(name.casefold(), pattern.casefold())]
+
+
+def _in_range(table: NamedTable, text: str) -> list[int]:
+    """Return the columns in a range such as a:z, or 900:1700.
+
+    Two names pick columns by position. Two numbers pick them by the number that ends each name.
+    """
+    first, _, last = (part.strip() for part in text.partition(":"))
+    if not (is_number(first) and is_number(last)):
+        start, end = sorted([table.column(first), table.column(last)])
+        return list(range(start, end + 1))
+    low, high = sorted([number(first), number(last)])
+    found = ((j, LAST_NUMBER.search(name)) for j, name in enumerate(table.names))
+    return [j for j, match in found if match and low <= float(match[1]) <= high]

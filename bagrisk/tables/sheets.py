@@ -10,9 +10,8 @@ from pathlib import Path
 from bagrisk.core.errors import InputError, excerpt
 from bagrisk.files.text import check_readable
 from bagrisk.tables import workbooks
-from bagrisk.tables.cells import WITH_THOUSANDS, is_number
+from bagrisk.tables.cells import WITH_THOUSANDS, Row, is_number
 from bagrisk.tables.delimited import read_delimited
-from bagrisk.tables.row import Row
 
 MOST_BYTES = 2e9
 SAMPLED_ROWS = 200  # from the end, below any titles
@@ -93,6 +92,12 @@ class Sheet:
             return None
         has_whole = any(mark not in cell and is_number(cell) for cell in columns[first[0]])
         return first if mark == "," or self.separator == ";" or has_whole else None
+
+
+def mark_problem(cell: str, remedy: str) -> str:
+    """Return the message for a cell that `Sheet.doubtful_mark` has found."""
+    mark = "comma" if "," in cell else "point"
+    return f"the {mark} in {excerpt(cell)} could mark decimals or thousands; {remedy}"
 
 
 def read_sheet(

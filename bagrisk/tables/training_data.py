@@ -9,17 +9,23 @@ import numpy as np
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import InputError, excerpt
 from bagrisk.core.quoting import shell_quoted
-from bagrisk.tables.cells import MISSING
+from bagrisk.tables.cells import MISSING, number_text
 from bagrisk.tables.dataset import Dataset
 from bagrisk.tables.groups import Groups
 from bagrisk.tables.holdout import KnownClasses, TableRows, decide_held_out
 from bagrisk.tables.in_memory import TypedFile
-from bagrisk.tables.named_table import NamedTable
+from bagrisk.tables.named_table import NamedTable, first_few
 from bagrisk.tables.roles import ColumnFlags, Roles, assign_roles
 from bagrisk.tables.sheets import Reading
 from bagrisk.tables.summary_rows import first_summary_row, summary_error
 from bagrisk.tables.trials import LINEAR, HeldOut, Trial
-from bagrisk.tables.values import class_codes, class_name, refuse_missing, refuse_missing_codes
+from bagrisk.tables.values import (
+    class_codes,
+    class_name,
+    find_class,
+    refuse_missing,
+    refuse_missing_codes,
+)
 
 LEAST_IN_CLASS = 3  # rows of each of two numbers, for those to be classes
 MOST_CODES = 10
@@ -134,8 +140,8 @@ class _Columns:
             rows = replace(rows, times=held_out.partition.times)
         elif held_out:
             rows = replace(rows, groups=held_out.partition.groups)
-            if (column := source.places().get(held_out.partition.name)) is not None:
-                group_names = source.cells(column)
+            if held_out.partition.is_by_column:
+                group_names = source.cells(source.places()[held_out.partition.name])
 
         left_out = sorted({*roles.dropped, *roles.numbers} - {*numbers})
         naming = [j for j in (*table.indexes, *roles.identifiers) if any(table.columns[j])]
@@ -168,29 +174,30 @@ class _Columns:
         return {cell for cell in cells if cell and cell.casefold() in MISSING}
 
     def _as_classes(self, target: int, response: Array) -> tuple[list[str], Array]:
-        """A target of two values as the names of 0 and 1, and those codes; any other as it is."""
+        """Return the names of a target's two classes, and its values coded as 0 and 1.
+
+        A target that does not have two classes gets no names, and keeps its values.
+        """
         values, counts = np.unique(response, return_counts=True)
         classes, positive = self.classes.get(target, []), self.flags.positive
         if not classes and len(values) == 2 and (positive or counts.min() >= LEAST_IN_CLASS):
-            classes = [repr(value).removesuffix(".0") for value in values.tolist()]
+            classes = list(map(number_text, values.tolist()))
             response = (response == values[1]) * 1.0
         if positive is None:
             return classes, response
         name = excerpt(self.table.names[target])
         if not classes:
             raise InputError(f"--positive: the target {name} does not have two classes")
-        wanted = class_name(positive.strip(), (), [positive]) or ""
-        matches = [each for each in classes if each == wanted]
-        matches = matches or [each for each in classes if each.casefold() == wanted.casefold()]
-        if len(matches) != 1:
+        place = find_class(class_name(positive.strip(), (), [positive]) or "", classes)
+        if place < 0:
             known = " and ".join(map(excerpt, classes))
             raise InputError(f"--positive: the classes of {name} are {known}; give one of those")
-        return (classes, response) if matches[0] == classes[1] else (classes[::-1], 1 - response)
+        return (classes, response) if place == 1 else (classes[::-1], 1 - response)
 
     def _require_two_classes(self, column: int) -> None:
         classes = self.classes[column]
         if len(classes) != 2:
-            shown = ", ".join(map(excerpt, classes[:4])) + (", ..." if len(classes) > 4 else "")
+            shown = first_few(classes, 4)
             kind = "a category" if column in self.table.typed_categories else "text"
             raise InputError(
                 f"{self.table.path}: the target {excerpt(self.table.names[column])} is {kind} of "

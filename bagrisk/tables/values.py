@@ -8,7 +8,7 @@ import numpy as np
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import excerpt
 from bagrisk.core.quoting import shell_quoted
-from bagrisk.tables.cells import MISSING, is_number, number
+from bagrisk.tables.cells import MISSING, is_number, number, number_text
 from bagrisk.tables.named_table import NamedTable
 
 MISSING_CODES = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
@@ -21,7 +21,7 @@ def class_name(cell: str, na: Collection[str], literal: Collection[str] = ()) ->
     """
     if is_number(cell):
         is_code = number(cell) in map(number, na)
-        return None if is_code else repr(number(cell)).removesuffix(".0")
+        return None if is_code else number_text(number(cell))
     is_usual_mark = cell.casefold() in MISSING and cell not in literal
     if is_usual_mark or cell.casefold() in map(str.casefold, na):
         return None
@@ -37,6 +37,14 @@ def class_codes(
     places = {name: place for place, name in enumerate(classes)}
     codes = {cell: np.nan if name is None else places[name] for cell, name in names.items()}
     return classes, np.array([codes[cell] for cell in cells], dtype=np.float64)
+
+
+def find_class(name: str, classes: Sequence[str]) -> int:
+    """Return the place of a class, or else of the only one that differs just in case; or −1."""
+    if name in classes:
+        return classes.index(name)
+    alike = [place for place, each in enumerate(classes) if each.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else -1
 
 
 def refuse_missing(table: NamedTable, columns: Sequence[int], values: Array) -> None:

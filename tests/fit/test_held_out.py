@@ -202,3 +202,11 @@ def test_a_likeness_that_ends_with_each_subject_holds_out_subjects():
         read(pd.DataFrame({"subject": subject, "x": x, "y": y}))[0].held_out.partition.name
         == "subject"
     )
+
+
+def test_a_column_that_is_named_as_the_files_order_is_still_fitted():
+    rng = np.random.default_rng([0, 10])
+    table = made_up.walks(rng)
+    data = read(table.assign(order=rng.integers(1, 4, len(table))))[0]
+    assert data.rows.times is not None
+    assert "order" in data.columns

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from bagrisk.figures.drawing.style import GREY, current_style, without_glyph_warnings
 from bagrisk.figures.drawing.symbols import axis_label, tick_text
@@ -52,7 +53,7 @@ def palette() -> list[Any]:
 
 
 def colours(count: int) -> list[Any]:
-    """The style's own, or a gradient if it has too few."""
+    """Return that many colours: the style's own, or a gradient if it has too few."""
     if count <= len(palette()):
         return palette()[:count]
     return [tuple(colour) for colour in matplotlib.colormaps["viridis"](np.linspace(0, 0.9, count))]
@@ -72,8 +73,13 @@ def label_axis(axis: Axis, name: str, label: str | None = None) -> None:
     axis.set_major_formatter(lambda value, _: tick_text(value, as_power=as_power))
 
 
+def is_inside(box: Bbox, axes: Axes) -> bool:
+    """Whether a box, in pixels, lies wholly within the axes."""
+    return axes.bbox.contains(*box.p0) and axes.bbox.contains(*box.p1)
+
+
 def draw_guides(axes: Axes, options: AxesPanel, colour: str = GREY) -> None:
-    """The panel's `hline` and `vline`, which leave its limits as they are."""
+    """Draw a panel's `hline` and `vline`, and leave its limits as they are."""
     limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
     for places, draw in ((options.hline, axes.axhline), (options.vline, axes.axvline)):
         for place in places:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -32,34 +33,34 @@ def draw_comparison(
     options: FigureSpec,
     tell: Tell,
 ) -> Figure:
-    """The simulation against the theory, their difference in tolerances, and any lines in 1/n."""
+    """Draw the simulation against the theory, their gap in tolerances, and any lines in 1/n.
+
+    The figure takes the width of any `size`. Where that is narrow, its panels stand in a column.
+    """
+    count = 3 if len(sizes) else 2
+    width = options.size[0] if options.size else 4.4 * count
+    rows, across = (1, count) if width >= LEAST_PANEL_WIDTH * count else (count, 1)
     with styled(f"{title}{naming}", tell, style_of(options)):
-        figure = _comparison_figure(table, sizes, naming, options.size)
+        figure = new_figure(width, rows * min(0.8 * width / across, 3.3) + 0.7)
+        left, right, *others = figure.subplots(rows, across)
+        if len(sizes):
+            draw_lines_in_n(others[0], sizes, naming, "simulation / theory")
+        _draw_verdicts(left, right, table)
+        handles, labels = right.get_legend_handles_labels()
+        figure.legend(handles, labels, loc="outside lower center", ncols=4 if width > 5 else 2)
         title = title or "Simulation against theory"
-        figure.suptitle(wrapped(title, 10 * figure.get_figwidth()), parse_math=is_math(title))
+        figure.suptitle(wrapped(title, 10 * width), parse_math=is_math(title))
         return figure
 
 
-def _comparison_figure(
-    table: pd.DataFrame,
-    sizes: pd.DataFrame,
-    naming: Sequence[Naming],
-    size: tuple[float, ...] | None,
-) -> Figure:
-    """It takes the width of a `size`. Where that is narrow, the panels stand above each other."""
+def _draw_verdicts(left: Axes, right: Axes, table: pd.DataFrame) -> None:
+    """Draw each verdict twice: against its theory on the `left`, in tolerances on the `right`."""
     table = table.assign(simulation=judged_value(table))
     shares = share_of_tolerance(table)
     reach = float(np.clip(1.1 * shares.fillna(0).abs().max(), 1.5, 6))
     values = table[["theory", "simulation"]].to_numpy().ravel()
     values = values[np.isfinite(values)] if np.isfinite(values).any() else np.array([0.0, 1.0])
     is_log = values.max() > 30 * values.min() > 1e-9 * values.max()
-    count = 3 if len(sizes) else 2
-    width = size[0] if size else 4.4 * count
-    rows, across = (1, count) if width >= LEAST_PANEL_WIDTH * count else (count, 1)
-    figure = new_figure(width, rows * min(0.8 * width / across, 3.3) + 0.7)
-    left, right, *others = figure.subplots(rows, across)
-    if len(sizes):
-        draw_lines_in_n(others[0], sizes, naming, "simulation / theory")
     left.set(xscale="log" if is_log else "linear", yscale="log" if is_log else "linear")
     diagonal = [values.min() - 0.1 * abs(values.min()), values.max() + 0.1 * abs(values.max())]
     left.plot(diagonal, diagonal, color="0.75", linewidth=0.8)
@@ -77,7 +78,3 @@ def _comparison_figure(
     right.set(xlabel="row of comparison.csv", ylabel="(simulation − theory) / tolerance")
     label_axis(left.xaxis, "theory")
     label_axis(left.yaxis, "simulation")
-    figure.legend(
-        *right.get_legend_handles_labels(), loc="outside lower center", ncols=4 if width > 5 else 2
-    )
-    return figure

@@ -19,8 +19,7 @@ from bagrisk.figures.drawing.legends import legend_below, place_inside
 from bagrisk.figures.drawing.looks import BLANK, Entries, Looks
 from bagrisk.figures.drawing.style import GREY, Style, Tell, styled
 from bagrisk.figures.drawing.symbols import digits_needed, phrase
-from bagrisk.figures.drawing.text_layout import settle_layout
-from bagrisk.figures.drawing.texts import fitted, is_math, joined
+from bagrisk.figures.drawing.texts import fitted, is_math, joined, settle_layout
 
 MARGIN, GAP = 0.05, 0.04  # inches: at the edges, and between the rows of text below the panels
 LEAST_PANEL_WIDTH = 2.3

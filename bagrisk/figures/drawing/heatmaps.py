@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from bagrisk.figures.content.chart import Panel
-from bagrisk.figures.drawing.canvas import draw_guides, label_axis
+from bagrisk.figures.drawing.canvas import draw_guides, is_inside, label_axis
 from bagrisk.figures.drawing.looks import Entries
-from bagrisk.figures.drawing.symbols import axis_label, tick_text
+from bagrisk.figures.drawing.symbols import axis_label, rounded_text, tick_text
 from bagrisk.figures.drawing.texts import joined
 from bagrisk.spec.panels import HeatmapPanel
 
@@ -23,7 +23,7 @@ CONTOUR_SHARES = (0.04, 0.15, 0.35, 0.6, 0.85)  # of the map that lies below eac
 
 
 def draw_heatmap(axes: Axes, panel: Panel) -> None:
-    """The highest twentieth of the map has one colour, so that a spike leaves contrast."""
+    """Draw a heat map. Its highest twentieth has one colour, so that a spike leaves contrast."""
     options = panel.options
     assert isinstance(options, HeatmapPanel)
     assert panel.surface is not None
@@ -67,7 +67,7 @@ def key_entries(panels: list[Panel]) -> Entries:
 
 
 def label_contours(axes: Axes) -> None:
-    """Call it once the layout is final. Only labels that are whole and clear of others stay."""
+    """Label the contours wherever a label is whole and clear. The layout must be final."""
     for contours in [each for each in axes.collections if isinstance(each, ContourSet)]:
         kept: list[Text] = []
         taken = [line.get_window_extent() for line in axes.lines if line.get_marker() == "*"]
@@ -77,10 +77,9 @@ def label_contours(axes: Axes) -> None:
         ):
             label.set(rotation=0, bbox={"fc": "black", "alpha": 0.45, "lw": 0, "pad": 0.8})
             box = label.get_window_extent().padded(2)
-            is_whole = axes.bbox.contains(*box.p0) and axes.bbox.contains(*box.p1)
             is_new = [each.get_text() for each in kept].count(label.get_text()) < 2
             is_clear = not any(path.intersects_bbox(box, filled=False) for path in paths)
-            if is_whole and is_new and is_clear and not box.count_overlaps(taken):
+            if is_inside(box, axes) and is_new and is_clear and not box.count_overlaps(taken):
                 kept.append(label)
                 taken.append(box)
             else:
@@ -92,13 +91,10 @@ def _draw_least(axes: Axes, panel: Panel) -> str:
     least = panel.least
     if least.empty:
         return ""
-    is_inside = all(
-        low <= least[name].iloc[0] <= high
-        for name, (low, high) in {"x": axes.get_xlim(), "y": axes.get_ylim()}.items()
-    )
-    style = VALLEY if len(least) > 1 else STAR | {"clip_on": not is_inside}
+    is_in_view = axes.viewLim.contains(least["x"].iloc[0], least["y"].iloc[0])
+    style = VALLEY if len(least) > 1 else STAR | {"clip_on": not is_in_view}
     axes.plot(least["x"], least["y"], zorder=5, scalex=False, scaley=False, **style)
-    return f"least {tick_text(float(f'{least.value.min():.3g}'))}"
+    return f"least {rounded_text(least['value'].min(), 3)}"
 
 
 def _widths(places: Any, scale: str) -> Any:
@@ -107,7 +103,10 @@ def _widths(places: Any, scale: str) -> Any:
 
 
 def _rounded(levels: list[float], low: float) -> list[float]:
-    """Each to the fewest digits that move it by under a third of its gap from the one before."""
+    """Return the contours' levels, which lie above `low`, rounded to few digits.
+
+    A level moves by under a third of its gap from the one before.
+    """
     rounded: list[float] = []
     for level in levels:
         gap = level - (rounded[-1] if rounded else low)

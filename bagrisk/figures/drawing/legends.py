@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.path import Path
 from matplotlib.text import Text
-from matplotlib.transforms import Bbox
 
+from bagrisk.figures.drawing.canvas import is_inside
 from bagrisk.figures.drawing.looks import Entries
-from bagrisk.figures.drawing.texts import fitted, is_math
+from bagrisk.figures.drawing.texts import fitted, typeset
 
 SPACING: dict[str, Any] = {"columnspacing": 1.2, "handlelength": 2.6, "handletextpad": 0.5}
 SPACING |= {"labelspacing": 0.3, "borderpad": 0.1}
@@ -25,7 +25,7 @@ HEADROOMS = (1, 1.15, 1.3, 1.5, 1.8, 2.2)
 
 
 def legend_below(figure: Figure, entries: Entries, inches: float, **options: Any) -> Legend:
-    """In the fewest rows that are no wider than that. It has still to be placed."""
+    """Return a legend in the fewest rows that fit in `inches`. It has still to be placed."""
     options |= {"loc": "lower center", "borderaxespad": 0}
     legend = _made(figure, entries, list(entries), 1, options)
     # A handle and its gaps take four times the size of the type.
@@ -40,7 +40,10 @@ def legend_below(figure: Figure, entries: Entries, inches: float, **options: Any
 
 
 def place_inside(axes: Axes, entries: Entries, *, may_grow: bool) -> bool:
-    """Whether there is room where it covers no data. If it `may_grow`, the y axis can make some."""
+    """Put a legend where it covers no data, and return whether there was such a place.
+
+    With `may_grow`, the y axis is lengthened if that makes room.
+    """
     figure, (low, high) = axes.get_figure(root=True), axes.get_ylim()
     assert figure is not None
     like = Text(fontsize=rcParams["legend.fontsize"])
@@ -55,8 +58,9 @@ def place_inside(axes: Axes, entries: Entries, *, may_grow: bool) -> bool:
         for columns, place in product(range(1, min(len(texts), 3) + 1), CORNERS + SIDES):
             legend = _made(axes, entries, texts, columns, {"loc": place})
             box = legend.get_window_extent()
-            is_whole = axes.bbox.contains(*box.p0) and axes.bbox.contains(*box.p1)
-            if is_whole and not _covers(box.padded(4 * figure.dpi / 72), strokes):
+            padded = box.padded(4 * figure.dpi / 72)
+            covers = (path.intersects_bbox(padded, is_filled) for path, is_filled in strokes)
+            if is_inside(box, axes) and not any(covers):
                 return True
             legend.remove()
     axes.set_ylim(low, high)
@@ -67,13 +71,11 @@ def _made(
     parent: Figure | Axes, entries: Entries, texts: list[str], columns: int, options: dict[str, Any]
 ) -> Legend:
     legend = parent.legend(list(entries.values()), texts, ncols=columns, **SPACING | options)
-    for drawn, text in zip(legend.get_texts(), texts, strict=True):
-        drawn.set_parse_math(is_math(text))
-    return legend
+    return typeset(legend, texts)
 
 
 def _strokes(axes: Axes) -> list[tuple[Path, bool]]:
-    """All that is drawn, in pixels: unbroken paths and markers, and whether each is filled."""
+    """Return all that is drawn, as unbroken paths in pixels, and whether each is filled."""
     pieces = []
     for line in axes.lines:
         with np.errstate(all="ignore"):
@@ -89,7 +91,3 @@ def _strokes(axes: Axes) -> list[tuple[Path, bool]]:
         paths = map(many.get_transform().transform_path, many.get_paths())
         strokes += [(path, isinstance(many, PolyCollection)) for path in paths]
     return strokes
-
-
-def _covers(box: Bbox, strokes: list[tuple[Path, bool]]) -> bool:
-    return any(path.intersects_bbox(box, filled=is_filled) for path, is_filled in strokes)

@@ -11,7 +11,7 @@ from bagrisk.figures.content.chart import Naming
 from bagrisk.figures.drawing.canvas import colours, new_figure
 from bagrisk.figures.drawing.style import Tell, style_of, styled
 from bagrisk.figures.drawing.symbols import metric_words, phrase
-from bagrisk.figures.drawing.texts import is_math, joined, wrapped
+from bagrisk.figures.drawing.texts import is_math, joined, typeset, wrapped
 from bagrisk.spec.figure import FigureSpec
 
 MOST_LINES = 7
@@ -24,7 +24,7 @@ def draw_sizes(
     options: FigureSpec,
     tell: Tell,
 ) -> Figure:
-    """`naming` has the settings of each line, in the order of their numbers."""
+    """Draw the lines in 1/n as a figure. `naming` has each line's settings, in order."""
     with styled(f"{title}{naming}", tell, style_of(options)):
         width = options.size[0] if options.size else 5.8
         figure = new_figure(width, max(0.69 * width, 2.8))
@@ -57,7 +57,4 @@ def draw_lines_in_n(axes: Axes, sizes: pd.DataFrame, naming: Sequence[Naming], y
     axes.set(xlabel=f"1/n, with each intercept ± s.e. at 0{part}", ylabel=ylabel)
     axes.margins(y=0.1)
     if any(labels):
-        for text, label in zip(
-            axes.legend(handles, labels, loc="best").get_texts(), labels, strict=True
-        ):
-            text.set_parse_math(is_math(label))
+        typeset(axes.legend(handles, labels, loc="best"), labels)

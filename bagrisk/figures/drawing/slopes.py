@@ -8,14 +8,14 @@ from matplotlib.axes import Axes
 
 from bagrisk.core.arrays import Array
 from bagrisk.figures.drawing.style import GREY
-from bagrisk.figures.drawing.symbols import tick_text
+from bagrisk.figures.drawing.symbols import rounded_text
 
 # As shares of the axes: where a guide's middle may be, half its width, and its gap from the data.
 CENTRES, REACH, GAP = (0.7, 0.5, 0.3), 0.16, 0.08
 
 
 def draw_slopes(axes: Axes, slopes: Sequence[float], series: Sequence[Array]) -> None:
-    """Each of the `series` has the places of its points, (points, 2), as shares of the axes."""
+    """Draw a guide for each slope. Each of the `series` is (points, 2), in shares of the axes."""
     taken: list[tuple[float, float]] = []
     for slope in slopes:
         width, height = (np.ptp(np.log(limits)) for limits in (axes.get_xlim(), axes.get_ylim()))
@@ -36,7 +36,7 @@ def draw_slopes(axes: Axes, slopes: Sequence[float], series: Sequence[Array]) ->
         axes.text(
             centre,
             middle - GAP / 5,
-            f"slope {tick_text(float(f'{slope:.3g}'))}",
+            f"slope {rounded_text(slope, 3)}",
             color=GREY,
             size=rcParams["legend.fontsize"],
             ha="right" if rise < 0 else "left",

@@ -45,7 +45,7 @@ def axis_label(name: str) -> str:
 
 
 def metric_words(name: str) -> str:
-    """In plain text."""
+    """Return the name of a metric in plain text, without its formula."""
     plain = {"rescaled_train_error": "training error / (1 − θ)²"}
     return plain.get(name) or axis_label(name).partition(" $")[0]
 
@@ -56,11 +56,10 @@ def phrase(naming: Naming, digits: int = USUAL_DIGITS) -> str:
 
 
 def digits_needed(namings: Collection[Naming]) -> int:
-    """The fewest, from the usual number up, at which rounding makes no two of them alike."""
+    """Return the fewest digits, from the usual number up, that keep the namings apart."""
+    distinct = len({phrase(naming, 12) for naming in namings})
     for digits in range(USUAL_DIGITS, 12):
-        if len({phrase(naming, digits) for naming in namings}) == len(
-            {phrase(naming, 12) for naming in namings}
-        ):
+        if len({phrase(naming, digits) for naming in namings}) == distinct:
             return digits
     return 12
 
@@ -82,6 +81,11 @@ def tick_text(value: float, *, as_power: bool = False) -> str:
     exponent = math.floor(math.log10(abs(value)) + 1e-9)
     factor = f"{value / 10**exponent:.8g}×".replace("-", "−")
     return ("" if factor == "1×" else factor) + "10" + str(exponent).translate(SUPERSCRIPTS)
+
+
+def rounded_text(value: float, digits: int) -> str:
+    """Return a number as a tick would have it, to that many significant digits."""
+    return tick_text(float(f"{value:.{digits}g}"))
 
 
 def _setting(name: str, value: Any, digits: int) -> str:
@@ -121,7 +125,7 @@ def _value(value: Any, digits: int) -> str:
     if isinstance(value, WithPoint):
         return str(value)
     if isinstance(value, float):
-        return tick_text(float(f"{value:.{digits}g}"))
+        return rounded_text(value, digits)
     if isinstance(value, tuple):
         texts = [_value(item, digits) for item in value]
         if len(texts) > LONGEST_LIST and digits < 12:
