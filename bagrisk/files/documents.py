@@ -159,8 +159,8 @@ def _syntax_error(error: MarkedYAMLError, text: str, place: Place) -> InputError
         mark, problem = fault, "a second document starts here, and a spec is just one"
     elif is_in_double_quotes and text.endswith(ESCAPES, 0, fault.index):
         problem += "; put text with a backslash in single quotes"
-    elif text.startswith("\t", fault.index):
-        mark, problem = fault, "indent with spaces, not tabs"
+    elif mark.line == fault.line and text.startswith("\t", fault.index):
+        problem = "indent with spaces, not tabs"
         if text[fault.index - fault.column : fault.index].strip():
             problem = f"there is a tab at column {fault.column + 1}; put a space in its place"
     if "\xa0" in text:

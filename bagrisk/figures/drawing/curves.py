@@ -22,34 +22,33 @@ PLACES, EQUAL, SHORTEST_STRETCH = np.linspace(0, 1, 501), 0.002, 0.06
 def draw_curves(axes: Axes, panel: Panel, looks: Sequence[Look], x_range: XRange) -> None:
     """Draw each series' theory, so that no curve hides another.
 
-    A curve that a `style` makes dashed lies above the solid ones. Of two equal curves in one style,
-    the upper is seen as dashes on the lower. Those dashes have no white between them, and so
-    cannot be taken for a style's.
+    Of two equal curves, the upper is seen as dashes on the lower. Those dashes have no white
+    between them, and so cannot be taken for the dashes of a `style`.
     """
     drawn = [
         (series.curve, look)
         for series, look in zip(panel.series, looks, strict=True)
         if len(series.curve) and not is_repeat(panel, series)
     ]
+    drawn.sort(key=lambda pair: pair[1].dashes == SOLID)  # a dashed curve goes under the solid ones
 
     def plot(curve: Any, look: Look, dashes: Any) -> Any:
         x, values = curve["x"].to_numpy(float), curve["value"].to_numpy(float)
-        zorder = 2 if look.dashes == SOLID else 2.1
-        return axes.plot(x, values, color=look.colour, linestyle=dashes, zorder=zorder)[0]
+        return axes.plot(x, values, color=look.colour, linestyle=dashes)[0]
 
     for curve, look in drawn:
         plot(curve, look, look.dashes)
 
     # The lower curve is drawn again in part, which can never break a line that should be solid.
-    above: list[tuple[Array, Look]] = []
+    above: list[tuple[Array, Any]] = []  # the heights and the dashes of later curves
     for curve, look in reversed(drawn):
         x, y = x_range.in_axes(axes, curve).T
         heights = np.interp(PLACES, x, y, left=np.nan, right=np.nan)
-        alike = [other for other, its_look in above if its_look.dashes == look.dashes]
-        for left, right, count in _hidden_stretches(heights, alike):
+        covering = [other for other, dashes in above if dashes in (SOLID, look.dashes)]
+        for left, right, count in _hidden_stretches(heights, covering):
             stretch = TransformedBbox(Bbox([[left, 0], [right, 1]]), axes.transAxes)
             plot(curve, look, _one_dash_in(count + 1, look.dashes)).set_clip_box(stretch)
-        above.append((heights, look))
+        above.append((heights, look.dashes))
 
 
 def links_without_theory(panel: Panel, series: Series) -> list[Array]:
