@@ -58,6 +58,7 @@ class Metric:
     Attributes
     ----------
     label : its name in a figure, which may hold Matplotlib's mathematical text after a space.
+    plain_label : its name in plain text, if the words before that mathematics will not do.
     needs : the `CONDITIONS` that a scenario must meet to have it.
     measure : "module:function" of a function of a `Measurement`. By default it is the
         measurement's attribute of the metric's name. With None, only a theory has the metric.
@@ -82,6 +83,7 @@ class Metric:
     is_error: bool = False
     on_request: bool = False
     requirement: str = ""
+    plain_label: str = ""
 
     def applies(self, scenario: "Scenario") -> bool:
         return all(CONDITIONS[name](scenario) for name in self.needs)
@@ -121,7 +123,9 @@ METRICS = {
         is_error=True,
     ),
     "rescaled_train_error": _of_residuals(
-        r"training error $/\,(1-\theta)^2$", ("coefficients", *_RESIDUALS)
+        r"training error $/\,(1-\theta)^2$",
+        ("coefficients", *_RESIDUALS),
+        plain_label="training error / (1 − θ)²",
     ),
     "ridge_equivalent": Metric(r"equivalent penalty $\lambda$", _RIDGE, measure=None),
     "support": _share("share of columns in use", ("coefficients", "not linear"), by_pairs=True),

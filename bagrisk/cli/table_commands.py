@@ -1,6 +1,5 @@
 """The commands `fit`, `predict` and `forecast`, which read a user's table."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,11 +7,10 @@ import typer
 
 from bagrisk.cli.console import Terminal, reported
 from bagrisk.cli.options import Flags, Jobs, Out, table_flags, taking
-from bagrisk.spec.tables import OF_COLUMNS, OF_FILE, READING, TABLE_OPTIONS, MissingRule
+from bagrisk.spec.tables import OF_FILE, READING, TABLE_OPTIONS, MissingRule
 
 if TYPE_CHECKING:
-    from bagrisk.tables.roles import ColumnFlags
-    from bagrisk.tables.sheets import Reading
+    pass
 
 
 def _values(meaning: str) -> Any:
@@ -66,6 +64,7 @@ def fit(
     or --ridge, it tries just the combinations of those.
     """
     from bagrisk.commands.fit import read_search, run_fit
+    from bagrisk.tables.training_data import how_to_read
 
     flags = {
         "theta": theta,
@@ -75,7 +74,7 @@ def fit(
         "column_share": column_share,
     }
     search = read_search(flags, seed=seed, intercept=not no_intercept, standardize=standardize)
-    columns, reading = _how_to_read(target, options)
+    columns, reading = how_to_read(target, options)
     run_fit(table, columns, reading, search, folds, level, jobs, out, Terminal())
 
 
@@ -93,8 +92,9 @@ def predict(
 ) -> None:
     """Apply a fitted model to a table."""
     from bagrisk.commands.fit import run_predict
+    from bagrisk.tables.training_data import how_to_read
 
-    columns, reading = _how_to_read([], options)
+    columns, reading = how_to_read([], options)
     run_predict(model, table, reading, missing, list(columns.na), level, out, Terminal())
 
 
@@ -120,17 +120,7 @@ def forecast(
     where groups or time are held out, it gives the reason and no number.
     """
     from bagrisk.commands.forecast import run_forecast
+    from bagrisk.tables.training_data import how_to_read
 
-    columns, reading = _how_to_read(target, options)
+    columns, reading = how_to_read(target, options)
     run_forecast(table, columns, reading, n, out, Terminal())
-
-
-def _how_to_read(targets: list[str], options: Mapping[str, Any]) -> "tuple[ColumnFlags, Reading]":
-    """Sort the options that were given into those about the columns and those about the file."""
-    from bagrisk.tables.roles import ColumnFlags
-    from bagrisk.tables.sheets import Reading
-
-    given = {name: value for name, value in options.items() if value is not None}
-    given["na"] = [code.strip() for text in given.get("na", ()) for code in text.split(",")]
-    columns = ColumnFlags(targets, **{name: given[name] for name in OF_COLUMNS if name in given})
-    return columns, Reading(**{name: given[name] for name in OF_FILE if name in given})

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -23,9 +23,7 @@ from bagrisk.reports.forecast_text import EXTREME_ROWS, no_skill_text, refusal_t
 from bagrisk.spec.kinds import check_keys
 from bagrisk.spec.tables import READING, TABLE_OPTIONS
 from bagrisk.tables.in_memory import InMemoryTable
-from bagrisk.tables.roles import ColumnFlags
-from bagrisk.tables.sheets import Reading
-from bagrisk.tables.training_data import TrainingData, read_training_data
+from bagrisk.tables.training_data import TrainingData, how_to_read, read_training_data
 
 Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame | tuple[Any, Any]
 _COLUMN_NAME = TABLE_OPTIONS["target"][0]
@@ -97,10 +95,7 @@ def _read(data: Table, keywords: Mapping[str, object]) -> TrainingData:
     if "target" not in options:
         raise InputError("target: it is missing; name the column to predict")
 
-    targets = [options.pop("target")]
-    of_layout = [field.name for field in fields(Reading) if field.name in options]
-    layout = Reading(**{name: options.pop(name) for name in of_layout})
-    flags = ColumnFlags(targets, **options)
+    flags, layout = how_to_read([options["target"]], options)
     if isinstance(data, pd.DataFrame):
         with InMemoryTable(data).as_file() as file:
             datasets = read_training_data(file, flags, replace(layout, decimal="."))

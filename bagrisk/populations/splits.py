@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -61,10 +61,12 @@ class WholeGroups(Split):
     """Whole groups until there are n rows, tested on the other groups.
 
     `labels` numbers each row's group from 0. The last group is cut to make n rows exactly, and
-    what is left of it is not tested.
+    what is left of it is not tested. Groups that are only `for_kernel` leak nothing to a linear
+    model.
     """
 
     labels: Frozen
+    for_kernel: bool = field(default=False, repr=False)
     usual_share, test_rows_in_words = 0.85, "other groups"
 
     def draw(self, rng: Generator, rows: int, n: int) -> tuple[Indices, Indices]:

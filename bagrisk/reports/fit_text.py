@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from bagrisk.fit.prediction import Predictions
     from bagrisk.tables.holdout import KnownClasses
     from bagrisk.tables.training_data import TrainingData
+    from bagrisk.tables.trials import HeldOut
 
 WIDTH = 79
 MOST_NAMES = 12
@@ -77,10 +78,14 @@ def known_classes_text(known: "KnownClasses") -> str:
         return text
     name = known.if_new.partition.name
     return (
-        f"{text} For a new class of {name}, {known.if_new.trial} has the error "
+        f"{text} For a new class of {name}, {_trial(known.if_new)} has the error "
         f"{leak.held_out:.3g}, against {leak.by_rows:.3g}. To tune for that, give "
         f"--groups {shell_quoted(name)}."
     )
+
+
+def _trial(held_out: "HeldOut") -> str:
+    return "a trial fit with a kernel" if held_out.for_kernel else "a trial fit"
 
 
 def _held_out(data: "TrainingData") -> str:
@@ -100,7 +105,7 @@ def _held_out(data: "TrainingData") -> str:
     if (correlation := data.held_out.serial_correlation) is not None:
         what += f". Neighbouring rows' errors have the correlation {correlation:.2f}"
     return (
-        f"{what}. Held out so, {data.held_out.trial} has the error {leak.held_out:.3g}, against "
+        f"{what}. Held out so, {_trial(data.held_out)} has the error {leak.held_out:.3g}, against "
         f"{leak.by_rows:.3g} by rows. Give {flag} if new rows will be mixed in with these."
     )
 

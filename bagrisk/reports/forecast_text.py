@@ -69,8 +69,8 @@ def closing_text(
         return _wrapped(reason_text(outcome, rows))
     near, *_, far = _changes(outcome.at(outcome.default_sizes))
     sentences = [
-        f"With twice the rows, expect tuned ridge's squared error to be {near}; with eight times, "
-        f"{far}."
+        f"With twice your {rows:,} rows, expect tuned ridge's squared error to be {near}; "
+        f"with eight times, {far}."
     ]
     if not (outcome.today.has_skill if has_skill is None else has_skill):
         sentences.insert(0, "The model shows no skill yet, so more rows may bring none.")

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from bagrisk.study.findings import Difference, Findings
 
 CLEAR = 2  # standard errors
+RARE_CLASS = (
+    "One class is rare, and such scores seldom predict it, so the error rate says little. "
+    "Go by the second panel, or use fit, which gives probabilities and the AUC."
+)
 METRIC_WORDS = {"test_error": "squared error", "error_rate": "error rate", "log_loss": "log loss"}
 
 
@@ -31,6 +35,10 @@ def findings_text(found: "Findings") -> Iterator[str]:
         size = f", both on {other.n:,} rows" if other.n != found.n else ""
         line = f"{_change(other, is_rate=found.metric == 'error_rate')} for {other.name}{size}"
         yield textwrap.fill(line, WIDTH, initial_indent="  ", subsequent_indent="    ")
+    if found.has_rare_class:
+        yield textwrap.fill(RARE_CLASS, WIDTH)
+    if found.is_in_time:
+        yield "Fits to more rows are tested on later rows, so the curves mix size with period."
     if table.test_x:
         yield "Each ± is a standard error, for this test table alone."
     else:

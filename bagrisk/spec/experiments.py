@@ -10,6 +10,7 @@ from bagrisk.files.documents import Code, Entry, read_document
 from bagrisk.files.plugins import Plugins
 
 DEFAULT, DEFAULT_FOR_TABLE = "default", "table"
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
 def bundled() -> dict[str, Path]:
@@ -50,6 +51,8 @@ def open_spec(
         path = bundled_path(DEFAULT_FOR_TABLE if has_data else DEFAULT)
         return path, read_document(path, "")  # the user has not seen its lines
     path = Path(spec)
+    if path.is_file() and path.suffix.casefold() in TABLE_SUFFIXES:
+        raise InputError(f"{spec}: this is a table, and not a spec; give it as --data {spec}")
     if path.is_file():
         return path, read_document(path, code=code)
     if str(spec).casefold() not in bundled():

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from bagrisk.core.arrays import Array
 from bagrisk.forecasting.method import forecast_arrays
 from bagrisk.forecasting.outcomes import ErrorForecast, NoForecast
@@ -16,6 +18,8 @@ from bagrisk.study.case import Case
 from bagrisk.study.measuring import Measurements
 from bagrisk.verdicts.summary import mean_and_error
 from bagrisk.verdicts.tails import is_dominated
+
+RARE_SHARE = 0.15
 
 
 class Difference(NamedTuple):
@@ -47,6 +51,17 @@ class Findings:
     error: float
     erratic: bool
     others: list[Difference]
+
+    @property
+    def has_rare_class(self) -> bool:
+        """Whether one class is rare, and the error rate about that of never predicting it."""
+        positive = float(np.mean(self.table.y.array > 0))
+        rare = min(positive, 1 - positive)
+        return self.metric == "error_rate" and rare < RARE_SHARE and self.mean > 0.9 * rare
+
+    @property
+    def is_in_time(self) -> bool:
+        return isinstance(self.table.split, ConsecutiveRows)
 
 
 def findings(
@@ -113,7 +128,7 @@ def is_forecast(case: Case) -> bool:
 
 @lru_cache(maxsize=2)
 def forecast_of(table: TableData) -> ErrorForecast | NoForecast:
-    if isinstance(table.split, WholeGroups):
+    if isinstance(table.split, WholeGroups) and not table.split.for_kernel:
         return NoForecast.GROUPS
     if isinstance(table.split, ConsecutiveRows):
         return NoForecast.TIME

@@ -23,7 +23,7 @@ from bagrisk.tables.in_memory import InMemoryTable
 from bagrisk.tables.matching import KnownColumns, observed_target, read_matching
 from bagrisk.tables.roles import ColumnFlags
 from bagrisk.tables.sheets import Reading
-from bagrisk.tables.training_data import TrainingData, read_training_data
+from bagrisk.tables.training_data import TrainingData, how_to_read, read_training_data
 from bagrisk.tables.trials import LINEAR, Trial
 from bagrisk.tables.values import class_name
 
@@ -61,11 +61,9 @@ def read_table(
         known, x = KnownColumns("y", [], names, {}, {}), table.to_numpy(float)
         return RawTable(x, y, _read_test(known, Encoding.learn(x, []), options, test_data))
 
-    lists = {name: options.get(name, ()) for name in ("features", "drop", "categories", "keep")}
-    given = {k: options[k] for k in ("groups", "time", "missing", "positive") if k in options}
-    flags = ColumnFlags([options["target"]], **lists, **given, na=_codes(options))
+    flags, reading = _how_to_read(options, options)
     with opened(options["file"]) as path:
-        data, *others = read_training_data(path, flags, _reading(options, options), trials)
+        data, *others = read_training_data(path, flags, reading, trials)
     if others:
         raise InputError("give one target; a list of them in the spec is a sweep")
     rows = data.rows
@@ -125,21 +123,21 @@ def _kept_rows(table: RawTable, count: int | None, seed: int) -> tuple[Indices, 
         return kept, ConsecutiveRows(Frozen(rows.times[kept]))
     turns = rng.permutation(rows.groups.count)[rows.groups.labels]
     kept = np.sort(np.argsort(turns, kind="stable")[:count])
-    return kept, WholeGroups(Frozen(Groups.of(rows.groups.labels[kept]).labels))
+    for_kernel = bool(table.source and table.source.held_out and table.source.held_out.for_kernel)
+    return kept, WholeGroups(Frozen(Groups.of(rows.groups.labels[kept]).labels), for_kernel)
 
 
 def opened(file: Path | InMemoryTable) -> Any:
     return nullcontext(file) if isinstance(file, Path) else file.as_file()
 
 
-def _codes(options: Mapping[str, Any]) -> list[str]:
-    return [code.strip() for text in options.get("na", ()) for code in text.split(",")]
-
-
-def _reading(options: Mapping[str, Any], source: Mapping[str, Any]) -> Reading:
+def _how_to_read(
+    options: Mapping[str, Any], source: Mapping[str, Any]
+) -> tuple[ColumnFlags, Reading]:
+    """Return how to read the file of `source`, which is the table's own or its test table."""
     decimal = options.get("decimal") if isinstance(source["file"], Path) else "."
-    transpose, row_names = options.get("transpose", False), options.get("row_names", False)
-    return Reading(source.get("sheet"), transpose, decimal, row_names)
+    of_file = {"sheet": source.get("sheet"), "decimal": decimal}
+    return how_to_read([options.get("target", "y")], {**options, **of_file})
 
 
 def _read_test(
@@ -147,9 +145,10 @@ def _read_test(
 ) -> tuple[Array, Array] | None:
     if source is None:
         return None
-    missing, na = options.get("missing", "refuse"), _codes(options)
+    flags, reading = _how_to_read(options, source)
+    missing, na = flags.missing, list(flags.na)
     with opened(source["file"]) as path:
-        table, _, values, _ = read_matching(known, path, _reading(options, source), na, missing)
+        table, _, values, _ = read_matching(known, path, reading, na, missing)
         column, y = table.column(known.target), observed_target(known, table, na)
         if not known.target_classes:
             y = table.numbers([column], na, "correct it, or give --na")[:, 0]

@@ -1,8 +1,9 @@
 """From a user's table to the rows that a fit is trained on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -217,3 +218,14 @@ class _Columns:
                     f"{self.table.path}: the column {excerpt(name)} is a copy of the target; "
                     f"give --drop {shell_quoted(name)}"
                 )
+
+
+def how_to_read(targets: Sequence[str], options: Mapping[str, Any]) -> tuple[ColumnFlags, Reading]:
+    """Sort a table's options into those about its columns and those about its file."""
+    given = {name: value for name, value in options.items() if value is not None}
+    given["na"] = [code.strip() for text in given.get("na", ()) for code in text.split(",")]
+    columns, layout = (
+        {field.name: given[field.name] for field in fields(part) if field.name in given}
+        for part in (ColumnFlags, Reading)
+    )
+    return ColumnFlags(targets, **columns), Reading(**layout)

@@ -28,14 +28,14 @@ LEAST_LIKENESS, PAIRINGS = 0.03, 8  # above the 1/2 that chance gives; and the d
 class HeldOut:
     """The `partition`, and its `leak` if that was measured rather than given.
 
-    It has a `serial_correlation` if that is why it is held out. `trial` names the fit that
-    measured it, for a message.
+    It has a `serial_correlation` if that is why it is held out. If it is `for_kernel`, it
+    matters to a kernel, and not to a linear model.
     """
 
     partition: Partition
     leak: Leak | None = None
     serial_correlation: float | None = None
-    trial: str = "a trial fit"
+    for_kernel: bool = False
 
 
 # It takes the linear fit to the whole table, which every trial starts from, and the candidates.
@@ -69,7 +69,7 @@ def kernel_trial(probe: RidgeProbe, candidates: Sequence[Partition]) -> HeldOut 
             mattering.append((partition, leak))
     if not mattering:
         return None
-    return replace(_largest(mattering), trial="a trial fit with a kernel")
+    return replace(_largest(mattering), for_kernel=True)
 
 
 LINEAR: tuple[Trial, ...] = (linear_trial,)

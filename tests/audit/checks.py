@@ -27,7 +27,7 @@ NO_EFFECT = {
     "weight_profile": lambda spec: "file" not in spec["weight_profile"],
     "r": lambda spec: spec.get("link") == "sign",
     "test_n": lambda spec: spec.get("member") is specs.own_ridge,  # its risk is found exactly
-    "sampling": lambda spec: spec.get("member") is specs.nearest_neighbour,  # it ignores weights
+    "sampling": lambda spec: ignores_weights(spec),
     "minimize": lambda spec: True,  # two metrics can have the same optimum
     "rows": lambda spec: True,  # both values can exceed the table's
     "standardize": lambda spec: spec.get("ridge") in (0, "best"),  # least squares has no scale
@@ -51,6 +51,13 @@ def values_of(row):
     if row is None:
         return {}
     return {name: row[name] for name in METRICS if name in row and not pd.isna(row[name])}
+
+
+def ignores_weights(spec):
+    """Whether the fit is the same at any positive weights, as one that interpolates is."""
+    weighs_all_rows = isinstance(spec["sampling"], dict) or spec["sampling"] == "exponential"
+    is_nearest = spec.get("member") is specs.nearest_neighbour
+    return is_nearest or (weighs_all_rows and spec.get("ridge") == 0)
 
 
 def is_empty_fit(spec):

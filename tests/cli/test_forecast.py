@@ -230,7 +230,7 @@ def test_the_sentences_for_other_commands(folder):
         return one_line(text)
 
     near, _, far = 1 - bagrisk.forecast(made_up(), "y")["ratio"]
-    pattern = f"With twice the rows.* {near:.0%} lower .*; with eight times, {far:.0%} lower"
+    pattern = f"With twice your .* {near:.0%} lower .*; with eight times, {far:.0%} lower"
     assert re.match(pattern, sentences(made_up()))
     assert sentences(made_up(signal=0)).startswith("The model shows no skill")
     assert sentences(made_up(), has_skill=False).startswith("The model shows no skill")

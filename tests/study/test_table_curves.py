@@ -227,7 +227,7 @@ def test_the_default_figure_answers_three_questions(cli):
     said = cli("plot --data t.csv --target y --reps 10 --jobs 1").stdout
     words = " ".join(said.split())
     assert "Fitted to 180 of your 200 rows" in words and "% lower for tuned RBF kernel" in words
-    assert "With twice the rows" in said.split("\n\n")[-1]
+    assert "With twice your" in said.split("\n\n")[-1]
     assert max(map(len, said.splitlines())) <= 80
 
     drawn = pd.read_csv("outputs/t-curves/figure.csv")

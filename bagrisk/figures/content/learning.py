@@ -9,6 +9,7 @@ import pandas as pd
 from bagrisk.figures.content.chart import Panel, Series
 from bagrisk.figures.content.layout import Layout
 from bagrisk.forecasting.outcomes import FARTHEST_MULTIPLE, ErrorForecast
+from bagrisk.populations.splits import RANDOM_ROWS
 from bagrisk.populations.table import TableData
 from bagrisk.spec.panels import LearningPanel
 from bagrisk.study.findings import forecast_of, is_forecast, table_of
@@ -29,7 +30,9 @@ def with_learning(panel: Panel, layout: Layout, spec: LearningPanel) -> Panel:
     if not series:
         return panel
 
-    low, high = _useful_range(series, table)
+    unfitted = {g.naming for g in layout.groups() if g.cases[0].settings["ridge"] == math.inf}
+    baselines = [s.points["value"].max() for s in series if s.naming in unfitted and len(s.points)]
+    low, high = _useful_range(series, table, baselines)
     scale = spec.yscale or ("log" if high > LARGEST_LINEAR_RANGE * low > 0 else "linear")
     low = low / (high / low) ** 0.05 if scale == "log" and low else low - 0.05 * (high - low)
     sizes = [case.population.n for case in layout.cases]
@@ -43,9 +46,10 @@ def with_learning(panel: Panel, layout: Layout, spec: LearningPanel) -> Panel:
 
 
 def _continued(series: Series, table: TableData) -> Series:
-    """Return the series with the forecast's ratios, times its own last point.
+    """Return the series with the forecast. A curve that ends far short of the table gets none.
 
-    That point has nearly all the table's rows. A curve that ends far short of them gets none.
+    The forecast starts from the leave-one-out error, which is sharper than the curve's last point.
+    Where groups are held out, that would be another kind of error, and so it starts from the point.
     """
     if series.metric != "test_error" or series.points.empty:
         return series
@@ -54,12 +58,18 @@ def _continued(series: Series, table: TableData) -> Series:
         return series
     ratios = found.at(np.geomspace(1.02, FARTHEST_MULTIPLE, FORECAST_POINTS) * table.rows)
     columns = {"value": ratios.ratio, "low": ratios.low, "high": ratios.high}
-    forecast = pd.DataFrame({name: np.r_[1, own] * last["value"] for name, own in columns.items()})
+    start = found.today.error if table.split == RANDOM_ROWS else last["value"]
+    forecast = pd.DataFrame({name: np.r_[1, own] * start for name, own in columns.items()})
     return replace(series, forecast=forecast.assign(x=np.r_[table.rows, ratios.n]))
 
 
-def _useful_range(series: list[Series], table: TableData) -> tuple[float, float]:
-    """Return the least error that is drawn, and a little more than that of learning nothing."""
+def _useful_range(
+    series: list[Series], table: TableData, baselines: list[float]
+) -> tuple[float, float]:
+    """Return the least error that is drawn, and a little more than that of learning nothing.
+
+    The `baselines` are that error as it was measured, which is higher for new groups or later rows.
+    """
     lows = [
         values.to_numpy(float)
         for each in series
@@ -73,5 +83,6 @@ def _useful_range(series: list[Series], table: TableData) -> tuple[float, float]
     low = float(values[np.isfinite(values)].min(initial=np.inf))
     positive = float(np.mean(table.y.array > 0))
     trivial = {"error_rate": min(positive, 1 - positive), "log_loss": math.log(2)}
-    high = HEADROOM * max(trivial.get(series[0].metric, table.variances[1]), HEADROOM * low)
+    of_mean = trivial.get(series[0].metric, table.variances[1])
+    high = HEADROOM * max(of_mean, HEADROOM * low, *baselines)
     return (low, high) if low < high < math.inf else (0.0, 1.0)

@@ -87,6 +87,6 @@ def _draw_predictions(axes: Axes, left_out: pd.DataFrame, target: str, in_time: 
     crowded = len(left_out) > 2000
     style: dict[str, Any] = {"alpha": 0.15 if crowded else 0.8, "markersize": 1.5 if crowded else 4}
     axes.plot(left_out["observed"], left_out["predicted"], "o", color=colours(1)[0], **style)
-    how = "from earlier rows" if in_time else "with its group left out"
+    how = "from earlier rows" if in_time else "when left out"
     axes.set(xlabel=wrapped(f"observed {target}", 55, 2), ylabel=f"predicted {how}")
     axes.set_title("The chosen model", loc="left")

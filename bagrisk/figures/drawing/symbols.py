@@ -7,7 +7,7 @@ from typing import Any
 
 from bagrisk.figures.content.chart import Naming
 from bagrisk.figures.drawing.texts import joined
-from bagrisk.metrics import METRICS, SECONDS
+from bagrisk.metrics import METRICS, SECONDS, traits_of
 from bagrisk.spec.kinds import OneOf
 from bagrisk.spec.own import PARAM
 from bagrisk.spec.settings import RESOLVED, VARIABLES, declared
@@ -46,8 +46,7 @@ def axis_label(name: str) -> str:
 
 def metric_words(name: str) -> str:
     """Return the name of a metric in plain text, without its formula."""
-    plain = {"rescaled_train_error": "training error / (1 − θ)²"}
-    return plain.get(name) or axis_label(name).partition(" $")[0]
+    return traits_of(name).plain_label or axis_label(name).partition(" $")[0]
 
 
 def phrase(naming: Naming, digits: int = USUAL_DIGITS) -> str:
