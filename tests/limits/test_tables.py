@@ -18,7 +18,7 @@ from bagrisk.limits.table import theory
 from bagrisk.limits.table.bases import ColumnBasis, KernelBasis
 from bagrisk.limits.table.smoothers import Grams
 from bagrisk.limits.theories import limit_of
-from bagrisk.metrics import ON_REQUEST
+from bagrisk.metrics import ON_REQUEST, metrics_of
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.populations.kernels import Kernel, Laplace, PolynomialKernel, Rbf
@@ -142,11 +142,15 @@ def test_it_is_right_on_real_rows(settings, has_test_rows):
     data = split(table("letter", 600), 300) if has_test_rows else table("letter", 300)
     found = on_table(data, 120, bags=3, **settings)
     limit, values = limit_of(found), measured(found, 150, ON_REQUEST)
-    for name, expected in limit.metrics.items():
-        error = np.hypot(values[name].sem(), limit.errors.get(name, 0.0))
+    reported = limit.metrics.keys() & metrics_of(found)
+    for name in reported:
+        expected, error = (
+            limit.metrics[name],
+            np.hypot(values[name].sem(), limit.errors.get(name, 0.0)),
+        )
         assert values[name].mean() == approx(expected, abs=0.02 * expected + 3 * error), name
-    assert {"test_error", "error_rate"} <= limit.metrics.keys()
-    assert ("log_loss" in limit.metrics) == (settings.get("loss") == LOGISTIC)
+    assert {"test_error", "error_rate"} <= reported
+    assert ("log_loss" in reported) == (settings.get("loss") == LOGISTIC)
 
 
 def test_it_is_withheld_where_a_few_rows_carry_the_error(monkeypatch):

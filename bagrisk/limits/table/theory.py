@@ -329,7 +329,6 @@ def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> d
         metrics |= df_and_gcv(metrics["train_error"], df, 0.0 if is_interpolating else slack)
     if data.has_labels:
         metrics["error_rate"] = float(np.mean(ndtr(-y * means / (np.sqrt(variances) + 1e-300))))
-    if scenario.learner.needs_labels:
         metrics["log_loss"] = float(np.mean(_log_losses(y, means, variances)))
     return metrics
 
