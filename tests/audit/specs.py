@@ -1,4 +1,4 @@
-"""Random specs: an ordinary problem, and three or four settings that are drawn from their kinds.
+"""Random specs: a usual problem, and three or four settings that are drawn from their kinds.
 
 No setting is named here to be drawn. One that joins `SETTINGS`, or the options of a table, is drawn
 by its kind, together with whatever its own rules of idleness ask for.
@@ -23,7 +23,8 @@ NOT_DRAWN = {
 }
 DRAWN = {name: SETTINGS[name].kind for name in SETTINGS if name not in NOT_DRAWN}
 DRAWN |= {"metrics": KEYS["metrics"].kind} | {name: kind for name, (kind, _) in PREPARING.items()}
-SHARE_OF_TABLES = 0.35
+SHARE_OF_TABLES, SHARE_WITH_STRUCTURE = 0.35, 0.4
+SCALINGS = [False, True, "table"]
 
 
 def own_ridge(X, y, weights):
@@ -68,7 +69,7 @@ class Values:
     def __init__(self, seed, *, moderate=False):
         self.rng, self.moderate = np.random.default_rng(seed), moderate
         # All the vectors and files of one spec must fit each other.
-        self.length, self.columns = int(self.rng.integers(2, 4)), int(self.rng.integers(15, 120))
+        self.length, self.columns = int(self.rng.integers(2, 4)), round(8 * 15 ** self.rng.random())
         self.trouble, self.table, self.test_table = draw_tables(self.rng)
 
     def pick(self, choices):
@@ -88,7 +89,7 @@ class Values:
             case Switch():
                 return self.pick([False, True])
             case _ if name == "standardize":
-                return self.pick([False, True, "table"])
+                return self.pick(SCALINGS)
             case File():
                 return self.file(name)
             case Form():
@@ -152,10 +153,15 @@ def draw(seed, *, moderate=False):
     if is_table:
         spec |= {"n": int(values.rng.integers(25, 100))}
         spec |= {"data": {"file": values.table, "target": "y", "groups": "none"}}
-        spec = with_value(spec, "standardize", values.pick([True, False, "table"]))
+        spec = with_value(spec, "standardize", values.pick(SCALINGS))
         spec["test_data"] = values.pick([None, None, values.test_table])
     else:
         spec |= {"n": int(values.rng.integers(50, 110)), "d": values.columns}
+
+    # Few people stay with independent columns, or with a linear fit to a table.
+    if values.rng.random() < SHARE_WITH_STRUCTURE:
+        structure = "kernel" if is_table else "covariance"
+        spec[structure] = values.of(DRAWN[structure], structure)
 
     unusual, wanted = [], values.pick([3, 4])
     for name in values.rng.permutation(list(DRAWN)).tolist():
