@@ -1,11 +1,19 @@
 """Running the bundled experiments into a gallery."""
 
+import math
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from bagrisk.commands.run import Flags, Run, RunOptions, reproduce
 from bagrisk.core.errors import InputError
+from bagrisk.core.listener import Listener, Recorder
 from bagrisk.core.threads import one_thread
+from bagrisk.execution import machine
+from bagrisk.execution.workers import run_locally
 from bagrisk.files.documents import read_flags
 from bagrisk.reports.gallery import gallery_page
 from bagrisk.reports.verdicts import (
@@ -20,43 +28,110 @@ from bagrisk.spec.experiments import bundled, open_bundled
 from bagrisk.study.study import Study
 
 PAGE = "README.md"
+LEAST_IN_LANE = 4  # experiments; with fewer, one lane would finish long before another
+BYTES_OF_LANE = 2e9
+
+
+class Report(NamedTuple):
+    """What one experiment has to say: its line of results, its notes, and its verdicts."""
+
+    text: str
+    notes: list[str]
+    verdicts: dict[str, int]
+    passes: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """A bundled experiment as a job that another process can run."""
+
+    name: str
+    flags: Flags
+    folder: Path
+    options: RunOptions
+    operations: float = math.inf
+
+    def prepared(self) -> Run:
+        """Return its run, which checks all that can be wrong."""
+        document = open_bundled(self.name)[1]
+        spec = read_spec(document, read_flags(self.flags), quick=self.options.quick)
+        return Run(reproduce, Study(spec), self.folder, self.options)
+
+    def run(self) -> Report:
+        """Run it in a process that has no terminal, and so keep its notes for later."""
+        recorder = Recorder()
+        with one_thread():
+            report = replace(self, options=replace(self.options, listener=recorder)).run_here()
+        return report._replace(notes=recorder.notes)
+
+    def run_here(self) -> Report:
+        run = self.prepared()
+        run.execute()
+        return Report(_verdicts_text(run), [], run.verdicts or {}, run.passes())
 
 
 def run_reproduce(names: list[str], flags: Flags, options: RunOptions) -> bool:
-    """Run the named experiments, or else all, and return whether every one passed.
-
-    All are checked before the first is run.
-    """
+    """Run the named experiments, or else all, and return whether every one passed."""
     listener = options.listener
     path = options.out or Path("outputs", "quick" if options.quick else "gallery")
     gallery = ResultsFolder(path, listener.tell)
     gallery.check_free([PAGE])
     totals, failed = Counter(agree=0, disagree=0, inconclusive=0), []
     with one_thread():
-        runs = {}
-        for name in names or bundled():
-            try:
-                source, document = open_bundled(name)
-            except InputError as error:
-                if names or not isinstance(error.__cause__, ModuleNotFoundError):
-                    raise
-                listener.tell(f"{name} is skipped: it needs the extra sklearn.")
-                continue
-            spec = read_spec(document, read_flags(flags), quick=options.quick)
-            runs[source.stem] = Run(reproduce, Study(spec), path / source.stem, options)
+        experiments = [
+            Experiment(name, flags, path / name, options) for name in _available(names, listener)
+        ]
         if options.dry_run:
-            listener.show("\n".join(f"{name}: {run.forecast()}" for name, run in runs.items()))
+            lines = [f"{each.name}: {each.prepared().forecast()}" for each in experiments]
+            listener.show("\n".join(lines))
             return True
-        for name, run in runs.items():
-            run.execute()
-            listener.show(_verdicts_text(run))
-            totals.update(run.verdicts or {})
-            if not run.passes():
-                failed.append(name)
+        for experiment, report in _run_all(experiments, options):
+            for note in report.notes:
+                listener.tell(note)
+            listener.show(report.text)
+            totals.update(report.verdicts)
+            if not report.passes:
+                failed.append(experiment.name)
     listener.show(f"\nIn all: {counts_in_words(totals)}.\nWrote {_write_page(gallery)}")
     if failed:
-        listener.tell(f"Did not pass: {', '.join(failed)}.")
+        listener.tell(f"Did not pass: {', '.join(sorted(failed))}.")
     return not failed
+
+
+def _available(names: list[str], listener: Listener) -> list[str]:
+    """Return the named experiments, or else all those whose extras are installed."""
+    found = []
+    for name in names or bundled():
+        try:
+            found.append(open_bundled(name)[0].stem)
+        except InputError as error:
+            if names or not isinstance(error.__cause__, ModuleNotFoundError):
+                raise
+            listener.tell(f"{name} is skipped: it needs the extra sklearn.")
+    return list(dict.fromkeys(found))
+
+
+def _run_all(
+    experiments: list[Experiment], options: RunOptions
+) -> Iterator[tuple[Experiment, Report]]:
+    """Yield each experiment with its report, as it finishes.
+
+    An experiment's theory and figure take one core. So, of many, several run side by side and
+    share out the cores. One that is timed runs alone.
+    """
+    cores = options.jobs or machine.usable_cores()
+    lanes = machine.workers_for(len(experiments) // LEAST_IN_LANE, BYTES_OF_LANE, cores)
+    alone, together = [], []
+    for each in experiments:
+        study = Study(read_spec(open_bundled(each.name)[1], {}, quick=options.quick))
+        if lanes == 1 or options.scheduler or study.timed:
+            alone.append(each)
+        else:
+            shared = replace(options, listener=Listener(), jobs=cores // lanes)
+            together.append(replace(each, options=shared))
+    yield from ((each, each.run_here()) for each in alone)
+    with closing(run_locally(together, lanes)) as finished:
+        yield from finished
 
 
 def _write_page(gallery: ResultsFolder) -> Path:

@@ -25,6 +25,16 @@ class Listener:
         yield lambda amount: None
 
 
+class Recorder(Listener):
+    """A listener that keeps the `notes`, for work in another process."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+
+    def tell(self, message: str) -> None:
+        self.notes.append(message)
+
+
 def now_and_then(total: float, seconds: float, show: Callable[[float], None]) -> Advance:
     """A counter of work that shows the share done, at most once in so many seconds."""
     done, last = 0.0, time.monotonic()

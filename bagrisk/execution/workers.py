@@ -24,6 +24,7 @@ ONE_THREAD = dict.fromkeys(
 )
 # Otherwise glibc hands each member's matrix back to the system, and faults it in again.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+_IS_WORKER = threading.Event()  # set in our own worker processes, which their parent can kill
 
 
 class Job(Protocol):
@@ -50,7 +51,7 @@ def run_locally(tasks: Sequence[Task], workers: int, imports: Sequence[str] = ()
     Even a single worker is a process of its own: a long LAPACK call cannot be interrupted.
     The modules in `imports`, which the caller will need next, are loaded while the workers start.
     """
-    if not needs_workers(tasks):
+    if not needs_workers(tasks) or (workers == 1 and _IS_WORKER.is_set()):
         yield from ((task, task.run()) for task in tasks)
         return
     pool = loky.ProcessPoolExecutor(
@@ -85,6 +86,7 @@ def run_locally(tasks: Sequence[Task], workers: int, imports: Sequence[str] = ()
 
 def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
+    _IS_WORKER.set()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:

@@ -104,7 +104,9 @@ def dense_terms(scenario: LinearScenario, sketch: str) -> tuple[RowTerms, PairTe
     kept, lost = expit(log_odds), expit(-log_odds)
     different = shrinking_terms(scenario.population.r, spectrum, kept, lost)
 
-    spread, null = different.df_gap / gamma, max(1 - spectrum.rank / gamma, 0.0)
+    # At full rank the share with t = 0 must be exactly 0, since a gap of 0 can divide it.
+    is_full = math.isclose(spectrum.rank, gamma, rel_tol=1e-10)
+    spread, null = different.df_gap / gamma, 0.0 if is_full else 1 - spectrum.rank / gamma
     gap_term = gap * (1 - share + gap) / (1 - share) if sketch == "orthogonal" else gap
     spread_share = spread / (spread + gap_term) if spread else 0.0
     norm_factor = 1 + quotient(null + float(spectrum.counts @ lost**2) / gamma, spread + gap_term)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # The nodes for a user's activation. A kink or a jump at 0 falls between two of them.
 MIDPOINTS = (np.arange(-20_000, 20_000) + 0.5) / 2000
+LARGEST_CONSTANT = 1e9  # of a polynomial, as a multiple of its other coefficients
 
 
 class Activation(ABC):
@@ -48,6 +49,9 @@ class Polynomial(Activation):
     def __post_init__(self) -> None:
         if not any(self.coefficients[1:]):
             raise SettingError("activation", "the polynomial is constant; give a term in x")
+        if abs(self.coefficients[0]) > LARGEST_CONSTANT * max(map(abs, self.coefficients[1:])):
+            problem = "the constant is so large that rounding would hide the other terms"
+            raise SettingError("activation", f"{problem}; make it smaller")
 
     @property
     def degree(self) -> float:

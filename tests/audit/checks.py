@@ -112,10 +112,10 @@ class Audit:
         return ROUNDING * max(value for value in (*errors, 1e-20) if math.isfinite(value))
 
     def leeway(self, metric):
-        """A part of the test error may have a term in 1/n of the whole one, however small it is."""
-        if metric not in ("risk", "bias", "variance"):
-            return self.floor
-        return self.floor + 2 * self.limits.get("test_error", 0.0) / self.spec["n"]
+        """A part of the test error or the norm may have a term in 1/n of the whole."""
+        wholes = dict.fromkeys(["risk", "bias", "variance"], "test_error")
+        whole = (wholes | {"ridge_distance2": "norm2"}).get(metric)
+        return self.floor + 2 * self.limits.get(whole, 0.0) / self.spec["n"]
 
     def check_simulation_against_theory(self):
         if self.spec.get("equivalent") == "gaussian":  # it is there to show how far off it is

@@ -91,3 +91,15 @@ def test_the_scatter_of_test_rows_is_the_same_by_columns_and_by_a_kernel(interce
         for more in ({}, {"kernel": lambda a, b: a @ b.T})
     )
     assert by_columns == approx(by_kernel, rel=1e-3)
+
+
+@pytest.mark.parametrize("d", range(10, 20))
+def test_a_square_gaussian_sketch_of_a_tall_table_is_least_squares(d):
+    spec = {"n": 88, "sampling": "none", "signal": np.ones(d) / d**0.5}
+    found = bagrisk.theory(spec, column_sampling="gaussian")
+    assert found["norm2"][0] == pytest.approx(1 + d / (88 - d))
+
+
+def test_a_constant_that_would_round_the_features_away_is_refused():
+    with pytest.raises(bagrisk.InputError, match="rounding would hide"):
+        bagrisk.theory(gamma=0.4, width=1.5, activation={"polynomial": [1e20, 2]})
