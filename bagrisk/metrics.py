@@ -131,7 +131,9 @@ METRICS = {
     "support": _share("share of columns in use", ("coefficients", "not linear"), by_pairs=True),
     "error_rate": _share("error rate", ("labels", "scored")),
     "log_loss": Metric(
-        "log loss", ("labels", "scored", "log odds"), requirement="the logistic loss"
+        "log loss",
+        ("labels", "scored", "log odds"),
+        requirement="the logistic loss, or a member whose score is log odds",
     ),
     "df": _share(
         "degrees of freedom per row",

@@ -1,5 +1,6 @@
 """Running trials: reuse the replicates that are finished, and run the rest."""
 
+import math
 import random
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -19,6 +20,7 @@ from bagrisk.execution.failures import Failures
 from bagrisk.execution.tasks import Outcome, Task, plan_tasks
 from bagrisk.execution.workers import needs_workers, run_locally
 from bagrisk.montecarlo.cost import operations, peak_bytes
+from bagrisk.montecarlo.paths import paths_of
 from bagrisk.montecarlo.probe import measured_operations
 from bagrisk.montecarlo.timing import time_fit
 from bagrisk.montecarlo.trial import Trial
@@ -66,9 +68,32 @@ class Runner:
 
         Those that are `known` from an earlier call are not run again, and none of them is dropped.
         A replicate that failed is a row of NaN, and `failures` has the reason.
+        Trials that differ only in a penalty are run as one path, where that is less work.
         """
         known = {trial: known[trial] for trial in reps if trial in known} if known else {}
         reps = {trial: max(count, len(known.get(trial, ()))) for trial, count in reps.items()}
+        paths = paths_of({t: count for t, count in reps.items() if count > len(known.get(t, ()))})
+        known_paths = {
+            path: np.hstack([known[trial][:count] for trial in trials])
+            for path, trials in paths.items()
+            if (count := min(len(known.get(trial, ())) for trial in trials))
+        }
+        values = self._replicates(_joined(reps, paths), known | known_paths, stage)
+        for path, trials in paths.items():
+            columns = np.hsplit(values.pop(path), len(trials))
+            if self.failures.reason(path):  # some of its penalties may not be at fault
+                values |= self._replicates({trial: reps[trial] for trial in trials}, known, stage)
+                continue
+            for trial, rows in zip(trials, columns, strict=True):
+                earlier = known.get(trial, rows[:0])
+                values[trial] = np.vstack([earlier, rows[len(earlier) : reps[trial]]])
+        self.failures.raise_if_code_is_broken(reps)
+        return {trial: values[trial] for trial in reps}
+
+    def _replicates(
+        self, reps: Mapping[Trial, int], known: Mapping[Trial, Array], stage: str
+    ) -> dict[Trial, Array]:
+        """Return the replicates of trials that are run as they are: known, cached or new."""
         if not reps:
             return {}
         values = {
@@ -83,9 +108,9 @@ class Runner:
                 rows.update(enumerate(known.get(trial, ())))
                 for replicate, metrics in rows.items():
                     values[trial][replicate] = metrics
-            old = sum(map(len, known.values()))
-            if reused := sum(map(len, finished.values())) - old:
-                total = sum(reps.values()) - old
+            old = _total({trial: len(known.get(trial, ())) for trial in reps})
+            if reused := _total({trial: len(rows) for trial, rows in finished.items()}) - old:
+                total = _total(reps) - old
                 self.listener.report(f"Reused {reused:,} of {total:,} replicates from the cache.")
             for task, outcomes in self._run(plan_tasks(reps, finished), stage):
                 done = []
@@ -96,7 +121,6 @@ class Runner:
                         values[trial][task.replicates] = outcome
                         done.append((trial, task.replicates, outcome))
                 cache.store(done)
-        self.failures.raise_if_code_is_broken(reps)
         return values
 
     def timings(self, rounds: Rounds) -> list[Array]:
@@ -117,6 +141,7 @@ class Runner:
 
     def forecast(self, reps: Mapping[Trial, int], rounds: Rounds = ()) -> Forecast:
         """Count the work, and write nothing."""
+        reps = _joined(reps, paths_of(reps))
         finished = Cache.peek(self.cache_path, reps, self.listener.tell)
         tasks = plan_tasks(reps, finished)
         needed = bytes_per_worker([*reps, *(trial for trial, _ in rounds)])
@@ -126,9 +151,10 @@ class Runner:
         correction = _corrections([*reps, *(trial for trial, _ in rounds)])
         work = sum(task.operations * correction(task.trials) for task in tasks) / workers
         work += sum(operations([trial]) * correction([trial]) * count for trial, count in rounds)
-        total = sum(reps.values()) + sum(count for _, count in rounds)
+        total = _total(reps) + sum(count for _, count in rounds)
         seconds = START_SECONDS + work / (USUAL_SHARE_OF_PEAK * machine.operations_per_second())
-        return Forecast(total, sum(map(len, finished.values())), workers, seconds, workers * needed)
+        cached = _total({trial: len(rows) for trial, rows in finished.items()})
+        return Forecast(total, cached, workers, seconds, workers * needed)
 
     def _stale(self, cached: Replicates) -> list[Trial]:
         """The trials of a user's code whose cached replicates cannot be trusted.
@@ -176,6 +202,18 @@ class Runner:
                 advance(task.operations)
 
 
+def _joined(reps: Mapping[Trial, int], paths: Mapping[Trial, list[Trial]]) -> dict[Trial, int]:
+    """Return the request with each path in place of its trials."""
+    on_paths = {trial for trials in paths.values() for trial in trials}
+    alone = {trial: count for trial, count in reps.items() if trial not in on_paths}
+    return alone | {path: max(reps[trial] for trial in trials) for path, trials in paths.items()}
+
+
+def _total(reps: Mapping[Trial, int]) -> int:
+    """Return the number of replicates as a user counts them, with one for each fit of a path."""
+    return sum(count * trial.scenario.learner.fits for trial, count in reps.items())
+
+
 def _corrections(trials: Sequence[Trial]) -> Callable[[Sequence[Trial]], float]:
     """A function that gives the real work of some trials, over the rough count of it.
 
@@ -183,7 +221,8 @@ def _corrections(trials: Sequence[Trial]) -> Callable[[Sequence[Trial]], float]:
     """
     rough = {trial: operations([trial]) for trial in trials}
     iterative = [trial for trial in rough if trial.scenario.learner.cost != "known"]
-    chosen = random.Random(0).sample(iterative, min(len(iterative), MOST_PROBES))
+    fits = max((trial.scenario.learner.fits for trial in iterative), default=1)
+    chosen = random.Random(0).sample(iterative, min(len(iterative), math.ceil(MOST_PROBES / fits)))
     real = {trial: measured_operations(trial) for trial in chosen}
     usual = sum(real.values()) / (sum(rough[trial] for trial in chosen) or 1.0)
     real = rough | {trial: usual * rough[trial] for trial in iterative} | real

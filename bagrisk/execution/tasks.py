@@ -19,6 +19,7 @@ from bagrisk.montecarlo.trial import Trial, by_sample
 # About a quarter of a second: long enough to hide a task's overhead, and little to lose.
 TASK_OPERATIONS = 1e10
 MOST_SHARED_OPERATIONS = 1e11
+WORTH_OF_SKETCHES = 5  # dense ones are so slow to draw that sharing them repays a longer task
 # Every replicate has one of these.
 MAIN_METRICS = [MEASURED.index(name) for name in ("risk", "test_error", "log_loss")]
 
@@ -51,7 +52,8 @@ class Task:
 
 def _checked_replicate(trials: tuple[Trial, ...], replicate: int) -> Array:
     metrics = run_replicate(trials, replicate)
-    if np.isinf(metrics).any() or np.isnan(metrics[:, MAIN_METRICS]).all(axis=1).any():
+    by_fit = metrics.reshape(len(trials) * trials[0].scenario.learner.fits, -1)
+    if np.isinf(metrics).any() or np.isnan(by_fit[:, MAIN_METRICS]).all(axis=1).any():
         raise RunError("a replicate overflowed floating point; rescale the problem")
     return metrics
 
@@ -60,7 +62,8 @@ def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[in
     """Tasks for the replicates that are not finished, the longest first."""
     families: dict[object, list[Trial]] = defaultdict(list)
     for trial in reps:
-        key = trial.scenario.population.family, trial.seed, trial.draws, len(trial.further)
+        shape = len(trial.further), trial.scenario.learner.fits
+        key = trial.scenario.population.family, trial.seed, trial.draws, shape
         families[key].append(trial)
     tasks = [
         task
@@ -77,6 +80,8 @@ def _batches(family: list[Trial]) -> Iterator[list[Trial]]:
     cost = 0.0
     for trials in by_sample(family).values():
         own = operations(trials)
+        if any(trial.scenario.ensemble.sampling.mixes_rows for trial in trials):
+            own /= WORTH_OF_SKETCHES
         if batch and cost + own > MOST_SHARED_OPERATIONS:
             yield batch
             batch, cost = [], 0.0

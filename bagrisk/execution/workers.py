@@ -12,6 +12,7 @@ from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 import loky
+import numpy as np
 import psutil
 
 from bagrisk.core.errors import RunError
@@ -52,6 +53,8 @@ def run_locally(tasks: Sequence[Task], workers: int, imports: Sequence[str] = ()
     The modules in `imports`, which the caller will need next, are loaded while the workers start.
     """
     if not needs_workers(tasks) or (workers == 1 and _IS_WORKER.is_set()):
+        # Freeing a block of 30 MB has the effect of KEEP_FREED_MEMORY on a process that has begun.
+        np.empty(30_000_000, np.uint8)
         yield from ((task, task.run()) for task in tasks)
         return
     pool = loky.ProcessPoolExecutor(

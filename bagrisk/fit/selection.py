@@ -206,7 +206,9 @@ class _Scorer:
             outside = (1 - candidate.theta) ** 2
             rescaled = float(np.mean(fit.residuals**2)) / outside if outside else math.nan
             error, se = self.groups.mean_and_error(fit.left_out_residuals**2)
-            scores[candidate] = score = Score(candidate, error, se, rescaled, not fit.feels_units)
+            scores[candidate] = score = Score(
+                candidate, error, se, rescaled, not fit.depends_on_column_scale
+            )
             self.keeper.offer(
                 score, replace(fit, coefficients=fit.coefficients * self.factors + 0.0)
             )

@@ -134,7 +134,8 @@ def cross_validate(
 
 def _calibration(rows: Dataset, selection: Selection) -> Calibration | None:
     """Leaving a row out moves the mean away from its class. That shift is taken off its score."""
-    if not rows.has_classes:
+    # A choice that was made in time has no residuals for the first rows, and its own calibration.
+    if not rows.has_classes or np.isnan(selection.fit.left_out_residuals).any():
         return None
     scores = rows.response - selection.fit.left_out_residuals
     if rows.groups.count > 1:

@@ -41,6 +41,7 @@ class Learner(ABC):
     has_leverages : whether it has `left_out`.
     needs_labels : whether y must be ±1.
     needs_minimiser : whether a problem without a unique solution has no fit.
+    penalties : the names of the fields that `along` takes.
     batch : how many members are solved together, and so change each other's last digits.
     cost : `known` if `operations` is right, `counted` if the solver counts its steps in
         `work.py`, or else `timed`.
@@ -51,6 +52,7 @@ class Learner(ABC):
     is_deterministic: ClassVar[bool] = False
     has_leverages: ClassVar[bool] = False
     needs_minimiser: ClassVar[bool] = False
+    penalties: ClassVar[tuple[str, ...]] = ()
     batch: ClassVar[int] = 1
     cost: ClassVar[Literal["known", "counted", "timed"]] = "timed"
 
@@ -69,6 +71,20 @@ class Learner(ABC):
     def left_out(self, design: Design, responses: Array, bag: Bag) -> LeftOut:
         """A member's leverages, and its residuals with each row's weight set to 0 in turn."""
         raise NotImplementedError
+
+    def along(self, name: str, values: tuple[float, ...]) -> "Learner":
+        """Return a *path*: a learner that fits at all those ascending values of the named penalty.
+
+        Its members have the L fits of the first response side by side, then those of the second,
+        and so on. If it `has_leverages`, it has the fields `finds_slack` and `leaves_out`, which
+        make its members come with their `left_out`.
+        """
+        raise NotImplementedError
+
+    @property
+    def fits(self) -> int:
+        """The number of fits to each response, which is 1 for all but a path."""
+        return 1
 
     @property
     def needs_labels(self) -> bool:
@@ -96,6 +112,10 @@ class Learner(ABC):
         """A rough count of the work. By default, a least-squares solve for each response."""
         each = OPERATIONS_PER_CALL + 10 * load.n * load.d * min(load.n, load.d)
         return load.members * load.responses * each
+
+    def operations_by_deletion(self, load: Workload) -> float:
+        """Return the work for bags that have all the columns, and rows of weight 0 or 1."""
+        return self.operations(load)
 
     def peak_numbers(self, load: Workload) -> float:
         """About how many numbers it holds at once, beyond X and its Gram matrix."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,11 +14,11 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.fields import changed_fields
 from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.learner import Learner, Workload
-from bagrisk.learners.left_out.axes import Axes, principal_axes
-from bagrisk.learners.left_out.bags import NestedBags
-from bagrisk.learners.left_out.general import solve_general, svd_of_table
 from bagrisk.learners.predictor import Predictor, side_by_side
+from bagrisk.learners.ridge.decomposed import DecomposedBag
 from bagrisk.learners.ridge.learner import OPERATIONS_PER_MEMBER, Ridge
+from bagrisk.learners.ridge.path_sum import PathSum
+from bagrisk.linalg.cholesky import LARGEST_CONDITION
 from bagrisk.linalg.design import Design
 
 PER_DECADE = 4  # penalties; a polynomial then finds the least between them
@@ -44,49 +45,39 @@ class TunedRidge(Learner):
         self, design: Design, responses: Array, bags: Iterable[Bag], rng: Generator
     ) -> Iterator[Predictor]:
         bags, fits = list(bags), []
-        for y in responses.T:
-            ridge = self._best_penalty(design.matrix, y, bags) / design.n
-            fits.append(self.at(ridge).fit(design, y[:, None], bags, rng))
+        for y, penalty in zip(
+            responses.T, self.best_penalties(design, responses, bags), strict=True
+        ):
+            fits.append(self.at(penalty / design.n).fit(design, y[:, None], bags, rng))
         return map(side_by_side, zip(*fits, strict=True))
 
     def at(self, ridge: float) -> Ridge:
         """Return the learner that has that fixed penalty."""
         return Ridge(ridge, self.intercept)
 
-    def _best_penalty(self, x: Array, y: Array, bags: Sequence[Bag]) -> float:
-        """Return the nλ of least leave-one-out error."""
-        penalties, count = None, 0
+    def best_penalties(self, design: Design, responses: Array, bags: Sequence[Bag]) -> list[float]:
+        """Return the nλ of least leave-one-out error, for each response."""
+        penalties, count, k = None, 0, responses.shape[1]
         total = squares = np.zeros(1)
         for bag in bags:
-            assert bag.weights is not None
-            own, weights = bag.own_columns(x), bag.weights[bag.rows]
-            if not (len(weights) and own.size):
+            member = DecomposedBag(design, responses, bag, intercept=self.intercept)
+            if member.is_empty:
                 continue  # it predicts 0 at every penalty, and is added below
-            axes = principal_axes(own[bag.rows], weights, self.intercept)
+            # A choice needs fewer digits than a fit, so the Gram matrix serves for longer.
+            is_quick = member.growth(np.zeros(1))[0] <= LARGEST_CONDITION and member.gram.any()
             if penalties is None:
-                penalties = _grid(axes, weights.sum() * np.mean(x**2) * own.shape[1])
-            residuals = self._left_out_residuals(own, y, bag, axes, penalties)
+                values = (member.of_gram if is_quick else member.of_svd).values
+                penalties = _grid(values, float(np.vdot(design.matrix, design.matrix)))
+            alone = PathSum(design, responses, len(penalties), leaves_out=True)
+            solve = partial(member.by_gram, leaves_out=True) if is_quick else member.by_svd
+            alone.add(member, solve(penalties))
+            residuals = alone.left_out_residuals(alone.total(), 1)
             total, squares, count = total + residuals, squares + residuals**2, count + 1
         if penalties is None:
-            return 0.0
-        empty = len(bags) - count
-        total, squares = total + empty * y[:, None], squares + empty * y[:, None] ** 2
-        return _least(penalties, self._errors(total, squares, len(bags)))
-
-    def _left_out_residuals(
-        self, x: Array, y: Array, bag: Bag, axes: Axes, penalties: Array
-    ) -> Array:
-        """Return one member's residual on each row with that row left out: (n, penalties)."""
-        assert bag.weights is not None
-        rows = bag.rows
-        places = np.arange(len(rows))
-        whole = NestedBags(places, bag.weights[rows], np.ones_like(places), np.r_[len(rows)])
-        parts = svd_of_table(axes, whole)
-        path = solve_general(axes, y[rows], whole, parts, penalties, self.intercept)
-        scores = (x - axes.centre) @ axes.directions.T
-        residuals = y[:, None] - scores @ path.coefficients - path.intercepts
-        residuals[rows] += path.optimism
-        return residuals
+            return [0.0] * k
+        empty, y = len(bags) - count, responses[:, :, None]
+        errors = self._errors(total + empty * y, squares + empty * y**2, len(bags))
+        return [_least(penalties, own) for own in errors]
 
     def _errors(self, total: Array, squares: Array, members: int) -> Array:
         """Return the ensemble's error at each penalty, from sums over the fitted `members`.
@@ -115,12 +106,12 @@ class TunedRidge(Learner):
         return 8 * load.n * (load.d + 100) + load.members * load.n
 
 
-def _grid(axes: Axes, usual: float) -> Array:
-    """Return penalties on a log scale, from below a bag's spectrum to above it.
+def _grid(values: Array, usual: float) -> Array:
+    """Return penalties on a log scale, from below a bag's singular `values`² to above them.
 
-    A bag with no axes has no spectrum, and takes the `usual` size of an eigenvalue in its place.
+    A bag with no values takes the `usual` size of an eigenvalue in their place.
     """
-    squares = axes.lengths**2 if axes.count else np.r_[usual or 1.0]
+    squares = values**2 if len(values) else np.r_[usual or 1.0]
     low, high = squares.min() / BEYOND_SPECTRUM, squares.max() * BEYOND_SPECTRUM
     return np.geomspace(low, high, math.ceil(PER_DECADE * math.log10(high / low)))
 

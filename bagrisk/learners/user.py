@@ -31,6 +31,12 @@ class UserLearner(MemberByMember):
         if isinstance(self.code.thing, type):
             raise self.code.error("a member is a function or an estimator, and this is a class")
 
+    @property
+    def may_give_log_odds(self) -> bool:
+        """An estimator's score is log odds only if its probabilities come from that score."""
+        needed = ("decision_function", "predict_proba") if self.code.is_estimator else ()
+        return all(hasattr(self.code.thing, method) for method in needed)
+
     def fit_member(self, x: Array, y: Array, weights: Array, rng: Generator) -> Predictor:
         seed = int(rng.integers(2**31))  # one for all responses, so that they share any draws
         with borrowed_global_generators():

@@ -5,14 +5,16 @@ without complaint. A factor is therefore handed out only with a bound on its lea
 Matrices are in Fortran order, and only their lower triangles are read.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from bagrisk.core.arrays import Array, Indices
 
 LARGEST_CONDITION = 1e10
+PROBES, LEAST_CHI_SQUARE = 8, 0.01
 
 
 class Bounded(NamedTuple):
@@ -31,7 +33,24 @@ def factorise(matrix: Array, *, size: float | None = None, certified: bool = Fal
     """
     least = 0.0 if certified else (size or matrix.trace()) / LARGEST_CONDITION
     factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
-    return None if failed or not (certified or least_eigenvalue(factor) > least) else factor
+    if failed:
+        return None
+    is_safe = certified or _is_far_above(factor, least) or least_eigenvalue(factor) > least
+    return factor if is_safe else None
+
+
+def _is_far_above(factor: Array, least: float) -> bool:
+    """Return whether LLᵀ's least eigenvalue s is plainly above `least`. It is a quick test.
+
+    For normal probes G, ‖L⁻¹G‖² is at least a χ² over s, so this errs with a chance below 1e-10.
+    """
+    whitened = blas.dtrsm(1.0, factor, _probes(len(factor)), lower=True).ravel("K")
+    return float(blas.ddot(whitened, whitened)) * float(least) < LEAST_CHI_SQUARE
+
+
+@lru_cache(maxsize=256)
+def _probes(size: int) -> Array:
+    return np.random.default_rng(0).standard_normal((PROBES, size)).T
 
 
 def solve(factor: Array, right_sides: Array) -> Array:
@@ -60,8 +79,8 @@ def least_eigenvalue(factor: Array) -> float:
 
 def block(matrix: Array, rows: Indices) -> Array:
     """A fresh copy of a symmetric matrix on the given rows and columns."""
-    # "clip" skips the bounds check, and two takes beat one fancy index.
-    return matrix.take(rows, 0, mode="clip").take(rows, 1, mode="clip").T
+    # "wrap" has the quickest bounds check, and two takes beat one fancy index.
+    return matrix.take(rows, 0, mode="wrap").take(rows, 1, mode="wrap").T
 
 
 def add_to_diagonal(matrix: Array, amount: float | Array) -> Array:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from bagrisk.core.arrays import Array, Indices
 from bagrisk.linalg import cholesky
+from bagrisk.linalg.spectrum import Spectrum, spectrum_of_gram
 
 # Past this many rows per column, K = XXᵀ would dwarf X.
 TALLEST_SHARED_GRAM = 4
@@ -32,6 +33,11 @@ class Design:
     def transposed(self) -> Array:
         """Xᵀ, with each column of X in one piece."""
         return np.ascontiguousarray(self.matrix.T)
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        """The spectrum of X if it is wide, and otherwise that of Xᵀ, from the Gram matrix."""
+        return spectrum_of_gram(self.gram if self.is_wide else self.matrix.T @ self.matrix)
 
     def gram_block(self, rows: Indices) -> Array:
         """A fresh copy of K on the given ascending rows and columns, in Fortran order."""

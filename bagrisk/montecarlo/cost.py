@@ -7,12 +7,17 @@ from bagrisk.linalg.design import TALLEST_SHARED_GRAM
 from bagrisk.metrics import ON_REQUEST
 from bagrisk.montecarlo.trial import Trial, by_members, by_sample
 from bagrisk.populations.sample import OPERATIONS_PER_DRAW
+from bagrisk.scenario import Scenario
 
 OPERATIONS_PER_SECOND = 3e10  # of the one core that a budget speaks of
 # Work that is not a matrix product, in floating-point operations of about the same duration.
 OPERATIONS_PER_ACTIVATION = 200
 OPERATIONS_PER_TRIAL = 2e7
 OPERATIONS_PER_INTEGRAL = 3e6
+PATH_SHARE_OF_MEASURING = 0.3
+# A replicate keeps one sampling's bags for its other cases, up to so many numbers.
+MOST_KEPT_WEIGHTS, MOST_KEPT_ENTRIES = 100_000, 6_000_000
+MOST_KEPT_SKETCHINGS = 2  # samplings whose dense sketches it keeps at one time
 
 
 def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
@@ -28,11 +33,33 @@ def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
             count += largest.members * _own_data(largest, load)
             fitting = largest.scenario.learner.operations(load) if solving is None else solving
             # Leverages take about three more fits, and a user's metric one, to one response.
-            count += fitting * (1 + 3 * any({*trial.further} & {*ON_REQUEST} for trial in alike))
+            # A path finds its leverages in passing, and counts them itself.
+            is_path = largest.scenario.learner.fits > 1
+            leaves_out = any({*trial.further} & {*ON_REQUEST} for trial in alike)
+            count += fitting * (1 + 3 * (leaves_out and not is_path))
             count += fitting * sum(len(trial.own_metrics) for trial in alike) / 2
             references = len({trial.equivalent_ridge for trial in alike} - {None})
-            count += references * 2 * min(load.n, load.d) ** 3 / 3
+            if is_path:
+                all_rows = load._replace(rows=load.n, columns=load.d, members=references)
+                count += largest.scenario.learner.operations(all_rows) if references else 0
+            else:
+                count += references * 2 * min(load.n, load.d) ** 3 / 3
     return count
+
+
+def quickest_operations(trials: Sequence[Trial]) -> float:
+    """Return the work of trials that differ only in a penalty, with the saving of deleting rows."""
+    first = trials[0]
+    ensemble = first.scenario.ensemble
+    is_plain = not (
+        ensemble.has_own_columns or ensemble.sampling.mixes_rows or first.scenario.has_own_features
+    )
+    if not is_plain or (ensemble.sampling.law().values != 1).any():
+        return operations(trials)
+    load, learner = workload(first), first.scenario.learner
+    return operations(trials) - len(trials) * (
+        learner.operations(load) - learner.operations_by_deletion(load)
+    )
 
 
 def workload(trial: Trial) -> Workload:
@@ -43,11 +70,21 @@ def workload(trial: Trial) -> Workload:
     return Workload(n, d, rows, columns, trial.members, responses, population.column_variance)
 
 
+def numbers_kept(scenario: Scenario, members: int) -> float:
+    """Return the size of so many bags' weights or sketches, or 0 if they are too large to keep."""
+    n, ensemble = scenario.population.n, scenario.ensemble
+    if ensemble.sampling.mixes_rows:
+        entries = members * ensemble.theta * n * n
+        return entries * (entries <= MOST_KEPT_ENTRIES)
+    return members * n * (members * n <= MOST_KEPT_WEIGHTS)
+
+
 def peak_bytes(trial: Trial) -> float:
     """About the most that one replicate holds at once, if no member needs an SVD."""
     scenario, load = trial.scenario, workload(trial)
     n, d, shape = load.n, load.d, scenario.population.shape(trial.request)
-    numbers = _numbers_drawn(trial) + 12 * load.responses * (n + shape.drawn + d)
+    fits = load.responses * scenario.learner.fits
+    numbers = _numbers_drawn(trial) + 12 * (fits * (n + d) + load.responses * shape.drawn)
     numbers += 7 * min(n, d) ** 2 + scenario.learner.peak_numbers(load)
     if n > d or not scenario.population.law.has_normal_rows:
         numbers += n * d  # a bag's rows, or the draws before they are scaled
@@ -55,10 +92,11 @@ def peak_bytes(trial: Trial) -> float:
         numbers += 3 * n * n
     if shape.is_mapped:
         numbers += 4 * n * d
-    numbers += _test_rows(trial) * (4 * d + 8 * load.responses) + 3 * shape.drawn**2 * shape.rotates
+    numbers += _test_rows(trial) * (4 * d + 8 * fits) + 3 * shape.drawn**2 * shape.rotates
     numbers += 5 * n * d * scenario.ensemble.has_own_columns
     numbers += 4 * d * load.columns * scenario.ensemble.mixes_columns
     numbers += 4 * n * load.rows * scenario.ensemble.sampling.mixes_rows
+    numbers += MOST_KEPT_SKETCHINGS * numbers_kept(scenario, trial.members)
     return 8.0 * numbers
 
 
@@ -106,4 +144,7 @@ def _measuring(trial: Trial) -> float:
     load = workload(trial)
     each: float = 8 * load.n * load.d + _test_rows(trial) * (4 * load.d + 2000)
     each += OPERATIONS_PER_INTEGRAL * trial.scenario.population.has_labels
-    return OPERATIONS_PER_TRIAL + load.responses * each
+    further_fits: float = trial.scenario.learner.fits - 1  # a path's are measured in large products
+    if not (trial.scenario.population.has_labels or trial.scenario.delta):
+        further_fits *= PATH_SHARE_OF_MEASURING
+    return OPERATIONS_PER_TRIAL + load.responses * each * (1 + further_fits)

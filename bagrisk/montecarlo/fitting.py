@@ -23,6 +23,7 @@ class Predictions(Summable):
     train: Array
     test: Array
     thresholds: Array | float = 0.0
+    left_out: LeftOut | float = 0.0
 
 
 # Linear members are averaged by their coefficients, which is quicker, and allows an exact risk.
@@ -33,7 +34,7 @@ def predictions_of(fit: Predictor | Predictions, sample: Sample) -> Predictions:
     if isinstance(fit, Predictions):
         return fit
     train, test = fit.predict(sample.design.matrix), fit.predict(sample.test.rows)
-    return Predictions(train, test, fit.thresholds)
+    return Predictions(train, test, fit.thresholds, fit.left_out)
 
 
 def added(first: Fit, second: Fit, sample: Sample) -> Fit:
@@ -44,20 +45,23 @@ def added(first: Fit, second: Fit, sample: Sample) -> Fit:
 
 def fit_ensembles(
     scenario: Scenario, sample: Sample, bags: Iterable[Bag], sizes: Collection[int], rng: Generator
-) -> tuple[dict[int, Fit], float]:
+) -> tuple[dict[int, Fit], Array]:
     """For each size B, the mean of the first B members; and the members' mean `support`."""
+    fits = scenario.learner.fits
     if scenario.is_linear_fit and not scenario.has_own_features:
         quick = scenario.learner.fit_ensembles(sample.design, sample.responses, bags, sizes)
         if quick is not None:
-            return {size: _kept(mean, sample) for size, mean in quick.items()}, math.nan
+            return {size: _kept(mean, sample) for size, mean in quick.items()}, np.full(
+                fits, math.nan
+            )
     total, means, supports = None, {}, []
     for size, (member, own) in enumerate(fit_members(scenario, sample, bags, rng), 1):
         fit = predictions_of(member, own) if scenario.has_own_features else _kept(member, sample)
         total = fit if total is None else added(total, fit, sample)
-        supports.append(member.support)
+        supports.append(member.support(fits))
         if size in sizes:
             means[size] = total * (1 / size)
-    return means, float(np.mean(supports))
+    return means, np.mean(supports, axis=0)
 
 
 def fit_members(

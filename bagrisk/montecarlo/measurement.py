@@ -21,6 +21,8 @@ from bagrisk.populations.sample import Moments, Sample
 from bagrisk.scenario import Scenario
 
 Sides = tuple[Array, Array]
+QUADRATIC = {"risk", "bias", "variance", "test_error", "train_error", "rescaled_train_error"}
+QUADRATIC |= {"norm2", "ridge_distance2", "support", "df", "gcv", "loo_error"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Measurement:
     sample: Sample
     responses: Responses
     sides: tuple[Any, Any]
-    support: float
+    support: Any
     ridge_fit: Callable[[], Linear] | None
     left_out: Callable[[], tuple[LeftOut, LeftOut]]
 
@@ -85,9 +87,9 @@ class Measurement:
         return 1 - self._slack
 
     @property
-    def gcv(self) -> float:
+    def gcv(self) -> Any:
         """There is none where every member interpolates all the rows."""
-        return self.train_error / self._slack**2 if self._slack > 0 else math.nan
+        return self.train_error / np.where(self._slack > 0, self._slack, math.nan) ** 2
 
     @property
     def loo_error(self) -> float:
@@ -95,7 +97,7 @@ class Measurement:
         return self.responses.mean_square(left, right) / self.sample.design.n
 
     @cached_property
-    def _slack(self) -> float:
+    def _slack(self) -> Any:
         return sum(side.slack for side in self.left_out()) / 2
 
     @property
@@ -123,6 +125,10 @@ class Measurement:
         test = self.sample.test
         errors = (self.responses.observed(side - test.targets) for side in self.test_predictions)
         return float(np.average(_without_scatter(size, *errors), 0, test.weights).mean())
+
+    def is_quadratic(self, metric: str) -> bool:
+        """Return whether the metric follows from `responses.mean_square` and its parts alone."""
+        return metric in QUADRATIC or (metric == "adversarial_risk" and self.scenario.delta == 0)
 
     @property
     def norm2(self) -> float:

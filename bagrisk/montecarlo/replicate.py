@@ -17,15 +17,16 @@ from bagrisk.ensembles.bag import Bag
 from bagrisk.ensembles.samplings import Sampling
 from bagrisk.learners.predictor import LeftOut, Linear
 from bagrisk.learners.ridge.learner import Ridge
+from bagrisk.learners.ridge.path import RidgePath
 from bagrisk.metrics import MEASURED, METRICS
+from bagrisk.montecarlo.cost import MOST_KEPT_SKETCHINGS, numbers_kept
 from bagrisk.montecarlo.fitting import added, fit_ensembles, left_out_ensembles, predictions_of
 from bagrisk.montecarlo.measurement import ExactMeasurement, Measurement
 from bagrisk.montecarlo.own_metrics import FittedEnsemble
+from bagrisk.montecarlo.path_measurement import all_at_once, one_of
 from bagrisk.montecarlo.trial import Trial, by_members, by_sample
 from bagrisk.populations.sample import Sample
 from bagrisk.scenario import Scenario
-
-MOST_KEPT_WEIGHTS = 100_000
 
 
 def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
@@ -57,15 +58,23 @@ class _SharedBags:
     def first(self, scenario: Scenario, count: int) -> Iterable[Bag]:
         ensemble, n = scenario.ensemble, scenario.population.n
         bags: Iterable[Bag] = islice(ensemble.draw_rows(self.streams, n), count)
-        if not ensemble.sampling.mixes_rows and count * n <= MOST_KEPT_WEIGHTS:
+        if numbers_kept(scenario, count):
             if len(self._drawn.get((ensemble.sampling, n), ())) < count:
+                self._make_room(ensemble.sampling)
                 self._drawn[ensemble.sampling, n] = list(bags)
             bags = self._drawn[ensemble.sampling, n][:count]
         return ensemble.with_columns(bags, self.streams, scenario.population.fitted_columns)
 
+    def _make_room(self, sampling: Sampling) -> None:
+        """Before dense sketches are kept, forget the latest others if there are too many."""
+        dense = [key for key in self._drawn if key[0].mixes_rows]
+        if sampling.mixes_rows and len(dense) >= MOST_KEPT_SKETCHINGS:
+            del self._drawn[dense[-1]]
 
-def _ridge_fit(sample: Sample, ridge: float) -> Linear:
-    return Ridge(ridge).fit_bag(sample.design, sample.responses, Bag(np.ones(sample.design.n)))
+
+def _ridge_fit(sample: Sample, ridge: float | tuple[float, ...]) -> Linear:
+    learner = RidgePath(ridges=ridge) if isinstance(ridge, tuple) else Ridge(ridge)
+    return learner.fit_bag(sample.design, sample.responses, Bag(np.ones(sample.design.n)))
 
 
 def _sizes(trial: Trial) -> list[int]:
@@ -81,7 +90,7 @@ class _Fits:
         trials: Sequence[Trial],
         sample: Sample,
         bags: _SharedBags,
-        ridge_fit: Callable[[float], Linear],
+        ridge_fit: Callable[[Any], Linear],
     ) -> None:
         self.sample, self.bags, self.ridge_fit = sample, bags, ridge_fit
         self.scenario = trials[0].shared
@@ -91,6 +100,8 @@ class _Fits:
 
     def measure(self, trial: Trial) -> list[float]:
         measurement, values = self._measurement(trial), []
+        if trial.scenario.learner.fits > 1:
+            return _along_path(measurement, [*MEASURED, *map(str, trial.further)])
         for metric in (*MEASURED, *trial.further):
             if isinstance(metric, str):
                 values.append(_value(metric, measurement))
@@ -113,9 +124,12 @@ class _Fits:
         responses = scenario.population.responses(trial.request)
 
         def left_out() -> tuple[LeftOut, LeftOut]:
+            if isinstance(left.left_out, LeftOut):
+                return left.left_out, right.left_out
             return _sides(trial, self._left_out, operator.add)
 
-        return kind(scenario, sample, responses, (left, right), self.support, ridge, left_out)
+        support = self.support.squeeze()[()]
+        return kind(scenario, sample, responses, (left, right), support, ridge, left_out)
 
     @cached_property
     def _left_out(self) -> dict[int, LeftOut]:
@@ -138,6 +152,18 @@ def _sides(
     spread = add(means[trial.members // 2], whole * -1)
     spread *= math.sqrt(1 - trial.members / trial.scenario.ensemble.bags)
     return add(whole, spread), add(whole, spread * -1)
+
+
+def _along_path(path: Measurement, metrics: Sequence[str]) -> list[float]:
+    """Return the metrics of the path's first fit, then those of its second, and so on."""
+    fits, together = path.scenario.learner.fits, all_at_once(path)
+    alone, values = cache(partial(one_of, path)), np.full((fits, len(metrics)), math.nan)
+    for column, name in zip(values.T, metrics, strict=True):
+        if path.is_quadratic(name):
+            column[:] = _value(name, together)
+        elif METRICS[name].applies(path.scenario):
+            column[:] = [_value(name, alone(place)) for place in range(fits)]
+    return values.ravel().tolist()
 
 
 def _value(name: str, measurement: Measurement) -> float:

@@ -27,10 +27,11 @@ class Trial:
     `exact`, the mean over signals and noise is not sampled, which takes a fit that is linear in y.
     With `most_members`, an even number, no more than that are fitted, whatever the ensemble's size.
     `further` are the metrics that were asked for: ours by name, and a user's own as code.
+    The trial of a path has an `equivalent_ridge` and a set of `columns` for each of its fits.
     """
 
     scenario: Scenario
-    equivalent_ridge: float | None
+    equivalent_ridge: float | tuple[float, ...] | None
     seed: int
     draws: int = DRAWS
     exact: bool = False
@@ -41,7 +42,7 @@ class Trial:
     @property
     def columns(self) -> tuple[str, ...]:
         """The metrics of a replicate, in order."""
-        return (*MEASURED, *map(str, self.further))
+        return (*MEASURED, *map(str, self.further)) * self.scenario.learner.fits
 
     @property
     def own_metrics(self) -> list[UserCode]:

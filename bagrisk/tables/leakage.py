@@ -14,6 +14,8 @@ import numpy as np
 
 from bagrisk.core.arrays import Array, Indices
 from bagrisk.learners.left_out.axes import principal_axes
+from bagrisk.learners.ridge.spectral import SpectralFits
+from bagrisk.linalg.spectrum import Spectrum, spectrum_of_gram
 from bagrisk.populations.kernels import Rbf
 from bagrisk.tables.groups import Groups
 
@@ -75,22 +77,22 @@ class RidgeProbe:
         scales = features.std(axis=0)
         varies = scales > 1e-14 * np.abs(features).max(axis=0)
         standardised = features[:, varies] / scales[varies] if varies.any() else np.ones((n, 1))
-        scores, squares, penalties = self._spectrum(standardised)
-        along = self.centred @ scores
-        kept = squares[:, None] / (squares[:, None] + penalties)
-        residuals = self.centred[:, None] - scores @ (kept * along[:, None])
-        errors = ((residuals / (1 - 1 / n - scores**2 @ kept)) ** 2).mean(axis=0)
+        spectrum, penalties = self._spectrum(standardised)
+        fits = SpectralFits(spectrum, self.centred[:, None], penalties)
+        errors = (fits.left_out()[:, 0] ** 2).mean(axis=0)
         best = int(errors.argmin())
-        self.residuals = residuals[:, best]
-        self.root = np.column_stack([scores * np.sqrt(kept[:, best]), np.full(n, n**-0.5)])
+        self.residuals = fits.residuals[:, 0, best]
+        shrunk = spectrum.left * (spectrum.values * np.sqrt(fits.gains[:, best]))
+        self.root = np.column_stack([shrunk, np.full(n, n**-0.5)])
         # What an exact fit leaves is rounding, whose ratios mean nothing.
         self._floor = 1e-12 * float(self.centred.var()) or 1.0
         self.by_rows = float(errors[best])
 
-    def _spectrum(self, standardised: Array) -> tuple[Array, Array, Array]:
-        """Return the centred Gram matrix's eigenvectors and eigenvalues, and penalties to try."""
+    def _spectrum(self, standardised: Array) -> tuple[Spectrum, Array]:
+        """Return the spectrum of the centred features, and the penalties nλ to try."""
         axes = principal_axes(standardised, np.ones(self.n), True)
-        return axes.scores, axes.lengths**2, standardised.size * np.geomspace(1e-9, 10, 31)
+        spectrum = Spectrum(axes.scores, axes.lengths, None, axes.blur, np.ones(self.n))
+        return spectrum, standardised.size * np.geomspace(1e-9, 10, 31)
 
     def serial_correlation(
         self, times: Array, apart: Groups | None = None, within: Groups | None = None
@@ -166,13 +168,9 @@ class RidgeProbe:
 class KernelProbe(RidgeProbe):
     """A probe whose fit is ridge with the kernel exp(−‖x − x′‖²/d). Its cost is cubic in n."""
 
-    def _spectrum(self, standardised: Array) -> tuple[Array, Array, Array]:
+    def _spectrum(self, standardised: Array) -> tuple[Spectrum, Array]:
         gram = Rbf(1.0)(standardised, standardised, standardised.shape[1])
-        gram -= gram.mean(axis=0)
-        gram -= gram.mean(axis=1, keepdims=True)
-        squares, scores = np.linalg.eigh(gram)
-        kept = squares > 1e-10 * self.n
-        return scores[:, kept], squares[kept], self.n * np.geomspace(1e-7, 10, 25)
+        return spectrum_of_gram(gram, np.ones(self.n)), self.n * np.geomspace(1e-7, 10, 25)
 
 
 def _left_out(blocks: Array, residuals: Array) -> Array:

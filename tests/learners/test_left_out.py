@@ -151,7 +151,7 @@ def test_columns_in_very_different_units():
     plain = fitted(x, y, SINGLES, [np.ones(15)], 0, True)
     regression = Regression((x + 50) * units, y, intercept=True)
     (by_bag,) = regression.fit([Draw.of_weights(np.ones(15))], 0)
-    assert not by_bag.feels_units
+    assert not by_bag.depends_on_column_scale
     for scaled in (by_bag, *regression.ridge_path([0])):
         assert scaled.coefficients * units == approx(plain.coefficients, rel=1e-9)
         assert scaled.left_out_residuals == approx(plain.left_out_residuals, rel=1e-9)
@@ -165,3 +165,27 @@ def test_a_very_tall_table_keeps_its_accuracy_in_single_precision():
     exact = (y - basis @ (y @ basis)) / (1 - (basis**2).sum(axis=1))
     # Only a leverage under 0.01 is found in single precision.
     assert fit.left_out_residuals == approx(exact, rel=rounding(0.01, np.float32))
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("weighted", [True, False])
+def test_bags_with_dependent_rows_need_no_svd_of_their_own(intercept, weighted, monkeypatch):
+    monkeypatch.delattr("bagrisk.learners.left_out.regression.svd_of_bag")
+    x, y, rng = table("duplicate rows", 40, 0)
+    x[10], x[12] = x[2] + x[4] - x[5], 0.3 * x[1] + 0.7 * x[11]
+    orders, counts = [rng.permutation(15) for _ in range(3)], np.array([2, 5, 9, 13, 15])
+    weights = rng.exponential(size=15) if weighted else np.ones(15)
+    draws = [Draw(order, weights[order], counts) for order in orders]
+    fits = Regression(x, y, intercept=intercept).fit(draws, 0)
+    for count, fit in zip(counts, fits, strict=True):
+        members = [weights * np.isin(SINGLES, order[:count]) for order in orders]
+        check(fit, x, y, SINGLES, members, 0, intercept)
+
+
+@pytest.mark.parametrize("gap", [1e-3, 1e-5])
+def test_a_row_that_is_nearly_spanned_is_not_taken_for_a_dependent_one(gap):
+    x, y, rng = table("duplicate rows", 40, 0)
+    x[10] = x[2] + x[4] - x[5] + gap * rng.standard_normal(40)
+    problem = x, y, SINGLES, [np.ones(15)], 0, True
+    draw = Draw(SINGLES, np.ones(15), np.array([14, 15]))
+    check(Regression(x, y, intercept=True).fit([draw], 0)[1], *problem)

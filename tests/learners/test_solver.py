@@ -11,6 +11,7 @@ from bagrisk.ensembles.bag import Bag
 from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS
 from bagrisk.learners.ridge.deletion import fit_all_rows, is_cheaper
 from bagrisk.learners.ridge.learner import Ridge
+from bagrisk.linalg import cholesky
 from bagrisk.linalg.design import Design
 from tests.learners.slow import slow_coefficients
 from tests.scenarios import EVERY_SAMPLING, ILL_CONDITIONED, bagged_coefficients, bags_of, scenario
@@ -98,3 +99,14 @@ def test_own_columns_fast_equals_slow(sampling, name):
         assert bagged_coefficients(x, y, members, ridge) == approx(
             slow, abs=1e-7 * np.abs(slow).max()
         )
+
+
+@pytest.mark.parametrize("size", [2, 30, 200])
+def test_the_quick_test_of_a_factor_passes_none_that_lapack_would_refuse(size):
+    rng = np.random.default_rng(size)
+    for least in np.geomspace(1e-14, 1e-3, 45):
+        basis = np.linalg.qr(rng.standard_normal((size, size)))[0]
+        matrix = basis * np.r_[least, np.ones(size - 1)] @ basis.T
+        factor = np.asfortranarray(np.linalg.cholesky(matrix))
+        is_safe = cholesky.least_eigenvalue(factor) > matrix.trace() / cholesky.LARGEST_CONDITION
+        assert (cholesky.factorise(matrix.T) is not None) == is_safe

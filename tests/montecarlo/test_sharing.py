@@ -8,7 +8,7 @@ import pytest
 from bagrisk.core.arrays import Frozen
 from bagrisk.core.user_code import UserCode
 from bagrisk.ensembles.ensemble import Ensemble
-from bagrisk.ensembles.samplings import Bernoulli
+from bagrisk.ensembles.samplings import Bernoulli, GaussianSketch
 from bagrisk.execution import cache
 from bagrisk.execution.tasks import plan_tasks
 from bagrisk.learners.convex.learner import Convex
@@ -164,3 +164,17 @@ class LaterSignal(TopSignal):
 )
 def test_a_value_that_is_added_later_has_no_theory(later):
     assert why_no_theory(scenario(2, ridge=0.1, **later)).setting in later
+
+
+def test_dense_sketches_are_drawn_once_for_a_sweep_and_change_no_bit(monkeypatch):
+    draws, draw = [], GaussianSketch.draw
+    monkeypatch.setattr(GaussianSketch, "draw", lambda *given: draws.append(1) or draw(*given))
+    trials = [
+        Trial(scenario(gamma, theta, n=20, bags=3, sampling="gaussian"), None, 0)
+        for theta in (0.4, 0.6, 0.8)
+        for gamma in (0.3, 2)
+    ]
+    run_replicate(trials[:4], 0)
+    assert len(draws) == 2 * 3
+    alone = np.vstack([run_replicate([trial], 0) for trial in trials])
+    assert np.array_equal(run_replicate(trials, 0), alone, equal_nan=True)

@@ -115,7 +115,7 @@ def test_an_ensembles_penalty_is_the_best_by_refitting_without_each_row(intercep
         return np.mean([(y[row] - without(row)) ** 2 for row in range(20)])
 
     learner, bags = TunedRidge(3, intercept), [Bag(each) for each in weights]
-    penalty = learner._best_penalty(x, y, bags)
+    (penalty,) = learner.best_penalties(Design(x), y[:, None], bags)
     assert error(penalty) <= min(map(error, np.geomspace(0.01, 300, 8))) * (1 + 1e-4)
     first = next(learner.fit(Design(x), y[:, None], bags, rng))
     expected = Ridge(penalty, fit_intercept=intercept).fit(x, y, weights[0]).coef_
@@ -158,7 +158,8 @@ def test_best_is_chosen_by_simulation_where_the_theory_does_not_hold(standardize
     table = bagrisk.simulate(spec, ridge=["best", 1e-4, 0.01, 0.1, 1, 10, 1000], jobs=1)
     assert table["test_error"][0] < 1.02 * table["test_error"][1:].min()
     chosen = bagrisk.simulate(spec, ridge=table["ridge_used"][0], jobs=1)
-    assert chosen["test_error"][0] == table["test_error"][0]
+    # In the sweep it lies on a path with the other penalties, which changes its last digits.
+    assert chosen["test_error"][0] == approx(table["test_error"][0], rel=1e-8)
 
 
 def test_the_choice_of_best_is_not_made_on_the_reported_replicates():

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +22,7 @@ from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.linalg.design import Design
 
 OPERATIONS_PER_DESCENT = 1.5e8  # Python's share of a few dozen gradient steps
+WARM_SHARE = {True: 0.5, False: 0.75}  # of the work that a good start leaves, with a lasso or not
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Convex(Learner):
 
     is_linear = False
     is_deterministic = needs_minimiser = True
+    penalties: ClassVar[tuple[str, ...]] = ("lasso", "ridge")
     batch = 64
     cost = "counted"
 
@@ -94,10 +96,18 @@ class Convex(Learner):
             None if masks is None else masks.repeat(k, axis=0),
             self.intercept,
         )
-        solved = solve_all(problems).reshape(size, k, x.shape[1])
+        k *= self.fits
+        solved = self._minimisers(problems, design.d).reshape(size, k, x.shape[1])
         slopes = np.zeros((size, columns, k))
         slopes[:, :kept] = solved[..., :kept].mT
         return list(map(Linear, slopes, scale * solved[..., kept:].sum(axis=2)))
+
+    def _minimisers(self, problems: Problems, d: int) -> Array:
+        """Return the coefficients of each problem's fits. A lasso is scaled for d columns."""
+        return solve_all(problems)
+
+    def along(self, name: str, values: tuple[float, ...]) -> Learner:
+        return ConvexPath(**vars(self), varied=name, values=values)
 
     def _refuse_one_class(self, y: Array, weights: Array) -> None:
         rows = (weights > 0).astype(np.float64)
@@ -136,6 +146,35 @@ class Convex(Learner):
         each += newton_steps * (OPERATIONS_PER_CALL / 2 + 3 * rows * min(rows, load.columns) ** 2)
         batches = math.ceil(load.members / self.batch)
         return load.members * load.responses * each + batches * OPERATIONS_PER_DESCENT
+
+
+@dataclass(frozen=True)
+class ConvexPath(Convex):
+    """The fits at all the ascending `values` of the penalty that is `varied`.
+
+    Each starts from its larger neighbour, and is certified as if it stood alone.
+    """
+
+    varied: str = "lasso"
+    values: tuple[float, ...] = ()
+
+    penalties: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def fits(self) -> int:
+        return len(self.values)
+
+    def _minimisers(self, problems: Problems, d: int) -> Array:
+        scale, found = d**-0.5 if self.varied == "lasso" else 1.0, list[Array]()
+        for value in reversed(self.values):
+            penalty: dict[str, Any] = {self.varied: scale * value}
+            found.append(solve_all(replace(problems, **penalty), found[-1] if found else None))
+        return np.stack(found[::-1], axis=1)
+
+    def operations(self, load: Workload) -> float:
+        penalties: list[dict[str, Any]] = [{self.varied: value} for value in self.values]
+        *smaller, largest = (Convex.operations(replace(self, **each), load) for each in penalties)
+        return largest + WARM_SHARE[self.lasso > 0] * sum(smaller)
 
 
 def _masks(bags: list[Bag], d: int) -> Array | None:

@@ -20,8 +20,11 @@ FINE_STEPS = 90
 FINE_TOLERANCE = CERTIFIED / 4  # a coefficient's error can be some tens of times the violation
 
 
-def solve_all(problems: Problems) -> Array:
-    """The minimisers (J, d), each certified by its optimality conditions; or a `RunError`."""
+def solve_all(problems: Problems, starts: Array | None = None) -> Array:
+    """The minimisers (J, d), each certified by its optimality conditions; or a `RunError`.
+
+    `starts` are guesses at them, such as those of a neighbouring penalty.
+    """
     features = problems.features
     n, d = features.shape
     count(constant=1e7, quadratic=150 * n * d, shared=True)
@@ -36,10 +39,12 @@ def solve_all(problems: Problems) -> Array:
         factor = factorise((features @ features.T).T)
         if factor is not None:
             triangle = np.tril(factor)
-            scores = triangle @ solve_all(replace(problems, features=triangle)).T
+            if starts is not None:
+                starts = solve(factor, features @ starts.T).T @ triangle
+            scores = triangle @ solve_all(replace(problems, features=triangle), starts).T
             return solve(factor, scores).T @ features
 
-    found, is_solved = _by_descent(problems)
+    found, is_solved = _by_descent(problems, starts)
     unsolved = np.flatnonzero(~is_solved)
     if len(unsolved):
         found[unsolved] = solve_by_newton(problems.chosen(unsolved), found[unsolved])
@@ -57,12 +62,13 @@ def _refuse_if_wide(problems: Problems) -> None:
         )
 
 
-def _by_descent(problems: Problems) -> tuple[Array, NDArray[np.bool_]]:
+def _by_descent(problems: Problems, starts: Array | None) -> tuple[Array, NDArray[np.bool_]]:
     """As far as gradient steps get quickly, and which problems that has certified."""
     with np.errstate(all="ignore"):  # a problem that diverges is started afresh
         single = problems.in_single_precision()
         zeros = np.zeros((len(single.weights), single.features.shape[1]), single.features.dtype)
-        rough, steps = descend(single, zeros, ROUGH_TOLERANCE, ROUGH_STEPS, eased=True)
+        first = zeros if starts is None else starts.astype(zeros.dtype)
+        rough, steps = descend(single, first, ROUGH_TOLERANCE, ROUGH_STEPS, eased=starts is None)
         found = np.nan_to_num(rough, posinf=0.0, neginf=0.0).astype(np.float64)
         is_near = steps <= FINE_STEPS
         # Separable labels make a gradient small with no minimiser near. Newton's method can tell.

@@ -9,9 +9,9 @@ from scipy.linalg import eigh, lapack
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError
 from bagrisk.learners.left_out.contrasts import Contrasts
+from bagrisk.linalg.spectrum import EPSILON
 from bagrisk.linalg.svd import thin_svd
 
-EPSILON = float(np.finfo(float).eps)
 LARGEST_GRAM_CONDITION = 1e5  # up to here the Gram matrix gives the SVD to 1e-11
 LARGEST_SPREAD_OF_UNITS = 1e3
 

@@ -1,18 +1,15 @@
 """Any one bag, at any number of penalties, from its SVD.
 
-This serves where the quick solvers cannot: for duplicate rows, a column that only one group has, or
-a tall bag that turns wide without a group. It also gives plain ridge along its whole path.
+This serves where the quick solvers cannot: for rows that are nearly copies, a column that only one
+group has, or a tall bag that turns wide without a group. It also gives plain ridge along its path.
 
-Let z = √w y, and U and s the singular vectors and values of the bag's weighted, centred rows.
-Let P = U(s² + nλ)⁻¹Uᵀ, and N the projection on what U and the intercept leave out. With a group g
-left out, its residuals, times √w, are the e that solves
+N, P and z are those of `ridge/spectral.py`, which leaves out single rows. With a group g left out,
+its residuals, times √w, are the e that solves
 
     (N + nλP)_gg e = (Nz + nλPz)_g
 
 Along a direction in which N_gg vanishes the penalty cancels, which gives the limit λ → 0.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,124 +18,87 @@ from bagrisk.learners.left_out.axes import Axes
 from bagrisk.learners.left_out.bags import NestedBags, Solutions
 from bagrisk.learners.left_out.blocks import regress_each, solve_each, weighted_products
 from bagrisk.learners.left_out.contrasts import Contrasts
+from bagrisk.learners.ridge.spectral import SMALL_SLACK, SpectralFits
+from bagrisk.linalg.spectrum import Spectrum
 from bagrisk.linalg.svd import thin_svd
 
-SMALL_SLACK = 1e-3  # below this, 1 − leverage has lost too many digits to cancellation
 
-
-@dataclass(frozen=True, eq=False)
-class BagSvd:
-    """The bag's weighted, centred rows are `left` diag(`values`) `right`, up to `blur`."""
-
-    left: Array
-    values: Array
-    right: Array
-    blur: Array | float
-
-
-def svd_of_bag(axes: Axes, bag: NestedBags, has_intercept: bool) -> BagSvd:
-    contrasts = Contrasts(bag.weights, has_intercept)
+def svd_of_bag(axes: Axes, bag: NestedBags, has_intercept: bool) -> Spectrum:
+    """Return the spectrum of the bag's weighted, centred rows."""
+    contrasts, roots = Contrasts(bag.weights, has_intercept), np.sqrt(bag.weights)
     matrix = contrasts.of(axes.rows.take(bag.rows, 0))
     left, values, right = thin_svd(matrix)
-    rounding = axes.rounding * float(np.sqrt(bag.weights.max()))
+    rounding = axes.rounding * float(roots.max())
     kept = values > rounding
-    left = contrasts.transposed(left[:, kept]) / np.sqrt(bag.weights)[:, None]
-    return BagSvd(left, values[kept], right[kept], rounding)
+    left = contrasts.transposed(left[:, kept]) / roots[:, None]
+    return Spectrum(left, values[kept], right[kept], rounding, roots if has_intercept else None)
 
 
-def svd_of_table(axes: Axes, table: NestedBags) -> BagSvd:
-    """The SVD for the bag of all rows, which the axes are already."""
-    left = np.sqrt(table.weights)[:, None] * axes.scores.take(table.rows, 0)
-    return BagSvd(left, axes.lengths, np.eye(axes.count), axes.blur)
+def svd_of_table(axes: Axes, table: NestedBags, has_intercept: bool) -> Spectrum:
+    """Return the spectrum of the bag of all rows, which the axes are already."""
+    roots = np.sqrt(table.weights)
+    left, constant = (
+        roots[:, None] * axes.scores.take(table.rows, 0),
+        roots if has_intercept else None,
+    )
+    return Spectrum(left, axes.lengths, np.eye(axes.count), axes.blur, constant)
 
 
 def solve_general(
-    axes: Axes,
-    response: Array,
-    bag: NestedBags,
-    parts: BagSvd,
-    penalties: Array,
-    has_intercept: bool,
-    level: float = 0.0,
+    axes: Axes, response: Array, bag: NestedBags, spectrum: Spectrum, penalties: Array, level: float
 ) -> Solutions:
     """A fit of one bag for each penalty nλ. `level` is what was taken off the response."""
-    path = _Path(response[bag.rows], bag.weights, parts, penalties, has_intercept)
-    coefficients = parts.right.T @ (parts.values[:, None] * path.shrunk)
+    roots, targets = np.sqrt(bag.weights), response[bag.rows]
+    fits = SpectralFits(spectrum, (roots * targets)[:, None], penalties)
+    assert spectrum.right is not None
+    coefficients = fits.combination(spectrum.right.T * spectrum.values)[:, 0]
     intercepts = np.zeros(len(penalties))
-    if has_intercept:
+    if spectrum.constant is not None:
         shares = bag.weights / bag.weights.sum()
-        intercepts = shares @ response[bag.rows] - shares @ axes.rows[bag.rows] @ coefficients
-    optimism = -path.outside[:, None] - penalties * (parts.left @ path.shrunk)
+        intercepts = shares @ targets - shares @ axes.rows[bag.rows] @ coefficients
+    optimism = -fits.residuals[:, 0]
     if len(bag.group_sizes) == 1:  # without it the bag is empty, and predicts 0
-        optimism += (np.sqrt(bag.weights) * (response[bag.rows] + level))[:, None]
+        optimism += (roots * (targets + level))[:, None]
     else:
         for places in bag.groups_by_size():
-            optimism[places] += np.moveaxis(path.left_out(places), 0, 2)
-    return Solutions(coefficients, intercepts, optimism / np.sqrt(bag.weights)[:, None])
+            optimism[places] += _left_out(fits, places)
+    return Solutions(coefficients, intercepts, optimism / roots[:, None])
 
 
-class _Path:
-    """What the groups share. Neither N nor P is ever formed."""
+def _left_out(fits: SpectralFits, places: Indices) -> Array:
+    """Return e for groups of one size, of shape (groups, size, penalties)."""
+    if places.shape[1] == 1:
+        return fits.left_out()[places[:, 0]]
+    left = fits.spectrum.left[places]
+    if fits.is_square:
+        return np.moveaxis(regress_each(left, fits.projected[:, 0], fits.gains), 0, 2)
+    directions, slack, outside, beside = _on_eigenvectors(fits, places)
+    blocks = directions.mT @ left
+    vanishes = fits.vanishes(slack, blocks)
+    slack, outside = np.where(vanishes, 0, slack), np.where(vanishes, 0, outside)
+    found = []
+    for index, penalty in enumerate(fits.penalties):
+        factors = np.where(vanishes, 1.0, penalty)
+        systems = factors[..., None] * weighted_products(blocks, fits.gains[:, [index]])[0]
+        np.einsum("gii->gi", systems)[:] += slack
+        within = np.tensordot(blocks, fits.shrunk[:, 0, index], 1)
+        along = solve_each(systems, outside + factors * within)
+        found.append(beside + np.vecdot(directions, along[:, None]))
+    return np.stack(found, axis=2)
 
-    def __init__(
-        self, response: Array, weights: Array, parts: BagSvd, penalties: Array, has_intercept: bool
-    ) -> None:
-        self.parts, self.penalties = parts, penalties
-        targets = np.sqrt(weights) * response
-        self.projected = targets @ parts.left  # Uᵀz
-        self.gains = 1 / (parts.values[:, None] ** 2 + penalties)  # (axes, penalties)
-        self.shrunk = self.gains * self.projected[:, None]
-        self.spanned = parts.left  # V, for N = I − VVᵀ
-        if has_intercept:
-            self.spanned = np.column_stack([parts.left, np.sqrt(weights / weights.sum())])
-        self.is_square = self.spanned.shape[0] == self.spanned.shape[1]  # and so N = 0
-        self.outside = np.zeros(len(targets)) if self.is_square else self._beyond(targets)  # Nz
 
-    def left_out(self, places: Indices) -> Array:
-        """e for groups of one size, of shape (penalties, groups, size)."""
-        if self.is_square:
-            return regress_each(self.parts.left[places], self.projected, self.gains)
-        # Work along the eigenvectors of N_gg. Beside them N_gg = I and P_gg = 0.
-        directions, slack = self._eigenvectors(places)
-        outside = np.vecdot(directions.mT, self.outside[places][:, None])
-        beside = self.outside[places] - np.vecdot(directions, outside[:, None])
-        self._mend_small(places, directions, slack, outside)
-        blocks = directions.mT @ self.parts.left[places]
+def _on_eigenvectors(fits: SpectralFits, places: Indices) -> tuple[Array, Array, Array, Array]:
+    """Return each N_gg's eigenvectors as columns, their eigenvalues, and Nz on and beside them.
 
-        # Without the group, the bag's least singular value is about √(N/P) at λ = 0.
-        vanishes = slack <= blocks**2 @ (100 * self.parts.blur / self.parts.values) ** 2
-        slack, outside = np.where(vanishes, 0, slack), np.where(vanishes, 0, outside)
-        if places.shape[1] == 1:  # the same as below, for all penalties at once
-            factors = np.where(vanishes, 1.0, self.penalties)
-            within, inner = blocks[:, 0] @ self.shrunk, blocks[:, 0] ** 2 @ self.gains
-            return ((outside + factors * within) / (slack + factors * inner)).T[:, :, None]
-        found = []
-        for index, penalty in enumerate(self.penalties):
-            factors = np.where(vanishes, 1.0, penalty)
-            systems = factors[..., None] * weighted_products(blocks, self.gains[:, [index]])[0]
-            np.einsum("gii->gi", systems)[:] += slack
-            within = np.tensordot(blocks, self.shrunk[:, index], 1)
-            along = solve_each(systems, outside + factors * within)
-            found.append(beside + np.vecdot(directions, along[:, None]))
-        return np.stack(found)
-
-    def _eigenvectors(self, places: Indices) -> tuple[Array, Array]:
-        """The eigenvectors of each N_gg that V reaches, as columns, and their eigenvalues."""
-        blocks = self.spanned[places]
-        if places.shape[1] == 1:
-            return np.ones((len(places), 1, 1)), 1 - np.vecdot(blocks, blocks)
-        directions, values, _ = np.linalg.svd(blocks, full_matrices=False)
-        return directions, 1 - values**2
-
-    def _mend_small(self, places: Indices, directions: Array, slack: Array, outside: Array) -> None:
-        """Where fᵀNf is small, take it and fᵀNz from the vector Nf, which has not cancelled."""
-        groups, numbers = (slack < SMALL_SLACK).nonzero()
-        vectors = np.zeros((len(self.outside), len(groups)))
-        vectors[places[groups], np.arange(len(groups))[:, None]] = directions[groups, :, numbers]
-        vectors = self._beyond(self._beyond(vectors))
-        slack[groups, numbers] = (vectors**2).sum(axis=0)
-        outside[groups, numbers] = self.outside @ vectors
-
-    def _beyond(self, vectors: Array) -> Array:
-        """N times the vectors."""
-        return vectors - self.spanned @ (self.spanned.T @ vectors)
+    They are those that U or the intercept reaches. Beside them N_gg = I and P_gg = 0.
+    """
+    directions, values, _ = np.linalg.svd(fits.spanned[places], full_matrices=False)
+    slack, whole = 1 - values**2, fits.outside[places, 0]
+    outside = np.vecdot(directions.mT, whole[:, None])
+    beside = whole - np.vecdot(directions, outside[:, None])
+    groups, numbers = (slack < SMALL_SLACK).nonzero()
+    vectors = np.zeros((len(fits.targets), len(groups)))
+    vectors[places[groups], np.arange(len(groups))[:, None]] = directions[groups, :, numbers]
+    slack[groups, numbers], mended = fits.slack_along(vectors)
+    outside[groups, numbers] = mended[:, 0]
+    return directions, slack, outside, beside

@@ -15,11 +15,13 @@ from bagrisk.core.arrays import Array, Indices, label_equal_rows
 from bagrisk.core.fields import Summable
 from bagrisk.learners.left_out.axes import principal_axes
 from bagrisk.learners.left_out.bags import NestedBags, Solutions
+from bagrisk.learners.left_out.dependent import solve_dependent
 from bagrisk.learners.left_out.general import solve_general, svd_of_bag, svd_of_table
 from bagrisk.learners.left_out.tall import solve_tall
 from bagrisk.learners.left_out.wide import solve_wide, sum_wide_bags
 
 MOST_ROWS_TOGETHER = 200  # of a table whose bags are small enough to be solved together
+MOST_ROWS_PER_AXIS = 3  # of a table for `dependent.py`; in a taller one, few bags miss an axis
 
 
 class Draw(NamedTuple):
@@ -38,13 +40,13 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RegressionFit(Summable):
-    """One ensemble. Rescaling the columns changes a residual only if it `feels_units`."""
+    """One ensemble's coefficients, with its training and its left-out residuals."""
 
     coefficients: Array  # (d,)
     intercept: float
     residuals: Array  # (n,)
     left_out_residuals: Array  # (n,)
-    feels_units: float  # the share of its members that do
+    depends_on_column_scale: float  # the share of its members whose residuals do
 
     def on_all_columns(self, columns: Indices, d: int) -> "RegressionFit":
         """A fit on some of d columns, with the coefficient 0 for the others."""
@@ -73,6 +75,11 @@ class Regression:
         self._group_starts = self._group_sizes.cumsum() - self._group_sizes
 
         self.axes = principal_axes(features[firsts], self._copies, intercept)
+        # A wide table has an axis for each row, unless some of its rows depend on others.
+        spanned, most = self.axes.count + intercept, features.shape[1] + intercept
+        self._has_dependent_rows = (
+            spanned < min(len(firsts), most) and len(firsts) <= MOST_ROWS_PER_AXIS * spanned
+        )
         self.level = float(response.mean()) if intercept else 0.0
         self._centred = response - self.level
         self._response = np.bincount(self._merged, self._centred) / self._copies
@@ -95,11 +102,9 @@ class Regression:
         """Plain ridge on all rows at each λ, from the one decomposition."""
         everything = Draw.of_weights(np.ones(self.group_count))
         table, penalties = self._bags(everything), self.n * np.array(ridges)
-        parts = svd_of_table(self.axes, table)
+        parts = svd_of_table(self.axes, table, self.has_intercept)
         total = _Total(self, len(ridges), members=1)
-        solutions = solve_general(
-            self.axes, self._response, table, parts, penalties, self.has_intercept, self.level
-        )
+        solutions = solve_general(self.axes, self._response, table, parts, penalties, self.level)
         total.add(np.arange(len(ridges)), table.rows, solutions)
         return self._fits(total)
 
@@ -126,6 +131,12 @@ class Regression:
         unsolved = np.flatnonzero(~is_usual).tolist()
         common = (axes, self._response)
 
+        is_by_rows = len(bags.group_sizes) == len(bags.rows)
+        if self._has_dependent_rows and penalty == 0 and is_by_rows and is_usual.any():
+            chosen = bags.select(usual := np.flatnonzero(is_usual))
+            if solutions := solve_dependent(*common, chosen, self.has_intercept):
+                total.add(usual, chosen.rows, solutions)
+                wide = tall = usual[:0]
         while len(wide):
             chosen = bags.select(wide)
             if solutions := solve_wide(*common, chosen, penalty, self.has_intercept):
@@ -146,9 +157,7 @@ class Regression:
         if len(bag.group_sizes) == 0:
             return Solutions(np.zeros((self.axes.count, 1)), -np.r_[self.level], np.zeros((0, 1)))
         parts = svd_of_bag(self.axes, bag, self.has_intercept)
-        return solve_general(
-            self.axes, self._response, bag, parts, np.r_[penalty], self.has_intercept, self.level
-        )
+        return solve_general(self.axes, self._response, bag, parts, np.r_[penalty], self.level)
 
     def _bags(self, draw: Draw) -> NestedBags:
         """From groups to their rows."""

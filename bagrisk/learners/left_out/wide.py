@@ -25,8 +25,8 @@ def solve_wide(
     """A fit for each bag, at the penalty nλ; or None if the rows are too near dependent."""
     rows, targets = axes.rows.take(bags.rows, 0), response[bags.rows]
     contrasts = Contrasts(bags.weights, has_intercept)
-    inverse = _inverse_factor(contrasts.of(rows), penalty, bags.weights @ np.vecdot(rows, rows))
-    if inverse is None or _is_near_rounding(axes, inverse, bags.weights.max()):
+    inverse = inverse_factor(contrasts.of(rows), penalty, bags.weights @ np.vecdot(rows, rows))
+    if inverse is None or is_near_rounding(axes, inverse, bags.weights.max()):
         return None
 
     columns = contrasts.transposed(inverse.T)  # Rᵀ
@@ -38,12 +38,16 @@ def solve_wide(
     for places in bags.groups_by_size():
         optimism[places] += np.moveaxis(regress_each(columns[places], whitened, leading), 0, 2)
 
-    intercepts = np.zeros(len(bags.ends))
-    if has_intercept:
-        shares = bags.holds * bags.weights[:, None]
-        misses = targets[:, None] - rows @ coefficients
-        intercepts = (shares * misses).sum(axis=0) / shares.sum(axis=0)
-    return Solutions(coefficients, intercepts, optimism)
+    misses = targets[:, None] - rows @ coefficients
+    return Solutions(coefficients, intercepts_of(bags, misses, has_intercept), optimism)
+
+
+def intercepts_of(bags: NestedBags, misses: Array, has_intercept: bool) -> Array:
+    """Return each bag's intercept, from what its slopes miss of each row: (rows, bags)."""
+    if not has_intercept:
+        return np.zeros(len(bags.ends))
+    shares = bags.holds * bags.weights[:, None]
+    return (shares * misses).sum(axis=0) / shares.sum(axis=0)
 
 
 def sum_wide_bags(
@@ -59,8 +63,8 @@ def sum_wide_bags(
     lengths = np.vecdot(axes.rows, axes.rows)[bags].sum(axis=1)
     duals, diagonals = np.empty((2, *bags.shape))  # Py, and the diagonal of P
     for number, bag in enumerate(bags):
-        inverse = _inverse_factor(contrasts @ axes.rows[bag], penalty, lengths[number])
-        if inverse is None or _is_near_rounding(axes, inverse, 1.0):
+        inverse = inverse_factor(contrasts @ axes.rows[bag], penalty, lengths[number])
+        if inverse is None or is_near_rounding(axes, inverse, 1.0):
             return None
         root = inverse @ contrasts  # R
         duals[number] = (root @ response[bag]) @ root
@@ -75,11 +79,12 @@ def sum_wide_bags(
     return Solutions(coefficients.sum(axis=0)[:, None], np.r_[intercept], np.c_[optimism])
 
 
-def _is_near_rounding(axes: Axes, inverse: Array, weight: float) -> bool:
+def is_near_rounding(axes: Axes, inverse: Array, weight: float) -> bool:
+    """Return whether rows whose factor has that `inverse` may be dependent but for rounding."""
     return bool(SAFETY * axes.rounding * np.sqrt(weight) * np.linalg.norm(inverse) > 1)
 
 
-def _inverse_factor(matrix: Array, penalty: float, size: float) -> Array | None:
+def inverse_factor(matrix: Array, penalty: float, size: float) -> Array | None:
     """L⁻¹ for LLᵀ = AAᵀ + nλI, where AAᵀ is exact to rounding in numbers of that `size`.
 
     Where forming AAᵀ would lose too much, L comes from the QR factorisation of Aᵀ. That is

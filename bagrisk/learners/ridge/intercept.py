@@ -1,6 +1,5 @@
 """One member's fit with an unpenalised intercept b₀, at the penalty nλ."""
 
-import math
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,7 @@ from bagrisk.learners.predictor import Linear
 from bagrisk.learners.ridge.member import fit_dense, gram_factor
 from bagrisk.linalg import cholesky
 from bagrisk.linalg.design import Design
+from bagrisk.linalg.spectrum import reflected
 
 FEW_COLUMNS = 80  # up to here the normal equations are the quicker, even for fewer rows
 
@@ -89,10 +89,7 @@ class InterceptSolver:
         ones_and_y = np.column_stack([np.ones(self.design.n), self.responses])
         x, others, weights = bag.view(self.design.matrix - origin, ones_and_y)
         whole = (np.sqrt(weights)[:, None] * np.hstack([others, x]))[weights > 0]
-        mirror = whole[:, 0].copy()
-        mirror[0] += math.copysign(float(np.linalg.norm(mirror)), mirror[0])
-        whole -= np.outer(mirror, 2 * (mirror @ whole) / (mirror @ mirror))
-        ones, y, x = np.hsplit(whole, [1, 1 + k])
+        ones, y, x = np.hsplit(reflected(whole[:, 0], whole), [1, 1 + k])
         slopes = np.zeros((x.shape[1], k))
         if x[1:].any() and self.penalty < np.inf:
             slopes = fit_dense(np.ascontiguousarray(x[1:]), y[1:], self.penalty)

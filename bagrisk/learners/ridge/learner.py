@@ -18,7 +18,7 @@ from bagrisk.learners.predictor import LeftOut, Linear, Predictor
 from bagrisk.learners.ridge.ensemble import RidgeEnsemble
 from bagrisk.learners.ridge.intercept import InterceptSolver
 from bagrisk.learners.ridge.leverage import left_out_fit
-from bagrisk.linalg.design import Design
+from bagrisk.linalg.design import TALLEST_SHARED_GRAM, Design
 
 OPERATIONS_PER_MEMBER = 3e6  # Python's share of one solve
 SMALL_SOLVE_SLOWDOWN = 2
@@ -37,6 +37,7 @@ class Ridge(Learner):
     loss: ClassVar[Loss] = SQUARED
     lasso: ClassVar[float] = 0.0
     is_linear = ignores_rotations = is_deterministic = has_leverages = True
+    penalties: ClassVar[tuple[str, ...]] = ("ridge",)
     cost = "known"
 
     def fit(
@@ -72,6 +73,11 @@ class Ridge(Learner):
         fit, penalty = partial(self.fit_bag, design, responses), design.n * self.ridge
         return left_out_fit(fit, design, responses, bag, penalty, intercept=self.intercept)
 
+    def along(self, name: str, values: tuple[float, ...]) -> Learner:
+        from bagrisk.learners.ridge.path import RidgePath  # it builds on this class
+
+        return RidgePath(intercept=self.intercept, ridges=values)
+
     def non_default_settings(self) -> dict[str, Any]:
         return changed_fields(self)
 
@@ -80,6 +86,14 @@ class Ridge(Learner):
         solve = rows**3 / 3 if rows <= columns else rows * columns**2 + columns**3 / 3
         solve += 2 * load.responses * rows * min(rows, columns)
         return load.members * (OPERATIONS_PER_MEMBER + SMALL_SOLVE_SLOWDOWN * solve)
+
+    def operations_by_deletion(self, load: Workload) -> float:
+        if self.intercept or load.n > TALLEST_SHARED_GRAM * load.d:
+            return self.operations(load)
+        # The fit on all rows, with its inverse, takes about as long as four members of all rows.
+        whole = self.operations(load._replace(rows=load.n, members=4))
+        deleted = self.operations(load._replace(rows=load.n - load.rows, columns=load.n))
+        return min(self.operations(load), whole + deleted)
 
     def peak_numbers(self, load: Workload) -> float:
         return 0.0

@@ -1,0 +1,132 @@
+"""One member's rows, decomposed once for all its penalties."""
+
+from functools import cached_property
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.ensembles.bag import Bag
+from bagrisk.learners.ridge.spectral import SpectralFits
+from bagrisk.linalg.design import Design
+from bagrisk.linalg.spectrum import Spectrum, spectrum_by_svd, spectrum_of_gram, without
+
+
+class DecomposedBag:
+    """A member's weighted rows A, on its own columns, and its weighted `targets`.
+
+    `rows` are the rows of X that it uses, and `constant` is its intercept's column, if it has one.
+    """
+
+    def __init__(self, design: Design, responses: Array, bag: Bag, *, intercept: bool) -> None:
+        self.design, self.bag = design, bag
+        self.rows = np.arange(design.n) if bag.weights is None else bag.rows
+        self.roots = np.empty(0) if bag.weights is None else np.sqrt(bag.weights[self.rows])
+        self.targets = self._weighted(responses[self.rows])
+        self.constant = self._weighted(np.ones((len(self.rows), 1)))[:, 0] if intercept else None
+        self.is_empty = len(self.rows) == 0 or bag.own_columns(design.matrix[:1]).size == 0
+        is_plain = bag.weights is not None and bag.has_all_columns
+        self.shares_gram = is_plain and len(self.rows) <= design.d
+        self.is_whole = is_plain and len(self.rows) == design.n and bag.left_out is not None
+
+    @cached_property
+    def origin(self) -> Array:
+        """The point that A is measured from. A column that is constant in the bag is then 0."""
+        return self.design.matrix[self.rows[0]] * (self.constant is not None)
+
+    @cached_property
+    def features(self) -> Array:
+        """A."""
+        rows = self.design.matrix.take(self.rows, 0)
+        if self.constant is not None:
+            rows -= self.origin
+        return self._weighted(self.bag.own_columns(rows))
+
+    @cached_property
+    def is_wide(self) -> bool:
+        return self.shares_gram or len(self.features) <= self.features.shape[1]
+
+    @cached_property
+    def gram(self) -> Array:
+        """The smaller of AAᵀ and AᵀA. The second is already free of the intercept."""
+        if self.shares_gram:
+            block = self.design.gram_block(self.rows)
+            return (
+                block if self.bag.left_out is not None else self.roots[:, None] * block * self.roots
+            )
+        if self.is_wide:
+            return self.features @ self.features.T
+        centred = without(self.constant, self.features)
+        return centred.T @ centred
+
+    @cached_property
+    def of_gram(self) -> Spectrum:
+        """The spectrum of A if it is wide, and otherwise that of Aᵀ."""
+        if self.is_whole and self.constant is None:
+            return self.design.spectrum
+        return spectrum_of_gram(self.gram, self.constant if self.is_wide else None)
+
+    def conditions(self, penalties: Array) -> Array:
+        """Return the condition number of the member's fit, at each penalty nλ."""
+        squares = self.of_gram.values**2
+        least = squares.min(initial=np.inf) + penalties
+        return (squares.max(initial=0) + penalties) / least
+
+    def scaled_condition(self) -> float:
+        """Return the Gram matrix's condition number, once its diagonal is scaled to 1."""
+        lengths = np.sqrt(self.gram.diagonal())
+        if not lengths.all():
+            return np.inf
+        squares = np.linalg.eigvalsh(self.gram / np.outer(lengths, lengths))
+        return float(squares[-1] / squares[0]) if squares[0] > 0 else np.inf
+
+    def growth(self, penalties: Array) -> Array:
+        """Return the factor by which the Gram matrix's rounding errors grow, at each penalty nλ.
+
+        It is the condition number, or more if the matrix was rounded before it was centred.
+        """
+        if self.constant is None or not self.is_wide:
+            return self.conditions(penalties)
+        taken_off = self.mean_row(self.gram) @ self.constant
+        least = self.of_gram.values.min(initial=np.inf) ** 2 + penalties
+        return self.conditions(penalties) + taken_off / least
+
+    def by_gram(self, penalties: Array, *, leaves_out: bool) -> SpectralFits:
+        """Return the fits from the Gram matrix. They have residuals only if it `leaves_out`."""
+        found = self.of_gram
+        if self.is_wide:
+            return SpectralFits(found, self.targets, penalties)
+        to_left, right = found.left / found.values, found.left.T
+        if not leaves_out:  # U is slow to form, and the coefficients need only Uᵀz
+            centred = self.targets - self._along_constant(self.targets)
+            square = Spectrum(np.eye(len(right)), found.values, right)
+            return SpectralFits(square, to_left.T @ (self.features.T @ centred), penalties)
+        left = (self.features - self._along_constant(self.features)) @ to_left
+        spectrum = Spectrum(left, found.values, right, found.blur, self.constant)
+        return SpectralFits(spectrum, self.targets, penalties)
+
+    def by_svd(self, penalties: Array) -> SpectralFits:
+        """Return the fits from an SVD, which is slower, and accurate at any condition."""
+        return SpectralFits(self.of_svd, self.targets, penalties)
+
+    @cached_property
+    def of_svd(self) -> Spectrum:
+        return spectrum_by_svd(self.features, self.constant)
+
+    def slack(self, spectrum: Spectrum, penalties: Array) -> Array:
+        """Return the mean of 1 − leverage over all n rows, at each penalty."""
+        n, squares = self.design.n, spectrum.values[:, None] ** 2
+        unspanned = n - len(squares) - (self.constant is not None)
+        return (unspanned + (penalties / (squares + penalties)).sum(axis=0)) / n
+
+    def mean_row(self, weighted: Array) -> Array:
+        """Return the mean of some weighted rows, as the intercept sees it."""
+        assert self.constant is not None
+        return self.constant @ weighted / (self.constant @ self.constant)
+
+    def _along_constant(self, weighted: Array) -> Array | float:
+        return 0.0 if self.constant is None else np.outer(self.constant, self.mean_row(weighted))
+
+    def _weighted(self, rows: Array) -> Array:
+        if self.bag.sketch is not None:
+            return self.bag.sketch @ rows
+        return rows if self.bag.left_out is not None else self.roots[:, None] * rows

@@ -1,0 +1,153 @@
+"""Ridge at many penalties, from one decomposition of each member.
+
+The fits are those of `Ridge` to 1e-8. For that, each penalty goes by its condition number:
+
+- up to `LARGEST_PATH_CONDITION`, it takes the spectrum of the member's Gram matrix;
+- beyond `LARGEST_CONDITION`, where `Ridge` takes an SVD, all share one SVD;
+- in between, either one would differ from `Ridge` by more than that, so `Ridge` solves it.
+"""
+
+import operator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import islice
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from bagrisk.core.arrays import Array
+from bagrisk.ensembles.bag import Bag
+from bagrisk.learners.learner import Workload
+from bagrisk.learners.predictor import LeftOut, Linear, Predictor
+from bagrisk.learners.ridge.decomposed import DecomposedBag
+from bagrisk.learners.ridge.interpolation import interpolation
+from bagrisk.learners.ridge.learner import OPERATIONS_PER_MEMBER, Ridge
+from bagrisk.learners.ridge.path_sum import PathSum
+from bagrisk.learners.ridge.spectral import SpectralFits
+from bagrisk.linalg.cholesky import LARGEST_CONDITION
+from bagrisk.linalg.design import Design
+
+LARGEST_PATH_CONDITION = 3e6
+
+
+@dataclass(frozen=True)
+class RidgePath(Ridge):
+    """Ridge at all the ascending `ridges`.
+
+    Its ensembles come with their slack if it `finds_slack`, and also with their left-out residuals
+    if it `leaves_out`.
+    """
+
+    ridges: tuple[float, ...] = ()
+    finds_slack: bool = False
+    leaves_out: bool = False
+
+    penalties: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def fits(self) -> int:
+        return len(self.ridges)
+
+    def fit(
+        self, design: Design, responses: Array, bags: Iterable[Bag], rng: Generator
+    ) -> Iterator[Predictor]:
+        return (self.fit_bag(design, responses, bag) for bag in bags)
+
+    def fit_ensembles(
+        self, design: Design, responses: Array, bags: Iterable[Bag], sizes: Collection[int]
+    ) -> dict[int, Linear]:
+        ensemble, means = _Ensemble(self, design, responses), {}
+        for bag in islice(bags, max(sizes)):
+            ensemble.add(DecomposedBag(design, responses, bag, intercept=self.intercept))
+            if ensemble.size in sizes:
+                means[ensemble.size] = ensemble.mean()
+        return means
+
+    def operations(self, load: Workload) -> float:
+        rows, rank = load.rows, min(load.rows, load.columns)
+        few = None if self.leaves_out else interpolation(self.ridges)
+        columns = load.responses * (len(few.nodes) if few else self.fits)
+        each = 5 * OPERATIONS_PER_MEMBER + rank**2 * (5 * rank + 1700)  # the decomposition
+        each += columns * rank * (2 * rank + 100)
+        if rows > load.columns:
+            each += rows * rank**2 * (1 + 2 * self.leaves_out)
+        each += self.leaves_out * columns * rows * (2 * rank * (rows > load.columns) + 300)
+        return load.members * each + columns * 2 * load.n * load.d * (1 + self.leaves_out)
+
+    def peak_numbers(self, load: Workload) -> float:
+        return 4 * min(load.rows, load.columns) ** 2 + 3 * load.rows * load.columns
+
+
+class _Ensemble:
+    """A path's members, added one by one.
+
+    One that is well conditioned throughout is fitted only at the nodes of an interpolation.
+    Left-out residuals are not linear in the fits, and so need every penalty.
+    """
+
+    def __init__(self, path: RidgePath, design: Design, responses: Array) -> None:
+        self.path, self.design, self.responses = path, design, responses
+        self.size, self._penalties = 0, design.n * np.array(path.ridges)
+        self._few = None if path.leaves_out else interpolation(path.ridges)
+        self._at_nodes: PathSum | None = None
+        self._at_all: PathSum | None = None
+        self._slack = np.zeros(path.fits)
+
+    def add(self, member: DecomposedBag) -> None:
+        self.size += 1
+        low, high = self._unshared(member)
+        if self._few is not None and high == 0:
+            fits = member.by_gram(self._penalties[self._few.nodes], leaves_out=False)
+            self._at_nodes = self._at_nodes or self._new_sum(len(self._few.nodes))
+            self._at_nodes.add(member, fits)
+            self._slack += member.slack(fits.spectrum, self._penalties)
+            return
+        total = self._at_all = self._at_all or self._new_sum(self.path.fits)
+        for span, solve in (slice(low), member.by_svd), (slice(high, None), self._quickly(member)):
+            if len(penalties := self._penalties[span]):
+                total.add(member, fits := solve(penalties), span)
+                self._slack[span] += member.slack(fits.spectrum, penalties)
+        problem = self.design, self.responses, member.bag
+        for place in range(low, high):
+            alone = Ridge(self.path.ridges[place], self.path.intercept)
+            left_out = alone.left_out(*problem) if self.path.finds_slack else None
+            total.add_solved(place, alone.fit_bag(*problem), left_out)
+            self._slack[place] += left_out.slack if left_out else 0.0
+
+    def mean(self) -> Linear:
+        totals = [self._at_all.total()] if self._at_all else []
+        if self._at_nodes and self._few:
+            totals.append(self._at_nodes.total(self._few.weights))
+        mean, residuals = reduce(operator.add, totals) * (1 / self.size), np.zeros((0, 0))
+        if self._at_all and self.path.leaves_out:
+            residuals = self._at_all.left_out_residuals(mean, self.size).reshape(self.design.n, -1)
+        if not self.path.finds_slack:
+            return mean
+        return replace(mean, left_out=LeftOut(residuals, self._slack / self.size))
+
+    def _unshared(self, member: DecomposedBag) -> tuple[int, int]:
+        """Return the places from and up to which `Ridge` must solve the member's penalties."""
+        if member.is_empty:
+            return 0, self.path.fits
+        low = np.cumprod(member.conditions(self._penalties) > LARGEST_CONDITION).sum()
+        is_beyond_gram = member.growth(self._penalties) > LARGEST_PATH_CONDITION
+        high = np.flatnonzero(is_beyond_gram).max(initial=-1) + 1
+        # The columns' units cost a Cholesky factor no digits, so it then agrees with an SVD.
+        if low < high and not member.is_wide and member.scaled_condition() < LARGEST_PATH_CONDITION:
+            low = high
+        return int(low), int(high)
+
+    def _quickly(self, member: DecomposedBag) -> Callable[[Array], SpectralFits]:
+        """Return the solver for well-conditioned penalties.
+
+        A tall bag's leverages need an orthonormal U, which only a well-conditioned AᵀA gives.
+        """
+        needs_left = self.path.leaves_out and not (member.is_empty or member.is_wide)
+        if needs_left and member.conditions(np.zeros(1))[0] > LARGEST_PATH_CONDITION:
+            return member.by_svd
+        return partial(member.by_gram, leaves_out=self.path.leaves_out)
+
+    def _new_sum(self, penalties: int) -> PathSum:
+        return PathSum(self.design, self.responses, penalties, leaves_out=self.path.leaves_out)

@@ -1,0 +1,82 @@
+"""A sum of members that are each fitted at many penalties."""
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.learners.predictor import LeftOut, Linear
+from bagrisk.learners.ridge.decomposed import DecomposedBag
+from bagrisk.learners.ridge.spectral import SpectralFits
+from bagrisk.linalg.design import Design
+
+
+class PathSum:
+    """A sum of fits to the k `responses` at L `penalties`, kept in arrays of shape (·, k, L).
+
+    The product with Xᵀ is left to the end. So are the ordinary residuals: if it `leaves_out`, it
+    adds up only each member's *optimism*, which is its left-out less its ordinary residual.
+    """
+
+    def __init__(
+        self, design: Design, responses: Array, penalties: int, *, leaves_out: bool
+    ) -> None:
+        self.design, self.responses, self.leaves_out = design, responses, leaves_out
+        each = responses.shape[1], penalties
+        self._slopes, self._duals = np.zeros((design.d, *each)), np.zeros((design.n, *each))
+        self._intercepts, self._optimism = np.zeros(each), np.zeros((design.n * leaves_out, *each))
+        self._has_duals = False
+
+    def add(self, member: DecomposedBag, fits: SpectralFits, span: slice = slice(None)) -> None:
+        """Add a member's fits at that span of the penalties."""
+        if member.shares_gram and fits.spectrum.right is None:
+            self._add_duals(member, fits, span)
+        else:
+            self._add_slopes(member, fits, span)
+        if self.leaves_out:
+            optimism = (fits.left_out() - fits.residuals) / member.roots[:, None, None]
+            self._optimism[member.rows, :, span] += optimism
+
+    def add_solved(self, place: int, fit: Linear, left_out: LeftOut | None) -> None:
+        """Add a member that has been solved on its own, at the penalty in that place."""
+        self._slopes[..., place] += fit.slopes
+        self._intercepts[:, place] += fit.intercepts
+        if self.leaves_out and left_out is not None:
+            residuals = self.responses - fit.predict(self.design.matrix)
+            self._optimism[..., place] += left_out.residuals - residuals
+
+    def total(self, weights: Array | None = None) -> Linear:
+        """Return the sum, with each response's fits side by side.
+
+        With `weights` of shape (L, L′), it has those L′ combinations of the fits instead.
+        """
+        slopes, intercepts = self._slopes, self._intercepts
+        if self._has_duals:
+            slopes = np.tensordot(self.design.matrix.T, self._duals, 1) + slopes
+        if weights is not None:
+            slopes, intercepts = np.tensordot(slopes, weights, 1), intercepts @ weights
+        return Linear(slopes.reshape(self.design.d, intercepts.size), intercepts.ravel())
+
+    def left_out_residuals(self, mean: Linear, members: int) -> Array:
+        """Return the mean left-out residuals of so many members, whose mean fit is given."""
+        fitted = mean.predict(self.design.matrix).reshape(self._optimism.shape)
+        return self.responses[:, :, None] - fitted + self._optimism / members
+
+    def _add_duals(self, member: DecomposedBag, fits: SpectralFits, span: slice) -> None:
+        self._duals[member.rows, :, span] += member.roots[:, None, None] * fits.duals
+        self._has_duals = True
+        if member.constant is not None:
+            fitted = np.tensordot(member.mean_row(member.gram), fits.duals, 1)
+            self._intercepts[:, span] += member.mean_row(member.targets)[:, None] - fitted
+
+    def _add_slopes(self, member: DecomposedBag, fits: SpectralFits, span: slice) -> None:
+        spectrum, (_, k, count) = fits.spectrum, fits.shrunk.shape
+        if spectrum.right is None:
+            own = np.tensordot(member.features.T, fits.duals, 1)
+        else:
+            own = fits.combination(spectrum.right.T * spectrum.values)
+        slopes = member.bag.expanded(own.reshape(-1, k * count), self.design.d)
+        slopes = slopes.reshape(-1, k, count)
+        self._slopes[..., span] += slopes
+        if member.constant is not None:
+            fitted = np.tensordot(member.mean_row(member.features), own, 1)
+            fitted += np.tensordot(member.origin, slopes, 1)
+            self._intercepts[:, span] += member.mean_row(member.targets)[:, None] - fitted

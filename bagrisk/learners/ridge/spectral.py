@@ -1,0 +1,101 @@
+"""Ridge at many penalties from one spectrum, with each row's exact residual when it is left out.
+
+Let the weighted rows be U diag(s) Vᵀ, and z the weighted targets. Let P = U(s² + nλ)⁻¹Uᵀ, and N the
+projection on what U and the intercept leave out. Then
+
+    coefficients = V s (s² + nλ)⁻¹Uᵀz      residuals = Nz + nλPz      1 − leverage = diag(N + nλP)
+
+and a row's left-out residual is the ratio of the last two. Where N_ii vanishes the penalty cancels,
+which gives the limit λ → 0. Neither N nor P is ever formed.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bagrisk.core.arrays import Array
+from bagrisk.linalg.spectrum import Spectrum
+
+SMALL_SLACK = 1e-3  # below this, 1 − leverage has lost too many digits to cancellation
+
+
+class SpectralFits:
+    """The fits of k columns of weighted `targets`, of shape (m, k), at L `penalties` nλ.
+
+    Every result has the penalties on its last axis.
+    """
+
+    def __init__(self, spectrum: Spectrum, targets: Array, penalties: Array) -> None:
+        self.spectrum, self.targets, self.penalties = spectrum, targets, penalties
+        self.projected = spectrum.left.T @ targets  # Uᵀz
+        self.gains = 1 / (spectrum.values[:, None] ** 2 + penalties)  # (r, L)
+        self.shrunk = self.projected[:, :, None] * self.gains[:, None]  # (r, k, L)
+
+    def combination(self, basis: Array) -> Array:
+        """Return `basis` (s² + nλ)⁻¹Uᵀz, of shape (rows, k, L), for a basis of shape (rows, r)."""
+        return np.tensordot(basis, self.shrunk, 1)
+
+    @cached_property
+    def duals(self) -> Array:
+        """Pz. The coefficients are the transposed rows times this."""
+        return self.combination(self.spectrum.left)
+
+    @cached_property
+    def residuals(self) -> Array:
+        return self.outside[:, :, None] + self.penalties * self.duals
+
+    def left_out(self) -> Array:
+        """Return each row's weighted residuals when it is left out, of shape (m, k, L)."""
+        if len(self.targets) == 1 and self.spectrum.constant is not None:
+            # Without its only row the bag is empty, and predicts 0.
+            return self.targets[:, :, None].repeat(len(self.penalties), axis=2)
+        left = self.spectrum.left
+        inner = left**2 @ self.gains
+        if self.is_square:
+            return self.duals / inner[:, None]
+        slack, outside = 1 - np.vecdot(self.spanned, self.spanned), self.outside.copy()
+        small = np.flatnonzero(slack < SMALL_SLACK)
+        units = np.zeros((len(slack), len(small)))
+        units[small, np.arange(len(small))] = 1
+        slack[small], outside[small] = self.slack_along(units)
+        vanishes = self.vanishes(slack, left)
+        slack[vanishes], outside[vanishes] = 0, 0
+        factors = np.where(vanishes[:, None], 1.0, self.penalties)
+        numerators = outside[:, :, None] + factors[:, None] * self.duals
+        denominators = slack[:, None] + factors * inner
+        return numerators / denominators[:, None]
+
+    def slack_along(self, vectors: Array) -> tuple[Array, Array]:
+        """Return fᵀNf and fᵀNz for each column f, from the vector Nf, which has not cancelled."""
+        vectors = self._beyond(self._beyond(vectors))
+        return (vectors**2).sum(axis=0), vectors.T @ self.outside
+
+    def vanishes(self, slack: Array, on_left: Array) -> NDArray[np.bool_]:
+        """Return whether each fᵀNf, the `slack`, is 0 but for rounding. `on_left` holds fᵀU.
+
+        Without the direction f, the bag's least singular value is about √(N/P) at λ = 0.
+        """
+        return slack <= on_left**2 @ (100 * self.spectrum.blur / self.spectrum.values) ** 2
+
+    @cached_property
+    def spanned(self) -> Array:
+        """An orthonormal basis of U and the intercept."""
+        left, constant = self.spectrum.left, self.spectrum.constant
+        if constant is None:
+            return left
+        return np.column_stack([left, constant / np.linalg.norm(constant)])
+
+    @property
+    def is_square(self) -> bool:
+        """Whether N = 0."""
+        return len(self.spectrum.values) + (self.spectrum.constant is not None) == len(self.targets)
+
+    @cached_property
+    def outside(self) -> Array:
+        """Nz."""
+        return np.zeros(self.targets.shape) if self.is_square else self._beyond(self.targets)
+
+    def _beyond(self, vectors: Array) -> Array:
+        """Return N times the vectors."""
+        return vectors - self.spanned @ (self.spanned.T @ vectors)

@@ -1,0 +1,68 @@
+"""The metrics of all the fits of a path, which come side by side: L columns for each response.
+
+To a quadratic metric they look like one fit to L times the responses, and so take one pass.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.montecarlo.measurement import Measurement
+from bagrisk.populations.responses import Responses
+from bagrisk.populations.sample import NewRows, Sample
+
+
+def all_at_once(path: Measurement) -> Measurement:
+    """Return a measurement in which each quadratic metric is an array, with each fit's value."""
+    sample, fits = path.sample, path.scenario.learner.fits
+    k = sample.responses.shape[1]
+
+    def repeated(columns: Array) -> Array:
+        return np.broadcast_to(columns, (len(columns), k)).repeat(fits, axis=1)
+
+    def draw_test() -> NewRows:
+        return replace(sample.test, targets=repeated(sample.test.targets))
+
+    moments = sample.moments and replace(sample.moments, truth=repeated(sample.moments.truth))
+    wide = Sample(sample.design, repeated(sample.responses), draw_test, moments)
+    return replace(path, sample=wide, responses=_RepeatedResponses(k, each=path.responses))
+
+
+def one_of(path: Measurement, place: int) -> Measurement:
+    """Return the measurement of the fit in that place alone, for a metric that is not quadratic."""
+    own = slice(place, None, path.scenario.learner.fits)
+
+    def columns(side: Any) -> Any:
+        arrays = {name: part for name, part in vars(side).items() if isinstance(part, np.ndarray)}
+        return replace(side, **{name: array[..., own] for name, array in arrays.items()})
+
+    left = columns(path.sides[0])
+    right = left if path.sides[1] is path.sides[0] else columns(path.sides[1])
+    return replace(path, sides=(left, right))
+
+
+@dataclass(frozen=True)
+class _RepeatedResponses(Responses):
+    """So many `draws` columns, which `each` describes, with every one repeated for each fit."""
+
+    each: Responses = field(kw_only=True)
+
+    def mean_square(self, left: Array, right: Array) -> Any:
+        return _weights(self.each, self.draws)[0] @ self._products(left, right)
+
+    def bias_and_variance(self, left: Array, right: Array, fit: Array) -> Any:
+        return _weights(self.each, self.draws)[1:] @ self._products(left, right)
+
+    def _products(self, left: Array, right: Array) -> Array:
+        return np.einsum("ij,ij->j", left, right).reshape(self.draws, -1)
+
+
+@lru_cache(maxsize=64)
+def _weights(responses: Responses, columns: int) -> Array:
+    """Return what each column counts for in a mean square, a bias and a variance: (3, columns)."""
+    units = np.eye(columns)[:, None]
+    parts = [(responses.mean_square(u, u), *responses.bias_and_variance(u, u, u)) for u in units]
+    return np.array(parts).T

@@ -1,0 +1,82 @@
+"""Joining the trials that differ only in a penalty into one trial, a *path*, that fits them all.
+
+A path's learner holds all its penalties, so its key in the cache does too. Which trials are joined
+follows from the request alone, and never from the cache or the machine. A run therefore resumes to
+the same bytes, and finished replicates of other paths, or of lone penalties, are not mixed in.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from bagrisk.metrics import ON_REQUEST
+from bagrisk.montecarlo.cost import operations, peak_bytes, quickest_operations
+from bagrisk.montecarlo.trial import Trial
+
+MOST_ADDED_BYTES = 2.5e8  # a path may hold this much more than a lone trial, or twice as much
+LARGEST_SHARE = 0.8  # of the work; for less gain, it is better that each is cached on its own
+
+
+def paths_of(reps: Mapping[Trial, int]) -> dict[Trial, list[Trial]]:
+    """Return each path that is less work than its trials, with those trials in its own order.
+
+    A path runs as many replicates as any of its trials, so they must want about as many.
+    """
+    paths: dict[Trial, list[Trial]] = {}
+    joined: set[Trial] = set()
+    names = {name for trial in reps for name in trial.scenario.learner.penalties}
+    for name in sorted(names):
+        groups = defaultdict(list)
+        for trial, count in reps.items():
+            if _can_join(trial, name) and trial not in joined:
+                has_reference = trial.equivalent_ridge is not None
+                others = replace(
+                    trial, scenario=trial.scenario.with_setting(name, 0.0), equivalent_ridge=None
+                )
+                groups[others, has_reference, count.bit_length()].append(trial)
+        for group in groups.values():
+            for trials in _in_pieces(group, name):
+                path = path_of(trials, name)
+                if operations([path]) < LARGEST_SHARE * quickest_operations(trials):
+                    paths[path] = trials
+                    joined.update(trials)
+    return paths
+
+
+def _can_join(trial: Trial, name: str) -> bool:
+    """Return whether the named penalty is finite. A user's metric has each fit made on its own."""
+    if name not in trial.scenario.learner.penalties or trial.own_metrics:
+        return False
+    return math.inf not in (trial.scenario.value(name), trial.equivalent_ridge)
+
+
+def _in_pieces(group: list[Trial], name: str) -> Iterator[list[Trial]]:
+    """Yield runs of at least two ascending penalties, each of which fits in memory."""
+    if len(group) == 1:
+        return
+    trials = sorted(group, key=lambda trial: trial.scenario.value(name))
+    alone = peak_bytes(trials[0])
+    added = peak_bytes(path_of(trials, name)) - alone
+    length = math.ceil(len(trials) / math.ceil(max(added / max(MOST_ADDED_BYTES, alone), 1)))
+    for start in range(0, len(trials) - 1, length):
+        if length > 1:
+            yield trials[start : start + length]
+
+
+def path_of(trials: Sequence[Trial], name: str) -> Trial:
+    """Return the one trial that stands for these, whose named penalty ascends."""
+    first, values = trials[0], tuple(trial.scenario.value(name) for trial in trials)
+    learner = first.scenario.learner.along(name, values)
+    if learner.has_leverages:
+        asked: dict[str, Any] = {
+            "finds_slack": any(metric in ON_REQUEST for metric in first.further),
+            "leaves_out": "loo_error" in first.further,
+        }
+        learner = replace(learner, **asked)
+    references: Any = tuple(trial.equivalent_ridge for trial in trials)
+    scenario = replace(first.scenario, learner=learner)
+    return replace(
+        first, scenario=scenario, equivalent_ridge=None if None in references else references
+    )
