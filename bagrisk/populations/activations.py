@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.polynomial import hermite_e, polynomial
+from numpy.polynomial import hermite_e
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import SettingError
@@ -58,7 +58,13 @@ class Polynomial(Activation):
         return int(np.flatnonzero(self.coefficients)[-1])
 
     def __call__(self, inputs: Array) -> Array:
-        return np.asarray(polynomial.polyval(inputs, self.coefficients))
+        """Horner's rule in place, which spares the copies that NumPy's `polyval` makes."""
+        values = np.full(np.shape(inputs), float(self.coefficients[-1]))
+        for coefficient in self.coefficients[-2::-1]:
+            values *= inputs
+            if coefficient:
+                values += coefficient
+        return values
 
     def split(self, deviations: Array) -> tuple[Array, Array]:
         size = len(self.coefficients)

@@ -33,7 +33,8 @@ class FeatureMap:
         self.neuron_variances = np.ones((1, d)) if profile is None else profile.variances
         self.neuron_counts = np.array([m]) if profile is None else profile.counts(m)
         rng = streams.named("weights", d, *self.owner)
-        self.weights = rng.standard_normal((m, d)) / math.sqrt(d)
+        self.weights = rng.standard_normal((m, d))
+        self.weights /= math.sqrt(d)
         if profile is not None:
             self.weights *= np.sqrt(self.neuron_variances).repeat(self.neuron_counts, axis=0)
 
@@ -42,7 +43,7 @@ class FeatureMap:
         inputs = rows @ self.weights.T
         if not self.features.surrogate:
             return self.features.activation(inputs)
-        variances, _, counts = self.classes[name]
+        (variances, _, counts), profile = self.classes[name], self.features.weight_profile
         deviations = np.sqrt(variances @ self.neuron_variances.T / rows.shape[1])
         slopes, chaos = np.zeros_like(deviations), np.zeros_like(deviations)
         for c, row in enumerate(deviations):
@@ -50,8 +51,11 @@ class FeatureMap:
             slopes[c, row > 0], chaos[c, row > 0] = self.features.activation.split(row[row > 0])
 
         def by_entry(by_class: Array) -> Array:
-            return by_class.repeat(counts, axis=0).repeat(self.neuron_counts, axis=1)
+            by_row = by_class.repeat(counts, axis=0)
+            return by_row if profile is None else by_row.repeat(self.neuron_counts, axis=1)
 
         rng = self.streams.named("chaos", name, inputs.shape, *self.owner)
         noise = rng.standard_normal(inputs.shape)
-        return by_entry(slopes) * inputs + by_entry(np.sqrt(chaos)) * noise
+        inputs *= by_entry(slopes)
+        noise *= by_entry(np.sqrt(chaos))
+        return np.add(inputs, noise, out=inputs)
