@@ -7,7 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bagrisk.commands.forecast_sentences import forecast_sentences
 from bagrisk.core.errors import InputError, SettingError
 from bagrisk.core.listener import Listener
 from bagrisk.core.threads import one_thread
@@ -17,7 +16,9 @@ from bagrisk.fit.candidates import Search
 from bagrisk.fit.outcome import Outcome, fit_table, folds_for
 from bagrisk.fit.prediction import predict_table
 from bagrisk.fit.saved_model import read_model
+from bagrisk.forecasting.method import forecast_dataset
 from bagrisk.reports.fit_text import fit_text, prediction_text, reading_text
+from bagrisk.reports.forecast_text import closing_text
 from bagrisk.results.csv_output import csv_bytes
 from bagrisk.results.folder import ResultsFolder, default_folder, subfolder_names
 from bagrisk.spec.kinds import Kind
@@ -153,3 +154,12 @@ def settings_as_flags() -> Iterator[None]:
         yield
     except SettingError as error:
         raise InputError(f"--{error}") from None
+
+
+def forecast_sentences(data: TrainingData, has_skill: bool | None = None) -> str:
+    """Return the forecast for a table in a sentence or two, or the reason why there is none.
+
+    A command that has made its own test of skill passes the result as `has_skill`.
+    """
+    outcome = forecast_dataset(data.rows)
+    return closing_text(outcome, len(data.rows.response), data.rows.has_classes, has_skill)

@@ -9,12 +9,16 @@ weighs row j by H_ij/(1 − H_ii), so the scatter of the other rows adds to the 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solve
 
 from bagrisk.core.arrays import Array
 from bagrisk.forecasting.sample import SampleSpectrum
 
 HIGH_LEVERAGE = 0.9
 BLOCK_ROWS = 4096  # rows that are weighted at a time, to stay within the processor's cache
+LARGE_SHARE = 0.25  # of a column's variance, in one row
+MOST_REFITS = 30
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,3 +88,36 @@ def _gram(basis: Array, scales: Array) -> Array:
         block = basis[rows] * scales[rows, None]
         gram += block.T @ block
     return gram
+
+
+def rescale_extreme_rows(
+    columns: Array, response: Array, residuals: Array, penalty: float
+) -> Array:
+    """Return the left-out `residuals`, with those of the most extreme rows found by refitting.
+
+    The formula for leave-one-out keeps the whole table's scales. That flatters a row that holds
+    much of a column's variance: as a new row, it would lie far outside the scale of the others.
+
+    `columns` is standardised, of shape (N, d), and `penalty` is added to its Gram matrix.
+    """
+    shares = columns**2 / (len(response) - 1)
+    # A column that is constant without a row has no weight in its prediction, at any scale.
+    largest = np.max(shares, axis=1, where=shares < 1 - ROUNDING, initial=0)
+    extreme = np.argsort(-largest, kind="stable")[:MOST_REFITS]
+    residuals = residuals.copy()
+    for row in extreme[largest[extreme] > LARGE_SHARE]:
+        residuals[row] = response[row] - _prediction(columns, response, row, penalty)
+    return residuals
+
+
+def _prediction(columns: Array, response: Array, row: int, penalty: float) -> float:
+    """Predict one row by ridge on the other rows, which alone set the columns' scales."""
+    x, y = np.delete(columns, row, axis=0), np.delete(response, row)
+    centre, variances = x.mean(axis=0), x.var(axis=0)
+    scales = np.where(variances > ROUNDING, np.sqrt(variances), np.inf)
+    x, new = (x - centre) / scales, (columns[row] - centre) / scales
+    if len(x) > x.shape[1]:
+        gram, left, right = x.T @ x, new, x.T @ (y - y.mean())
+    else:
+        gram, left, right = x @ x.T, x @ new, y - y.mean()
+    return float(y.mean() + left @ solve(gram + penalty * np.eye(len(gram)), right, assume_a="pos"))

@@ -7,14 +7,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from bagrisk.core.arrays import Array
-from bagrisk.forecasting.curves import PlausibleCurves
-from bagrisk.forecasting.left_out import left_out_path
+from bagrisk.forecasting.curves import PlausibleCurves, signal_posterior
+from bagrisk.forecasting.left_out import left_out_path, rescale_extreme_rows
 from bagrisk.forecasting.outcomes import LEAST_ROWS, ErrorForecast, NoForecast, PresentError
 from bagrisk.forecasting.population import estimate_population
 from bagrisk.forecasting.repeats import is_repeat
-from bagrisk.forecasting.rescaling import rescale_extreme_rows
 from bagrisk.forecasting.sample import SampleSpectrum, decompose, standardised
-from bagrisk.forecasting.signals import signal_posterior
 
 if TYPE_CHECKING:
     from bagrisk.tables.dataset import Dataset

@@ -14,16 +14,21 @@ from scipy.special import expit, ndtr
 from bagrisk.core.arrays import Array
 from bagrisk.core.streams import Streams
 from bagrisk.linalg.design import Design
+from bagrisk.populations.activations import Activation
 from bagrisk.populations.covariances import IDENTITY, Covariance
 from bagrisk.populations.entries import ENTRIES
 from bagrisk.populations.linear_law import LinearLaw
-from bagrisk.populations.links import mean_of_link
 from bagrisk.populations.new_rows import NewRowLaw
 from bagrisk.populations.noises import GAUSSIAN
 from bagrisk.populations.profiles import RowClasses
 from bagrisk.populations.reduced import can_reduce, draw_reduced, with_every_signal
 from bagrisk.populations.sample import DrawRequest, Moments, NewRows, Sample
 from bagrisk.populations.shared_columns import SharedColumns
+
+# The midpoint rule for a standard normal variable. A kink at 0 falls between two nodes.
+NODES = (np.arange(-2000, 2000) + 0.5) / 200
+MASSES = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
+HEAVIEST, DRAWS = 16, 20_000  # for the mean of a link: terms that are sampled, and draws of them
 
 
 def draw_sample(
@@ -108,7 +113,10 @@ def _new_signals(model: LinearLaw, signals: Array) -> Array:
 
 
 def _centred_link(model: LinearLaw, signals: Array, streams: Streams) -> Callable[[Array], Array]:
-    """The function from each signal's scores xᵀβ to E[y | x]. E f is over the training rows."""
+    """Return the function from each signal's scores xᵀβ to E[y | x].
+
+    With a link f that is f(xᵀβ) − E f, where the mean E f is over the training rows.
+    """
     if (link := model.link) is None:
         return lambda scores: scores
     basis = None if model.law.has_normal_rows else model.covariance.eigenvectors(model.d)
@@ -116,7 +124,7 @@ def _centred_link(model: LinearLaw, signals: Array, streams: Streams) -> Callabl
     for variances, share, _ in zip(*model.training_classes, strict=True):
         weights = np.sqrt(variances)[:, None] * signals
         weights = weights if basis is None else basis @ weights
-        means += share * mean_of_link(link, weights, model.entries, rng)
+        means += share * _mean_of_link(link, weights, model.entries, rng)
     return lambda scores: link(scores) - means
 
 
@@ -142,3 +150,18 @@ def _draw_rows(model: LinearLaw, classes: RowClasses, axes: Covariance, rng: Gen
         for block, row in zip(np.split(rows, counts.cumsum()[:-1]), variances, strict=True):
             block *= np.sqrt(row)
     return rows
+
+
+def _mean_of_link(link: Activation, weights: Array, entries: str, rng: Generator) -> Array:
+    """Return the mean of the link f(zᵀw) over a row z of independent `entries`.
+
+    There is one mean for each column w of `weights`, which has the shape (d, k).
+    A normal score is integrated. Any other is sampled: its heaviest terms as they are, and the sum
+    of the light ones as a normal variable.
+    """
+    if entries == "gaussian":
+        return MASSES @ link(np.outer(NODES, np.linalg.norm(weights, axis=0)))
+    heavy, light = np.split(-np.sort(-np.abs(weights), axis=0), [HEAVIEST])
+    scores = ENTRIES[entries](rng, (DRAWS, len(heavy))) @ heavy
+    scores += np.outer(rng.standard_normal(DRAWS), np.linalg.norm(light, axis=0))
+    return (link(scores) + link(-scores)).mean(axis=0) / 2  # every law of entries is symmetric

@@ -33,7 +33,7 @@ from bagrisk.study.result_tables import results_table
 from bagrisk.study.sizes import Sizes
 from bagrisk.verdicts.in_limit import LEAST_REPS, Line, fit_line, plan_reps
 from bagrisk.verdicts.judgement import AGREE, DISAGREE, Judgement
-from bagrisk.verdicts.tails import is_dominated
+from bagrisk.verdicts.summary import is_dominated
 
 PILOT_REPS, LEAST_FURTHER_REPS = 16, 8
 MOST_FURTHER_COST = 10  # as a multiple of the work before it

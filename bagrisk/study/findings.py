@@ -16,8 +16,7 @@ from bagrisk.populations.splits import ConsecutiveRows, WholeGroups
 from bagrisk.populations.table import Table, TableData
 from bagrisk.study.case import Case
 from bagrisk.study.measuring import Measurements
-from bagrisk.verdicts.summary import mean_and_error
-from bagrisk.verdicts.tails import is_dominated
+from bagrisk.verdicts.summary import is_dominated, mean_and_error
 
 RARE_SHARE = 0.15
 

@@ -14,8 +14,7 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.reasons import Cause, Reason, joined
 from bagrisk.metrics import GIVEN_X, METRICS, NoiseEffect, Unit, traits_of
 from bagrisk.study.case import Case
-from bagrisk.verdicts.summary import mean_and_error
-from bagrisk.verdicts.tails import LEAST_EVENTS, is_dominated, is_mostly_zero
+from bagrisk.verdicts.summary import LEAST_EVENTS, is_dominated, is_mostly_zero, mean_and_error
 
 
 @dataclass(frozen=True)

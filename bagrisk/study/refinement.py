@@ -14,13 +14,16 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.reasons import Cause, Reason
 from bagrisk.execution.runner import Runner
 from bagrisk.metrics import traits_of
+from bagrisk.montecarlo.cost import OPERATIONS_PER_SECOND, operations
+from bagrisk.montecarlo.probe import measured_operations
 from bagrisk.montecarlo.trial import FEW_MEMBERS, Trial, draws_for
-from bagrisk.study.budget import Budget
 from bagrisk.study.case import Case
 from bagrisk.study.means import rare_outliers, reps_for_events
 from bagrisk.study.measuring import Request, merged
+from bagrisk.verdicts.first_look import rounded_up
 from bagrisk.verdicts.judgement import Judgement
 
+MOST_REPS = 2_000_000
 # A seed is at most 1e15, so these streams are no case's own: a first look is never reused.
 PILOT_SEEDS, MAIN_SEEDS = 2 * 10**15, 4 * 10**15
 USUAL_SCATTER = 0.5  # of one replicate, times 1/√n, for a forecast before any is run
@@ -29,6 +32,37 @@ BUDGET = 600.0  # seconds of one core, for each verdict
 
 Values = dict[Trial, Array]
 Rounds = Generator[Request, Values, None]
+
+
+class Budget:
+    """A limit on CPU time, in `seconds`, and the replicates that have been asked for."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._spent: Request = {}
+
+    def spend(self, request: Request) -> None:
+        self._spent = merged([self._spent, request])
+
+    def allows(self, request: Request) -> bool:
+        return self.seconds_with(request) <= self.seconds
+
+    def seconds_with(self, request: Request) -> float:
+        """Return the seconds that the `request` and all those already spent would take."""
+        total, correction = 0.0, 1.0
+        reps = merged([self._spent, request])
+        for trial in sorted(reps, key=lambda trial: trial.scenario.population.n):
+            rough = operations([trial])
+            if total <= self.seconds:  # beyond that, even a probe would be waste
+                correction = measured_operations(trial) / rough
+            total += reps[trial] * rough * correction / OPERATIONS_PER_SECOND
+        if sum(request.values()) > MOST_REPS:
+            return max(math.nextafter(self.seconds, math.inf), total)
+        return total
+
+    def advice(self, request: Request, factor: float = 1.0) -> Reason:
+        """Return the advice to raise the budget, so that it pays for `factor` times a request."""
+        return Cause.NEEDS_BUDGET(rounded_up(max(1.3 * factor * self.seconds_with(request), 1.0)))
 
 
 class Refinement(ABC):

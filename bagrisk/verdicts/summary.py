@@ -1,10 +1,14 @@
-"""Summarising independent values."""
+"""Summarising independent replicates, and when they show that their mean cannot be trusted."""
 
 import math
 
 import numpy as np
 
 from bagrisk.core.arrays import Array
+
+LEAST_REPS = 5  # with fewer, the standard error is the only guide
+DOMINANT_SHARE, DOMINANT_FACTOR = 0.2, 10
+LEAST_EVENTS = 10
 
 
 def mean_and_error(values: Array) -> tuple[float, float]:
@@ -20,3 +24,21 @@ def median_and_error(values: Array) -> tuple[float, float]:
     shift = 0.5 / math.sqrt(len(values))
     low, median, high = np.quantile(values, [0.5 - shift, 0.5, 0.5 + shift]).tolist()
     return median, (high - low) / 2 if len(values) > 1 else math.nan
+
+
+def is_dominated(values: Array, floor: float) -> bool:
+    """Whether one value is a fifth of the sum of all, and many times a usual one of the others.
+
+    Values under the `floor` are 0 but for rounding. They say nothing of the tail, so the usual
+    value is the median of the rest. Values that are all 0 or 1 count an event, and have no tail.
+    """
+    *others, largest = np.sort(np.abs(values)).tolist()
+    if len(values) < LEAST_REPS or largest <= floor or np.isin(values, (0, 1)).all():
+        return False
+    usual = float(np.median([value for value in others if value > floor] or [0.0]))
+    return largest > max(DOMINANT_FACTOR * usual, DOMINANT_SHARE * (largest + sum(others)))
+
+
+def is_mostly_zero(values: Array, floor: float) -> bool:
+    """Whether too few of the values differ from 0 to give their mean a standard error."""
+    return int((np.abs(values) > floor).sum()) < min(LEAST_EVENTS, len(values) / 2)

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import bagrisk
-from bagrisk.commands.forecast_sentences import forecast_sentences
+from bagrisk.commands.fit import forecast_sentences
 from bagrisk.figures.drawing.forecast import draw_forecast
 from bagrisk.forecasting.method import forecast_arrays
 from bagrisk.tables.roles import ColumnFlags

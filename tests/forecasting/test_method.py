@@ -14,12 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bagrisk.forecasting import method
+from bagrisk.forecasting.curves import ALIGNMENTS, SIGNAL_TO_NOISE
 from bagrisk.forecasting.left_out import left_out_path
 from bagrisk.forecasting.method import forecast_arrays
 from bagrisk.forecasting.outcomes import NoForecast
 from bagrisk.forecasting.population import PopulationSpectrum, estimate_population
 from bagrisk.forecasting.sample import decompose, standardised
-from bagrisk.forecasting.signals import ALIGNMENTS, SIGNAL_TO_NOISE
 from tests.forecasting.plain_ridge import PENALTIES_PER_ROW, tuned_ridge
 
 HERE = Path(__file__).parent

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bagrisk
-from bagrisk.verdicts.tails import is_dominated
+from bagrisk.verdicts.summary import is_dominated
 from tests.study.test_user_code import least_squares
 
 RARE = {"gamma": 0.3, "bags": 1, "noise": {"outliers": 1e-6, "scale": 1000}}

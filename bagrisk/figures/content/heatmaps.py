@@ -11,13 +11,15 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.interpolate import Akima1DInterpolator, make_interp_spline
+from scipy.ndimage import maximum_filter
 from scipy.optimize import minimize_scalar
 
+from bagrisk.core.arrays import Array
 from bagrisk.core.threads import no_cycle_collection
 from bagrisk.figures.content import curves
 from bagrisk.figures.content.chart import Panel, Surface
 from bagrisk.figures.content.layout import Layout, finite_values
-from bagrisk.figures.content.surface import fine_surface
 from bagrisk.spec.panels import HeatmapPanel
 from bagrisk.study.case import Case
 from bagrisk.study.claims import solve_together
@@ -27,6 +29,7 @@ FINER, FURTHER_VALUES = 6, 6  # for the drawing: times as many lines, and times 
 TIE = 1e-5  # relative; a valley whose floor is this level is marked along its length
 Point = tuple[float, float]
 Height = Callable[[float], float]
+LEAST_DOUBT = 1e-3  # in the logarithm of the value
 
 
 class _Values:
@@ -81,7 +84,7 @@ def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
     coarse = Surface(np.array(xs), np.array(ys), cells["value"].to_numpy().reshape(len(xs), -1).T)
     fine = even(spec.x, panel.xscale, FINER * side), even(spec.y, yscale, FINER * side)
     most_values = 0 if curves.is_costly(first) else FURTHER_VALUES * side**2
-    surface = fine_surface(coarse, fine, (panel.xscale, yscale), values.at, most_values)
+    surface = _fine_surface(coarse, fine, (panel.xscale, yscale), values.at, most_values)
     return replace(
         panel, y=spec.y, yscale=yscale, color=spec.color, cells=cells, least=least, surface=surface
     )
@@ -123,3 +126,44 @@ def _least(cells: pd.DataFrame, floors: pd.DataFrame) -> pd.DataFrame:
         return cells[:0]
     ties = floors[floors["value"] <= level]
     return ties if len(ties) > 4 else every.loc[[every["value"].idxmin()]]
+
+
+def _fine_surface(
+    coarse: Surface,
+    fine: tuple[Sequence[float], Sequence[float]],
+    scales: tuple[str, str],
+    values_at: Callable[[list[tuple[float, float]]], list[float]],
+    most_values: int,
+) -> Surface:
+    """Return a heat map's values on a grid so fine that its contours and its ridges look smooth.
+
+    They are a cubic interpolation of the `coarse` ones. Where that is furthest from a linear one,
+    up to `most_values` true values take its place.
+    """
+    x, y = (np.array(axis, dtype=float) for axis in fine)
+    is_finite = np.isfinite(coarse.values)
+    if not is_finite.any():
+        return coarse
+    filled = np.where(is_finite, coarse.values, coarse.values[is_finite].max())
+    is_positive = filled.min() > 0
+    heights = np.log(filled) if is_positive else filled / (np.abs(filled).max() or 1.0)
+
+    def refined(grid: Array, *, cubic: bool) -> Array:
+        for axis, (old, new, scale) in enumerate(
+            [(coarse.y, y, scales[1]), (coarse.x, x, scales[0])]
+        ):
+            old, new = (np.log(each) if scale == "log" else each for each in (old, new))
+            if cubic and len(old) > 2:
+                grid = Akima1DInterpolator(old, grid, axis, method="makima", extrapolate=True)(new)
+            else:
+                grid = make_interp_spline(old, grid, 1, axis=axis)(new)
+        return grid
+
+    smooth = np.maximum(refined(heights, cubic=True), heights.min())
+    doubt = maximum_filter(np.abs(smooth - refined(heights, cubic=False)), 5)
+    values = np.exp(smooth) if is_positive else smooth * np.abs(filled).max()
+    values[refined(np.isnan(coarse.values) * 1.0, cubic=False) > 1e-9] = np.nan
+    places = np.argsort(-doubt, axis=None, kind="stable")[:most_values]
+    rows, columns = np.unravel_index(places[doubt.flat[places] > LEAST_DOUBT], doubt.shape)
+    values[rows, columns] = values_at(list(zip(x[columns].tolist(), y[rows].tolist(), strict=True)))
+    return Surface(x, y, values)

@@ -4,13 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bagrisk.core.errors import SettingError
 from bagrisk.figures.content.chart import Naming, short_text
-from bagrisk.figures.content.own_points import read_points
 from bagrisk.metrics import SECONDS
 from bagrisk.populations.profiles import Profile
 from bagrisk.populations.table import Table
@@ -25,8 +26,9 @@ from bagrisk.spec.panels import (
     TablePanel,
 )
 from bagrisk.spec.settings import RESOLVED
-from bagrisk.spec.values import lookup
+from bagrisk.spec.values import Fields, lookup
 from bagrisk.study.case import Case
+from bagrisk.study.inputs import Inputs
 from bagrisk.study.result_tables import varying
 from bagrisk.study.study import Study
 
@@ -138,7 +140,7 @@ def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
         layout = Layout(spec, cases, x, {c: baseline_of(c, spec) for c in cases if has_baselines})
     xscale = layout.scale("xscale", layout.x)
     if isinstance(spec, LinePanel):
-        own = [read_points(source, spec, xscale, cases[0].inputs) for source in spec.points]
+        own = [_read_points(source, spec, xscale, cases[0].inputs) for source in spec.points]
         layout = replace(layout, own_points=own)
     return layout
 
@@ -238,3 +240,22 @@ def _partition(cases: list[Case], key: Callable[[Case], Any]) -> dict[Any, list[
     for case in cases:
         parts[key(case)].append(case)
     return parts
+
+
+def _read_points(
+    source: Fields, spec: LinePanel, xscale: str, inputs: Inputs
+) -> tuple[str, pd.DataFrame]:
+    """Return the label of a user's own measurements, and a table of them to draw beside ours.
+
+    The table has the same columns as a simulation's points.
+    """
+    place, file = spec.place.inside("points"), source["file"]
+    try:
+        x, y = inputs.columns(file, (source["x"], source["y"])).T
+    except SettingError as error:
+        raise place.error(error.problem) from None
+    for name, values, scale in (("x", x, xscale), ("y", y, spec.yscale)):
+        if scale == "log" and values.min() <= 0:
+            raise place.error(f"a log axis cannot show {values.min():g}; give {name}scale: linear")
+    label = source.get("label") or (file.name if isinstance(file, Path) else source["y"])
+    return label, pd.DataFrame({"x": x, "value": y, "se": float("nan"), "near_threshold": False})
