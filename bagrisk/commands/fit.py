@@ -22,7 +22,7 @@ from bagrisk.reports.forecast_text import closing_text
 from bagrisk.results.csv_output import csv_bytes
 from bagrisk.results.folder import ResultsFolder, default_folder, subfolder_names
 from bagrisk.spec.kinds import Kind
-from bagrisk.spec.levels import sweep_of
+from bagrisk.spec.levels import sweep_without_null
 from bagrisk.spec.settings import SETTINGS, numbers_only
 from bagrisk.study.scenarios import discrete_law
 from bagrisk.tables.roles import ColumnFlags
@@ -45,13 +45,11 @@ KINDS: dict[str, Kind] = {
 
 
 def read_search(flags: Mapping[str, Sequence[str] | None], **others: Any) -> Search:
-    given = {name: sweep_of(KINDS[name], entry) for name, entry in read_flags(flags).items()}
-    for name, values in given.items():
-        if None in values:
-            allowed = KINDS[name].allowed()
-            raise InputError(
-                f"--{name.replace('_', '-')}: an empty value is not allowed; give {allowed}"
-            )
+    """Return the candidates that `fit` tries, from its flags and the `others` of `Search`."""
+    given = {
+        name: sweep_without_null(KINDS[name], entry, KINDS[name].allowed())
+        for name, entry in read_flags(flags).items()
+    }
     with settings_as_flags():
         laws = given.get("sampling") or Search.samplings
         samplings = tuple(law if isinstance(law, str) else discrete_law(law) for law in laws)

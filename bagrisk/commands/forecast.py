@@ -17,7 +17,7 @@ from bagrisk.reports.fit_text import reading_text
 from bagrisk.reports.forecast_text import forecast_text, refusal_text
 from bagrisk.results.csv_output import csv_bytes
 from bagrisk.results.folder import ResultsFolder, default_folder
-from bagrisk.spec.levels import sweep_of
+from bagrisk.spec.levels import sweep_without_null
 from bagrisk.spec.settings import SETTINGS
 from bagrisk.tables.roles import ColumnFlags
 from bagrisk.tables.sheets import Reading
@@ -28,10 +28,7 @@ FORECAST_FILES = ("forecast.csv", "forecast.png")
 
 def read_sizes(entry: Entry) -> list[int]:
     """Return the numbers of rows in a flag or a keyword, in order and each once."""
-    sizes = sweep_of(SETTINGS["n"].kind, entry)
-    if None in sizes:
-        raise entry.place.error("an empty value is not allowed; give numbers of rows")
-    return sorted(set(sizes))
+    return sorted(sweep_without_null(SETTINGS["n"].kind, entry, "numbers of rows"))
 
 
 def ratios_at(forecast: ErrorForecast, sizes: Sequence[int] | None) -> Ratios:

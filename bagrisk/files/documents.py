@@ -61,6 +61,11 @@ class Entry:
     place: Place
     array: object = None  # from Python, in place of the file that the text would name
 
+    @property
+    def text(self) -> str:
+        """The value if it is text. For null, a list or a mapping it is empty."""
+        return self.value if isinstance(self.value, str) else ""
+
     def as_list(self) -> "list[Entry]":
         return self.value if isinstance(self.value, list) else [self]
 
@@ -97,11 +102,9 @@ def read_document(path: Path, name: str | None = None, code: Code | None = None)
     )
 
 
-def read_flags(
-    flags: Mapping[str, Iterable[str] | None], code: Code | None = None
-) -> dict[str, Entry]:
+def read_flags(flags: Mapping[str, Iterable[str] | None]) -> dict[str, Entry]:
     """Return an entry for each of the flags that was given."""
-    return {name: read_flag(name, texts, code) for name, texts in flags.items() if texts}
+    return {name: read_flag(name, texts) for name, texts in flags.items() if texts}
 
 
 def read_flag(name: str, texts: Iterable[str], code: Code | None = None) -> Entry:

@@ -1,7 +1,8 @@
 """The Python files that `--plugin` names. This is the only way in which a run loads code."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections import UserDict
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,29 +14,22 @@ from bagrisk.files.text import check_readable
 MOST_BYTES = 1e7
 
 
-class Plugins(Mapping[str, UserCode]):
-    """The files' public functions, classes and estimators, by name. A later file's names win."""
+class Plugins(UserDict[str, Any]):
+    """The files' public functions, classes and estimators, by name. A later file's names win.
 
-    def __init__(self, paths: Sequence[Path] = ()) -> None:
-        self._things: dict[str, Any] = {}
-        self._wrapped: dict[str, UserCode] = {}
+    Each becomes a `UserCode` only when it is looked up, since that pickles it.
+    """
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        super().__init__()
         for path in paths:
             public = {k: v for k, v in vars(_load(path)).items() if not k.startswith("_")}
-            self._things |= {name: thing for name, thing in public.items() if is_code(thing)}
+            self.data |= {name: thing for name, thing in public.items() if is_code(thing)}
 
     def __getitem__(self, name: str) -> UserCode:
-        if name not in self._wrapped:
-            self._wrapped[name] = UserCode(name, self._things[name])
-        return self._wrapped[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._things
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._things)
-
-    def __len__(self) -> int:
-        return len(self._things)
+        if not isinstance(self.data[name], UserCode):
+            self.data[name] = UserCode(name, self.data[name])
+        return self.data[name]
 
 
 def _load(path: Path) -> ModuleType:

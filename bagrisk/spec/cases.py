@@ -14,7 +14,7 @@ from bagrisk.files.documents import Place
 from bagrisk.metrics import METRICS, ON_REQUEST, SUFFIXES
 from bagrisk.spec.document import Spec
 from bagrisk.spec.kinds import MOST_CASES, too_many_cases
-from bagrisk.spec.levels import Level
+from bagrisk.spec.levels import Level, first_in, values_in
 from bagrisk.spec.settings import KEYS, OPTIONS, RESOLVED, SETTINGS, TAKE_CODE, why_idle, why_unused
 from bagrisk.spec.values import Fields, Settings, lookup, yaml_line
 
@@ -149,13 +149,9 @@ def _with_defaults(values: Settings) -> dict[str, Any]:
     return {name: KEYS[name].default if value is None else value for name, value in values.items()}
 
 
-def _swept(level: Level) -> dict[str, list[Any]]:
+def _swept(level: Level) -> dict[str, tuple[Any, ...]]:
     """Return the values of each key that has several, with its default in place of null."""
-    return {
-        name: [KEYS[name].default if value is None else value for value in given.values]
-        for name, given in level.items()
-        if len(given.values) > 1
-    }
+    return {name: values_in(level, name) for name in level if len(level[name].values) > 1}
 
 
 def _combinations(level: Level) -> Iterator[dict[str, Any]]:
@@ -196,17 +192,13 @@ def _check_own_names(spec: Spec, cases: Collection[CaseSpec]) -> None:
     metrics = {*METRICS, *(str(metric) for case in cases for metric in case.metrics)}
     columns = {*KEYS, *METRICS, *RESERVED, *(name + end for name in metrics for end in SUFFIXES)}
     for level in spec.levels:
-        for params in level["params"].values if "params" in level else ():
-            for name in params or ():
-                if name in KEYS or name in RESERVED:
-                    raise level["params"].place.error(
-                        f"{name} is a name of bagrisk's; choose another"
-                    )
-                if name not in taken:
-                    raise level["params"].place.error(
-                        f"no code of yours takes {name} as an argument"
-                    )
-        for metric in level["metrics"].values[0] or () if "metrics" in level else ():
+        own = [name for params in values_in(level, "params") for name in params or ()]
+        for name in own:
+            if name in KEYS or name in RESERVED:
+                raise level["params"].place.error(f"{name} is a name of bagrisk's; choose another")
+            if name not in taken:
+                raise level["params"].place.error(f"no code of yours takes {name} as an argument")
+        for metric in first_in(level, "metrics") or ():
             if isinstance(metric, UserCode) and str(metric) in columns:
                 raise level["metrics"].place.error(f"{metric} is a name of bagrisk's; rename yours")
 

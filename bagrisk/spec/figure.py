@@ -58,7 +58,7 @@ class _Footer(Label):
     """True, false, or a text."""
 
     def read(self, entry: Entry) -> Any:
-        is_switch = isinstance(entry.value, str) and entry.value.casefold() in TRUTHS
+        is_switch = entry.text.casefold() in TRUTHS
         return Switch().read(entry) if is_switch else super().read(entry)
 
 

@@ -54,8 +54,7 @@ class Kind(ABC):
         return list(values)
 
     def sweep_schema(self, *others: Schema) -> Schema:
-        single = {"anyOf": [self.schema(), {"type": "null"}, *others]}
-        return {"anyOf": [single, {"type": "array", "items": single, "minItems": 1}]}
+        return one_or_more({"anyOf": [self.schema(), {"type": "null"}, *others]})
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Number(Kind):
     words: tuple[str, ...] = ()
 
     def read(self, entry: "Entry") -> Any:
-        text = entry.value.strip().casefold() if isinstance(entry.value, str) else ""
+        text = entry.text.strip().casefold()
         text = re.sub(r"^\+?(\.?inf|infinity|∞)$", "inf", text).replace("−", "-")
         if text in self.words:
             return math.inf if text == "inf" else text
@@ -176,8 +175,7 @@ class Several(Kind):
         return f"{self.item.allowed()}, or a list of them"
 
     def schema(self) -> Schema:
-        single = self.item.schema()
-        return {"anyOf": [single, {"type": "array", "items": single, "minItems": 1}]}
+        return one_or_more(self.item.schema())
 
 
 @dataclass(frozen=True)
@@ -187,13 +185,13 @@ class Text(Kind):
     most: int = 200
 
     def read(self, entry: "Entry") -> str:
-        if not isinstance(entry.value, str) or not 0 < len(entry.value) <= self.most:
+        if not 0 < len(entry.text) <= self.most:
             raise entry.refuse(self.allowed())
-        if re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", entry.value):
+        if re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", entry.text):
             raise entry.refuse(
                 "text without control characters (in double quotes, write \\ as \\\\)"
             )
-        return entry.value
+        return entry.text
 
     def allowed(self) -> str:
         return f"text of up to {self.most:,} characters, in quotes if it has any of , : [ {{ #"
@@ -219,9 +217,9 @@ class Switch(Kind):
     """True or false."""
 
     def read(self, entry: "Entry") -> bool:
-        if not isinstance(entry.value, str) or entry.value.casefold() not in TRUTHS:
+        if entry.text.casefold() not in TRUTHS:
             raise entry.refuse(self.allowed())
-        return TRUTHS[entry.value.casefold()]
+        return TRUTHS[entry.text.casefold()]
 
     def allowed(self) -> str:
         return "true or false"
@@ -297,10 +295,10 @@ class OneOf(Kind):
     def read(self, entry: "Entry") -> Any:
         if isinstance(entry.value, dict) and self.forms:
             return self._form(entry).read(entry)
-        name = entry.value.strip().casefold() if isinstance(entry.value, str) else ""
+        name = entry.text.strip().casefold()
         code = entry.place.code if self.takes_code else {}
-        if isinstance(entry.value, str) and entry.value in code:
-            return code[entry.value]
+        if entry.text in code:
+            return code[entry.text]
         if name not in self.names():
             raise entry.refuse(self.allowed() + suggestion(name, [*self.names(), *code]))
         return name
@@ -345,6 +343,11 @@ def check_keys(mapping: "Mapping[str, Entry]", known: Collection[str]) -> None:
 
 def mapping_schema(properties: Mapping[str, Schema]) -> Schema:
     return {"type": "object", "properties": dict(properties), "additionalProperties": False}
+
+
+def one_or_more(single: Schema, least: int = 1) -> Schema:
+    """Return the schema of a `single` value, or of a list of at least `least` such values."""
+    return {"anyOf": [single, {"type": "array", "items": single, "minItems": least}]}
 
 
 def or_null(schema: Schema) -> Schema:

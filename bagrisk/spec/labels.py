@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bagrisk.spec.levels import Given, Level
+from bagrisk.spec.levels import Given, Level, first_in, values_in
 from bagrisk.spec.panels import PanelSpec
 from bagrisk.spec.settings import KEYS, SETTINGS, why_idle
 from bagrisk.spec.texts import Label
@@ -52,17 +52,12 @@ def changes_estimator(top: Level, cases: Sequence[Level], flags: Level) -> bool:
 
 
 def _label(level: Level) -> Any:
-    return level["label"].values[0] if "label" in level else None
-
-
-def _values(level: Level, name: str) -> tuple[Any, ...]:
-    given = level[name].values if name in level else (None,)
-    return tuple(KEYS[name].default if value is None else value for value in given)
+    return first_in(level, "label")
 
 
 def _used(level: Level, names: Collection[str]) -> dict[str, frozenset[Any]]:
     """Return the values of those of the named settings that play a part in the level's cases."""
-    values = {name: _values(level, name) for name in KEYS}
+    values = {name: values_in(level, name) for name in KEYS}
     ends = [{name: own[end] for name, own in values.items()} for end in (0, -1)]
     return {
         name: frozenset(values[name])

@@ -83,7 +83,7 @@ class Variable(OneOf):
     """One of the names, or a user's parameter such as `params.t`."""
 
     def read(self, entry: "Entry") -> Any:
-        return entry.value if is_param(entry.value) else super().read(entry)
+        return entry.text if is_param(entry.text) else super().read(entry)
 
     def schema(self) -> Schema:
         return {"anyOf": [super().schema(), {"type": "string", "pattern": r"^params\.\w+$"}]}
@@ -93,14 +93,13 @@ class MetricName(OneOf):
     """One of our metrics, or the name of a user's own."""
 
     def read(self, entry: "Entry") -> Any:
-        is_own = isinstance(entry.value, str) and entry.value in entry.place.code
-        return entry.value if is_own and entry.value not in {*self.names()} else super().read(entry)
+        is_own = entry.text in entry.place.code and entry.text not in self.names()
+        return entry.text if is_own else super().read(entry)
 
 
-def is_param(name: object) -> bool:
-    return (
-        isinstance(name, str) and name.startswith(PARAM) and name.removeprefix(PARAM).isidentifier()
-    )
+def is_param(name: str) -> bool:
+    """Whether a name is that of a user's parameter, as `params.t` is."""
+    return name.startswith(PARAM) and name.removeprefix(PARAM).isidentifier()
 
 
 def _apart_from(integers: set[tuple[str, int]], fields: Fields) -> Fields:
@@ -113,6 +112,4 @@ def _apart_from(integers: set[tuple[str, int]], fields: Fields) -> Fields:
 
 
 def _is_whole(entry: "Entry") -> bool:
-    return isinstance(entry.value, str) and bool(
-        re.fullmatch(r"[+−-]?\d{1,15}", entry.value.strip())
-    )
+    return bool(re.fullmatch(r"[+−-]?\d{1,15}", entry.text.strip()))

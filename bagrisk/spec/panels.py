@@ -72,7 +72,7 @@ class _Baseline(Kind):
     changes: ClassVar = {name: item.kind for name, item in SETTINGS.items() if name != "reps"}
 
     def read(self, entry: Entry) -> dict[str, Any] | str:
-        if isinstance(entry.value, str) and entry.value.casefold() == THEORY:
+        if entry.text.casefold() == THEORY:
             return THEORY
         given = entry.as_mapping(self.allowed())
         check_keys(given, self.changes)

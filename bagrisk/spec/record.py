@@ -7,7 +7,7 @@ from typing import Any
 from bagrisk.core.user_code import UserCode
 from bagrisk.spec.cases import idle_keys
 from bagrisk.spec.document import Spec
-from bagrisk.spec.levels import Level
+from bagrisk.spec.levels import Level, values_in
 from bagrisk.spec.panels import PanelSpec
 from bagrisk.spec.settings import KEYS
 from bagrisk.spec.values import Fields, Math
@@ -31,8 +31,7 @@ def _case(level: Level) -> dict[str, Any]:
     case = {}
     idle = idle_keys(level)
     for name in (name for name in KEYS if name not in idle):
-        values = level[name].values if name in level else (None,)
-        values = tuple(KEYS[name].default if value is None else value for value in values)
+        values = values_in(level, name)
         if values != (None,):
             case[name] = values[0] if len(values) == 1 else values
     return case

@@ -2,7 +2,7 @@
 
 from bagrisk.spec.document import TEXTS
 from bagrisk.spec.figure import FigureSpec
-from bagrisk.spec.kinds import Schema, mapping_schema, or_null
+from bagrisk.spec.kinds import Schema, mapping_schema, one_or_more, or_null
 from bagrisk.spec.panels import PANELS, panel_schema
 from bagrisk.spec.settings import FLAGS, KEYS, SETTINGS
 
@@ -13,8 +13,10 @@ def spec_schema() -> Schema:
         kind = setting.kind
         values = kind.sweep_schema() if name in SETTINGS else or_null(kind.schema())
         definitions[name] = values | {"description": setting.meaning}
-    definitions["cases"] = _one_or_more(mapping_schema({name: _link(name) for name in KEYS}), 1)
-    definitions["plot"] = _one_or_more({"anyOf": list(map(panel_schema, PANELS.values()))}, 0)
+    case = mapping_schema({name: _link(name) for name in KEYS})
+    panel = {"anyOf": list(map(panel_schema, PANELS.values()))}
+    definitions["cases"] = or_null(one_or_more(case))
+    definitions["plot"] = or_null(one_or_more(panel, least=0))
     keys = {name: _link(name) for name in definitions}
     texts = {name: or_null(kind.schema()) for name, kind in TEXTS.items()}
     figure = {"figure": or_null(mapping_schema(FigureSpec.properties()))}
@@ -28,7 +30,3 @@ def spec_schema() -> Schema:
 
 def _link(name: str) -> Schema:
     return {"$ref": f"#/definitions/{name}"}
-
-
-def _one_or_more(single: Schema, least: int) -> Schema:
-    return or_null({"anyOf": [single, {"type": "array", "items": single, "minItems": least}]})

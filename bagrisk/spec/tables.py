@@ -32,7 +32,7 @@ class _Standardize(Kind):
     """True, false, or the word `table`."""
 
     def read(self, entry: "Entry") -> bool | str:
-        text = entry.value.casefold() if isinstance(entry.value, str) else ""
+        text = entry.text.casefold()
         if text not in (*TRUTHS, WHOLE_TABLE):
             raise entry.refuse(self.allowed())
         return TRUTHS.get(text, WHOLE_TABLE)

@@ -9,60 +9,67 @@ import numpy as np
 from bagrisk.core.errors import SettingError
 from bagrisk.populations.table import TableData
 from bagrisk.spec.document import Spec
-from bagrisk.spec.levels import Given, Level
+from bagrisk.spec.levels import Given, Level, first_in, values_in
 from bagrisk.spec.tables import is_table
 from bagrisk.spec.values import Fields
 from bagrisk.study.inputs import Inputs
+from bagrisk.study.real_tables import options_of
 
 SIZES, LEAST_SIZE = 14, 4
 MOST_ROWS = 10_000  # more would take minutes, and hardly move a curve at these sizes
 
 
 def with_default_sizes(spec: Spec, inputs: Inputs) -> Spec:
-    """The spec with sizes for each case that has a table and no `n`. A huge table is cut."""
+    """Return the spec with sizes for each case that has a table and no `n`.
 
-    def table_of(data: Any, level: Level) -> TableData:
-        test_data, seed = (
-            level[k].values[0] if k in level else None for k in ("test_data", "seed")
-        )
-        try:
-            return inputs.table(data, test_data, seed or 0)
-        except SettingError as error:
-            raise level["data"].place.error(error.problem) from None
-
-    def needs_sizes(level: Level) -> bool:
-        return "n" not in level and "data" in level and all(map(is_table, level["data"].values))
+    If that is every case, a huge table is cut to `MOST_ROWS`.
+    """
 
     def shortened(level: Level) -> Level:
         if "data" not in level:
             return level
-        values = [
-            _with_rows(data)
-            if is_table(data) and table_of(data, level).rows > 2 * MOST_ROWS
-            else data
-            for data in level["data"].values
-        ]
+        values = []
+        for data in level["data"].values:
+            is_huge = is_table(data) and _table(data, level, inputs).rows > 2 * MOST_ROWS
+            values.append(with_default_option(data, "rows", MOST_ROWS) if is_huge else data)
         return {**level, "data": replace(level["data"], values=tuple(values))}
 
-    if all(map(needs_sizes, spec.levels)):
+    if all(map(_needs_sizes, spec.levels)):
         if "data" in spec.flags:
             spec = replace(spec, flags=shortened(spec.flags))
         else:
             spec = replace(spec, top=shortened(spec.top), cases=list(map(shortened, spec.cases)))
     cases = list(spec.cases)
     for place, level in enumerate(spec.levels):
-        if needs_sizes(level):
-            least = min(
-                (table_of(data, level) for data in level["data"].values),
-                key=lambda table: table.rows,
-            )
-            sizes = Given(_sizes(least), replace(level["data"].place, key="n"))
-            cases[place] = {**cases[place], "n": sizes}
+        if _needs_sizes(level):
+            sizes, data = _sizes(smallest_table(level, inputs)), level["data"]
+            cases[place] = {**cases[place], "n": Given(sizes, replace(data.place, key="n"))}
     return replace(spec, cases=cases)
 
 
-def _with_rows(data: Fields) -> Fields:
-    return data if "rows" in data else Fields((*data.pairs, ("rows", MOST_ROWS)))
+def smallest_table(level: Level, inputs: Inputs) -> TableData:
+    """Return the table with the fewest rows, among those that a level gives as `data`."""
+    tables = [_table(data, level, inputs) for data in level["data"].values]
+    return min(tables, key=lambda table: table.rows)
+
+
+def with_default_option(data: Any, name: str, value: Any) -> Fields:
+    """Return a table's `data` with that value for an option, unless it has one of its own."""
+    options = dict(options_of(data))
+    options.setdefault(name, value)
+    return Fields(tuple(options.items()))
+
+
+def _needs_sizes(level: Level) -> bool:
+    return "n" not in level and all(map(is_table, values_in(level, "data")))
+
+
+def _table(data: Any, level: Level, inputs: Inputs) -> TableData:
+    """Return the table of one of a level's values of `data`. An error says where it was given."""
+    try:
+        return inputs.table(data, first_in(level, "test_data"), first_in(level, "seed"))
+    except SettingError as error:
+        raise level["data"].place.error(error.problem) from None
 
 
 def _sizes(data: TableData) -> tuple[int, ...]:

@@ -13,18 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from bagrisk.core.errors import SettingError
 from bagrisk.files.documents import Entry, Place, read_document
 from bagrisk.populations.table import TableData
 from bagrisk.spec.document import Spec
 from bagrisk.spec.labels import described
-from bagrisk.spec.levels import Given, Level
+from bagrisk.spec.levels import Given, Level, first_in, values_in
 from bagrisk.spec.panels import LearningPanel, PanelSpec
 from bagrisk.spec.settings import KEYS, SETTINGS
 from bagrisk.spec.tables import is_table
 from bagrisk.spec.values import BEST, LOO, Fields
+from bagrisk.study.default_curves import smallest_table, with_default_option
 from bagrisk.study.inputs import Inputs
-from bagrisk.study.real_tables import options_of
 from bagrisk.study.scenarios import obstacle_to_kernel, obstacle_to_loo
 from bagrisk.study.study import Study
 
@@ -47,14 +46,9 @@ def overview_study(spec: Spec) -> Study:
     inputs, flags = Inputs(has_flexible_learner=True), spec.flags
     if not all(map(is_table, flags["data"].values)):
         raise flags["data"].place.error("this is no table, and so it needs a spec")
-    data = replace(flags["data"], values=tuple(map(_with_test_rows, flags["data"].values)))
-    try:
-        test_data, seed = _first(flags, "test_data"), _first(flags, "seed")
-        tables = [inputs.table(each, test_data, seed) for each in data.values]
-    except SettingError as error:
-        raise data.place.error(error.problem) from None
-    table = min(tables, key=lambda table: table.rows)
-
+    limited = [with_default_option(each, "test_rows", MOST_TESTED) for each in flags["data"].values]
+    data = Given(tuple(limited), flags["data"].place)
+    table = smallest_table({**flags, "data": data}, inputs)
     levels = [each for level in spec.levels if (each := _possible(level, flags))]
     label = "predicting the mean" if data.values[0].get("intercept", True) else "predicting 0"
     baseline = _level(label=label, sampling="none", ridge=math.inf, equivalent="none")
@@ -73,22 +67,12 @@ def _level(**values: Any) -> dict[str, Given]:
     return {name: Given((value,), PLACE.inside(name)) for name, value in values.items()}
 
 
-def _first(level: Level, name: str) -> Any:
-    value = level[name].values[0] if name in level else None
-    return KEYS[name].default if value is None else value
-
-
-def _with_test_rows(data: Any) -> Fields:
-    options = dict(options_of(data))
-    return Fields(tuple((options | {"test_rows": options.get("test_rows", MOST_TESTED)}).items()))
-
-
 def _possible(level: Level, flags: Level) -> Level | None:
     """Return the estimator as the flags allow it, or None if they leave no room for it."""
-    settings = {name: _first(level, name) for name in SETTINGS}
-    for name in level.keys() & SETTINGS:  # of a sweep, the value that departs from the default
-        others = [value for value in level[name].values if value not in (None, KEYS[name].default)]
-        settings[name] = others[0] if others else settings[name]
+    settings = {}
+    for name, setting in SETTINGS.items():  # of a sweep, the value that departs from the default
+        others = [value for value in values_in(level, name) if value != setting.default]
+        settings[name] = others[0] if others else setting.default
     if "kernel" in level and "kernel" not in flags and obstacle_to_kernel(settings):
         return None
     if settings["ridge"] == LOO and "ridge" not in flags and obstacle_to_loo(settings):
@@ -104,7 +88,7 @@ def _with_sizes(level: Level, table: TableData, flags: Level) -> list[Level]:
     """Return the level at each of its sizes, in parts that have the same number of replicates."""
     rows, d = table.x.array.shape
     sizes = level["n"].values if "n" in level else _sizes(table)
-    if "kernel" in level and _first(level, "kernel") != "linear":
+    if "kernel" in level and first_in(level, "kernel") != "linear":
         d = rows
         if not {"n", "kernel"} <= flags.keys():
             sizes = tuple(n for n in sizes if n <= MOST_KERNEL_ROWS)
@@ -146,7 +130,7 @@ def _panels(table: TableData, flags: Level) -> list[PanelSpec]:
     if not table.has_labels:
         return [LearningPanel(y=("test_error",), ylabel="squared error on new rows")]
     rate = LearningPanel(y=("error_rate",), ylabel="error rate on new rows")
-    if _first(flags, "loss") == "logistic":
+    if first_in(flags, "loss") == "logistic":
         return [rate, LearningPanel(y=("log_loss",), ylabel="log loss on new rows")]
     return [rate, LearningPanel(y=("test_error",), ylabel="squared error of a score for ±1")]
 

@@ -12,6 +12,7 @@ from bagrisk.limits.tunable import LEAST_RATIO
 from bagrisk.metrics import METRICS, metrics_of
 from bagrisk.spec.cases import expand
 from bagrisk.spec.document import Spec
+from bagrisk.spec.levels import values_in
 from bagrisk.spec.settings import KEYS, OPTIONS
 from bagrisk.spec.values import BEST
 from bagrisk.study.case import Case
@@ -57,7 +58,7 @@ class Study:
         return [case for case in self.measured if case.spec.timed]
 
     def comparisons(self) -> list[tuple[Case, str]]:
-        """Each case with each metric to judge. At θ = 1 there may be no estimate from training."""
+        """Return each simulated case with each metric that is to be judged."""
         pairs = []
         for case in self.simulated:
             _require_theory(case)
@@ -70,11 +71,7 @@ class Study:
                     raise case.spec.place_of("judge").error(
                         f"{metric} can be judged only against a formula that returns it"
                     )
-                is_absent = metric == "rescaled_train_error" and case.scenario.ensemble.theta == 1
-                is_absent |= metric == "gcv" and case.theory.metrics.keys() & {"df", "gcv"} == {
-                    "df"
-                }
-                if not is_absent:
+                if not _is_undefined(case, metric):
                     pairs.append((case, metric))
         return pairs
 
@@ -150,6 +147,13 @@ def _may_have(case: Case, metric: str) -> bool:
     return metric in metrics_of(case.untuned) or metric in case.simulation.metrics
 
 
+def _is_undefined(case: Case, metric: str) -> bool:
+    """Whether the metric would divide by 0: by 1 − df for GCV, or by 1 − θ."""
+    if metric == "gcv":
+        return "df" in case.theory.metrics and "gcv" not in case.theory.metrics
+    return metric == "rescaled_train_error" and case.scenario.ensemble.theta == 1
+
+
 def _require_theory(case: Case) -> None:
     if (refusal := case.coverage.refusal) and not case.formula:
         remedy = "it can still be simulated: use simulate, or plot with simulate: true"
@@ -159,8 +163,8 @@ def _require_theory(case: Case) -> None:
 def _has_flexible_learner(spec: Spec) -> bool:
     """Whether some case fits more than a linear model of the columns."""
     return any(
-        value not in (None, KEYS[name].default)
+        value != KEYS[name].default
         for level in spec.levels
-        for name in level.keys() & {"kernel", "member", "width", "m"}
-        for value in level[name].values
+        for name in ("kernel", "member", "width", "m")
+        for value in values_in(level, name)
     )
