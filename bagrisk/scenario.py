@@ -3,16 +3,14 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from bagrisk.core.errors import SettingError
 from bagrisk.core.fields import changed_fields
+from bagrisk.core.user_code import UserCode
 from bagrisk.ensembles.ensemble import Ensemble
 from bagrisk.learners.learner import Learner
 from bagrisk.populations.population import Population
-
-if TYPE_CHECKING:
-    from bagrisk.core.user_code import UserCode
 
 LEAST_ROWS, LEAST_COUNT = 48, 8
 
@@ -63,7 +61,7 @@ class Scenario:
         return is_constant and self.learner.is_deterministic
 
     @property
-    def user_code(self) -> list["UserCode"]:
+    def user_code(self) -> list[UserCode]:
         """All of a user's own code that a simulation runs."""
         own = [getattr(part, "code", None) for part in (self.learner, self.ensemble.sampling)]
         return [code for code in (*own, *self.population.user_code) if code]

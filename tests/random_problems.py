@@ -11,10 +11,10 @@ from bagrisk.core.errors import RunError
 from bagrisk.core.threads import one_thread
 from bagrisk.learners.losses import LOGISTIC, SQUARED, Huber
 from bagrisk.limits.optimum import tuned
-from bagrisk.limits.theories import limit_of, why_no_theory, why_undefined
+from bagrisk.limits.theories import limit_of, why_undefined
 from bagrisk.populations.noises import GAUSSIAN, Outliers, Student
 from bagrisk.populations.signals import BlockSignal, SparseSignal
-from tests.scenarios import blocks, features, profile, scenario
+from tests.scenarios import blocks, features, profile, scenario, why_no_theory
 
 LEAST_SQUARES = ["linear", "columns", "profile", "features"]
 FAMILIES = [*LEAST_SQUARES, "huber", "lasso", "logistic"]

@@ -12,7 +12,7 @@ from bagrisk.ensembles.samplings import SAMPLINGS, Discrete, named_sampling
 from bagrisk.learners.convex.learner import Convex
 from bagrisk.learners.losses import SQUARED
 from bagrisk.learners.ridge.learner import Ridge
-from bagrisk.limits.theories import limit_of
+from bagrisk.limits.theories import find_theory, limit_of
 from bagrisk.linalg.design import Design
 from bagrisk.populations.activations import ACTIVATIONS
 from bagrisk.populations.covariances import IDENTITY, Blocks
@@ -37,6 +37,11 @@ ILL_CONDITIONED = [
     ([[1, 0, 0], [0, 1e-9, 0]], [1, 1], 0, [1, 1e9, 0]),
     *[(TWINS, [1, 3], penalty, [2 / 3, 4 / 3, 2, 8 / 3]) for penalty in (0, 1e-16, 1e-15)],
 ]
+
+
+def why_no_theory(case):
+    """The first objection of the nearest theory, or None if some theory covers the scenario."""
+    return next(iter(find_theory(case)[1]), None)
 
 
 def blocks(*values):

@@ -1,16 +1,13 @@
 """The commands `fit`, `predict` and `forecast`, which read a user's table."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from bagrisk.cli.console import Terminal, reported
 from bagrisk.cli.options import Flags, Jobs, Out, table_flags, taking
 from bagrisk.spec.tables import OF_FILE, READING, TABLE_OPTIONS, MissingRule
-
-if TYPE_CHECKING:
-    pass
 
 
 def _values(meaning: str) -> Any:

@@ -4,18 +4,16 @@ import math
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.streams import borrowed_global_generators, seed_global_generators
+from bagrisk.core.user_code import UserCode
 from bagrisk.ensembles.samplings import Sampling
 from bagrisk.ensembles.weight_laws import WeightLaw
-
-if TYPE_CHECKING:
-    from bagrisk.core.user_code import UserCode
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class UserSampling(Sampling):
     """A subclass of `Sampling` at the ratio `theta`, or an instance; as rounded on `rows`."""
 
     may_be_skewed = True
-    code: "UserCode"
+    code: UserCode
     theta: float | None
     rows: int | None = None
 

@@ -62,14 +62,10 @@ def weight_law(values: ArrayLike, probabilities: ArrayLike) -> WeightLaw:
 
     Whatever the probabilities leave of 1 goes to the weight 0.
     """
-    weights, chances = (
-        np.array(given, dtype=np.float64, ndmin=1) for given in (values, probabilities)
-    )
-    if (
-        weights.shape != chances.shape
-        or min(weights.min(), chances.min()) < 0
-        or chances.sum() > 1 + 1e-9
-    ):
+    weights = np.array(values, dtype=np.float64, ndmin=1)
+    chances = np.array(probabilities, dtype=np.float64, ndmin=1)
+    is_paired = weights.shape == chances.shape
+    if not is_paired or min(weights.min(), chances.min()) < 0 or chances.sum() > 1 + 1e-9:
         raise ValueError("give weights from 0, each with a probability, which add up to at most 1")
     kept = (weights > 0) & (chances > 0)
     return proportional(weights[kept], chances[kept], min(math.fsum(chances[kept]), 1.0))

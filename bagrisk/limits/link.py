@@ -61,10 +61,9 @@ class LinkTheory(Reduction[LinearScenario]):
             slope, remainder = (float(part[0]) for part in population.link.split(np.r_[deviation]))
         linear = replace(population, link=None)
         truth = replace(linear, r=abs(slope) * linear.r, sigma=math.sqrt(remainder), noise=GAUSSIAN)
-        of_truth, of_noise = (
-            sharper_limit(self.inner(scenario), replace(scenario, population=part), accuracy)
-            for part in (truth, replace(linear, r=0.0))
-        )
+        inner, noise = self.inner(scenario), replace(linear, r=0.0)
+        of_truth = sharper_limit(inner, replace(scenario, population=truth), accuracy)
+        of_noise = sharper_limit(inner, replace(scenario, population=noise), accuracy)
 
         def combined(first: dict[str, float], second: dict[str, float]) -> dict[str, float]:
             if not first:

@@ -69,10 +69,8 @@ def mixture_of(population: LinearModel) -> Mixture:
         tables = [covariance.eigenvalues(population.d)[None, :], population.new_row_law.variances]
         columns = np.full(population.d, 1 / population.d)
     activation = None if features is None else features.activation
-    train_classes, test_classes = (
-        _classes(np.array(share), table, columns, activation)
-        for share, table in zip(shares, tables, strict=True)
-    )
+    train_classes = _classes(np.array(shares[0]), tables[0], columns, activation)
+    test_classes = _classes(np.array(shares[1]), tables[1], columns, activation)
     width = None if features is None else features.width
     return Mixture(train_classes, test_classes, columns, population.gamma, width)
 

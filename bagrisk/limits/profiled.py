@@ -99,10 +99,8 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
     """The risk, its two parts, and the test and training errors."""
     mixture, ridge = mixture_of(scenario.population), scenario.learner.ridge
     signal, noise = scenario.population.r**2, scenario.population.noise_variance
-    train_power, test_power = (
-        float(classes.shares @ classes.variances @ mixture.columns)
-        for classes in (mixture.train, mixture.test)
-    )
+    train_power = float(mixture.train.shares @ mixture.train.variances @ mixture.columns)
+    test_power = float(mixture.test.shares @ mixture.test.variances @ mixture.columns)
     is_shared = not scenario.has_own_features
     if ridge == math.inf:  # nothing is fitted
         errors = np.array([[[test_power, 0], [train_power, 1], [train_power, 1]]] * 2)
@@ -183,10 +181,8 @@ class _Iterate:
         if not share_features:
             transfer = resolvent.transfer(train, share_features=False)
         to_test = test.shares @ resolvent.transfer(test, share_features=share_features)
-        on_train, on_test = (
-            resolvent.missed_signal(classes, share_features=share_features)
-            for classes in (train, test)
-        )
+        on_train = resolvent.missed_signal(train, share_features=share_features)
+        on_test = resolvent.missed_signal(test, share_features=share_features)
         sources = np.column_stack([on_train, np.ones(len(train.shares))])
         on_new_rows = self._amplify(transfer, feedback, sources)
         risk = np.array([test.shares @ on_test, 0]) + (to_test * feedback) @ on_new_rows

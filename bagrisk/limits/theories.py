@@ -66,11 +66,6 @@ def nearest_theory(scenario: Scenario) -> Theory[Any]:
     return find_theory(scenario)[0]
 
 
-def why_no_theory(scenario: Scenario) -> Refusal | None:
-    """Return the objection of the nearest theory, or None if some theory covers the scenario."""
-    return next(iter(find_theory(scenario)[1]), None)
-
-
 def theory_of(scenario: Scenario) -> Theory[Any]:
     theory, objections = find_theory(scenario)
     if objections:

@@ -8,16 +8,13 @@ For z standard normal and an input of deviation τ,
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.polynomial import hermite_e
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import SettingError
-
-if TYPE_CHECKING:
-    from bagrisk.core.user_code import UserCode
+from bagrisk.core.user_code import UserCode
 
 # The nodes for a user's activation. A kink or a jump at 0 falls between two of them.
 MIDPOINTS = (np.arange(-20_000, 20_000) + 0.5) / 2000
@@ -127,7 +124,7 @@ ACTIVATIONS: dict[str, Activation] = {
 class UserActivation(Activation):
     """A function of an array. Its linear part and its remainder are integrated on a fine grid."""
 
-    code: "UserCode"
+    code: UserCode
 
     def __call__(self, inputs: Array) -> Array:
         outputs = self.code.run(inputs)

@@ -25,10 +25,10 @@ from bagrisk.populations.reduced import can_reduce, draw_reduced, with_every_sig
 from bagrisk.populations.sample import DrawRequest, Moments, NewRows, Sample
 from bagrisk.populations.shared_columns import SharedColumns
 
-# The midpoint rule for a standard normal variable. A kink at 0 falls between two nodes.
+# For the mean of a link: the midpoint rule on a normal score. A kink at 0 falls between two nodes.
 NODES = (np.arange(-2000, 2000) + 0.5) / 200
 MASSES = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
-HEAVIEST, DRAWS = 16, 20_000  # for the mean of a link: terms that are sampled, and draws of them
+HEAVIEST, DRAWS = 16, 20_000  # on any other score: the terms that are sampled, and their draws
 
 
 def draw_sample(

@@ -4,15 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from bagrisk.core.arrays import Array
-
-if TYPE_CHECKING:
-    from bagrisk.core.user_code import UserCode
+from bagrisk.core.user_code import UserCode
 
 
 class Kernel(ABC):
@@ -62,7 +60,7 @@ class PolynomialKernel(Kernel):
 class UserKernel(Kernel):
     """A function of two arrays of rows."""
 
-    code: "UserCode"
+    code: UserCode
 
     def __call__(self, left: Array, right: Array, d: int) -> Array:
         shape = len(left), len(right)

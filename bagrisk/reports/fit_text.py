@@ -96,10 +96,8 @@ def _held_out(data: "TrainingData") -> str:
     what = f"{partition.groups.count:,}, by {' and '.join(partition.groups.sources)}"
     flag = "--groups none"
     if partition.times is not None:
-        what, flag = (
-            f"by {partition.groups.sources[0]}, so each fit is tested on later rows",
-            "--time none",
-        )
+        what = f"by {partition.groups.sources[0]}, so each fit is tested on later rows"
+        flag = "--time none"
     if leak is None:
         return what
     if (correlation := data.held_out.serial_correlation) is not None:
@@ -197,9 +195,8 @@ def _level_note(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
 
 def _too_few(intervals: "Intervals", level: float, units: str) -> str:
     """Say that there are no intervals at that level, and which level the `units` allow."""
-    digits = max(
-        2, len(f"{intervals.units:.0f}")
-    )  # so that 999 rows are not said to allow only 99%
+    # So that 999 rows are not said to allow only 99%.
+    digits = max(2, len(f"{intervals.units:.0f}"))
     highest = math.floor(intervals.highest_level * 10**digits + 1e-9) / 10**digits
     return (
         f"There are no {100 * level:g}% intervals: {intervals.units:,.0f} {units} allow "

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 from bagrisk.core.errors import RunError, SettingError
 from bagrisk.core.reasons import Cause, Reason, Refusal
@@ -19,21 +19,6 @@ from bagrisk.metrics import metrics_of
 from bagrisk.scenario import Scenario
 from bagrisk.spec.cases import CaseSpec
 from bagrisk.study.formula import Formula
-
-
-class Claim(Protocol):
-    """What a simulation is judged against."""
-
-    @property
-    def metrics(self) -> dict[str, float]:
-        """The claimed metrics, for the settings as they were given."""
-
-    @property
-    def at_size(self) -> dict[str, float]:
-        """The claimed metrics at the simulated size, where d and the bag size are integers."""
-
-    def error(self, metric: str) -> float:
-        """Return the standard error of a metric in `at_size`."""
 
 
 class Coverage:
@@ -94,6 +79,7 @@ class TheoryClaim:
 
     @property
     def metrics(self) -> dict[str, float]:
+        """The claimed metrics, for the settings as they were given."""
         return self.limit.metrics
 
     @cached_property
@@ -110,9 +96,11 @@ class TheoryClaim:
 
     @property
     def at_size(self) -> dict[str, float]:
+        """The claimed metrics at the simulated size, where d and the bag size are integers."""
         return {} if self.refusal or not self.limit_at_size else self.limit_at_size.metrics
 
     def error(self, metric: str) -> float:
+        """Return the standard error of a metric in `at_size`."""
         return self.limit_at_size.errors.get(metric, 0.0) if self.limit_at_size else 0.0
 
     def why_missing(self, metric: str) -> Reason:
@@ -191,15 +179,7 @@ class TheoryClaim:
             return {name: values[name] for name in self.names if name in values}
 
         metrics, errors = kept(limit.metrics), limit.errors and kept(limit.errors)
-        return Limit(
-            metrics,
-            limit.stability,
-            limit.effective_share,
-            errors,
-            limit.withheld,
-            limit.refusal,
-            limit.diagnostics,
-        )
+        return replace(limit, metrics=metrics, errors=errors)
 
 
 def solve_together(claims: Iterable[TheoryClaim]) -> None:
@@ -226,13 +206,20 @@ class FormulaClaim:
 
     @cached_property
     def metrics(self) -> dict[str, float]:
+        """The claimed metrics, for the settings as they were given."""
         with self.spec.errors_in_place():
             return self.formula(self.scenario)
 
     @cached_property
     def at_size(self) -> dict[str, float]:
+        """The claimed metrics at the simulated size, where d and the bag size are integers."""
         with self.spec.errors_in_place():
             return self.formula(self.scenario.at_size())
 
     def error(self, metric: str) -> float:
+        """Return the standard error of a metric in `at_size`."""
         return 0.0
+
+
+# What a simulation is judged against. Each has `metrics`, `at_size` and `error`.
+Claim = TheoryClaim | FormulaClaim

@@ -12,11 +12,7 @@ from bagrisk.study import result_tables as tables
 from bagrisk.study.case import Case
 from bagrisk.study.doubling import Doubling
 from bagrisk.study.extrapolation import Extrapolation
-from bagrisk.study.means import (
-    estimate_of,
-    why_events_are_too_rare,
-    why_no_mean,
-)
+from bagrisk.study.means import estimate_of, why_events_are_too_rare, why_no_mean
 from bagrisk.study.measuring import Measurements
 from bagrisk.study.refinement import BUDGET, Refinement, refine_all
 from bagrisk.study.study import Study

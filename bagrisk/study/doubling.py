@@ -8,11 +8,7 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.reasons import Cause, Reason, joined
 from bagrisk.execution import machine
 from bagrisk.execution.runner import bytes_per_worker
-from bagrisk.study.means import (
-    Estimate,
-    estimate_of,
-    why_events_are_too_rare,
-)
+from bagrisk.study.means import Estimate, estimate_of, why_events_are_too_rare
 from bagrisk.study.measuring import Request, by_metric
 from bagrisk.study.refinement import USUAL_SCATTER, Refinement, Rounds
 from bagrisk.verdicts.at_size import Gap

@@ -8,9 +8,9 @@ must then confirm the line.
 
 import math
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,10 +23,7 @@ from bagrisk.metrics import LIMIT_SUFFIXES, MEASURED
 from bagrisk.montecarlo.cost import operations
 from bagrisk.populations.population import MAX_COLUMNS
 from bagrisk.study.case import Case
-from bagrisk.study.means import (
-    why_events_are_too_rare,
-    why_tails_are_too_heavy,
-)
+from bagrisk.study.means import why_events_are_too_rare, why_tails_are_too_heavy
 from bagrisk.study.measuring import Request
 from bagrisk.study.refinement import PILOT_SEEDS, USUAL_SCATTER, Refinement, Rounds, Values
 from bagrisk.study.result_tables import results_table
@@ -41,8 +38,7 @@ MOST_FURTHER_COST = 10  # as a multiple of the work before it
 MOST_FAILURES = 2
 
 
-@dataclass(frozen=True)
-class FurtherSize:
+class FurtherSize(NamedTuple):
     """The mean of y at a size beyond the line's, with its standard error."""
 
     size: int
@@ -216,7 +212,7 @@ class Extrapolation(Refinement):
                 y = self._shares(case, sample)
                 error = max(float(y.std(ddof=1)), scatter) / math.sqrt(len(y))
                 self.further = FurtherSize(case.population.n, float(y.mean()), error)
-                return line.passes_through(self.further.size, self.further.mean, error)
+                return line.passes_through(*self.further)
         self.line = None
         remedy = self._too_large(case) or self.budget.advice(request)
         self.shortfall = Cause.UNCONFIRMED_LINE(remedy)
@@ -328,8 +324,8 @@ def sizes_table(refinements: Mapping[tuple[Case, str], Refinement]) -> pd.DataFr
             continue
         unit = 1.0 if extrapolation.judges or abs(line.intercept) < 1e-6 else line.intercept
         points = list(zip(line.sizes, line.means, line.errors, strict=True))
-        if further := extrapolation.further:
-            points.append((further.size, further.mean, further.error))
+        if extrapolation.further:
+            points.append(extrapolation.further)
         for size, mean, error in points:
             shares = {"share": mean, "share_se": error, "intercept": line.intercept}
             shares |= {"intercept_se": line.intercept_se, "slope": line.slope}

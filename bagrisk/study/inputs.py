@@ -35,15 +35,9 @@ from bagrisk.populations.signals import (
     TopSignal,
 )
 from bagrisk.populations.table import TableData
+from bagrisk.spec.tables import PREPARING
 from bagrisk.spec.values import Fields
-from bagrisk.study.real_tables import (
-    PREPARING_ONLY,
-    RawTable,
-    opened,
-    options_of,
-    prepared,
-    read_table,
-)
+from bagrisk.study.real_tables import RawTable, opened, options_of, prepared, read_table
 from bagrisk.tables.in_memory import InMemoryTable
 from bagrisk.tables.named_table import NamedTable
 from bagrisk.tables.number_files import read_numbers
@@ -79,7 +73,7 @@ class Inputs:
 
     def raw_table(self, data: Any, test_data: Fields | None) -> RawTable:
         options = options_of(data)
-        reading = tuple(pair for pair in options.items() if pair[0] not in PREPARING_ONLY)
+        reading = tuple(pair for pair in options.items() if pair[0] not in PREPARING)
         read = partial(read_table, options, test_data, self._trials)
         return self._once("data", (reading, test_data), read)
 

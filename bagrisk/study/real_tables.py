@@ -15,7 +15,7 @@ from bagrisk.core.errors import InputError, excerpt
 from bagrisk.populations.scaling import standardized, varying_columns, with_medians
 from bagrisk.populations.splits import RANDOM_ROWS, ConsecutiveRows, Split, WholeGroups
 from bagrisk.populations.table import TableData
-from bagrisk.spec.tables import PREPARING, WHOLE_TABLE
+from bagrisk.spec.tables import WHOLE_TABLE
 from bagrisk.spec.values import Fields
 from bagrisk.tables.encoding import Encoding
 from bagrisk.tables.groups import Groups
@@ -26,8 +26,6 @@ from bagrisk.tables.sheets import Reading
 from bagrisk.tables.training_data import TrainingData, how_to_read, read_training_data
 from bagrisk.tables.trials import LINEAR, Trial
 from bagrisk.tables.values import class_name
-
-PREPARING_ONLY = set(PREPARING)
 
 
 class RawTable(NamedTuple):
@@ -59,7 +57,8 @@ def read_table(
         table = pd.read_csv(Path(str(source)))
         y, names = table.pop("y").to_numpy(float), list(table)
         known, x = KnownColumns("y", [], names, {}, {}), table.to_numpy(float)
-        return RawTable(x, y, _read_test(known, Encoding.learn(x, []), options, test_data))
+        encoding = Encoding.learn(x, [], medians=False)
+        return RawTable(x, y, _read_test(known, encoding, options, test_data))
 
     flags, reading = _how_to_read(options, options)
     with opened(options["file"]) as path:
@@ -73,7 +72,7 @@ def read_table(
     encoding = Encoding.learn(rows.values, rows.class_counts, medians=False)
     y = 2 * rows.response - 1 if rows.has_classes else rows.response
     test = _read_test(known, encoding, options, test_data)
-    return RawTable(rows.features_with_gaps(), y, test, data)
+    return RawTable(encoding.features(rows.values), y, test, data)
 
 
 def prepared(table: RawTable, options: Mapping[str, Any], seed: int) -> TableData:
@@ -159,5 +158,4 @@ def _read_test(
         kept = ~np.isnan(y) & ~(np.isnan(values).any(axis=1) & (missing == "drop"))
         if not kept.any():
             raise InputError(f"{path}: it has no complete row to test on")
-    with_gaps = replace(encoding, medians=np.full_like(encoding.medians, np.nan))
-    return with_gaps.features(values[kept]), 2 * y[kept] - 1 if known.target_classes else y[kept]
+    return encoding.features(values[kept]), 2 * y[kept] - 1 if known.target_classes else y[kept]

@@ -23,7 +23,7 @@ from bagrisk.study.measuring import Request, merged
 from bagrisk.verdicts.first_look import rounded_up
 from bagrisk.verdicts.judgement import Judgement
 
-MOST_REPS = 2_000_000
+MOST_REPS = 2_000_000  # in one request, whatever the budget
 # A seed is at most 1e15, so these streams are no case's own: a first look is never reused.
 PILOT_SEEDS, MAIN_SEEDS = 2 * 10**15, 4 * 10**15
 USUAL_SCATTER = 0.5  # of one replicate, times 1/√n, for a forecast before any is run

@@ -1,7 +1,7 @@
 """The result tables: a column for each setting, then the results."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -139,7 +139,7 @@ def results_table(results: Sequence[Result]) -> pd.DataFrame:
     for name in (*VARIABLES, *own):
         if name in SETTINGS:
             columns[name] = _setting_column(cases, name, given[name])
-        elif any(isinstance(value, Fields) for value in _distinct(given[name.partition(".")[0]])):
+        elif Fields in set(map(type, given[name.partition(".")[0]])):
             values = _mapped(partial(_inner_number, name), given[name.partition(".")[0]])
             if any(value is not None for value in values):
                 columns[name] = _as_passed(values) if name in own else values
@@ -163,11 +163,8 @@ def _inner_number(variable: str, value: Any) -> Any:
     return lookup({variable.partition(".")[0]: value}, variable)
 
 
-def _distinct(values: Sequence[Any]) -> Iterable[Any]:
-    return dict(zip(map(id, values), values, strict=True)).values()
-
-
 def _mapped(function: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
     """Return the function of each value. A sweep repeats few objects, so each is done once."""
-    results = {id(value): function(value) for value in _distinct(values)}
+    distinct = dict(zip(map(id, values), values, strict=True))
+    results = {key: function(value) for key, value in distinct.items()}
     return list(map(results.__getitem__, map(id, values)))

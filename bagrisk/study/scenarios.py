@@ -4,7 +4,8 @@ Each field of a part takes the setting of its name. A field that needs an object
 a covariance, is built by the `_Fields` property of its name, whichever part asks for it.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import UserDict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
@@ -50,21 +51,15 @@ def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
     return _Fields(settings, inputs).filled(Scenario)
 
 
-class _Noting(Mapping[str, Any]):
-    """Settings that note the names which are read."""
+class _Noting(UserDict[str, Any]):
+    """A case's settings, which note in `names` those that are read, in order."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self.names = settings, dict[str, None]()
+        self.data, self.names = dict(settings), dict[str, None]()
 
     def __getitem__(self, name: str) -> Any:
-        value, self.names[name] = self._settings[name], None
+        value, self.names[name] = self.data[name], None
         return value
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._settings)
-
-    def __len__(self) -> int:
-        return len(self._settings)
 
 
 def _shared(build: Callable[["_Fields"], Any]) -> Any:
@@ -176,10 +171,8 @@ class _Fields:
 
     @cached_property
     def covariance(self) -> Covariance:
-        covariance, is_rotated = (
-            self._read("covariance"),
-            lookup(self.settings, "covariance.rotate"),
-        )
+        covariance = self._read("covariance")
+        is_rotated = lookup(self.settings, "covariance.rotate")
         return replace(covariance, rotation=self.settings["seed"]) if is_rotated else covariance
 
     @cached_property

@@ -38,12 +38,6 @@ class Dataset:
         encoding = Encoding.learn(self.values[shown], self.class_counts, medians=self._has_gaps)
         return encoding.features(self.values)
 
-    def features_with_gaps(self) -> Array:
-        """Return every row's features, with classes filled in but NaN for a missing number."""
-        encoding = Encoding.learn(self.values, self.class_counts, medians=False)
-        unknown = np.full_like(encoding.medians, np.nan)
-        return replace(encoding, medians=unknown).features(self.values)
-
     @cached_property
     def _has_gaps(self) -> bool:
         return bool(np.isnan(self.values).any())

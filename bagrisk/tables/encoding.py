@@ -26,9 +26,12 @@ class Encoding:
 
     @classmethod
     def learn(cls, values: Array, class_counts: Sequence[int], *, medians: bool = True) -> Self:
-        """Finding `medians` is slow on a large table, and needless where nothing is missing."""
+        """Return the encoding that these rows give, with `class_counts` classes in the categories.
+
+        Without `medians`, which are slow to find on a large table, a missing number stays NaN.
+        """
         numeric = values.shape[1] - len(class_counts)
-        found = np.zeros(numeric)
+        found = np.full(numeric, 0.0 if medians else np.nan)
         if medians:
             known = ~np.isnan(values[:, :numeric]).all(axis=0)
             found[known] = np.nanmedian(values[:, :numeric][:, known], axis=0)

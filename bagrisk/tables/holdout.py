@@ -46,12 +46,11 @@ class Decision:
 
 @dataclass(frozen=True, eq=False)
 class TableRows:
-    """The `kept` rows of a table, which are fitted to its column `target`."""
+    """The `kept` rows of a table, which are those that are fitted, and its columns' `roles`."""
 
     table: NamedTable
     roles: Roles
     kept: Indices
-    target: int
 
     def cells(self, column: int) -> list[str]:
         cells = self.table.columns[column]

@@ -130,7 +130,7 @@ class _Columns:
         classes, response = self._as_classes(target, response)
         class_counts = [len(self.classes[column]) for column in roles.categories]
         rows = Dataset(values, response, Groups.singles(len(kept)), class_counts, bool(classes))
-        source = TableRows(table, roles, kept, target)
+        source = TableRows(table, roles, kept)
         decision = decide_held_out(source, rows, self.flags, trials)
         held_out, unfitted = decision.held_out, decision.unfitted
         numbers = [column for column in roles.numbers if column != unfitted]

@@ -7,13 +7,7 @@ import numpy as np
 
 from bagrisk.core.arrays import Array, Indices
 from bagrisk.tables.groups import Groups
-from bagrisk.tables.leakage import (
-    LEAST_DEVIATIONS,
-    OF_KERNEL,
-    KernelProbe,
-    Leak,
-    RidgeProbe,
-)
+from bagrisk.tables.leakage import LEAST_DEVIATIONS, OF_KERNEL, KernelProbe, Leak, RidgeProbe
 from bagrisk.tables.partitions import Partition
 
 # An order matters at the high correlation; or at the lower one, if its ratio is this large too.

@@ -9,8 +9,7 @@ import pytest
 from pytest import approx
 
 import bagrisk
-from bagrisk.tables.dataset import Dataset
-from bagrisk.tables.groups import Groups
+from bagrisk.tables.encoding import Encoding
 from tests.fit.results import predictions
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
@@ -108,5 +107,5 @@ def test_a_damaged_floor_or_fill_is_refused(cli, change):
 
 def test_features_with_gaps_keep_a_missing_number_and_fill_a_missing_class():
     values = np.array([[1, 0], [np.nan, 1], [3, 1], [4, np.nan]])
-    found = Dataset(values, np.zeros(4), Groups.singles(4), [2]).features_with_gaps()
+    found = Encoding.learn(values, [2], medians=False).features(values)
     np.testing.assert_array_equal(found, [[1, 1, 0], [np.nan, 0, 1], [3, 0, 1], [4, 0, 1]])

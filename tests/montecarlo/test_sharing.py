@@ -15,7 +15,6 @@ from bagrisk.learners.convex.learner import Convex
 from bagrisk.learners.losses import Huber
 from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.learners.user import UserLearner
-from bagrisk.limits.theories import why_no_theory
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial, by_members
 from bagrisk.populations.activations import ACTIVATIONS
@@ -24,7 +23,7 @@ from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import Student
 from bagrisk.populations.signals import GivenSignal, TopSignal
 from bagrisk.scenario import Scenario
-from tests.scenarios import blocks, features, profile, scenario
+from tests.scenarios import blocks, features, profile, scenario, why_no_theory
 
 CLASSES = profile(np.arange(1.0, 49).reshape(2, 24))
 # Another value for every field. A field that is added must be given one here.

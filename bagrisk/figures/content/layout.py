@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,7 @@ class Layout:
             spots = {(naming(case, style), case.value_used(self.x)) for case in cases}
             others = [name for name in varying(cases) if name not in (self.x, *style)]
             others = others if label is None or len(spots) < len(cases) else []
-            for members in _partition(cases, _values_of([*others, *style])).values():
+            for members in _partition(cases, partial(naming, variables=others + style)).values():
                 first = members[0]
                 groups.append(Group(named + naming(first, others), naming(first, style), members))
         return groups
@@ -229,10 +230,6 @@ def _why_no_profile(spec: ProfilePanel, cases: list[Case]) -> str | None:
     if len(profiles) > 1 or classes > 100 or columns != math.prod(spec.shape):
         return f"it needs one profile, of up to 100 classes and {math.prod(spec.shape)} columns"
     return None
-
-
-def _values_of(names: list[str]) -> Callable[[Case], Hashable]:
-    return lambda case: tuple(lookup(case.settings, name) for name in names)
 
 
 def _partition(cases: list[Case], key: Callable[[Case], Any]) -> dict[Any, list[Case]]:
