@@ -179,7 +179,15 @@ class TheoryClaim:
             return {name: values[name] for name in self.names if name in values}
 
         metrics, errors = kept(limit.metrics), limit.errors and kept(limit.errors)
-        return replace(limit, metrics=metrics, errors=errors)
+        return Limit(  # quicker than `replace`, which a large grid would feel
+            metrics,
+            limit.stability,
+            limit.effective_share,
+            errors,
+            limit.withheld,
+            limit.refusal,
+            limit.diagnostics,
+        )
 
 
 def solve_together(claims: Iterable[TheoryClaim]) -> None:
