@@ -23,6 +23,7 @@ CONDITIONS: dict[str, Callable[["Scenario"], bool]] = {
     "not linear": lambda s: s.learner.is_linear is not None and not s.is_linear_fit,
     "like ridge": lambda scenario: scenario.ignores_rotations,
     "leverages": lambda s: s.learner.has_leverages and not s.ensemble.sampling.mixes_rows,
+    "pairs": lambda scenario: scenario.has_sources,
     # Least squares on a table's labels gives a score whose sign counts, but which is no log odds.
     "log odds": lambda s: s.population.has_truth or s.learner.may_give_log_odds,
     # Made-up rows that fall in classes, or that are fitted through features, are not scored.
@@ -68,6 +69,7 @@ class Metric:
     needs_all_members : whether a few members would measure it badly even at a large n.
     unit, noise : see `Unit` and `NoiseEffect`.
     is_error : whether an exact fit makes it 0, so that a tiny value is only rounding.
+    is_signed : whether its estimate is a difference, whose mean can fall below 0 by chance.
     on_request : whether it is so slow to measure that a spec must name it, or draw or judge it.
     requirement : in words, what a case needs to have it, where a user may not expect that.
     """
@@ -81,9 +83,15 @@ class Metric:
     unit: Unit = Unit.SQUARED_RESPONSE
     noise: NoiseEffect = NoiseEffect.THROUGH_FIT
     is_error: bool = False
+    is_signed: bool = False
     on_request: bool = False
     requirement: str = ""
     plain_label: str = ""
+
+    @property
+    def words(self) -> str:
+        """Its name in plain text, without a formula."""
+        return self.plain_label or self.label.partition(" $")[0]
 
     def applies(self, scenario: "Scenario") -> bool:
         return all(CONDITIONS[name](scenario) for name in self.needs)
@@ -92,6 +100,14 @@ class Metric:
 _error = partial(Metric, by_pairs=True, is_error=True)
 _of_residuals = partial(_error, noise=NoiseEffect.IN_RESIDUALS)
 _share = partial(Metric, unit=Unit.SHARE, noise=NoiseEffect.BOUNDED)
+_source = partial(
+    _error,
+    needs=("pairs",),
+    part_of="risk",
+    on_request=True,
+    is_signed=True,
+    requirement="test rows that two independent training sets share",
+)
 _RESIDUALS = ("numbers", "maybe linear")
 _RIDGE = ("coefficients", "like ridge")
 _LEVERAGES = ("numbers", "leverages")
@@ -100,6 +116,9 @@ METRICS = {
     "risk": _error("risk", ("truth",)),
     "bias": _error("bias", ("truth", *_RESIDUALS), part_of="risk", noise=NoiseEffect.BOUNDED),
     "variance": Metric("variance", ("truth", *_RESIDUALS), part_of="risk", by_pairs=True),
+    "squared_bias": _source("squared bias"),
+    "data_variance": _source("variance over the data"),
+    "member_variance": _source("variance over the members"),
     "test_error": _error("test error", ("numbers",), noise=NoiseEffect.THROUGH_FIT_AND_VARIANCE),
     "train_error": _of_residuals("training error", _RESIDUALS),
     "norm2": Metric(
@@ -155,6 +174,10 @@ METRICS = {
 }
 OWN_METRIC = Metric("", needs_all_members=True)  # the traits of any metric that a user has written
 ON_REQUEST = tuple(name for name, metric in METRICS.items() if metric.on_request)
+OF_LEVERAGES = tuple(name for name, metric in METRICS.items() if "leverages" in metric.needs)
+# The risk is the sum of these, with the last divided by B. A figure gives that term its own name.
+SOURCES = ("squared_bias", "data_variance", "member_variance")
+SHARE_OF_MEMBERS = "member_variance_over_bags"
 # What every simulation measures.
 MEASURED = tuple(
     k for k, metric in METRICS.items() if metric.measure is not None and k not in ON_REQUEST

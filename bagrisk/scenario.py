@@ -10,7 +10,7 @@ from bagrisk.core.fields import changed_fields
 from bagrisk.core.user_code import UserCode
 from bagrisk.ensembles.ensemble import Ensemble
 from bagrisk.learners.learner import Learner
-from bagrisk.populations.population import Population
+from bagrisk.populations.population import DrawsPairs, Population
 
 LEAST_ROWS, LEAST_COUNT = 48, 8
 
@@ -59,6 +59,11 @@ class Scenario:
         """Whether one member stands for any number."""
         is_constant = self.ensemble.has_equal_bags and not self.has_own_features
         return is_constant and self.learner.is_deterministic
+
+    @property
+    def has_sources(self) -> bool:
+        """Whether its risk can be split into a squared bias and two variances."""
+        return isinstance(self.population, DrawsPairs)
 
     @property
     def user_code(self) -> list[UserCode]:

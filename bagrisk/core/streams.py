@@ -24,13 +24,21 @@ class Streams:
     """The random numbers of one replicate.
 
     A stream depends on the seed, the replicate and its own name alone, so a case gets the same
-    numbers in any sweep, in any order and on any worker.
+    numbers in any sweep, in any order and on any worker. A replicate may draw further training
+    sets, which are numbered from 1.
     """
 
     seed: int
     replicate: int
+    training_set: int = 0
 
     def named(self, *name: object) -> Generator:
+        """Return the stream of that name, which each training set has for itself."""
+        further = (self.training_set,) if self.training_set else ()
+        return self.common(*further, *name)
+
+    def common(self, *name: object) -> Generator:
+        """Return a stream that all the training sets share, as for β and for the test rows."""
         digest = hashlib.sha256(repr((self.seed, self.replicate, *name)).encode()).digest()
         return Generator(SFC64(int.from_bytes(digest)))
 

@@ -1,8 +1,9 @@
 """A scenario's limit, and the arithmetic that the theories share."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from bagrisk.core.arrays import Array
 from bagrisk.core.reasons import Refusal
 
 
@@ -17,6 +18,7 @@ class Limit:
     withheld: dict[str, Refusal] = field(default_factory=dict)  # why each metric is left out
     refusal: Refusal | None = None  # why they all are
     diagnostics: dict[str, float] = field(default_factory=dict)  # of whether it holds
+    residuals: Array | None = None  # of a table's mean fit, where draws of W must be combined
 
 
 def df_and_gcv(train_error: float, df: float, slack: float) -> dict[str, float]:
@@ -46,3 +48,23 @@ def quotient(numerator: float, margin: float) -> float:
     if numerator == 0:
         return 0.0
     return numerator / margin if margin > 0 else math.inf
+
+
+def sources(independent: float, different: float, same: float) -> dict[str, float]:
+    """Return the risk's sources, from the risks of three kinds of pair of members.
+
+    Those are two members with a training set each, two that share one, and a member with itself.
+    A difference of two infinite risks is left out.
+    """
+    parts = {
+        "squared_bias": independent,
+        "data_variance": different - independent,
+        "member_variance": same - different,
+    }
+    return {name: max(value, 0.0) for name, value in parts.items() if not math.isnan(value)}
+
+
+def without_sources(limit: Limit) -> Limit:
+    """Return the limit of a lone member, for which no pair of members has been worked out."""
+    names = sources(0.0, 0.0, 0.0)
+    return replace(limit, metrics={k: v for k, v in limit.metrics.items() if k not in names})

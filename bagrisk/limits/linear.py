@@ -17,7 +17,7 @@ import numpy as np
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError
 from bagrisk.core.fields import stacked, unstacked
-from bagrisk.limits.fixed_point import Regime, solve_fixed_point, total
+from bagrisk.limits.fixed_point import FixedPoint, Regime, solve_fixed_point, total
 from bagrisk.limits.limit import Limit, quotient, times
 from bagrisk.limits.linear_model import ANY_SIGNAL, LinearModelTheory, LinearScenario
 from bagrisk.limits.pairs import PairTerms, RowTerms, ensemble_limit, row_terms
@@ -67,10 +67,15 @@ class LinearTheory(LinearModelTheory, Vectorised[LinearScenario]):
 
 def linear_limit(scenario: LinearScenario) -> Limit:
     """Return every limiting metric of the scenario."""
-    spectrum, law = condensed_spectrum_of(scenario.population), scenario.ensemble.law
-    point = solve_fixed_point(spectrum, law, scenario.learner.ridge)
+    spectrum = condensed_spectrum_of(scenario.population)
+    point = solve_fixed_point(spectrum, scenario.ensemble.law, scenario.learner.ridge)
+    return limit_at(scenario, spectrum, point)
+
+
+def limit_at(scenario: LinearScenario, spectrum: Spectrum, point: FixedPoint) -> Limit:
+    """Return the limiting metrics at a solution of the fixed point."""
     terms = shrinking_terms(scenario.population.r, spectrum, point.kept, point.lost)
-    return _limit(scenario, point.effective_ridge, row_terms(law, point), terms)
+    return _limit(scenario, point.effective_ridge, row_terms(scenario.ensemble.law, point), terms)
 
 
 def _limits_together(

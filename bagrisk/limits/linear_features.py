@@ -35,9 +35,8 @@ class LinearFeatureTheory(LinearModelTheory):
     def limit(self, scenario: LinearScenario) -> Limit:
         sketched = scenario.with_setting("column_share", _share(scenario))
         rows, same, different = dense_terms(sketched, "gaussian")
-        limit = ensemble_limit(
-            scenario, rows, same, different if scenario.has_own_features else same
-        )
+        of_pair = different if scenario.has_own_features else same
+        limit = ensemble_limit(scenario, rows, same, of_pair, independent=different)
         of_coefficients = ("norm2", "adversarial_risk")  # these would be of Wᵀb, and not of b
         return replace(
             limit, metrics={k: v for k, v in limit.metrics.items() if k not in of_coefficients}

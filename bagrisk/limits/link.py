@@ -26,7 +26,8 @@ from bagrisk.populations.linear_model import LinearModel
 from bagrisk.populations.noises import GAUSSIAN
 from bagrisk.populations.signals import SparseSignal
 
-SUMMED = ("train_error", "gcv", "loo_error", "test_error")  # over the signal and the noise
+# The metrics that are sums over the signal and the noise.
+SUMMED = ("train_error", "gcv", "loo_error", "test_error", "data_variance", "member_variance")
 LARGEST_GAP, QUANTILES = 0.1, 200
 
 
@@ -38,6 +39,7 @@ class LinkTheory(Reduction[LinearScenario]):
         **ANY_SIGNAL,
         **OWN_COLUMNS,
         **LinearFeatureTheory.understands,
+        "negative ridge": ANY,
         "link": ANY,
     }
     requires = trigger_settings = ("link",)
@@ -69,11 +71,13 @@ class LinkTheory(Reduction[LinearScenario]):
             if not first:
                 return {}
             bias, variance = first["test_error"], second["variance"]
-            both = {name: first[name] + second[name] for name in SUMMED if name in first}
+            both = {k: first[k] + second[k] for k in SUMMED if k in first and k in second}
             parts = {"bias": bias, "variance": variance, "risk": bias + variance}
-            return both | parts | {"df": first["df"]}
+            return both | parts | {k: first[k] for k in ("df", "squared_bias") if k in first}
 
         metrics = combined(of_truth.metrics, of_noise.metrics)
+        if "squared_bias" in metrics:
+            metrics["squared_bias"] += remainder
         return replace(of_truth, metrics=metrics, errors=combined(of_truth.errors, of_noise.errors))
 
     def why_withheld(self, scenario: LinearScenario) -> Refusal | None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from bagrisk.core.arrays import Array, Indices
 from bagrisk.limits.fixed_point import FixedPoint, solve_fixed_point
-from bagrisk.limits.limit import Limit
+from bagrisk.limits.limit import Limit, without_sources
 from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.pairs import PairTerms, ensemble_limit, row_terms
 from bagrisk.limits.spectrum import Spectrum
@@ -72,7 +72,8 @@ def _limit(scenario: LinearScenario, masks: "_Masks", count: int) -> Limit:
 
     def limit_at(terms: Array) -> Limit:
         alone, together = (PairTerms(*row) for row in terms.tolist())
-        return ensemble_limit(scenario, rows, alone, together)
+        limit = ensemble_limit(scenario, rows, alone, together)
+        return limit if has_pairs else without_sources(limit)
 
     # The delta method: how far each mask moves the metrics, when it shifts the means a little.
     limit, step = limit_at(means), 1e-4

@@ -10,7 +10,8 @@ the `PairTerms` below, a pair of members has
     train_error = V · test_error
 
 A member paired with itself has the overlap ρ = E[h²]/E[h]² and the residual share V = E[p²]. Two
-different members have ρ = 1 and V = E[p]². The stability margin 1 − x is 0 at the threshold.
+different members have ρ = 1 and V = E[p]², or ρ = 0 if each has its own training set.
+The stability margin 1 − x is 0 at the threshold.
 """
 
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ import numpy as np
 from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.adversary import with_adversarial_risk
 from bagrisk.limits.fixed_point import FixedPoint, total
-from bagrisk.limits.limit import Limit, df_and_gcv, over_pairs, quotient, times
+from bagrisk.limits.limit import Limit, df_and_gcv, over_pairs, quotient, sources, times
 from bagrisk.limits.linear_model import LinearScenario
 
 
@@ -84,7 +85,12 @@ def ensemble_limit(
     same: PairTerms,
     different: PairTerms,
     shift: ShiftTerms | None = None,
+    independent: PairTerms | None = None,
 ) -> Limit:
+    """Return the limit from the terms of a member with itself, and of two different members.
+
+    Members with a training set each have the `different` terms too, unless `independent` is given.
+    """
     noise, bags = scenario.population.noise_variance, scenario.ensemble.bags
 
     def pair(
@@ -109,5 +115,7 @@ def ensemble_limit(
     mean = {name: over_pairs(alone[name], together[name], bags) for name in alone}
     risk = mean["bias"] + mean["variance"]
     metrics = mean | {"risk": risk, "test_error": risk + noise}
+    pair_risks = (each["bias"] + each["variance"] for each in (together, alone))
+    metrics |= sources((shift or independent or different).squared_bias, *pair_risks)
     metrics |= df_and_gcv(metrics["train_error"], rows.mean_leverage, rows.mean_factor)
     return with_adversarial_risk(Limit(metrics, same_margin, 1 / (1 + rows.dispersion)), scenario)

@@ -21,7 +21,7 @@ from bagrisk.core.errors import RunError
 from bagrisk.core.reasons import Refusal
 from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.feature_gap import feature_gap, unfitted_mean, why_features_miss_limit
-from bagrisk.limits.limit import Limit, df_and_gcv, over_pairs, times
+from bagrisk.limits.limit import Limit, df_and_gcv, over_pairs, sources, times
 from bagrisk.limits.linear_model import LinearModelTheory, LinearScenario
 from bagrisk.limits.mixture import Mixture, mixture_of
 from bagrisk.limits.resolvent import MOST_STEPS, Resolvent
@@ -105,11 +105,14 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
     if ridge == math.inf:  # nothing is fitted
         errors = np.array([[[test_power, 0], [train_power, 1], [train_power, 1]]] * 2)
         stability, share, df, slack = 1.0, 1.0, 0.0, 1.0
+        missed = test_power
     else:
         point, previous = _solve(mixture, scenario.ensemble.sampling.law(), ridge)
         errors = point.errors(is_shared)
         stability, share = point.stability(), point.effective_share()
         df, slack = point.mean_leverage()
+        by_class = point.resolvent.missed_signal(mixture.test, share_features=False)
+        missed = float(mixture.test.shares @ by_class)
         if ridge == 0:
             slack = slack if slack > 10 * LEAST_STABILITY else 0.0
             sizes = np.array([[test_power, 1], [train_power, 1], [train_power, 1]])
@@ -131,6 +134,11 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
         "train_error": of_ensemble(TRAINING, SIGNAL) + of_ensemble(TRAINING, NOISE),
         "loo_error": of_ensemble(LEFT_OUT, SIGNAL) + of_ensemble(LEFT_OUT, NOISE),
     }
+    same, different = (
+        times(signal, float(each[SIGNAL])) + times(noise, float(each[NOISE]))
+        for each in errors[:, RISK]
+    )
+    metrics |= sources(min(signal * missed, different), different, same)
     return Limit(metrics | df_and_gcv(metrics["train_error"], df, slack), stability, share)
 
 

@@ -19,6 +19,9 @@ class Reduction(Sampled[Covered], SlowlyApproached[Covered]):
     def inner(self, scenario: Covered) -> Theory[Any]:
         return theories.nearest_theory(self.reduced(scenario))
 
+    def why_undefined(self, scenario: Covered) -> Refusal | None:
+        return theories.why_undefined(self.reduced(scenario))
+
     def why_withheld(self, scenario: Covered) -> Refusal | None:
         return self.inner(scenario).why_withheld(self.reduced(scenario))
 

@@ -59,7 +59,7 @@ def _in_eigenbasis(population: LinearModel) -> tuple[Array, NewRowLaw, Array, Ar
 
 def _shrinkage(t: Array, kappa: float) -> tuple[Array, Array]:
     """κ/(t + κ) and t/(t + κ)², which are 1 and 0 where t = 0."""
-    if 0 < kappa < math.inf:
+    if kappa not in (0, math.inf):
         inverse = 1 / (t + kappa)
         return kappa * inverse, t * inverse * inverse
     is_fitted = (t > 0) & (kappa == 0)

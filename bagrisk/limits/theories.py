@@ -1,13 +1,15 @@
 """The theories, and which of them covers a scenario."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-from bagrisk.core.errors import SettingError
+from bagrisk.core.errors import RunError, SettingError
 from bagrisk.core.reasons import Refusal
-from bagrisk.limits.limit import Limit
+from bagrisk.limits.limit import Limit, sources
 from bagrisk.limits.theory import Sampled, SlowlyApproached, Theory
 from bagrisk.scenario import Scenario
 
@@ -15,6 +17,7 @@ from bagrisk.scenario import Scenario
 _THEORIES = (
     "bagrisk.limits.linear:LinearTheory",
     "bagrisk.limits.tuned_ridge:TunedRidgeTheory",
+    "bagrisk.limits.negative_ridge:NegativeRidgeTheory",
     "bagrisk.limits.linear_features:LinearFeatureTheory",
     "bagrisk.limits.profiled:ProfiledTheory",
     "bagrisk.limits.columns:ColumnTheory",
@@ -105,6 +108,25 @@ def sharper_limit(theory: Theory[Any], scenario: Scenario, accuracy: Mapping[str
     if isinstance(theory, Sampled):
         return theory.sharper_limit(scenario, accuracy)
     return theory.limit(scenario)
+
+
+def with_sources(limit: Limit, scenario: Scenario, solve: Callable[[Scenario], Limit]) -> Limit:
+    """Return the limit with the sources of the risk, where a lone member's limit lacks them.
+
+    They take a pair of members, which a slow theory leaves out at B = 1. So it is solved again.
+    """
+    if "squared_bias" in limit.metrics or not limit.metrics or scenario.ensemble.bags > 1:
+        return limit
+    try:
+        infinite = solve(scenario.with_setting("bags", math.inf))
+    except RunError:
+        return limit
+    if "squared_bias" not in infinite.metrics:
+        return limit
+    whole = "risk" if "risk" in limit.metrics else "test_error"
+    found = sources(infinite.metrics["squared_bias"], infinite.metrics[whole], limit.metrics[whole])
+    errors = {name: infinite.errors[name] for name in found if name in infinite.errors}
+    return replace(limit, metrics=limit.metrics | found, errors=limit.errors | errors)
 
 
 def known_gap(scenario: Scenario) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bagrisk.learners.learner import Workload
 from bagrisk.linalg.design import TALLEST_SHARED_GRAM
-from bagrisk.metrics import ON_REQUEST
+from bagrisk.metrics import OF_LEVERAGES
 from bagrisk.montecarlo.trial import Trial, by_members, by_sample
 from bagrisk.populations.sample import OPERATIONS_PER_DRAW
 from bagrisk.scenario import Scenario
@@ -35,9 +35,12 @@ def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
             # Leverages take about three more fits, and a user's metric one, to one response.
             # A path finds its leverages in passing, and counts them itself.
             is_path = largest.scenario.learner.fits > 1
-            leaves_out = any({*trial.further} & {*ON_REQUEST} for trial in alike)
+            leaves_out = any({*trial.further} & {*OF_LEVERAGES} for trial in alike)
             count += fitting * (1 + 3 * (leaves_out and not is_path))
             count += fitting * sum(len(trial.own_metrics) for trial in alike) / 2
+            for trial in (trial for trial in alike if trial.members_for_sources):
+                each = fitting / largest.members + _own_data(largest, load)
+                count += 2 * (_drawing(trial) + trial.members_for_sources * each)
             references = len({trial.equivalent_ridge for trial in alike} - {None})
             if is_path:
                 all_rows = load._replace(rows=load.n, columns=load.d, members=references)
@@ -97,6 +100,8 @@ def peak_bytes(trial: Trial) -> float:
     numbers += 4 * d * load.columns * scenario.ensemble.mixes_columns
     numbers += 4 * n * load.rows * scenario.ensemble.sampling.mixes_rows
     numbers += MOST_KEPT_SKETCHINGS * numbers_kept(scenario, trial.members)
+    if members := trial.members_for_sources:
+        numbers = 3 * numbers + 4 * members * load.responses * max(_test_rows(trial), d)
     return 8.0 * numbers
 
 

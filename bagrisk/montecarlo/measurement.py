@@ -16,6 +16,7 @@ import numpy as np
 from bagrisk.core.arrays import Array
 from bagrisk.learners.predictor import LeftOut, Linear
 from bagrisk.montecarlo import normal_rows
+from bagrisk.montecarlo.sources import Sources
 from bagrisk.populations.responses import Responses
 from bagrisk.populations.sample import Moments, Sample
 from bagrisk.scenario import Scenario
@@ -30,7 +31,7 @@ class Measurement:
     """Each metric is the attribute of its name. It is NaN if this fit cannot give it.
 
     `ridge_fit` fits the equivalent ridge, where there is one. `left_out` gives the two sides of
-    the residuals with each row left out.
+    the residuals with each row left out. `sources` fits members to two further training sets.
     """
 
     scenario: Scenario
@@ -40,6 +41,7 @@ class Measurement:
     support: Any
     ridge_fit: Callable[[], Linear] | None
     left_out: Callable[[], tuple[LeftOut, LeftOut]]
+    sources: Callable[[], Sources]
 
     def of_each_side(self, function: Callable[[Any], Array]) -> Sides:
         left = function(self.sides[0])
@@ -64,6 +66,18 @@ class Measurement:
     @property
     def variance(self) -> float:
         return self._bias_and_variance[1]
+
+    @property
+    def squared_bias(self) -> float:
+        return self.sources().squared_bias
+
+    @property
+    def data_variance(self) -> float:
+        return self.sources().data_variance
+
+    @property
+    def member_variance(self) -> float:
+        return self.sources().member_variance
 
     @property
     def test_error(self) -> float:
@@ -139,9 +153,7 @@ class Measurement:
     @cached_property
     def _errors(self) -> Sides:
         """Vectors whose squared length is the risk."""
-        test, weights = self.sample.test, self.sample.test.weights
-        roots = len(test.targets) ** -0.5 if weights is None else np.sqrt(weights)[:, None]
-        left, right = (roots * (side - test.targets) for side in self.test_predictions)
+        left, right = map(self.sample.test.errors, self.test_predictions)
         return left, right
 
     @cached_property
@@ -176,15 +188,15 @@ class ExactMeasurement(Measurement):
         if not self.scenario.population.law.has_normal_rows:
             return super().error_rate
         margins = self.of_each_side(
-            lambda fit: self._score(self._turned(fit.slopes), fit.intercepts - fit.thresholds)
+            lambda fit: self._moments.score(fit.slopes, fit.intercepts - fit.thresholds)
         )
-        return float(normal_rows.error_rate(self._true_score, *margins).mean())
+        return float(normal_rows.error_rate(self._moments.true_score, *margins).mean())
 
     @property
     def log_loss(self) -> float:
         if not self.scenario.population.law.has_normal_rows:
             return super().log_loss
-        return float(normal_rows.log_loss(self._true_score, *self._scores).mean())
+        return float(normal_rows.log_loss(self._moments.true_score, *self._scores).mean())
 
     @property
     def adversarial_risk(self) -> float:
@@ -206,15 +218,13 @@ class ExactMeasurement(Measurement):
 
     @cached_property
     def _scores(self) -> Sides:
-        return self.of_each_side(lambda fit: self._score(self._turned(fit.slopes), fit.intercepts))
-
-    @cached_property
-    def _true_score(self) -> Array:
-        return self._score(self._moments.truth, 0.0)
+        return self.of_each_side(lambda fit: self._moments.score(fit.slopes, fit.intercepts))
 
     @cached_property
     def _errors(self) -> Sides:
-        return self._scores[0] - self._true_score, self._scores[1] - self._true_score
+        return self._scores[0] - self._moments.true_score, self._scores[
+            1
+        ] - self._moments.true_score
 
     @cached_property
     def _bias_and_variance(self) -> tuple[float, float]:
@@ -224,15 +234,6 @@ class ExactMeasurement(Measurement):
     def _moments(self) -> Moments:
         assert self.sample.moments is not None
         return self.sample.moments
-
-    def _turned(self, slopes: Array) -> Array:
-        return slopes if self._moments.basis is None else self._moments.basis.T @ slopes
-
-    def _score(self, slopes: Array, intercepts: Array | float) -> Array:
-        """The slopes on a new row's uncorrelated coordinates of variance 1, then the intercept."""
-        score = np.empty((len(slopes) + 1, slopes.shape[1]))
-        score[:-1], score[-1] = self._moments.deviations[:, None] * slopes, intercepts
-        return score
 
 
 def _without_scatter(loss: Callable[[Array], Array], left: Array, right: Array) -> Array:

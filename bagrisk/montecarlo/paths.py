@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bagrisk.metrics import ON_REQUEST
+from bagrisk.metrics import OF_LEVERAGES
 from bagrisk.montecarlo.cost import operations, peak_bytes, quickest_operations
 from bagrisk.montecarlo.trial import Trial
 
@@ -47,7 +47,11 @@ def paths_of(reps: Mapping[Trial, int]) -> dict[Trial, list[Trial]]:
 
 def _can_join(trial: Trial, name: str) -> bool:
     """Return whether the named penalty is finite. A user's metric has each fit made on its own."""
-    if name not in trial.scenario.learner.penalties or trial.own_metrics:
+    if (
+        name not in trial.scenario.learner.penalties
+        or trial.own_metrics
+        or trial.members_for_sources
+    ):
         return False
     return math.inf not in (trial.scenario.value(name), trial.equivalent_ridge)
 
@@ -71,7 +75,7 @@ def path_of(trials: Sequence[Trial], name: str) -> Trial:
     learner = first.scenario.learner.along(name, values)
     if learner.has_leverages:
         asked: dict[str, Any] = {
-            "finds_slack": any(metric in ON_REQUEST for metric in first.further),
+            "finds_slack": any(metric in OF_LEVERAGES for metric in first.further),
             "leaves_out": "loo_error" in first.further,
         }
         learner = replace(learner, **asked)

@@ -24,6 +24,7 @@ from bagrisk.montecarlo.fitting import added, fit_ensembles, left_out_ensembles,
 from bagrisk.montecarlo.measurement import ExactMeasurement, Measurement
 from bagrisk.montecarlo.own_metrics import FittedEnsemble
 from bagrisk.montecarlo.path_measurement import all_at_once, one_of
+from bagrisk.montecarlo.sources import measure_sources
 from bagrisk.montecarlo.trial import Trial, by_members, by_sample
 from bagrisk.populations.sample import Sample
 from bagrisk.scenario import Scenario
@@ -129,7 +130,8 @@ class _Fits:
             return _sides(trial, self._left_out, operator.add)
 
         support = self.support.squeeze()[()]
-        return kind(scenario, sample, responses, (left, right), support, ridge, left_out)
+        sources = cache(partial(measure_sources, trial, self.bags.streams))
+        return kind(scenario, sample, responses, (left, right), support, ridge, left_out, sources)
 
     @cached_property
     def _left_out(self) -> dict[int, LeftOut]:

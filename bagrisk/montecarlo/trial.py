@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bagrisk.core.user_code import UserCode
-from bagrisk.metrics import MEASURED
+from bagrisk.metrics import MEASURED, SOURCES
 from bagrisk.populations.population import Population
 from bagrisk.populations.sample import DrawRequest
 from bagrisk.scenario import Scenario
@@ -15,6 +15,7 @@ from bagrisk.scenario import Scenario
 # An infinite ensemble is measured through two independent ones of this many members.
 MEMBERS_PER_HALF = 25
 FEW_MEMBERS = 10  # stand for any larger ensemble, where only a mean over replicates is wanted
+LEAST_FOR_SOURCES = 4  # members; two would do, but leave the variance over the data noisy
 # Signals and noise vectors per replicate: they cost little once a member is factorised.
 DRAWS, MANY_DRAWS = 4, 32
 
@@ -60,13 +61,23 @@ class Trial:
         return min(needed, self.most_members or needed)
 
     @property
+    def members_for_sources(self) -> int:
+        """How many more it fits to each of two training sets, if it splits the risk by source."""
+        if not any(metric in SOURCES for metric in self.further):
+            return 0
+        return 1 if self.scenario.has_equal_members else max(self.members, LEAST_FOR_SOURCES)
+
+    @property
     def fits_all_members(self) -> bool:
         return self.members == 1 or self.members == self.scenario.ensemble.bags
 
     @cached_property
     def request(self) -> DrawRequest:
         is_linear = self.scenario.learner.is_linear
-        real_columns = bool(self.own_metrics) or not self.scenario.ignores_rotations
+        real_columns = (
+            bool(self.own_metrics or self.members_for_sources)
+            or not self.scenario.ignores_rotations
+        )
         return DrawRequest(self.draws, self.exact, is_linear, real_columns)
 
     @cached_property

@@ -107,6 +107,30 @@ class PowerLaw(Covariance):
 
 
 @dataclass(frozen=True)
+class Spiked(Covariance):
+    """The first eigenvalues are the `spikes`, times d if they are `relative`. The rest are 1."""
+
+    spikes: tuple[float, ...]
+    relative: bool = False
+    rotation: int | None = None
+
+    @property
+    def has_limit(self) -> bool:
+        return False
+
+    def eigenvalues(self, d: int) -> Array:
+        if len(self.spikes) > d:
+            raise SettingError("covariance", f"it has more spikes than the d = {d} columns")
+        return np.r_[
+            np.multiply(self.spikes, d if self.relative else 1), np.ones(d - len(self.spikes))
+        ]
+
+    def mean_eigenvalue(self, d: float) -> float:
+        d = max(d, len(self.spikes))
+        return (sum(self.spikes) * (d if self.relative else 1) + d - len(self.spikes)) / d
+
+
+@dataclass(frozen=True)
 class Autoregressive(Covariance):
     """Σ_jk = ρ^|j − k|, diagonalised in O(d) operations.
 

@@ -60,7 +60,7 @@ def draw_sample(
 
     def draw_test() -> NewRows:
         classes = new.classes(model.test_rows)
-        rng = streams.named("test rows", model.d, model.entries)
+        rng = streams.common("test rows", model.d, model.entries)
         rows = _draw_rows(model, classes, new.axes, rng)
         targets = without_noise(link(rows @ new_signals))
         return NewRows(
@@ -100,7 +100,7 @@ def _rows_and_signals(
     else:
         rng = streams.named("rows", n, d, model.entries)
         design = Design(_draw_rows(model, model.training_classes, model.covariance, rng))
-    signals = model.signal.draw(streams.named("signal", d), model.covariance, d, request.draws)
+    signals = model.signal.draw(streams.common("signal", d), model.covariance, d, request.draws)
     return design, np.eye(d) if every_signal else signals, model.new_row_law
 
 
@@ -120,7 +120,7 @@ def _centred_link(model: LinearLaw, signals: Array, streams: Streams) -> Callabl
     if (link := model.link) is None:
         return lambda scores: scores
     basis = None if model.law.has_normal_rows else model.covariance.eigenvectors(model.d)
-    rng, means = streams.named("mean of the link"), np.zeros(signals.shape[1])
+    rng, means = streams.common("mean of the link"), np.zeros(signals.shape[1])
     for variances, share, _ in zip(*model.training_classes, strict=True):
         weights = np.sqrt(variances)[:, None] * signals
         weights = weights if basis is None else basis @ weights

@@ -2,6 +2,7 @@
 
 # Its properties stand for class attributes of `Population`, which are never written to.
 # mypy: disable-error-code="override"
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from bagrisk.core.arrays import Array, Frozen
+from bagrisk.core.errors import SettingError
 from bagrisk.populations.activations import Activation
-from bagrisk.populations.covariances import IDENTITY, Covariance, Explicit
+from bagrisk.populations.covariances import IDENTITY, Blocks, Covariance, Explicit
 from bagrisk.populations.new_rows import NewRowLaw, NewRowSetting, new_row_law
 from bagrisk.populations.noises import GAUSSIAN, Noise
 from bagrisk.populations.population import Population
@@ -54,6 +56,21 @@ class LinearLaw(Population):
     @property
     def new_row_law(self) -> NewRowLaw:
         return new_row_law(self.covariance, self.new_rows, self.d)
+
+    def with_snr(self, snr: float) -> Self:
+        """Return the model with the r at which βᵀΣβ/σ², over the training rows, is `snr`."""
+        covariance, signal = self.covariance, self.signal
+        blocks = covariance if isinstance(covariance, Blocks) and not self.profile else None
+        if blocks and (energy := signal.block_energy(blocks)):
+            power = float(np.dot(energy, blocks.values))
+        else:
+            classes, direction = self.training_classes, signal.coordinates(covariance, self.d)
+            variances = classes.shares @ classes.variances
+            power = float(variances.mean() if direction is None else variances @ direction**2)
+        if not (power and self.sigma):
+            problem = "it needs a sigma above 0, and a signal in directions that vary; give r"
+            raise SettingError("snr", problem)
+        return replace(self, r=self.sigma * math.sqrt(snr / power))
 
     @property
     def is_shifted(self) -> bool:

@@ -10,13 +10,14 @@ from bagrisk.populations.drawing import draw_sample, takes_shared_columns
 from bagrisk.populations.feature_map import FeatureMap
 from bagrisk.populations.linear_law import LinearLaw
 from bagrisk.populations.new_rows import has_own_axes
+from bagrisk.populations.population import DrawsPairs
 from bagrisk.populations.reduced import can_reduce, reduced_columns
 from bagrisk.populations.responses import AntitheticPairs, Responses, SignalsAndNoises
 from bagrisk.populations.sample import DrawRequest, Sample, Shape
 from bagrisk.populations.shared_columns import SharedColumns
 
 
-class LinearModel(LinearLaw):
+class LinearModel(LinearLaw, DrawsPairs):
     """Rows of a `LinearLaw`, drawn with every shortcut that the law and the request allow."""
 
     def draw(self, request: DrawRequest, streams: Streams) -> Sample:
@@ -31,6 +32,13 @@ class LinearModel(LinearLaw):
         columns = SharedColumns(white[-1], streams) if white else None
         for model, request in wanted:
             yield model.on_features(draw_sample(model, request, streams, columns), streams)
+
+    def draw_pair(
+        self, request: DrawRequest, first: Streams, second: Streams
+    ) -> tuple[Sample, Sample]:
+        assert request.real_columns  # or each sample would have coordinates of its own
+        one, other = (self.on_features(self.draw(request, own), own) for own in (first, second))
+        return one, other
 
     def on_features(self, sample: Sample, streams: Streams) -> Sample:
         """The surrogate needs to know each row's class."""

@@ -139,3 +139,16 @@ class Population(ABC):
     def repeated(self, times: int) -> Self:
         """Return this population with n and d multiplied by `times`, repeating any file."""
         return replace(self, n=times * self.n)
+
+
+class DrawsPairs(ABC):
+    """A population that can split the risk by its sources."""
+
+    @abstractmethod
+    def draw_pair(
+        self, request: DrawRequest, first: Streams, second: Streams
+    ) -> tuple[Sample, Sample] | None:
+        """Return two independent samples with one truth and one set of test rows, if there are any.
+
+        Each is on random features of its own.
+        """

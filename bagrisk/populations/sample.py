@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from bagrisk.core.arrays import Array
 from bagrisk.linalg.design import Design
 from bagrisk.populations.feature_map import FeatureMap
@@ -55,6 +57,12 @@ class NewRows:
     weights: Array | None = None
     mean_labels: Array | None = None
 
+    def errors(self, predictions: Array) -> Array:
+        """Return a vector for each response, whose squared length is the mean squared error."""
+        weights = self.weights
+        roots = len(self.targets) ** -0.5 if weights is None else np.sqrt(weights)[:, None]
+        return roots * (predictions - self.targets)
+
 
 @dataclass(frozen=True, eq=False)
 class Moments:
@@ -66,6 +74,20 @@ class Moments:
     deviations: Array
     truth: Array
     basis: Array | None = None
+
+    def score(self, slopes: Array, intercepts: Array | float) -> Array:
+        """Return a fit's slopes on a new row's whitened coordinates, and then its intercepts."""
+        return self._whitened(slopes if self.basis is None else self.basis.T @ slopes, intercepts)
+
+    @cached_property
+    def true_score(self) -> Array:
+        """The `score` of the true coefficients."""
+        return self._whitened(self.truth, 0.0)
+
+    def _whitened(self, turned_slopes: Array, intercepts: Array | float) -> Array:
+        score = np.empty((len(turned_slopes) + 1, turned_slopes.shape[1]))
+        score[:-1], score[-1] = self.deviations[:, None] * turned_slopes, intercepts
+        return score
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,13 +11,13 @@ from numpy.random import Generator
 from scipy.linalg import solve_triangular
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from bagrisk.core.arrays import Array, Frozen
+from bagrisk.core.arrays import Array, Frozen, Indices
 from bagrisk.core.errors import SettingError
 from bagrisk.core.streams import Streams
 from bagrisk.linalg import cholesky
 from bagrisk.linalg.design import Design
 from bagrisk.populations.kernels import Kernel
-from bagrisk.populations.population import Population
+from bagrisk.populations.population import DrawsPairs, Population
 from bagrisk.populations.sample import DrawRequest, NewRows, Sample, Shape
 from bagrisk.populations.scaling import standardized, with_medians
 from bagrisk.populations.splits import RANDOM_ROWS, Split
@@ -64,11 +64,13 @@ class TableData:
         rows = len(self.test_y.array) if self.test_y else self.split.tested_rows(self.rows, n)
         return min(rows, self.most_tested or rows)
 
-    def draw(self, rng: Generator, n: int) -> tuple[Array, Array, Array, Array]:
-        """Return the X and y of n training rows, and those of the test rows, ready to be fitted."""
+    def divided(self, rng: Generator, n: int) -> tuple[Indices, Indices]:
+        """Return the places of n training rows, and those of all the rows that could test them."""
         chosen, tested = self.split.draw(rng, self.rows, n)
-        if self.test_y is not None:
-            tested = rng.permutation(len(self.test_y.array))
+        return chosen, tested if self.test_y is None else rng.permutation(len(self.test_y.array))
+
+    def ready(self, chosen: Indices, tested: Indices) -> tuple[Array, Array, Array, Array]:
+        """Return the X and y of those training rows and those test rows, ready to be fitted."""
         tested = np.sort(tested[: self.most_tested])
         x, test_x = self.x.array[chosen], (self.test_x or self.x).array[tested]
         if self.gaps is not None:
@@ -98,7 +100,7 @@ class TableData:
 
 
 @dataclass(frozen=True)
-class Table(Population):
+class Table(Population, DrawsPairs):
     """A fit to n of the rows is tested on those that its split leaves, or on the table's test rows.
 
     With a `kernel`, the fit is on features whose inner products are its values.
@@ -116,12 +118,29 @@ class Table(Population):
             raise SettingError("n", f"the table has {self.data.rows:,} rows, and {problem}")
 
     def draw(self, request: DrawRequest, streams: Streams) -> Sample:
-        data = self.data
-        x, y, test_x, test_y = data.draw(streams.named("rows of a table", data.rows), self.n)
+        return self._sample(*self._divided(streams))
+
+    def draw_pair(
+        self, request: DrawRequest, first: Streams, second: Streams
+    ) -> tuple[Sample, Sample] | None:
+        """The two are tested on the rows that would test each of them."""
+        (one, tested), (other, also_tested) = self._divided(first), self._divided(second)
+        if not len(tested := tested[np.isin(tested, also_tested)]):
+            return None
+        return (
+            self.on_features(self._sample(one, tested), first),
+            self.on_features(self._sample(other, tested), second),
+        )
+
+    def _divided(self, streams: Streams) -> tuple[Indices, Indices]:
+        return self.data.divided(streams.named("rows of a table", self.data.rows), self.n)
+
+    def _sample(self, chosen: Indices, tested: Indices) -> Sample:
+        x, y, test_x, test_y = self.data.ready(chosen, tested)
         y, test = y[:, None], NewRows(test_x, test_y[:, None], mean_labels=test_y[:, None])
         if self.kernel is None:
             return Sample(Design(x), y, lambda: test)
-        kernel = partial(self.kernel, right=x, d=data.varying_columns)
+        kernel = partial(self.kernel, right=x, d=self.data.varying_columns)
         design, to_duals = _kernel_features(kernel(x))
         # The test rows' features are never formed: coefficients go to the dual ones first.
         return Sample(

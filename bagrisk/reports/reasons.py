@@ -55,7 +55,8 @@ WORDING = {
     Cause.TOO_LARGE: "it needs n = {:,}, which is too large for this machine",
     Cause.LACKING_AT_SIZE: "at n = {:,}, {}",
     Cause.POWER_LAW: (
-        "a power law changes with d, and approaches no limit along a line in 1/n; use at: size"
+        "a power law or a spike changes with d, and approaches no limit along a line in 1/n; "
+        "use at: size"
     ),
     Cause.NO_LINE: (
         "the sizes up to n = {:,} approach no limit along a line in 1/n (at: size needs none)"

@@ -96,7 +96,7 @@ def _without_rivals(flags: Level) -> Level:
     """Return the flags, with a null for each setting that one of them stands in place of."""
     rivals = {
         count: Given((None,), flags[ratio].place)
-        for ratio, count in (("gamma", "d"), ("width", "m"))
+        for ratio, count in (("gamma", "d"), ("width", "m"), ("r", "snr"))
         if ratio in flags
     }
     return {**rivals, **flags}

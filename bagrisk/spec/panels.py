@@ -9,7 +9,7 @@ from dataclasses import MISSING, dataclass, replace
 from typing import Any, ClassVar, Self
 
 from bagrisk.files.documents import Entry
-from bagrisk.metrics import METRICS, SECONDS
+from bagrisk.metrics import METRICS, SECONDS, SOURCES
 from bagrisk.spec.figure import Options, option
 from bagrisk.spec.kinds import (
     LARGEST,
@@ -34,7 +34,7 @@ from bagrisk.spec.texts import Label
 from bagrisk.spec.values import Fields
 
 MOST_PANELS = 24
-THEORY = "theory"
+THEORY, ALL_SOURCES = "theory", "sources"
 VARIABLE = Variable(lambda: VARIABLES)
 LIMITS, PLACES = Vector(Number(-LARGEST), length=2), Vector(Number(-LARGEST), most=20)
 POINTS = Form(
@@ -67,9 +67,11 @@ class _Where(Kind):
 
 
 class _Baseline(Kind):
-    """The theory, or the settings in which another case differs."""
+    """The theory; or the settings in which another case differs, and any other `metric` of it."""
 
-    changes: ClassVar = {name: item.kind for name, item in SETTINGS.items() if name != "reps"}
+    changes: ClassVar = {name: item.kind for name, item in SETTINGS.items() if name != "reps"} | {
+        "metric": MetricName(lambda: METRICS)
+    }
 
     def read(self, entry: Entry) -> dict[str, Any] | str:
         if entry.text.casefold() == THEORY:
@@ -124,7 +126,17 @@ class SeriesPanel(PanelSpec):
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return self.y
+        return (*self.y, *map(self.divisor_of, self.y))
+
+    @property
+    def baseline_changes(self) -> dict[str, Any]:
+        """The settings in which the case that it divides by differs."""
+        given = self.relative_to if isinstance(self.relative_to, dict) else {}
+        return {name: value for name, value in given.items() if name != "metric"}
+
+    def divisor_of(self, metric: str) -> str:
+        """Return the metric of the baseline by which that one is divided."""
+        return (isinstance(self.relative_to, dict) and self.relative_to.get("metric")) or metric
 
     def showing(self, metric: str) -> Self:
         return replace(self, y=self.y or (metric,))
@@ -159,17 +171,31 @@ class LinePanel(SeriesPanel, AxesPanel):
     band: tuple[float, float] | None = option(Vector(Number(0, 1), length=2))
     points: tuple[Fields, ...] = option(Several(POINTS), ())
     slope: tuple[float, ...] = option(Vector(Number(-100, 100), most=6), ())
+    stack: tuple[str, ...] = option(Several(MetricName(lambda: (*METRICS, ALL_SOURCES))), ())
     shows_erratic_means: ClassVar[bool] = False  # as hollow markers, in place of a gap
+
+    @property
+    def stacked(self) -> tuple[str, ...]:
+        """The metrics of the `stack`, from the bottom up."""
+        return SOURCES if self.stack == (ALL_SOURCES,) else self.stack
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return self.stacked or super().metrics
 
     def showing(self, metric: str) -> Self:
         """A slope is drawn on log axes."""
-        shown = super().showing(metric)
+        shown = replace(self, y=self.stacked) if self.stack else super().showing(metric)
         return replace(shown, xscale="log", yscale="log") if self.slope else shown
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.slope and "linear" in (self.xscale, self.yscale):
             raise self.place.inside("slope").error("it needs log axes; remove the linear scale")
+        is_plain = self.y in ((), self.stacked) and not (self.relative_to or self.needs_replicates)
+        if self.stack and (not is_plain or ALL_SOURCES in self.stacked):
+            problem = "give sources alone, or metrics; and no y, relative_to, band or median"
+            raise self.place.inside("stack").error(problem)
         if self.band and self.band[0] >= self.band[1]:
             raise self.place.inside("band").error("give two quantiles in order, as in [0.1, 0.9]")
         if self.needs_replicates and isinstance(self.relative_to, dict):

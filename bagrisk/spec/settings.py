@@ -83,6 +83,10 @@ def _is_given(value: Any) -> bool:
     return value is not None
 
 
+def _snr_stands_in(snr: float | None, response: str) -> bool:
+    return snr is not None and response != "logistic"
+
+
 def _has_own_ratio(sampling: Any) -> bool:
     return not import_module("bagrisk.ensembles.samplings").takes_theta(sampling)
 
@@ -117,6 +121,7 @@ _NEEDS_TABLE = (_of_population("data", "it needs a table as data"),)
 _TABLE_FIXES_D = Idle("data", is_table, "the table fixes d")
 _PROFILE_STANDS_IN = Idle("profile", _is_given, "the profile stands in its place")
 _FILE_FIXES_D = Idle("covariance", lambda v: has_field(v, "file"), "the covariance's file fixes d")
+_FILE_FIXES_R = Idle("signal", lambda v: has_field(v, "file"), "the signal's file fixes its length")
 _LABELS_HAVE_NO_NOISE = (Idle("response", lambda v: v == "logistic", "labels have no added noise"),)
 _NOT_SIMULATED = Idle("simulate", lambda simulate: not simulate, "simulate is false")
 _TIMED = Idle("timed", bool, "a timed case gets no verdict")
@@ -137,6 +142,12 @@ _COVARIANCES = (
         {**_ROTATE, "normalize": Switch()},
         "{power_law: 1}",
         "spectral decay {power_law}",
+    ),
+    Form(
+        {"spikes": Vector(Number(SMALLEST), most=1000)},
+        {"relative": Switch(), **_ROTATE},
+        "{spikes: [16, 4]}",
+        "spikes {spikes}",
     ),
     replace(_FILE, optional=_ROTATE),
 )
@@ -235,7 +246,8 @@ SETTINGS = {
         1.0,
         "Length of the signal.",
         idle=(
-            Idle("signal", lambda v: has_field(v, "file"), "the signal's file fixes its length"),
+            _FILE_FIXES_R,
+            Idle(("snr", "response"), _snr_stands_in, "snr stands in its place"),
         ),
         axis="signal length $r$",
     ),
@@ -287,7 +299,7 @@ SETTINGS = {
         smooth=True,
     ),
     "ridge": Setting(
-        Number(words=(BEST, LOO, "inf")),
+        Number(-LARGEST, words=(BEST, LOO, "inf")),
         0.0,
         "Penalty, or best; or loo, to tune it on each replicate's own rows.",
         idle=(Idle("member", _takes_no_ridge, "the member has no argument ridge"),),
@@ -451,6 +463,14 @@ SETTINGS = {
         idle=(Idle("response", lambda v: v == "logistic", "labels have a link of their own"),),
         phrase="{} link",
     ),
+    "snr": Setting(
+        Number(),
+        None,
+        "The signal's variance over σ², in place of r.",
+        (_FILE_FIXES_R, *_LABELS_HAVE_NO_NOISE),
+        symbol="SNR",
+        axis="signal-to-noise ratio",
+    ),
     "params": Setting(Params(), None, "Numbers for your own code, as in {t: [0.1, 1]}."),
     "minimize": Setting(
         MetricName(lambda: (*MEASURED, *ON_REQUEST)),
@@ -473,6 +493,7 @@ _OF_POPULATION = {name: name for name in _OF_OWN_FIELD.split()} | {
     "weight_profile": "profile",
     "features": "profile",  # the surrogate needs the classes of the rows
     "delta": "signal",
+    "snr": "signal",
 }
 for _name, _field in _OF_POPULATION.items():
     SETTINGS[_name] = replace(SETTINGS[_name], idle=(_of_population(_field), *SETTINGS[_name].idle))
@@ -496,7 +517,7 @@ OPTIONS = {
     "metrics": Setting(
         Several(OneOf(lambda: ON_REQUEST, takes_code=True)),
         None,
-        "Further metrics to measure: df, gcv, loo_error, or your own.",
+        "Further metrics to measure, such as gcv or squared_bias, or your own.",
         idle=(_NOT_SIMULATED, _TIMED),
     ),
     "at": Setting(
@@ -591,10 +612,10 @@ def inner_variables(name: str, values: Iterable[Any]) -> list[str]:
 
 
 def numbers_only(name: str) -> Number:
-    """A numeric setting's range, without words such as `best`."""
+    """Return a numeric setting's range in `fit`: from 0, and without words such as `best`."""
     kind = SETTINGS[name].kind
     assert isinstance(kind, Number)
-    return replace(kind, words=())
+    return replace(kind, low=max(kind.low, 0), words=())
 
 
 def why_idle(name: str, values: Settings) -> str | None:

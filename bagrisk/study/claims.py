@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from bagrisk.core.errors import RunError, SettingError
@@ -15,7 +15,7 @@ from bagrisk.limits.allowance import Allowance
 from bagrisk.limits.limit import Limit
 from bagrisk.limits.sampling_check import why_sampling_has_no_theory
 from bagrisk.limits.theory import Guarded, Theory, Vectorised
-from bagrisk.metrics import metrics_of
+from bagrisk.metrics import SOURCES, metrics_of
 from bagrisk.scenario import Scenario
 from bagrisk.spec.cases import CaseSpec
 from bagrisk.study.formula import Formula
@@ -70,7 +70,7 @@ class TheoryClaim:
             refusal = self.coverage.why_no_limit or why_sampling_has_no_theory(self.scenario)
             if refusal := refusal or self.why_undefined:
                 return Limit({}, refusal=refusal)
-            return self._solved(lambda: theories.limit_of(self.scenario))
+            return self._solved(theories.limit_of, self.scenario)
 
     @property
     def refusal(self) -> Refusal | None:
@@ -82,6 +82,11 @@ class TheoryClaim:
         """The claimed metrics, for the settings as they were given."""
         return self.limit.metrics
 
+    @property
+    def whole_limit(self) -> Limit:
+        """The `limit` with the sources of the risk, even if they take a second solution."""
+        return theories.with_sources(self.limit, self.scenario, theories.limit_of)
+
     @cached_property
     def limit_at_size(self) -> Limit | None:
         """The limit at the simulated size. Its stability holds even where its metrics do not."""
@@ -90,9 +95,8 @@ class TheoryClaim:
         with self.coverage.spec.errors_in_place():
             if theory.why_undefined(self._rounded):
                 return None
-            return self._solved(
-                lambda: theories.sharper_limit(theory, self._rounded, self.accuracy)
-            )
+            solve = partial(theories.sharper_limit, theory, accuracy=self.accuracy)
+            return self._solved(solve, self._rounded)
 
     @property
     def at_size(self) -> dict[str, float]:
@@ -120,7 +124,7 @@ class TheoryClaim:
     def diagnostics(self) -> dict[str, float]:
         """The theory's measures of whether it holds, which stand even where it does not."""
         if self.coverage.refusal or not isinstance(theory := self.coverage.theory, Guarded):
-            return {}
+            return self.limit.diagnostics
         with self.coverage.spec.errors_in_place():
             return self.limit.diagnostics | theory.diagnostics_of_data(self.scenario)
 
@@ -162,16 +166,21 @@ class TheoryClaim:
         with self.coverage.spec.errors_in_place():
             return None if self.coverage.obstacle else theories.theory_of_threshold(self.scenario)
 
-    def _solved(self, solve: Callable[[], Limit]) -> Limit:
+    def _solved(self, solve: Callable[[Scenario], Limit], scenario: Scenario) -> Limit:
         """Return the limit, or the reason why its equations failed."""
         try:
-            return self.trimmed(solve())
+            limit = solve(scenario)
+            if any(metric in SOURCES for metric in self.coverage.spec.metrics):
+                limit = theories.with_sources(limit, scenario, solve)
+            return self.trimmed(limit)
         except RunError as error:  # only at the threshold, or beyond floating point
             return Limit({}, stability=0.0, refusal=Refusal("ridge", str(error)))
 
     def trimmed(self, limit: Limit) -> Limit:
         """Return a limit of this scenario with just the metrics in `names`."""
         outside = 1 - self.scenario.ensemble.theta
+        if "member_variance" in limit.metrics and self.scenario.has_equal_members:
+            limit.metrics["member_variance"] = 0.0  # and not what rounding leaves of it
 
         def kept(values: dict[str, float]) -> dict[str, float]:
             if "train_error" in values and outside > 0:

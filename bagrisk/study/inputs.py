@@ -22,6 +22,7 @@ from bagrisk.populations.covariances import (
     Covariance,
     Explicit,
     PowerLaw,
+    Spiked,
 )
 from bagrisk.populations.kernels import Kernel, UserKernel
 from bagrisk.populations.profiles import Profile
@@ -127,6 +128,8 @@ def _covariance(value: Any) -> Covariance:
     match value:
         case {"eigenvalues": values}:
             return Blocks(values, normalised(value.get("shares", (1.0,) * len(values))))
+        case {"spikes": spikes}:
+            return Spiked(spikes, value.get("relative", False))
         case {"ar1": correlation}:
             return Autoregressive(correlation)
         case {"power_law": exponent}:

@@ -52,7 +52,7 @@ def estimate_of(
     if case.settings["bags"] == math.inf:
         if reason := _why_infinite_ensemble_fails(case, metric, measured):
             return Estimate(reason=reason)
-        mean = max(mean, 0.0)
+        mean = mean if traits_of(metric).is_signed else max(mean, 0.0)
     share, chance = rare_outliers(case, metric)
     outliers = chance * case.population.n * (draws or case.simulation.trial.draws) * len(values)
     if share >= within / 4 and outliers < LEAST_EVENTS:
@@ -119,7 +119,7 @@ def _why_infinite_ensemble_fails(
     if case.theory.is_near_threshold:
         return Cause.TOO_NEAR_THRESHOLD()
     # Most metrics are built on the risk, so a negative one spoils them all.
-    for name in ("risk", metric):
+    for name in ["risk"] if traits_of(metric).is_signed else ["risk", metric]:
         if name in measured and measured[name].mean() < -case.rounding:
             return Cause.NEGATIVE_MEAN(name)
     return None

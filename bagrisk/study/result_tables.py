@@ -78,7 +78,7 @@ def _without(value: object, variables: list[str]) -> object:
 
 
 def _limits(case: Case) -> dict[str, float]:
-    limit = case.theory.limit
+    limit = case.theory.whole_limit
     ours = {name: limit.metrics.get(name, math.nan) for name in case.theory.names}
     ours |= {f"{name}_se": error for name, error in limit.errors.items()}
     theirs = {f"formula_{name}": value for name, value in case.formula_metrics.items()}

@@ -137,7 +137,8 @@ class _Fields:
     def population(self) -> Population:
         population = self.filled(chosen_part(POPULATIONS, self.settings["data"]))
         self._check_fit_together(population)
-        return population
+        snr = self.settings["snr"]
+        return population if snr is None else population.with_snr(snr)
 
     @property
     def gamma(self) -> float:

@@ -4,10 +4,14 @@ import hashlib
 import math
 from collections import Counter
 from dataclasses import replace
+from typing import cast
 
 from bagrisk.core.errors import InputError
 from bagrisk.core.threads import no_cycle_collection
 from bagrisk.ensembles.samplings import SAMPLINGS
+from bagrisk.limits.linear import LinearTheory
+from bagrisk.limits.linear_model import LinearScenario
+from bagrisk.limits.negative_ridge import best_negative_ridge
 from bagrisk.limits.tunable import LEAST_RATIO
 from bagrisk.metrics import METRICS, metrics_of
 from bagrisk.spec.cases import expand
@@ -91,7 +95,25 @@ class Study:
         )
 
     def notes(self) -> list[str]:
-        return self._boundary_notes() + self._theory_notes()
+        return self._boundary_notes() + self._negative_notes() + self._theory_notes()
+
+    def _negative_notes(self) -> list[str]:
+        """Return a note on the cases whose best ridge is 0, and would do better below it."""
+        gains = []
+        for case in (case for case in self.cases if "ridge" in case.tuned and not case.formula):
+            if isinstance(case.coverage.theory, LinearTheory) and case.value_used("ridge") == 0:
+                metric = case.settings["minimize"] or case.main_metric
+                if found := best_negative_ridge(cast(LinearScenario, case.scenario), metric):
+                    gains.append((found[1] / case.theory.metrics[metric], found[0], metric, case))
+        if not gains:
+            return []
+        ratio, ridge, metric, case = min(gains, key=lambda gain: gain[0])
+        where = f", at {case.spec.name()}" if len(self.cases) > 1 else ""
+        return [
+            f"In {len(gains)} case(s) a negative ridge beats the best, which stays at 0 or above. "
+            f"The most that it gains is {1 - ratio:.2%} of the {metric}, "
+            f"with ridge: {ridge:.4g}{where}."
+        ]
 
     def _theory_notes(self) -> list[str]:
         """A note for each reason why some cases have no theory, with the number of those cases."""

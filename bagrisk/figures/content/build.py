@@ -13,8 +13,15 @@ from bagrisk.figures.content.heatmaps import with_heatmap
 from bagrisk.figures.content.layout import Layout, layout_of, naming, position, profile_of
 from bagrisk.figures.content.learning import with_learning
 from bagrisk.figures.content.series import series_of
-from bagrisk.metrics import SECONDS
-from bagrisk.spec.panels import HeatmapPanel, LearningPanel, LinePanel, ProfilePanel, SeriesPanel
+from bagrisk.metrics import SECONDS, SHARE_OF_MEMBERS, traits_of
+from bagrisk.spec.panels import (
+    ALL_SOURCES,
+    HeatmapPanel,
+    LearningPanel,
+    LinePanel,
+    ProfilePanel,
+    SeriesPanel,
+)
 from bagrisk.spec.settings import SETTINGS
 from bagrisk.study.measuring import Measurements
 from bagrisk.study.result_tables import ALWAYS_NAMED, varying
@@ -72,7 +79,14 @@ def _with_series(panel: Panel, layout: Layout, spec: SeriesPanel, measured: Meas
     ]
     relative_to: Naming | None = None if spec.relative_to is None else ()
     if isinstance(spec.relative_to, dict):
-        relative_to = tuple(spec.relative_to.items())
+        other = spec.relative_to.get("metric")
+        words = (("label", f"the {traits_of(other).words or other}"),) if other else ()
+        relative_to = words + tuple(spec.baseline_changes.items())
+    if isinstance(spec, LinePanel) and spec.stack == (ALL_SOURCES,):
+        series = [
+            replace(each, metric=SHARE_OF_MEMBERS) if each.metric == spec.stacked[-1] else each
+            for each in series
+        ]
     return replace(
         panel,
         yscale=yscale,

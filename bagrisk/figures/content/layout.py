@@ -17,6 +17,7 @@ from bagrisk.metrics import SECONDS
 from bagrisk.populations.profiles import Profile
 from bagrisk.populations.table import Table
 from bagrisk.spec.panels import (
+    ALL_SOURCES,
     THEORY,
     HeatmapPanel,
     LearningPanel,
@@ -58,6 +59,18 @@ class Layout:
     def shows_means(self) -> bool:
         """False for a panel of medians alone, which only a simulation can give."""
         return not isinstance(self.spec, LinePanel) or "mean" in self.spec.center
+
+    def terms(self, case: Case, metric: str) -> dict[str, float]:
+        """Return the metrics, with their factors, whose sum is drawn for that one.
+
+        In a stack that is the top of its area. The risk has 1/B of the members' variance.
+        """
+        if not isinstance(self.spec, LinePanel) or not (stacked := self.spec.stacked):
+            return {metric: 1.0}
+        terms = dict.fromkeys(stacked[: stacked.index(metric) + 1], 1.0)
+        if self.spec.stack == (ALL_SOURCES,) and metric == stacked[-1]:
+            terms[metric] = 1 / case.settings["bags"]
+        return {name: factor for name, factor in terms.items() if factor}
 
     def groups(self) -> list[Group]:
         """A series is a label, or else each combination of the other settings that vary."""
@@ -123,20 +136,25 @@ def cases_given_x(layouts: Sequence[Layout]) -> set[Case]:
     return {case for layout in spread for case in layout.cases if case.spec.is_simulated}
 
 
-def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
-    """By default the axis is the setting with the most values."""
+def _axis_of(spec: SeriesPanel, cases: list[Case]) -> str:
+    """Return the panel's x, which by default is the setting with the most values."""
 
     def most_values(name: str) -> tuple[int, int, bool]:
         values = {lookup(case.settings, name) for case in cases} - {None}
         return len(values), sum(map(is_finite, values)), name == "gamma"
 
+    return spec.x or max(varying(cases) or ["gamma"], key=most_values)
+
+
+def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
+    """Return a panel's cases with its axis, its baselines and any points of the user's."""
     spec = spec.showing(cases[0].main_metric)
     layout = Layout(spec, cases)
     if isinstance(spec, HeatmapPanel):
         layout = Layout(spec, cases, spec.x)
         layout.scale("yscale", spec.y)  # this refuses a scale that cannot be drawn
     elif isinstance(spec, SeriesPanel):
-        x = spec.x or max(varying(cases) or ["gamma"], key=most_values)
+        x = _axis_of(spec, cases)
         has_baselines = isinstance(spec.relative_to, dict)
         layout = Layout(spec, cases, x, {c: baseline_of(c, spec) for c in cases if has_baselines})
     xscale = layout.scale("xscale", layout.x)
@@ -172,11 +190,10 @@ def is_finite(value: object) -> bool:
 
 
 def baseline_of(case: Case, spec: SeriesPanel) -> Case:
-    assert isinstance(spec.relative_to, dict)
-    places = dict.fromkeys(spec.relative_to, spec.place.inside("relative_to"))
-    changed = case.spec.with_changes(spec.relative_to)
+    places = dict.fromkeys(spec.baseline_changes, spec.place.inside("relative_to"))
+    changed = case.spec.with_changes(spec.baseline_changes)
     baseline = Case(replace(changed, places={**changed.places, **places}), case.inputs)
-    if lacking := {*spec.y} & _metrics(case) - _metrics(baseline):
+    if lacking := {*map(spec.divisor_of, {*spec.y} & _metrics(case))} - _metrics(baseline):
         raise spec.place.error(f"the case in relative_to has no {min(lacking)}")
     return baseline
 
@@ -214,7 +231,11 @@ def _why_empty(spec: PanelSpec, cases: list[Case]) -> str | None:
     if not cases:
         table = "a table with " if isinstance(spec, LearningPanel) else ""
         return f"no case matches its where and has {table}{' or '.join(spec.y)}"
-    changes = spec.relative_to if isinstance(spec.relative_to, dict) else {}
+    if isinstance(spec, LinePanel) and spec.stack:
+        x = _axis_of(spec, cases)
+        if len(Layout(spec, cases, x).groups()) > 1:
+            return f"a stack needs cases that differ only in {x}, so give it a where"
+    changes = spec.baseline_changes
     for name, value in changes.items():
         reasons = [case.spec.with_changes(changes).why_idle(name) for case in cases]
         if value is not None and all(reasons):

@@ -17,21 +17,24 @@ from bagrisk.verdicts.summary import mean_and_error, median_and_error
 
 def means(layout: Layout, cases: list[Case], metric: str, measured: Measurements) -> pd.DataFrame:
     """Each case's mean or ratio of means, its standard error, and whether a threshold is near."""
-    rows = []
+    assert isinstance(layout.spec, SeriesPanel)
+    rows, divisor = [], layout.spec.divisor_of(metric)
     shows_erratic = isinstance(layout.spec, LinePanel) and layout.spec.shows_erratic_means
     for case in cases:
         baseline = layout.baselines.get(case)
-        both = [case] if baseline is None else [case, baseline]
-        estimates = [estimate_of(each, metric, measured.get(each, {})) for each in both]
+        both, terms = [case] if baseline is None else [case, baseline], layout.terms(case, metric)
+        needed = [(case, name) for name in terms] + [(each, divisor) for each in both[1:]]
+        estimates = [estimate_of(each, name, measured.get(each, {})) for each, name in needed]
         if any(math.isnan(estimate.mean) for estimate in estimates):
             if shows_erratic and metric in measured.get(case, {}):
                 rows.append(
                     (position(case, layout.x), measured[case][metric].mean(), math.nan, True)
                 )
             continue
-        values = _relative(layout, case, metric, measured[case][metric])
+        values = sum(factor * measured[case][name] for name, factor in terms.items())
+        values = _relative(layout, case, metric, values)
         if baseline is not None:
-            values = _ratios(values, measured[baseline][metric])
+            values = _ratios(values, measured[baseline][divisor])
         if np.isfinite(values).all():
             mean, error = mean_and_error(values)
             has_error = not any(math.isnan(estimate.error) for estimate in estimates)

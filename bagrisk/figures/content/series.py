@@ -87,7 +87,7 @@ class _Curves:
     def __init__(
         self, layout: Layout, spec: SeriesPanel, cases: list[Case], count: int, limits: Limits
     ) -> None:
-        self.layout, self.limits = layout, limits
+        self.layout, self.spec, self.limits = layout, spec, limits
         self.baseline = cache(partial(baseline_of, spec=spec))
         joined = [case for case in cases if is_finite(case.value_used(layout.x))]
         if not (count and curves.can_move(joined, layout.x)):
@@ -134,12 +134,17 @@ class _Curves:
         solve_together(case.theory for _, case in spots if not case.formula)
         return spots
 
+    def _value(self, case: Case, metric: str) -> float:
+        limits, terms = self.limits(case), self.layout.terms(case, metric)
+        return sum(factor * limits.get(name, math.nan) for name, factor in terms.items())
+
     def _table(self, spots: Spots, metric: str) -> pd.DataFrame:
         """NaN is a gap in the line."""
-        values = np.array([self.limits(case).get(metric, math.nan) for _, case in spots])
+        values = np.array([self._value(case, metric) for _, case in spots])
         if np.isnan(values).all():
             spots, values = [], values[:0]
         if self.layout.baselines:
+            divisor = self.spec.divisor_of(metric)
             baselines = [self.limits(self.baseline(case)) for _, case in spots]
-            values = points.divide(values, [limits.get(metric, math.nan) for limits in baselines])
+            values = points.divide(values, [limits.get(divisor, math.nan) for limits in baselines])
         return pd.DataFrame({"x": pd.Series([x for x, _ in spots], dtype=object), "value": values})

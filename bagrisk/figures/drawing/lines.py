@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 
@@ -17,6 +18,7 @@ from bagrisk.figures.drawing.slopes import draw_slopes
 from bagrisk.figures.drawing.style import GREY
 from bagrisk.figures.drawing.symbols import axis_label, metric_words, phrase
 from bagrisk.figures.drawing.texts import joined
+from bagrisk.metrics import SHARE_OF_MEMBERS
 from bagrisk.spec.panels import LinePanel
 
 ABOVE = 6  # Matplotlib's caret
@@ -24,6 +26,7 @@ THRESHOLD: dict[str, Any] = {"linestyle": ":", "linewidth": 0.9, "alpha": 0.7}
 FORECAST: dict[str, Any] = {"linestyle": (0, (3, 1.5))}
 MARK: dict[str, Any] = {"ls": "none", "marker": "_", "ms": 15, "mew": 1.3}  # a theory's lone value
 BAND_OPACITY, FORECAST_OPACITY, MOST_THRESHOLDS = 0.18, 0.22, 8
+STACK_OPACITY = 0.35
 MARKERS_TOUCH = 0.012  # as a share of the axes
 
 
@@ -39,6 +42,8 @@ def draw_lines(axes: Axes, panel: Panel, looks: list[Look]) -> None:
     if panel.relative_to is not None:
         axes.axhline(1, color="0.75", linewidth=0.8, zorder=0)
 
+    if panel.options.stack:
+        _fill_stack(axes, panel, looks)
     draw_curves(axes, panel, looks, x_range)
     markers: dict[Any, Any] = {}  # by colour: the places of those that are drawn so far
     for series, look in zip(panel.series, looks, strict=True):
@@ -108,9 +113,26 @@ def _y_label(panel: Panel) -> str:
     label = axis_label(panel.metrics[0]) if len(panel.metrics) == 1 else "value"
     if len(panel.metrics) == 2:
         label = " and ".join(map(metric_words, panel.metrics))
+    if isinstance(panel.options, LinePanel) and panel.options.stack:
+        return "squared error, by source" if SHARE_OF_MEMBERS in panel.metrics else "stacked sum"
     if panel.relative_to is None:
         return label
     return joined([label, "relative to", phrase(panel.relative_to) or "theory"], " ")
+
+
+def _fill_stack(axes: Axes, panel: Panel, looks: list[Look]) -> None:
+    """Fill the area under each series, down to the one before. Theory goes before simulation."""
+    stacked = [pair for pair in zip(panel.series, looks, strict=True) if pair[0].center == "mean"]
+    has_theory = all(len(series.curve) for series, _ in stacked)
+    bottom, top = axes.get_ylim()
+    for layer, (series, look) in reversed(list(enumerate(stacked))):
+        table = series.curve if has_theory else series.points
+        table = table.loc[[not isinstance(x, str) for x in table["x"]]].sort_values("x")
+        x, tops = table["x"].to_numpy(float), np.minimum(table["value"].to_numpy(float), 100 * top)
+        # An opaque tint, so that each area covers the taller ones behind it.
+        tint = 1 - STACK_OPACITY * (1 - np.array(to_rgb(look.colour)))
+        floor = bottom if panel.yscale == "log" else 0
+        axes.fill_between(x, floor, tops, color=tint, linewidth=0, zorder=-1 - layer / 100)
 
 
 def _draw_forecast(axes: Axes, series: Series, look: Look) -> None:

@@ -97,6 +97,8 @@ def y_limits(panel: Panel, x_range: XRange) -> tuple[float, float]:
     values = np.append(values, x_range.options.hline)
     if panel.relative_to is not None:
         values = np.append(values, 1.0)
+    if x_range.options.stack:
+        values = np.append(values, 0.0)
     simulated = np.concatenate(
         [x_range.shown(series.points)["value"].to_numpy(float) for series in panel.series]
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from bagrisk.figures.content.chart import Naming
 from bagrisk.figures.drawing.texts import joined
-from bagrisk.metrics import METRICS, SECONDS, traits_of
+from bagrisk.metrics import METRICS, SECONDS, SHARE_OF_MEMBERS, traits_of
 from bagrisk.spec.kinds import OneOf
 from bagrisk.spec.own import PARAM
 from bagrisk.spec.settings import RESOLVED, VARIABLES, declared
@@ -17,7 +17,7 @@ AXES = (
     {name: setting.axis for name, setting in VARIABLES.items() if setting.axis}
     | {used: VARIABLES[name].axis or name for used, name in RESOLVED.items()}
     | {name: metric.label for name, metric in METRICS.items()}
-    | {SECONDS: "seconds per fit"}
+    | {SECONDS: "seconds per fit", SHARE_OF_MEMBERS: "variance over the members / B"}
 )
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 IDIOMS = {
@@ -31,7 +31,8 @@ IDIOMS = {
 }
 SWITCHES = {
     **{(key, True): f"{key}d" for key in ("rotate", "normalize", "standardize", "transpose")},
-    **{(key, False): "" for key in ("rotate", "transpose", "row_names")},
+    **{(key, False): "" for key in ("rotate", "transpose", "row_names", "relative")},
+    ("relative", True): "times d",
     **{(key, False): f"not {key}d" for key in ("normalize", "standardize")},
     **{(key, True): "" for key in ("intercept", "row_names")},
     ("intercept", False): "no intercept",
@@ -46,7 +47,7 @@ def axis_label(name: str) -> str:
 
 def metric_words(name: str) -> str:
     """Return the name of a metric in plain text, without its formula."""
-    return traits_of(name).plain_label or axis_label(name).partition(" $")[0]
+    return traits_of(name).words or axis_label(name).partition(" $")[0]
 
 
 def phrase(naming: Naming, digits: int = USUAL_DIGITS) -> str:

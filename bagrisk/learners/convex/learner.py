@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bagrisk.core.arrays import Array
-from bagrisk.core.errors import RunError
+from bagrisk.core.errors import RunError, SettingError
 from bagrisk.core.fields import changed_fields
 from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.convex.problem import Problems
@@ -19,6 +19,7 @@ from bagrisk.learners.learner import OPERATIONS_PER_CALL, Learner, Workload
 from bagrisk.learners.losses import SQUARED, Loss
 from bagrisk.learners.predictor import Linear, Predictor
 from bagrisk.learners.ridge.learner import Ridge
+from bagrisk.learners.ridge.negative import NegativeRidge
 from bagrisk.linalg.design import Design
 
 OPERATIONS_PER_DESCENT = 1.5e8  # Python's share of a few dozen gradient steps
@@ -131,6 +132,10 @@ class Convex(Learner):
 
     def simplified(self) -> Learner:
         is_ridge = self.loss.is_quadratic and self.lasso == 0
+        if self.ridge < 0 and not is_ridge:
+            raise SettingError("ridge", "only least squares can have a penalty below 0")
+        if self.ridge < 0:
+            return NegativeRidge(self.ridge, self.intercept)
         return Ridge(self.ridge, self.intercept) if is_ridge else self
 
     def operations(self, load: Workload) -> float:

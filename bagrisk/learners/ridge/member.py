@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from bagrisk.core.arrays import Array, Indices
+from bagrisk.core.errors import RunError
 from bagrisk.ensembles.bag import Bag
 from bagrisk.linalg import cholesky
 from bagrisk.linalg.design import Design
@@ -121,6 +122,11 @@ def _by_svd(features: Array, targets: Array, penalty: float) -> Array:
     """V diag(s/(s² + penalty)) Uᵀz, over the singular values above LAPACK's usual cut-off."""
     left, values, right = thin_svd(features)
     kept = values > np.finfo(float).eps * max(features.shape) * values[0]
+    if kept.any() and values[kept][-1] ** 2 + penalty <= 0:
+        raise RunError(
+            "a bag has an eigenvalue below the size of the negative ridge, and so has no fit; "
+            "bring ridge nearer to 0, or raise n"
+        )
     gains = 1 / (values[kept] + penalty / values[kept])
     return right[kept].T @ (gains[:, None] * (left[:, kept].T @ targets))
 

@@ -9,7 +9,7 @@ from bagrisk.core.reasons import Refusal
 from bagrisk.learners.losses import Huber, Logistic
 from bagrisk.limits.adversary import with_adversarial_risk
 from bagrisk.limits.few_columns import is_on_few_columns
-from bagrisk.limits.limit import Limit
+from bagrisk.limits.limit import Limit, sources
 from bagrisk.limits.linear_model import ANY_SIGNAL, OWN_COLUMNS, LinearModelTheory, LinearScenario
 from bagrisk.limits.losses.columns import signal_power
 from bagrisk.limits.losses.labels import LabelEquations, separable_ratio
@@ -94,21 +94,26 @@ class LossTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
             or has_nothing_to_fit
             or not ensemble.column_share
         ):
-            return Limit(_metrics(scenario, power, 0.0, 0.0, NormalScores(power, 0.0, 0.0)))
+            metrics = _metrics(scenario, power, 0.0, 0.0, NormalScores(power, 0.0, 0.0))
+            return Limit(metrics | sources(power, power, power))
         if learner.loss.is_quadratic and population.noise_variance == math.inf:
             return Limit(dict.fromkeys(["risk", "norm2", "test_error"], math.inf))
 
         rows = ResidualEquations(scenario) if population.has_numbers else LabelEquations(scenario)
         columns, stability = solve_member(scenario, rows)
-        member, gain = columns.overlaps(), np.zeros(2)
+        member, spread = columns.overlaps(), np.zeros(2)
         if ensemble.bags > 1 and not ensemble.has_equal_bags:
-            gain = solve_pair(columns, rows) * (1 - 1 / ensemble.bags)
+            spread = solve_pair(columns, rows)
+        gain = spread * (1 - 1 / ensemble.bags)
         scores = NormalScores(power, member.with_signal, member.with_itself - gain[0])
         is_dense = not scenario.population.covariance.is_diagonal
         support = 1.0 if is_dense else columns.support
         metrics = _metrics(
             scenario, member.risk - gain[0], columns.norm2 - gain[1], support, scores
         )
+        if ensemble.bags > 1 or ensemble.has_equal_bags:
+            apart = float(columns.spreads(columns.moments.power)[0])  # with no noise in common
+            metrics |= sources(member.risk - apart, member.risk - float(spread[0]), member.risk)
         leverage = rows.weights / (1 + member.susceptibility * rows.weights)
         carrying = (rows.chances @ leverage) ** 2 / (rows.chances @ leverage**2)
         return Limit(metrics, stability, float(carrying))

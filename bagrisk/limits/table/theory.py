@@ -15,7 +15,7 @@ from bagrisk.core.errors import RunError, size_in_words
 from bagrisk.core.reasons import Refusal
 from bagrisk.learners.losses import Huber, Logistic
 from bagrisk.limits.allowance import Allowance, usual_allowance
-from bagrisk.limits.limit import Limit, df_and_gcv, over_pairs
+from bagrisk.limits.limit import Limit, df_and_gcv, over_pairs, sources, without_sources
 from bagrisk.limits.linear import linear_limit
 from bagrisk.limits.linear_model import LinearScenario
 from bagrisk.limits.table import guards
@@ -45,7 +45,7 @@ MOST_SCATTER, MOST_ABSENT, MOST_RESCALING = 0.1, 0.05, 0.2
 LEAST_ROWS_IN_BAG = 5
 MOST_CHANGE = 0.2  # in the log loss, when a bag loses two standard deviations of its rows
 MOST_KERNEL_ROWS = 6000
-OF_A_TABLE = ("test_error", "train_error", "df", "gcv", "loo_error")
+OF_A_TABLE = ("test_error", "train_error", "df", "gcv", "loo_error", *sources(0, 0, 0))
 FEATURE_DRAWS, MOST_FEATURE_DRAWS = 4, 256
 # For a limit; for a search for the best; and for the measures of whether the theory holds.
 TOLERANCE, SEARCH_TOLERANCE, CHECK_TOLERANCE = 1e-8, 1e-5, 1e-3
@@ -98,6 +98,7 @@ class _TableTheory(Sampled[TableScenario]):
     def _mean(self, limits: list[Limit], scenario: TableScenario) -> Limit:
         if withheld := next((limit for limit in limits if limit.refusal), None):
             return withheld
+        limits = _with_draws_apart(limits)
         names = [k for k in limits[0].metrics if all(k in limit.metrics for limit in limits)]
         values = {name: [limit.metrics[name] for limit in limits] for name in names}
         finite = {name: own for name, own in values.items() if np.isfinite(own).all()}
@@ -211,12 +212,15 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
                 )
             if not diagnostics["absent"] <= MOST_ABSENT:
                 raise RunError(f"a bag often lacks a rare class (absent is above {MOST_ABSENT})")
-            metrics = _metrics(scenario, problem, _solved(scenario, problem, TOLERANCE, solution))
+            solution = _solved(scenario, problem, TOLERANCE, solution)
+            metrics = _metrics(scenario, problem, solution)
             if scenario.learner.needs_labels and _is_nearly_separable(scenario, problem, metrics):
                 raise RunError("a bag's labels are nearly separable")
         except RunError as error:
             return replace(_withheld(str(error)), diagnostics=diagnostics)
-        return Limit(metrics, diagnostics=diagnostics)
+        residuals = np.subtract(*_observed_and_predicted(scenario, problem, solution))
+        has_draws = scenario.population.features is not None
+        return Limit(metrics, diagnostics=diagnostics, residuals=residuals if has_draws else None)
 
     def rough_value(self, scenario: TableScenario, metric: str) -> float:
         return _rough_value(scenario, metric)
@@ -253,6 +257,7 @@ class GaussianEquivalent(_TableTheory):
         sigma = math.sqrt(max(np.mean(y**2) - energies.sum(), 0.0))
         model = LinearModel(n, len(t) / n, signal.length, sigma, Explicit(Frozen(t)), signal)
         limit = linear_limit(cast(LinearScenario, replace(scenario, population=model)))
+        limit.metrics["squared_bias"] += sigma**2  # a table has no truth to set the noise apart
         return replace(limit, metrics={k: v for k, v in limit.metrics.items() if k in OF_A_TABLE})
 
 
@@ -270,7 +275,7 @@ def _rough_value(scenario: TableScenario, metric: str) -> float:
     return float(np.mean([metrics.get(metric, math.inf) for metrics in values]))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _given_draw(theory: _TableTheory, scenario: TableScenario, draw: int) -> Limit:
     return theory.given_basis(scenario, _basis(scenario, draw))
 
@@ -311,14 +316,44 @@ def _solved(
         raise RunError("its equations are singular") from None
 
 
+def _observed_and_predicted(
+    scenario: TableScenario, problem: Problem, solution: Solution
+) -> tuple[Array, Array]:
+    """Return the test rows' targets, and their mean predictions over all training sets."""
+    if (test_y := scenario.population.data.test_y) is None:
+        return problem.y, solution.means
+    return test_y.array, solution.smoother.test_predictions(solution.targets)
+
+
+def _with_draws_apart(limits: list[Limit]) -> list[Limit]:
+    """Return the limits at each draw of W, with the scatter over W moved out of the squared bias.
+
+    Independent members have a draw each, so the squared bias is a product over different draws.
+    """
+    if limits[0].residuals is None or "squared_bias" not in limits[0].metrics:
+        return list(map(without_sources, limits))
+    residuals = np.array([limit.residuals for limit in limits])
+    with_others = (residuals * (residuals.sum(axis=0) - residuals)).mean(axis=1) / (len(limits) - 1)
+    # Each draw stands on both sides of the product, and so its deviation counts twice.
+    biases, moved = 2 * with_others - with_others.mean(), []
+    for limit, bias in zip(limits, biases.tolist(), strict=True):
+        rest = limit.metrics["data_variance"] + limit.metrics["squared_bias"] - bias
+        parts = {"squared_bias": bias, "data_variance": rest}
+        moved.append(replace(limit, metrics=limit.metrics | parts, residuals=None))
+    return moved
+
+
 def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> dict[str, float]:
     data, bags = scenario.population.data, scenario.ensemble.bags
-    y, means, (same, different) = problem.y, solution.means, solution.variances
+    y, means = _observed_and_predicted(scenario, problem, solution)
+    same, different = solution.variances
     if data.test_y is not None:
-        y, means = data.test_y.array, solution.smoother.test_predictions(solution.targets)
         same, different = map(solution.smoother.test_transfer, solution.sources)
     variances = np.maximum(different + (same - different) / bags, 0.0)
     metrics = {"test_error": float(np.mean((y - means) ** 2 + variances))}
+    if problem.has_pairs or scenario.ensemble.has_equal_bags:
+        missed = float(np.mean((y - means) ** 2))
+        metrics |= sources(missed, missed + float(different.mean()), missed + float(same.mean()))
     if scenario.learner.loss.is_quadratic:
         metrics["train_error"] = over_pairs(*training_errors(problem, solution), bags)
         alone, together = (float(each.mean()) for each in solution.variances)

@@ -1,0 +1,155 @@
+"""Limiting metrics of least squares with a penalty below 0, and the edge where they end.
+
+Write z = 1/c, so that a row's leverage is h = w/(w + z). The fixed point is then symmetric:
+
+    E[w/(w + z)] = γ⟨t/(t + κ)⟩ = T        λ = κ z T
+
+Below 0, the unknown of the side with less mass is negative: κ for a tall bag, and z for a wide one.
+As it falls from 0, so does λ, until a member's stability margin is 0. That λ is the edge. Above the
+edge every formula of `linear.py` holds.
+"""
+
+import math
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import ClassVar
+
+from scipy.optimize import brentq, minimize_scalar
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.reasons import Refusal
+from bagrisk.ensembles.samplings import Sampling
+from bagrisk.limits.allowance import Allowance
+from bagrisk.limits.fixed_point import FixedPoint, Regime, log_root
+from bagrisk.limits.limit import Limit
+from bagrisk.limits.linear import LinearTheory, limit_at
+from bagrisk.limits.linear_model import LinearModelTheory, LinearScenario
+from bagrisk.limits.spectrum import spectrum_of
+from bagrisk.limits.theory import ANY, SlowlyApproached
+from bagrisk.populations.linear_model import LinearModel
+
+# How far a bag's least eigenvalue can stray: on Tracy and Widom's scale, and through its size.
+EIGENVALUE_DEVIATIONS, SIZE_DEVIATIONS = 7, 5
+
+
+class NegativeRidgeTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
+    name = "a negative ridge"
+    understands: ClassVar = {**LinearTheory.understands, "negative ridge": ANY}
+    requires = trigger_settings = ("negative ridge",)
+
+    def limit(self, scenario: LinearScenario) -> Limit:
+        branch = _branch_of(scenario)
+        limit = limit_at(scenario, branch.spectrum, branch.fixed_point(scenario.learner.ridge))
+        return replace(limit, diagnostics={"edge": branch.edge})
+
+    def why_undefined(self, scenario: LinearScenario) -> Refusal | None:
+        if scenario.learner.ridge > (edge := _branch_of(scenario).edge):
+            return None
+        problem = f"the penalty is at or beyond the edge, {edge:.7g}, where a member has no fit"
+        return Refusal("ridge", f"{problem}; give a ridge above that")
+
+    def allowance(self, scenario: LinearScenario, limit: Limit) -> Allowance:
+        usual = super().allowance(scenario, limit)
+        return (
+            usual._replace(cause="too near the edge for this n") if limit.stability < 0.5 else usual
+        )
+
+    def is_large_enough(self, scenario: LinearScenario, tolerance: float) -> bool:
+        """Not one bag in a million may have an eigenvalue beyond the penalty."""
+        if self.objections(scenario) or self.why_undefined(scenario):
+            return True
+        branch, ensemble, n = _branch_of(scenario), scenario.ensemble, scenario.population.n
+        less, more = sorted(math.sqrt(n * mass) for mass in (ensemble.theta, branch.spectrum.rank))
+        size = math.sqrt(ensemble.size_variance(n, ensemble.theta, 0) / (ensemble.theta * n))
+        reach = EIGENVALUE_DEVIATIONS * (1 / less - 1 / more) ** (1 / 3) + SIZE_DEVIATIONS * size
+        return 1 - scenario.learner.ridge / branch.edge >= reach / (more - less)
+
+    def peak_bytes(self, scenario: LinearScenario) -> float:
+        return LinearTheory().peak_bytes(scenario)
+
+
+def best_negative_ridge(scenario: LinearScenario, metric: str) -> tuple[float, float] | None:
+    """Return the penalty below 0 at which a metric is least, and its value there.
+
+    The `scenario` has no penalty. The result is None if that is as good as any negative one.
+    """
+    branch = _branch_of(scenario)
+    if not branch.edge < 0:
+        return None
+
+    def value(share: float) -> float:
+        point = branch.fixed_point(share * branch.edge)
+        return limit_at(scenario, branch.spectrum, point).metrics.get(metric, math.inf)
+
+    found = minimize_scalar(value, bounds=(1e-6, 1 - 1e-6))
+    is_better = found.fun < value(1e-9) * (1 - 1e-4)
+    return (float(found.x) * branch.edge, float(found.fun)) if is_better else None
+
+
+class _Branch:
+    """The solutions below λ = 0, along s > 0, which is minus the negative unknown."""
+
+    def __init__(self, population: LinearModel, sampling: Sampling) -> None:
+        self.spectrum, self.law = spectrum_of(population), sampling.law()
+        rows = self.law.values, self.law.probabilities
+        columns = self.spectrum.eigenvalues, self.spectrum.counts
+        self.regime = Regime.of(self.spectrum.rank, self.law.theta, 0.0)
+        self.is_wide = self.regime is Regime.INTERPOLATING
+        self.lighter, self.heavier = (rows, columns) if self.is_wide else (columns, rows)
+
+    @cached_property
+    def edge(self) -> float:
+        """The λ at which the stability margin is 0. It is 0 where there is no negative range."""
+        values = self.lighter[0]
+        reaches_zero = self.is_wide and values.min() < 1e-20 * values.max()
+        if reaches_zero or self.regime is Regime.AT_THRESHOLD:
+            return 0.0
+        return self._ridge(self._at_edge)
+
+    def fixed_point(self, ridge: float) -> FixedPoint:
+        """Return the solution at a `ridge` between the edge and 0."""
+
+        def at(log_share: float) -> float:
+            return self._at_edge * math.exp(min(log_share, 0.0))
+
+        s = at(log_root(lambda log_share: ridge - self._ridge(at(log_share))))
+        z, kappa = (-s, self._partner(s)) if self.is_wide else (self._partner(s), -s)
+        w, t = self.law.values, self.spectrum.eigenvalues
+        return FixedPoint(kappa, w / (w + z), z / (w + z), t / (t + kappa), kappa / (t + kappa))
+
+    def _total(self, s: float) -> float:
+        """Return T, which grows with s."""
+        return float(self.lighter[1] @ _shares(self.lighter[0], -s))
+
+    def _partner(self, s: float) -> float:
+        """Return the positive unknown, at which the heavier side has the same T."""
+        (values, masses), total = self.heavier, self._total(s)
+        if total >= masses @ _shares(values, 1e-200):
+            return 0.0
+        return math.exp(log_root(lambda u: float(total - masses @ _shares(values, math.exp(u)))))
+
+    def _ridge(self, s: float) -> float:
+        return -s * self._partner(s) * self._total(s)
+
+    @cached_property
+    def _at_edge(self) -> float:
+        """The s at which the margin 1 − E[h²] γ⟨a²⟩/T² is 0."""
+
+        def margin(s: float) -> float:
+            own = self.lighter[1] @ _shares(self.lighter[0], -s) ** 2
+            other = self.heavier[1] @ _shares(self.heavier[0], self._partner(s)) ** 2
+            return float(1 - own * other / self._total(s) ** 2)
+
+        last = float(self.lighter[0].min()) * (1 - 1e-14)
+        return last if margin(last) >= 0 else brentq(margin, 0, last, xtol=1e-300, rtol=1e-14)
+
+
+def _shares(values: Array, shift: float) -> Array:
+    return values / (values + shift)
+
+
+def _branch_of(scenario: LinearScenario) -> _Branch:
+    return _cached_branch(scenario.population, scenario.ensemble.sampling)
+
+
+_cached_branch = lru_cache(maxsize=8)(_Branch)

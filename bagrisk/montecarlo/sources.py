@@ -1,0 +1,64 @@
+"""The risk by its sources, from members on two independent training sets.
+
+The two sets share β and the test rows. Let A and B be the mean errors of k members on each set,
+and v the variance among the members of one set. Without any bias,
+
+    squared_bias = A·B        member_variance = v        data_variance = ‖A − B‖²/2 − v/k
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from bagrisk.core.arrays import Array
+from bagrisk.core.streams import Streams
+from bagrisk.learners.predictor import Linear, Predictor
+from bagrisk.montecarlo.fitting import fit_members
+from bagrisk.montecarlo.trial import Trial
+from bagrisk.populations.population import DrawsPairs
+from bagrisk.populations.sample import Sample
+
+
+class Sources(NamedTuple):
+    squared_bias: float = math.nan
+    data_variance: float = math.nan
+    member_variance: float = math.nan
+
+
+def measure_sources(trial: Trial, streams: Streams) -> Sources:
+    """Return one replicate's estimates. They are NaN if the two sets leave no row to test on."""
+    scenario, count = trial.scenario, trial.members_for_sources
+    population, streams = scenario.population, replace(streams, training_set=1)
+    assert isinstance(population, DrawsPairs)
+    both = streams, replace(streams, training_set=2)
+    if trial.exact or (samples := population.draw_pair(trial.request, *both)) is None:
+        return Sources()
+
+    def members(sample: Sample, own: Streams) -> Iterator[tuple[Predictor, Sample]]:
+        bags = islice(scenario.ensemble.draw(own, population.n, population.fitted_columns), count)
+        return fit_members(scenario, sample, bags, own.named("solver"))
+
+    fitted: Iterable[tuple[Predictor, Sample]] = chain(*map(members, samples, both))
+    if samples[0].moments is not None:
+        fitted = list(fitted)
+    if samples[0].moments is not None and all(isinstance(fit, Linear) for fit, _ in fitted):
+        errors = [_exact_errors(*pair) for pair in fitted]
+    else:
+        errors = [own.test.errors(fit.predict(own.test.rows)) for fit, own in fitted]
+
+    product = population.responses(trial.request).mean_square
+    first, second = (np.mean(half, axis=0) for half in (errors[:count], errors[count:]))
+    deviations = [error - (first if k < count else second) for k, error in enumerate(errors)]
+    scatter = sum(product(each, each) for each in deviations) / (2 * max(count - 1, 1))
+    apart = product(first - second, first - second) / 2
+    return Sources(product(first, second), apart - scatter / count, scatter)
+
+
+def _exact_errors(fit: Predictor, sample: Sample) -> Array:
+    """Return vectors whose squared lengths are the risks of a linear fit, with no test rows."""
+    assert isinstance(fit, Linear) and sample.moments is not None
+    return sample.moments.score(fit.slopes, fit.intercepts) - sample.moments.true_score
