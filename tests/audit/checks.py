@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import bagrisk
-from bagrisk.metrics import METRICS
+from bagrisk.metrics import METRICS, SOURCES
 from bagrisk.spec.settings import SETTINGS, TUNABLE
 from tests.audit import specs
 from tests.audit.twins import TWINS
@@ -26,6 +26,7 @@ NO_EFFECT = {
     "test_profile": lambda spec: "file" not in spec["test_profile"],
     "weight_profile": lambda spec: "file" not in spec["weight_profile"],
     "r": lambda spec: spec.get("link") == "sign",
+    "snr": lambda spec: spec.get("link") == "sign",
     "test_n": lambda spec: spec.get("member") is specs.own_ridge,  # its risk is found exactly
     "sampling": lambda spec: ignores_weights(spec),
     "minimize": lambda spec: True,  # two metrics can have the same optimum
@@ -51,6 +52,11 @@ def values_of(row):
     if row is None:
         return {}
     return {name: row[name] for name in METRICS if name in row and not pd.isna(row[name])}
+
+
+def may_be_negative(metric, command):
+    """Whether it is estimated as a difference."""
+    return command == "simulate" and METRICS[metric].is_signed
 
 
 def ignores_weights(spec):
@@ -113,7 +119,7 @@ class Audit:
 
     def leeway(self, metric):
         """A part of the test error or the norm may have a term in 1/n of the whole."""
-        wholes = dict.fromkeys(["risk", "bias", "variance"], "test_error")
+        wholes = dict.fromkeys(["risk", "bias", "variance", *SOURCES], "test_error")
         whole = (wholes | {"ridge_distance2": "norm2"}).get(metric)
         return self.floor + 2 * self.limits.get(whole, 0.0) / self.spec["n"]
 
@@ -138,6 +144,17 @@ class Audit:
                 row.metric
             ):
                 yield f"{row.metric}: {row.reason}"
+
+    def check_sources_add_up(self):
+        if self.limits.keys() >= {*SOURCES}:
+            bias, of_data, of_members = (self.limits[name] for name in SOURCES)
+            bags, whole = (
+                float(self.spec["bags"]),
+                self.limits.get("risk", self.limits.get("test_error")),
+            )
+            total = bias + of_data + (of_members / bags if bags < math.inf else 0)
+            if not math.isclose(total, whole, rel_tol=1e-9, abs_tol=self.floor):
+                yield f"the sources add up to {total:.10g}, and the whole is {whole:.10g}"
 
     def check_twins(self):
         if not self.limits:
@@ -194,7 +211,11 @@ class Audit:
             for name in filter(None, asked):
                 if row is not None and name not in values_of(row) and not row["reason"]:
                     yield f"{command} gives no {name}, and no reason"
-            if negative := [k for k, value in values_of(row).items() if value < -self.floor]:
+            if negative := [
+                name
+                for name, value in values_of(row).items()
+                if value < -self.floor and not may_be_negative(name, command)
+            ]:
                 yield f"{command} gives a negative {negative[0]}"
 
     def check_settings_have_effect(self):

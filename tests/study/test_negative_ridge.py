@@ -9,7 +9,7 @@ from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.ridge.negative import NegativeRidge
 from bagrisk.linalg.design import Design
 
-SPIKED = {"n": 100, "d": 800, "covariance": {"spikes": [0.1], "relative": True}}
+SPIKED = {"n": 100, "d": 800, "covariance": {"spikes": [0.02], "relative": True}}
 SPIKED |= {"signal": {"top": 1}, "snr": 10, "sampling": "none"}
 
 
