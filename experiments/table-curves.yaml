@@ -2,7 +2,7 @@ title: How good is a model on this table, and what would help?
 description: >-
   What plot draws for a table that comes with no spec, here for 600 rows of the protein table. Each
   fit scales the columns on its own rows. The three linear fits have nearly levelled off, and the
-  forecast gives ridge little from eight times the rows. The kernel is still gaining.
+  forecast gives ridge little from eight times the rows. At this size a kernel does about as well.
 data: {name: protein, rows: 600}
 n: [18, 28, 42, 65, 99, 150, 230, 350, 540]
 sampling: none
