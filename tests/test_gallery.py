@@ -42,3 +42,18 @@ def test_reproduce_in_a_clone_writes_every_file_and_loses_none(cli, clone):
     ignored = ["git", "check-ignore", results / "figure.csv"]
     assert (results / "figure.csv").exists() and subprocess.check_output(ignored)
     assert "## fig1:" in (GALLERY / "README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_experiments_side_by_side_write_what_they_do_in_turn(cli, monkeypatch):
+    monkeypatch.setattr("bagrisk.commands.reproduce.LEAST_IN_LANE", 1)
+    names = ["fig1", "fig5", "link"]
+    said = {
+        jobs: cli(f"reproduce {' '.join(names)} --quick --jobs {jobs} --out {jobs}")
+        for jobs in (1, 2)
+    }
+    tables = sorted(path.relative_to("1") for path in Path("1").glob("*/*.csv"))
+    assert {path.parent.name for path in tables} == {*names}
+    assert all(Path("1", path).read_bytes() == Path("2", path).read_bytes() for path in tables)
+    assert said[1].stdout.splitlines()[-2] == said[2].stdout.splitlines()[-2]
+    assert sorted(said[1].stderr.splitlines()) == sorted(said[2].stderr.splitlines())

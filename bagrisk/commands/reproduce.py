@@ -1,6 +1,5 @@
 """Running the bundled experiments into a gallery."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -15,6 +14,8 @@ from bagrisk.core.threads import one_thread
 from bagrisk.execution import machine
 from bagrisk.execution.workers import run_locally
 from bagrisk.files.documents import read_flags
+from bagrisk.montecarlo.cost import operations
+from bagrisk.montecarlo.trial import Trial
 from bagrisk.reports.gallery import gallery_page
 from bagrisk.reports.verdicts import (
     closeness_in_words,
@@ -29,7 +30,7 @@ from bagrisk.study.study import Study
 
 PAGE = "README.md"
 LEAST_IN_LANE = 4  # experiments; with fewer, one lane would finish long before another
-BYTES_OF_LANE = 2e9
+BYTES_OF_LANE, OPERATIONS_OF_FIGURE = 2e9, 1e11
 
 
 class Report(NamedTuple):
@@ -49,7 +50,7 @@ class Experiment:
     flags: Flags
     folder: Path
     options: RunOptions
-    operations: float = math.inf
+    operations: float = 0.0
 
     def prepared(self) -> Run:
         """Return its run, which checks all that can be wrong."""
@@ -128,10 +129,17 @@ def _run_all(
             alone.append(each)
         else:
             shared = replace(options, listener=Listener(), jobs=cores // lanes)
-            together.append(replace(each, options=shared))
+            together.append(replace(each, options=shared, operations=_rough_work(study)))
+    together.sort(key=lambda each: -each.operations)  # so that the lanes end together
     yield from ((each, each.run_here()) for each in alone)
     with closing(run_locally(together, lanes)) as finished:
         yield from finished
+
+
+def _rough_work(study: Study) -> float:
+    """Return a count of a study's operations, with no `best` tuned and no work shared."""
+    reps = {Trial(case.untuned, None, 0): case.settings["reps"] for case in study.simulated}
+    return OPERATIONS_OF_FIGURE + sum(operations([trial]) * count for trial, count in reps.items())
 
 
 def _write_page(gallery: ResultsFolder) -> Path:
