@@ -117,7 +117,7 @@ def from_python(command, settings):
         return cross_val_score(model, x, y, cv=settings["folds"]), model.fit(x, y)
     if command == "forecast":
         return bagrisk.forecast(**settings)
-    return getattr(bagrisk, command)(settings)
+    return getattr(bagrisk, command)({}, **settings)
 
 
 def command_line(command, settings, out):

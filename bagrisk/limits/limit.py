@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from bagrisk.core.arrays import Array
 from bagrisk.core.reasons import Refusal
 
+ROUNDING = 1e-13
+
 
 @dataclass(slots=True)
 class Limit:
@@ -54,14 +56,16 @@ def sources(independent: float, different: float, same: float) -> dict[str, floa
     """Return the risk's sources, from the risks of three kinds of pair of members.
 
     Those are two members with a training set each, two that share one, and a member with itself.
-    A difference of two infinite risks is left out.
+    A difference of two infinite risks is left out, and one that is only rounding is 0.
     """
-    parts = {
-        "squared_bias": independent,
-        "data_variance": different - independent,
-        "member_variance": same - different,
-    }
-    return {name: max(value, 0.0) for name, value in parts.items() if not math.isnan(value)}
+    parts = {"squared_bias": max(independent, 0.0)}
+    for name, low, high in (
+        ("data_variance", independent, different),
+        ("member_variance", different, same),
+    ):
+        if low < math.inf:
+            parts[name] = high - low if high - low > ROUNDING * low else 0.0
+    return parts
 
 
 def without_sources(limit: Limit) -> Limit:

@@ -117,5 +117,11 @@ def ensemble_limit(
     metrics = mean | {"risk": risk, "test_error": risk + noise}
     pair_risks = (each["bias"] + each["variance"] for each in (together, alone))
     metrics |= sources((shift or independent or different).squared_bias, *pair_risks)
+    if same is different and independent is None:
+        # The members differ only in their rows. Both variances are then free of any subtraction.
+        scatter = times(noise + same.squared_bias, (shift or same).df2)
+        metrics["data_variance"] = quotient(scatter, different_margin)
+        margins = same_margin * different_margin
+        metrics["member_variance"] = quotient(times(scatter, rows.dispersion), margins)
     metrics |= df_and_gcv(metrics["train_error"], rows.mean_leverage, rows.mean_factor)
     return with_adversarial_risk(Limit(metrics, same_margin, 1 / (1 + rows.dispersion)), scenario)

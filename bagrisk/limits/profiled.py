@@ -117,6 +117,7 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
             slack = slack if slack > 10 * LEAST_STABILITY else 0.0
             sizes = np.array([[test_power, 1], [train_power, 1], [train_power, 1]])
             errors[errors < 1e-28 * sizes] = 0  # what the stand-in for λ = 0 leaves behind
+            missed *= missed > (1e-28 if previous is None else 1e-12) * test_power
             if previous is not None:
                 errors, stability = _at_threshold(errors, previous.errors(is_shared), sizes), 0.0
 

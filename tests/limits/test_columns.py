@@ -113,7 +113,9 @@ def test_at_and_beside_the_threshold(name):
 
     assert (at(1.2, 5)["bias"], at(1.2, 5)["variance"]) == (inf, inf)
     for side in (1 - 1e-7, 1 + 1e-7):
-        assert at(1.2 * side, inf) == approx(at(1.2, inf), rel=1e-5)
+        near, exact = at(1.2 * side, inf), at(1.2, inf)
+        assert near.pop("member_variance") > 1e7 and exact.pop("member_variance") == inf
+        assert near == approx(exact, rel=1e-5)
         assert at(1.2 * side, 1)["variance"] == approx(1e7, rel=0.3)
 
 

@@ -63,7 +63,9 @@ def test_at_the_threshold_random_features_have_infinite_bias():
         return limits(2.0, 0.6, bags=bags, features=features(width), covariance=blocks(2, 1))
 
     assert at(0.6, 5)["bias"] == at(0.6, 5)["variance"] == inf
-    assert at(0.6, inf) == approx(at(0.6 + 1e-8, inf), rel=1e-6)
+    exact, near = at(0.6, inf), at(0.6 + 1e-8, inf)
+    assert exact.pop("member_variance") == inf and near.pop("member_variance") > 1e7
+    assert exact == approx(near, rel=1e-6)
 
 
 def test_no_penalty_is_the_limit_of_small_ones():

@@ -10,6 +10,7 @@ from pytest import approx
 import bagrisk
 from bagrisk.limits import spectrum
 from bagrisk.limits.profiled import profiled_limit
+from bagrisk.metrics import SOURCES
 from tests.scenarios import study_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::bagrisk.Note")
@@ -58,7 +59,7 @@ def test_no_shift_and_a_linear_link_change_nothing(covariance, gamma):
     assert limits(spec, test_covariance=covariance) == approx(plain, 1e-10)
     assert limits(spec, link="identity") == plain
     doubled = limits(spec, link={"polynomial": [5, -2]}, r=1)
-    assert doubled == approx({name: plain[name] for name in ERRORS}, 1e-10)
+    assert doubled == approx({name: plain[name] for name in (*ERRORS, *SOURCES)}, 1e-10)
 
 
 def test_an_identity_test_covariance_and_no_test_signal_give_the_norm():

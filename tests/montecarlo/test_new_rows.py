@@ -43,7 +43,7 @@ def measurement(rows, truth, left, right, entries="rademacher", **settings):
     sample = Sample(None, None, lambda: test, Moments(np.ones(d), truth[:-1]))
     sides = tuple(Linear(side[:-1], side[-1]) for side in (left, right))
     found = scenario(1, entries=entries, **settings)
-    return ExactMeasurement(found, sample, Responses(1), sides, 1.0, None, None)
+    return ExactMeasurement(found, sample, Responses(1), sides, 1.0, None, None, None)
 
 
 @pytest.mark.parametrize("entries", ["gaussian", "rademacher"])

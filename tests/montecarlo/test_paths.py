@@ -11,6 +11,7 @@ from pytest import approx
 
 from bagrisk.core.arrays import Frozen
 from bagrisk.core.errors import RunError
+from bagrisk.core.reasons import Cause
 from bagrisk.ensembles.bag import Bag
 from bagrisk.execution.runner import Runner
 from bagrisk.learners.convex import learner as convex
@@ -237,7 +238,9 @@ def test_a_penalty_that_fails_does_not_take_the_others_with_it(monkeypatch):
     runner, reps = Runner(jobs=1), dict.fromkeys(trials, 2)
     assert paths_of(reps)
     values = runner.replicates(reps)
-    assert [runner.failures.reason(trial) for trial in trials] == ["no minimiser"] + [""] * 19
+    assert [runner.failures.reason(trial) for trial in trials] == [Cause.FAILED("no minimiser")] + [
+        None
+    ] * 19
     assert np.isfinite(values[trials[1]][:, 0]).all()
 
 

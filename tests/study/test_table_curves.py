@@ -211,7 +211,7 @@ def test_the_whole_error_is_about_the_scatter_from_table_to_table():
     for _ in range(300):
         y = rng.standard_normal(100)
         table = TableData(Frozen(y[:, None]), Frozen(y))
-        draws = (table.draw(rng, 90) for _ in range(40))
+        draws = (table.ready(*table.divided(rng, 90)) for _ in range(40))
         values = np.array([np.mean((test - train.mean()) ** 2) for _, train, _, test in draws])
         mean, error = mean_and_whole_error(values, table, 90)
         means.append(mean)
