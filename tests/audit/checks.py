@@ -232,8 +232,8 @@ class Audit:
         value = values.of(specs.DRAWN[name], name)
         if str(value) == str(specs.value_of(spec, name)):
             value = specs.default_of(name)
+        value = 0.57 if str(value) == "best" else value
         other = specs.with_value(spec, name, value)
-        other = other | {k: 0.57 for k, v in _plain_items(other) if v == "best"}
         if isinstance(value, float) and isinstance(first := specs.value_of(spec, name), float):
             is_near = abs(value / first - 1) < 0.3  # so that both might round alike
             value = first / 1.7 if is_near else value

@@ -34,7 +34,7 @@ FAMILIES = {
     "a table": TABLE | {"n": 100},
     "a kernel": TABLE | {"n": 100, "kernel": "rbf", "ridge": 0.01},
     "features of a table": TABLE | {"n": 100, "m": 30, "ridge": 0.05},
-    "a loss on a table": TABLE | {"n": 100, "loss": {"huber": 5}},
+    "a loss on a table": TABLE | {"loss": {"huber": 5}},
 }
 
 
@@ -77,7 +77,7 @@ def test_each_part_agrees_with_simulation(family):
 
 @pytest.mark.slow
 def test_bagged_trees_match_a_plain_double_loop():
-    n, d, sets, members, rng = 40, 3, 150, 6, np.random.default_rng(0)
+    n, d, sets, members, rng = 40, 3, 900, 6, np.random.default_rng(0)
     beta, new = np.array([1, 0.5, 0]), rng.standard_normal((1000, d))
     tree = DecisionTreeRegressor(max_depth=3, random_state=0)
     predictions = np.empty((sets, members, len(new)))
@@ -90,7 +90,7 @@ def test_bagged_trees_match_a_plain_double_loop():
     of_members = predictions.var(axis=1, ddof=1).mean()
     of_means = predictions.mean(axis=1).var(axis=0, ddof=1).mean()
     bias = np.mean((predictions.mean(axis=(0, 1)) - new @ beta) ** 2) - of_means / sets
-    spec = {"n": n, "signal": beta, "sampling": "subsample", "theta": 0.5, "reps": 60}
+    spec = {"n": n, "signal": beta, "sampling": "subsample", "theta": 0.5, "reps": 200}
     found = bagrisk.simulate(spec, member=tree, metrics=PARTS, jobs=1).iloc[0]
     assert list(found[PARTS]) == approx(
         [bias, of_means - of_members / members, of_members], rel=0.12
