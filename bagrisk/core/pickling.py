@@ -24,6 +24,10 @@ LOADS_CODE = frozenset(["import_module", "__import__", "exec"])
 Files = dict[tuple[str, int], str]  # by a function's name and first line
 
 
+class Script(ModuleType):
+    """A module that was run from its text. No worker can import it, so it travels by value."""
+
+
 @dataclass(frozen=True)
 class Pickled:
     """An object with all that it refers to, short of installed libraries.
@@ -148,6 +152,7 @@ def _own_modules_by_value() -> Iterator[None]:
             file = str(getattr(module, "__dict__", {}).get("__file__"))
             is_theirs = file.endswith(".py") and is_own(file) and module.__name__ == name
             is_new = name not in cloudpickle.list_registry_pickle_by_value()
+            is_theirs |= type(module) is Script
             if is_theirs and is_new and name.partition(".")[0] != "bagrisk":
                 cloudpickle.register_pickle_by_value(module)
                 registered.callback(cloudpickle.unregister_pickle_by_value, module)

@@ -28,6 +28,7 @@ class Sampling(ABC):
     takes_theta : whether it is made as `Kind(theta)`, for θ up to `largest_theta`.
     mixes_rows : whether `draw` gives a dense sketch, and not row weights.
     may_be_skewed : whether a few heavy rows can carry most of a fit.
+    has_independent_weights : whether each row's weight is drawn alone, whatever n is.
     stream : the name of its random numbers. Changing it changes the draws for every seed.
     """
 
@@ -36,6 +37,7 @@ class Sampling(ABC):
     largest_theta: ClassVar[float] = 1.0
     mixes_rows: ClassVar[bool] = False
     may_be_skewed: ClassVar[bool] = False
+    has_independent_weights: ClassVar[bool] = False
 
     @abstractmethod
     def draw(self, rng: Generator, n: int) -> Array:
@@ -102,6 +104,7 @@ class AllRows(Sampling):
     """w = 1 throughout."""
 
     stream = "AllRows"
+    has_independent_weights = True
 
     def draw(self, rng: Generator, n: int) -> Array:
         return np.ones(n)
@@ -114,6 +117,7 @@ class Bernoulli(RatioSampling):
     """Independent weights, 1 with probability θ."""
 
     stream = "Bernoulli"
+    has_independent_weights = True
 
     def draw(self, rng: Generator, n: int) -> Array:
         return (rng.random(n) < self.theta).astype(np.float64)
@@ -186,6 +190,7 @@ class Exponential(Sampling):
     """Independent Exp(1) weights: the Bayesian bootstrap."""
 
     stream = "Exponential"
+    has_independent_weights = True
 
     def draw(self, rng: Generator, n: int) -> Array:
         return rng.standard_exponential(n)
@@ -199,6 +204,7 @@ class Discrete(Sampling):
     """Independent weights that take `values` with `probabilities`."""
 
     stream = "Discrete"
+    has_independent_weights = True
     may_be_skewed = True
     values: tuple[float, ...]
     probabilities: tuple[float, ...]

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from bagrisk.core.errors import InputError
+from bagrisk.core.pickling import Script
 from bagrisk.core.user_code import UserCode, blamed, is_code
 from bagrisk.files.text import check_readable
 
@@ -35,7 +36,7 @@ class Plugins(UserDict[str, Any]):
 def _load(path: Path) -> ModuleType:
     """Run the file as Python runs a script, but from its text: compiled copies can be stale."""
     check_readable(path, MOST_BYTES)
-    module = ModuleType(f"plugin_{path.stem}".replace(".", "_"))
+    module = Script(f"plugin_{path.stem}".replace(".", "_"))
     module.__file__ = str(path.with_suffix(".py"))
     sys.modules[module.__name__] = module
     if (folder := str(path.parent.resolve())) not in sys.path:

@@ -1,6 +1,9 @@
 """Bagged ridge regression as scikit-learn estimators."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -9,20 +12,25 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from bagrisk.core.arrays import Array
-from bagrisk.core.errors import SettingError
+from bagrisk.core.errors import InputError, SettingError
 from bagrisk.core.threads import one_thread
+from bagrisk.ensembles.samplings import SAMPLINGS
 from bagrisk.fit.candidates import BOOTSTRAP_THETA, Search
 from bagrisk.fit.outcome import candidates_table
 from bagrisk.fit.selection import Selection, choose
+from bagrisk.fit.stream import Stream
 from bagrisk.spec.settings import numbers_only
 from bagrisk.tables.groups import Groups
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
     from sklearn.utils import check_consistent_length, check_random_state
+    from sklearn.utils.metaestimators import available_if
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError("BaggedRidge and BaggedRidgeCV need bagrisk's extra sklearn") from error
+
+LARGEST_IN_STREAM = 1e140  # so that no sum of squares overflows
 
 
 def _is_allowed(name: str, value: object) -> bool:
@@ -44,13 +52,19 @@ class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
 
-    def _choose(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None) -> Selection:
-        search = self._search()
+    def _checked(self, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple[Array, Array]:
+        """Return X and y as dense arrays of floats, after scikit-learn's `checks`."""
         features, response = validate_data(
-            self, X, y, dtype=np.float64, accept_sparse="csr", y_numeric=True, ensure_min_samples=2
+            self, X, y, dtype=np.float64, accept_sparse="csr", y_numeric=True, **checks
         )
         features = features.toarray() if issparse(features) else features  # centring fills it in
-        response, search = response.astype(np.float64), search.suited_to(*features.shape)
+        return features, response.astype(np.float64)
+
+    def _choose(
+        self, search: Search, features: Array, response: Array, groups: ArrayLike | None
+    ) -> Selection:
+        """Fit the best candidate of the search, and set the attributes of the fit."""
+        search = search.suited_to(*features.shape)
         with one_thread():
             found = _groups(response, groups)
             selection = choose(features, response, found, search)
@@ -95,6 +109,17 @@ def _groups(response: Array, given: ArrayLike | None) -> Groups:
     return Groups.of(np.ravel(given), "the groups given").checked("give more of them")
 
 
+def _can_stream(model: "BaggedRidge") -> bool:
+    """Return True, or raise the AttributeError that tells scikit-learn it has no `partial_fit`."""
+    able = [name for name, kind in SAMPLINGS.items() if kind.has_independent_weights]
+    if not (isinstance(model.sampling, str) and model.sampling in able):
+        raise AttributeError(
+            f"partial_fit needs a sampling that draws each row alone: {', '.join(able)}; "
+            f"{model.sampling!r} must know the number of rows"
+        )
+    return True
+
+
 class BaggedRidge(_BaggedRegressor):
     """The mean of several fits, each minimising (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖².
 
@@ -117,6 +142,8 @@ class BaggedRidge(_BaggedRegressor):
     groups_ : array of shape (n,), each training row's group, numbered from 0.
     loo_predictions_ : array of shape (n,), each row's prediction with its group left out.
     loo_error_ : the mean squared error of those predictions.
+
+    The last three need all the rows, and so a model has them only after `fit`.
     """
 
     def __init__(
@@ -141,11 +168,85 @@ class BaggedRidge(_BaggedRegressor):
         Rows with the same label in `groups` enter and leave a bag together. Without it, every
         row counts as independent.
         """
+        search = self._single_search()
+        features, response = self._checked(X, y, ensure_min_samples=2)
+        self._choose(search, features, response, groups)
+        self._stream: Stream | None = None
+        if groups is None and hasattr(self, "partial_fit"):
+            with one_thread():
+                self._stream = self._start(search).with_rows(features, response)
+        return self
+
+    @available_if(_can_stream)  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn a further batch of rows, in memory that does not grow with their number.
+
+        The model is then the one that `fit` gives on all the rows so far, however they were cut
+        into batches. It needs the `sampling` bernoulli, exponential or none. A batch that is
+        refused leaves the model as it was.
+
+        Parameters
+        ----------
+        X : array of shape (rows, d).
+        y : array of shape (rows,).
+        """
+        trial, is_first = copy(self), not hasattr(self, "_stream")  # a refusal changes only this
+        features, response = trial._checked(X, y, reset=is_first)
+        if max(np.abs(features).max(), np.abs(response).max()) > LARGEST_IN_STREAM:
+            raise InputError(f"the batch has a number beyond {LARGEST_IN_STREAM:g}; rescale it")
+        search = self._single_search()
+        stream = trial._start(search) if is_first else self._continued(search)
+        with one_thread():
+            trial._stream = stream.with_rows(features, response)
+        stale = ("coef_", "intercept_", "_solution", "groups_", "loo_error_", "loo_predictions_")
+        self.__dict__ = {name: value for name, value in vars(trial).items() if name not in stale}
+        return self
+
+    # `fit` sets these two. A stream solves for them only when they are asked for.
+
+    @cached_property
+    def coef_(self) -> Array:
+        return self._solution[0]
+
+    @cached_property
+    def intercept_(self) -> float:
+        return self._solution[1]
+
+    @cached_property
+    def _solution(self) -> tuple[Array, float]:
+        check_is_fitted(self, "_stream")
+        assert self._stream is not None
+        with one_thread():
+            self._stream = self._stream.settled()
+            return self._stream.solve()
+
+    def _single_search(self) -> Search:
+        """Return the search whose only candidate has this model's parameters."""
         for name in ("theta", "ridge", "bags", "sampling", "column_share", "standardize"):
             if not np.isscalar(getattr(self, name)):
                 raise SettingError(name, "give one value; BaggedRidgeCV chooses among several")
-        self._choose(X, y, groups)
-        return self
+        return self._search()
+
+    def _start(self, search: Search) -> Stream:
+        """Return an empty stream for the search's only candidate."""
+        (candidate,) = search.candidates(0, bool(search.standardize))
+        return Stream.start(candidate, search.seed, search.intercept, self.n_features_in_)
+
+    def _continued(self, search: Search) -> Stream:
+        """Return the stream so far, with the penalty and the scaling of the search's candidate."""
+        if (stream := self._stream) is None:
+            raise InputError(
+                "partial_fit cannot continue a fit that had groups or another sampling; "
+                "start from a new model"
+            )
+        (wanted,) = search.candidates(0, bool(search.standardize))
+        allowed = replace(stream.candidate, ridge=wanted.ridge, standardize=wanted.standardize)
+        has_new_seed = isinstance(self.random_state, Integral) and search.seed != stream.seed
+        if wanted != allowed or has_new_seed or search.intercept != stream.has_intercept:
+            raise InputError(
+                "only ridge and standardize can change during a stream; start from a new model"
+            )
+        return replace(stream, candidate=wanted)
 
 
 class BaggedRidgeCV(_BaggedRegressor):
@@ -185,7 +286,7 @@ class BaggedRidgeCV(_BaggedRegressor):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Choose and fit. The arguments are those of `BaggedRidge.fit`."""
-        selection = self._choose(X, y, groups)
+        selection = self._choose(self._search(), *self._checked(X, y, ensure_min_samples=2), groups)
         best, self.candidates_ = selection.best.candidate, candidates_table(selection)
         self.theta_, self.ridge_, self.bags_ = best.theta, best.ridge, best.bags
         self.sampling_, self.standardize_ = best.sampling, best.standardize

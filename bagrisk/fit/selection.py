@@ -13,6 +13,8 @@ from bagrisk.core.errors import RunError
 from bagrisk.core.streams import Streams
 from bagrisk.ensembles.samplings import Subsample
 from bagrisk.fit.candidates import Candidate, Search
+from bagrisk.fit.columns import ColumnSummary, own_columns
+from bagrisk.fit.independent_weights import weights_of_rows
 from bagrisk.learners.left_out.regression import Draw, Regression, RegressionFit
 from bagrisk.tables.groups import Groups
 
@@ -106,7 +108,7 @@ class _Scorer:
     ) -> None:
         self.groups, self.standardize, self.keeper = groups, standardize, keeper
         self.search, self.streams = search, Streams(search.seed, 0)
-        self.factors = _column_factors(features, search.intercept, standardize)
+        self.factors = ColumnSummary.of(features).factors(search.intercept, standardize)
         self.features = features * self.factors
         self.on_columns = partial(
             Regression, response=response, groups=groups.labels, intercept=search.intercept
@@ -173,9 +175,7 @@ class _Scorer:
         if share == 1:
             return self.regression.fit(draws, ridge)
         d, totals, members = self.features.shape[1], list[RegressionFit](), 0
-        rng = self.streams.named("columns", d)
-        for draw in draws:
-            columns = np.sort(rng.permutation(d)[: max(1, round(share * d))])
+        for draw, columns in zip(draws, own_columns(self.search.seed, d, share), strict=False):
             fits = self.on_columns(self.features[:, columns]).fit([draw], ridge)
             fits = [fit.on_all_columns(columns, d) for fit in fits]
             totals = list(map(RegressionFit.__add__, totals, fits)) if totals else fits
@@ -188,6 +188,9 @@ class _Scorer:
 
     def _draws(self, candidate: Candidate) -> Iterator[Draw]:
         count, sampling = self.groups.count, candidate.drawn_by
+        if sampling.has_independent_weights:
+            weights = partial(weights_of_rows, sampling, self.search.seed, start=0, stop=count)
+            return map(Draw.of_weights, map(weights, range(candidate.bags)))
         rng = self.streams.named("members", count, sampling)
         return (Draw.of_weights(sampling.draw(rng, count)) for _ in range(candidate.bags))
 
@@ -213,12 +216,3 @@ class _Scorer:
                 score, replace(fit, coefficients=fit.coefficients * self.factors + 0.0)
             )
         return scores
-
-
-def _column_factors(features: Array, has_intercept: bool, standardize: bool) -> Array:
-    """What multiplies each column. It is 0 for a constant one, which gets the coefficient 0."""
-    low, high = features.min(axis=0), features.max(axis=0)
-    varies = high - low > 4 * np.finfo(float).eps * np.maximum(-low, high)
-    if standardize:
-        return np.divide(1, features.std(axis=0), out=np.zeros(len(varies)), where=varies)
-    return (varies | (not has_intercept)).astype(np.float64)

@@ -2,7 +2,8 @@
 
 The limit takes each neuron's input to be Gaussian, with one variance for all rows of a class, and
 the non-linear part of the features to be independent noise. Both need many effective coordinates,
-d_eff = (Σ_j S_j)²/Σ_j S_j² for the variances S. As a share of the risk, the gap reaches about
+d_eff = (Σ_j S_j)²/Σ_j S_j² for the variances S of an input's terms.
+As a share of the risk, the gap reaches about
 
     2 min(m, 6n)/d_eff² + e⁵/(9 d_eff)
 
@@ -33,8 +34,8 @@ def feature_gap(scenario: LinearScenario) -> float:
     if features is None or features.surrogate or features.activation.degree == 1:
         return 0.0
     mixture, coordinates = mixture_of(population), effective_coordinates(population)
-    variances = np.vstack([mixture.train.variances, mixture.test.variances]) @ mixture.columns
-    elasticity = _elasticity(features.activation, np.sqrt(variances))
+    variances = np.vstack([mixture.train.inputs, mixture.test.inputs])
+    elasticity = _elasticity(features.activation, np.sqrt(variances[variances > 0]))
     draws = scenario.ensemble.bags if features.feature_draw == "independent" else 1
     learnt = min(draws * features.width, WIDEST_THAT_MATTERS) * population.n
     return 2 * learnt / coordinates**2 + elasticity**5 / (9 * coordinates)
@@ -52,7 +53,7 @@ def unfitted_mean(scenario: LinearScenario) -> float:
     if features is None or features.surrogate or ridge == 0:
         return 0.0
     mixture = mixture_of(population)
-    deviations = np.sqrt(mixture.train.variances @ mixture.columns)
+    deviations = np.sqrt(mixture.train.inputs.ravel())
     nodes, masses = hermite_e.hermegauss(40)
     means = features.activation(np.outer(deviations, nodes)) @ masses / masses.sum()
     if (square := float(np.mean(means**2))) < 1e-20:  # an odd activation

@@ -19,7 +19,7 @@ from scipy.optimize import brentq, minimize_scalar
 from bagrisk.core.arrays import Array
 from bagrisk.core.reasons import Refusal
 from bagrisk.ensembles.samplings import Sampling
-from bagrisk.limits.allowance import Allowance
+from bagrisk.limits.allowance import LARGE_ALLOWANCE, NARROW_MARGIN, Allowance
 from bagrisk.limits.fixed_point import FixedPoint, Regime, log_root
 from bagrisk.limits.limit import Limit
 from bagrisk.limits.linear import LinearTheory, limit_at
@@ -30,6 +30,7 @@ from bagrisk.populations.linear_model import LinearModel
 
 # How far a bag's least eigenvalue can stray: on Tracy and Widom's scale, and through its size.
 EIGENVALUE_DEVIATIONS, SIZE_DEVIATIONS = 7, 5
+NEAR_EDGE = 0.5  # of that distance; nearer, about one bag in ten thousand has no fit
 
 
 class NegativeRidgeTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
@@ -45,24 +46,32 @@ class NegativeRidgeTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
     def why_undefined(self, scenario: LinearScenario) -> Refusal | None:
         if scenario.learner.ridge > (edge := _branch_of(scenario).edge):
             return None
+        if edge == 0:
+            problem = "with this sampling and shape, a member has no fit at any penalty below 0"
+            return Refusal("ridge", f"{problem}; give a ridge of 0 or more")
         problem = f"the penalty is at or beyond the edge, {edge:.7g}, where a member has no fit"
         return Refusal("ridge", f"{problem}; give a ridge above that")
 
     def allowance(self, scenario: LinearScenario, limit: Limit) -> Allowance:
-        usual = super().allowance(scenario, limit)
-        return (
-            usual._replace(cause="too near the edge for this n") if limit.stability < 0.5 else usual
-        )
+        """Where a bag can pass the edge, the risk has no finite mean, whatever a sample shows."""
+        usual, cause = super().allowance(scenario, limit), "too near the edge for this n"
+        if self._room(scenario) < NEAR_EDGE:
+            return Allowance(max(usual.share, 2 * LARGE_ALLOWANCE), cause, is_near_threshold=True)
+        return usual._replace(cause=cause) if limit.stability < NARROW_MARGIN else usual
 
     def is_large_enough(self, scenario: LinearScenario, tolerance: float) -> bool:
         """Not one bag in a million may have an eigenvalue beyond the penalty."""
+        return self._room(scenario) >= 1
+
+    def _room(self, scenario: LinearScenario) -> float:
+        """Return the distance to the edge, over the furthest that a bag's own edge strays."""
         if self.objections(scenario) or self.why_undefined(scenario):
-            return True
+            return math.inf
         branch, ensemble, n = _branch_of(scenario), scenario.ensemble, scenario.population.n
         less, more = sorted(math.sqrt(n * mass) for mass in (ensemble.theta, branch.spectrum.rank))
         size = math.sqrt(ensemble.size_variance(n, ensemble.theta, 0) / (ensemble.theta * n))
         reach = EIGENVALUE_DEVIATIONS * (1 / less - 1 / more) ** (1 / 3) + SIZE_DEVIATIONS * size
-        return 1 - scenario.learner.ridge / branch.edge >= reach / (more - less)
+        return (1 - scenario.learner.ridge / branch.edge) * (more - less) / reach
 
     def peak_bytes(self, scenario: LinearScenario) -> float:
         return LinearTheory().peak_bytes(scenario)

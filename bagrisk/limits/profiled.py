@@ -22,9 +22,9 @@ from bagrisk.core.reasons import Refusal
 from bagrisk.ensembles.weight_laws import WeightLaw
 from bagrisk.limits.feature_gap import feature_gap, unfitted_mean, why_features_miss_limit
 from bagrisk.limits.limit import Limit, df_and_gcv, over_pairs, sources, times
-from bagrisk.limits.linear_model import LinearModelTheory, LinearScenario
+from bagrisk.limits.linear_model import SIGNALS, LinearModelTheory, LinearScenario
 from bagrisk.limits.mixture import Mixture, mixture_of
-from bagrisk.limits.resolvent import MOST_STEPS, Resolvent
+from bagrisk.limits.resolvent import FeatureResolvent, Resolvent
 from bagrisk.limits.theory import ANY, SlowlyApproached
 from bagrisk.populations.new_rows import has_own_axes
 
@@ -32,6 +32,8 @@ from bagrisk.populations.new_rows import has_own_axes
 VANISHING_RIDGE = 1e-40
 # A stability margin this small keeps six digits; with no penalty it is taken for the threshold.
 LEAST_STABILITY = 1e-10
+NARROW_FEATURE_MARGIN = 1e-2
+MOST_STEPS = 500
 MANY_CLASSES = 50
 
 
@@ -39,17 +41,20 @@ class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
     name = "profiles and random features"
     understands: ClassVar = {
         **LinearModelTheory.understands,
-        **dict.fromkeys(["profile", "test_profile", "test_covariance", "width"], ANY),
+        **dict.fromkeys(["profile", "test_profile", "test_covariance"], ANY),
+        **dict.fromkeys(["width", "weight_profile"], ANY),
+        "signal": SIGNALS,
         "features": ("surrogate",),
         "feature_draw": ("independent",),
     }
     trigger_settings = ("profile", "width")
-    leaves_threshold = (*LinearModelTheory.leaves_threshold, "signal", "weight_profile")
 
     def uncovered(self, scenario: LinearScenario) -> dict[str, str]:
         population = scenario.population
         if has_own_axes(population.covariance, population.new_rows):
             return {"test_covariance": "a test covariance with other eigenvectors"}
+        if _neuron_classes(scenario) and not mixture_of(population).train.inputs.any(axis=1).all():
+            return {"weight_profile": "a class of rows that shares no column with any neuron"}
         return {}
 
     def objections(self, scenario: Any) -> list[Refusal]:
@@ -78,15 +83,29 @@ class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
         return unfitted_mean(scenario) <= tolerance
 
     def is_slow(self, scenario: LinearScenario) -> bool:
-        return len(scenario.population.growth.block_shares) > MANY_CLASSES
+        has_many = len(scenario.population.growth.block_shares) > MANY_CLASSES
+        return has_many or _neuron_classes(scenario) > 3
+
+    def peak_bytes(self, scenario: LinearScenario) -> float:
+        """With a weight profile, each column has several matrices as large as the slopes' rank."""
+        population = scenario.population
+        rank = min(_neuron_classes(scenario), 2 * len(population.growth.block_shares))
+        return super().peak_bytes(scenario) + 64.0 * population.d * rank**2
 
     def variance_range(self, scenario: LinearScenario) -> tuple[float, float]:
         mixture = mixture_of(scenario.population)
         train, aspect = mixture.train, (mixture.width or mixture.gamma) / mixture.gamma
-        linear = aspect * train.shares @ (train.slopes[:, None] ** 2 * train.variances)
+        squares = (mixture.slopes**2 * mixture.neurons.shares) @ mixture.neurons.variances
+        linear = aspect * train.shares @ (squares * train.variances)
         variances = np.r_[linear, train.shares @ train.chaos]
         variances = variances[variances > 1e-20 * variances.max()]
         return float(variances.min()), float(variances.max())
+
+
+def _neuron_classes(scenario: LinearScenario) -> int:
+    """Return the number of classes in the `weight_profile`, or 0 without one."""
+    profile = scenario.non_default_settings.get("weight_profile")
+    return len(profile.shares) if profile else 0
 
 
 # The errors are kept in one array, by pair of members, then by error, then by its source.
@@ -99,8 +118,8 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
     """The risk, its two parts, and the test and training errors."""
     mixture, ridge = mixture_of(scenario.population), scenario.learner.ridge
     signal, noise = scenario.population.r**2, scenario.population.noise_variance
-    train_power = float(mixture.train.shares @ mixture.train.variances @ mixture.columns)
-    test_power = float(mixture.test.shares @ mixture.test.variances @ mixture.columns)
+    train_power = float(mixture.train.shares @ mixture.train.variances @ mixture.energies)
+    test_power = float(mixture.test.shares @ mixture.test.variances @ mixture.energies)
     is_shared = not scenario.has_own_features
     if ridge == math.inf:  # nothing is fitted
         errors = np.array([[[test_power, 0], [train_power, 1], [train_power, 1]]] * 2)
@@ -144,24 +163,26 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
 
 
 class _Iterate:
-    """Everything that follows from one value of χ."""
+    """Everything that follows from one value of the rows' traces χ and the neurons' traces g."""
 
-    def __init__(self, mixture: Mixture, law: WeightLaw, ridge: float, traces: Array) -> None:
+    def __init__(
+        self, mixture: Mixture, law: WeightLaw, ridge: float, traces: Array, neuron_traces: Array
+    ) -> None:
         self.mixture, self.law, self.ridge, self.traces = mixture, law, ridge, traces
         self.residual_factor = 1 / (1 + np.outer(traces, law.values))  # p, by class and weight
         self.effective_weight = self.residual_factor * law.values  # wp
         shares = mixture.train.shares
-        self.resolvent = Resolvent(
-            mixture, shares * (self.effective_weight @ law.probabilities), ridge
-        )
+        kind = Resolvent if mixture.width is None else FeatureResolvent
+        weights = shares * (self.effective_weight @ law.probabilities)  # u
+        self.resolvent = kind(mixture, weights, ridge, neuron_traces)
         self.transfer = self.resolvent.transfer(mixture.train)
         self.same_feedback = shares * (self.effective_weight**2 @ law.probabilities)  # πU
 
-    def newton_step(self) -> tuple[Array, float]:
-        """The next χ, and a lower bound on the stability margin.
+    def newton_step(self) -> tuple[Array, Array, float]:
+        """Return the next χ, the next g, and a lower bound on the stability margin.
 
-        The Jacobian is J = TπU, and the step lands on (I − J)⁻¹(Φ − Jχ). By Euler's identity
-        Φ − Jχ = TπE[wp²] − λ ∂Φ/∂λ, in which every term is positive.
+        With g eliminated, the Jacobian is J = TπU, and the step lands on (I − J)⁻¹(Φ − Jχ).
+        By Euler's identity Φ − Jχ = TπE[wp²] − λ ∂Φ/∂λ, in which every term is positive.
         """
         remainder = self.mixture.train.shares * (
             (self.effective_weight * self.residual_factor) @ self.law.probabilities
@@ -170,7 +191,8 @@ class _Iterate:
         traces, growth = self._amplify(
             self.transfer, self.same_feedback, np.column_stack([source, self.traces])
         ).T
-        return traces, 1 / float(np.abs(growth / self.traces).max())
+        neuron_traces = self.resolvent.next_traces(remainder + self.same_feedback * traces)
+        return traces, neuron_traces, 1 / float(np.abs(growth / self.traces).max())
 
     def errors(self, share_features: bool) -> Array:
         """By pair, error and source: the parts due to a unit signal and to unit noise."""
@@ -231,22 +253,35 @@ class _Iterate:
 def _solve(mixture: Mixture, law: WeightLaw, ridge: float) -> tuple[_Iterate, _Iterate | None]:
     """The solution; or, at the threshold, the last two iterates on the way to it.
 
-    Φ is increasing and concave, so Newton's method descends from Φ(∞) without overshooting.
+    The equations for χ and g are increasing and concave, so Newton's method on both together
+    descends from their values with no rows, and never overshoots.
     """
     train = mixture.train
-    power = train.slopes**2 * (train.variances @ mixture.columns) + train.chaos
+    power = (mixture.slopes**2 * train.inputs + train.chaos) @ mixture.neurons.shares
     mean_weight = float(law.probabilities @ law.values)
     penalty = max(ridge, VANISHING_RIDGE * mean_weight * float(train.shares @ power))
     traces, previous = (mixture.width or mixture.gamma) * power / penalty, None
+    neuron_traces = np.full(len(mixture.neurons.shares), 1 / penalty)
     for _ in range(MOST_STEPS):
-        point = _Iterate(mixture, law, penalty, traces)
-        traces, stability = point.newton_step()
+        point = _Iterate(mixture, law, penalty, traces, neuron_traces)
+        if (resolvent := point.resolvent).feature_margin < NARROW_FEATURE_MARGIN:
+            # Where m = d = θn the limit depends on the path, so g may not lag behind χ.
+            neuron_traces = resolvent.next_traces(resolvent.weights)
+            if (neuron_traces < (1 - 1e-7) * resolvent.traces).any():
+                continue
+        traces, neuron_traces, stability = point.newton_step()
         if not (stability >= LEAST_STABILITY and (traces > 0).all()):
             if ridge == 0 and previous is not None and 0 < stability < LEAST_STABILITY:
                 return point, previous
             break
-        if np.abs(traces / point.traces - 1).max() < 1e-12 + 1e-14 / stability:
-            return _Iterate(mixture, law, penalty, traces), None
+        change = max(
+            np.abs(traces / point.traces - 1).max(),
+            np.abs(neuron_traces / resolvent.traces - 1).max() * min(resolvent.feature_margin, 1),
+        )
+        if change < 1e-12:
+            return point, None
+        if change < 1e-14 / stability:
+            return _Iterate(mixture, law, penalty, traces, neuron_traces), None
         previous = point
     raise RunError(
         f"the fixed point did not converge at ridge {ridge:g}; "

@@ -1,91 +1,169 @@
 """The deterministic equivalent of a member's resolvent, for effective weights u_c of the classes.
 
-With ψ = m/d, and sums over the training classes,
+Rows of class c have the variances S_cj, and neurons of class k have the share ρ_k and the variances
+V_kj. Their slopes make the vector a_c. There is one unknown g_k for each class of neurons. With
+ψ = m/d, and sums over the training classes, each column j has the matrices
 
-    D_j = Σ u_c a_c² S_cj        C_j = Σ u_c a_c S_cj        ν = λ + Σ u_c b_c²
-    1/g = ν + ⟨D_j/(1 + ψgD_j)⟩        q_j = ψg/(1 + ψgD_j)        e_j = 1/(1 + ψgD_j)²
-    ω_c = b_c² + a_c² ⟨S_cj e_j⟩       Δ = 1/g² − ψ⟨D_j² e_j⟩ = (ν + ⟨D_j e_j⟩)/g
+    D_j = Σ u_c S_cj a_c a_cᵀ        Γ_j = diag(ψ ρ_k V_kj g_k)        P_j = (I + Γ_j D_j)⁻¹
 
-Without random features q_j = 1/(D_j + λ), and every term in ω is absent.
+and q_j = P_j Γ_j, N_j = D_j P_j. From these,
+
+    ω_ck = b_ck² + ⟨V_kj S_cj (P_jᵀ a_c)_k²⟩        M_kl = ψ ρ_l ⟨V_kj V_lj (N_j)_kl²⟩
+    1/g_k = λ + Σ u_c ω_ck + Σ M_kl g_l             Δ = diag(1/g²) − M
+
+The matrices are held on the span of the a_c, which may be far smaller than K. Without random
+features Γ_j = 1/λ, and every term in ω is absent.
 """
 
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.core.errors import RunError
-from bagrisk.limits.mixture import Classes, Mixture
-
-MOST_STEPS = 500
+from bagrisk.limits.mixture import Classes, Mixture, Rows
 
 
 class Resolvent:
-    """q, e and Δ, and the second-order terms T and F that follow from them."""
+    """The resolvent of a fit on the columns themselves, and its second-order terms T and F."""
 
-    def __init__(self, mixture: Mixture, weights: Array, ridge: float) -> None:
-        self.mixture = mixture
-        train, columns = mixture.train, mixture.columns
-        weighted_variances = (weights * train.slopes**2) @ train.variances  # D
-        self.alignment = (weights * train.slopes) @ train.variances  # C
-        if mixture.width is None:
-            self.gains = 1 / (weighted_variances + ridge)  # q
-            self.damping, self.coupling = np.zeros_like(weighted_variances), 0.0
-            return
-        aspect, floor = mixture.width / mixture.gamma, ridge + float(weights @ train.chaos)
-        g = _feature_trace(weighted_variances, columns, aspect, floor)
-        self.gains = aspect * g / (1 + aspect * g * weighted_variances)
-        self.damping = (1 + aspect * g * weighted_variances) ** -2.0  # e
-        delta_times_g = float(floor + columns @ (weighted_variances * self.damping))
-        self.coupling = mixture.width * g / delta_times_g  # m/(nΔ)
+    feature_margin = 1.0  # a lower bound on the stability of the equation for g
 
-    def transfer(self, classes: Classes, *, share_features: bool = True) -> Array:
-        """T_ck = (a_c² a_k² Σ_j S_cj S_kj q_j² + m ω_c ω_k/Δ)/n, for training classes k.
+    def __init__(self, mixture: Mixture, weights: Array, ridge: float, traces: Array) -> None:
+        """`weights` are the u_c, and `traces` the g_k."""
+        self.mixture, self.weights, self.ridge, self.traces = mixture, weights, ridge, traces
+        self.moments = _sum_of_outer_products(mixture.train, weights)  # D
+        scales = self._scales()  # Γ
+        self.damping = _inverses(np.eye(scales.shape[1]) + _products(scales, self.moments))  # P
+        self.gains = _products(self.damping, scales)  # q
 
-        Here and in F, two members that do not `share_features` have no term in Δ.
-        """
-        train = self.mixture.train
-        scale = np.sqrt(self.mixture.gamma * self.mixture.columns) * self.gains
-        right = train.slopes[:, None] ** 2 * train.variances * scale
-        same = classes is train
-        left = right if same else classes.slopes[:, None] ** 2 * classes.variances * scale
-        if not share_features:
-            return left @ right.T
-        through_features = np.outer(
-            self._unfitted_variance(classes), self._unfitted_variance(train)
-        )
-        return left @ right.T + self.coupling * through_features
+    def _scales(self) -> Array:
+        return np.full((1, 1, 1), 1 / self.ridge)
+
+    def transfer(self, rows: Rows, *, share_features: bool = True) -> Array:
+        """Return T_ce = Σ_j S_cj S_ej (a_cᵀ q_j a_e)²/n, from each training class e to `rows`."""
+        mixture = self.mixture
+        return _mean_squares(rows, self.gains, mixture.train, mixture.gamma * mixture.columns)
 
     def ridge_response(self) -> Array:
-        """−∂χ_c/∂λ at fixed weights, for the training classes."""
+        """Return −∂χ_c/∂λ at fixed weights, for the training classes."""
         mixture = self.mixture
-        if mixture.width is None:
-            return mixture.train.variances @ (mixture.gamma * mixture.columns * self.gains**2)
-        return self.coupling * self._unfitted_variance(mixture.train)
+        return mixture.train.variances @ (mixture.gamma * mixture.columns * self.gains.ravel() ** 2)
 
-    def missed_signal(self, classes: Classes, *, share_features: bool = True) -> Array:
-        """F_c/r² = ⟨S_cj (1 − a_c C_j q_j)²⟩ + ψ ⟨C_j² e_j⟩ ω_c/Δ."""
-        columns = self.mixture.columns
-        unfitted = 1 - np.outer(classes.slopes, self.alignment * self.gains)
-        missed = (classes.variances * unfitted**2) @ columns
+    def missed_signal(self, rows: Rows, *, share_features: bool = True) -> Array:
+        """Return F_c = Σ_j β_j² S_cj (1 − a_cᵀ q_j C_j)² for a signal of length 1."""
+        fitted = rows.vectors @ np.einsum("jst,jt->sj", self.gains, self._alignments())
+        return (rows.variances * (1 - fitted) ** 2) @ self.mixture.energies
+
+    def next_traces(self, weights: Array) -> Array:
+        """Return Newton's next g, given the weights u that go with the next χ."""
+        return self.traces
+
+    def _alignments(self) -> Array:
+        """Return C_j = Σ u_c S_cj a_c, of shape (columns, rank)."""
+        train = self.mixture.train
+        return train.variances.T @ (self.weights[:, None] * train.vectors)
+
+
+class FeatureResolvent(Resolvent):
+    """The resolvent of a fit on random features.
+
+    The randomness of W adds a term to T and to F, but only for two members that `share_features`.
+    """
+
+    def __init__(self, mixture: Mixture, weights: Array, ridge: float, traces: Array) -> None:
+        assert mixture.width is not None
+        self.widths = mixture.width * mixture.neurons.shares  # mρ/n
+        super().__init__(mixture, weights, ridge, traces)
+        self.unfitted = self._unfitted_variances(mixture.train)  # ω
+        self.inverse_delta = self._invert_delta()
+        self.coupling = self.widths[:, None] * (self.inverse_delta @ self.unfitted.T)  # mρζ/n
+
+    def _scales(self) -> Array:
+        mixture = self.mixture
+        return _sum_of_outer_products(mixture.neurons, self.widths * self.traces / mixture.gamma)
+
+    def _invert_delta(self) -> Array:
+        """Return Δ⁻¹, and set the `feature_margin`.
+
+        Until Newton's method has converged, Δ takes 1/g from the right side of its equation. Its
+        diagonal comes from the row sums of Δ diag(g), in which no term is negative.
+        """
+        mixture, traces = self.mixture, self.traces
+        remainders = _products(self.moments, self.damping)  # N
+        feedback = _mean_squares(mixture.neurons, remainders, mixture.neurons, mixture.columns)
+        feedback *= self.widths * traces / mixture.gamma  # M diag(g)
+        source, fed_back = self.ridge + self.weights @ self.unfitted, feedback.sum(axis=1)
+        reciprocals = source + fed_back
+        margins = np.maximum(traces * reciprocals - 1, 0) + source / reciprocals
+        self.feature_margin = float(margins.min())
+        feedback /= reciprocals[:, None]
+        np.fill_diagonal(feedback, 0)
+        system = np.diag(margins + feedback.sum(axis=1)) - feedback
+        return traces[:, None] * _inverses(system) / reciprocals
+
+    def transfer(self, rows: Rows, *, share_features: bool = True) -> Array:
+        """Return T_ce, with its further term m Σ_k ρ_k ω_ck ζ_ek/n, where ζ_e = Δ⁻¹ω_e."""
+        transfer = super().transfer(rows)
+        if share_features:
+            is_training = rows is self.mixture.train
+            unfitted = self.unfitted if is_training else self._unfitted_variances(rows)
+            transfer += unfitted @ self.coupling
+        return transfer
+
+    def ridge_response(self) -> Array:
+        return self.coupling.sum(axis=0)
+
+    def missed_signal(self, rows: Rows, *, share_features: bool = True) -> Array:
+        """Return F_c, with its further term ψ Σ_k ρ_k ζ_ck Σ_j β_j² V_kj (P_jᵀ C_j)_k²."""
+        mixture, missed = self.mixture, super().missed_signal(rows)
         if not share_features:
             return missed
-        aligned = columns @ (self.alignment**2 * self.damping)
-        through_features = aligned * self.coupling / self.mixture.gamma
-        return missed + through_features * self._unfitted_variance(classes)
+        neurons = mixture.neurons
+        damped = neurons.vectors @ np.einsum("js,jst->tj", self._alignments(), self.damping)
+        aligned = self.widths / mixture.gamma * ((neurons.variances * damped**2) @ mixture.energies)
+        return missed + self._unfitted_variances(rows) @ (aligned @ self.inverse_delta)
 
-    def _unfitted_variance(self, classes: Classes) -> Array:
-        """ω_c: how much of a class's features the randomness of W leaves unfitted."""
-        linear = classes.variances @ (self.mixture.columns * self.damping)
-        return classes.chaos + classes.slopes**2 * linear
+    def next_traces(self, weights: Array) -> Array:
+        return self.inverse_delta @ (self.ridge + weights @ self.unfitted)
+
+    def _unfitted_variances(self, rows: Rows) -> Array:
+        """Return ω_ck: how much of a neuron's variance on a class of rows stays unfitted."""
+        mixture = self.mixture
+        return rows.chaos + _mean_squares(rows, self.damping, mixture.neurons, mixture.columns)
 
 
-def _feature_trace(weighted_variances: Array, columns: Array, aspect: float, floor: float) -> float:
-    """g, by Newton's method from the left on the concave νg + ⟨gD/(1 + ψgD)⟩ = 1."""
-    weighted = columns * weighted_variances
-    g = 1 / (floor + float(weighted.sum()))
-    for _ in range(MOST_STEPS):
-        shrink = 1 / (1 + aspect * g * weighted_variances)
-        step = (1 - g * (floor + weighted @ shrink)) / (floor + weighted @ shrink**2)
-        if step <= 1e-14 * g:
-            return g
-        g += float(step)
-    raise RunError("the fixed point of the random features did not converge")
+# Below, a stack holds a square matrix for each column. NumPy's routines for stacks are slow on
+# matrices of one entry, which are the usual ones, and so these take plain arithmetic.
+
+
+def _products(first: Array, second: Array) -> Array:
+    """Return the products of two stacks of matrices."""
+    return first * second if first.shape[-1] == 1 else first @ second
+
+
+def _inverses(matrices: Array) -> Array:
+    """Return the inverse of a matrix, or of each in a stack."""
+    return 1 / matrices if matrices.shape[-1] == 1 else np.linalg.inv(matrices)
+
+
+def _sum_of_outer_products(classes: Classes, weights: Array) -> Array:
+    """Return the stack Σ_c weights_c variances_cj v_c v_cᵀ, for the classes' vectors v."""
+    count, rank = classes.vectors.shape
+    outer = (weights[:, None] * classes.vectors)[:, :, None] * classes.vectors[:, None, :]
+    return (classes.variances.T @ outer.reshape(count, -1)).reshape(-1, rank, rank)
+
+
+def _mean_squares(left: Classes, matrices: Array, right: Classes, weights: Array) -> Array:
+    """Return Σ_j weights_j S_cj S_ej (v_cᵀ X_j v_e)², for classes c on the left, e on the right.
+
+    S are the classes' variances, v their vectors, and X the stack of `matrices`.
+    """
+    rank = matrices.shape[-1]
+    if rank == 1:
+        scales = np.sqrt(weights) * matrices.ravel()
+        second = right.vectors**2 * right.variances * scales
+        first = second if left is right else left.vectors**2 * left.variances * scales
+        return first @ second.T
+    side_by_side, squares = matrices.transpose(1, 0, 2).reshape(rank, -1), []
+    for vector, variances in zip(left.vectors, left.variances, strict=True):
+        overlaps = (vector @ side_by_side).reshape(-1, rank) @ right.vectors.T
+        squares.append((weights * variances) @ (overlaps**2 * right.variances.T))
+    return np.array(squares)

@@ -31,6 +31,12 @@ class Activation(ABC):
     def split(self, deviations: Array) -> tuple[Array, Array]:
         """a and b² for a vector of τ > 0."""
 
+    def split_table(self, deviations: Array) -> tuple[Array, Array]:
+        """Return a and b² for a table of τ. Both are 0 at τ = 0, where a neuron is constant."""
+        slopes, chaos = np.zeros((2, *deviations.shape))
+        slopes[deviations > 0], chaos[deviations > 0] = self.split(deviations[deviations > 0])
+        return slopes, chaos
+
     @property
     def degree(self) -> float:
         """The degree, if it is a polynomial; otherwise infinite."""

@@ -45,10 +45,7 @@ class FeatureMap:
             return self.features.activation(inputs)
         (variances, _, counts), profile = self.classes[name], self.features.weight_profile
         deviations = np.sqrt(variances @ self.neuron_variances.T / rows.shape[1])
-        slopes, chaos = np.zeros_like(deviations), np.zeros_like(deviations)
-        for c, row in enumerate(deviations):
-            # A neuron that shares no column with a class is constant on it.
-            slopes[c, row > 0], chaos[c, row > 0] = self.features.activation.split(row[row > 0])
+        slopes, chaos = self.features.activation.split_table(deviations)
 
         def by_entry(by_class: Array) -> Array:
             by_row = by_class.repeat(counts, axis=0)

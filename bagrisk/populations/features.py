@@ -39,7 +39,8 @@ class RandomFeatures:
         )
 
     def at_size(self, n: int) -> "RandomFeatures":
-        return replace(self, width=self.count(n) / n)
+        m, profile = self.count(n), self.weight_profile
+        return replace(self, width=m / n, weight_profile=profile and profile.at_size(m))
 
     def non_default_settings(self) -> dict[str, Any]:
         """The settings that make these features, as a spec names them."""

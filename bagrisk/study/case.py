@@ -153,12 +153,16 @@ class Case:
         value = self.value_used(name)
         return math.nan if value == LOO else value
 
+    @property
+    def _has_no_fit(self) -> bool:
+        return not (self.formula or self._is_chosen) and self.theory.why_undefined is not None
+
     def _number(self, variable: str) -> float | None:
         if variable == "width" and self.population.features:
             return self.population.features.width
         if variable in ("gamma", "r"):
             return getattr(self.population, variable, None)
-        if variable in self.tuned and self.awaits_choice:
+        if variable in self.tuned and (self.awaits_choice or self._has_no_fit):
             return math.nan
         return self.scenario.value(variable) if variable in TUNABLE else None
 

@@ -18,6 +18,7 @@ from bagrisk.limits.theory import Guarded, Theory, Vectorised
 from bagrisk.metrics import SOURCES, metrics_of
 from bagrisk.scenario import Scenario
 from bagrisk.spec.cases import CaseSpec
+from bagrisk.spec.values import BEST
 from bagrisk.study.formula import Formula
 
 
@@ -118,7 +119,11 @@ class TheoryClaim:
         """Why the members have no unique minimiser; None if they have one."""
         theory = self._theory_of_threshold
         with self.coverage.spec.errors_in_place():
-            return theory.why_undefined(self.scenario) if theory else None
+            refusal = theory.why_undefined(self.scenario) if theory else None
+        if refusal and BEST in self.coverage.spec.settings.values():
+            problem = f"best found no value with a fit; at the end of its range, {refusal.problem}"
+            return replace(refusal, problem=problem)
+        return refusal
 
     @property
     def diagnostics(self) -> dict[str, float]:

@@ -179,6 +179,8 @@ def _is_undefined(case: Case, metric: str) -> bool:
 def _require_theory(case: Case) -> None:
     if (refusal := case.coverage.refusal) and not case.formula:
         remedy = "it can still be simulated: use simulate, or plot with simulate: true"
+        if case.tuned and case.population.has_truth:
+            remedy = "it can still be simulated, with a number in place of best"
         raise case.spec.place_of(refusal.setting).error(f"{refusal.problem}; {remedy}")
 
 

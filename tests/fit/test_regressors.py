@@ -27,6 +27,8 @@ def table():
 @parametrize_with_checks(
     [
         BaggedRidge(),
+        BaggedRidge(sampling="bernoulli", bags=5),
+        BaggedRidge(sampling="exponential", bags=3, ridge=0.01, standardize=True),
         BaggedRidge(column_share=0.9, bags=5),
         BaggedRidgeCV(bags=3),
         BaggedRidgeCV(theta=[0.5, 1], bags=3),

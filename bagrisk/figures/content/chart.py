@@ -1,6 +1,7 @@
 """What a figure shows, as numbers and names. `build` fills it in, and `drawing` draws it."""
 
 from collections.abc import Callable
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -97,6 +98,13 @@ class Panel:
     @property
     def is_empty(self) -> bool:
         return not self.series and (self.cells.empty or self.cells["value"].isna().all())
+
+    @property
+    def has_no_ratio(self) -> bool:
+        """Whether it shows ratios, and not one of them is finite."""
+        tables = (table for each in self.series for table in (each.curve, each.marks, each.points))
+        has_value = any((table["value"].astype(float).abs() < math.inf).any() for table in tables)
+        return self.relative_to is not None and not has_value
 
     @cached_property
     def metrics(self) -> list[str]:

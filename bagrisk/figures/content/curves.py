@@ -64,6 +64,18 @@ def takes_whole_numbers(cases: Sequence[Case], variable: str) -> bool:
     )
 
 
+def on_whole_columns(case: Case, variable: str, grid: Sequence[float]) -> list[float]:
+    """Return the grid moved to whole numbers of columns, if the spectrum depends on their number.
+
+    Between them d is rounded while d/n is not, which would give the curve teeth.
+    """
+    columns_per_unit = {"d": 1, "gamma": case.population.n}.get(variable)
+    if columns_per_unit is None or case.population.growth.has_limit:
+        return list(grid)
+    whole = {round(x * columns_per_unit) / columns_per_unit for x in grid}
+    return sorted({grid[0], grid[-1], *(x for x in whole if grid[0] < x < grid[-1])})
+
+
 def dense_grid(
     values: Sequence[float], scale: str, count: int, thresholds: Sequence[float]
 ) -> list[float]:

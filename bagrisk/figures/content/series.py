@@ -128,6 +128,7 @@ class _Curves:
             count = min(count, curves.COSTLY_POINTS, first.coverage.theory.slow_points)
         count = math.ceil(count * self.layout.fineness)
         grid = curves.dense_grid(values, self.layout.scale("xscale", variable), count, thresholds)
+        grid = curves.on_whole_columns(first, variable, grid)
         if curves.takes_whole_numbers(cases, variable):
             grid = sorted(set(map(round, grid)))
         spots = [(x, along(x)) for x in grid]

@@ -75,9 +75,11 @@ class _Page:
         self.lacks_room_inside = legend == "inside" and not self._draw_legends_inside()
 
     def _draw_panel(self, axes: Axes, panel: Panel) -> None:
-        if panel.is_empty:
+        if panel.is_empty or panel.has_no_ratio:
             axes.set(xticks=[], yticks=[])
             message = "No case has a value to draw.\nThe table's column reason says why."
+            if not panel.is_empty:
+                message = "No ratio can be drawn: what relative_to\nnames is 0, or has no value."
             axes.text(0.5, 0.5, message, color=GREY, ha="center", va="center")
         elif panel.kind == "line":
             lines.draw_lines(axes, panel, self.looks.of(panel))

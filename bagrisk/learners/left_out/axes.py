@@ -51,24 +51,31 @@ def principal_axes(features: Array, weights: Array, has_intercept: bool) -> Axes
     matrix = contrasts.of(features)
     # A number is exact to rounding in its own size, however little of it centring leaves.
     sizes = np.sqrt(np.einsum("i,ij,ij->j", weights, features, features))
-    left, lengths, directions = _quick_svd(matrix)
-    rounding = _rounding(matrix, lengths, sizes)
-    is_doubtful = lengths.min(initial=np.inf) < 1e6 * rounding
-    if is_doubtful and sizes.max() > LARGEST_SPREAD_OF_UNITS * sizes[sizes > 0].min(initial=np.inf):
-        left, lengths, directions, accuracy = _svd_in_any_units(matrix, sizes)
-        blur = np.minimum(rounding, accuracy * lengths)
-    else:
-        kept = lengths > rounding
-        left, lengths, directions = left[:, kept], lengths[kept], directions[kept]
-        blur = np.full(len(lengths), rounding)
+    left, lengths, directions, blur = svd_to_rounding(matrix, sizes, len(matrix))
     centre = weights @ features / weights.sum() if has_intercept else np.zeros(features.shape[1])
     scores = np.ascontiguousarray(contrasts.transposed(left) / weights[:, None])
     return Axes(centre, scores, lengths, directions, blur)
 
 
-def _rounding(matrix: Array, values: Array, sizes: Array) -> float:
+def svd_to_rounding(matrix: Array, sizes: Array, rows: int) -> tuple[Array, Array, Array, Array]:
+    """Return the thin SVD without the axes that are only rounding, and each axis's blur.
+
+    The matrix stands for so many `rows` of data, whose columns had those `sizes` before centring.
+    """
+    left, lengths, directions = _quick_svd(matrix)
+    longest_side = max(rows, matrix.shape[1])
+    rounding = _rounding(longest_side, lengths, sizes)
+    is_doubtful = lengths.min(initial=np.inf) < 1e6 * rounding
+    if is_doubtful and sizes.max() > LARGEST_SPREAD_OF_UNITS * sizes[sizes > 0].min(initial=np.inf):
+        left, lengths, directions, accuracy = _svd_in_any_units(matrix, sizes, longest_side)
+        return left, lengths, directions, np.minimum(rounding, accuracy * lengths)
+    kept = lengths > rounding
+    return left[:, kept], lengths[kept], directions[kept], np.full(kept.sum(), rounding)
+
+
+def _rounding(longest_side: int, values: Array, sizes: Array) -> float:
     """LAPACK's usual cut-off, plus the most that rounding in the entries can add."""
-    return float(EPSILON * (max(matrix.shape) * values.max(initial=0) + 2 * np.linalg.norm(sizes)))
+    return float(EPSILON * (longest_side * values.max(initial=0) + 2 * np.linalg.norm(sizes)))
 
 
 def _quick_svd(matrix: Array) -> tuple[Array, Array, Array]:
@@ -87,7 +94,9 @@ def _quick_svd(matrix: Array) -> tuple[Array, Array, Array]:
     return (short, values, long.T) if is_wide else (long, values, short.T)
 
 
-def _svd_in_any_units(matrix: Array, sizes: Array) -> tuple[Array, Array, Array, float]:
+def _svd_in_any_units(
+    matrix: Array, sizes: Array, longest_side: int
+) -> tuple[Array, Array, Array, float]:
     """An SVD in which a column in tiny units keeps its digits beside one in huge units.
 
     The rank is found with all columns at one size. Jacobi's method then puts the sizes back: it is
@@ -95,7 +104,7 @@ def _svd_in_any_units(matrix: Array, sizes: Array) -> tuple[Array, Array, Array,
     """
     sizes = np.where(sizes > 0, sizes, 1)
     left, values, right = thin_svd(matrix / sizes)
-    rounding = _rounding(matrix, values, np.ones(len(sizes)))
+    rounding = _rounding(longest_side, values, np.ones(len(sizes)))
     kept = values > rounding
     if not kept.any():
         return left[:, kept], values[kept], right[kept], 0.0

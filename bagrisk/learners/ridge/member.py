@@ -125,7 +125,7 @@ def _by_svd(features: Array, targets: Array, penalty: float) -> Array:
     if kept.any() and values[kept][-1] ** 2 + penalty <= 0:
         raise RunError(
             "a bag has an eigenvalue below the size of the negative ridge, and so has no fit; "
-            "bring ridge nearer to 0, or raise n"
+            "bring ridge nearer to 0"
         )
     gains = 1 / (values[kept] + penalty / values[kept])
     return right[kept].T @ (gains[:, None] * (left[:, kept].T @ targets))
