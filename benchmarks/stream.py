@@ -1,6 +1,6 @@
 """`BaggedRidge.partial_fit` against ten `SGDRegressor`s with Poisson weights, on one core.
 
-    python -m benchmarks.stream
+python -m benchmarks.stream
 """
 
 from time import process_time

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ import typer
 from bagrisk import __version__
 from bagrisk.cli import table_commands
 from bagrisk.cli.console import DISAGREEMENT, Terminal, reported, show
+from bagrisk.cli.help import GroupedCommand
 from bagrisk.cli.options import (
     COMMAND_OPTIONS,
     DryRun,
@@ -32,6 +34,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
+)
+ABOUT_VALUES = (
+    "A flag overrides the spec's key of the same name. Its VALUE is YAML, and several with commas "
+    "are a sweep, as in --gamma 0.5,2."
 )
 
 
@@ -55,6 +61,7 @@ def _spec_command(name: str, meaning: str, example: str, *own: str) -> None:
         if not run.run_command(getattr(run, name), spec, flags, options):
             raise typer.Exit(DISAGREEMENT)
 
+    meaning += f"\n\n{ABOUT_VALUES}"
     app.command(name, cls=SpecCommand, help=meaning, epilog=_example(f"{name} {example}"))(command)
 
 
@@ -86,7 +93,9 @@ _spec_command(
     "Compute the limiting risk and the other metrics.",
     "--gamma 2 --theta 0.6 --bags 1,50,inf",
 )
-_spec_command("simulate", "Measure them by Monte Carlo.", "--theta 0.6", "replicates", "scheduler")
+_spec_command(
+    "simulate", "Measure the risk by Monte Carlo.", "--theta 0.6", "replicates", "scheduler"
+)
 _spec_command(
     "compare",
     "Say whether theory and simulation agree.\n\nThe exit status is 1 if any case disagrees, or if "
@@ -130,7 +139,7 @@ def list_experiments() -> None:
     from bagrisk.spec.experiments import summaries
 
     for name, summary in summaries().items():
-        show(f"{name:20}{summary}")
+        show(textwrap.fill(f"{name:20}{summary}", 80, subsequent_indent=" " * 20))
 
 
 @app.command(epilog=_example("init mine.yaml --from fig4"))
@@ -148,6 +157,9 @@ def init(
         show(f"Wrote {path}")
 
 
-app.command(epilog=_example("fit spectra.csv --target octane"))(table_commands.fit)
-app.command(epilog=_example("predict outputs/spectra/model.json new.csv"))(table_commands.predict)
-app.command(epilog=_example("forecast patients.csv --target score"))(table_commands.forecast)
+for _command, _arguments in {
+    table_commands.forecast: "forecast patients.csv --target score",
+    table_commands.fit: "fit spectra.csv --target octane",
+    table_commands.predict: "predict outputs/spectra/model.json new.csv",
+}.items():
+    app.command(cls=GroupedCommand, epilog=_example(_arguments))(_command)

@@ -78,7 +78,7 @@ def setting_option(name: str, without_spec: str | None = None) -> Any:
     if without_spec:
         defaults.append(f"with no spec: {without_spec}")
     meaning = f"{setting.meaning} [{'; '.join(defaults)}]" if defaults else setting.meaning
-    return typer.Option(f"--{name.replace('_', '-')}", metavar="YAML", help=meaning)
+    return typer.Option(f"--{name.replace('_', '-')}", metavar="VALUE", help=meaning)
 
 
 def table_flags(names: Iterable[str], *, sweeps: bool = False) -> Parameters:

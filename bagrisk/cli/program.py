@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperGroup
 
+from bagrisk.cli.help import GroupedCommand
 from bagrisk.spec.synonyms import our_name
 from bagrisk.spec.tables import WHOLE_TABLE
 
@@ -30,8 +31,11 @@ class Program(TyperGroup):
             raise
 
 
-class SpecCommand(TyperCommand):
+class SpecCommand(GroupedCommand):
     """A command that runs a spec. Its `--standardize` is a switch, but may also take a value."""
+
+    def headings(self) -> dict[str, str]:
+        return {"target": "A table of real rows", "features": "Random features and profiles"}
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Give the switch its value, since Typer has no flag whose value is optional."""

@@ -17,6 +17,7 @@ from bagrisk.files.documents import read_flags
 from bagrisk.montecarlo.cost import operations
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.reports.gallery import gallery_page
+from bagrisk.reports.terminal import naming_columns, wrapped
 from bagrisk.reports.verdicts import (
     closeness_in_words,
     comparison_text,
@@ -153,11 +154,13 @@ def _write_page(gallery: ResultsFolder) -> Path:
 
 
 def _verdicts_text(run: Run) -> str:
-    folder, comparison = f"{run.folder.path!s:32}", run.plan.results.get("comparison.csv")
+    folder, comparison = f"{run.folder.path!s:34}", run.plan.results.get("comparison.csv")
     if comparison is None:
         return f"{folder}  nothing to judge"
     counts, closeness = verdict_counts(comparison), closeness_in_words(comparison)
-    lines = [f"{folder}  {counts_in_words(counts)}" + (f" ({closeness})" if closeness else "")]
+    lines = [f"{folder}  {counts_in_words(counts)}"]
+    if closeness:
+        lines.append(wrapped(closeness, 4))
     if counts["disagree"]:
-        lines += comparison_text(comparison, run.plan.naming)
+        lines += comparison_text(comparison, naming_columns(comparison, run.plan.naming))
     return "\n".join(lines)

@@ -26,7 +26,7 @@ from bagrisk.figures.drawing.sizes import draw_sizes
 from bagrisk.figures.drawing.style import style_of
 from bagrisk.files.documents import Entry, Place, read_flag
 from bagrisk.files.plugins import Plugins
-from bagrisk.reports.terminal import table_text
+from bagrisk.reports.terminal import naming_columns, table_text
 from bagrisk.reports.verdicts import verdict_counts
 from bagrisk.results.csv_output import csv_bytes
 from bagrisk.results.folder import ResultsFolder, default_folder
@@ -144,7 +144,8 @@ def run_command(command: Command, spec: str | None, flags: Flags, options: RunOp
         study = overview_study(read) if is_overview else Study(read)
         run = Run(command, study, options.out or default_folder(source), options)
         if options.dry_run:
-            show(table_text(cases_table(run.plan.study.cases), run.plan.naming, []))
+            cases = cases_table(run.plan.study.cases)
+            show(table_text(cases, naming_columns(cases, run.plan.naming), []))
             show(run.forecast())
             return True
         paths = run.execute()
@@ -187,7 +188,7 @@ class Run:
 
     def forecast(self) -> str:
         found = self.plan.forecast()
-        doubt = " The scatter of the first replicates may change that severalfold."
+        doubt = "\nThe scatter of the first replicates may change that severalfold."
         return (
             f"{len(self.plan.study.cases):,} case(s) and {found.replicates:,} replicates, "
             f"of which {found.cached:,} are cached.\n"

@@ -7,17 +7,25 @@ import pandas as pd
 
 from bagrisk.commands.plan import Plan
 from bagrisk.metrics import METRICS, SECONDS, Unit, traits_of
-from bagrisk.reports.terminal import table_text
+from bagrisk.reports.terminal import (
+    naming_columns,
+    shared_columns,
+    shared_text,
+    table_text,
+    wrapped,
+)
 from bagrisk.reports.verdicts import comparison_text
 from bagrisk.spec.panels import SeriesPanel
-from bagrisk.spec.settings import RESOLVED
+from bagrisk.spec.settings import RESOLVED, SETTINGS
 from bagrisk.study.case import Case
+from bagrisk.study.result_tables import ALWAYS_NAMED
 
 USUAL_METRICS = ("risk", "error_rate", "log_loss", "bias", "variance", "train_error", "norm2")
+NEAR = "* So near the threshold, or the edge, that the mean says little about the limit."
 
 
 def summary_lines(plan: Plan) -> list[str]:
-    """The verdicts; or else the simulation and the timings; or else the theory."""
+    """Return what a run prints: its verdicts; or else its simulation and times; or its theory."""
     study, results = plan.study, plan.results
     if "comparison.csv" in results:
         return _comparison_lines(plan)
@@ -33,7 +41,7 @@ def summary_lines(plan: Plan) -> list[str]:
     further = dict.fromkeys(str(metric) for case in study.cases for metric in case.spec.metrics)
     in_order = (*drawn, study.cases[0].main_metric, *further, *USUAL_METRICS, "support", SECONDS)
     metrics = [name for name in in_order if name not in RESOLVED]
-    naming, lines = plan.naming, []
+    lines = []
     for name, cases in shown.items():
         table = _without_rounding(results[name], cases)
         first, *others = [metric for metric in dict.fromkeys(metrics) if metric in table] or [""]
@@ -43,16 +51,44 @@ def summary_lines(plan: Plan) -> list[str]:
             for column in (f"formula_{m}", f"{m}_limit", f"{m}_limit_se")
         ]
         beside = [first, f"{first}_se", "at"]
-        beside += [metric for metric in further if metric != first]  # the user asked for them
+        beside += [column for m in further if m != first for column in (m, f"{m}_se")]
         others = [metric for metric in others if metric not in beside]
         if name == "simulation.csv":
             table = table.assign(**_theory_columns(cases, [first, cases[0].main_metric]))
             beside.insert(3, f"theory_{first}")
             others = [column for m in others for column in (m, f"theory_{m}")]
         asked = [name for name in asked if name in table and table[name].notna().any()]
+        is_near = table.get("near_threshold", pd.Series([False]))
+        if is_near.any():
+            table[""], beside = is_near.map({True: "*", False: ""}), [*beside, ""]
+        naming, shared = _naming_and_shared(plan, table, is_simulated=name != "theory.csv")
         columns = ([c for c in names if c in table] for names in (naming, beside, asked + others))
-        lines.append(table_text(table, *columns))
+        text = table_text(_with_short_errors(table), *columns)
+        lines += [*shared_text(table, shared), text + (wrapped(NEAR) + "\n") * bool(is_near.any())]
     return lines
+
+
+def _naming_and_shared(
+    plan: Plan, table: pd.DataFrame, *, is_simulated: bool = True
+) -> tuple[list[str], list[str]]:
+    """Return the columns that name the table's rows, and the settings to name once above them."""
+    given = plan.study.cases[0].settings
+    notable = [
+        name
+        for name, setting in SETTINGS.items()
+        if name in ALWAYS_NAMED or given[name] != setting.default
+        if given[name] is not None and (is_simulated or not setting.simulation_only)
+    ]
+    shared = shared_columns(table, notable)
+    chosen = [name for name in plan.naming if name in RESOLVED]
+    varied = [name for name in plan.naming if name in table and name not in (*shared, *chosen)]
+    return naming_columns(table, varied) + chosen, shared
+
+
+def _with_short_errors(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the table with each standard error rounded to two digits, which are all that count."""
+    errors = [column for name in table if (column := f"{name}_se") in table]
+    return table.assign(**{name: table[name].map("{:.2g}".format).astype(float) for name in errors})
 
 
 def _comparison_lines(plan: Plan) -> list[str]:
@@ -60,7 +96,7 @@ def _comparison_lines(plan: Plan) -> list[str]:
     for column in ("theory", "simulation", "se", "limit", "limit_se"):
         pairs = zip(judged, table[column], strict=True)
         table[column] = [_shown(case, metric, value) for (case, metric), value in pairs]
-    return list(comparison_text(table, plan.naming))
+    return list(comparison_text(table, *_naming_and_shared(plan, table)))
 
 
 def _theory_columns(cases: Sequence[Case], metrics: list[str]) -> dict[str, list[float]]:

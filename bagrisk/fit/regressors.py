@@ -74,8 +74,9 @@ class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return selection
 
     def _search(self) -> Search:
-        rng = check_random_state(self.random_state)  # it also refuses a negative number
-        seed = self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31)
+        seed = self.random_state
+        if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+            seed = check_random_state(seed).randint(2**31)  # this refuses any other whole number
         return Search(
             None if self.theta is None else self._values("theta", float),
             None if self.ridge is None else self._values("ridge", float),

@@ -86,7 +86,7 @@ class Stream:
                 factor = factor.copy()  # a new centre changes only the intercept's row
                 factor[0, 1:] -= factor[0, 0] * (summary.means - before.means)[columns]
             weights = weights_of_rows(sampling, self.seed, member, *span)
-            own = rows.take(chosen := weights.nonzero()[0], 0)
+            own = rows.take(chosen := (weights > 0).nonzero()[0], 0, mode="clip")
             if self.candidate.column_share < 1:
                 own = own.take(np.r_[0, columns + 1] if self.has_intercept else columns, 1)
             if (weights[chosen] != 1).any():

@@ -146,7 +146,7 @@ def fit_text(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
     names = ["candidate", "sampling", "theta", "ridge", "bags", "scaled"]
     if (candidates["column_share"] < 1).any():
         names.append("column_share")
-    yield table_text(table, names, ["loo_error", "se", "chosen"], may_stack=False)
+    yield table_text(table, names, ["loo_error", "se", "chosen"])
     if outcome.skipped_bags:
         yield "Bags add nothing to ridge on so tall a table; --theta tries them.\n"
     unit = "row" if rows.is_by_rows else "group" if rows.times is None else "period"

@@ -1,8 +1,8 @@
-"""Tables for the terminal, in plain text."""
+"""Tables for the terminal, in plain text, with one line for each row."""
 
 import shutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -10,6 +10,8 @@ from bagrisk.spec.own import is_param
 
 MOST_ROWS = 40
 LONGEST_TEXT = 30
+GAP = "  "  # between columns
+Columns = dict[str, list[str]]  # by name: the heading and the cells, all of one width
 
 
 def table_text(
@@ -20,54 +22,116 @@ def table_text(
     *,
     most_rows: int = MOST_ROWS,
     remark: str | None = None,
-    may_stack: bool = True,
 ) -> str:
-    """The columns that name each row, its results, and as many of the extras as fit.
+    """Return a table as text that fits the terminal's width.
 
-    Where the names leave no room, each row takes a line for its names and one for its results,
-    if it `may_stack`.
+    If the names and the results cannot stand side by side, the table is printed in several parts,
+    and a number in front of each row ties those together.
+
+    Parameters
+    ----------
+    names : the columns that tell the rows apart.
+    results : the further columns that are always shown.
+    extras : columns that are shown, in this order, as far as there is room.
+    most_rows : how many rows to show. The rest are only counted.
+    remark : a column of sentences, each of which is printed under its row.
     """
     rows, width = table.head(most_rows), shutil.get_terminal_size().columns
     columns = {
-        name: [name, *map(_param_cell if is_param(name) else _cell, rows[name])]
+        name: _aligned([name, *(_cell(name, value) for value in rows[name])])
         for name in (*names, *results, *extras)
     }
-    shown, stacked = list(columns), may_stack and _width(columns, [*names, *results]) > width
-    shown = [name for name in shown if not (stacked and name in names)]
-    while shown and _width(columns, shown) > width and shown[-1] not in (*names, *results):
-        shown.pop()
-    aligned = [
-        [cell.rjust(max(map(len, columns[name]))) for cell in columns[name]] for name in shown
-    ]
-    lines = ["  ".join(column[0] for column in aligned)] if aligned else []
-    for index in range(1, len(rows) + 1):
-        if stacked:
-            pairs = (f"{name}={columns[name][index]}" for name in names if columns[name][index])
-            lines += textwrap.wrap(" ".join(pairs), width, subsequent_indent="  ")
-        lines += ["  ".join(column[index] for column in aligned)] if aligned else []
-        if remark:
-            lines += [
-                "    " + line for line in textwrap.wrap(rows[remark].iloc[index - 1], width - 4)
-            ]
+    optional = [name for name in extras if name not in (*names, *results)]
+    while optional and _width(columns) > width:
+        del columns[optional.pop()]
+    *parts, last = (_lines(part) for part in _parts(columns, width, len(rows)))
+    if remark:
+        last = last or [""] * (len(rows) + 1)
+        last[1:] = map("{}\n{}".format, last[1:], (wrapped(text, 4) for text in rows[remark]))
     if len(table) > len(rows):
-        lines.append(f"... and {len(table) - len(rows):,} more")
-    return "\n".join(lines) + "\n"
+        last.append(f"... and {len(table) - len(rows):,} more")
+    return "\n\n".join("\n".join(lines).strip("\n") for lines in (*parts, last)) + "\n"
 
 
-def _param_cell(value: object) -> str:
-    """A user's parameter keeps its point, since 1.0 and 1 may differ to their code."""
-    text = _cell(value)
-    return f"{text}.0" if isinstance(value, float) and text.lstrip("-").isdigit() else text
+def naming_columns(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """Return the columns that name the rows: a label, and what the label leaves unsaid.
+
+    Without a label among the `names`, all of them are kept.
+    """
+    if "label" not in names:
+        return list(names)
+    cells, kept = table[list(names)].astype(str), list(names)
+    distinct = len(cells.drop_duplicates())
+    # A setting that is idle in some rows is the first to go.
+    for name in sorted(names[::-1], key=lambda name: bool(table[name].notna().all())):
+        others = [other for other in kept if other != name]
+        if name != "label" and len(cells[others].drop_duplicates()) == distinct:
+            kept = others
+    return kept
 
 
-def _cell(value: object) -> str:
+def shared_columns(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """Return those of the named columns that have one and the same value in every row."""
+    return [name for name in names if table[name].nunique(dropna=False) == 1]
+
+
+def shared_text(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """Return the first row's values in the named columns as a line of text, if it has any."""
+    cells = {name: _cell(name, table[name].iloc[0]) for name in names}
+    pairs = [f"{name}={cell}" for name, cell in cells.items() if cell]
+    return [wrapped(f"With {', '.join(pairs)}:")] if pairs else []
+
+
+def wrapped(text: str, indent: int = 0, *, heading: str = "") -> str:
+    """Return text in lines of the terminal's width, with a `heading` inside the first indent."""
+    return textwrap.fill(
+        text,
+        max(shutil.get_terminal_size().columns, indent + 20),
+        initial_indent=heading.ljust(indent),
+        subsequent_indent=" " * indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _parts(columns: Columns, width: int, rows: int) -> Iterator[Columns]:
+    """Yield the columns in runs that fit the width. If there are several, each is numbered."""
+    if _width(columns) <= width:
+        yield columns
+        return
+    numbers = {"#": _aligned(["#", *map(str, range(1, rows + 1))])}
+    part = numbers
+    for name, cells in columns.items():
+        if part is not numbers and _width(part | {name: cells}) > width:
+            yield part
+            part = numbers
+        part = part | {name: cells}
+    yield part
+
+
+def _lines(columns: Columns) -> list[str]:
+    return [GAP.join(cells).rstrip() for cells in zip(*columns.values(), strict=True)]
+
+
+def _aligned(cells: list[str]) -> list[str]:
+    widest = max(map(len, cells))
+    return [cell.rjust(widest) for cell in cells]
+
+
+def _width(columns: Columns) -> int:
+    return len(GAP.join(cells[0] for cells in columns.values()))
+
+
+def _cell(column: str, value: object) -> str:
+    """Return a value as short text.
+
+    A user's parameter keeps its decimal point, since 1.0 and 1 may differ to their code.
+    """
     if pd.isna(value):
         return ""
     if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e6 else f"{value:.5g}"
+        if value.is_integer() and abs(value) < 1e6:
+            return f"{value:.1f}" if is_param(column) else f"{value:.0f}"
+        return f"{value:.5g}"
     text = " ".join(str(value).split())
     return text if len(text) <= LONGEST_TEXT else f"{text[:14]}..{text[-14:]}"
-
-
-def _width(columns: dict[str, list[str]], names: Sequence[str]) -> int:
-    return sum(max(map(len, columns[name])) + 2 for name in names) - 2

@@ -1,10 +1,11 @@
 """The verdicts in words."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import pandas as pd
 
-from bagrisk.reports.terminal import table_text
+from bagrisk.reports.terminal import shared_columns, shared_text, table_text, wrapped
 from bagrisk.verdicts.judgement import VERDICTS
 
 JUDGED = {"limit": "in the limit", "size": "at their own size"}
@@ -19,27 +20,43 @@ def counts_in_words(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
 
 
-def comparison_text(table: pd.DataFrame, settings: Sequence[str]) -> Iterator[str]:
-    """The worst cases, what would settle the inconclusive ones, and the counts."""
-    names = [
-        *settings,
-        *(["metric"] if table["metric"].nunique() > 1 or not settings else []),
-        "at",
-    ]
+def comparison_text(
+    table: pd.DataFrame, settings: Sequence[str], shared: Sequence[str] = ()
+) -> Iterator[str]:
+    """Yield the worst cases, what would settle the inconclusive ones, and the counts.
+
+    `settings` are the columns that tell the cases apart. The `shared` ones are the same in all.
+    """
+    names = [*settings, "metric", "at"]
+    yield from shared_text(table, [*shared, *shared_columns(table, names)])
+    names = [name for name in names if name not in shared_columns(table, names)]
     unsettled = table["verdict"] == "inconclusive"
     if len(judged := table[~unsettled]):
         shown = max(WORST_SHOWN, int((judged["verdict"] == "disagree").sum()))
         worst = judged.loc[share_of_tolerance(judged).abs().nlargest(shown).index]
-        yield "The worst cases, by their share of the tolerance:"
+        if len(worst) < len(table):
+            yield "The worst cases, by their share of the tolerance:"
         found = [name for name in ("simulation", "limit") if worst[name].notna().any()]
         extras = ["limit_se", "sizes"] if "limit" in found else ["se"]
-        yield table_text(worst, names, ["theory", *found, "tolerance", "verdict"], extras)
+        yield from _some_cases(worst, names, ["theory", *found, "tolerance", "verdict"], extras)
     if unsettled.any():
         yield "Inconclusive:"
-        yield table_text(table[unsettled], names, [], most_rows=INCONCLUSIVE_SHOWN, remark="reason")
+        options = {"most_rows": INCONCLUSIVE_SHOWN, "remark": "reason"}
+        yield from _some_cases(table[unsettled], names, [], [], **options)
     yield f"{len(table)} comparison(s): {counts_in_words(verdict_counts(table))}."
     if closeness := closeness_in_words(table):
-        yield f"They agree {closeness}."
+        yield wrapped(f"They agree {closeness}.")
+
+
+def _some_cases(
+    rows: pd.DataFrame, names: list[str], results: list[str], extras: list[str], **options: Any
+) -> Iterator[str]:
+    """Yield a table of some cases, under a line with the names that all of those share."""
+    shared = shared_columns(rows, names)
+    yield from shared_text(rows, shared)
+    yield table_text(
+        rows, [name for name in names if name not in shared], results, extras, **options
+    )
 
 
 def closeness_in_words(table: pd.DataFrame) -> str:

@@ -327,14 +327,14 @@ SETTINGS = {
     "test_profile": Setting(
         _PROFILE,
         None,
-        "The same for test rows.",
+        "Variances by class, for the test rows.",
         idle=(Idle("profile", lambda profile: profile is None, "it needs a profile"),),
         phrase="{} test profile",
     ),
     "weight_profile": Setting(
         _PROFILE,
         None,
-        "The same for the features' weights.",
+        "Variances by class, for the features' weights.",
         _NEEDS_WIDTH,
         phrase="{} weight profile",
     ),

@@ -109,8 +109,10 @@ def _why_no_estimate(case: Case, measured: Measurements) -> Reason | None:
     """Return the reason of the first metric that has one, and of each that was asked for."""
     reasons = {name: estimate_of(case, name, measured[case]).reason for name in _reported(case)}
     first = next(filter(None, reasons.values()), None)
-    asked = (reason for name, reason in reasons.items() if name in case.asked_metrics)
-    return joined(first, *asked)
+    asked = [reason for name, reason in reasons.items() if name in case.asked_metrics]
+    dominated = [why for why in (first, *asked) if why and why.cause is Cause.DOMINATED]
+    together = Cause.DOMINATED(", ".join(dict.fromkeys(str(why.details[0]) for why in dominated)))
+    return joined(*(together if why in dominated else why for why in (first, *asked)))
 
 
 def _reported(case: Case) -> list[str]:

@@ -1,7 +1,7 @@
 """What a figure shows, as numbers and names. `build` fills it in, and `drawing` draws it."""
 
-from collections.abc import Callable
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple

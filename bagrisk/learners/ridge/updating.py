@@ -4,6 +4,8 @@ For weighted rows [X y] = Q [R z] with p columns in X, the factor [R z] has at m
 the same least-squares fit as the rows themselves, at any penalty.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
@@ -20,22 +22,27 @@ def updated_factor(factor: Array, rows: Array) -> Array:
     A Gram matrix is several times as quick as QR, but squares the condition number. So it serves
     only where the columns are far from collinear.
     """
-    stacked = np.vstack([factor, rows])
-    columns = stacked.shape[1] - 1
-    if len(stacked) > columns and (quick := _by_gram_matrix(stacked)) is not None:
+    columns = rows.shape[1] - 1
+    if len(factor) + len(rows) > columns and (quick := _by_gram_matrix(factor, rows)) is not None:
         return quick
-    return np.linalg.qr(stacked, mode="r")[:columns]
+    return np.linalg.qr(np.vstack([factor, rows]), mode="r")[:columns]
 
 
-def _by_gram_matrix(rows: Array) -> Array | None:
-    """Return the factor [R z] of the rows [X y], or None if it would lose too many digits."""
-    products = blas.dsyrk(1.0, rows.T, lower=True)
+def _by_gram_matrix(factor: Array, rows: Array) -> Array | None:
+    """Return the updated factor by Cholesky's method, or None if that would lose many digits."""
+    products = blas.dsyrk(1.0, rows.T, 1.0, (factor.T @ factor).T, lower=True, overwrite_c=True)
     lengths = np.sqrt(products.diagonal()[:-1])
     if not (lengths > 1e-140).all():
         return None
     scaled = products[:-1, :-1] / lengths / lengths[:, None]
+    scaled *= _lower_triangle(len(scaled))  # LAPACK leaves the other triangle as it finds it
     lower = cholesky.factorise(scaled, size=LEAST_EIGENVALUE * cholesky.LARGEST_CONDITION)
     if lower is None:
         return None
     targets = lapack.dtrtrs(lower, products[-1, :-1] / lengths, lower=True)[0]
-    return np.column_stack([np.triu(lower.T) * lengths, targets])
+    return np.column_stack([lower.T * lengths, targets])
+
+
+@lru_cache(maxsize=2)
+def _lower_triangle(size: int) -> Array:
+    return np.asfortranarray(np.tri(size))
