@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bagrisk.fit.regressors import BaggedRidge as BaggedRidge
     from bagrisk.fit.regressors import BaggedRidgeCV as BaggedRidgeCV
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "InputError",
     "Note",

@@ -14,8 +14,8 @@ signal: [{top: 100}, random]
 reps: 30
 cases:
   - {label: even neurons}
-  - {label: all matched, weight_profile: {file: weights-matched.csv}}
-  - {label: half of each, weight_profile: {file: weights-mixed.csv}}
+  - {label: all matched, weight_profile: {file: weight-profile.matched.csv}}
+  - {label: half of each, weight_profile: {file: weight-profile.mixed.csv}}
 plot:
   - {title: The signal is on those 100 columns, where: {signal: {top: 100}}, x: width, xscale: log}
   - {title: The signal is on all 400, where: {signal: random}, x: width, xscale: log}

@@ -27,24 +27,28 @@ LISTENER = PythonListener()
 
 
 def theory(spec: SpecSource = None, **settings: object) -> pd.DataFrame:
-    """The limiting metrics.
+    """Compute the limit of the risk, and of the other metrics, as n and d grow.
 
     Parameters
     ----------
-    spec : a YAML file, the name of a bundled experiment, or a mapping with a spec's keys.
-        Without it, the experiment `default` is used.
-    **settings : any setting or key of a spec, such as `gamma=[0.5, 2]`. Each acts as its flag does.
-        `formula`, `member`, `metrics`, `sampling`, `activation`, `link` and `kernel` also take code
-        of your own, with its numbers in `params`. An array or a DataFrame may stand for a file.
+    spec : path, str or mapping, optional
+        A YAML file, the name of a bundled experiment, or a mapping with a spec's keys. The default
+        is the experiment `default`.
+    **settings
+        Any setting or key of a spec, such as `gamma=[0.5, 2]`. Each acts as its flag does. An array
+        or a DataFrame may stand for a file. `formula`, `member`, `metrics`, `sampling`,
+        `activation`, `link` and `kernel` also take code of your own.
 
     Returns
     -------
-    A DataFrame with a row for each case: its settings, then its metrics. Those of a `formula` are
-    in the columns `formula_<metric>`.
+    DataFrame
+        A row for each case: its settings, then its metrics. Those of a `formula` are in the
+        columns `formula_<metric>`.
 
     Raises
     ------
-    InputError : if the spec cannot be used, or no theory covers one of its cases.
+    InputError
+        If the spec cannot be used, or no theory covers one of its cases.
     """
     return _run(plans.theory, spec, settings)["theory.csv"]
 
@@ -57,24 +61,37 @@ def simulate(
     cache: Folder = None,
     **settings: object,
 ) -> pd.DataFrame:
-    """The metrics by Monte Carlo.
+    """Measure the risk, and the other metrics, by Monte Carlo.
 
     Parameters
     ----------
-    spec, **settings : as in `theory`. With `within`, the limit itself is estimated too.
-    jobs : the number of worker processes. By default, all cores are used.
-    scheduler : the address of a Dask scheduler to run on instead.
-    cache : a folder that keeps finished replicates for later calls. A results folder will do.
+    spec : path, str or mapping, optional
+        A YAML file, the name of a bundled experiment, or a mapping with a spec's keys. The default
+        is the experiment `default`.
+    jobs : int, optional
+        The number of worker processes. By default, all cores are used.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on instead.
+    cache : path, optional
+        A folder that keeps finished replicates for later calls. A results folder will do.
+    **settings
+        Any setting or key of a spec, such as `gamma=[0.5, 2]`. Each acts as its flag does. An array
+        or a DataFrame may stand for a file. `formula`, `member`, `metrics`, `sampling`,
+        `activation`, `link` and `kernel` also take code of your own.
+        With `within`, the limit itself is estimated too.
 
     Returns
     -------
-    A DataFrame with a row for each case: its settings, then each metric's mean, and its standard
-    error in `<metric>_se`.
+    DataFrame
+        A row for each case: its settings, then each metric's mean, and its standard error in
+        `<metric>_se`.
 
     Raises
     ------
-    InputError : if the spec, or code of your own, cannot be used.
-    RunError : if a worker or the cluster fails.
+    InputError
+        If the spec, or code of your own, cannot be used.
+    RunError
+        If a worker or the cluster fails.
     """
     command = partial(plans.simulate, with_timed=True)
     return _run(command, spec, settings, jobs, scheduler, cache)["simulation.csv"]
@@ -88,21 +105,37 @@ def compare(
     cache: Folder = None,
     **settings: object,
 ) -> pd.DataFrame:
-    """Whether the simulation agrees with our theory, or with your `formula`.
+    """Judge whether a simulation agrees with our theory, or with your `formula`.
 
     Parameters
     ----------
-    spec, jobs, scheduler, cache, **settings : as in `simulate`. With `within=0.02`, it works
-        until it could tell an error of 2%.
+    spec : path, str or mapping, optional
+        A YAML file, the name of a bundled experiment, or a mapping with a spec's keys. The default
+        is the experiment `default`.
+    jobs : int, optional
+        The number of worker processes. By default, all cores are used.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on instead.
+    cache : path, optional
+        A folder that keeps finished replicates for later calls. A results folder will do.
+    **settings
+        Any setting or key of a spec, such as `gamma=[0.5, 2]`. Each acts as its flag does. An array
+        or a DataFrame may stand for a file. `formula`, `member`, `metrics`, `sampling`,
+        `activation`, `link` and `kernel` also take code of your own.
+        With `within=0.02`, the simulation goes on until an error of 2% would show.
 
     Returns
     -------
-    A DataFrame with a row for each case and judged metric. Its `verdict` is `agree`, `disagree` or
-    `inconclusive`, and its `reason` says why.
+    DataFrame
+        A row for each case and judged metric. Its `verdict` is `agree`, `disagree` or
+        `inconclusive`, and its `reason` says why.
 
     Raises
     ------
-    InputError, RunError : as in `simulate`.
+    InputError
+        If the spec, or code of your own, cannot be used.
+    RunError
+        If a worker or the cluster fails.
     """
     return _run(plans.compare, spec, settings, jobs, scheduler, cache)["comparison.csv"]
 
@@ -115,20 +148,36 @@ def replicates(
     cache: Folder = None,
     **settings: object,
 ) -> pd.DataFrame:
-    """The values behind the means of `simulate`.
+    """Return the value of each metric in each replicate of a simulation.
 
     Parameters
     ----------
-    spec, jobs, scheduler, cache, **settings : as in `simulate`.
+    spec : path, str or mapping, optional
+        A YAML file, the name of a bundled experiment, or a mapping with a spec's keys. The default
+        is the experiment `default`.
+    jobs : int, optional
+        The number of worker processes. By default, all cores are used.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on instead.
+    cache : path, optional
+        A folder that keeps finished replicates for later calls. A results folder will do.
+    **settings
+        Any setting or key of a spec, such as `gamma=[0.5, 2]`. Each acts as its flag does. An array
+        or a DataFrame may stand for a file. `formula`, `member`, `metrics`, `sampling`,
+        `activation`, `link` and `kernel` also take code of your own.
 
     Returns
     -------
-    A DataFrame with a row for each case and `replicate`: the settings, each metric as it enters the
-    mean, and `<metric>_given_x`, the value for one fit, from which medians and bands are taken.
+    DataFrame
+        A row for each case and `replicate`: the settings, each metric as it enters the mean, and
+        `<metric>_given_x`, the value for one fit, from which medians and bands are taken.
 
     Raises
     ------
-    InputError, RunError : as in `simulate`.
+    InputError
+        If the spec, or code of your own, cannot be used.
+    RunError
+        If a worker or the cluster fails.
     """
     return _run(plans.replicates, spec, settings, jobs, scheduler, cache)["replicates.csv"]
 
@@ -141,21 +190,37 @@ def plot(
     cache: Folder = None,
     **settings: object,
 ) -> "Figure":
-    """The figure of theory and simulation.
+    """Draw the figure of a spec, with the theory as lines and the simulation as markers.
 
     Parameters
     ----------
-    spec, jobs, scheduler, cache, **settings : as in `simulate`. The keywords `plot` and `figure`
-        give the panels and the look, as those keys of a spec do.
+    spec : path, str or mapping, optional
+        A YAML file, the name of a bundled experiment, or a mapping with a spec's keys. The default
+        is the experiment `default`.
+    jobs : int, optional
+        The number of worker processes. By default, all cores are used.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on instead.
+    cache : path, optional
+        A folder that keeps finished replicates for later calls. A results folder will do.
+    **settings
+        Any setting or key of a spec, such as `gamma=[0.5, 2]`. Each acts as its flag does. An array
+        or a DataFrame may stand for a file. `formula`, `member`, `metrics`, `sampling`,
+        `activation`, `link` and `kernel` also take code of your own.
+        `plot` and `figure` give the panels and the look, as those keys of a spec do.
 
     Returns
     -------
-    A Matplotlib figure, whose first `axes` are its panels. A notebook shows it, and its `savefig`
-    keeps its size and its fonts.
+    matplotlib.figure.Figure
+        Its first `axes` are the panels. A notebook shows it, and its `savefig` keeps its size and
+        its fonts.
 
     Raises
     ------
-    InputError, RunError : as in `simulate`.
+    InputError
+        If the spec, or code of your own, cannot be used.
+    RunError
+        If a worker or the cluster fails.
     """
 
     def command(plan: Plan) -> None:

@@ -77,7 +77,10 @@ def run_fit(
     out: Path | None,
     listener: Listener,
 ) -> None:
-    """Every target is checked before the first is fitted."""
+    """Run the command `fit`: read the table, fit each target, and write and print the results.
+
+    Every target is checked before the first is fitted.
+    """
     with settings_as_flags(), one_thread():
         datasets = read_training_data(table, flags, reading)
         fold_counts = [folds_for(data, folds) for data in datasets]

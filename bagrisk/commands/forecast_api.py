@@ -35,30 +35,37 @@ KINDS = {"target": _COLUMN_NAME, "time": _COLUMN_NAME} | {
 def forecast(
     data: Table, target: str | None = None, n: ArrayLike | None = None, **reading: object
 ) -> pd.DataFrame:
-    """How far more rows would lower the squared error of ridge, tuned by leave-one-out.
+    """Forecast how far more rows would lower the squared error of ridge, tuned by leave-one-out.
 
     Parameters
     ----------
-    data : the path of a table, a DataFrame, or a pair (X, y).
-    target : the column to predict. A pair takes none.
-    n : numbers of rows, above the table's own and at most 8 times as many. By default they are 2,
+    data : path, DataFrame, or a pair (X, y)
+        The table.
+    target : str, optional
+        The column to predict. A pair takes none.
+    n : int or list of int, optional
+        Numbers of rows, above the table's own and at most 8 times as many. By default they are 2,
         4 and 8 times as many.
-    **reading : the command's flags for reading a table, such as `missing="median"`,
-        `drop=["id"]` or `groups="none"`.
+    **reading
+        The command's flags for reading a table, such as `missing="median"`, `drop=["id"]` or
+        `groups="none"`.
 
     Returns
     -------
-    A DataFrame with a row for each `n`. Its `ratio` is the error with that many rows over today's,
-    and `ratio_low` and `ratio_high` are meant to hold the truth four times in five. `error` is the
-    ratio times today's leave-one-out error, which is itself far less certain.
+    DataFrame
+        A row for each `n`. Its `ratio` is the error with that many rows over today's. `ratio_low`
+        and `ratio_high` are meant to hold the truth four times in five. `error` is the ratio times
+        today's leave-one-out error, which is itself far less certain.
 
     Raises
     ------
-    InputError : if the input cannot be used, or the table gets no forecast. It gives the reason.
+    InputError
+        If the input cannot be used, or the table gets no forecast. The message gives the reason.
 
     Warns
     -----
-    Note : if the model shows no skill, or the table gives other cause to doubt the forecast.
+    Note
+        If the model shows no skill, or the table gives other cause to doubt the forecast.
     """
     sizes = None if n is None else read_sizes(from_python(n, Place("", key="n")))
     with one_thread():

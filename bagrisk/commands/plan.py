@@ -32,7 +32,10 @@ Make = Callable[[Measurements], Any]  # gives a table, a figure, or None if ther
 
 
 class Plan:
-    """Results by the names of their files. A curve has `fineness` times its usual points."""
+    """The results that a command will make, by file name, and the simulations that they need.
+
+    `tell` receives notes for the user. `fineness` multiplies the number of points on each curve.
+    """
 
     def __init__(
         self, study: Study, runner: Runner, tell: Callable[[str], None], fineness: float = 1.0
@@ -61,7 +64,7 @@ class Plan:
 
     @property
     def is_for_newcomer(self) -> bool:
-        """Whether it draws a table's learning curves, whose figure shows what a note would say."""
+        """Whether the plan draws a table's learning curves, which need no notes on the theory."""
         return any(isinstance(panel, LearningPanel) for panel in self.study.spec.panels)
 
     def notes(self) -> list[str]:
@@ -70,7 +73,11 @@ class Plan:
     def add(
         self, name: str, make: Make, cases: Sequence[Case] = (), given_x: Collection[Case] = ()
     ) -> None:
-        """One more result, made from those cases. It may use the results that were added before."""
+        """Add the result `name`, which `make` builds once the `cases` have been simulated.
+
+        The cases in `given_x` also need the values of single fits, for medians and bands. `make`
+        may use the results that were added before.
+        """
         measuring.check_size(cases, self.runner, given_x)
         self.makers[name] = make
         self.cases |= dict.fromkeys(cases)
@@ -97,14 +104,14 @@ def theory(plan: Plan) -> None:
 
 @no_cycle_collection()
 def known_theory(plan: Plan) -> None:
-    """The theory of those cases that have one."""
+    """Add `theory.csv` to the plan, for those of its cases that have a theory."""
     if cases := [case for case in plan.study.cases if case.has_limits]:
         table = with_worded_reasons(result_tables.theory_table(cases))
         plan.add("theory.csv", lambda measured: table)
 
 
 def simulate(plan: Plan, *, with_timed: bool = False) -> None:
-    """The means, sharpened if there is `within`."""
+    """Add `simulation.csv` to the plan. With `within`, its means are made that accurate."""
     if not plan.study.measured:
         raise plan.study.nothing_to("simulate")
     for case in plan.study.cases:
@@ -120,7 +127,10 @@ def means(
     *,
     with_timed: bool = False,
 ) -> None:
-    """The simulated means; and the times, in the same table or in one of their own."""
+    """Add the table of simulated means to the plan, and that of any timed cases.
+
+    `sharpened` may refine the means. With `with_timed`, the times stand in the same table.
+    """
     cases = plan.study.measured if with_timed else plan.study.simulated
 
     def make(measured: Measurements) -> pd.DataFrame:
@@ -157,7 +167,7 @@ def compare(plan: Plan) -> None:
 
 
 def plot(plan: Plan, name: str, *, simulated: bool = True, numbers: str | None = None) -> None:
-    """The figure under that `name`; and under the name `numbers`, all that it shows."""
+    """Add the figure to the plan, as the file `name`; and a table of its points, as `numbers`."""
     from bagrisk.figures.drawing.figure import draw_chart  # tables alone need no Matplotlib
     from bagrisk.figures.drawing.style import style_of
 

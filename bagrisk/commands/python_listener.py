@@ -37,7 +37,7 @@ def _bar(stage: str, share: float) -> dict[str, str]:
 
 
 def _depth_of_caller() -> int:
-    """So that a warning points at the user's line."""
+    """Return the stack level of the first caller outside bagrisk, at which a warning points."""
     frame, depth = inspect.currentframe(), 0
     while frame and frame.f_globals.get("__name__", "").startswith(("bagrisk.", "contextlib")):
         frame, depth = frame.f_back, depth + 1

@@ -26,7 +26,11 @@ SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
 
 
 def python_spec(source: SpecSource | Entry, keywords: Mapping[str, object]) -> Spec:
-    """A setting acts as its flag does. Any other key, such as `plot`, replaces the spec's own."""
+    """Return the spec of a Python call, from its source and its keywords.
+
+    A keyword that is a setting acts as its flag does. Any other, such as `plot`, replaces the
+    spec's own key.
+    """
     labels, metrics = Labels(), dict[str, UserCode]()  # a panel or `judge` may name the metrics
     if isinstance(source, Entry):
         document = source
@@ -42,7 +46,7 @@ def python_spec(source: SpecSource | Entry, keywords: Mapping[str, object]) -> S
 
 
 def _own_metrics(entry: Entry) -> dict[str, UserCode]:
-    """The functions that are given for `metrics` anywhere in the tree, by name."""
+    """Return, by name, the user's functions that are given for `metrics` anywhere in a spec."""
     if isinstance(entry.value, dict):
         own = entry.value["metrics"].as_list() if "metrics" in entry.value else []
         found = {name: code for item in own for name, code in item.place.code.items()}
@@ -52,7 +56,10 @@ def _own_metrics(entry: Entry) -> dict[str, UserCode]:
 
 
 def _with_arrays(value: object, key: str = "") -> object:
-    """With {file: the array} for each array that is given to a setting that takes a file."""
+    """Return a spec or keywords from Python with each array or DataFrame put in place of a file.
+
+    `key` is the name under which the `value` stands.
+    """
     if isinstance(value, Mapping):
         inside = {"file": "table"} if key in (*TAKE_TABLES, "points") else {}
         return {
@@ -103,7 +110,7 @@ def _dense(x: Any, place: Place) -> Any:
 
 
 def _is_array(value: object) -> bool:
-    """A list of lists is a matrix, and a list of NumPy arrays is a sweep."""
+    """Return whether a value is one array of numbers. A list of NumPy arrays is a sweep instead."""
     if isinstance(value, list | tuple) and value:
         first = value[0]
         return isinstance(first, Real) or (isinstance(first, list | tuple) and _is_array(first))

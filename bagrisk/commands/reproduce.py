@@ -54,13 +54,13 @@ class Experiment:
     operations: float = 0.0
 
     def prepared(self) -> Run:
-        """Return its run, which checks all that can be wrong."""
+        """Return the experiment's `Run`, which has checked the spec and computed nothing yet."""
         document = open_bundled(self.name)[1]
         spec = read_spec(document, read_flags(self.flags), quick=self.options.quick)
         return Run(reproduce, Study(spec), self.folder, self.options)
 
     def run(self) -> Report:
-        """Run it in a process that has no terminal, and so keep its notes for later."""
+        """Run the experiment in a worker process. That has no terminal, so notes are returned."""
         recorder = Recorder()
         with one_thread():
             report = replace(self, options=replace(self.options, listener=recorder)).run_here()

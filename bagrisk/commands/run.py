@@ -112,7 +112,7 @@ def reproduce(plan: Plan, options: RunOptions) -> None:
 
 
 def _names_of_lines(plan: Plan) -> list[Naming]:
-    """What tells each line in 1/n from the others."""
+    """Return a name for each case that is extrapolated in 1/n: its label and varying settings."""
     variables = varying(plan.study.cases)
     return [
         ((("label", case.spec.label),) if case.spec.label else ()) + naming(case, variables)
@@ -132,7 +132,10 @@ def _add_sizes(plan: Plan) -> None:
 
 
 def run_command(command: Command, spec: str | None, flags: Flags, options: RunOptions) -> bool:
-    """Run one of the commands above. False means that a comparison did not pass."""
+    """Run `theory`, `simulate`, `compare` or `plot` on a spec, and print what it finds.
+
+    Return False if a comparison did not pass, and otherwise True.
+    """
     code, show = Plugins(options.plugins), options.listener.show
     source, document = open_spec(spec, code, has_data=bool(flags.get("data")))
     if spec is None and (data := flags.get("data")) and Path(data[0]).is_file():
@@ -161,7 +164,10 @@ def run_command(command: Command, spec: str | None, flags: Flags, options: RunOp
 
 
 def _entries(flags: Flags, code: Plugins, document: Entry) -> dict[str, Entry]:
-    """A path or a column's name is taken as it is, as `fit` takes it. Any other flag is YAML."""
+    """Return the given flags as entries of a spec.
+
+    A path or a column's name is taken as it is, as `fit` takes it. Any other flag is YAML.
+    """
     entries, given = {}, {name: texts for name, texts in flags.items() if texts}
     literal = ("target", *READING) if has_data(document, given) else ()
     for name, texts in given.items():
@@ -175,7 +181,10 @@ def _entries(flags: Flags, code: Plugins, document: Entry) -> dict[str, Entry]:
 
 
 class Run:
-    """A command on a study. Making one checks all that can be wrong, and touches no file."""
+    """One command on one study, with its results folder.
+
+    Creating a `Run` finds every fault in the input, and touches no file. `execute` does the work.
+    """
 
     def __init__(self, command: Command, study: Study, folder: Path, options: RunOptions) -> None:
         self.options, self.tell = options, cache(options.listener.tell)  # each note once
@@ -209,7 +218,7 @@ class Run:
 
     @property
     def verdicts(self) -> dict[str, int] | None:
-        """How many there are of each kind, if anything was judged."""
+        """The count of each kind of verdict, or None if nothing was judged."""
         table = self.plan.results.get("comparison.csv")
         return None if table is None else verdict_counts(table)
 
@@ -227,7 +236,7 @@ class Run:
         return is_settled and not counts["disagree"]
 
     def _details(self) -> dict[str, object]:
-        """What `run.json` says of the run."""
+        """Return what `run.json` records of the run: its spec, plugins and verdicts."""
         details = {
             "spec": resolved_spec(replace(self.plan.study.spec, panels=self.panels)),
             "quick": self.options.quick,

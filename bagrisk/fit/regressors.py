@@ -122,29 +122,43 @@ def _can_stream(model: "BaggedRidge") -> bool:
 
 
 class BaggedRidge(_BaggedRegressor):
-    """The mean of several fits, each minimising (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖².
+    """Bagged ridge regression: the mean of several fits, each to a random bag of the rows.
+
+    A member with the row weights w minimises (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖².
 
     Parameters
     ----------
-    theta : the share of the rows, or of their groups, in each bag.
-    ridge : each member's penalty; scikit-learn's `alpha` is n times this. At 0 a member is the
+    theta : float, default 0.632
+        The share of the rows, or of their groups, in each bag.
+    ridge : float, default 0
+        Each member's penalty; scikit-learn's `alpha` is n times this. At 0 a member is the
         least-squares fit of least norm.
-    bags : the number of members.
-    sampling : how a bag is drawn, by one of the names that a spec takes.
-    column_share : the share of the columns that each member takes, at random.
-    fit_intercept : whether each member has an unpenalised intercept.
-    standardize : whether the columns are scaled to variance 1. `coef_` stays in X's units.
-    random_state : a whole number draws the bags that `bagrisk fit --seed` does.
+    bags : int, default 50
+        The number of members.
+    sampling : str, default "subsample"
+        How a bag is drawn, by one of the names that a spec takes. `partial_fit` needs "bernoulli",
+        "exponential" or "none".
+    column_share : float, default 1
+        The share of the columns that each member takes, at random.
+    fit_intercept : bool, default True
+        Whether each member has an unpenalised intercept.
+    standardize : bool, default False
+        Whether the columns are scaled to variance 1. `coef_` stays in X's units.
+    random_state : int, RandomState or None, default 0
+        A whole number draws the same bags as `bagrisk fit --seed`.
 
     Attributes
     ----------
-    coef_ : array of shape (d,).
-    intercept_ : float.
-    groups_ : array of shape (n,), each training row's group, numbered from 0.
-    loo_predictions_ : array of shape (n,), each row's prediction with its group left out.
-    loo_error_ : the mean squared error of those predictions.
-
-    The last three need all the rows, and so a model has them only after `fit`.
+    coef_ : array of shape (d,)
+        The mean of the members' coefficients.
+    intercept_ : float
+        The mean of their intercepts.
+    groups_ : array of shape (n,)
+        Each training row's group, numbered from 0. `partial_fit` does not set it.
+    loo_predictions_ : array of shape (n,)
+        Each row's prediction with its group left out. `partial_fit` does not set it.
+    loo_error_ : float
+        The mean squared error of `loo_predictions_`.
     """
 
     def __init__(
@@ -164,10 +178,15 @@ class BaggedRidge(_BaggedRegressor):
         self.column_share, self.random_state = column_share, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit X of shape (n, d) to y of shape (n,).
+        """Fit the ensemble to all the rows at once, and return the model.
 
-        Rows with the same label in `groups` enter and leave a bag together. Without it, every
-        row counts as independent.
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        y : array of shape (n,)
+        groups : array of shape (n,), optional
+            Rows with the same label enter and leave a bag together. By default, every row counts
+            as independent.
         """
         search = self._single_search()
         features, response = self._checked(X, y, ensure_min_samples=2)
@@ -251,22 +270,32 @@ class BaggedRidge(_BaggedRegressor):
 
 
 class BaggedRidgeCV(_BaggedRegressor):
-    """`BaggedRidge` at the candidate of least left-out error, as `bagrisk fit` chooses it.
+    """Bagged ridge regression whose settings are chosen by their leave-one-out error.
+
+    It chooses as `bagrisk fit` does. See `BaggedRidge` for what each setting means.
 
     Parameters
     ----------
-    theta, ridge : a value or a list each. With neither, it tries a grid of θ without a penalty,
-        and plain ridge on a grid scaled to the data.
-    bags, sampling, column_share : a value or a list each.
-    standardize : True or False; by default both are tried.
-    fit_intercept, random_state : as in `BaggedRidge`.
+    theta, ridge : float or list of float, optional
+        The values to try. With neither, it tries a grid of θ without a penalty, and plain ridge on
+        a grid scaled to the data.
+    bags : int or list of int, default 50
+    sampling : str or list of str, default "subsample"
+    column_share : float or list of float, default 1
+    fit_intercept : bool, default True
+    standardize : bool, optional
+        By default both raw and standardised columns are tried.
+    random_state : int, RandomState or None, default 0
 
     Attributes
     ----------
-    theta_, ridge_, bags_, sampling_, column_share_, standardize_ : the candidate that was chosen.
-    candidates_ : a DataFrame of every candidate, with its error.
-    coef_, intercept_, groups_, loo_predictions_, loo_error_ : as in `BaggedRidge`. `loo_error_` is
-        the least of several, and so too low as an estimate for new rows.
+    theta_, ridge_, bags_, sampling_, column_share_, standardize_
+        The settings that were chosen.
+    candidates_ : DataFrame
+        Every candidate, with its error.
+    coef_, intercept_, groups_, loo_predictions_, loo_error_
+        As in `BaggedRidge`. `loo_error_` is the least of several, and so too low as an estimate
+        for new rows.
     """
 
     def __init__(
@@ -286,7 +315,15 @@ class BaggedRidgeCV(_BaggedRegressor):
         self.column_share, self.random_state = column_share, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Choose and fit. The arguments are those of `BaggedRidge.fit`."""
+        """Choose the best candidate, fit it to all the rows, and return the model.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        y : array of shape (n,)
+        groups : array of shape (n,), optional
+            Rows with the same label enter a bag, and are left out, together.
+        """
         selection = self._choose(self._search(), *self._checked(X, y, ensure_min_samples=2), groups)
         best, self.candidates_ = selection.best.candidate, candidates_table(selection)
         self.theta_, self.ridge_, self.bags_ = best.theta, best.ridge, best.bags

@@ -28,7 +28,7 @@ LEAST_GROUPS_FOR_SKILL = 7  # with six, even a gain in every one has p = 1/64
 
 
 def reading_text(source: str, data: "TrainingData") -> Iterator[str]:
-    """What was read: the rows, their groups, and the columns by role."""
+    """Yield the lines that say how a table was read: its rows, groups, and columns by role."""
     rows = len(data.rows.response)
     sheet = f", sheet {excerpt(data.sheet)}" if data.sheet else ""
     skipped = {
@@ -89,7 +89,7 @@ def _trial(held_out: "HeldOut") -> str:
 
 
 def _held_out(data: "TrainingData") -> str:
-    """What is held out together, and why."""
+    """Return a sentence on which rows of the table are held out together, and why."""
     if data.held_out is None:
         return "none; each row counts as independent"
     partition, leak = data.held_out.partition, data.held_out.leak
@@ -109,7 +109,7 @@ def _held_out(data: "TrainingData") -> str:
 
 
 def folded(names: Sequence[str]) -> str:
-    """The names, with a long run of like ones as its two ends: "x_001 to x_100, water"."""
+    """Return a list of names as text. A long run is cut to its ends: "x_001 to x_100, water"."""
     parts = []
     for _, run in groupby(names, lambda name: re.sub(r"\d+(\.\d+)?", "0", name)):
         alike = list(run)
@@ -120,14 +120,14 @@ def folded(names: Sequence[str]) -> str:
 
 
 def by_kind(candidates: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The bagged candidates, and those that are one unweighted fit on all rows."""
+    """Split the table of candidates into the bagged ones, and plain ridge on all the rows."""
     is_even = candidates["sampling"].isin(["none", "subsample", "bernoulli"])
     is_plain = (candidates["theta"] == 1) & (candidates["column_share"] == 1) & is_even
     return candidates[~is_plain], candidates[is_plain]
 
 
 def fit_text(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
-    """The best of each kind beside the mean, then the headline."""
+    """Yield the lines that report a fit: the best candidates, and the error for new rows."""
     candidates, headline, rows = outcome.candidates, outcome.headline, data.rows
     best = [
         kind.sort_values(["chosen", "loo_error"], ascending=[False, True]).iloc[0].to_dict()
@@ -226,7 +226,7 @@ def _skill(headline: "Headline", unit: str) -> str:
 
 
 def prediction_text(source: str, predictions: "Predictions") -> Iterator[str]:
-    """The first predictions, what to doubt in them, and their error if the table has the target."""
+    """Yield the first predictions, any cause to doubt them, and their error if it is known."""
     table = predictions.table
     sheet = f", sheet {excerpt(predictions.sheet)}" if predictions.sheet else ""
     hidden = f", of which {predictions.hidden_rows:,} are hidden" if predictions.hidden_rows else ""

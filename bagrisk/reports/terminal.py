@@ -62,8 +62,8 @@ def naming_columns(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
         return list(names)
     cells, kept = table[list(names)].astype(str), list(names)
     distinct = len(cells.drop_duplicates())
-    # A setting that is idle in some rows is the first to go.
-    for name in sorted(names[::-1], key=lambda name: bool(table[name].notna().all())):
+    idle_in_some = [name for name in names if table[name].isna().any()]
+    for name in (*idle_in_some, *reversed(names)):  # in the order in which they are best left out
         others = [other for other in kept if other != name]
         if name != "label" and len(cells[others].drop_duplicates()) == distinct:
             kept = others

@@ -60,7 +60,10 @@ def _some_cases(
 
 
 def closeness_in_words(table: pd.DataFrame) -> str:
-    """The median and the largest relative tolerance of the cases that agree, by what was judged."""
+    """Return a phrase with the median and the largest tolerance of the cases that agree.
+
+    Cases that were judged in the limit and at their own size are told apart.
+    """
     agreeing = table[table["verdict"] == "agree"].dropna(subset="relative_tolerance")
     parts = []
     for at, shares in agreeing.groupby("at")["relative_tolerance"]:
@@ -75,11 +78,14 @@ def _percent(share: float) -> str:
 
 
 def judged_value(table: pd.DataFrame) -> pd.Series:
-    """What the tolerance applies to: the extrapolated limit, or else the mean at one size."""
+    """Return the simulated value that each verdict judged: the extrapolated limit, or the mean."""
     return table["limit"].fillna(table["simulation"])
 
 
 def share_of_tolerance(table: pd.DataFrame) -> pd.Series:
-    """NaN, and so not drawn, where the theory or the estimate is missing."""
+    """Return each gap between simulation and theory, divided by its tolerance.
+
+    It is NaN, and so not drawn, where the theory or the estimate is missing.
+    """
     shares = (judged_value(table) - table["theory"]) / table["tolerance"]
     return shares.fillna(0.0).where(judged_value(table).notna() & table["theory"].notna())

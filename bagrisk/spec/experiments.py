@@ -36,6 +36,11 @@ def plugin_of(experiment: Path) -> Path | None:
     return plugin if plugin.is_file() else None
 
 
+def data_files_of(experiment: Path) -> list[Path]:
+    """Return the tables that a bundled experiment reads, which are named after it."""
+    return sorted(experiment.parent.glob(f"{experiment.stem}.*.csv"))
+
+
 def open_bundled(name: str, code: Code | None = None) -> tuple[Path, Entry]:
     path = bundled_path(name)
     if own := plugin_of(path):

@@ -34,7 +34,10 @@ from bagrisk.spec.values import BEST, LOO, Fields, Settings, has_field, lookup
 
 @dataclass(frozen=True)
 class Idle:
-    """A key plays no part in a case if the values of some others, `given`, pass the `test`."""
+    """A rule for when a key of a spec plays no part in a case.
+
+    The key is idle if the values of the keys in `given` pass the `test`. `because` tells the user.
+    """
 
     given: str | tuple[str, ...]
     test: Callable[..., bool]
@@ -52,11 +55,20 @@ class Idle:
 
 @dataclass(frozen=True)
 class Setting:
-    """`meaning` is its line in `--help`.
+    """The declaration of one setting, from which its flag, its column and its labels follow.
 
-    A figure writes it as `symbol` = value, or by the template `phrase`, and labels its axis `axis`.
-    If it is `smooth`, the theory is drawn between its whole values too. If it is `simulation_only`,
-    no limit depends on it. If it is `of_estimator`, it says how the rows are fitted.
+    Attributes
+    ----------
+    kind : the values that it takes.
+    default : its value where a spec gives none.
+    meaning : its line in `--help`.
+    idle : the rules for when it plays no part in a case.
+    symbol : a figure writes it as symbol = value.
+    phrase : a template by which a figure writes it instead, such as "{} covariance".
+    axis : the label of an axis along it.
+    smooth : whether the theory is drawn between its whole values too.
+    simulation_only : whether no limit depends on it.
+    of_estimator : whether it says how the rows are fitted, and not how they are drawn.
     """
 
     kind: Kind
@@ -596,14 +608,17 @@ VARIABLES = {
 
 
 def declared(name: str) -> Setting:
-    """A key, a number inside a setting, or a user's parameter."""
+    """Return the declaration of a key, of a number inside a setting, or of a user's parameter."""
     if is_param(name):
         return Setting(PARAM_VALUE, None, "", symbol=name.removeprefix(PARAM))
     return KEYS.get(name) or VARIABLES[name]
 
 
 def inner_variables(name: str, values: Iterable[Any]) -> list[str]:
-    """The numbers inside a setting that has those values."""
+    """Return the names of the numbers inside a setting, such as `covariance.ar1`.
+
+    For `params` they are the user's own, and are found in the setting's `values`.
+    """
     if name == "params":
         return [
             PARAM + own for own in dict.fromkeys(own for value in values for own in value or ())
@@ -619,7 +634,7 @@ def numbers_only(name: str) -> Number:
 
 
 def why_idle(name: str, values: Settings) -> str | None:
-    """Why the other keys' values leave this one with no part to play; None if it has one."""
+    """Return why the key `name` plays no part in a case with these settings; None if it does."""
     for rule in KEYS[name].idle:
         if rule.holds(values):
             return rule.because
@@ -627,7 +642,10 @@ def why_idle(name: str, values: Settings) -> str | None:
 
 
 def is_simulation_only(name: str, values: Settings) -> bool:
-    """Whether no limit depends on it. The seed may choose a table's rows, or a rotation."""
+    """Return whether the setting `name` changes only the simulation of a case, and not its limit.
+
+    The seed does change the limit where it chooses a table's rows, or a rotation that matters.
+    """
     if name == "seed" and lookup(values, "data.rows"):
         return False
     if name == "seed" and any(

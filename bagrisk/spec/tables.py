@@ -29,7 +29,7 @@ MissingRule = Literal["refuse", "drop", "median"]
 
 
 class _Standardize(Kind):
-    """True, false, or the word `table`."""
+    """The values of the option `standardize`: true, false, or the word `table`."""
 
     def read(self, entry: "Entry") -> bool | str:
         text = entry.text.casefold()
@@ -93,7 +93,7 @@ DATA = OneOf(
 
 
 class _FormOrPath(OneOf):
-    """A bare path stands for {file: PATH}."""
+    """The values of a setting that names a file, where a bare path stands for {file: PATH}."""
 
     def read(self, entry: "Entry") -> Any:
         return super().read(
