@@ -24,7 +24,11 @@ def is_on_few_columns(population: LinearModel) -> bool:
         return count < FEW_COLUMNS
     if population.entries != "gaussian" and count < TOO_FEW_TO_SUM:
         return True
-    return count < min(FEW_COLUMNS, FEW_SHARE * spectrum_of(population).rank * population.n)
+    columns, growth = spectrum_of(population).rank * population.n, population.growth
+    stays_as_it_is = growth.has_fixed_size or not growth.has_limit
+    if stays_as_it_is and count < min(TOO_FEW_TO_SUM, columns / 2):
+        return True
+    return count < min(FEW_COLUMNS, FEW_SHARE * columns)
 
 
 @lru_cache(maxsize=8)

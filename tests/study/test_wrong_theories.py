@@ -4,7 +4,6 @@ import pytest
 
 import bagrisk
 from bagrisk.limits.losses.scores import NormalScores
-from bagrisk.study import case
 from tests.scenarios import study_of
 
 SHARED = {"n": 100, "gamma": 1, "sampling": "subsample", "theta": 0.6, "bags": 2, "ridge": 0.3}
@@ -32,10 +31,8 @@ def test_a_theory_that_alone_is_wrong_disagrees(
     assert bagrisk.compare(spec, cache=tmp_path)["verdict"][0] == "agree"
 
     if metric == "rescaled_train_error":
-        rescaled = case._rescaled
-        monkeypatch.setattr(case, "_rescaled", lambda *given: 1.25 * rescaled(*given))
-    else:
-        miscalculate(1.25, metric)
+        metric = "train_error"  # from which the theory's is worked out
+    miscalculate(1.25, metric)
     assert bagrisk.compare(spec, cache=tmp_path)["verdict"][0] == "disagree"
 
 
