@@ -1,4 +1,4 @@
-"""The values that a user's code may ask for by name."""
+"""The keyword arguments that a user's member, metric or formula may ask for by name."""
 
 from collections.abc import Collection
 from inspect import Parameter
@@ -16,12 +16,16 @@ from bagrisk.spec.values import Fields, Settings
 
 
 def with_params(code: UserCode, settings: Settings) -> UserCode:
-    """The code with those of the user's `params` that it takes."""
+    """Return the user's code, bound to each number in the setting `params` that it accepts."""
     return code.given({k: value for k, value in _params(settings).items() if code.takes(k)})
 
 
 def for_member(code: UserCode, settings: Settings, scenario: Scenario) -> UserCode:
-    """The member with each setting that it names after X, y and weights, and has no default for."""
+    """Return a user's member, bound to the settings that its signature asks for.
+
+    A function asks for each parameter after X, y and weights that has no default. `ridge` and
+    `rng` are left out, since they are passed when the member is fitted.
+    """
     names = [
         name
         for name, parameter in list(_named(code).items())[0 if code.is_estimator else 3 :]
@@ -31,7 +35,10 @@ def for_member(code: UserCode, settings: Settings, scenario: Scenario) -> UserCo
 
 
 def for_metric(code: UserCode, settings: Settings, scenario: Scenario) -> UserCode:
-    """The metric with all that it asks for, but for what each replicate gives it."""
+    """Return a user's metric, bound to the settings and `params` that its signature names.
+
+    Arguments that change with each replicate, such as X and y, are passed later.
+    """
     code, offered = with_params(code, settings), available(settings, scenario)
     names = [
         name
@@ -43,7 +50,11 @@ def for_metric(code: UserCode, settings: Settings, scenario: Scenario) -> UserCo
 
 
 def for_formula(code: UserCode, settings: Settings, scenario: Scenario) -> dict[str, Any]:
-    """The formula's keywords. A setting that plays no part is None, and `**settings` takes all."""
+    """Return the keyword arguments with which to call a user's formula.
+
+    A setting that has no effect in the case is passed as None. A formula with `**settings`
+    receives every setting.
+    """
     offered = available(settings, scenario) | _params(settings)
     for name, parameter in _named(code).items():
         if name not in offered and parameter.default is Parameter.empty:
@@ -52,7 +63,10 @@ def for_formula(code: UserCode, settings: Settings, scenario: Scenario) -> dict[
 
 
 def available(settings: Settings, scenario: Scenario) -> dict[str, Any]:
-    """Every setting, with numbers in place of `best`. What is slow or may fail is a function."""
+    """Return every value that a user's code may ask for, by name, with numbers in place of `best`.
+
+    A value that is slow to compute, or may fail, is given as a function of no arguments.
+    """
     arguments = {name: _plain(value) for name, value in settings.items()}
     numbers = {name: scenario.value(name) for name in TUNABLE} | {"delta": scenario.delta}
     found = numbers | scenario.population.formula_arguments()
@@ -63,7 +77,7 @@ def available(settings: Settings, scenario: Scenario) -> dict[str, Any]:
 
 
 def _params(settings: Settings) -> dict[str, float]:
-    """The user's parameters, as Python's plain numbers."""
+    """Return the numbers in the setting `params`, by name, as Python's plain ints and floats."""
     given = settings["params"] or {}
     return {name: float(v) if isinstance(v, float) else v for name, v in given.items()}
 
@@ -76,6 +90,7 @@ def _named(code: UserCode) -> dict[str, Parameter]:
 def _given(
     code: UserCode, names: list[str], offered: dict[str, Any], others: Collection[str] = ()
 ) -> UserCode:
+    """Return the code bound to the `offered` values of `names`, which must all be there."""
     for name in names:
         if offered.get(name) is None:
             raise _unknown(code, name, [*offered, *others])
@@ -95,7 +110,10 @@ def _evaluated(value: Any) -> Any:
 
 
 def _plain(value: object) -> object:
-    """As the user gave it. An array is read-only."""
+    """Return a setting's value in the plain Python form in which the user gave it.
+
+    Mappings become dicts, code becomes its label, and an array stays read-only.
+    """
     if isinstance(value, Frozen):
         return value.array
     if isinstance(value, Fields):

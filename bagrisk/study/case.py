@@ -21,18 +21,21 @@ from bagrisk.study.inputs import Inputs
 from bagrisk.study.scenarios import scenario_of
 from bagrisk.study.simulation import Simulation
 
-DERIVED = ("gamma", "r", "width", *TUNABLE)  # the settings that have a number even where idle
+DERIVED = ("gamma", "r", "width", *TUNABLE)  # these get a number in tables even if not given
 
 
 class Case:
-    """One row of the tables. Its numbers are worked out when they are first needed.
+    """One combination of a spec's settings, which is one row of the result tables.
+
+    A case's limits, and its simulation's plan, are worked out when they are first needed.
 
     Attributes
     ----------
-    untuned : the scenario with a stand-in for each `best`.
+    untuned : the case's scenario, with a placeholder number for each setting that is `best`.
     tuned : the names of the settings that are `best`.
     formula : the user's own formula for the limit, if there is one.
-    accuracy : the shares of some metrics to which the theory's standard errors are cut.
+    accuracy : for some metrics, the relative standard error that the theory must reach, where
+        the theory is itself a mean of random terms.
     """
 
     def __init__(
@@ -54,18 +57,28 @@ class Case:
         self._is_chosen = False  # whether a simulation has chosen its `best`
 
     def on(self, population: Population) -> "Case":
-        """Return the case on its population at another size. Each `best` keeps its value."""
+        """Return this case on another population, which is the same problem at another size.
+
+        Each setting that was `best` keeps the value that was chosen at the original size.
+        """
         best = {name: self.value_used(name) for name in self.tuned}
         return Case(self.spec.with_changes(best), self.inputs, population, self.accuracy)
 
     def sharpened(self, metric: str, share: float) -> "Case":
-        """Return the case with any standard error in the metric's limit cut to a share of it."""
+        """Return this case with the limit of `metric` computed more accurately.
+
+        Some theories average random terms, so their limit has a standard error. The new case
+        asks for a relative error of `share`. If the limit is exact, return this case.
+        """
         if not self.claim.error(metric):
             return self
         return Case(self.spec, self.inputs, accuracy={metric: share})
 
     def moved_to(self, point: Mapping[str, float]) -> "Case":
-        """Return the case at other values of some settings, or of numbers inside them."""
+        """Return this case with the new values in `point`.
+
+        Each key of `point` is a setting, or a number inside one, such as `covariance.ar1`.
+        """
         settings = self.settings
         for variable, value in point.items():
             settings = changed(settings, variable, value)
@@ -74,13 +87,14 @@ class Case:
 
     @cached_property
     def coverage(self) -> Coverage:
+        """The theory that covers this case, or the reason why none does."""
         return Coverage(self.spec, self.untuned, self.inputs.memory_bytes)
 
     @cached_property
     def scenario(self) -> Scenario:
-        """The settings as given, with a number for each `best`.
+        """The case's scenario, with each setting that is `best` tuned to its optimal value.
 
-        While the case `awaits_choice`, that number is only a stand-in.
+        While the case `awaits_choice` by a simulation, those values are only placeholders.
         """
         names, metric = self.tuned, self.settings["minimize"]
         if not names:
@@ -97,18 +111,25 @@ class Case:
 
     @cached_property
     def theory(self) -> TheoryClaim:
-        """What our theory says. Where it is refused, that can be said without tuning `best`."""
+        """The limits that the built-in theory gives for this case, or its reason for giving none.
+
+        Where no theory covers the case, the reason is found without tuning any `best`.
+        """
         is_untunable = self.tuned and not self.formula and self.coverage.why_no_limit
         scenario = self.untuned if is_untunable else self.scenario
         return TheoryClaim(self.coverage, scenario, self.accuracy)
 
     @cached_property
     def claim(self) -> Claim:
-        """What a simulation is judged against: the user's formula, or else our theory."""
+        """The values against which a simulation is judged.
+
+        They come from the user's formula if there is one, and otherwise from the built-in theory.
+        """
         return FormulaClaim(self.spec, self.scenario, self.formula) if self.formula else self.theory
 
     @cached_property
     def simulation(self) -> Simulation:
+        """The plan for simulating this case: its trial, and the metrics that are measured."""
         chooses_best = self._is_chosen or self.awaits_choice
         return Simulation(self.spec, self.scenario, self.theory, chooses_best)
 
@@ -119,18 +140,24 @@ class Case:
 
     @property
     def has_limits(self) -> bool:
-        """Whether it has a row in the theory's table, from our theory or a user's formula."""
+        """Whether the built-in theory or a user's formula covers this case.
+
+        Only such a case has a row in the theory's table.
+        """
         return self.coverage.refusal is None or self.formula is not None
 
     @property
     def awaits_choice(self) -> bool:
-        """Whether a simulation has yet to choose its `best`: on a table, where no theory holds."""
+        """Whether a simulation still has to choose the values of the settings that are `best`.
+
+        That is needed for a case on a table of real data, where no theory or formula holds.
+        """
         if self._is_chosen or not self.tuned or self.formula or self.population.has_truth:
             return False
         return self.theory.refusal is not None
 
     def adopt_choice(self, scenario: Scenario) -> None:
-        """Take for each `best` the value that a simulation has chosen, in that scenario."""
+        """Set each setting that is `best` to its value in `scenario`, which a simulation chose."""
         chosen = self.untuned
         for name in self.tuned:
             chosen = chosen.with_setting(name, scenario.value(name))
@@ -139,17 +166,24 @@ class Case:
         del self.simulation
 
     def table_value(self, variable: str) -> Any:
-        """Return a setting as it was given; or, where others fix it, the number that they fix."""
+        """Return the value that the result tables show for a setting.
+
+        This is the value as it was given. A setting that follows from others, as `gamma` does
+        from `d` and `n`, gets the number that they imply.
+        """
         value = lookup(self.settings, variable)
         return self._number(variable) if value is None else value
 
     def value_used(self, variable: str) -> Any:
-        """Return a setting's `table_value`, with the chosen number in place of `best`."""
+        """Return the value of a setting in this case, with the tuned number in place of `best`."""
         value = self.table_value(variable)
         return self._number(variable) if value == BEST else value
 
     def number_used(self, name: str) -> float:
-        """Return the number behind a setting that may be tuned; NaN if it varies by replicate."""
+        """Return the numeric value of a tunable setting, such as `ridge`, in this case.
+
+        For `ridge: loo` it is NaN, because each replicate then chooses its own penalty.
+        """
         value = self.value_used(name)
         return math.nan if value == LOO else value
 
@@ -168,7 +202,10 @@ class Case:
 
     @property
     def at(self) -> str:
-        """What a verdict speaks of: `size` where more rows would make it another problem."""
+        """What this case's verdict is about: the `limit` as n grows, or the case's own `size`.
+
+        Unless the spec chooses, it is `size` where more rows would make a different problem.
+        """
         growth = self.population.growth
         return self.spec.at or (
             "size" if growth.has_fixed_size or not growth.has_limit else "limit"
@@ -176,25 +213,28 @@ class Case:
 
     @property
     def judged(self) -> tuple[str, ...]:
-        """The metrics that get a verdict."""
+        """The names of the metrics that get a verdict in this case."""
         return tuple(dict.fromkeys(name or self.main_metric for name in self.spec.judge))
 
     @property
     def asked_metrics(self) -> list[str]:
-        """The metrics that the spec asks for. Each must have a value, or a reason for none."""
+        """The names of the metrics that the spec asks for in this case.
+
+        The results must give each of them a value, or a reason why there is none.
+        """
         named = [*self.judged, *map(str, self.spec.metrics)]
         return list(dict.fromkeys(named + ["adversarial_risk"] * bool(self.settings["delta"])))
 
     @property
     def rounding(self) -> float:
-        """The size below which a metric is 0 but for rounding."""
+        """The magnitude below which a metric is treated as 0 plus floating-point error."""
         return 1e-12 * self.population.response_variance
 
     def scale_of(self, metric: str) -> float:
-        """Return the scale against which a gap in `metric` is judged.
+        """Return the scale against which a gap between simulation and theory in `metric` is judged.
 
-        This is the claimed value. If that is 0, as the bias of least squares is, it is a tenth of
-        the metric that this one is a part of.
+        This is the magnitude of the claimed value. If that is 0, as the bias of least squares
+        is, use a tenth of the parent metric (here the risk), or else of the response's variance.
         """
         claimed = self.theory.at_size | self.claim.at_size
         if abs(claimed[metric]) > self.rounding:

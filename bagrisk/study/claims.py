@@ -1,4 +1,4 @@
-"""What is claimed of a case: by our theory, or by a user's formula."""
+"""Claims: the values that the built-in theory, or a user's formula, predicts for a case."""
 
 import math
 from collections import defaultdict
@@ -23,13 +23,16 @@ from bagrisk.study.formula import Formula
 
 
 class Coverage:
-    """Which theory covers a case. That is known before any `best` in its scenario is tuned.
+    """The theory that covers a case, or the reason why none does.
+
+    This is known before any setting that is `best` has been tuned.
 
     Attributes
     ----------
-    obstacle : why no theory can even be asked: it would not fit in memory, or the sampling is odd.
+    obstacle : why no theory can even be tried: it would not fit in memory, or the sampling of
+        rows has no theory. None if there is no such obstacle.
     refusal : why no theory covers this kind of case; None if one does.
-    why_no_limit : the `refusal`, or else why the theory would mislead at this size.
+    why_no_limit : the `refusal`, or else why the theory would mislead at the case's size.
     """
 
     def __init__(self, spec: CaseSpec, scenario: Scenario, memory_bytes: float) -> None:
@@ -44,17 +47,22 @@ class Coverage:
 
     @cached_property
     def theory(self) -> Theory[Any]:
-        """The theory that covers the case, or else the nearest one."""
+        """The theory that covers the case; or, if none does, the one that comes nearest to it."""
         with self.spec.errors_in_place():
             return theories.nearest_theory(self.scenario)
 
 
 @dataclass
 class TheoryClaim:
-    """What our theory says of a `scenario`. Each number is worked out when it is first needed.
+    """The limits that the built-in theory gives for a scenario, each computed on first use.
 
-    `accuracy` has the shares of some metrics to which any standard error in `at_size` is cut.
-    `names` are the metrics that have a column in the theory's table.
+    Attributes
+    ----------
+    coverage : the theory that covers the case, or the reason why none does.
+    scenario : the scenario whose limits are claimed.
+    accuracy : for some metrics, the relative standard error that `at_size` must reach, where
+        the theory is itself a mean of random terms.
+    names : the metrics that have a column in the theory's table.
     """
 
     coverage: Coverage
@@ -66,7 +74,7 @@ class TheoryClaim:
 
     @cached_property
     def limit(self) -> Limit:
-        """The limit for the settings as they were given, or the refusal to give one."""
+        """The theory's limit at the unrounded settings, or its refusal to give one."""
         with self.coverage.spec.errors_in_place():
             refusal = self.coverage.why_no_limit or why_sampling_has_no_theory(self.scenario)
             if refusal := refusal or self.why_undefined:
@@ -75,22 +83,29 @@ class TheoryClaim:
 
     @property
     def refusal(self) -> Refusal | None:
-        """Why the theory's cells are empty; None if they are not."""
+        """The reason why the theory gives no limit for the scenario; None if it gives one."""
         return self.limit.refusal
 
     @property
     def metrics(self) -> dict[str, float]:
-        """The claimed metrics, for the settings as they were given."""
+        """The limit of each metric, by name, at the settings as given, with no rounding."""
         return self.limit.metrics
 
     @property
     def whole_limit(self) -> Limit:
-        """The `limit` with the sources of the risk, even if they take a second solution."""
+        """The scenario's limit, with the sources of the risk (squared bias and variances) added.
+
+        Finding the sources may take a second solution of the theory's equations.
+        """
         return theories.with_sources(self.limit, self.scenario, theories.limit_of)
 
     @cached_property
     def limit_at_size(self) -> Limit | None:
-        """The limit at the simulated size. Its stability holds even where its metrics do not."""
+        """The limit at the simulated size, where d and the bag size are rounded to integers.
+
+        It is None if no theory locates the interpolation threshold, or the fit is undefined.
+        Its stability margin is valid even where the theory does not cover the metrics.
+        """
         if (theory := self._theory_of_threshold) is None:
             return None
         with self.coverage.spec.errors_in_place():
@@ -105,18 +120,21 @@ class TheoryClaim:
         return {} if self.refusal or not self.limit_at_size else self.limit_at_size.metrics
 
     def error(self, metric: str) -> float:
-        """Return the standard error of a metric in `at_size`."""
+        """Return the standard error of the theory's own value of `metric` at the simulated size.
+
+        It is 0 unless the theory is a mean of random terms.
+        """
         return self.limit_at_size.errors.get(metric, 0.0) if self.limit_at_size else 0.0
 
     def why_missing(self, metric: str) -> Reason:
-        """Return why `at_size` lacks that metric."""
+        """Return the reason why the theory has no value of `metric` at the simulated size."""
         limit = self.limit_at_size or Limit({})
         refusal = self.refusal or limit.refusal or limit.withheld.get(metric)
         return refusal.reason if refusal else Cause.NOT_IN_THEORY(metric)
 
     @cached_property
     def why_undefined(self) -> Refusal | None:
-        """Why the members have no unique minimiser; None if they have one."""
+        """The reason why the members' loss has no unique minimiser; None if it has one."""
         theory = self._theory_of_threshold
         with self.coverage.spec.errors_in_place():
             refusal = theory.why_undefined(self.scenario) if theory else None
@@ -127,7 +145,10 @@ class TheoryClaim:
 
     @property
     def diagnostics(self) -> dict[str, float]:
-        """The theory's measures of whether it holds, which stand even where it does not."""
+        """The numbers, by name, that show whether the theory's assumptions hold for the case.
+
+        They are reported even where those assumptions fail, and the limit is withheld.
+        """
         if self.coverage.refusal or not isinstance(theory := self.coverage.theory, Guarded):
             return self.limit.diagnostics
         with self.coverage.spec.errors_in_place():
@@ -135,28 +156,37 @@ class TheoryClaim:
 
     @cached_property
     def allowance(self) -> Allowance:
-        """How far a simulated mean may miss the limit at this size. It is 0 if that is unknown."""
+        """How far a simulated mean at the case's n may lie from the limit; 0 if that is unknown."""
         if self._theory_of_threshold is None or self.limit_at_size is None:
             return Allowance(0.0)
         return self._theory_of_threshold.allowance(self._rounded, self.limit_at_size)
 
     @property
     def is_near_threshold(self) -> bool:
-        """Whether the threshold is so near that a simulated mean says little about the limit."""
+        """Whether the case is too near the interpolation threshold for a simulation to be reliable.
+
+        A simulated mean then says little about the limit. False for a case that is not simulated.
+        """
         if not self.coverage.spec.is_simulated or (theory := self._theory_of_threshold) is None:
             return False
         return theory.is_near_threshold(self._rounded, lambda: self.limit_at_size)
 
     @property
     def excess(self) -> float:
-        """The threshold's θ less the case's: above 0 where members interpolate. NaN if unknown."""
+        """The share of rows θ at the interpolation threshold, minus the case's own θ.
+
+        It is positive where members interpolate their rows, and NaN if the threshold is unknown.
+        """
         theory = self._theory_of_threshold
         with self.coverage.spec.errors_in_place():
             threshold = theory.threshold_theta(self.scenario) if theory else math.nan
         return threshold - self.scenario.ensemble.theta
 
     def with_simulated_choice(self, scenario: Scenario) -> "TheoryClaim":
-        """Return the claim once a simulation has chosen `best`. There is still no theory."""
+        """Return this claim for `scenario`, in which a simulation has chosen each `best`.
+
+        The new claim keeps the theory's refusal, and so still gives no limit.
+        """
         claim = replace(self, scenario=scenario)
         claim.limit, claim.limit_at_size = self.limit, None
         return claim
@@ -172,7 +202,7 @@ class TheoryClaim:
             return None if self.coverage.obstacle else theories.theory_of_threshold(self.scenario)
 
     def _solved(self, solve: Callable[[Scenario], Limit], scenario: Scenario) -> Limit:
-        """Return the limit, or the reason why its equations failed."""
+        """Return `solve(scenario)`; or, if its equations fail, an empty limit with the reason."""
         try:
             limit = solve(scenario)
             if any(metric in SOURCES for metric in self.coverage.spec.metrics):
@@ -182,7 +212,10 @@ class TheoryClaim:
             return Limit({}, stability=0.0, refusal=Refusal("ridge", str(error)))
 
     def trimmed(self, limit: Limit) -> Limit:
-        """Return a limit of this scenario with just the metrics in `names`."""
+        """Return a copy of `limit` with only the metrics that this claim's scenario has.
+
+        The rescaled training error is added, where it follows from the training error.
+        """
         outside = 1 - self.scenario.ensemble.theta
         if "member_variance" in limit.metrics and self.scenario.has_equal_members:
             limit.metrics["member_variance"] = 0.0  # and not what rounding leaves of it
@@ -205,7 +238,10 @@ class TheoryClaim:
 
 
 def solve_together(claims: Iterable[TheoryClaim]) -> None:
-    """Work out at once the limits of those claims whose theory is quicker that way."""
+    """Compute in one batch the limits of the claims whose theory can solve many cases at once.
+
+    Each limit is stored on its claim. The other claims are left to be solved on first use.
+    """
     by_theory = defaultdict(list)
     for claim in claims:
         coverage = claim.coverage
@@ -220,7 +256,7 @@ def solve_together(claims: Iterable[TheoryClaim]) -> None:
 
 @dataclass
 class FormulaClaim:
-    """What a user's `formula` says of a `scenario`."""
+    """The values of the metrics that a user's `formula` predicts for a `scenario`."""
 
     spec: CaseSpec
     scenario: Scenario
@@ -228,7 +264,7 @@ class FormulaClaim:
 
     @cached_property
     def metrics(self) -> dict[str, float]:
-        """The claimed metrics, for the settings as they were given."""
+        """The formula's value of each metric, by name, at the unrounded settings."""
         with self.spec.errors_in_place():
             return self.formula(self.scenario)
 
@@ -239,7 +275,7 @@ class FormulaClaim:
             return self.formula(self.scenario.at_size())
 
     def error(self, metric: str) -> float:
-        """Return the standard error of a metric in `at_size`."""
+        """Return the standard error of the formula's value of `metric`, which is always 0."""
         return 0.0
 
 

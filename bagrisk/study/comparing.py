@@ -1,4 +1,8 @@
-"""A verdict for each case and metric: by a first look, or by simulating until one is certain."""
+"""Comparing simulation with theory, to give a verdict for each case and metric.
+
+A *first look* judges the case's own replicates, with an allowance for finite n. A *refinement*
+simulates further replicates, or larger sizes, until the verdict is certain.
+"""
 
 import math
 from dataclasses import replace
@@ -29,7 +33,10 @@ Pair = tuple[Case, str]
 
 
 class Comparison:
-    """The verdicts of a study. Making one runs nothing."""
+    """The comparison of simulation with theory for each judged metric of a study's cases.
+
+    Constructing a comparison only plans the work. `table` runs it and gives the verdicts.
+    """
 
     def __init__(self, study: Study, runner: Runner) -> None:
         self.pairs, self.runner = study.comparisons(), runner
@@ -42,11 +49,18 @@ class Comparison:
 
     @property
     def first_looks(self) -> list[Case]:
-        """The cases to simulate at their own size."""
+        """The cases to simulate at their own n and `reps`, for a quick first verdict.
+
+        There are none if the run has `within`, since every verdict is then refined.
+        """
         return [] if self._within else list(dict.fromkeys(case for case, _ in self.pairs))
 
     def table(self, measured: Measurements) -> pd.DataFrame:
-        """Judge every pair, with more replicates or larger sizes where that is needed."""
+        """Return the table of verdicts, with a row for each case and judged metric.
+
+        `measured` has the replicates of the `first_looks`. Where they do not settle a verdict,
+        more replicates or larger sizes are simulated here.
+        """
         judged = {pair: self._first_look(*pair, measured) for pair in self.pairs}
         refine_all(list(self.refinements.values()), self.runner)
         for pair, refinement in self.refinements.items():
@@ -65,7 +79,10 @@ class Comparison:
         )
 
     def _first_look(self, case: Case, metric: str, measured: Measurements) -> Judgement:
-        """Judge a case at its own size. One that fails gets a refinement, and no verdict yet."""
+        """Return the judgement of one metric from the replicates at the case's own size.
+
+        A mean that misses the tolerance stays inconclusive, and a refinement is queued for it.
+        """
         found = Judgement(metric, case.at, case.claim.at_size.get(metric, math.nan))
         estimate = estimate_of(case, metric, measured.get(case, {}))
         found = replace(found, simulation=estimate.mean, se=estimate.error)
@@ -104,7 +121,11 @@ class Comparison:
 
 
 def _has_first_look(case: Case) -> bool:
-    """The allowance is for a limit that our own theory covers. A formula for one size gets none."""
+    """Return whether the case can be judged at its own size, with an allowance for finite n.
+
+    Only a limit that the built-in theory covers has an allowance. A user's formula that is meant
+    for one size has none.
+    """
     has_allowance = case.coverage.theory.has_allowance and not case.theory.refusal
     return has_allowance and not _is_formula_at_size(case)
 
@@ -114,6 +135,7 @@ def _is_formula_at_size(case: Case) -> bool:
 
 
 def _why_not_judged(case: Case, metric: str) -> Reason | None:
+    """Return the reason why no simulation could give `metric` a verdict; None if one could."""
     theory, claimed = case.theory, case.claim.at_size
     grows = case.at == "limit"
     rounds = Cause.ROUNDS_TO_THRESHOLD_AT_THIS_N() if grows else Cause.ROUNDS_TO_THRESHOLD()
@@ -137,7 +159,10 @@ def _row(case: Case, judgement: Judgement) -> dict[str, Any]:
 
 
 def _advice(case: Case, look: FirstLook) -> Reason:
-    """Return the larger cause of too wide a tolerance, and the n or reps that would settle it."""
+    """Return the reason why a first look's tolerance is too wide for a verdict.
+
+    It names the larger cause (finite n, or Monte Carlo error), and the n or `reps` that would do.
+    """
     cause = case.theory.allowance.cause
     if look.needs_more_rows and case.at == "size":  # another n would be another problem
         return Cause.NEEDS_WITHIN(cause)

@@ -1,4 +1,4 @@
-"""The learning curve that a table gets where a spec gives no `n`."""
+"""The default training sizes of a learning curve, for a spec that gives a table but no `n`."""
 
 import math
 from dataclasses import replace
@@ -20,9 +20,9 @@ MOST_ROWS = 10_000  # more would take minutes, and hardly move a curve at these 
 
 
 def with_default_sizes(spec: Spec, inputs: Inputs) -> Spec:
-    """Return the spec with sizes for each case that has a table and no `n`.
+    """Return the spec with a default sweep of `n` for each case that has a table and no `n`.
 
-    If that is every case, a huge table is cut to `MOST_ROWS`.
+    If every case needs such a sweep, a huge table is also cut down to `MOST_ROWS` rows.
     """
 
     def shortened(level: Level) -> Level:
@@ -48,13 +48,13 @@ def with_default_sizes(spec: Spec, inputs: Inputs) -> Spec:
 
 
 def smallest_table(level: Level, inputs: Inputs) -> TableData:
-    """Return the table with the fewest rows, among those that a level gives as `data`."""
+    """Return the table with the fewest rows, among the values of `data` in a level of a spec."""
     tables = [_table(data, level, inputs) for data in level["data"].values]
     return min(tables, key=lambda table: table.rows)
 
 
 def with_default_option(data: Any, name: str, value: Any) -> Fields:
-    """Return a table's `data` with that value for an option, unless it has one of its own."""
+    """Return a value of the setting `data` with the option `name` set to `value`, if unset."""
     options = dict(options_of(data))
     options.setdefault(name, value)
     return Fields(tuple(options.items()))
@@ -65,7 +65,10 @@ def _needs_sizes(level: Level) -> bool:
 
 
 def _table(data: Any, level: Level, inputs: Inputs) -> TableData:
-    """Return the table of one of a level's values of `data`. An error says where it was given."""
+    """Return the table that `data` names, read with the level's `test_data` and `seed`.
+
+    Any error in reading the table says where in the spec `data` was written.
+    """
     try:
         return inputs.table(data, first_in(level, "test_data"), first_in(level, "seed"))
     except SettingError as error:
@@ -73,7 +76,7 @@ def _table(data: Any, level: Level, inputs: Inputs) -> TableData:
 
 
 def _sizes(data: TableData) -> tuple[int, ...]:
-    """Return sizes on a log scale, from well below d to most of the table."""
+    """Return training sizes n on a log scale, from well below d to most of the table's rows."""
     rows, d = data.x.array.shape
     largest = min(rows if data.test_x else math.floor(0.8 * rows), data.most_training_rows)
     least = min(max(LEAST_SIZE, min(d, largest) // 4), largest)

@@ -1,4 +1,4 @@
-"""`at: size`: doubling the replicates of the case as it is, until its mean is sharp enough."""
+"""The refinement for `at: size`, which doubles a case's replicates until its mean is precise."""
 
 import math
 from dataclasses import replace
@@ -19,7 +19,13 @@ FIRST_REPS = 32
 
 
 class Doubling(Refinement):
-    """A refinement at one size. It leaves the `gap` to the theory, and all that was `measured`."""
+    """A refinement that doubles the number of replicates at the case's own size.
+
+    Attributes
+    ----------
+    gap : the relative gap between the latest mean and the theory; None without a reliable mean.
+    measured : each metric's value in every replicate so far; None before the first round.
+    """
 
     gap: Gap | None = None
     measured: dict[str, Array] | None = None
@@ -68,7 +74,7 @@ class Doubling(Refinement):
         return replace(found, verdict=DISAGREE, reason=reason)
 
     def columns(self) -> dict[str, Any]:
-        """Return the metric's mean and error from all the replicates, and their number."""
+        """Return the metric's mean, standard error and number of replicates, by column name."""
         if not self.measured:
             return {}
         estimate, metric = self._estimate(self.measured), self.metric
@@ -80,7 +86,7 @@ class Doubling(Refinement):
         return estimate_of(self.case, self.metric, measured, draws, self.within)
 
     def _doubt(self, measured: dict[str, Array]) -> Reason | None:
-        """Return why these replicates give no mean to go by, or None if they give one."""
+        """Return the reason why the `measured` replicates give no reliable mean, or None."""
         if self.metric not in measured:
             return Cause.NOT_LINEAR(self.metric)
         if (reason := self._estimate(measured).reason) or not self.judges:
@@ -88,7 +94,10 @@ class Doubling(Refinement):
         return why_events_are_too_rare(self.case, self.metric, measured[self.metric])
 
     def _gap(self, values: Array) -> Gap:
-        """Return the gap from the values to the claim; or, with no claim, to their own mean."""
+        """Return the relative gap between the mean of `values` and the claimed value.
+
+        A refinement that gives no verdict has no claim. Its gap is 0, and only the error counts.
+        """
         mean, error = mean_and_error(values)
         case, metric = self.case, self.metric
         if self.judges:

@@ -1,9 +1,9 @@
-"""`at: limit`: extrapolating one metric in 1/n, until its limit is known well enough.
+"""The refinement for `at: limit`, which extrapolates a metric in 1/n to estimate its limit.
 
-A pilot at three sizes shows the scatter and the term in 1/n. It is then set aside, so that the
-choices that it makes do not bias the result. The main run follows, and is topped up or moved to
-larger sizes if it falls short. Where no theory of ours says that there is a limit, a further size
-must then confirm the line.
+A pilot run at three sizes shows the scatter and the term in 1/n. The pilot is then set aside, so
+that the choices made from it do not bias the result. The main run follows, and gets more
+replicates or larger sizes if it falls short. Where no built-in theory says that a limit exists,
+a further, larger size must then confirm the fitted line.
 """
 
 import math
@@ -34,12 +34,15 @@ from bagrisk.verdicts.summary import is_dominated
 
 PILOT_REPS, LEAST_FURTHER_REPS = 16, 8
 MOST_FURTHER_COST = 10  # as a multiple of the work before it
-# It gives up after so many lines that are refuted, or pilots that one replicate dominates.
+# An extrapolation gives up after this many refuted lines, or pilots that one replicate dominates.
 MOST_FAILURES = 2
 
 
 class FurtherSize(NamedTuple):
-    """The mean of y at a size beyond the line's, with its standard error."""
+    """A simulated mean at a larger n than a line in 1/n was fitted to, for checking that line.
+
+    `size` is that n. The `mean` and its standard `error` are relative, in the line's own units.
+    """
 
     size: int
     mean: float
@@ -47,9 +50,15 @@ class FurtherSize(NamedTuple):
 
 
 class Extrapolation(Refinement):
-    """A refinement over sizes. It leaves the last trusted `line`, and a `further` size on it.
+    """A refinement that estimates a metric's limit by fitting a line in 1/n over three sizes.
 
-    The line is in y: the metric over the theory, or else over its mean in the pilot, the `unit`.
+    The line is fitted to the metric divided by the theory, or by `unit` if no verdict is wanted.
+
+    Attributes
+    ----------
+    line : the last fitted line that is trusted, if any.
+    further : the mean at a larger size, if one was simulated to confirm the line.
+    unit : the metric's mean at the largest size of the first pilot run.
     """
 
     line: Line | None = None
@@ -125,7 +134,10 @@ class Extrapolation(Refinement):
         return found if self.shortfall else replace(found, verdict=AGREE, reason=None)
 
     def columns(self) -> dict[str, Any]:
-        """Return the limit, its error, the relative term in 1/n, and the sizes."""
+        """Return the cells of the extrapolated limit, by column name; none if no line was fitted.
+
+        They are the limit, its standard error, the relative term in 1/n, and the sizes used.
+        """
         if (line := self.line) is None:
             return {}
         slope = line.slope / line.intercept if abs(line.intercept) > 1e-6 else math.nan
@@ -133,12 +145,18 @@ class Extrapolation(Refinement):
         return limit_columns(self.metric, limit, error, slope, " ".join(map(str, line.sizes)))
 
     def _is_promising(self, first: int, pilot: list[Array]) -> bool:
-        """Sizes whose line bends are still tried, if no larger ones can be."""
+        """Return whether the sizes of a pilot run deserve a main run.
+
+        They do if the pilot's line in 1/n is straight, or if no larger sizes can be run.
+        """
         is_curved = self._line(self._cases(first), pilot).is_too_curved(self.within)
         return not is_curved or bool(self._why_not_runnable(first + 1))
 
     def _reject_line(self, cases: list[Case]) -> None:
-        """With a theory of ours, a line that bends is kept: it can still show a gross error."""
+        """Record that the line in 1/n through the sizes of `cases` bends, or has been refuted.
+
+        Where a built-in theory covers the case, the line is kept: it can still show a gross error.
+        """
         self.shortfall = None
         if self._needs_confirming:
             largest = max(cases[-1].population.n, self.further.size if self.further else 0)
@@ -146,15 +164,22 @@ class Extrapolation(Refinement):
 
     @property
     def _has_no_limit(self) -> bool:
-        """A problem without a limit still has one in its ratio to a theory that changes with it."""
+        """Whether there is no limit to extrapolate to, because the problem changes as n grows.
+
+        False when judging: the ratio of simulation to theory has a limit even for such a problem.
+        """
         return not self.judges and not self.case.population.growth.has_limit
 
     @property
     def _needs_confirming(self) -> bool:
+        """Whether a larger size must confirm the line, since no built-in theory vouches for it."""
         return not self.judges or bool(self.case.theory.refusal)
 
     def _main_run(self, cases: list[Case], pilot: list[Array]) -> Generator[Request, Values, bool]:
-        """False if the line bends, so that the sizes must go up."""
+        """Request replicates at three sizes until their line in 1/n is precise, or the budget ends.
+
+        The generator returns False if the line bends, so that larger sizes are needed.
+        """
         is_doubtful = self._doubt(cases[-1:], pilot[-1:])
         reps = [LEAST_REPS] * len(cases) if is_doubtful else self._plan_from(cases, pilot)
         if not self.budget.allows(self._main(cases, reps)):
@@ -182,7 +207,7 @@ class Extrapolation(Refinement):
                 return True
 
     def _doubt(self, cases: list[Case], samples: list[Array]) -> Reason | None:
-        """Return why these replicates give no means to go by, or None if they give some."""
+        """Return the reason why the samples at some size give no reliable mean; None if all do."""
         if reason := why_tails_are_too_heavy(self.case, self.metric, is_linear=self._is_linear):
             return reason
         for case, sample in zip(cases, samples, strict=True):
@@ -193,7 +218,11 @@ class Extrapolation(Refinement):
         return None
 
     def _confirm(self, first: int) -> Generator[Request, Values, bool]:
-        """False if a further size refutes the line. One that cannot be tried leaves no line."""
+        """Check the fitted line against a simulation at a larger size, where that is needed.
+
+        The generator returns False if the larger size refutes the line. If no larger size can be
+        run, the line is discarded, `shortfall` says why, and the result is True.
+        """
         line = self.line
         if line is None or not self._needs_confirming:
             return True
@@ -219,7 +248,7 @@ class Extrapolation(Refinement):
         return True
 
     def _run(self, cases: list[Case], request: Request) -> Generator[Request, Values, list[Array]]:
-        """The replicates of the metric at each size."""
+        """Yield a request for replicates, and return the metric's values at each size in it."""
         self.budget.spend(request)
         values = yield request
         column = next(iter(request)).columns.index(self.metric)
@@ -232,12 +261,16 @@ class Extrapolation(Refinement):
         return samples
 
     def _shares(self, case: Case, values: Array) -> Array:
+        """Return a metric's values in relative units, where 1 is the theory or `unit`."""
         if not self.judges:
             return values / self.unit
         return 1 + (values - case.claim.at_size[self.metric]) / case.scale_of(self.metric)
 
     def _why_not_runnable(self, first: int) -> Reason | None:
-        """Return why the three sizes from `first` doublings cannot be tried, or None."""
+        """Return the reason why a line's three sizes cannot be simulated; None if they can.
+
+        The smallest of the three is the least size, doubled `first` times.
+        """
         if not self.sizes.converges(first):
             return Cause.FEATURES_MISS_LIMIT()
         cases = self._cases(first)
@@ -290,13 +323,20 @@ class Extrapolation(Refinement):
         return fit_line([case.population.n for case in cases], shares, self._shared_error(cases))
 
     def _shared_error(self, cases: list[Case]) -> float:
-        """What no replicate reduces. The largest size has the most weight in the intercept."""
+        """Return the relative error in the line's intercept that more replicates would not reduce.
+
+        It is the theory's own standard error or, with no verdict, the rounding of the counts.
+        It is taken at the largest size, which has the most weight in the intercept.
+        """
         if self.judges:
             return self._theory_error(cases[-1])
         return cases[-1].scenario.rounding_of_counts()
 
     def _short(self, cases: list[Case], planned: list[int]) -> list[int]:
-        """What cannot be resolved still gets a tenth of the budget, to show a gross error."""
+        """Return the `planned` numbers of replicates, scaled down to about a tenth of the budget.
+
+        A plan that the budget cannot pay for still gets this short run, to show a gross error.
+        """
         share = self.budget.seconds / 10 / self.budget.seconds_with(self._main(cases, planned))
         return [max(LEAST_REPS, int(share * count)) for count in planned]
 
@@ -308,13 +348,20 @@ def limit_columns(
     slope: float = math.nan,
     sizes: str = "",
 ) -> dict[str, Any]:
-    """Return the cells of a metric's extrapolated limit, which are empty by default."""
+    """Return the table cells of a metric's extrapolated limit, by column name.
+
+    With only `metric` given, the cells are empty.
+    """
     names = [metric + suffix for suffix in LIMIT_SUFFIXES]
     return dict(zip(names, (limit, error, slope, sizes), strict=True))
 
 
 def sizes_table(refinements: Mapping[tuple[Case, str], Refinement]) -> pd.DataFrame:
-    """A row for each size of each line. `share` is the simulation over the theory, or its limit."""
+    """Return a table with a row for each simulated size of each extrapolation in 1/n.
+
+    The column `share` is the simulated mean divided by the theory or, where no verdict was wanted,
+    by the extrapolated limit.
+    """
     results = []
     extrapolations = [
         (pair, each) for pair, each in refinements.items() if isinstance(each, Extrapolation)

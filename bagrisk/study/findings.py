@@ -1,4 +1,4 @@
-"""What a table's learning curves say: each estimator against a reference, and the forecast."""
+"""Conclusions from a table's learning curves: how estimators compare, and the error forecast."""
 
 import math
 from collections.abc import Sequence
@@ -22,9 +22,15 @@ RARE_SHARE = 0.15
 
 
 class Difference(NamedTuple):
-    """One estimator's error less the reference's, over the same replicates of `n` rows.
+    """One estimator's error minus a reference estimator's, paired over the same replicates.
 
-    `reference` is the reference's own error there. An `erratic` mean is decided by a few fits.
+    Attributes
+    ----------
+    name : the name of the estimator that is compared.
+    n : the number of training rows.
+    mean, error : the mean of the difference, and its standard error.
+    reference : the reference estimator's own mean error at n rows.
+    erratic : whether a few extreme fits decide the compared estimator's mean.
     """
 
     name: str
@@ -37,9 +43,17 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True)
 class Findings:
-    """The `metric` of a reference estimator at its largest size `n`, and the others beside it.
+    """A reference estimator's error on a table, and how the other estimators compare with it.
 
-    Each standard error counts the table's own sampling too: see `mean_and_whole_error`.
+    Each standard error includes the sampling of the table itself: see `mean_and_whole_error`.
+
+    Attributes
+    ----------
+    metric, table : the metric that is compared, and the table that it was measured on.
+    name, n : the reference estimator's name, and its largest number of training rows.
+    mean, error : the reference's mean of the metric at n rows, and its standard error.
+    erratic : whether a few extreme fits decide that mean.
+    others : each other estimator's difference from the reference.
     """
 
     metric: str
@@ -53,22 +67,24 @@ class Findings:
 
     @property
     def has_rare_class(self) -> bool:
-        """Whether one class is rare, and the error rate about that of never predicting it."""
+        """Whether one class is rare, and the error rate hardly beats never predicting it."""
         positive = float(np.mean(self.table.y.array > 0))
         rare = min(positive, 1 - positive)
         return self.metric == "error_rate" and rare < RARE_SHARE and self.mean > 0.9 * rare
 
     @property
     def is_in_time(self) -> bool:
+        """Whether the table is a time series, which is split into consecutive rows."""
         return isinstance(self.table.split, ConsecutiveRows)
 
 
 def findings(
     series: Sequence[tuple[str, Sequence[Case]]], metric: str, measured: Measurements
 ) -> Findings | None:
-    """Compare named series of cases on one table. Return None if none has values of the metric.
+    """Compare the learning curves of several estimators on one table, against a reference.
 
-    The reference is tuned ridge, or else the series with the least error at its largest size.
+    Each of `series` is an estimator's name with its cases. The reference is tuned ridge, or else
+    the estimator with the least error at its largest n. Return None if no case measured `metric`.
     """
     curves = {
         name: own
@@ -96,11 +112,12 @@ def findings(
 
 
 def mean_and_whole_error(values: Array, table: TableData, n: int) -> tuple[float, float]:
-    """Return the replicates' mean, with a standard error that holds for other tables like this.
+    """Return the mean of replicates on a table, with a standard error that covers new tables too.
 
-    Replicates reuse the table's rows, so more of them cannot bring that error to 0. Two of them
-    share a part ρ of their test rows, which adds ρ/(1 − ρ) times one replicate's variance: Nadeau
-    and Bengio, *Inference for the generalization error*. A test table is taken as it is.
+    Replicates reuse the table's rows, so more replicates cannot bring that error to 0. Two
+    replicates share a fraction ρ of their test rows, which adds ρ/(1 − ρ) times one replicate's
+    variance (Nadeau and Bengio, *Inference for the generalization error*). With a separate test
+    table, the plain standard error is returned.
     """
     mean, error = mean_and_error(values)
     if table.test_x:
@@ -117,7 +134,10 @@ def table_of(case: Case) -> TableData:
 
 
 def is_forecast(case: Case) -> bool:
-    """Whether the case is what a forecast is for: one tuned ridge on standardised columns."""
+    """Return whether a case fits the estimator whose error `forecast` predicts.
+
+    That estimator is one ridge fit, tuned by leave-one-out, on a table's standardised columns.
+    """
     population, scenario = case.population, case.scenario
     if not isinstance(population, Table) or population.kernel or population.features:
         return False
@@ -127,6 +147,7 @@ def is_forecast(case: Case) -> bool:
 
 @lru_cache(maxsize=2)
 def forecast_of(table: TableData) -> ErrorForecast | NoForecast:
+    """Return the forecast of tuned ridge's error on a table, or the reason why it has none."""
     if isinstance(table.split, WholeGroups) and not table.split.for_kernel:
         return NoForecast.GROUPS
     if isinstance(table.split, ConsecutiveRows):

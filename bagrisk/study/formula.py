@@ -18,14 +18,24 @@ from bagrisk.study.arguments import for_formula
 
 @dataclass(frozen=True)
 class Formula:
-    """The `code`, in a case with these `settings`. It may also give the user's `own_metrics`."""
+    """A user's own formula for the limits of a case's metrics.
+
+    Attributes
+    ----------
+    code : the user's function.
+    settings : the case's settings, which the function may ask for by name.
+    own_metrics : the names of the user's own metrics, which the function may also return.
+    """
 
     code: UserCode
     settings: Settings
     own_metrics: Collection[str] = ()
 
     def __call__(self, scenario: Scenario) -> dict[str, float]:
-        """Its metrics, from the arguments that it names. Ratios are the `scenario`'s."""
+        """Evaluate the formula, and return its metrics by name.
+
+        Ratios such as γ and θ come from `scenario`, where they may have been rounded or tuned.
+        """
         arguments = for_formula(self.code, self.settings, scenario)
         with np.errstate(all="ignore"):  # at the threshold a formula may divide by 0
             result = self.code.run(**arguments)
@@ -33,9 +43,10 @@ class Formula:
         return {name: self._checked(name, value) for name, value in metrics.items()}
 
     def tuned(self, scenario: Scenario, names: Collection[str]) -> Scenario:
-        """The scenario with the named settings where the formula is least.
+        """Return the scenario with the settings in `names` tuned to minimise the formula.
 
-        A formula seldom holds over a whole range. Where it fails, or is negative, it has no value.
+        A formula seldom holds over a whole range, so points where it fails or is negative are
+        skipped.
         """
 
         def value(point: Scenario) -> float:
@@ -51,7 +62,11 @@ class Formula:
         return best
 
     def _minimised(self, scenario: Scenario) -> float:
-        """The metric in `minimize`, or the main one, or what stands for that if it is not given."""
+        """Return the formula's value of the metric that `best` minimises.
+
+        That is the metric in the setting `minimize`, or else the main metric. If the formula
+        lacks the risk, bias plus variance serves. Without `minimize`, so does its only metric.
+        """
         metrics, asked = self(scenario), self.settings["minimize"]
         if (name := asked or scenario.main_metric) in metrics:
             return metrics[name]

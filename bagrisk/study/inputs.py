@@ -1,4 +1,4 @@
-"""Covariances, signals and profiles, from their settings and the files that those name."""
+"""Building tables, covariances, signals and profiles from their settings and their files."""
 
 import math
 import re
@@ -45,15 +45,15 @@ from bagrisk.tables.number_files import read_numbers
 from bagrisk.tables.trials import LINEAR, LINEAR_AND_KERNEL
 
 MNIST = Path(str(files("bagrisk.data") / "mnist_class_variances.csv"))
-CHECKED_ROWS = 200  # on which a user's kernel must be one
+CHECKED_ROWS = 200  # on which a user's kernel is checked
 DECIMAL_COMMAS = "if its commas mark decimals, write points, or put a name on the first line"
 
 
 class Inputs:
-    """Builds each value once, so that a study reads each file once.
+    """A study's store of tables, covariances, signals and profiles, so that each file is read once.
 
-    Groups leak more under a flexible learner. So in a study that `has_flexible_learner`, such as a
-    kernel, a table's groups are looked for with a kernel too.
+    Groups of related rows leak more between training and testing under a flexible learner, such as
+    a kernel. So with `has_flexible_learner`, a table's groups are looked for with a kernel too.
     """
 
     def __init__(self, *, has_flexible_learner: bool = False) -> None:
@@ -66,6 +66,7 @@ class Inputs:
         return machine.memory_bytes()
 
     def get(self, setting: str, value: Any) -> Any:
+        """Return the covariance, signal or profile that `value` describes for the named setting."""
         if value is None and setting.startswith("test_"):
             return None
         builders = {"covariance": _covariance, "signal": _signal}
@@ -73,18 +74,20 @@ class Inputs:
         return self._once(setting, value, lambda: build(value))
 
     def raw_table(self, data: Any, test_data: Fields | None) -> RawTable:
+        """Return the table that the settings `data` and `test_data` name, as it was read."""
         options = options_of(data)
         reading = tuple(pair for pair in options.items() if pair[0] not in PREPARING)
         read = partial(read_table, options, test_data, self._trials)
         return self._once("data", (reading, test_data), read)
 
     def table(self, data: Any, test_data: Fields | None, seed: int) -> TableData:
+        """Return the table that `data` names, ready to fit. `seed` picks any subset of its rows."""
         raw, options = self.raw_table(data, test_data), options_of(data)
         seed = seed if "rows" in options else 0
         return self._once("data", (data, test_data, seed), lambda: prepared(raw, options, seed))
 
     def columns(self, file: Path | InMemoryTable, names: tuple[str, ...]) -> Array:
-        """Those columns of a table, without the rows in which one is empty."""
+        """Return the named columns of a table file as an array, without incomplete rows."""
 
         def read() -> Frozen:
             with opened(file) as path:
@@ -99,11 +102,13 @@ class Inputs:
         return self._once("points", (file, names), read).array
 
     def user_kernel(self, code: UserCode, data: TableData) -> Kernel:
+        """Return a user's function as a kernel, after checking it on the table's first rows."""
         kernel = UserKernel(code)
         self._once("kernel", (code, data), lambda: kernel.check(data.x.array[:CHECKED_ROWS]))
         return kernel
 
     def _once(self, setting: str, key: Hashable, build: Callable[[], Any]) -> Any:
+        """Return the result of `build`, cached under `key`. Input errors name `setting`."""
         if (setting, key) not in self._built:
             try:
                 self._built[setting, key] = build()
@@ -114,12 +119,12 @@ class Inputs:
         return self._built[setting, key]
 
     def digests(self) -> list[str]:
-        """The digests of every array that has been read."""
+        """Return the sorted hashes of the contents of every array that the study has read."""
         return sorted({*re.findall(r"Frozen\(.*?:(\w+)\)", repr(self._built))})
 
 
 def normalised(shares: tuple[float, ...]) -> tuple[float, ...]:
-    """Shares that were typed to a few digits, made to add up to 1."""
+    """Return the shares rescaled to add up to exactly 1, since a user types only a few digits."""
     total = math.fsum(shares)
     return tuple(share / total for share in shares)
 

@@ -1,7 +1,8 @@
-"""What the replicates say of a metric, and when they say nothing.
+"""Estimating a metric's mean from replicates, and the reasons to withhold the estimate.
 
-An infinite ensemble is measured as a product of two independent ones. Near the threshold that
-product has no mean, and with few replicates its average can be negative, which no metric is.
+A squared error of an infinite ensemble is measured as a product of two independent ensembles'
+errors. Near the interpolation threshold that product has no mean. With few replicates its average
+can be negative, although the true metric never is.
 """
 
 import math
@@ -19,7 +20,10 @@ from bagrisk.verdicts.summary import LEAST_EVENTS, is_dominated, is_mostly_zero,
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean and its standard error; or NaN for what there is not, and the reason."""
+    """A metric's simulated `mean` and its standard `error`.
+
+    Either is NaN if it cannot be given, and `reason` then says why.
+    """
 
     mean: float = math.nan
     error: float = math.nan
@@ -33,10 +37,11 @@ def estimate_of(
     draws: int | None = None,
     within: float = 0.04,
 ) -> Estimate:
-    """Return the estimate of one metric, from each metric's value in every replicate.
+    """Return the estimate of one metric's mean, or the reason why it is withheld.
 
-    Each replicate has `draws` draws of the noise, by default as many as the case's own. Outliers
-    that were not drawn are ignored if they would move the noise's variance by under `within`/4.
+    `measured` has each metric's value in every replicate. Each replicate has `draws` draws of the
+    noise, by default as many as the case's own trial. If the noise has rare outliers and too few
+    were drawn, the mean is withheld, unless they make up under `within`/4 of the noise's variance.
     """
     if metric not in measured:
         is_asked = case.spec.is_simulated and metric in case.asked_metrics
@@ -63,17 +68,22 @@ def estimate_of(
 
 
 def values_given_x(case: Case, metric: str, measured: Mapping[str, Array]) -> Array:
-    """Return the metric of one fit in each replicate, or a timed case's seconds; if any."""
+    """Return each replicate's value of `metric` for a single fit, conditional on its X.
+
+    For a timed case, return each fit's seconds. The array is empty if no such values were
+    measured, or if an infinite ensemble is too near the interpolation threshold.
+    """
     is_too_near = case.settings["bags"] == math.inf and case.theory.is_near_threshold
     name = metric if case.spec.timed else metric + GIVEN_X
     return np.empty(0) if is_too_near else measured.get(name, np.empty(0))
 
 
 def why_tails_are_too_heavy(case: Case, metric: str, *, is_linear: bool = False) -> Reason | None:
-    """Return why the noise leaves the metric with no mean, or with no standard error; or None.
+    """Return the reason why heavy-tailed noise leaves a metric no mean or no standard error, if so.
 
-    A square of the noise, as in the risk of least squares, needs four moments of it. A user's
-    member may be robust, unless it `is_linear` in y. Of a user's metric, only replicates can tell.
+    A metric that squares the noise, as the risk of least squares does, needs four finite moments
+    of the noise. A user's member is assumed to be robust, unless it `is_linear` in y. For a user's
+    metric the result is None, because only the replicates can tell.
     """
     if case.population.law.noise.has_fourth_moment or metric not in METRICS:
         return None
@@ -87,22 +97,29 @@ def why_tails_are_too_heavy(case: Case, metric: str, *, is_linear: bool = False)
 
 
 def rare_outliers(case: Case, metric: str) -> tuple[float, float]:
-    """Return the outliers' share of the noise that the metric feels, and an outlier's chance."""
+    """Return the outliers' share of the noise's variance, and the chance that a row is an outlier.
+
+    The share is 0 if `metric` does not grow with the square of the noise, as under a robust loss.
+    """
     noise, is_robust = case.population.law.noise, bool(case.scenario.learner.is_robust)
     is_felt = traits_of(metric).noise.is_square(is_robust=is_robust)
     return noise.outlier_share if is_felt else 0.0, noise.outlier_chance
 
 
 def why_events_are_too_rare(case: Case, metric: str, values: Array) -> Reason | None:
-    """Return why replicates that are nearly all 0 cannot refute a small theory; or None."""
+    """Return a reason if the replicates are nearly all 0, and too few to refute a small claim.
+
+    Otherwise return None.
+    """
     is_rare = is_mostly_zero(values, case.rounding) and len(values) < reps_for_events(case, metric)
     return Cause.RARE_EVENT(metric) if is_rare else None
 
 
 def reps_for_events(case: Case, metric: str) -> float:
-    """Return how many replicates must show some values that are not 0, if the claim is right.
+    """Return how many replicates are needed to expect `LEAST_EVENTS` non-zero values of a metric.
 
-    That holds if no replicate exceeds the metric's natural size.
+    The count assumes that the claimed mean is right, and that no replicate exceeds the metric's
+    natural size (1 for a share, the response's variance for a squared error).
     """
     population, expected = case.population, case.claim.at_size[metric]
     size = {
@@ -126,7 +143,10 @@ def _why_infinite_ensemble_fails(
 
 
 def why_no_mean(case: Case, metric: str) -> Reason | None:
-    """Return why no number of replicates would give the metric a mean with a standard error."""
+    """Return the reason why no number of replicates would give `metric` a mean and standard error.
+
+    Return None if enough replicates would.
+    """
     if refusal := case.simulation.why_no_fit:
         return refusal.reason
     if metric not in case.simulation.metrics:

@@ -1,4 +1,4 @@
-"""From cases to trials, and from their replicates back to each case's metrics."""
+"""Simulating cases: turning them into trials, and the trials' replicates into metrics."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -24,7 +24,11 @@ Measurements = dict[Case, dict[str, Array]]
 
 
 def check_size(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = ()) -> None:
-    """Refuse at once what cannot be run."""
+    """Raise an `InputError`, before any work is done, if the cases cannot be simulated.
+
+    They may need too many replicates or members, too much memory or time, or have no defined fit.
+    The cases in `given_x` are checked for the memory of measuring single fits given X.
+    """
     if (total := sum(case.settings["reps"] for case in cases)) > MOST_REPLICATES:
         problem = f"the cases have {total:,} replicates; the limit is {MOST_REPLICATES:,}"
         raise cases[0].spec.place_of("reps").error(problem)
@@ -57,7 +61,7 @@ def check_size(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] 
 
 
 def _seconds(cases: Sequence[Case]) -> float:
-    """Return a rough count of the seconds of one core, as if the cases shared no work."""
+    """Return a rough estimate of the CPU seconds to simulate the cases, with no shared draws."""
     reps = merged({case.simulation.trial: case.settings["reps"]} for case in cases)
     return sum(operations([trial]) * count for trial, count in reps.items()) / OPERATIONS_PER_SECOND
 
@@ -67,7 +71,11 @@ def _duration(cases: Sequence[Case]) -> str:
 
 
 def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = ()) -> Measurements:
-    """Simulate or time each case, and some also `given_x`. `check_size` must have passed."""
+    """Simulate or time the cases, and return each case's metrics in every replicate.
+
+    The cases in `given_x` also get each metric for a single fit given X, under its name plus
+    `_given_x`. Call `check_size` first.
+    """
     choose_best(cases, runner)
     given_x = [case for case in given_x if not case.simulation.why_no_fit]
     values = runner.replicates(merged([_reps_by_trial(cases), request_given_x(given_x)]))
@@ -90,22 +98,24 @@ def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = (
 
 
 def request_given_x(cases: Iterable[Case]) -> Request:
+    """Return the replicates to run in order to measure each case's single fits given X."""
     return merged({case.simulation.trial.given_x(): case.settings["reps"]} for case in cases)
 
 
 def by_metric(trial: Trial, replicates: Array) -> dict[str, Array]:
-    """The metrics that every replicate has."""
+    """Return a trial's replicates as one vector per metric, without the metrics that have a NaN."""
     columns = zip(trial.columns, replicates.T, strict=True)
     return {name: values for name, values in columns if not np.isnan(values).any()}
 
 
 def forecast(cases: Sequence[Case], runner: Runner, further: Sequence[Request] = ()) -> Forecast:
+    """Return the expected time and memory to simulate the cases and any `further` requests."""
     reps = merged([_reps_by_trial(cases), first_request(cases), *further])
     return runner.forecast(reps, _rounds([case for case in cases if case.spec.timed]))
 
 
 def merged(requests: Iterable[Request]) -> Request:
-    """Enough replicates of each trial for every request."""
+    """Return one request that covers all the `requests`, with the largest count for each trial."""
     reps: Request = {}
     for request in requests:
         for trial, count in request.items():

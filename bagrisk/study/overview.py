@@ -1,8 +1,8 @@
-"""The study that `plot` makes of a table that comes with no spec.
+"""The default study that `plot` runs on a table that comes with no spec.
 
-It answers three questions: how good a model is on these rows, whether more rows would help, and
-whether bags, a ridge or a kernel would. `overview.yaml` has its estimators. Here they get their
-sizes and replicates from the table, beside the baseline of predicting the mean.
+The study answers three questions: how good a model is on the table's rows, whether more rows would
+help, and whether bags, a ridge or a kernel would. `overview.yaml` lists the estimators. This module
+chooses their sizes and replicates from the table, and adds the baseline of predicting the mean.
 """
 
 import math
@@ -42,7 +42,10 @@ def overview_document() -> Entry:
 
 
 def overview_study(spec: Spec) -> Study:
-    """Return the study of a spec that is `overview.yaml` with a user's flags."""
+    """Return the default study of a table, with sizes, replicates and panels chosen to suit it.
+
+    `spec` is the bundled `overview.yaml`, read with the user's flags, which name the table.
+    """
     inputs, flags = Inputs(has_flexible_learner=True), spec.flags
     if not all(map(is_table, flags["data"].values)):
         raise flags["data"].place.error("this is no table, and so it needs a spec")
@@ -68,7 +71,10 @@ def _level(**values: Any) -> dict[str, Given]:
 
 
 def _possible(level: Level, flags: Level) -> Level | None:
-    """Return the estimator as the flags allow it, or None if they leave no room for it."""
+    """Return one default estimator's settings, adapted to the user's flags; None if they conflict.
+
+    For example, a kernel is dropped beside a lasso, and `ridge: loo` becomes `ridge: best`.
+    """
     settings = {}
     for name, setting in SETTINGS.items():  # of a sweep, the value that departs from the default
         others = [value for value in values_in(level, name) if value != setting.default]
@@ -85,7 +91,10 @@ def _possible(level: Level, flags: Level) -> Level | None:
 
 
 def _with_sizes(level: Level, table: TableData, flags: Level) -> list[Level]:
-    """Return the level at each of its sizes, in parts that have the same number of replicates."""
+    """Return copies of an estimator's settings with `n` and `reps` filled in for the table.
+
+    Each copy sweeps the training sizes that get the same number of replicates.
+    """
     rows, d = table.x.array.shape
     sizes = level["n"].values if "n" in level else _sizes(table)
     if "kernel" in level and first_in(level, "kernel") != "linear":
@@ -105,7 +114,10 @@ def _with_sizes(level: Level, table: TableData, flags: Level) -> list[Level]:
 
 
 def _sizes(table: TableData) -> tuple[int, ...]:
-    """Return round sizes on a log scale, up to nearly the whole table or to what is quick."""
+    """Return round training sizes n on a log scale, for a table's learning curve.
+
+    The largest is nearly the whole table, or else the most rows that are quick to fit.
+    """
     rows, d = table.x.array.shape
     largest = rows if table.test_x else math.floor(table.split.usual_share * rows)
     quick = max(MOST_FIT_OPERATIONS / d**2, math.sqrt(MOST_FIT_OPERATIONS / d))
@@ -118,7 +130,10 @@ def _sizes(table: TableData) -> tuple[int, ...]:
 
 
 def _reps(table: TableData, n: int) -> int:
-    """Fits to many rows are slow and vary little. With few test rows it takes many."""
+    """Return the number of replicates for fits to `n` rows of the table.
+
+    Fits to many rows are slow and vary little, so they get few. Few test rows call for more.
+    """
     tested = max(table.tested_rows(n), 1)
     tests = min(TESTS_PER_ROW * table.rows, MOST_TESTS)
     least = max(40 if n <= 300 else 20 if n <= 3000 else 10, tests / tested)
@@ -126,7 +141,11 @@ def _reps(table: TableData, n: int) -> int:
 
 
 def _panels(table: TableData, flags: Level) -> list[PanelSpec]:
-    """Two classes get their error rate, and beside it the error of the scores."""
+    """Return the panels of a table's default figure.
+
+    A numeric target gets its squared error. A target of two classes gets its error rate, and
+    beside that the log loss or the squared error of the scores.
+    """
     if not table.has_labels:
         return [LearningPanel(y=("test_error",), ylabel="squared error on new rows")]
     rate = LearningPanel(y=("error_rate",), ylabel="error rate on new rows")

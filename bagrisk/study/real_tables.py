@@ -1,4 +1,4 @@
-"""From the settings `data` and `test_data` to a table's X and y."""
+"""Reading and preparing a table's X and y, as the settings `data` and `test_data` describe."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -29,10 +29,13 @@ from bagrisk.tables.values import class_name
 
 
 class RawTable(NamedTuple):
-    """A table as it was read, with NaN in `x` for a missing number.
+    """A table as it was read, before any rows are chosen or columns are scaled.
 
-    `test` has the X and y of another table to test on. `source` says what the reader found, for a
-    table that is not a bundled one.
+    Attributes
+    ----------
+    x, y : the features, with NaN for a missing number, and the target.
+    test : the X and y of a separate table to test on, if there is one.
+    source : what the reader found in the user's file, such as groups; None for a bundled table.
     """
 
     x: Array
@@ -42,15 +45,17 @@ class RawTable(NamedTuple):
 
 
 def options_of(data: Any) -> Mapping[str, Any]:
+    """Return a value of the setting `data` as a mapping. A bare name becomes {"name": name}."""
     return data if isinstance(data, Fields) else {"name": data}
 
 
 def read_table(
     options: Mapping[str, Any], test_data: Fields | None, trials: Sequence[Trial] = LINEAR
 ) -> RawTable:
-    """Read a table as `fit` does, finding any groups by the `trials`.
+    """Read the table that the `options` of `data` name, and any test table, as `fit` would.
 
-    A category becomes 0/1 columns, and a target of two classes ±1.
+    A categorical column becomes 0/1 columns, and a target of two classes becomes ±1. `trials` are
+    the trial fits that are used to detect groups of related rows.
     """
     if "name" in options:
         source = files("bagrisk.data") / f"{options['name']}.csv.gz"
@@ -76,9 +81,11 @@ def read_table(
 
 
 def prepared(table: RawTable, options: Mapping[str, Any], seed: int) -> TableData:
-    """Return the `rows` that are asked for, with the scales and medians of all those rows.
+    """Return a raw table made ready to fit, as the `options` of the setting `data` ask.
 
-    Unless `standardize` is `table`, each replicate then learns them again from its training rows.
+    The option `rows` picks a subset. Gaps are filled with medians, and by default the columns are
+    standardised, both from all the kept rows. Unless `standardize` is `table`, each replicate then
+    learns the medians and scales again from its own training rows.
     """
     kept, split = _kept_rows(table, options.get("rows"), seed)
     x, y = table.x[kept], table.y[kept]
@@ -110,9 +117,10 @@ def prepared(table: RawTable, options: Mapping[str, Any], seed: int) -> TableDat
 
 
 def _kept_rows(table: RawTable, count: int | None, seed: int) -> tuple[Indices, Split]:
-    """Return the places of that many rows, and how a replicate is to divide them.
+    """Return the indices of `count` rows of the table, and their split into training and test.
 
-    A series keeps its latest rows, in order. Groups are kept whole, but for the last.
+    A `count` of None keeps every row. A time series keeps its latest rows, in order. Groups are
+    kept whole, except that the last may be cut.
     """
     rng, rows = np.random.default_rng(seed), table.source.rows if table.source else None
     if rows is None or rows.is_by_rows:
@@ -127,13 +135,17 @@ def _kept_rows(table: RawTable, count: int | None, seed: int) -> tuple[Indices, 
 
 
 def opened(file: Path | InMemoryTable) -> Any:
+    """Return a context manager that gives a path from which the table can be read."""
     return nullcontext(file) if isinstance(file, Path) else file.as_file()
 
 
 def _how_to_read(
     options: Mapping[str, Any], source: Mapping[str, Any]
 ) -> tuple[ColumnFlags, Reading]:
-    """Return how to read the file of `source`, which is the table's own or its test table."""
+    """Return the column flags and reading options for the file that `source` names.
+
+    `options` are those of the setting `data`. `source` is `options` again, or the `test_data`.
+    """
     decimal = options.get("decimal") if isinstance(source["file"], Path) else "."
     of_file = {"sheet": source.get("sheet"), "decimal": decimal}
     return how_to_read([options.get("target", "y")], {**options, **of_file})

@@ -1,4 +1,4 @@
-"""Simulating in rounds until one metric of one case is known well enough.
+"""Refinements: simulating in rounds until one metric of one case is known precisely enough.
 
 Every choice follows from the replicates and from counts of operations, so the result is the same
 on any number of workers.
@@ -27,7 +27,7 @@ MOST_REPS = 2_000_000  # in one request, whatever the budget
 # A seed is at most 1e15, so these streams are no case's own: a first look is never reused.
 PILOT_SEEDS, MAIN_SEEDS = 2 * 10**15, 4 * 10**15
 USUAL_SCATTER = 0.5  # of one replicate, times 1/√n, for a forecast before any is run
-MOST_DOUBTFUL_REPS = 1024  # a mean that is still no estimate after these is given up
+MOST_DOUBTFUL_REPS = 1024  # a mean still unreliable after this many is given up
 BUDGET = 600.0  # seconds of one core, for each verdict
 
 Values = dict[Trial, Array]
@@ -35,20 +35,22 @@ Rounds = Generator[Request, Values, None]
 
 
 class Budget:
-    """A limit on CPU time, in `seconds`, and the replicates that have been asked for."""
+    """A limit on CPU time, in `seconds`, with a record of the replicates charged to it so far."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self._spent: Request = {}
 
     def spend(self, request: Request) -> None:
+        """Charge the requested replicates to the budget. None is charged twice."""
         self._spent = merged([self._spent, request])
 
     def allows(self, request: Request) -> bool:
+        """Return whether the budget covers `request` on top of what has been spent."""
         return self.seconds_with(request) <= self.seconds
 
     def seconds_with(self, request: Request) -> float:
-        """Return the seconds that the `request` and all those already spent would take."""
+        """Return the estimated CPU seconds of `request` together with all the replicates spent."""
         total, correction = 0.0, 1.0
         reps = merged([self._spent, request])
         for trial in sorted(reps, key=lambda trial: trial.scenario.population.n):
@@ -61,15 +63,27 @@ class Budget:
         return total
 
     def advice(self, request: Request, factor: float = 1.0) -> Reason:
-        """Return the advice to raise the budget, so that it pays for `factor` times a request."""
+        """Return a reason that advises a larger budget, which would cover `factor` times the work.
+
+        The work is `request` together with the replicates already spent.
+        """
         return Cause.NEEDS_BUDGET(rounded_up(max(1.3 * factor * self.seconds_with(request), 1.0)))
 
 
 class Refinement(ABC):
-    """Rounds that resolve a relative error of `within`, in at most `budget` seconds of one core.
+    """The base class for simulating one metric of one case in rounds, until it is precise enough.
 
-    If it `judges`, the metric is taken relative to the theory, in a run of so many `comparisons`.
-    `shortfall` says why the result is not good enough, if it is not.
+    Parameters
+    ----------
+    case, metric : the case to simulate, and the name of the metric to estimate.
+    within : the relative error to resolve.
+    budget : the most CPU time to use, in seconds.
+    judges : whether to give a verdict. The metric is then taken relative to the theory.
+    comparisons : the number of verdicts in the run, which share one chance of a false alarm.
+
+    Attributes
+    ----------
+    shortfall : the reason why the result is not precise enough; None if it is.
     """
 
     def __init__(
@@ -89,22 +103,32 @@ class Refinement(ABC):
 
     @abstractmethod
     def guess(self) -> Request:
-        """What it is likely to ask for, before anything is known of the scatter."""
+        """Return the replicates that the rounds will probably request, to forecast the cost."""
 
     @abstractmethod
     def rounds(self) -> Rounds:
-        """Ask for replicates, and be sent their values."""
+        """Run the refinement as a generator, which yields requests for replicates.
+
+        After each request, the caller sends back the values of those replicates.
+        """
 
     @abstractmethod
     def judgement(self, first: Judgement, *, has_first_look: bool) -> Judgement:
-        """Return the `first` judgement with what the rounds found, and their verdict if any."""
+        """Return the judgement `first`, updated with the rounds' estimates and any verdict.
+
+        `has_first_look` says whether `first` already has a simulation at the case's own size.
+        """
 
     @abstractmethod
     def columns(self) -> dict[str, Any]:
-        """Return what the rounds add to the case's row in the simulation's table."""
+        """Return the cells, by column, that the rounds add to the case's simulation results."""
 
     def _trial(self, case: Case, seeds: int = MAIN_SEEDS) -> Trial:
-        """The case's trial, made for its mean alone: with many responses, and few members."""
+        """Return the case's trial, adapted to estimate this refinement's metric cheaply.
+
+        The trial has its own seed, offset by `seeds`, many responses in each replicate, and only
+        a few members where that leaves the mean unbiased, at least in the limit.
+        """
         trial = case.simulation.trial
         further = tuple(metric for metric in trial.further if str(metric) == self.metric)
         trial = replace(trial, seed=seeds + trial.seed, further=further)
@@ -119,9 +143,10 @@ class Refinement(ABC):
         return traits.by_pairs or (vanishes and not traits.needs_all_members)
 
     def _least_reps(self, case: Case) -> int:
-        """0, unless outliers that matter are so rare that a few replicates would show none.
+        """Return the fewest replicates that would draw enough of the noise's rare outliers.
 
-        Then it is enough to draw so many that their share of the noise is known to `within`/7.
+        It is 0 if outliers are common or matter little. Otherwise it is the number that gives
+        their share of the noise's variance to within a seventh of the relative error `within`.
         """
         share, chance = rare_outliers(case, self.metric)
         each = chance * case.population.n * self._trial(case).draws
@@ -131,19 +156,25 @@ class Refinement(ABC):
         return math.ceil(max(30, 3 * (7 * share / self.within) ** 2) / each)
 
     def _is_worth_more_reps(self, doubt: Reason, case: Case, reps: int) -> bool:
-        """Whether more replicates are worth trying, against that reason to doubt these."""
+        """Return whether more than `reps` replicates might remove the `doubt` about a mean."""
         if doubt.cause is Cause.RARE_EVENT:
             return reps_for_events(case, self.metric) <= MOST_DOUBTFUL_REPS
         is_by_chance = doubt in (Cause.DOMINATED(self.metric), Cause.NEGATIVE_MEAN(self.metric))
         return is_by_chance and reps < MOST_DOUBTFUL_REPS
 
     def _theory_error(self, case: Case) -> float:
-        """Return the standard error of the claim, as a share of its scale."""
+        """Return the claimed value's own standard error, relative to the metric's scale.
+
+        It is 0 for a refinement that gives no verdict.
+        """
         return case.claim.error(self.metric) / case.scale_of(self.metric) if self.judges else 0.0
 
 
 def refine_all(refinements: Sequence[Refinement], runner: Runner) -> None:
-    """All go on together, a round at a time, so that they share the workers and the replicates."""
+    """Run all the refinements to their end, and leave each one's results on it.
+
+    They advance together, a round at a time, so that they share the workers and the replicates.
+    """
     generators = {refinement.rounds(): refinement for refinement in refinements}
     requests = {rounds: request for rounds in generators if (request := next(rounds, None))}
     values: Values = {}

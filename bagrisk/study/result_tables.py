@@ -28,12 +28,14 @@ def cases_table(cases: Sequence[Case]) -> pd.DataFrame:
 
 
 def theory_table(cases: Sequence[Case]) -> pd.DataFrame:
+    """Return a table with a row for each case: its settings, its limits, and why any is missing."""
     solve_together(case.theory for case in cases)
     table = results_table([(case, _limits(case)) for case in cases])
     return table.assign(reason=list(map(_why_no_limit, cases)))
 
 
 def simulation_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
+    """Return a table with a row for each case: its settings, and each metric's mean and error."""
     table = results_table([(case, _summary(case, measured)) for case in cases])
     return table.assign(
         near_threshold=[case.theory.is_near_threshold for case in cases],
@@ -42,7 +44,10 @@ def simulation_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFr
 
 
 def replicates_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
-    """A row for each case and replicate, with the values behind its means, and those given X."""
+    """Return a table with a row for each replicate of each case.
+
+    It has the case's settings, the replicate's metrics, and last any metrics given X.
+    """
     parts = [pd.DataFrame(measured[case]).rename_axis("replicate") for case in cases]
     values = pd.concat(parts, keys=range(len(cases))).reset_index("replicate")
     values = values[sorted(values, key=lambda name: name.endswith(GIVEN_X))]
@@ -51,12 +56,16 @@ def replicates_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFr
 
 
 def timing_table(cases: Sequence[Case], measured: Measurements) -> pd.DataFrame:
+    """Return a table with a row for each timed case: its mean seconds, and the machine's name."""
     table = results_table([(case, _summary(case, measured)) for case in cases])
     return table.assign(machine=machine.description())
 
 
 def varying(cases: Sequence[Case]) -> list[str]:
-    """The variables that tell the cases apart. Where only a number in a mapping does, that one."""
+    """Return the names of the settings whose values differ among the cases.
+
+    Where only a number inside a mapping differs, name that number, as in `covariance.ar1`.
+    """
     names = []
     for name in SETTINGS:
         values = {case.settings[name] for case in cases}
@@ -86,7 +95,7 @@ def _limits(case: Case) -> dict[str, float]:
 
 
 def _why_no_limit(case: Case) -> Reason | None:
-    """Return why the theory gives no metric at all, or else why it lacks each one that it does."""
+    """Return the reason why the theory leaves some or all of a case's metrics empty; else None."""
     limit = case.theory.limit
     if limit.refusal:
         return limit.refusal.reason
@@ -106,7 +115,10 @@ def _summary(case: Case, measured: Measurements) -> dict[str, Any]:
 
 
 def _why_no_estimate(case: Case, measured: Measurements) -> Reason | None:
-    """Return the reason of the first metric that has one, and of each that was asked for."""
+    """Return the reasons why a case's simulated means are missing, joined as one; None if none is.
+
+    They are the reason of the first metric that has one, and of each metric that the spec asks for.
+    """
     reasons = {name: estimate_of(case, name, measured[case]).reason for name in _reported(case)}
     first = next(filter(None, reasons.values()), None)
     asked = (reason for name, reason in reasons.items() if name in case.asked_metrics)
@@ -114,13 +126,13 @@ def _why_no_estimate(case: Case, measured: Measurements) -> Reason | None:
 
 
 def _reported(case: Case) -> list[str]:
-    """Return the metrics that have columns: those that are measured, or were asked for."""
+    """Return the names of the metrics in a case's simulation results: measured, or asked for."""
     asked = case.asked_metrics if case.spec.is_simulated else []
     return list(dict.fromkeys([*case.simulation.metrics, *asked]))
 
 
 def _as_passed(values: list[float | None]) -> pd.Series:
-    """The column of a user's parameter, in which an integer stays one."""
+    """Return the values of a user's parameter as a table column in which integers stay integers."""
     kinds = {type(value) for value in values if value is not None}
     if int not in kinds:
         return pd.Series(values, dtype=float)
@@ -130,7 +142,7 @@ def _as_passed(values: list[float | None]) -> pd.Series:
 
 
 def results_table(results: Sequence[Result]) -> pd.DataFrame:
-    """A row for each result, after the settings of its case."""
+    """Return a table with a row per (case, cells) pair: the case's settings, then the cells."""
     cases = [case for case, _ in results]
     columns: dict[str, Any] = {"label": [case.spec.label for case in cases]}
     written = zip(*(case.settings.values() for case in cases), strict=True)
@@ -153,7 +165,10 @@ def results_table(results: Sequence[Result]) -> pd.DataFrame:
 
 
 def _setting_column(cases: Sequence[Case], name: str, given: Sequence[Any]) -> list[Any]:
-    """Return the cells of a setting: what was `given`, or else the number that others fix."""
+    """Return a setting's table cell for each case.
+
+    A cell is the value in `given`; or, if that is None, any number that other settings imply.
+    """
     if name in DERIVED and None in given:
         return [case.table_value(name) for case in cases]
     return _mapped(lambda v: yaml_line(v) if isinstance(v, Fields | UserCode) else v, given)
@@ -164,7 +179,10 @@ def _inner_number(variable: str, value: Any) -> Any:
 
 
 def _mapped(function: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
-    """Return the function of each value. A sweep repeats few objects, so each is done once."""
+    """Return `function` applied to each of `values`, with one call for each distinct object.
+
+    This saves time, because a sweep repeats a few objects many times.
+    """
     distinct = dict(zip(map(id, values), values, strict=True))
     results = {key: function(value) for key, value in distinct.items()}
     return list(map(results.__getitem__, map(id, values)))

@@ -1,7 +1,8 @@
-"""From a case's settings to the numbers that the theory and the simulator take.
+"""Building a `Scenario`, which the theory and the simulator take, from a case's settings.
 
-Each field of a part takes the setting of its name. A field that needs an object, such as a loss or
-a covariance, is built by the `_Fields` property of its name, whichever part asks for it.
+The parts of a scenario (population, ensemble, learner) are dataclasses. Each field takes the
+setting of the same name. A field that needs an object, such as a loss or a covariance, is built by
+the property of `_Fields` with that name, whichever part has the field.
 """
 
 from collections import UserDict
@@ -40,7 +41,7 @@ OTHER_ROTATIONS = 2 * 10**15  # beyond any seed, so that no training rows have t
 
 
 def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
-    """Return the scenario of a case's settings, with a stand-in for each `best`."""
+    """Return the scenario of a case's settings, with a placeholder for each one that is `best`."""
     settings = {**settings}
     for name in TUNABLE:
         if settings[name] == BEST:
@@ -52,7 +53,7 @@ def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
 
 
 class _Noting(UserDict[str, Any]):
-    """A case's settings, which note in `names` those that are read, in order."""
+    """A copy of a case's settings that records, in `names`, which ones are read, in order."""
 
     def __init__(self, settings: Settings) -> None:
         self.data, self.names = dict(settings), dict[str, None]()
@@ -63,7 +64,10 @@ class _Noting(UserDict[str, Any]):
 
 
 def _shared(build: Callable[["_Fields"], Any]) -> Any:
-    """Make a property whose value is built once for all the cases that agree in what it reads."""
+    """Turn a method that builds a part of a scenario into a property that is cached across cases.
+
+    Two cases share the built part if they agree in every setting that `build` reads.
+    """
 
     def get(fields: "_Fields") -> Any:
         known = fields.inputs.parts[build]
@@ -80,13 +84,19 @@ def _shared(build: Callable[["_Fields"], Any]) -> Any:
 
 @dataclass
 class _Fields:
-    """The value of each field that a part may have, under one case's `settings`."""
+    """A builder of a scenario's parts (population, ensemble, learner) from one case's `settings`.
+
+    Each property builds the value for the dataclass field of the same name.
+    """
 
     settings: Settings
     inputs: Inputs
 
     def filled(self, part: type) -> Any:
-        """Return an instance of the dataclass. A field whose value is None keeps its default."""
+        """Return an instance of the dataclass `part`, with its fields filled in from the settings.
+
+        A field whose value is None keeps its default.
+        """
         values = {name: self._value(name) for name in field_names(part)}
         return part(**{name: value for name, value in values.items() if value is not None})
 
@@ -142,7 +152,11 @@ class _Fields:
 
     @property
     def gamma(self) -> float:
-        """d/n, from whatever fixes d."""
+        """The ratio γ = d/n.
+
+        d comes from a table, a profile or covariance of fixed size, or the setting `d`. Failing
+        those, the setting `gamma` is used, or else the number of a given signal's coefficients.
+        """
         n, gamma = self.settings["n"], self.settings["gamma"]
         if is_table(self.settings["data"]):
             return self.data.x.array.shape[1] / n
@@ -178,7 +192,11 @@ class _Fields:
 
     @cached_property
     def new_rows(self) -> NewRowSetting:
-        """A list of eigenvalues with no shares of its own pairs off with the training rows'."""
+        """The profile or covariance of the test rows; None if they follow the training covariance.
+
+        A `test_covariance` that lists eigenvalues but no shares takes the shares of the training
+        covariance, and so must list as many eigenvalues.
+        """
         if profile := self._read("test_profile") or self._read("profile"):
             return profile
         new, training = self._read("test_covariance"), self.covariance
@@ -224,6 +242,7 @@ class _Fields:
         return KERNELS[name](number)
 
     def _check_fit_together(self, population: Population) -> None:
+        """Raise a `SettingError` if a test setting or `weight_profile` conflicts with the rest."""
         for name in ("test_profile", "weight_profile", "test_covariance", "test_signal"):
             if (part := self._read(name)) and part.d and part.d != population.d:
                 problem = f"it has {part.d} columns, but the training rows have {population.d}"
@@ -238,7 +257,10 @@ class _Fields:
 
 
 def obstacle_to_loo(settings: Settings) -> str:
-    """Return the setting, in words, under which leaving one row out has no closed form; if any."""
+    """Return, in words, the setting that rules out `ridge: loo`; or "" if none does.
+
+    Under such a setting the leave-one-out error has no closed form.
+    """
     obstacles = {
         "a member of your own": settings["member"],
         "another loss": settings["loss"] != "squared",
@@ -250,7 +272,10 @@ def obstacle_to_loo(settings: Settings) -> str:
 
 
 def obstacle_to_kernel(settings: Settings) -> str:
-    """Return the setting, in words, that needs the columns which a kernel lacks; if any."""
+    """Return, in words, the setting that rules out a kernel; or "" if none does.
+
+    Such a setting acts on the columns, which a kernel method does not have.
+    """
     has_own_columns = settings["column_share"] != 1 or settings["column_sampling"] == "gaussian"
     obstacles = {
         "random features": settings["width"] or settings["m"],
@@ -262,6 +287,7 @@ def obstacle_to_kernel(settings: Settings) -> str:
 
 
 def sampling_of(value: Any, theta: float) -> Sampling:
+    """Return the sampling that a value of `sampling` names, for a share `theta` of the rows."""
     if isinstance(value, UserCode):
         return UserSampling(value, theta)
     return named_sampling(value, theta) if isinstance(value, str) else discrete_law(value)

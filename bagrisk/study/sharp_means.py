@@ -1,4 +1,7 @@
-"""`simulate --within`: a sharp estimate from simulation alone, of the limit or at the size."""
+"""Precise estimates for `simulate --within`, from simulation alone and with no theory.
+
+Each estimates a metric's limit as n grows, or its mean at the case's own size.
+"""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +20,10 @@ from bagrisk.study.study import Study
 
 
 class SharpMeans:
-    """A refinement for each simulated case and each metric in its `judge`, if there is `within`."""
+    """The further simulation that `simulate --within` runs, to reach the relative error `within`.
+
+    It has a refinement for each judged metric of each simulated case, and none without `within`.
+    """
 
     def __init__(self, study: Study, runner: Runner) -> None:
         self.runner = runner
@@ -32,7 +38,10 @@ class SharpMeans:
                     self.refinements[case, metric] = refinement
 
     def added_to(self, table: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFrame:
-        """Run the refinements, and put their results in a table that has a row for each case."""
+        """Run the refinements, and return `table` with their estimates added.
+
+        `table` must have one row for each of `cases`, in the same order.
+        """
         if not self.is_wanted:
             return table
         refine_all(list(self.refinements.values()), self.runner)

@@ -1,6 +1,6 @@
-"""Choosing `best` by simulation, on a table whose theory does not hold at its own optimum.
+"""Choosing the settings that are `best` by simulation, for a table where the theory does not hold.
 
-The choice is made on replicates of its own. On the reported ones it would be too flattering.
+The choice uses separate replicates. Made on the reported ones, it would flatter the result.
 Each setting is scanned on a coarse grid, and then on a fine one around the least mean.
 """
 
@@ -23,7 +23,10 @@ SHARES, FINER = 8, 4  # points in the coarse grid of a share; fine steps in a co
 
 
 def choose_best(cases: Sequence[Case], runner: Runner) -> None:
-    """Give each case that waits for a simulated choice the settings of its least mean."""
+    """Tune by simulation the `best` settings of each case that `awaits_choice`, in place.
+
+    Each case takes the values that gave the least mean of the metric that it minimises.
+    """
     searches = [_Search(case) for case in cases if case.awaits_choice]
     for step in range(max((len(search.steps) for search in searches), default=0)):
         due = {search: search.trials(step) for search in searches if step < len(search.steps)}
@@ -42,7 +45,11 @@ def first_request(cases: Sequence[Case]) -> dict[Trial, int]:
 
 
 class _Search:
-    """One case's scans. Each of its `steps` is a setting, and whether that scan is a fine one."""
+    """The grid search, by simulation, for one case's settings that are `best`.
+
+    Each of `steps` is the name of a setting to scan, and whether that scan uses the fine grid.
+    `best` is the scenario with the best values found so far.
+    """
 
     def __init__(self, case: Case) -> None:
         trial = case.simulation.trial
@@ -56,7 +63,7 @@ class _Search:
         self._trial = replace(trial, seed=SEARCH_SEEDS + trial.seed, further=further)
 
     def trials(self, step: int) -> dict[float, Trial]:
-        """Return a trial for each value that the step tries, in the order in which ties go."""
+        """Return a trial for each value that a search step tries. Earlier values win ties."""
         name, is_fine = self.steps[step]
         values = _coarse_grid(self.best, name)
         if is_fine:
@@ -68,6 +75,7 @@ class _Search:
         }
 
     def move_to_least(self, step: int, replicates: dict[float, Array]) -> None:
+        """Set the step's setting in `best` to the value whose `replicates` have the least mean."""
         column = self._trial.columns.index(self.metric)
         means = np.array([rows[: self.reps, column].mean() for rows in replicates.values()])
         least = int(np.where(means >= 0, means, np.inf).argmin())  # a failed trial has NaN
@@ -75,7 +83,10 @@ class _Search:
 
 
 def _coarse_grid(scenario: Scenario, name: str) -> list[float]:
-    """Return the values of a setting to try. All the rows, or no penalty, comes first."""
+    """Return the values of the named setting that a coarse scan tries, on a log scale.
+
+    The first value, which wins a tie, is the largest share of rows or columns, or no penalty.
+    """
     population = scenario.population
     if name == "theta":
         largest = scenario.ensemble.sampling.largest_theta

@@ -1,4 +1,4 @@
-"""What is simulated of a case: its trial, and the metrics that the trial measures."""
+"""The plan for simulating a case: its trial, and the metrics that the trial measures."""
 
 import math
 from dataclasses import dataclass, replace
@@ -18,12 +18,14 @@ from bagrisk.study.claims import TheoryClaim
 
 @dataclass
 class Simulation:
-    """The simulation of a `scenario`. The `theory` gives it only the equivalent ridge.
+    """The plan for simulating one case: the trial to run, and the metrics to measure.
 
     Attributes
     ----------
-    chooses_best : whether a simulation, and not the theory, chooses the case's `best`.
-    failure : why the replicates failed, once they have been run.
+    spec, scenario : the case's settings, and the scenario that is built from them.
+    theory : used only for the equivalent ridge penalty, which `ridge_distance2` needs.
+    chooses_best : whether a simulation, and not the theory, tunes the settings that are `best`.
+    failure : the reason why the replicates failed, if they have been run and did.
     """
 
     spec: CaseSpec
@@ -34,7 +36,7 @@ class Simulation:
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        """The names of the metrics that it measures."""
+        """The names of the metrics that are measured. A timed case has only `seconds`."""
         if not self.spec.is_simulated:
             return (SECONDS,) if self.spec.simulate else ()
         usual = [name for name in metrics_of(self.scenario) if name in MEASURED]
@@ -42,7 +44,10 @@ class Simulation:
 
     @cached_property
     def why_no_fit(self) -> Refusal | None:
-        """Why it is not tried: the members are known to have no unique minimiser."""
+        """The reason not to simulate the case: its members are known to have no unique minimiser.
+
+        It is None if the case can be simulated.
+        """
         if self.chooses_best or not self.scenario.learner.needs_minimiser:
             return None
         with self.spec.errors_in_place():
@@ -50,11 +55,12 @@ class Simulation:
 
     @property
     def why_no_values(self) -> Reason | None:
-        """Why it has no replicates at all: it was not tried, or it failed."""
+        """The reason why the case has no replicates (no defined fit, or a failed run), if so."""
         return self.why_no_fit.reason if self.why_no_fit else self.failure
 
     @cached_property
     def trial(self) -> Trial:
+        """The trial whose replicates simulate this case, with d rounded to an integer."""
         settings, has_ridge = self.spec.settings, "ridge_equivalent" in self.theory.names
         ridge = self.theory.at_size.get("ridge_equivalent") if has_ridge else None
         with self.spec.errors_in_place():
@@ -71,7 +77,10 @@ class Simulation:
 
     @property
     def _further_metrics(self) -> list[str | UserCode]:
-        """The metrics that were asked for: ours if the case has them, and all of the user's."""
+        """The metrics that the spec asks for beside the usual ones.
+
+        They are the built-in ones that the scenario has, by name, and all the user's, as code.
+        """
         ours = metrics_of(self.scenario)
         return [each for each in self.spec.metrics if isinstance(each, UserCode) or each in ours]
 

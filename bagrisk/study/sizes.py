@@ -1,4 +1,4 @@
-"""One case at other sizes, with n, d and m growing together."""
+"""Copies of one case at other sizes, in which the rows and columns grow in proportion."""
 
 import math
 from dataclasses import replace
@@ -15,11 +15,14 @@ MOST_DOUBLINGS, MOST_CANDIDATES = 20, 1000
 
 
 class Sizes:
-    """The case at a least size, and at that size doubled any number of times.
+    """The sizes at which a case is simulated to extrapolate its limit: a least n and doublings.
 
-    A size that a file fixes is the least, and is doubled by repeating the file's contents. Unless
-    our theory is there to absorb the rounding of d, θn and the blocks, the least size is one where
-    they round by little beside the share `within`.
+    If a file fixes the size, that size is the least, and is doubled by repeating the file's
+    contents. Rounding d, the bag size θn and the covariance's blocks to integers changes the
+    problem slightly. The built-in theory allows for that. Without it, the least size is chosen so
+    that the rounding is small beside the relative error `within`.
+
+    `has_formula` says whether the simulation is compared with a theory or a user's formula.
     """
 
     def __init__(self, case: Case, *, has_formula: bool, within: float = 0.02) -> None:
@@ -27,12 +30,16 @@ class Sizes:
         self._doubled: dict[int, Case] = {}
 
     def doubled(self, times: int) -> Case:
+        """Return the case at its least size multiplied by 2 to the power `times`."""
         if times not in self._doubled:
             self._doubled[times] = self.case.on(self._least.repeated(2**times))
         return self._doubled[times]
 
     def first_useful(self, metric: str) -> int:
-        """The fewest doublings at which the term in 1/n should be small enough. It is a guess."""
+        """Return a guess at how often to double the least size before extrapolating `metric`.
+
+        This is the fewest doublings at which the term in 1/n should be small enough.
+        """
         # An allowance is at least twice the term itself, and far more for a large ensemble.
         largest = 3 * math.sqrt(largest_next_order(self.within))
         for times in range(MOST_DOUBLINGS):
@@ -52,7 +59,11 @@ class Sizes:
         return MOST_DOUBLINGS
 
     def converges(self, times: int) -> bool:
-        """Whether a known gap closes, as that of true features does not on a steep spectrum."""
+        """Return whether the known gap from the limit shrinks from `times` doublings to the next.
+
+        True random features have such a gap from their surrogate, and on a steep spectrum it
+        does not close. A gap of 0 counts as shrinking.
+        """
         return self._known_gap(times + 1) <= 0.7 * self._known_gap(times)
 
     def _known_gap(self, times: int) -> float:

@@ -27,7 +27,10 @@ MOST_NOTES = 6  # of one kind
 
 
 class Study:
-    """Making one reads every file that the spec names, and checks every case."""
+    """A spec expanded into its cases, from which each command takes what it needs.
+
+    Constructing a study reads every file that the spec names, and checks every case.
+    """
 
     @no_cycle_collection()
     def __init__(self, spec: Spec, inputs: Inputs | None = None) -> None:
@@ -62,7 +65,10 @@ class Study:
         return [case for case in self.measured if case.spec.timed]
 
     def comparisons(self) -> list[tuple[Case, str]]:
-        """Return each simulated case with each metric that is to be judged."""
+        """Return a (case, metric) pair for each verdict that the study is to give.
+
+        Raise an `InputError` if a simulated case has no theory or formula to be judged against.
+        """
         pairs = []
         for case in self.simulated:
             _require_theory(case)
@@ -80,7 +86,7 @@ class Study:
         return pairs
 
     def require_theory(self) -> None:
-        """Refuse a study in which some case has no theory, or none has an estimator."""
+        """Raise an `InputError` if a case has no theory or formula, or no case has a fit."""
         for case in self.cases:
             _require_theory(case)
         first = self.cases[0]
@@ -89,16 +95,18 @@ class Study:
             raise first.spec.place_of(refusal.setting).error(refusal.problem)
 
     def nothing_to(self, command: str) -> InputError:
+        """Return the error that says that no case gives the named command anything to do."""
         return replace(self.spec.place, line=None).error(
             f"there is nothing to {command}: every case has simulate: false, is timed, "
             "or lacks the metrics in judge; use theory or plot"
         )
 
     def notes(self) -> list[str]:
+        """Return the notes to print beside the results, on tuning and on missing theory."""
         return self._boundary_notes() + self._negative_notes() + self._theory_notes()
 
     def _negative_notes(self) -> list[str]:
-        """Return a note on the cases whose best ridge is 0, and would do better below it."""
+        """Return a note on any cases whose best ridge is 0, where a negative one does better."""
         gains = []
         for case in (case for case in self.cases if "ridge" in case.tuned and not case.formula):
             if isinstance(case.coverage.theory, LinearTheory) and case.value_used("ridge") == 0:
@@ -116,7 +124,7 @@ class Study:
         ]
 
     def _theory_notes(self) -> list[str]:
-        """A note for each reason why some cases have no theory, with the number of those cases."""
+        """Return a note for each reason why some cases have no theory, with their count."""
         # No one expects our theory to cover their own member.
         cases = [case for case in self.cases if not case.settings["member"]]
         cases = [case for case in cases if case.settings["equivalent"] != "none"]
@@ -128,7 +136,10 @@ class Study:
         return notes
 
     def _boundary_notes(self) -> list[str]:
-        """Where a `best` lies at the end of its range."""
+        """Return notes on the cases where a tuned setting lies at an end of its range.
+
+        A further note counts the cases whose `best` only a simulation can choose.
+        """
         notes = []
         largest = sorted({kind.largest_theta for kind in SAMPLINGS.values()})
         for name, ends in {
@@ -150,7 +161,10 @@ class Study:
         return notes
 
     def identity(self) -> str:
-        """A digest of the spec, and of the contents of its files. An upgrade leaves it as it is."""
+        """Return a hash of the spec and of its files' contents, which identifies the experiment.
+
+        The hash leaves out default values and the version, so upgrading bagrisk keeps it.
+        """
         spec = self.spec
         effort = [spec.run_options[name] for name in ("within", "budget")]
         looks = [(panel.kind, panel.given()) for panel in spec.panels], spec.figure.given()
@@ -163,14 +177,21 @@ class Study:
 
 
 def _may_have(case: Case, metric: str) -> bool:
-    """Whether a simulated case measures the metric, or would at another value of a `best`."""
+    """Return whether a case can be judged on `metric`, perhaps at another value of a `best`.
+
+    A case that is not simulated always passes.
+    """
     if metric == case.main_metric or not case.spec.is_simulated:
         return True
     return metric in metrics_of(case.untuned) or metric in case.simulation.metrics
 
 
 def _is_undefined(case: Case, metric: str) -> bool:
-    """Whether the metric would divide by 0: by 1 − df for GCV, or by 1 − θ."""
+    """Return whether `metric` would divide by 0 in the case.
+
+    GCV divides by 1 − df, where df is the degrees of freedom per row. The rescaled training error
+    divides by 1 − θ, where θ is the share of rows in a bag.
+    """
     if metric == "gcv":
         return "df" in case.theory.metrics and "gcv" not in case.theory.metrics
     return metric == "rescaled_train_error" and case.scenario.ensemble.theta == 1
@@ -185,7 +206,7 @@ def _require_theory(case: Case) -> None:
 
 
 def _has_flexible_learner(spec: Spec) -> bool:
-    """Whether some case fits more than a linear model of the columns."""
+    """Return whether some case of the spec uses a kernel, random features or a `member`."""
     return any(
         value != KEYS[name].default
         for level in spec.levels
