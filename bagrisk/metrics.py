@@ -32,7 +32,7 @@ CONDITIONS: dict[str, Callable[["Scenario"], bool]] = {
 
 
 class Unit(Enum):
-    """What a metric's natural size is."""
+    """The unit of a metric, which gives the size that its values can be expected to have."""
 
     SQUARED_RESPONSE = auto()
     SQUARED_COEFFICIENT = auto()
@@ -48,24 +48,27 @@ class NoiseEffect(Enum):
     IN_RESIDUALS = auto()  # as a square, whatever the learner
 
     def is_square(self, *, is_robust: bool) -> bool:
-        """Whether the metric can grow as the square of one row's noise, under such a learner."""
+        """Return whether a metric with this effect can grow as the square of one row's noise.
+
+        `is_robust` says whether the learner limits the influence of any one row.
+        """
         return self is NoiseEffect.IN_RESIDUALS or not (self is NoiseEffect.BOUNDED or is_robust)
 
 
 @dataclass(frozen=True)
 class Metric:
-    """One column of the results.
+    """The description of one metric, which is one column of the results.
 
     Attributes
     ----------
     label : its name in a figure, which may hold Matplotlib's mathematical text after a space.
-    plain_label : its name in plain text, if the words before that mathematics will not do.
-    needs : the `CONDITIONS` that a scenario must meet to have it.
-    measure : "module:function" of a function of a `Measurement`. By default it is the
-        measurement's attribute of the metric's name. With None, only a theory has the metric.
-    part_of : the metric that gives a verdict its scale, where this one's limit is 0.
+    plain_label : its name in plain text, if the words of `label` before the mathematics won't do.
+    needs : the names of the `CONDITIONS` that a scenario must meet to have the metric.
+    measure : "module:function" of a function that computes it from a `Measurement`. By default it
+        is the measurement's attribute of the metric's name. With None, only a theory gives it.
+    part_of : the parent metric, which gives a verdict its scale where this one's limit is 0.
     by_pairs : whether it is a mean over members, or over pairs of them. A few members then
-        estimate it without bias for any B.
+        estimate it without bias for an ensemble of any size.
     needs_all_members : whether a few members would measure it badly even at a large n.
     unit, noise : see `Unit` and `NoiseEffect`.
     is_error : whether an exact fit makes it 0, so that a tiny value is only rounding.
@@ -90,10 +93,11 @@ class Metric:
 
     @property
     def words(self) -> str:
-        """Its name in plain text, without a formula."""
+        """The metric's name in plain text, without any typeset mathematics."""
         return self.plain_label or self.label.partition(" $")[0]
 
     def applies(self, scenario: "Scenario") -> bool:
+        """Return whether the scenario has this metric."""
         return all(CONDITIONS[name](scenario) for name in self.needs)
 
 
@@ -137,7 +141,7 @@ METRICS = {
         r"distance to ridge $\Vert\hat\beta - \hat\beta_\lambda\Vert^2$",
         _RIDGE,
         part_of="norm2",
-        needs_all_members=True,  # it is just the members' own scatter
+        needs_all_members=True,  # it measures the members' scatter itself
         unit=Unit.SQUARED_COEFFICIENT,
         is_error=True,
     ),
@@ -182,7 +186,7 @@ SHARE_OF_MEMBERS = "member_variance_over_bags"
 MEASURED = tuple(
     k for k, metric in METRICS.items() if metric.measure is not None and k not in ON_REQUEST
 )
-SECONDS = "seconds"  # what a timed case has in place of all these
+SECONDS = "seconds"  # the only metric of a timed case
 # After a metric's name, these name other columns of the results.
 GIVEN_X = "_given_x"  # its value in one fit
 LIMIT_SUFFIXES = ("_limit", "_limit_se", "_finite_size", "_sizes")
@@ -200,5 +204,5 @@ def _metrics_under(conditions: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def traits_of(name: str) -> Metric:
-    """Return the named metric of ours, or what is assumed of any of a user's own."""
+    """Return the description of the named built-in metric, or a default for a user's metric."""
     return METRICS.get(name, OWN_METRIC)

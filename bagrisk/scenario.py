@@ -1,4 +1,4 @@
-"""One fully numerical question: these data, this ensemble of this learner."""
+"""The scenario: one problem in numbers alone, as the theory and the simulator both take it."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -17,13 +17,22 @@ LEAST_ROWS, LEAST_COUNT = 48, 8
 
 @dataclass(frozen=True)
 class Scenario:
-    """An `ensemble` of a `learner`'s fits to a `population`. An adversary moves x by `delta`."""
+    """One problem to solve or simulate: an ensemble of a learner's fits to a population's rows.
+
+    Attributes
+    ----------
+    population : where the training and test rows come from.
+    ensemble : the number of members, and how each one's rows and columns are drawn.
+    learner : how each member is fitted.
+    delta : how far an adversary may move a test row, for the adversarial risk.
+    equivalent : the setting that chooses a table's theory. It has no effect on a simulation.
+    """
 
     population: Population
     ensemble: Ensemble
     learner: Learner
     delta: float = 0.0
-    equivalent: str = field(default="rows", compare=False, repr=False)  # it chooses a theory alone
+    equivalent: str = field(default="rows", compare=False, repr=False)  # affects the theory only
 
     def __post_init__(self) -> None:
         if self.learner.needs_labels and not self.population.has_labels:
@@ -39,12 +48,15 @@ class Scenario:
 
     @property
     def is_linear_fit(self) -> bool:
-        """Whether the fit is the sum of one to the signal and one to the noise."""
+        """Whether the fit is linear in a numeric response y.
+
+        The fit is then the sum of a fit to the signal and a fit to the noise.
+        """
         return bool(self.learner.is_linear) and self.population.has_numbers
 
     @property
     def ignores_rotations(self) -> bool:
-        """Whether it is a linear fit that no rotation of X's columns would change."""
+        """Whether the fit is linear in y, and predicts the same if X's columns are rotated."""
         has_all_columns = not self.ensemble.has_own_columns
         return self.is_linear_fit and self.learner.ignores_rotations and has_all_columns
 
@@ -56,24 +68,27 @@ class Scenario:
 
     @property
     def has_equal_members(self) -> bool:
-        """Whether one member stands for any number."""
+        """Whether all the ensemble's members are identical, so that fitting one is enough."""
         is_constant = self.ensemble.has_equal_bags and not self.has_own_features
         return is_constant and self.learner.is_deterministic
 
     @property
     def has_sources(self) -> bool:
-        """Whether its risk can be split into a squared bias and two variances."""
+        """Whether the scenario's risk can be split into a squared bias and two variances.
+
+        The variances are over the training data and over the members.
+        """
         return isinstance(self.population, DrawsPairs)
 
     @property
     def user_code(self) -> list[UserCode]:
-        """All of a user's own code that a simulation runs."""
+        """Every function, class or estimator of the user's that simulating this scenario runs."""
         own = [getattr(part, "code", None) for part in (self.learner, self.ensemble.sampling)]
         return [code for code in (*own, *self.population.user_code) if code]
 
     @property
     def main_metric(self) -> str:
-        """What is drawn, judged and minimised unless the spec says otherwise."""
+        """The name of the metric that is drawn, judged and minimised by default."""
         if self.population.has_truth:
             return "risk"
         return "log_loss" if self.learner.needs_labels else "test_error"
@@ -85,11 +100,17 @@ class Scenario:
         return own | self.learner.non_default_settings() | changed_fields(self.ensemble)
 
     def value(self, name: str) -> float:
-        """θ, the column share, or one of the learner's penalties. One that it lacks is 0."""
+        """Return the value of a tunable setting: `theta`, `column_share`, `ridge` or `lasso`.
+
+        A penalty that the learner does not have counts as 0.
+        """
         return getattr(self.ensemble if hasattr(self.ensemble, name) else self.learner, name, 0.0)
 
     def with_setting(self, name: str, value: Any) -> Self:
-        """Return the scenario with another value of `bags`, θ, the column share or a penalty."""
+        """Return a copy of the scenario in which the setting `name` has a new value.
+
+        `name` is `theta`, or a field of the ensemble or learner, such as `bags` or `ridge`.
+        """
         if name == "theta":
             name, value = "sampling", self.ensemble.sampling.with_theta(value)
         if hasattr(self.ensemble, name):
@@ -97,24 +118,34 @@ class Scenario:
         return replace(self, learner=replace(self.learner, **{name: value}))
 
     def at_size(self) -> Self:
-        """The scenario whose limit a simulation should match: every ratio as it is rounded."""
+        """Return the scenario with its ratios rounded to whole rows and columns, as simulated.
+
+        The limit of the result is the one that a simulation should match.
+        """
         population = self.population.at_size()
         ensemble = self.ensemble.at_size(population.n, population.fitted_columns)
         return replace(self, population=population, ensemble=ensemble)
 
     def counts_per_row(self) -> list[float]:
-        """Return each count that grows with n, divided by n: d, m, and a member's own sizes."""
+        """Return the counts that grow in proportion to n, each divided by n.
+
+        They are the columns d, the columns that carry the signal, the columns that are fitted
+        (random features, if any), one member's columns, and one member's rows.
+        """
         population, ensemble = self.population, self.ensemble
         gamma, features = population.gamma, population.features
         fitted, of_signal = features.width if features else gamma, population.growth.signal_share
         return [gamma, of_signal * gamma, fitted, ensemble.column_share * fitted, ensemble.theta]
 
     def least_rows(self) -> int:
-        """Return the least n that is worth simulating: none of `counts_per_row` may be tiny."""
+        """Return the least n worth simulating, at which no count of rows or columns is tiny."""
         return max(LEAST_ROWS, math.ceil(LEAST_COUNT / min(self.counts_per_row())))
 
     def rounding_of_counts(self) -> float:
-        """Return the largest share by which rounding moves a count, a block or a class."""
+        """Return the largest relative change that rounding to integers makes to any count.
+
+        The counts are those of `counts_per_row`, and the sizes of any blocks or classes.
+        """
 
         def ratios(scenario: Scenario) -> list[float]:
             return [*scenario.counts_per_row(), *scenario.population.growth.block_shares]
