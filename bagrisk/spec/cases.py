@@ -1,4 +1,4 @@
-"""From a spec to its cases: every combination of the settings, once each."""
+"""Expanding a spec into its cases: every distinct combination of the settings, once each."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -29,10 +29,19 @@ RESERVED = (
 
 @dataclass(eq=False)
 class CaseSpec:
-    """One combination of the settings, and where each was written."""
+    """One case as the spec describes it: a combination of settings, and where each was written.
+
+    Attributes
+    ----------
+    settings : each setting's value, with None where the setting has no effect in this case.
+    written : the combinations of values in the spec that reduce to these settings.
+    places : where each key was given, for error messages.
+    origin : the place of the whole spec.
+    label, simulate, judge, metrics, at, timed : the case's options, which are never swept.
+    """
 
     settings: Settings  # None where a setting has no effect
-    written: list[Settings]  # the combinations that came to this
+    written: list[Settings]  # the combinations that reduce to these settings
     places: Mapping[str, Place]  # where each key was given
     origin: Place
     label: str | None = None
@@ -47,7 +56,11 @@ class CaseSpec:
 
     @contextmanager
     def errors_in_place(self) -> Iterator[None]:
-        """Add to an error where its setting was written, or in which case a user's code failed."""
+        """Return a context manager that adds a location to the errors raised inside it.
+
+        A `SettingError` gains the place where its setting was written. An error in a user's code
+        gains the name of this case.
+        """
         try:
             yield
         except SettingError as error:
@@ -60,7 +73,10 @@ class CaseSpec:
         return self.simulate and not self.timed
 
     def name(self, **changes: Any) -> str:
-        """For a message: its label, and the settings that it was given."""
+        """Return the case's name for a message: its label and given settings, as in "n = 100".
+
+        Any `changes` are shown in place of the case's own values.
+        """
         settings = {"label": self.label, **self.settings, **changes}
         named = {
             k: v for k, v in settings.items() if k in (*self.places, *changes) and v is not None
@@ -70,23 +86,28 @@ class CaseSpec:
         )
 
     def matches(self, where: Mapping[str, tuple[Any, ...]]) -> bool:
+        """Return whether the case, as written, has a listed value for each key of `where`."""
         return any(
             all(lookup(written, name) in values for name, values in where.items())
             for written in self.written
         )
 
     def why_idle(self, name: str) -> str | None:
-        """Why that setting plays no part in the case; None if it plays one."""
+        """Return the reason why the setting `name` has no effect in this case, or None."""
         return why_idle(name, self.written[0])
 
     def with_changes(self, changes: Settings) -> "CaseSpec":
+        """Return a copy of the case with new values of some settings. None means the default."""
         written = {**self.written[0], **_with_defaults(changes)}
         settings = _effective(written, _affected(tuple(changes)), self.settings)
         return replace(self, settings=settings, written=[written])
 
 
 def expand(spec: Spec) -> list[CaseSpec]:
-    """Return the cases in the order written. Those that come to the same thing merge."""
+    """Return the spec's cases in the order written, one for each combination of swept values.
+
+    Combinations that differ only in settings with no effect are merged into one case.
+    """
     levels = spec.levels
     unflagged = [_deciding(level) for level in spec.written]
     if (count := max(sum(map(_count, levels)), sum(map(_count, unflagged)))) > MOST_CASES:
@@ -111,7 +132,10 @@ def expand(spec: Spec) -> list[CaseSpec]:
 
 
 def _options(written: Settings, drawn: list[str]) -> dict[str, Any]:
-    """Return the options of a case, which are never swept. It measures what is judged or drawn."""
+    """Return a case's options (`label`, `judge`, `metrics` and so on), which are never swept.
+
+    A metric that is measured only on request is added to `metrics` if it is judged or `drawn`.
+    """
     options = {name: written[name] for name in OPTIONS}
     options["judge"] = options["judge"] or ("",)
     asked = [name for name in (*options["judge"], *drawn) if name in ON_REQUEST]
@@ -122,7 +146,10 @@ def _options(written: Settings, drawn: list[str]) -> dict[str, Any]:
 
 
 def idle_keys(level: Level) -> dict[str, str]:
-    """The keys that none of the level's combinations uses under any command, with the reasons."""
+    """Return the keys that have no effect in any of a level's cases, each with the reason.
+
+    A key that some command could use does not count as idle.
+    """
     idle = dict.fromkeys(KEYS, "")
     for written in _combinations(_deciding(level)):
         idle = {name: why for name in idle if (why := why_unused(name, written))}
@@ -150,7 +177,7 @@ def _with_defaults(values: Settings) -> dict[str, Any]:
 
 
 def _swept(level: Level) -> dict[str, tuple[Any, ...]]:
-    """Return the values of each key that has several, with its default in place of null."""
+    """Return the values of each key that the level sweeps, with the default in place of null."""
     return {name: values_in(level, name) for name in level if len(level[name].values) > 1}
 
 
@@ -163,7 +190,7 @@ def _combinations(level: Level) -> Iterator[dict[str, Any]]:
 
 @cache
 def _affected(changed: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the settings whose value or idleness may move when those keys change."""
+    """Return the settings that may change, or gain or lose effect, with the `changed` keys."""
     return tuple(
         name
         for name, setting in SETTINGS.items()
@@ -174,7 +201,10 @@ def _affected(changed: tuple[str, ...]) -> tuple[str, ...]:
 def _effective(
     written: Settings, names: Iterable[str] = SETTINGS, others: Settings | None = None
 ) -> dict[str, Any]:
-    """Return the settings with None for each idle one. Those not in `names` are as in `others`."""
+    """Return the `written` settings with None for each one that has no effect.
+
+    Only the settings in `names` are worked out. The rest are copied from `others`.
+    """
     settings = {**(others or {})}
     for name in names:
         settings[name] = None if why_idle(name, written) else written[name]
@@ -187,7 +217,10 @@ def _effective(
 
 
 def _check_own_names(spec: Spec, cases: Collection[CaseSpec]) -> None:
-    """Refuse a parameter that nothing takes, and a name of the user's that is one of ours."""
+    """Raise an `InputError` for a bad name among the user's `params` and metrics.
+
+    A parameter must be taken by some code of the user's, and no name may clash with a built-in one.
+    """
     taken = {name for case in cases for name in case.settings["params"] or ()}
     metrics = {*METRICS, *(str(metric) for case in cases for metric in case.metrics)}
     columns = {*KEYS, *METRICS, *RESERVED, *(name + end for name in metrics for end in SUFFIXES)}
@@ -212,7 +245,10 @@ def _merge(first: CaseSpec, second: CaseSpec) -> CaseSpec:
 
 
 def _check_all_used(spec: Spec) -> None:
-    """Refuse an entry that no case uses. One that only the flags have made idle is fine."""
+    """Raise an `InputError` for an entry of the spec, or a flag, that has no effect in any case.
+
+    An entry that lost its effect only because of the flags is allowed.
+    """
     used: set[Place] = set()
     reasons: dict[Place, str] = {}
     for level in (*spec.written, *spec.levels):

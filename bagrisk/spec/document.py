@@ -1,4 +1,4 @@
-"""A spec, read and checked entry by entry."""
+"""Reading a spec's document and the flags into a `Spec`, with every entry checked."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -22,7 +22,19 @@ QUICK_KEYS = (*FLAGS, "cases", "plot")
 
 @dataclass(frozen=True)
 class Spec:
-    """Each of `cases` overrides `top`, and `flags` override both."""
+    """An experiment's specification, read and checked, but not yet expanded into cases.
+
+    Attributes
+    ----------
+    place : where the spec was written.
+    title, description : the spec's texts, if it has them.
+    top : the settings at the top level, which every case inherits.
+    cases : the settings of each entry of `cases`, which override `top`.
+    flags : the settings from the flags and any applied `quick` section, which override both.
+    written : each entry of `cases` merged with `top`, before `quick` and the flags are applied.
+    panels, figure : the panels of `plot`, and the look of the whole figure.
+    run_options : the options of the whole run, such as `within` and `budget`.
+    """
 
     place: Place
     title: str | None
@@ -37,14 +49,15 @@ class Spec:
 
     @property
     def levels(self) -> list[Level]:
-        """Each case, with all that it inherits and all that overrides it."""
+        """The settings of each entry of `cases`, merged with the top level and with the flags."""
         return [{**self.top, **case, **self.flags} for case in self.cases]
 
 
 def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = False) -> Spec:
-    """`quick` applies the spec's own overrides, of which the settings act as flags do.
+    """Return the `Spec` that a document describes, with the `flags` overriding its settings.
 
-    Among the `flags`, any other key of a spec, such as `plot`, replaces the document's own.
+    With `quick`, the spec's own `quick` section is applied too, and its settings act as flags do.
+    `flags` may also hold another key of a spec, such as `plot`, which replaces the document's own.
     """
     replaced = {key: flags[key] for key in TOP_KEYS if key in flags and key not in FLAGS}
     flags = {key: entry for key, entry in flags.items() if key not in replaced}
@@ -93,7 +106,10 @@ def read_spec(document: Entry, flags: Mapping[str, Entry], *, quick: bool = Fals
 
 
 def _without_rivals(flags: Level) -> Level:
-    """Return the flags, with a null for each setting that one of them stands in place of."""
+    """Return the flags, with a null for each setting that a flag is an alternative to.
+
+    A flag `gamma` cancels the spec's `d`, `width` cancels `m`, and `r` cancels `snr`.
+    """
     rivals = {
         count: Given((None,), flags[ratio].place)
         for ratio, count in (("gamma", "d"), ("width", "m"), ("r", "snr"))
@@ -111,7 +127,10 @@ def _read_run_options(mapping: Mapping[str, Entry]) -> dict[str, Any]:
 
 
 def has_data(document: Entry, flags: Collection[str]) -> bool:
-    """Whether `data` is given anywhere. The flag `features` then names a table's columns."""
+    """Return whether the flags, the top of the spec or one of its cases gives the setting `data`.
+
+    If so, the flag `features` is read as the names of a table's columns.
+    """
     top = document.value if isinstance(document.value, dict) else {}
     cases = [case.value for case in top["cases"].as_list()] if "cases" in top else []
     return "data" in flags or any(
@@ -122,7 +141,7 @@ def has_data(document: Entry, flags: Collection[str]) -> bool:
 def _table_options(
     flags: Mapping[str, Entry], document: Entry
 ) -> tuple[dict[str, Entry], dict[str, Entry]]:
-    """The flags that are settings, and those that are options of `data`."""
+    """Split the flags in two: the ordinary ones, and the options of a table, such as `target`."""
     is_used = has_data(document, flags)
     options = {k: flags[k] for k in TABLE_OPTIONS if k in flags and (is_used or k not in FLAGS)}
     if options and not is_used:

@@ -14,7 +14,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
 def bundled() -> dict[str, Path]:
-    """The bundled specs by name: the figures and tables of Wu and Sun first."""
+    """Return the path of each bundled spec by name, with Wu and Sun's figures and tables first."""
     paths = Path(str(files("bagrisk.experiments"))).glob("*.yaml")
     ordered = sorted(paths, key=lambda path: (not re.search(r"\d$", path.stem), path.stem))
     return {path.stem: path for path in ordered}
@@ -31,12 +31,13 @@ def bundled_path(name: str) -> Path:
 
 
 def plugin_of(experiment: Path) -> Path | None:
-    """The Python file of a bundled experiment's name, if it has one."""
+    """Return the Python file beside a bundled spec that shares its name; None if there is none."""
     plugin = experiment.with_name(f"{experiment.stem.replace('-', '_')}.py")
     return plugin if plugin.is_file() else None
 
 
 def open_bundled(name: str, code: Code | None = None) -> tuple[Path, Entry]:
+    """Return a bundled experiment's path and parsed document, with its own plugin loaded."""
     path = bundled_path(name)
     if own := plugin_of(path):
         code = ChainMap(Plugins([own]), code or {})  # type: ignore[arg-type]
@@ -46,7 +47,11 @@ def open_bundled(name: str, code: Code | None = None) -> tuple[Path, Entry]:
 def open_spec(
     spec: str | Path | None, code: Code | None = None, *, has_data: bool = False
 ) -> tuple[Path, Entry]:
-    """The spec's file and document. A file wins over a bundled experiment of its name."""
+    """Return the path and parsed document of a spec, given as a file or a bundled experiment.
+
+    A file wins over a bundled experiment of the same name. With None, open the default spec, or
+    the default for a table if `has_data`. `code` has the user's code that the spec may name.
+    """
     if spec is None:
         path = bundled_path(DEFAULT_FOR_TABLE if has_data else DEFAULT)
         return path, read_document(path, "")  # the user has not seen its lines
@@ -64,7 +69,7 @@ def open_spec(
 
 
 def summaries() -> dict[str, str]:
-    """Each bundled experiment's title, or else the first sentence of its description."""
+    """Return the first sentence of each bundled experiment's title or description, by name."""
     texts = {name: read_document(path).as_mapping("") for name, path in bundled().items()}
     return {
         name: str((entries.get("title") or entries["description"]).value).partition(". ")[0]

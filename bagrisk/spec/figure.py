@@ -1,4 +1,4 @@
-"""How the whole figure looks, and the kinds of value that only figures take."""
+"""A spec's options for the whole figure, and the base class that a panel's options share."""
 
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
@@ -21,13 +21,23 @@ from bagrisk.spec.texts import Colour, Label
 
 
 def option(kind: Kind, default: Any = None) -> Any:
-    """A key of a figure or a panel. With the default `MISSING` it must be given."""
+    """Return a dataclass field that declares one key of a figure or panel, read as `kind`.
+
+    With `default=MISSING`, a spec must give the key.
+    """
     return field(default=default, metadata={"kind": kind})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A mapping in a spec, whose keys are the fields made by `option`."""
+    """The base class for a mapping of options in a spec, such as `figure` or a panel.
+
+    A subclass declares each key as a field made by `option`.
+
+    Attributes
+    ----------
+    place : where the mapping was written, for error messages.
+    """
 
     place: Place = field(default=Place("the figure"), repr=False)
 
@@ -45,7 +55,7 @@ class Options:
         return cls(place=place, **{name: kinds[name].read(item) for name, item in given.items()})
 
     def given(self) -> dict[str, Any]:
-        """The options that differ from their defaults."""
+        """Return the options that differ from their defaults, by name."""
         values = {
             name: (getattr(self, name), item.default) for name, item in self.options().items()
         }
@@ -55,7 +65,7 @@ class Options:
 
 
 class _Footer(Label):
-    """True, false, or a text."""
+    """The kind of value of a figure's `footer`: true, false, or the text to show."""
 
     def read(self, entry: Entry) -> Any:
         is_switch = entry.text.casefold() in TRUTHS
@@ -64,7 +74,10 @@ class _Footer(Label):
 
 @dataclass(frozen=True, kw_only=True)
 class FigureSpec(Options):
-    """The key `figure`. A `size` is a width, or a width and a height, in inches."""
+    """The options under a spec's key `figure`, which set the look of the whole figure.
+
+    `size` is a width, or a width and a height, in inches.
+    """
 
     size: tuple[float, ...] | None = option(Vector(Number(1, 40), most=2))
     columns: int | None = option(Number(1, 24, integer=True))

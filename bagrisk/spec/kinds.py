@@ -1,4 +1,7 @@
-"""The kinds of value in a spec. Each reads an entry, says what it allows, and has a JSON Schema."""
+"""The kinds of value that a spec's keys take, such as numbers, texts and mappings.
+
+Each kind reads and checks an entry, describes in words what it allows, and gives a JSON Schema.
+"""
 
 import math
 import re
@@ -27,11 +30,15 @@ Schema = dict[str, Any]
 
 
 class Kind(ABC):
-    """What one value may be."""
+    """The base class for a kind of value that a key of a spec takes, such as a number or a text.
+
+    A subclass implements `read`, `allowed` (the valid values in words, for an error message) and
+    `schema` (the JSON Schema of one value).
+    """
 
     @abstractmethod
     def read(self, entry: "Entry") -> Any:
-        """The one value of the entry."""
+        """Return the entry as one value of this kind, or raise an `InputError` if it is invalid."""
 
     @abstractmethod
     def allowed(self) -> str: ...
@@ -40,11 +47,14 @@ class Kind(ABC):
     def schema(self) -> Schema: ...
 
     def expand(self, entry: "Entry") -> list[Any]:
-        """The values of an entry that is not a list: several, for a range or a swept mapping."""
+        """Return the values that one item of a sweep stands for.
+
+        A range, or a mapping with a swept number in it, gives several. Anything else gives one.
+        """
         return [self.read(entry)]
 
     def sweep(self, entry: "Entry") -> list[Any]:
-        """Every value of the entry, once each. Null gives None."""
+        """Return the distinct values of an entry that may be a list or a range. Null gives None."""
         if entry.value == []:
             raise entry.place.error(f"the list is empty; give {self.allowed()}")
         values: dict[Any, None] = {}
@@ -54,12 +64,16 @@ class Kind(ABC):
         return list(values)
 
     def sweep_schema(self, *others: Schema) -> Schema:
+        """Return the JSON Schema of a sweep, whose values are of this kind, null or `others`."""
         return one_or_more({"anyOf": [self.schema(), {"type": "null"}, *others]})
 
 
 @dataclass(frozen=True)
 class Number(Kind):
-    """A number from `low` to `high`, or one of `words`. It can be swept by a range."""
+    """The kind of value that is a number from `low` to `high`, or one of `words`, such as `best`.
+
+    A spec can sweep it by a range, such as {from: 0.1, to: 10, points: 20}.
+    """
 
     low: float = 0.0
     high: float = LARGEST
@@ -136,7 +150,7 @@ class Number(Kind):
 
 @dataclass(frozen=True)
 class Vector(Kind):
-    """A list of numbers that is one value, never a sweep."""
+    """The kind of value that is a whole list of numbers, such as eigenvalues, and never a sweep."""
 
     item: Number
     length: int | None = None
@@ -164,7 +178,7 @@ class Vector(Kind):
 
 @dataclass(frozen=True)
 class Several(Kind):
-    """One value or a list of them, which is not a sweep."""
+    """The kind of value that is one `item` or a list of them, read as a tuple, not as a sweep."""
 
     item: Kind
 
@@ -180,7 +194,7 @@ class Several(Kind):
 
 @dataclass(frozen=True)
 class Text(Kind):
-    """Any text, kept as it is written."""
+    """The kind of value that is free text of up to `most` characters, kept as it is written."""
 
     most: int = 200
 
@@ -202,7 +216,10 @@ class Text(Kind):
 
 @dataclass(frozen=True)
 class File(Text):
-    """A path, relative to the spec or, in a flag, to the current folder; or Python's array."""
+    """The kind of value that is a file's path, or an array that a Python call gives in its place.
+
+    A relative path starts from the spec's folder or, in a flag, from the current folder.
+    """
 
     most: int = 4000
 
@@ -214,7 +231,7 @@ class File(Text):
 
 
 class Switch(Kind):
-    """True or false."""
+    """The kind of value that is true or false. Yes, no, on and off are accepted too."""
 
     def read(self, entry: "Entry") -> bool:
         if entry.text.casefold() not in TRUTHS:
@@ -230,9 +247,15 @@ class Switch(Kind):
 
 @dataclass(frozen=True)
 class Form(Kind):
-    """A mapping with fixed keys. A number in it may be swept.
+    """The kind of value that is a mapping with fixed keys, such as {ar1: 0.5}.
 
-    A figure writes it by the template `words`, which names its required keys.
+    A number inside the mapping may be swept.
+
+    Attributes
+    ----------
+    required, optional : the kind of value of each key.
+    example : a valid mapping, for error messages.
+    words : a template of the required keys, by which a figure writes the value.
     """
 
     required: Mapping[str, Kind]
@@ -283,9 +306,10 @@ class Form(Kind):
 
 @dataclass(frozen=True)
 class OneOf(Kind):
-    """A name, or one of several mappings. `names` is called late, so that it may import NumPy.
+    """The kind of value that is one of some names, or a mapping in one of several `forms`.
 
-    If it `takes_code`, the name may also be that of a user's own function or class.
+    `names` is a function that lists the names, so that heavy imports wait until they are needed.
+    With `takes_code`, the name of a user's own function or class is allowed too.
     """
 
     names: Callable[[], Iterable[str]]
@@ -333,6 +357,7 @@ def one_of(*names: str, forms: tuple[Form, ...] = ()) -> OneOf:
 
 
 def check_keys(mapping: "Mapping[str, Entry]", known: Collection[str]) -> None:
+    """Raise an `InputError`, with a suggestion, for a key of `mapping` that is not `known`."""
     for name, entry in mapping.items():
         if name not in known:
             hint = suggestion(our_name(name, known) or name, known)
@@ -346,7 +371,7 @@ def mapping_schema(properties: Mapping[str, Schema]) -> Schema:
 
 
 def one_or_more(single: Schema, least: int = 1) -> Schema:
-    """Return the schema of a `single` value, or of a list of at least `least` such values."""
+    """Return the JSON Schema of one `single` value, or of a list of at least `least` of them."""
     return {"anyOf": [single, {"type": "array", "items": single, "minItems": least}]}
 
 
@@ -355,7 +380,7 @@ def or_null(schema: Schema) -> Schema:
 
 
 def without_null(sweep: Schema) -> Schema:
-    """The schema of a sweep in which no value may be empty."""
+    """Return a sweep's JSON Schema, narrowed to forbid null, whether alone or in a list."""
     return sweep | {
         "not": {"anyOf": [{"type": "null"}, {"type": "array", "contains": {"type": "null"}}]}
     }

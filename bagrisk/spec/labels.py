@@ -1,4 +1,4 @@
-"""Keeping labels and titles true, where a flag changes what they stand for."""
+"""Updating a spec's labels and titles when a flag changes the settings that they describe."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -14,11 +14,11 @@ from bagrisk.spec.values import yaml_line
 def relabelled(
     top: Level, cases: Sequence[Level], panels: Sequence[PanelSpec], flags: Level
 ) -> tuple[list[Level], list[PanelSpec]]:
-    """Return the cases and the panels, with a new label for each case that a flag has changed.
+    """Return the cases and panels, with a new label wherever a flag has made the old one false.
 
-    A label speaks of the estimator, of whatever tells the cases apart, and of the settings beside
-    which it was written. If a flag changes one of those, the case is named by its settings instead.
-    Cases that have become equal get one label, and so merge.
+    A label is taken to describe the estimator, the settings that tell the cases apart, and the
+    settings written beside it. If a flag changes one of those, the case is named by its settings
+    instead. Cases that have become equal get one label, and so merge.
     """
     apart = {name for case in cases for name in case} | (top.keys() if "label" in top else set())
     named = [k for k, setting in SETTINGS.items() if k in apart or setting.of_estimator]
@@ -45,7 +45,7 @@ def relabelled(
 
 
 def changes_estimator(top: Level, cases: Sequence[Level], flags: Level) -> bool:
-    """Whether the flags change how the rows are fitted in any of the cases."""
+    """Return whether the flags change a setting of the estimator in any of the spec's cases."""
     names = [name for name in flags if name in SETTINGS and SETTINGS[name].of_estimator]
     levels = [{**top, **case} for case in cases]
     return any(_used(level, names) != _used({**level, **flags}, names) for level in levels)
@@ -56,7 +56,7 @@ def _label(level: Level) -> Any:
 
 
 def _used(level: Level, names: Collection[str]) -> dict[str, frozenset[Any]]:
-    """Return the values of those of the named settings that play a part in the level's cases."""
+    """Return the values of each setting in `names` that has an effect in the level's cases."""
     values = {name: values_in(level, name) for name in KEYS}
     ends = [{name: own[end] for name, own in values.items()} for end in (0, -1)]
     return {
@@ -67,7 +67,10 @@ def _used(level: Level, names: Collection[str]) -> dict[str, frozenset[Any]]:
 
 
 def described(level: Level, names: Collection[str]) -> str:
-    """Return a label that lists those of the named settings. A figure adds any that are swept."""
+    """Return a label that lists the level's value of each setting in `names`.
+
+    Settings that are swept or have no effect are left out. A figure adds the swept ones itself.
+    """
     used = _used(level, [name for name in SETTINGS if name in names and name in level])
     single = {name: next(iter(values)) for name, values in used.items() if len(values) == 1}
     parts = [_words(name, value) for name, value in single.items() if value is not None]
@@ -84,7 +87,10 @@ def _words(name: str, value: Any) -> str:
 
 
 def _with_labels(panel: PanelSpec, new_labels: Mapping[str, list[str]]) -> PanelSpec:
-    """Return the panel with the same cases. Its title goes if it spoke of a label that has gone."""
+    """Return the panel with the labels in its `where` renamed, so that it selects the same cases.
+
+    If any of those labels changed, the panel's title is dropped, since it may no longer be true.
+    """
     if not panel.where or "label" not in panel.where:
         return panel
     old = panel.where["label"]

@@ -1,4 +1,4 @@
-"""One level of settings: the top of a spec, one of its cases, or the flags."""
+"""Levels of a spec. A level maps keys to values: the top of a spec, one case, or the flags."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +12,10 @@ from bagrisk.spec.settings import KEYS, SETTINGS
 
 @dataclass(frozen=True)
 class Given:
-    """The values that one entry gives its setting. None stands for the default."""
+    """The `values` that one entry of a spec gives a setting, and the `place` where it was written.
+
+    Several values are a sweep. None stands for the setting's default.
+    """
 
     values: tuple[Any, ...]
     place: Place
@@ -33,7 +36,7 @@ def first_in(level: Level, name: str) -> Any:
 
 
 def read_level(mapping: Mapping[str, Entry]) -> dict[str, Given]:
-    """The settings and options among the entries."""
+    """Read the settings and a case's options from a mapping of entries, ignoring any other keys."""
     return {
         name: Given(_values(name, entry), entry.place)
         for name, entry in mapping.items()
@@ -49,9 +52,9 @@ def _values(name: str, entry: Entry) -> tuple[Any, ...]:
 
 
 def sweep_without_null(kind: Kind, entry: Entry, allowed: str) -> tuple[Any, ...]:
-    """Return the values of an entry that has no default.
+    """Return every value of an entry that may be swept but has no default.
 
-    A null among them is refused, by a message that says what is `allowed`.
+    A null among the values raises an `InputError`, whose message says what is `allowed`.
     """
     values = _sweep(kind, entry)
     if None in values:
@@ -60,7 +63,10 @@ def sweep_without_null(kind: Kind, entry: Entry, allowed: str) -> tuple[Any, ...
 
 
 def _sweep(kind: Kind, entry: Entry) -> tuple[Any, ...]:
-    """Return every value of an entry. If it may be a number such as 1,000, an error says so."""
+    """Return every value of an entry that may be swept.
+
+    If the entry is invalid and looks like one number with a comma, as in 1,000, the error says so.
+    """
     try:
         return tuple(kind.sweep(entry))
     except InputError as error:

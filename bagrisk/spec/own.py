@@ -1,4 +1,4 @@
-"""The kinds of value that a user names: their own numbers, and their own metrics."""
+"""The kinds of value for names that a user invents: their `params`, and their own metrics."""
 
 import math
 import re
@@ -15,9 +15,10 @@ EXAMPLE = "{t: [0.1, 1, 10]}"
 
 
 class Param(Number):
-    """A number that stays whole if it is written so, since `max_depth=2.0` is an error to many.
+    """The kind of value of one number in a user's `params`, which stays an int if written as one.
 
-    Beside a fraction it does not: the 1 of `max_features: [0.33, 1]` means all columns, not one.
+    Many estimators refuse a float such as `max_depth=2.0`. In a sweep that has a fraction, all
+    values become floats: the 1 of `max_features: [0.33, 1]` means all columns, not one column.
     """
 
     def read(self, entry: "Entry") -> Any:
@@ -46,7 +47,7 @@ PARAM_VALUE = Param(-LARGEST, words=("inf",))
 
 
 class Params(Kind):
-    """A mapping of any names to numbers, each of which may be swept."""
+    """The kind of value of `params`: a mapping of any names to numbers, which may be swept."""
 
     def read(self, entry: "Entry") -> Fields:
         return self._form(entry).read(entry)
@@ -80,7 +81,7 @@ class Params(Kind):
 
 
 class Variable(OneOf):
-    """One of the names, or a user's parameter such as `params.t`."""
+    """The kind of value that names a variable to plot: a setting, or a user's `params.t`."""
 
     def read(self, entry: "Entry") -> Any:
         return entry.text if is_param(entry.text) else super().read(entry)
@@ -90,7 +91,7 @@ class Variable(OneOf):
 
 
 class MetricName(OneOf):
-    """One of our metrics, or the name of a user's own."""
+    """The kind of value that names a metric, either a built-in one or a user's own."""
 
     def read(self, entry: "Entry") -> Any:
         is_own = entry.text in entry.place.code and entry.text not in self.names()
@@ -98,12 +99,16 @@ class MetricName(OneOf):
 
 
 def is_param(name: str) -> bool:
-    """Whether a name is that of a user's parameter, as `params.t` is."""
+    """Return whether `name` refers to one of the user's `params`, as `params.t` does."""
     return name.startswith(PARAM) and name.removeprefix(PARAM).isidentifier()
 
 
 def _apart_from(integers: set[tuple[str, int]], fields: Fields) -> Fields:
-    """The parameters, with each float marked that would pass for one of those named integers."""
+    """Return a user's parameters, with each float that equals a swept integer made a `WithPoint`.
+
+    `integers` has the (name, value) pairs of the sweep's integers. Marked so, 1.0 and 1 stay two
+    separate cases.
+    """
     pairs = []
     for name, value in fields.pairs:
         is_twin = isinstance(value, float) and (name, value) in integers

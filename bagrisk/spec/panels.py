@@ -1,7 +1,7 @@
-"""The panels that a spec asks for. Each kind is one class, and each of its options one field.
+"""The panels that a spec's `plot` asks for. Each kind is a class, with a field for each option.
 
-The reader, the schema and `run.json` follow from those fields, and a figure finds them in
-`Panel.options`.
+The reader, the JSON Schema and `run.json` all follow from those fields. The code that draws a
+figure finds them in `Panel.options`.
 """
 
 from collections.abc import Mapping
@@ -45,7 +45,7 @@ POINTS = Form(
 
 
 class _Where(Kind):
-    """For some settings, the values that a case must have."""
+    """The kind of value of a panel's `where`, which selects the cases to draw by their settings."""
 
     selectors: ClassVar = {
         k: item.kind for k, item in (VARIABLES | {"label": OPTIONS["label"]}).items()
@@ -67,7 +67,11 @@ class _Where(Kind):
 
 
 class _Baseline(Kind):
-    """The theory; or the settings in which another case differs, and any other `metric` of it."""
+    """The kind of value of a panel's `relative_to`, which says what each metric is divided by.
+
+    It is the word `theory`, or a mapping of the settings in which a baseline case differs. The
+    mapping may also name another `metric` of the baseline to divide by.
+    """
 
     changes: ClassVar = {name: item.kind for name, item in SETTINGS.items() if name != "reps"} | {
         "metric": MetricName(lambda: METRICS)
@@ -90,7 +94,14 @@ class _Baseline(Kind):
 
 @dataclass(frozen=True, kw_only=True)
 class PanelSpec(Options):
-    """One entry of `plot`."""
+    """The base class for one entry of a spec's `plot`, which describes one panel of the figure.
+
+    Attributes
+    ----------
+    kind : the name by which a spec chooses the subclass, such as `line`.
+    title : the panel's title, if any.
+    where : for some settings, the values that a case must have in order to be drawn.
+    """
 
     kind: ClassVar[str]
     title: str | None = option(Label())
@@ -98,17 +109,18 @@ class PanelSpec(Options):
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        """Those of which it draws a simulation."""
+        """The names of the metrics whose simulated values the panel draws."""
         return ()
 
     def showing(self, metric: str) -> Self:
-        """The panel with that metric, if it names none of its own."""
+        """Return the panel with `metric` as the one to draw, unless it already names its own."""
         return self
 
     def with_flags(self, flags: Level) -> Self:
-        """A flag replaces its setting in `where` as in every case, so that all of them match.
+        """Return the panel without the conditions in `where` on settings that the flags override.
 
-        The title goes with a condition that the flags have made false, since it spoke of that.
+        A flag gives every case the same values, so all cases should match. If the flags make a
+        condition false, the title is dropped too, since it described that condition.
         """
         old = self.where or {}
         where = {k: v for k, v in old.items() if k.partition(".")[0] not in flags}
@@ -118,7 +130,16 @@ class PanelSpec(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class SeriesPanel(PanelSpec):
-    """The metrics `y` against the setting `x`, with a series for each of the other settings."""
+    """The base class for a panel that shows metrics against one setting, in several series.
+
+    There is a series for each combination of the other settings that vary.
+
+    Attributes
+    ----------
+    x : the setting along the axis.
+    y : the names of the metrics.
+    relative_to : what to divide each metric by: the theory, or a baseline case.
+    """
 
     x: str | None = option(VARIABLE)
     y: tuple[str, ...] = option(Several(MetricName(lambda: (*METRICS, SECONDS, *RESOLVED))), ())
@@ -130,12 +151,15 @@ class SeriesPanel(PanelSpec):
 
     @property
     def baseline_changes(self) -> dict[str, Any]:
-        """The settings in which the case that it divides by differs."""
+        """The settings in which the baseline case of `relative_to` differs from each drawn case."""
         given = self.relative_to if isinstance(self.relative_to, dict) else {}
         return {name: value for name, value in given.items() if name != "metric"}
 
     def divisor_of(self, metric: str) -> str:
-        """Return the metric of the baseline by which that one is divided."""
+        """Return the name of the baseline's metric by which `metric` is divided.
+
+        It is `metric` itself, unless `relative_to` names another.
+        """
         return (isinstance(self.relative_to, dict) and self.relative_to.get("metric")) or metric
 
     def showing(self, metric: str) -> Self:
@@ -144,7 +168,15 @@ class SeriesPanel(PanelSpec):
 
 @dataclass(frozen=True, kw_only=True)
 class AxesPanel(PanelSpec):
-    """A panel with two axes. `hline` and `vline` are the places of guide lines."""
+    """The base class for a panel with an x axis and a y axis.
+
+    Attributes
+    ----------
+    xscale, yscale : `linear` or `log`.
+    xlabel, ylabel : the texts along the axes.
+    xlim, ylim : the low and high ends of each axis.
+    hline, vline : the positions of horizontal and vertical guide lines.
+    """
 
     xscale: str | None = option(SCALE)
     yscale: str | None = option(SCALE)
@@ -165,6 +197,8 @@ class AxesPanel(PanelSpec):
 
 @dataclass(frozen=True, kw_only=True)
 class LinePanel(SeriesPanel, AxesPanel):
+    """A panel of curves of metrics against one setting. It is the default kind of panel."""
+
     kind = "line"
     style: str | None = option(VARIABLE)
     center: tuple[str, ...] = option(Several(one_of("mean", "median")), ("mean",))
@@ -176,7 +210,7 @@ class LinePanel(SeriesPanel, AxesPanel):
 
     @property
     def stacked(self) -> tuple[str, ...]:
-        """The metrics of the `stack`, from the bottom up."""
+        """The names of the metrics that the option `stack` piles up, from the bottom to the top."""
         return SOURCES if self.stack == (ALL_SOURCES,) else self.stack
 
     @property
@@ -184,7 +218,10 @@ class LinePanel(SeriesPanel, AxesPanel):
         return self.stacked or super().metrics
 
     def showing(self, metric: str) -> Self:
-        """A slope is drawn on log axes."""
+        """Return the panel with `metric` as the one to draw, unless it has its own `y` or `stack`.
+
+        A panel with a guide line of a given `slope` also gets log axes.
+        """
         shown = replace(self, y=self.stacked) if self.stack else super().showing(metric)
         return replace(shown, xscale="log", yscale="log") if self.slope else shown
 
@@ -204,13 +241,16 @@ class LinePanel(SeriesPanel, AxesPanel):
 
     @property
     def needs_replicates(self) -> bool:
-        """Whether it shows more of them than their mean."""
+        """Whether the panel draws quantiles or a median, and so needs each replicate's value."""
         return self.band is not None or "median" in self.center
 
 
 @dataclass(frozen=True, kw_only=True)
 class LearningPanel(LinePanel):
-    """A table's errors against n, in their useful range, with a forecast beyond its own size."""
+    """A panel of learning curves: a table's errors against the number of training rows.
+
+    It shows the useful range of the errors, and a forecast beyond the table's own size.
+    """
 
     kind = "learning"
     shows_erratic_means = True
@@ -227,12 +267,14 @@ class LearningPanel(LinePanel):
 
 @dataclass(frozen=True, kw_only=True)
 class TablePanel(SeriesPanel):
+    """A panel that shows the metrics as a table of numbers."""
+
     kind = "table"
 
 
 @dataclass(frozen=True, kw_only=True)
 class HeatmapPanel(AxesPanel):
-    """The theory's metric `color` over two settings."""
+    """A panel that shows the limit of the metric `color` over the two settings `x` and `y`."""
 
     kind = "heatmap"
     x: str = option(VARIABLE, MISSING)
@@ -246,7 +288,7 @@ class HeatmapPanel(AxesPanel):
 
 @dataclass(frozen=True, kw_only=True)
 class ProfilePanel(PanelSpec):
-    """Each class of a profile as an image of that `shape`."""
+    """A panel that draws each class's column variances in a profile as an image of size `shape`."""
 
     kind = "profile"
     shape: tuple[int, int] = option(Vector(Number(1, 1e7, integer=True), length=2), MISSING)

@@ -1,4 +1,4 @@
-"""The resolved spec, as `run.json` keeps it. It is itself a spec that gives the same results."""
+"""The resolved spec that `run.json` stores, which is itself a spec that gives the same results."""
 
 import math
 from pathlib import Path
@@ -14,7 +14,10 @@ from bagrisk.spec.values import Fields, Math
 
 
 def resolved_spec(spec: Spec) -> dict[str, Any]:
-    """Flags are applied, ranges are written out, and every case has all the settings it uses."""
+    """Return the spec as JSON-ready data in which nothing is left implicit.
+
+    Flags are applied, ranges are written out, and every case lists all the settings that it uses.
+    """
     return _plain(
         {
             "title": spec.title,
@@ -42,7 +45,7 @@ def _panel(panel: PanelSpec) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """In JSON's types, which have no infinity."""
+    """Return a value converted to JSON's types. Infinity, which JSON lacks, becomes "inf"."""
     if isinstance(value, dict | Fields):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""What papers and other libraries call our settings, so that an error can suggest ours."""
+"""What papers and other libraries call bagrisk's settings, so that an error can suggest ours."""
 
 from collections.abc import Collection
 

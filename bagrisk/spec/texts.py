@@ -1,4 +1,7 @@
-"""Kinds of text that a figure shows. Matplotlib is imported only to check one."""
+"""The kinds of value for a figure's labels and colours.
+
+Matplotlib is slow to load, so it is imported only when a colour or some TeX must be checked.
+"""
 
 import re
 from typing import TYPE_CHECKING
@@ -11,7 +14,10 @@ if TYPE_CHECKING:
 
 
 class Label(Text):
-    """Plain text, or {math: TeX}. Without dollar signs, all of the TeX is mathematics."""
+    """The kind of value for text in a figure: plain text, or {math: TeX} to be typeset.
+
+    TeX with no dollar signs is treated as mathematics throughout.
+    """
 
     def read(self, entry: "Entry") -> str:
         if not isinstance(entry.value, dict) or not entry.value:
@@ -56,6 +62,8 @@ def _is_symbol(name: str) -> bool:
 
 
 class Colour(Text):
+    """The kind of value that is any colour that Matplotlib knows."""
+
     def read(self, entry: "Entry") -> str:
         from matplotlib.colors import is_color_like
 

@@ -13,7 +13,7 @@ Settings = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Fields(Mapping[str, Any]):
-    """A mapping such as {ar1: 0.5}, which can key a dictionary."""
+    """An immutable, hashable mapping, for a setting's value such as {ar1: 0.5}."""
 
     pairs: tuple[tuple[str, Any], ...]
 
@@ -38,7 +38,7 @@ class Math(str):
 
 
 class WithPoint(float):
-    """The 1.0 of a sweep `[1, 1.0]`. It differs from the integer, so that each is a case."""
+    """A float that never equals an int, so that the sweep `[1, 1.0]` gives two separate cases."""
 
     def __eq__(self, other: object) -> bool:
         return not isinstance(other, int) and float(self) == other
@@ -54,7 +54,7 @@ def has_field(value: object, name: str) -> bool:
 
 
 def lookup(settings: Settings, name: str) -> Any:
-    """A setting, or a number inside one, as in `covariance.ar1`. None if it is absent."""
+    """Return the value of a setting, or of a field such as `covariance.ar1`; None if absent."""
     setting, _, field = name.partition(".")
     value = settings.get(setting)
     if not field:
@@ -63,7 +63,10 @@ def lookup(settings: Settings, name: str) -> Any:
 
 
 def changed(settings: Settings, name: str, value: object) -> dict[str, Any]:
-    """The settings with a new value for one of them, or for a number inside one."""
+    """Return a copy of the settings in which `name` has a new value.
+
+    `name` is a setting, or a field inside one, such as `covariance.ar1`.
+    """
     setting, _, field = name.partition(".")
     if field:
         pairs = settings[setting].pairs
@@ -72,7 +75,10 @@ def changed(settings: Settings, name: str, value: object) -> dict[str, Any]:
 
 
 def yaml_line(value: object, number_format: str = "") -> str:
-    """The text that the value's flag reads back. Numbers are exact unless a format is given."""
+    """Return a setting's value as one line of YAML, which its command-line flag would accept.
+
+    Floats are written exactly, unless a `number_format` such as ".6g" is given.
+    """
     match value:
         case Fields(pairs):
             return "{" + ", ".join(f"{k}: {yaml_line(v, number_format)}" for k, v in pairs) + "}"
