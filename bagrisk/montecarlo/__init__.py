@@ -1,1 +1,1 @@
-"""One replicate: draw, fit, measure. Nothing here knows the limits."""
+"""The simulator, which draws, fits and measures one replicate. It never uses the theory."""

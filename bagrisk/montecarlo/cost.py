@@ -1,4 +1,4 @@
-"""What a replicate needs, counted before it is run."""
+"""Estimates of the operations and memory that a replicate needs, made before it is run."""
 
 from collections.abc import Sequence
 
@@ -15,15 +15,16 @@ OPERATIONS_PER_ACTIVATION = 200
 OPERATIONS_PER_TRIAL = 2e7
 OPERATIONS_PER_INTEGRAL = 3e6
 PATH_SHARE_OF_MEASURING = 0.3
-# A replicate keeps one sampling's bags for its other cases, up to so many numbers.
+# The most numbers (row weights, sketch entries) of one sampling kept for a replicate's other cases.
 MOST_KEPT_WEIGHTS, MOST_KEPT_ENTRIES = 100_000, 6_000_000
 MOST_KEPT_SKETCHINGS = 2  # samplings whose dense sketches it keeps at one time
 
 
 def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
-    """A rough count for one replicate of trials of one family, whose widest draw serves all.
+    """Return a rough count of the floating-point operations in one replicate of the trials.
 
-    The learner's share is its own guess, unless it is given as `solving`.
+    The trials' populations must be of one family, so that the widest draw of data serves them all.
+    The cost of fitting the members is the learner's own guess, unless it is given as `solving`.
     """
     count = max(map(_drawing, trials)) + sum(map(_measuring, trials))
     for group in by_sample(trials).values():
@@ -51,7 +52,11 @@ def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
 
 
 def quickest_operations(trials: Sequence[Trial]) -> float:
-    """Return the work of trials that differ only in a penalty, with the saving of deleting rows."""
+    """Return the operations to run separately some trials that differ only in a penalty.
+
+    Where bags are plain subsets of the rows, the count takes off what the learner saves by
+    deleting rows from a fit to all of them.
+    """
     first = trials[0]
     ensemble = first.scenario.ensemble
     is_plain = not (
@@ -66,6 +71,7 @@ def quickest_operations(trials: Sequence[Trial]) -> float:
 
 
 def workload(trial: Trial) -> Workload:
+    """Return the sizes that set the cost of a trial's fits: rows, columns, members, responses."""
     population, ensemble = trial.scenario.population, trial.scenario.ensemble
     n, d = population.n, population.shape(trial.request).fitted
     responses = n + d if trial.exact else population.responses(trial.request).count
@@ -74,7 +80,10 @@ def workload(trial: Trial) -> Workload:
 
 
 def numbers_kept(scenario: Scenario, members: int) -> float:
-    """Return the size of so many bags' weights or sketches, or 0 if they are too large to keep."""
+    """Return how many numbers it takes to store the row weights or sketches of `members` bags.
+
+    Return 0 if that is too many to keep for a replicate's other cases.
+    """
     n, ensemble = scenario.population.n, scenario.ensemble
     if ensemble.sampling.mixes_rows:
         entries = members * ensemble.theta * n * n
@@ -83,7 +92,7 @@ def numbers_kept(scenario: Scenario, members: int) -> float:
 
 
 def peak_bytes(trial: Trial) -> float:
-    """About the most that one replicate holds at once, if no member needs an SVD."""
+    """Return the estimated peak memory of one replicate, in bytes, if no member needs an SVD."""
     scenario, load = trial.scenario, workload(trial)
     n, d, shape = load.n, load.d, scenario.population.shape(trial.request)
     fits = load.responses * scenario.learner.fits
@@ -106,7 +115,11 @@ def peak_bytes(trial: Trial) -> float:
 
 
 def _test_rows(trial: Trial) -> int:
-    """Moments spare them, but for a metric that is not quadratic on rows that are not normal."""
+    """Return the number of test rows that one replicate of the trial draws.
+
+    It is 0 where the metrics follow exactly from the population's moments. That needs either
+    normal rows, or metrics that are all quadratic in the fit.
+    """
     population = trial.scenario.population
     is_quadratic = not (population.has_labels or trial.scenario.delta)
     is_exact = population.shape(trial.request).has_moments
@@ -122,7 +135,7 @@ def _numbers_drawn(trial: Trial) -> float:
 
 
 def _drawing(trial: Trial) -> float:
-    """The rows, any features, and the Gram matrix."""
+    """Return the operations to draw one replicate's rows and features, and their Gram matrix."""
     population = trial.scenario.population
     n, shape = population.n, population.shape(trial.request)
     per_row = shape.is_mapped * shape.fitted * (2 * shape.drawn + OPERATIONS_PER_ACTIVATION)
@@ -132,7 +145,10 @@ def _drawing(trial: Trial) -> float:
 
 
 def _own_data(trial: Trial, load: Workload) -> float:
-    """A member's own features, columns or sketch, and the Gram matrix that it then needs."""
+    """Return the operations to make one member's own features, columns or sketch, if it has any.
+
+    The count includes the Gram matrix that the member then needs for itself.
+    """
     ensemble, (n, d, rows, columns, *_) = trial.scenario.ensemble, load
     count = _drawing(trial) if trial.scenario.has_own_features else 0.0
     if ensemble.has_own_columns:
@@ -146,6 +162,7 @@ def _own_data(trial: Trial, load: Workload) -> float:
 
 
 def _measuring(trial: Trial) -> float:
+    """Return the operations to compute the metrics of one replicate from its fits."""
     load = workload(trial)
     each: float = 8 * load.n * load.d + _test_rows(trial) * (4 * load.d + 2000)
     each += OPERATIONS_PER_INTEGRAL * trial.scenario.population.has_labels

@@ -31,6 +31,7 @@ Fit = Predictions | Linear
 
 
 def predictions_of(fit: Predictor | Predictions, sample: Sample) -> Predictions:
+    """Return a fit's predictions on the sample's training rows and test rows."""
     if isinstance(fit, Predictions):
         return fit
     train, test = fit.predict(sample.design.matrix), fit.predict(sample.test.rows)
@@ -38,6 +39,7 @@ def predictions_of(fit: Predictor | Predictions, sample: Sample) -> Predictions:
 
 
 def added(first: Fit, second: Fit, sample: Sample) -> Fit:
+    """Return the sum of two fits: of their coefficients if both are linear, else of predictions."""
     if isinstance(first, Linear) and isinstance(second, Linear):
         return first + second
     return predictions_of(first, sample) + predictions_of(second, sample)
@@ -46,7 +48,11 @@ def added(first: Fit, second: Fit, sample: Sample) -> Fit:
 def fit_ensembles(
     scenario: Scenario, sample: Sample, bags: Iterable[Bag], sizes: Collection[int], rng: Generator
 ) -> tuple[dict[int, Fit], Array]:
-    """For each size B, the mean of the first B members; and the members' mean `support`."""
+    """Fit a member to each bag, and return the ensembles of the requested `sizes`.
+
+    The first result maps each size B to the mean of the first B members. The second is the members'
+    mean support (the share of columns in use), which is NaN where a linear shortcut is taken.
+    """
     fits = scenario.learner.fits
     if scenario.is_linear_fit and not scenario.has_own_features:
         quick = scenario.learner.fit_ensembles(sample.design, sample.responses, bags, sizes)
@@ -67,7 +73,7 @@ def fit_ensembles(
 def fit_members(
     scenario: Scenario, sample: Sample, bags: Iterable[Bag], rng: Generator
 ) -> Iterator[tuple[Predictor, Sample]]:
-    """Each member, with the sample on the features that it was fitted to."""
+    """Yield the member fitted to each bag, with the sample in the features that the member uses."""
     if not scenario.has_own_features:
         members = scenario.learner.fit(sample.design, sample.responses, bags, rng)
         yield from zip(members, repeat(sample))
@@ -79,7 +85,10 @@ def fit_members(
 def left_out_ensembles(
     scenario: Scenario, sample: Sample, bags: Iterable[Bag], sizes: Collection[int]
 ) -> dict[int, LeftOut]:
-    """For each size B, the mean over the first B members of what leaving each row out gives."""
+    """Return the leave-one-out residuals and leverage terms of the ensemble of each size.
+
+    The result maps each size B in `sizes` to the mean over the first B members.
+    """
     members = (
         scenario.learner.left_out(own.design, own.responses, bag)
         for bag, own in _with_samples(scenario, sample, bags)
@@ -91,7 +100,10 @@ def left_out_ensembles(
 def _with_samples(
     scenario: Scenario, sample: Sample, bags: Iterable[Bag]
 ) -> Iterator[tuple[Bag, Sample]]:
-    """Each bag, with the sample on its member's features. The first has the shared ones."""
+    """Yield each bag with the sample that its member is fitted to.
+
+    Where members draw their own random features, each after the first gets a redrawn sample.
+    """
     for number, bag in enumerate(bags):
         if number and scenario.has_own_features:
             assert sample.redrawn is not None

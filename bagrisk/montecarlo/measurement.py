@@ -1,8 +1,9 @@
 """The metrics of one fitted ensemble, from its predictions or, exactly, from its coefficients.
 
-A fit comes as two *sides*, and a square is their product. An ensemble that was fitted whole stands
-on both. For B = ∞ two independent ensembles do. That leaves out exactly the pairs of a member with
-itself, and so has no bias.
+A fit comes as two *sides*, and each square in a metric is computed as the product of the sides.
+For an ensemble whose members were all fitted, both sides are that ensemble. For infinitely many
+members they are two independent ensembles. Their product leaves out exactly the pairs of a member
+with itself, and so has no bias.
 """
 
 import math
@@ -28,10 +29,19 @@ QUADRATIC |= {"norm2", "ridge_distance2", "support", "df", "gcv", "loo_error"}
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """Each metric is the attribute of its name. It is NaN if this fit cannot give it.
+    """The metrics of one fitted ensemble in one replicate, measured from its predictions.
 
-    `ridge_fit` fits the equivalent ridge, where there is one. `left_out` gives the two sides of
-    the residuals with each row left out. `sources` fits members to two further training sets.
+    Each metric is the attribute of the same name, and is NaN if the fit cannot give it.
+
+    Attributes
+    ----------
+    scenario, sample : the problem, and the data that were drawn for it.
+    responses : how the sample's columns of responses combine into a mean square.
+    sides : two fits whose product estimates any square of the ensemble's fit without bias.
+    support : the members' mean share of columns in use.
+    ridge_fit : a function that fits the equivalent ridge; None if there is none.
+    left_out : a function that returns the leave-one-out residuals of each of the two sides.
+    sources : a function that splits the risk, by fitting members to two further training sets.
     """
 
     scenario: Scenario
@@ -44,6 +54,7 @@ class Measurement:
     sources: Callable[[], Sources]
 
     def of_each_side(self, function: Callable[[Any], Array]) -> Sides:
+        """Return `function` of each of the fit's two sides, with one call if they coincide."""
         left = function(self.sides[0])
         return left, left if self.sides[1] is self.sides[0] else function(self.sides[1])
 
@@ -81,7 +92,10 @@ class Measurement:
 
     @property
     def test_error(self) -> float:
-        """Under noise of infinite variance there is nothing to measure."""
+        """The mean squared error on new responses, which is the risk plus the noise's variance.
+
+        It is NaN if the noise has infinite variance.
+        """
         noise = self.scenario.population.noise_variance
         return self.risk + noise if noise < math.inf else math.nan
 
@@ -92,17 +106,24 @@ class Measurement:
 
     @property
     def rescaled_train_error(self) -> float:
-        """Wu and Sun's estimate of the test error. There is none at θ = 1."""
+        """Wu and Sun's estimate of the test error: the training error divided by (1 − θ)².
+
+        θ is the share of rows in a bag. The estimate is NaN at θ = 1.
+        """
         outside = 1 - self.scenario.ensemble.theta
         return self.train_error / outside**2 if outside > 0 else math.nan
 
     @property
     def df(self) -> float:
+        """The degrees of freedom per row, which is the mean leverage of the training rows."""
         return 1 - self._slack
 
     @property
     def gcv(self) -> Any:
-        """There is none where every member interpolates all the rows."""
+        """The generalised cross-validation error: the training error divided by (1 − df)².
+
+        It is NaN where the degrees of freedom per row, df, are 1: every member fits all the rows.
+        """
         return self.train_error / np.where(self._slack > 0, self._slack, math.nan) ** 2
 
     @property
@@ -116,7 +137,10 @@ class Measurement:
 
     @property
     def error_rate(self) -> float:
-        """P(sign u ≠ y), for the score u less the fit's threshold. A u of 0 guesses."""
+        """The probability of misclassifying a test row, P(sign u ≠ y).
+
+        u is the fit's score minus its threshold, and y the label ±1. A u of 0 is half an error.
+        """
         test, pairs = self.sample.test, zip(self.test_predictions, self.sides, strict=True)
         margins = (scores - fit.thresholds for scores, fit in pairs)
         errors = _without_scatter(lambda u: (1 - test.mean_labels * np.sign(u)) / 2, *margins)
@@ -124,24 +148,33 @@ class Measurement:
 
     @property
     def log_loss(self) -> float:
-        """E log(1 + exp(−yu)), which is log(1 + exp(u)), less u where the label is 1."""
+        """The mean logistic loss on the test rows, E log(1 + exp(−yu)), for score u and label y.
+
+        The loss is computed as log(1 + exp(u)), minus u where the label is 1.
+        """
         labels = self.sample.test.mean_labels
         assert labels is not None
         return self.mean_loss(lambda u: np.logaddexp(0, u) - (1 + labels) / 2 * u)
 
     def mean_loss(self, loss: Callable[[Array], Array]) -> float:
-        """The mean over the test rows and the responses, of a function of the predictions."""
+        """Return the mean of `loss(predictions)` over the test rows and the drawn responses."""
         losses = _without_scatter(loss, *self.test_predictions)
         return float(np.average(losses, axis=0, weights=self.sample.test.weights).mean())
 
     def mean_error(self, size: Callable[[Array], Array]) -> float:
-        """The same, of a function of the errors in predicting responses that could be observed."""
+        """Return the mean of `size(prediction − target)` over the test rows and the responses.
+
+        The errors are those of fits to observable responses, with signal and noise together.
+        """
         test = self.sample.test
         errors = (self.responses.observed(side - test.targets) for side in self.test_predictions)
         return float(np.average(_without_scatter(size, *errors), 0, test.weights).mean())
 
     def is_quadratic(self, metric: str) -> bool:
-        """Return whether the metric follows from `responses.mean_square` and its parts alone."""
+        """Return whether the metric needs only means of squares and products of the fit's values.
+
+        Such a metric can be measured for all the penalties of a path in one pass.
+        """
         return metric in QUADRATIC or (metric == "adversarial_risk" and self.scenario.delta == 0)
 
     @property
@@ -152,7 +185,7 @@ class Measurement:
 
     @cached_property
     def _errors(self) -> Sides:
-        """Vectors whose squared length is the risk."""
+        """The test errors of each side of the fit, as vectors whose squared length is the risk."""
         left, right = map(self.sample.test.errors, self.test_predictions)
         return left, right
 
@@ -162,7 +195,10 @@ class Measurement:
 
 
 class ExactMeasurement(Measurement):
-    """For a linear fit to a sample with `Moments`. Normal rows then need no test rows at all."""
+    """The metrics of a linear fit, computed from its coefficients and the population's moments.
+
+    The risk is then exact. If the rows are normal, no metric needs any test rows.
+    """
 
     @cached_property
     def train_predictions(self) -> Sides:
@@ -200,7 +236,11 @@ class ExactMeasurement(Measurement):
 
     @property
     def adversarial_risk(self) -> float:
-        """E(|y − xᵀβ̂| + δ‖β̂‖)² − σ², as the mean over the fits to each observed response."""
+        """The risk when an adversary may move each test row x by a distance δ.
+
+        It is E(|y − xᵀβ̂| + δ‖β̂‖)² − σ², for fitted coefficients β̂ and noise variance σ²,
+        averaged over the fits to each observed response.
+        """
         population, delta = self.scenario.population, self.scenario.delta
         if delta == 0:
             return self.risk
@@ -237,11 +277,11 @@ class ExactMeasurement(Measurement):
 
 
 def _without_scatter(loss: Callable[[Array], Array], left: Array, right: Array) -> Array:
-    """The loss of the ensemble's predictions, of which the two sides are independent estimates.
+    """Return an estimate of `loss` at an ensemble's predictions, from two noisy estimates of them.
 
-    Their mean has an error with the law of half their difference. That is added at once and twice
-    its variance, and a parabola leads back to no error: Cook and Stefanski's simulation
-    extrapolation.
+    `left` and `right` are independent, so the error of their mean is distributed like half their
+    difference. The loss is evaluated with that error added at one and two times its variance, and
+    a parabola extrapolates back to no error. This is Cook and Stefanski's simulation extrapolation.
     """
     centre, error = (left + right) / 2, (left - right) / 2
     if not error.any():

@@ -1,8 +1,9 @@
-"""Means over a normal new row that are not quadratic in the fit. Two scores are jointly normal.
+"""Expectations over a new, normally distributed row, for metrics that are not quadratic in the fit.
 
-A score is a linear function of a new row. It is given as a column of d + 1 numbers: its slopes on
-the row's d uncorrelated coordinates of variance 1, and then its intercept. A fit's score comes as
-two sides, as in `measurement.py`. Each function returns one mean for each column.
+A *score* is a linear function of a new row, so any two scores are jointly normal. A score is given
+as a column of d + 1 numbers: its slopes on the row's d uncorrelated coordinates of variance 1, and
+then its intercept. A fit's score comes as two sides, `left` and `right`, as in `measurement.py`.
+Each function returns one mean for each column.
 
 The label of a row with the true score u* is 1 with probability expit(u*), and otherwise −1.
 """
@@ -21,7 +22,11 @@ MASSES = np.exp(-(NODES[:, 0] ** 2) / 2) / np.exp(-(NODES**2) / 2).sum()
 
 
 def error_rate(truth: Array, left: Array, right: Array) -> Array:
-    """P(sign u ≠ y), for the fit's score u. A score of 0 guesses."""
+    """Return the probability of misclassifying a new normal row, P(sign u ≠ y), for each column.
+
+    `truth` has the coefficients of the true score, which gives the label y. `left` and `right` are
+    two estimates of the coefficients of the fit's score u. A score of 0 is half an error.
+    """
     intercept, along, across = _regression(truth, left, right)
     says_one = ndtr((intercept + along * NODES) / (across + TINY))
     is_one = expit(_deviation(truth, truth) * NODES)
@@ -29,7 +34,12 @@ def error_rate(truth: Array, left: Array, right: Array) -> Array:
 
 
 def log_loss(truth: Array, left: Array, right: Array) -> Array:
-    """E log(1 + exp(−yu)), which is log(1 + exp(u)), less u where the label is 1."""
+    """Return the expected logistic loss on a new normal row, E log(1 + exp(−yu)), for each column.
+
+    `truth` has the coefficients of the true score, which gives the label y. `left` and `right` are
+    two estimates of the coefficients of the fit's score u. The loss is computed as
+    log(1 + exp(u)), minus u where the label is 1.
+    """
     intercept, along, across = _regression(truth, left, right)
     softplus = np.logaddexp(0, intercept + np.hypot(along, across) * NODES)
     is_one = expit(_deviation(truth, truth) * NODES)
@@ -37,23 +47,33 @@ def log_loss(truth: Array, left: Array, right: Array) -> Array:
 
 
 def absolute_residual(left: Array, right: Array, sigma: float) -> Array:
-    """E|e + ε|, for the score e of the fit's error and normal noise ε of deviation `sigma`."""
+    """Return the expected absolute residual on a new normal row, E|e + ε|, for each column.
+
+    e is the fit's error, whose coefficients `left` and `right` both estimate. ε is normal noise
+    with the standard deviation `sigma`.
+    """
     return folded_mean((left[-1] + right[-1]) / 2, np.hypot(_deviation(left, right), sigma))
 
 
 def _deviation(left: Array, right: Array) -> Array:
-    """A score's standard deviation. The product of two independent sides can fall below 0."""
+    """Return the standard deviation of a linear score, from two estimates of its coefficients.
+
+    The variance is the inner product of their slopes. That can be negative, and is then taken as 0.
+    """
     return np.sqrt(np.maximum(np.vecdot(left[:-1].T, right[:-1].T), 0.0))
 
 
 def _regression(truth: Array, left: Array, right: Array) -> tuple[Array, Array, Array]:
-    """(b, a, s) with u = b + a z + s z′, where z is the standardised true score and z′ is new."""
+    """Regress the fit's score u on the true score, and return (b, a, s) in u = b + a z + s z′.
+
+    z is the standardised true score, and z′ is an independent standard normal variable.
+    """
     centre = (left + right) / 2
     along = np.vecdot(truth[:-1].T, centre[:-1].T) / (_deviation(truth, truth) + TINY)
     return centre[-1], along, np.sqrt(np.maximum(_deviation(left, right) ** 2 - along**2, 0.0))
 
 
 def folded_mean(mean: Array, deviation: Array | float) -> Array:
-    """E|x| for a normal x."""
+    """Return E|x| for a normal variable x with the given mean and standard deviation."""
     ratio = np.clip(mean / (deviation + TINY), -40, 40) / math.sqrt(2)
     return mean * erf(ratio) + deviation * math.sqrt(2 / math.pi) * np.exp(-(ratio**2))

@@ -1,4 +1,4 @@
-"""A user's own metric: one number for an ensemble that is fitted to one response."""
+"""Measuring a user's own metric, which gives one number for an ensemble fitted to one response."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -18,10 +18,10 @@ ARGUMENTS = ("X", "y", "beta", "weights", "members", "intercepts", "coefficients
 
 
 class FittedEnsemble:
-    """The trial's ensemble on the first of the sample's responses that could be observed.
+    """The values that a user's metric may ask for, from an ensemble fitted to a single response.
 
-    Each of the `ARGUMENTS` is the attribute of its name in lower case. It is None if the case lacks
-    it, and nothing is fitted unless it is asked for.
+    The response is the sample's first observable one. Each name in `ARGUMENTS` is an attribute,
+    in lower case, which is None if the case lacks it. Members are fitted only if they are needed.
     """
 
     def __init__(self, trial: Trial, sample: Sample, bags: Iterable[Bag], rng: Generator) -> None:
@@ -31,6 +31,7 @@ class FittedEnsemble:
         self.copies = int(self.scenario.ensemble.bags) // len(self.bags)
 
     def measure(self, code: UserCode) -> float:
+        """Call the user's metric with the arguments that it names, and return its checked value."""
         arguments = {}
         for name in code.parameters.keys() & ARGUMENTS:
             if (value := getattr(self, name.lower())) is None:
@@ -73,7 +74,10 @@ class FittedEnsemble:
 
     @cached_property
     def _fit(self) -> Linear | None:
-        """With a column for each member."""
+        """The members' linear fits, with a column for each member.
+
+        It is None if the members are not linear in columns that they all share.
+        """
         if self.x is None:
             return None
         members = self.scenario.learner.fit(

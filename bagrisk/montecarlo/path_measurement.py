@@ -1,6 +1,7 @@
-"""The metrics of all the fits of a path, which come side by side: L columns for each response.
+"""Measuring a path, which is one trial fitted at several values of a penalty.
 
-To a quadratic metric they look like one fit to L times the responses, and so take one pass.
+With L penalties, the fits lie side by side, in L columns for each response. A quadratic metric
+treats them as one fit to L times as many responses, and so measures them all in one pass.
 """
 
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,10 @@ from bagrisk.populations.sample import NewRows, Sample
 
 
 def all_at_once(path: Measurement) -> Measurement:
-    """Return a measurement in which each quadratic metric is an array, with each fit's value."""
+    """Return a measurement of a path of penalties whose quadratic metrics are arrays.
+
+    Each array has the metric's value at every penalty of the path.
+    """
     sample, fits = path.sample, path.scenario.learner.fits
     k = sample.responses.shape[1]
 
@@ -32,7 +36,10 @@ def all_at_once(path: Measurement) -> Measurement:
 
 
 def one_of(path: Measurement, place: int) -> Measurement:
-    """Return the measurement of the fit in that place alone, for a metric that is not quadratic."""
+    """Return the measurement of a single fit on a path of penalties, the one with index `place`.
+
+    Metrics that are not quadratic in the fit must be measured this way, a penalty at a time.
+    """
     own = slice(place, None, path.scenario.learner.fits)
 
     def columns(side: Any) -> Any:
@@ -46,7 +53,11 @@ def one_of(path: Measurement, place: int) -> Measurement:
 
 @dataclass(frozen=True)
 class _RepeatedResponses(Responses):
-    """So many `draws` columns, which `each` describes, with every one repeated for each fit."""
+    """The responses of a path of penalties, where each column is repeated for every penalty.
+
+    `each` describes the original columns, and `draws` is their number. Every mean is an array with
+    a value for each penalty.
+    """
 
     each: Responses = field(kw_only=True)
 
@@ -62,7 +73,10 @@ class _RepeatedResponses(Responses):
 
 @lru_cache(maxsize=64)
 def _weights(responses: Responses, columns: int) -> Array:
-    """Return what each column counts for in a mean square, a bias and a variance: (3, columns)."""
+    """Return the weight of each column of responses in the mean square, the bias and the variance.
+
+    The result has the shape (3, columns), with its rows in that order.
+    """
     units = np.eye(columns)[:, None]
     parts = [(responses.mean_square(u, u), *responses.bias_and_variance(u, u, u)) for u in units]
     return np.array(parts).T

@@ -20,9 +20,10 @@ LARGEST_SHARE = 0.8  # of the work; for less gain, it is better that each is cac
 
 
 def paths_of(reps: Mapping[Trial, int]) -> dict[Trial, list[Trial]]:
-    """Return each path that is less work than its trials, with those trials in its own order.
+    """Return the paths worth running, each with the trials that it replaces, by ascending penalty.
 
-    A path runs as many replicates as any of its trials, so they must want about as many.
+    A path is one trial that fits several values of a penalty at once. It is used where that saves
+    work. Its trials must need similar numbers of replicates, since it runs the largest of those.
     """
     paths: dict[Trial, list[Trial]] = {}
     joined: set[Trial] = set()
@@ -46,7 +47,11 @@ def paths_of(reps: Mapping[Trial, int]) -> dict[Trial, list[Trial]]:
 
 
 def _can_join(trial: Trial, name: str) -> bool:
-    """Return whether the named penalty is finite. A user's metric has each fit made on its own."""
+    """Return whether a trial may join a path over the values of the penalty `name`.
+
+    The learner must have that penalty, and it and any equivalent ridge must be finite. A trial
+    that measures a user's metric, or the sources of the risk, needs fits of its own.
+    """
     if (
         name not in trial.scenario.learner.penalties
         or trial.own_metrics
@@ -57,7 +62,10 @@ def _can_join(trial: Trial, name: str) -> bool:
 
 
 def _in_pieces(group: list[Trial], name: str) -> Iterator[list[Trial]]:
-    """Yield runs of at least two ascending penalties, each of which fits in memory."""
+    """Yield the group's trials by ascending penalty `name`, in lists whose paths fit in memory.
+
+    Each list has at least two trials. A trial that is left over is not yielded.
+    """
     if len(group) == 1:
         return
     trials = sorted(group, key=lambda trial: trial.scenario.value(name))
@@ -70,7 +78,10 @@ def _in_pieces(group: list[Trial], name: str) -> Iterator[list[Trial]]:
 
 
 def path_of(trials: Sequence[Trial], name: str) -> Trial:
-    """Return the one trial that stands for these, whose named penalty ascends."""
+    """Return one trial, a path, that fits all the `trials` at once.
+
+    The trials must differ only in the penalty `name`, and be in ascending order of it.
+    """
     first, values = trials[0], tuple(trial.scenario.value(name) for trial in trials)
     learner = first.scenario.learner.along(name, values)
     if learner.has_leverages:

@@ -1,7 +1,7 @@
-"""The cost of a replicate whose solver is iterative or a user's own, from a few real fits.
+"""Estimating the cost of a replicate from a few real fits, for an iterative or a user's learner.
 
-Our own solvers count their steps, so the result is the same on every machine. A user's member can
-only be timed.
+The built-in solvers count their steps, so their estimate is the same on every machine. A user's
+member can only be timed.
 """
 
 import math
@@ -21,7 +21,7 @@ from bagrisk.montecarlo.trial import Trial
 from bagrisk.populations.sample import DrawRequest, Sample
 from bagrisk.scenario import Scenario
 
-STREAMS = Streams(seed=0, replicate=-1)  # those of no replicate
+STREAMS = Streams(seed=0, replicate=-1)  # used by no real replicate
 MOST_MEMBERS, MOST_PROBLEMS = 6, 12
 # A probe is not repeated at twice the size once it has taken this many operations.
 ENOUGH_OPERATIONS = 3e9
@@ -30,7 +30,10 @@ MOST_TIMED_OPERATIONS = 3e11
 
 
 def measured_operations(trial: Trial) -> float:
-    """The work of one replicate."""
+    """Return the estimated floating-point operations in one replicate of the trial.
+
+    If the learner's cost is not known in advance, a few real fits are run to measure it.
+    """
     return _measured(replace(trial, seed=0, equivalent_ridge=trial.equivalent_ridge and 1.0))
 
 
@@ -41,7 +44,11 @@ def _measured(trial: Trial) -> float:
 
 
 def _counted(trial: Trial) -> float | None:
-    """From the largest of some doubling sizes that is quick. None if none could be solved."""
+    """Return the operations to fit one replicate's members, from an iterative solver's own counts.
+
+    The solver runs on doubling sizes while that is quick, and the last count is scaled up to the
+    trial's size. Return None if no size could be solved.
+    """
     members = min(trial.members, MOST_MEMBERS)
     draws = min(trial.draws, MOST_PROBLEMS // members)
     problems = trial.members * trial.draws / (members * draws)
@@ -71,7 +78,11 @@ def _counted(trial: Trial) -> float | None:
 
 
 def _timed(trial: Trial) -> float | None:
-    """Rounded to a power of 2, so that a decision which rests on it seldom varies."""
+    """Return the operations to fit one replicate's members, from timing one fit of a user's member.
+
+    The time is rounded to a power of 2, so that decisions based on it seldom vary between runs.
+    Return None if the fit fails.
+    """
 
     def guess(scenario: Scenario) -> float:
         return scenario.learner.operations(
@@ -108,7 +119,10 @@ def _solve(scenario: Scenario, sample: Sample, bags: list[Bag]) -> None:
 
 
 def _smaller(scenario: Scenario) -> list[Scenario]:
-    """Like problems at half the size, a quarter and so on, from the least up to itself."""
+    """Return the scenario at about n/2, n/4 and so on, smallest first, and last at its own n.
+
+    The sizes go no lower than the least n that is worth simulating.
+    """
     population = scenario.population
     halvings = range(max(0, math.floor(math.log2(population.n / scenario.least_rows()))), 0, -1)
     smaller = [population.resized(round(population.n / 2**times)) for times in halvings]

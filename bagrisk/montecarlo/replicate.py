@@ -31,9 +31,10 @@ from bagrisk.scenario import Scenario
 
 
 def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
-    """Each trial's `columns` as a row, with NaN for a metric that it does not have.
+    """Draw, fit and measure one replicate, and return a row of metrics for each trial.
 
-    The trials share their seed and their number of columns, and their populations a `family`.
+    A row follows the trial's `columns`, with NaN for a metric that the trial does not have. The
+    trials must share their seed and their number of metrics, and their populations one `family`.
     """
     streams, groups = Streams(trials[0].seed, replicate), by_sample(trials)
     samples = trials[0].scenario.population.draw_each(list(groups), streams)
@@ -50,13 +51,14 @@ def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
 
 
 class _SharedBags:
-    """The first bags of one replicate, whose rows are drawn once for all the cases of a sweep."""
+    """The bags of one replicate, cached so that the cases of a sweep draw their rows only once."""
 
     def __init__(self, streams: Streams) -> None:
         self.streams = streams
         self._drawn: dict[tuple[Sampling, int], list[Bag]] = {}
 
     def first(self, scenario: Scenario, count: int) -> Iterable[Bag]:
+        """Return the replicate's first `count` bags for the scenario's ensemble."""
         ensemble, n = scenario.ensemble, scenario.population.n
         bags: Iterable[Bag] = islice(ensemble.draw_rows(self.streams, n), count)
         if numbers_kept(scenario, count):
@@ -67,7 +69,7 @@ class _SharedBags:
         return ensemble.with_columns(bags, self.streams, scenario.population.fitted_columns)
 
     def _make_room(self, sampling: Sampling) -> None:
-        """Before dense sketches are kept, forget the latest others if there are too many."""
+        """Drop the latest cached dense sketches, if `sampling` would add one set too many."""
         dense = [key for key in self._drawn if key[0].mixes_rows]
         if sampling.mixes_rows and len(dense) >= MOST_KEPT_SKETCHINGS:
             del self._drawn[dense[-1]]
@@ -79,12 +81,15 @@ def _ridge_fit(sample: Sample, ridge: float | tuple[float, ...]) -> Linear:
 
 
 def _sizes(trial: Trial) -> list[int]:
-    """The ensembles whose means the trial needs."""
+    """Return the numbers of members whose mean fit the trial needs.
+
+    A trial that fits fewer members than its ensemble has also needs the mean of half of them.
+    """
     return [trial.members] if trial.fits_all_members else [trial.members // 2, trial.members]
 
 
 class _Fits:
-    """The ensembles of some trials whose members are the same."""
+    """One replicate's fitted ensembles, shared by the trials whose members are the same fits."""
 
     def __init__(
         self,
@@ -100,6 +105,7 @@ class _Fits:
         self.means, self.support = fit_ensembles(self.scenario, sample, drawn, self.sizes, rng)
 
     def measure(self, trial: Trial) -> list[float]:
+        """Return the trial's metrics in this replicate, in the order of its `columns`."""
         measurement, values = self._measurement(trial), []
         if trial.scenario.learner.fits > 1:
             return _along_path(measurement, [*MEASURED, *map(str, trial.further)])
@@ -142,11 +148,12 @@ class _Fits:
 def _sides(
     trial: Trial, means: Mapping[int, Any], add: Callable[[Any, Any], Any]
 ) -> tuple[Any, Any]:
-    """Two sides whose product has the mean of the ensemble's own, in any quadratic form.
+    """Return two fits whose product estimates any quadratic form of the ensemble without bias.
 
-    Let k members have the mean A, and let D be half the difference of their two halves. A·A has a
-    share 1/k of a member's variance, and so has D·D. An ensemble of B has 1/B of it, and so the
-    sides are A ± D √(1 − k/B). For B = ∞ they are the two halves.
+    `means` maps a number of members to their mean fit. Let the k fitted members have the mean A,
+    and let D be half the difference between the means of their two halves. A·A holds a share 1/k
+    of a member's variance, and so does D·D. An ensemble of B members holds 1/B of it, so the two
+    fits are A ± D √(1 − k/B). For B = ∞ they are the two halves.
     """
     whole = means[trial.members]
     if trial.fits_all_members:
@@ -157,7 +164,7 @@ def _sides(
 
 
 def _along_path(path: Measurement, metrics: Sequence[str]) -> list[float]:
-    """Return the metrics of the path's first fit, then those of its second, and so on."""
+    """Return the `metrics` at each penalty of a path as one flat list, a penalty at a time."""
     fits, together = path.scenario.learner.fits, all_at_once(path)
     alone, values = cache(partial(one_of, path)), np.full((fits, len(metrics)), math.nan)
     for column, name in zip(values.T, metrics, strict=True):

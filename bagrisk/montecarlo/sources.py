@@ -1,7 +1,7 @@
-"""The risk by its sources, from members on two independent training sets.
+"""Splitting the risk into squared bias and two variances, with two independent training sets.
 
-The two sets share β and the test rows. Let A and B be the mean errors of k members on each set,
-and v the variance among the members of one set. Without any bias,
+The two sets share the true coefficients β and the test rows. Let A and B be the mean test errors
+of k members on each set, and v the variance among one set's members. The unbiased estimates are
 
     squared_bias = A·B        member_variance = v        data_variance = ‖A − B‖²/2 − v/k
 """
@@ -24,13 +24,19 @@ from bagrisk.populations.sample import Sample
 
 
 class Sources(NamedTuple):
+    """One replicate's estimates of the squared bias, and the variances over data and members."""
+
     squared_bias: float = math.nan
     data_variance: float = math.nan
     member_variance: float = math.nan
 
 
 def measure_sources(trial: Trial, streams: Streams) -> Sources:
-    """Return one replicate's estimates. They are NaN if the two sets leave no row to test on."""
+    """Return one replicate's estimates of the squared bias and the two variances of the risk.
+
+    Members are fitted to two independent training sets. The estimates are NaN if those sets leave
+    no row to test on, or if the trial is `exact`.
+    """
     scenario, count = trial.scenario, trial.members_for_sources
     population, streams = scenario.population, replace(streams, training_set=1)
     assert isinstance(population, DrawsPairs)

@@ -1,4 +1,4 @@
-"""The time that one whole fit takes."""
+"""Timing the fit of one whole ensemble."""
 
 from dataclasses import replace
 from itertools import islice
@@ -12,9 +12,9 @@ from bagrisk.populations.sample import DrawRequest
 
 
 def time_fit(trial: Trial, replicate: int) -> float:
-    """Seconds to draw the bags and any random features, and to fit them to one response.
+    """Return the seconds that it takes to fit the trial's ensemble to one response.
 
-    Drawing X and y is not timed.
+    The time includes drawing the bags and any random features, but not drawing X and y.
     """
     scenario, streams = trial.scenario, Streams(trial.seed, replicate)
     population = scenario.population

@@ -1,4 +1,4 @@
-"""A scenario to simulate, and which trials can share their work."""
+"""The trial, which is a scenario to simulate, and the grouping of trials that can share work."""
 
 import math
 from collections import defaultdict
@@ -22,13 +22,21 @@ DRAWS, MANY_DRAWS = 4, 32
 
 @dataclass(frozen=True)
 class Trial:
-    """All that a replicate's value depends on. Its `repr` is its key in the cache.
+    """A scenario to simulate, with everything else that its replicates' values depend on.
 
-    `ridge_distance2` is measured from plain ridge at the penalty `equivalent_ridge`. If it is
-    `exact`, the mean over signals and noise is not sampled, which takes a fit that is linear in y.
-    With `most_members`, an even number, no more than that are fitted, whatever the ensemble's size.
-    `further` are the metrics that were asked for: ours by name, and a user's own as code.
-    The trial of a path has an `equivalent_ridge` and a set of `columns` for each of its fits.
+    A trial's `repr` is its key in the cache. A *path* is a trial that fits several penalties at
+    once. It has an `equivalent_ridge` and a set of `columns` for each penalty.
+
+    Attributes
+    ----------
+    scenario, seed : the problem, and the seed of its random streams.
+    equivalent_ridge : the penalty of the plain ridge fit that `ridge_distance2` is measured from.
+    draws : the number of signals and noise vectors in each replicate.
+    exact : whether the mean over signals and noise is exact, and not sampled. That needs a fit
+        that is linear in y.
+    most_members : if given, an even number that caps the members fitted, whatever `bags` is.
+    further : the metrics that were asked for: built-in ones by name, and a user's own as code.
+    name : the name of the trial's case, for messages.
     """
 
     scenario: Scenario
@@ -42,7 +50,7 @@ class Trial:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The metrics of a replicate, in order."""
+        """The names of the metrics in one replicate's row of values, in order."""
         return (*MEASURED, *map(str, self.further)) * self.scenario.learner.fits
 
     @property
@@ -55,14 +63,17 @@ class Trial:
 
     @cached_property
     def members(self) -> int:
-        """How many a replicate fits."""
+        """The number of members that one replicate fits, which may be fewer than `bags`."""
         bags = 1 if self.scenario.has_equal_members else self.scenario.ensemble.bags
         needed = 2 * MEMBERS_PER_HALF if bags == math.inf else int(bags)
         return min(needed, self.most_members or needed)
 
     @property
     def members_for_sources(self) -> int:
-        """How many more it fits to each of two training sets, if it splits the risk by source."""
+        """The number of members fitted to each of two further training sets, to split the risk.
+
+        It is 0 unless the trial measures the squared bias, or a variance over data or members.
+        """
         if not any(metric in SOURCES for metric in self.further):
             return 0
         return 1 if self.scenario.has_equal_members else max(self.members, LEAST_FOR_SOURCES)
@@ -73,6 +84,7 @@ class Trial:
 
     @cached_property
     def request(self) -> DrawRequest:
+        """The description of the data that the population must draw for one replicate."""
         is_linear = self.scenario.learner.is_linear
         real_columns = (
             bool(self.own_metrics or self.members_for_sources)
@@ -82,9 +94,11 @@ class Trial:
 
     @cached_property
     def shared(self) -> Scenario:
-        """A scenario that is equal for all trials whose members are the same fits.
+        """The trial's scenario without the details that leave its members' fits unchanged.
 
-        Only the fields named here may differ. Any other, now or added later, keeps two apart.
+        Trials with equal `shared` scenarios can reuse each other's fits. They may differ only in
+        `delta`, in `bags` (unless members are fitted in batches), and in the scale of the signal
+        and noise (for a linear fit). Any other field, even one added later, keeps them apart.
         """
         scenario = self.scenario
         population = scenario.population
@@ -94,7 +108,10 @@ class Trial:
         return replace(scenario, population=population, delta=0.0).with_setting("bags", bags)
 
     def given_x(self) -> "Trial":
-        """The trial that measures one fit: its exact mean given X if that exists, or one draw."""
+        """Return a variant of the trial that measures a single fit in each replicate, given its X.
+
+        It takes the exact mean over signal and noise where that is possible, or else one draw.
+        """
         population = self.scenario.population
         has_mean = population.law.redraws_responses and population.noise_variance < math.inf
         if has_mean and self.scenario.is_linear_fit:
@@ -104,9 +121,9 @@ class Trial:
 
 
 def draws_for(scenario: Scenario, *, many_for: int | None = None) -> int:
-    """The signals and noise vectors of a replicate.
+    """Return how many signals and noise vectors each replicate of the scenario should draw.
 
-    With `many_for`, they are as many as are nearly free for that number of members.
+    With `many_for`, a number of members, return as many as add little to the cost of their fits.
     """
     if not scenario.population.law.redraws_responses:
         return 1
@@ -118,7 +135,7 @@ def draws_for(scenario: Scenario, *, many_for: int | None = None) -> int:
 
 
 def by_sample(trials: Sequence[Trial]) -> dict[tuple[Population, DrawRequest], list[Trial]]:
-    """The trials that share their data, in ascending order of d."""
+    """Group the trials that share their drawn data, by population and request, in ascending d."""
     groups = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: trial.scenario.population.d):
         groups[trial.shared.population, trial.request].append(trial)
@@ -126,7 +143,7 @@ def by_sample(trials: Sequence[Trial]) -> dict[tuple[Population, DrawRequest], l
 
 
 def by_members(trials: Sequence[Trial]) -> list[list[Trial]]:
-    """The trials, which share their data, in groups whose members are the same fits."""
+    """Split trials that share their data into groups whose members are the very same fits."""
     groups = defaultdict(list)
     for trial in trials:
         groups[trial.shared].append(trial)
