@@ -1,1 +1,4 @@
-"""Whether numbers agree. This is statistics alone, and knows nothing of specs or estimators."""
+"""The statistical rules that decide whether a simulation agrees with a theory.
+
+They work on numbers alone, and know nothing of specs or estimators.
+"""

@@ -1,6 +1,7 @@
-"""A verdict at one size, from replicates alone.
+"""The rule for a verdict at one size, from the replicates alone.
 
-Let g be simulation/theory − 1, with the standard error e, and let η be the share asked for. Then
+Let g = simulation/theory − 1 be the relative gap, e its standard error, z a quantile of Student's
+t, and η the relative error to resolve (`within`). The verdict is
 
     agree       if |g| + z·e < η/(1 + η)
     disagree    if |g| − z·e > η/2
@@ -19,7 +20,15 @@ CAUTION_BELOW = 3
 
 @dataclass(frozen=True)
 class Gap:
-    """g as `value` and e as `error`, from so many `reps`, in a run of so many `comparisons`."""
+    """The relative gap between a simulated mean and the theory, at one size.
+
+    Attributes
+    ----------
+    value : the gap, simulation/theory − 1.
+    error : the standard error of the gap.
+    reps : the number of replicates in the mean.
+    comparisons : the number of verdicts in the run, which share one chance of a false alarm.
+    """
 
     value: float
     error: float
@@ -28,21 +37,27 @@ class Gap:
 
     @property
     def uncertainty(self) -> float:
+        """The half-width of the confidence interval for the gap."""
         return quantile(self.reps - 1, self.comparisons) * self.error
 
     def is_within(self, within: float) -> bool:
+        """Return whether the gap is surely under the relative error `within` (`agree`)."""
         return abs(self.value) + self.uncertainty < least_shift(within) * (1 - 1e-9)
 
     def tolerance(self, within: float) -> float:
-        """The |g| beyond which it disagrees."""
+        """Return the size of relative gap beyond which the verdict is `disagree`.
+
+        It is half of `within` plus the uncertainty, and may be wider for a mean below the theory.
+        """
         caution = CAUTION_BELOW * self.uncertainty if self.value < 0 else 0.0
         return max(within / 2 + self.uncertainty, caution)
 
     def is_settled(self, within: float) -> bool:
+        """Return whether the gap gives a verdict of `agree` or `disagree` at the error `within`."""
         return self.is_within(within) or abs(self.value) > self.tolerance(within)
 
     def reps_to_settle(self, within: float) -> float:
-        """About how many it would take, if g stayed as it is."""
+        """Return about how many replicates in all would give a verdict, at the present gap."""
         size = abs(self.value)
         room = max(least_shift(within) - size, min(size - within / 2, size / CAUTION_BELOW))
         return self.reps * (self.uncertainty / room) ** 2

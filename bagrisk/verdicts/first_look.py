@@ -1,9 +1,10 @@
-"""The quick rule: one size, with an allowance for the term of order 1/n.
+"""The first look: a quick comparison at one size, with an allowance for the term of order 1/n.
 
     tolerance = z · (standard error) + allowance · scale + floor
 
-The allowance is an empirical bound, so a case that exceeds the tolerance does not yet disagree.
-`in_limit.py` and `at_size.py` have the rules that can say so.
+Here z is a quantile of Student's t, and the floor allows for floating-point error. The allowance
+is an empirical bound, so a case that exceeds the tolerance does not yet disagree. `in_limit.py`
+and `at_size.py` have the rules that can give that verdict.
 """
 
 import math
@@ -20,10 +21,17 @@ LARGEST_TOLERANCE = 0.25  # as a share of the scale; a wider one could hide too 
 
 @dataclass(frozen=True, eq=False)
 class FirstLook:
-    """Replicates' `values` against a limit that is `expected`, in a run of so many `comparisons`.
+    """A quick comparison of the replicates at one size with a limit, allowing for finite n.
 
-    The `allowance` is a share of the `scale`, and the `floor` is for rounding. A limit that is
-    itself a mean of random terms has an `expected_se`.
+    Attributes
+    ----------
+    values : the metric in each replicate.
+    expected : the limit that the theory claims.
+    scale : the magnitude against which a gap is judged, which is usually that of the limit.
+    allowance : how far the mean at this n may lie from the limit, as a share of `scale`.
+    floor : the magnitude below which a difference is only floating-point error.
+    comparisons : the number of verdicts in the run, which share one chance of a false alarm.
+    expected_se : the limit's own standard error, if it is a mean of random terms.
     """
 
     values: Array
@@ -36,6 +44,7 @@ class FirstLook:
 
     @property
     def finite_size(self) -> float:
+        """The part of the tolerance that allows for finite n, in the metric's own units."""
         if self.allowance == math.inf:
             return math.inf
         is_zero_here_too = max(abs(self.expected), np.abs(self.values).max()) <= self.floor
@@ -43,6 +52,7 @@ class FirstLook:
 
     @property
     def tolerance(self) -> float:
+        """How far the mean may lie from the limit, by Monte Carlo error, finite n and rounding."""
         return self._sampling_error(len(self.values)) + self.finite_size + self.floor
 
     @property
@@ -56,15 +66,22 @@ class FirstLook:
 
     @property
     def needs_more_rows(self) -> bool:
-        """Whether the allowance, more than the Monte Carlo error, is what makes it too wide."""
+        """Whether the allowance for finite n, more than Monte Carlo error, widens the tolerance."""
         return self.allowance > LARGEST_TOLERANCE or self.finite_size > 0.6 * self._room
 
     def growth_needed(self) -> float:
-        """The factor on n that leaves half of the room for Monte Carlo error."""
+        """Return the factor by which n must grow for the allowance to be small enough.
+
+        It then takes half of the largest useful tolerance, leaving half for Monte Carlo error.
+        """
         return 2 * self.allowance / LARGEST_TOLERANCE
 
     def reps_needed(self, growth: float = 1.0) -> int | None:
-        """At that factor on n. A fifth is spared, because the scatter is itself an estimate."""
+        """Return how many replicates would narrow the tolerance enough, at `growth` times this n.
+
+        A margin of a fifth is kept, because the scatter is itself an estimate. Return None if no
+        feasible number would do.
+        """
         room = 0.8 * math.sqrt(growth) * (self._room - self.finite_size / growth)
         counts = map(rounded_up, len(self.values) * 1.1 ** np.arange(170))
         return next((reps for reps in counts if self._sampling_error(reps) < room), None)
@@ -81,6 +98,6 @@ class FirstLook:
 
 
 def rounded_up(count: float) -> int:
-    """To two digits."""
+    """Return `count` rounded up to a whole number with at most two significant digits."""
     unit = 10 ** max(0, math.floor(math.log10(count)) - 1)
     return math.ceil(count / unit) * unit

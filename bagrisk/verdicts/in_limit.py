@@ -1,8 +1,9 @@
-"""The limit of a simulation, by measuring its term of order 1/n.
+"""Estimating a simulation's limit as n grows, by measuring its term of order 1/n.
 
 The means y at three sizes, each twice the last, are fitted by the line y = L + b/n. Here y is a
-share of some scale, such as simulation over theory. The line leaves out the next order, which is
-taken to be at most (b/n)² at the least size. So L is known to within
+relative value, such as simulation over theory. The line leaves out the next order, which is taken
+to be at most (b/n)² at the least size. So, for a quantile z of Student's t, the limit L is known
+to within
 
     z · (its standard error) + (b/n_least)²
 """
@@ -26,7 +27,17 @@ LEAST_REPS = 24
 
 @dataclass(frozen=True)
 class Line:
-    """y = `intercept` + `slope`/n, through `means` with `errors` at the `sizes`."""
+    """The line y = intercept + slope/n, fitted to a metric's simulated means y at several sizes n.
+
+    Attributes
+    ----------
+    sizes, means, errors : each n, the mean there, and its standard error.
+    intercept, intercept_se : the estimate of the limit as n grows, and its standard error.
+    slope, slope_se : the coefficient of 1/n, and its standard error.
+    misfit : the distance of the means from the line, in standard errors.
+    freedom : the degrees of freedom of the standard errors.
+    last_deviation : the standard deviation of one replicate at the largest size.
+    """
 
     sizes: tuple[int, ...]
     means: tuple[float, ...]
@@ -41,45 +52,60 @@ class Line:
 
     @property
     def next_order(self) -> float:
+        """The assumed bound on the term in 1/n² that the line omits: (slope/n)² at the least n."""
         return (self.slope / self.sizes[0]) ** 2
 
     @property
     def limit_se(self) -> float:
-        """The intercept's standard error, with the next order counted as a further error."""
+        """The standard error of the extrapolated limit.
+
+        It combines the intercept's standard error with half the bound on the omitted 1/n² term.
+        """
         return math.hypot(self.intercept_se, self.next_order / 2)
 
     def uncertainty(self, comparisons: int) -> float:
-        """How far the true limit may lie from the intercept."""
+        """Return how far the true limit may lie from the intercept, at the run's confidence."""
         return quantile(self.freedom, comparisons) * self.intercept_se + self.next_order
 
     def tolerance(self, within: float, comparisons: int) -> float:
-        """No theory is faulted for under half of the share asked for, however sharp the line."""
+        """Return how far the intercept may lie from the theory before the verdict is `disagree`.
+
+        This is the line's uncertainty, but never under half of the relative error `within`.
+        """
         return max(self.uncertainty(comparisons), within / 2)
 
     def resolves(self, within: float, comparisons: int) -> bool:
-        """Whether a theory that is off by that share, either way, would exceed the tolerance."""
+        """Return whether the line is precise enough to expose a theory that is off by `within`.
+
+        A theory with that relative error, either way, would almost surely exceed the tolerance.
+        """
         reach = -float(ndtri(MISS)) * self.intercept_se + self.next_order
         return self.tolerance(within, comparisons) + reach <= least_shift(within)
 
     def passes_through(self, size: int, mean: float, error: float) -> bool:
-        """Whether the mean at a larger size lies on the line, as far as their errors can tell."""
+        """Return whether the `mean` at a larger `size` lies on the line, within their errors."""
         miss = abs(mean - self.intercept - self.slope / size)
         return miss <= BENT * math.hypot(error, self.intercept_se) + self.next_order + 1e-9
 
     def is_too_curved(self, within: float) -> bool:
-        """Whether the sizes must go up, for a term in 1/n that is surely large, or for a bend."""
+        """Return whether larger sizes are needed to resolve the relative error `within`.
+
+        They are if the means do not lie on a line, or if the term in 1/n is clearly too large.
+        """
         least_slope = max(abs(self.slope) - self.slope_se, 0.0)
         return self.misfit > BENT or (least_slope / self.sizes[0]) ** 2 > largest_next_order(within)
 
 
 def largest_next_order(within: float) -> float:
+    """Return the largest omitted term in 1/n² that still lets a line resolve `within`."""
     return within / 8
 
 
 def fit_line(sizes: Sequence[int], samples: Sequence[Array], shared_error: float = 0.0) -> Line:
-    """Weighted least squares on each size's mean, from independent samples of y.
+    """Fit y = intercept + slope/n to the mean at each size n, by weighted least squares.
 
-    `shared_error` is one that no number of samples reduces, such as the theory's own.
+    `samples` has independent values of y for each of `sizes`. `shared_error` is a standard error
+    that more samples would not reduce, such as the theory's own. It is added to the intercept's.
     """
     means = np.array([sample.mean() for sample in samples])
     errors = np.array([sample.std(ddof=1) / math.sqrt(len(sample)) for sample in samples])
@@ -109,9 +135,12 @@ def plan_reps(
     comparisons: int,
     shared_error: float = 0.0,
 ) -> list[int]:
-    """The replicates at each size that resolve `within` at the least cost, with a little to spare.
+    """Return the number of replicates at each of three sizes, for extrapolating a limit in 1/n.
 
-    `deviations` and `costs` are those of one replicate. This is Neyman's allocation.
+    The numbers resolve the relative error `within` at the least cost, with a little to spare
+    (Neyman's allocation). `deviations` and `costs` are one replicate's standard deviation and cost
+    at each size. `next_order` bounds the omitted term in 1/n², and `shared_error` is a standard
+    error that replicates do not reduce.
     """
     spare = least_shift(within) - 2 * min(next_order, 1.5 * largest_next_order(within))
     wanted_se = 0.92 * spare / (quantile(4 * LEAST_REPS, comparisons) - float(ndtri(MISS)))
@@ -123,10 +152,16 @@ def plan_reps(
 
 
 def least_shift(within: float) -> float:
-    """The intercept's shift for a theory that is too high by that share. One too low gives more."""
+    """Return how far simulation/theory falls below 1 if the theory is too high by a share `within`.
+
+    A theory that is too low by the same share moves the ratio further, so this is the harder case.
+    """
     return within / (1 + within)
 
 
 def quantile(freedom: int, comparisons: int) -> float:
-    """z: Student's, for the `LEVEL` divided among the comparisons."""
+    """Return the two-sided critical value of Student's t with `freedom` degrees of freedom.
+
+    The chance of a false alarm, `LEVEL`, is divided among the run's `comparisons` (Bonferroni).
+    """
     return -float(stdtrit(freedom, LEVEL / comparisons / 2))

@@ -10,7 +10,11 @@ VERDICTS = AGREE, DISAGREE, INCONCLUSIVE = "agree", "disagree", "inconclusive"
 
 @dataclass(frozen=True)
 class Judgement:
-    """One row of `comparison.csv`. The tolerance applies to the `limit`, where there is one."""
+    """The verdict on one metric of one case, with its evidence: one row of `comparison.csv`.
+
+    `tolerance` bounds the distance from `theory` to the extrapolated `limit` where there is one,
+    and otherwise to the `simulation`.
+    """
 
     metric: str
     at: str

@@ -1,4 +1,4 @@
-"""Summarising independent replicates, and when they show that their mean cannot be trusted."""
+"""Summaries of independent replicates, and checks for a mean that cannot be trusted."""
 
 import math
 
@@ -12,7 +12,7 @@ LEAST_EVENTS = 10
 
 
 def mean_and_error(values: Array) -> tuple[float, float]:
-    """The mean, and its standard error, which a single value does not have."""
+    """Return the mean of the values and its standard error, which is NaN for a single value."""
     if len(values) < 2:
         return float(values.mean()), math.nan
     unit = 2.0 ** math.frexp(np.abs(values).max())[1]  # so that no square overflows, and exactly
@@ -20,17 +20,21 @@ def mean_and_error(values: Array) -> tuple[float, float]:
 
 
 def median_and_error(values: Array) -> tuple[float, float]:
-    """The median, and half of the distance between the ranks one standard error either side."""
+    """Return the median of the values and its standard error, which is NaN for a single value.
+
+    The error is half the distance between the quantiles at ½ ± 1/(2√k), for k values.
+    """
     shift = 0.5 / math.sqrt(len(values))
     low, median, high = np.quantile(values, [0.5 - shift, 0.5, 0.5 + shift]).tolist()
     return median, (high - low) / 2 if len(values) > 1 else math.nan
 
 
 def is_dominated(values: Array, floor: float) -> bool:
-    """Whether one value is a fifth of the sum of all, and many times a usual one of the others.
+    """Return whether one extreme value dominates the mean, which then cannot be trusted.
 
-    Values under the `floor` are 0 but for rounding. They say nothing of the tail, so the usual
-    value is the median of the rest. Values that are all 0 or 1 count an event, and have no tail.
+    A value dominates if its magnitude is over a fifth of the sum of all, and over ten times the
+    median of the others. That median ignores values under `floor`, which are 0 but for rounding
+    and say nothing of the tail. Values that are all 0 or 1 count an event, and have no tail.
     """
     *others, largest = np.sort(np.abs(values)).tolist()
     if len(values) < LEAST_REPS or largest <= floor or np.isin(values, (0, 1)).all():
