@@ -1,4 +1,4 @@
-"""Finished replicates, kept in SQLite, which loses none of them to a crash."""
+"""The cache of finished replicates, kept in SQLite so that a crash loses none of them."""
 
 import hashlib
 import sqlite3
@@ -28,10 +28,11 @@ Replicates = dict[Trial, dict[int, Array]]
 
 
 class Cache:
-    """One row per trial and replicate, keyed by all that its value depends on.
+    """A store of finished replicates on disk, with one row for each trial and replicate.
 
-    A trial prints every number in it, and the digest of every file that it read. With no path,
-    nothing is kept.
+    The key is a hash of the simulator's version and of the trial's `repr`, which shows every number
+    in the trial and a hash of every file that it read. With a `path` of None, nothing is kept.
+    `tell` is called with any note for the user.
     """
 
     def __init__(self, path: Path | None, tell: Callable[[str], None]) -> None:
@@ -42,7 +43,7 @@ class Cache:
     def peek(
         path: Path | None, reps: Mapping[Trial, int], tell: Callable[[str], None]
     ) -> Replicates:
-        """What `load` would find, without creating or mending anything."""
+        """Return the cached replicates among those in `reps`. No file is created or mended."""
         if path is not None and path.exists():
             # Not by a read-only URI: SQLite refuses one that names a Windows network share.
             with suppress(*FAULTS), closing(Cache(path, tell)) as cache:
@@ -53,7 +54,10 @@ class Cache:
         self._database.close()
 
     def load(self, reps: Mapping[Trial, int]) -> Replicates:
-        """The finished ones among each trial's first replicates. A damaged cache is emptied."""
+        """Return the cached metrics, by trial and replicate, among each trial's first `reps`.
+
+        A damaged cache is deleted and started afresh, with a note to the user.
+        """
         try:
             self._patiently(lambda: self._database.execute(TABLE))
             return self._patiently(lambda: _read(self._database, reps))
@@ -67,7 +71,10 @@ class Cache:
         return self.load(reps)
 
     def store(self, finished: Iterable[tuple[Trial, range, Array]]) -> None:
-        """Keep the metrics (replicates, metrics) of each trial, in one transaction."""
+        """Save finished replicates, all in one transaction.
+
+        Each item is a trial, its replicates' numbers, and an array (replicates, metrics).
+        """
         if self.path is None:
             return
         rows = []
@@ -79,7 +86,7 @@ class Cache:
         self._write(INSERT, rows)
 
     def forget(self, trials: Iterable[Trial]) -> None:
-        """Drop every replicate of those trials."""
+        """Delete every cached replicate of the given trials."""
         if keys := [(_key(trial),) for trial in trials]:
             self._write(DELETE, keys)
 
@@ -94,7 +101,10 @@ class Cache:
             raise self._failure(error) from None
 
     def _patiently(self, action: Callable[[], T]) -> T:
-        """Wait while another program holds the file. SQLite's own wait ignores Ctrl-C."""
+        """Return the result of a database `action`, retrying while another program locks the file.
+
+        The waiting is done here in short steps, because SQLite's own wait ignores Ctrl-C.
+        """
         attempts = 0
         while True:
             try:
@@ -137,12 +147,18 @@ def _read(database: sqlite3.Connection, reps: Mapping[Trial, int]) -> Replicates
 
 
 def _is_not_damage(error: Exception) -> bool:
-    """Whether the fault lies with the disk or another program, so that the file must be kept."""
+    """Return whether a database error comes from the disk or another program, and not from damage.
+
+    The cache file must then be kept, and not rebuilt.
+    """
     return not _name_of(error).startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
 
 
 def _name_of(error: Exception) -> str:
-    """SQLite's name for the error. One that Python raises, over a cell it cannot read, has none."""
+    """Return SQLite's name for a database error, such as SQLITE_BUSY.
+
+    An error that Python raises over an unreadable cell has no name, and counts as SQLITE_CORRUPT.
+    """
     return getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
 
 

@@ -23,6 +23,7 @@ MOST_LOSSES = 3  # of workers that were running one task
 
 
 def check_address(address: str) -> None:
+    """Raise an `InputError` if Dask is not installed, or the scheduler's address is malformed."""
     try:
         from distributed.comm.addressing import get_address_host_port
     except ImportError:
@@ -36,7 +37,10 @@ def check_address(address: str) -> None:
 def run_on_cluster(
     tasks: Sequence[Task], address: str, needed_bytes: float, tell: Callable[[str], None]
 ) -> Finished[Task]:
-    """Each task with its result, as it finishes. Those of a worker that is lost are run again."""
+    """Run the tasks on the Dask cluster at `address`; yield each with its result as it finishes.
+
+    The tasks of a lost worker are run again. `needed_bytes` is the memory that one task needs.
+    """
     import distributed
 
     for logger in ("distributed", "distributed.client"):  # failures are reported below
@@ -54,7 +58,7 @@ def run_on_cluster(
 
 
 class _Dispatcher:
-    """Sends each task to one worker by name.
+    """A dispatcher that assigns each task to a particular Dask worker, once that worker is checked.
 
     Left to itself, Dask would give tasks to a worker the moment it joins, before any check.
     """
@@ -92,7 +96,7 @@ class _Dispatcher:
         return self.client.submit(run, pickle.dumps(task), workers=[worker], pure=False)
 
     def _roll_call(self) -> None:
-        """Take back the tasks of workers that have gone, and check those that have joined."""
+        """Requeue the tasks of workers that have left, and check the workers that have joined."""
         if self.client.status != "running":
             raise ConnectionError
         present = self.client.sync(self.client.scheduler.identity, n_workers=-1)["workers"]
@@ -125,7 +129,10 @@ class _Dispatcher:
             )
 
     def _passes_checks(self, worker: str) -> bool:
-        """False if the worker has gone again. One with other software ends the run."""
+        """Check a new worker's software, and return True; or False if the worker has already left.
+
+        A worker with other versions of Python, bagrisk, NumPy or SciPy raises a `RunError`.
+        """
 
         def version_there() -> str:
             try:
@@ -148,7 +155,11 @@ class _Dispatcher:
         return False
 
     def _places(self, details: dict[str, Any]) -> int:
-        """A short queue hides the network's delay, if the worker's threads all fit in memory."""
+        """Return how many tasks a worker may hold at once, given Dask's `details` of that worker.
+
+        If its memory suffices for all its threads, it gets a short queue, which hides the
+        network's delay. Otherwise it gets only as many tasks as fit in memory.
+        """
         fitting = USABLE_MEMORY * (details["memory_limit"] or math.inf) / self.needed_bytes
         if fitting >= details["nthreads"]:
             return QUEUED_PER_THREAD * details["nthreads"]
@@ -158,7 +169,10 @@ class _Dispatcher:
 
 
 def _fetched(client: Any, future: Any) -> Any:
-    """The result; or None if its worker has just been lost, when `future.result` would hang."""
+    """Return the result of a Dask future that is done; or None if its worker has just been lost.
+
+    In that event, a plain `future.result()` would hang. A task's own error is raised.
+    """
     from distributed import KilledWorker
 
     if future.status == "finished":

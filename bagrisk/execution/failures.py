@@ -1,4 +1,4 @@
-"""The trials that could not be run, so that one of them does not end a whole run."""
+"""The record of failed trials, which lets a run go on when one of its trials fails."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,11 @@ Failure = tuple[int, Exception]  # the number of a replicate, and what it raised
 
 
 class Failures:
-    """Each failed trial's earliest failure, which is the same on any number of workers."""
+    """A record of the trials that failed in a run, and why.
+
+    Each trial keeps the failure of its lowest-numbered replicate, so that the report is the same
+    on any number of workers.
+    """
 
     def __init__(self) -> None:
         self._earliest: dict[Trial, Failure] = {}

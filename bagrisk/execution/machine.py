@@ -1,4 +1,4 @@
-"""What this machine has."""
+"""The cores, memory and speed of the machine that bagrisk runs on."""
 
 import math
 import platform
@@ -23,18 +23,27 @@ def usable_cores() -> int:
 
 
 def workers_for(tasks: int, bytes_each: float, jobs: int | None) -> int:
-    """`jobs`, or else all cores; but no more than there are tasks, or than memory allows."""
+    """Return how many worker processes to start, each of which needs `bytes_each` of memory.
+
+    It is `jobs`, or else the number of cores, but no more than the `tasks` or than memory allows.
+    """
     fitting = int(0.8 * memory_bytes() / bytes_each)
     return max(1, min(jobs or usable_cores(), tasks, fitting))
 
 
 def memory_bytes() -> float:
-    """The least limit that applies: the machine's, a container's, a batch job's or `ulimit`'s."""
+    """Return the bytes of memory that this process may use.
+
+    This is the least of the machine's memory and any limit of a container, batch job or `ulimit`.
+    """
     return min(psutil.virtual_memory().total, *_cgroup_limits(), *_process_limits(), math.inf)
 
 
 def _cgroup_limits() -> list[int]:
-    """The limits of this process's control group and of those above it, in either version."""
+    """Return the memory limits, in bytes, of this process's Linux control group and its ancestors.
+
+    Both version 1 and version 2 of control groups are read.
+    """
     files = []
     with suppress(OSError):
         for line in MEMBERSHIP.read_text().splitlines():
@@ -62,14 +71,14 @@ def _process_limits() -> list[int]:
 
 
 def operations_per_second(size: int = 600) -> float:
-    """One core's speed at a matrix product."""
+    """Return one core's floating-point operations per second, timed on a square matrix product."""
     matrix = np.ones((size, size))
     with one_thread():
         return 2 * size**3 / min(repeat(lambda: matrix @ matrix, number=1, repeat=3))
 
 
 def description() -> str:
-    """The processor and the system, for a table of times."""
+    """Return text that names this machine's processor, system and threading, for a timing table."""
     processor = platform.processor() or platform.machine()
     with suppress(OSError):
         if named := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):

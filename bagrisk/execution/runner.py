@@ -33,7 +33,15 @@ MOST_PROBES = 16
 
 @dataclass(frozen=True)
 class Forecast:
-    """What a run would do."""
+    """An estimate of the work in a run, made before it starts.
+
+    Attributes
+    ----------
+    replicates : the number of replicates in all.
+    cached : how many of those the cache already has.
+    workers : the number of processes that would be used.
+    seconds, memory_bytes : the expected wall time, and the peak memory of all the workers.
+    """
 
     replicates: int
     cached: int
@@ -44,7 +52,16 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Runner:
-    """Where replicates run and are kept, and who hears of it."""
+    """The object that runs the replicates of trials, on this machine or a cluster, through a cache.
+
+    Attributes
+    ----------
+    jobs : the most worker processes to use; None for all cores.
+    scheduler : the address of a Dask scheduler; None to run on this machine.
+    cache_path : the file that keeps finished replicates; None to keep none.
+    listener : the receiver of notes and progress.
+    failures : the record of the trials that have failed.
+    """
 
     jobs: int | None = None
     scheduler: str | None = None
@@ -64,11 +81,13 @@ class Runner:
         known: Mapping[Trial, Array] | None = None,
         stage: str = "Simulating",
     ) -> dict[Trial, Array]:
-        """Each trial's first replicates, with its `columns`. `stage` names a progress bar.
+        """Run the requested number of replicates of each trial, and return their metrics.
 
-        Those that are `known` from an earlier call are not run again, and none of them is dropped.
-        A replicate that failed is a row of NaN, and `failures` has the reason.
-        Trials that differ only in a penalty are run as one path, where that is less work.
+        Each trial gets an array (replicates, its `columns`). A failed replicate is a row of NaN,
+        and `failures` has the reason. Replicates that are `known` from an earlier call are not run
+        again, and all of them are returned. `stage` names the progress bar.
+
+        Trials that differ only in a penalty are fitted together, where that is less work.
         """
         known = {trial: known[trial] for trial in reps if trial in known} if known else {}
         reps = {trial: max(count, len(known.get(trial, ()))) for trial, count in reps.items()}
@@ -93,7 +112,10 @@ class Runner:
     def _replicates(
         self, reps: Mapping[Trial, int], known: Mapping[Trial, Array], stage: str
     ) -> dict[Trial, Array]:
-        """Return the replicates of trials that are run as they are: known, cached or new."""
+        """Return the replicates of each trial, taken from `known` or the cache, or else run now.
+
+        Unlike `replicates`, this method does not join trials that differ only in a penalty.
+        """
         if not reps:
             return {}
         values = {
@@ -124,7 +146,10 @@ class Runner:
         return values
 
     def timings(self, rounds: Rounds) -> list[Array]:
-        """Seconds for each fit. Shuffled turns let slow spells and cold caches hit all alike."""
+        """Time the fit of each (trial, count) in `rounds`, and return an array of seconds for each.
+
+        The trials take turns in shuffled order, so slow spells and cold caches affect all alike.
+        """
         if not rounds:
             return []
         seconds: list[list[float]] = [[] for _ in rounds]
@@ -140,7 +165,10 @@ class Runner:
         return list(map(np.array, seconds))
 
     def forecast(self, reps: Mapping[Trial, int], rounds: Rounds = ()) -> Forecast:
-        """Count the work, and write nothing."""
+        """Return the expected time and memory to simulate `reps` and to time `rounds`.
+
+        Nothing is written, not even to the cache.
+        """
         reps = _joined(reps, paths_of(reps))
         finished = Cache.peek(self.cache_path, reps, self.listener.tell)
         tasks = plan_tasks(reps, finished)
@@ -157,10 +185,10 @@ class Runner:
         return Forecast(total, cached, workers, seconds, workers * needed)
 
     def _stale(self, cached: Replicates) -> list[Trial]:
-        """The trials of a user's code whose cached replicates cannot be trusted.
+        """Return the trials with a user's code whose cached replicates cannot be trusted.
 
-        A key covers the code, but not what it reads as it runs: a file, or a library that has been
-        upgraded. So one replicate is run again, and must come out as it did.
+        A cache key covers the code, but not what the code reads as it runs: a file, or a library
+        that has been upgraded. So one replicate is run again, and must match its cached values.
         """
         if self.cache_path is None:
             return []
@@ -203,21 +231,25 @@ class Runner:
 
 
 def _joined(reps: Mapping[Trial, int], paths: Mapping[Trial, list[Trial]]) -> dict[Trial, int]:
-    """Return the request with each path in place of its trials."""
+    """Return the numbers of replicates by trial, with each of `paths` in place of its trials.
+
+    A path fits several penalties at once, and gets the largest count among its trials.
+    """
     on_paths = {trial for trials in paths.values() for trial in trials}
     alone = {trial: count for trial, count in reps.items() if trial not in on_paths}
     return alone | {path: max(reps[trial] for trial in trials) for path, trials in paths.items()}
 
 
 def _total(reps: Mapping[Trial, int]) -> int:
-    """Return the number of replicates as a user counts them, with one for each fit of a path."""
+    """Return the total number of replicates, counting a trial once for each of its penalties."""
     return sum(count * trial.scenario.learner.fits for trial, count in reps.items())
 
 
 def _corrections(trials: Sequence[Trial]) -> Callable[[Sequence[Trial]], float]:
-    """A function that gives the real work of some trials, over the rough count of it.
+    """Return a function that gives, for some of the trials, their real work over its rough count.
 
-    Of many trials with an iterative solver, only some are probed, and the rest take their mean.
+    The real work of an iterative solver is measured by a few fits. Where many trials have such a
+    solver, only a sample is measured, and the rest take the sample's overall ratio.
     """
     rough = {trial: operations([trial]) for trial in trials}
     iterative = [trial for trial in rough if trial.scenario.learner.cost != "known"]
@@ -230,4 +262,5 @@ def _corrections(trials: Sequence[Trial]) -> Callable[[Sequence[Trial]], float]:
 
 
 def bytes_per_worker(trials: Collection[Trial]) -> float:
+    """Return the memory that one worker process needs in order to run any of the trials."""
     return max(map(peak_bytes, trials), default=0) + machine.WORKER_BYTES

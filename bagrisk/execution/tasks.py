@@ -1,4 +1,4 @@
-"""The unit of work: some replicates of trials that share their data."""
+"""Tasks, a worker's units of work: each is some replicates of trials that share their data."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -20,7 +20,7 @@ from bagrisk.montecarlo.trial import Trial, by_sample
 TASK_OPERATIONS = 1e10
 MOST_SHARED_OPERATIONS = 1e11
 WORTH_OF_SKETCHES = 5  # dense ones are so slow to draw that sharing them repays a longer task
-# Every replicate has one of these.
+# Every replicate has at least one of these metrics, unless it overflowed.
 MAIN_METRICS = [MEASURED.index(name) for name in ("risk", "test_error", "log_loss")]
 
 Outcome = Array | Failure  # a trial's metrics, of shape (replicates, metrics), or why it has none
@@ -28,12 +28,14 @@ Outcome = Array | Failure  # a trial's metrics, of shape (replicates, metrics), 
 
 @dataclass(frozen=True)
 class Task:
+    """A range of `replicates` of `trials` that share their data, and its cost in `operations`."""
+
     trials: tuple[Trial, ...]
     replicates: range
     operations: float
 
     def run(self) -> list[Outcome]:
-        """Return the outcome of each trial."""
+        """Run the task, and return each trial's array (replicates, metrics), or its failure."""
         with one_thread():
             return self._outcomes(self.trials)
 
@@ -59,7 +61,7 @@ def _checked_replicate(trials: tuple[Trial, ...], replicate: int) -> Array:
 
 
 def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[int]]) -> list[Task]:
-    """Tasks for the replicates that are not finished, the longest first."""
+    """Return tasks that run the requested replicates that are not yet `finished`, longest first."""
     families: dict[object, list[Trial]] = defaultdict(list)
     for trial in reps:
         shape = len(trial.further), trial.scenario.learner.fits
@@ -75,7 +77,11 @@ def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[in
 
 
 def _batches(family: list[Trial]) -> Iterator[list[Trial]]:
-    """Runs of neighbouring populations: sharing a draw is not worth a task that is slow to redo."""
+    """Yield the trials of one family in batches, each of which shares one draw of the data.
+
+    A batch has populations of neighbouring d. Its cost is capped, because sharing a draw is not
+    worth a task that would be slow to redo after an interruption.
+    """
     batch: list[Trial] = []
     cost = 0.0
     for trials in by_sample(family).values():
@@ -90,6 +96,8 @@ def _batches(family: list[Trial]) -> Iterator[list[Trial]]:
 
 
 def _split(trials: list[Trial], reps: list[int], finished: list[Collection[int]]) -> Iterator[Task]:
+    """Yield tasks of about `TASK_OPERATIONS` each, for the trials' unfinished replicates."""
+
     def lacking(replicate: int) -> list[int]:
         return [i for i, n in enumerate(reps) if replicate < n and replicate not in finished[i]]
 

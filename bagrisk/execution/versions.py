@@ -14,7 +14,10 @@ SIMULATOR = ("core", "ensembles", "learners", "linalg", "montecarlo", "populatio
 
 @cache
 def simulator_version() -> str:
-    """Everything that a replicate's bits depend on, apart from its settings and the machine."""
+    """Return text that identifies the simulator's source code and the NumPy and SciPy versions.
+
+    Apart from the settings and the machine, these are all that a replicate's values depend on.
+    """
     root, digest = Path(bagrisk.__file__).parent, hashlib.sha256()
     for pattern in ("*.py", *(f"{package}/**/*.py" for package in SIMULATOR)):
         for path in sorted(root.glob(pattern)):

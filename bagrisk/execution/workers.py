@@ -33,7 +33,7 @@ class Job(Protocol):
 
     @property
     def operations(self) -> float:
-        """About how long it takes, as a count of floating-point operations."""
+        """A rough count of the job's floating-point operations, as a measure of its duration."""
 
     def run(self) -> Any: ...
 
@@ -43,13 +43,15 @@ Finished = Generator[tuple[Task, Any], None, None]
 
 
 def needs_workers(tasks: Sequence[Job]) -> bool:
+    """Return whether the tasks are enough work to repay starting worker processes."""
     return sum(task.operations for task in tasks) >= LEAST_PARALLEL_OPERATIONS
 
 
 def run_locally(tasks: Sequence[Task], workers: int, imports: Sequence[str] = ()) -> Finished[Task]:
-    """Each task with its result, as it finishes. Closing this kills the workers.
+    """Run the tasks on this machine, and yield each with its result as it finishes.
 
-    Even a single worker is a process of its own: a long LAPACK call cannot be interrupted.
+    Closing the generator kills the workers. Little work is done in this process. Otherwise even a
+    single worker is a process of its own, because a long LAPACK call cannot be interrupted.
     The modules in `imports`, which the caller will need next, are loaded while the workers start.
     """
     if not needs_workers(tasks) or (workers == 1 and _IS_WORKER.is_set()):
@@ -88,7 +90,10 @@ def run_locally(tasks: Sequence[Task], workers: int, imports: Sequence[str] = ()
 
 
 def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
+    """Set up a worker process to ignore Ctrl-C, and to exit when the process `parent` ends.
+
+    The parent handles Ctrl-C. The worker exits even if the parent is killed outright.
+    """
     _IS_WORKER.set()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
