@@ -1,4 +1,4 @@
-"""Array types."""
+"""Array types, a hashable read-only array, and small helpers for arrays."""
 
 import hashlib
 
@@ -34,13 +34,13 @@ class Frozen:
 
 
 def split_by_shares(total: int, shares: ArrayLike) -> Indices:
-    """Whole counts that add up to `total`, each within 1 of its share of it."""
+    """Return whole counts that add up to `total`, each within 1 of `total` times its share."""
     ends = np.rint(np.cumsum(shares) * total).astype(np.intp)
     return np.diff(ends, prepend=0)
 
 
 def label_equal_rows(matrix: Array) -> Indices:
-    """A number from 0 up for each row, which two rows share if they are equal."""
+    """Return an integer label for each row of the matrix, from 0 up. Equal rows share a label."""
     labels: dict[bytes, int] = {}
     rows = np.ascontiguousarray(matrix + 0.0)  # −0 is 0
     return np.array([labels.setdefault(row.tobytes(), len(labels)) for row in rows], dtype=np.intp)

@@ -6,11 +6,18 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """A spec, flag or file that cannot be used. Exit status 2."""
+    """The error for a spec, flag, argument or file that bagrisk cannot use.
+
+    Its message says what is wrong and where. The command line prints it and exits with status 2.
+    """
 
 
 class SettingError(InputError):
-    """A setting that does not fit the others. The study adds where it was written."""
+    """The error for a setting that conflicts with the others in its case.
+
+    `setting` is the setting's name, and `problem` says what is wrong. The study catches this error
+    and adds where the setting was written.
+    """
 
     def __init__(self, setting: str, problem: str) -> None:
         super().__init__(setting, problem)
@@ -22,7 +29,10 @@ class SettingError(InputError):
 
 
 class UserCodeError(InputError):
-    """A `problem` in a user's own function, class or estimator, and the `case` that it arose in."""
+    """The error for a fault in a user's own function, class or estimator.
+
+    `problem` says what went wrong, and `case` names the case in which it did, if that is known.
+    """
 
     def __init__(self, problem: str, case: str = "") -> None:
         super().__init__(problem, case)
@@ -34,16 +44,19 @@ class UserCodeError(InputError):
 
 
 class RunError(RuntimeError):
-    """A run that failed on valid input. Exit status 3."""
+    """The error for a run that failed although its input was valid, as when a worker is killed.
+
+    The command line prints its message and exits with status 3.
+    """
 
 
 class Note(UserWarning):
-    """What the command line would print beside its results."""
+    """The category of warning that carries a note, which the command line would print instead."""
 
 
 @contextmanager
 def in_case(name: str) -> Iterator[None]:
-    """Name the case in any fault of a user's code."""
+    """Return a context manager that adds a case's `name` to any `UserCodeError` that lacks one."""
     try:
         yield
     except UserCodeError as error:
@@ -51,24 +64,24 @@ def in_case(name: str) -> Iterator[None]:
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A question that offers the nearest choice, or nothing if none is near."""
+    """Return " (did you mean X?)" for the choice X nearest to `word`; or "" if none is near."""
     folded = {choice.casefold(): choice for choice in choices}
     nearest = get_close_matches(word.casefold(), folded, n=1)
     return f" (did you mean {folded[nearest[0]]}?)" if nearest else ""
 
 
 def excerpt(text: str) -> str:
-    """A user's text, quoted and short enough for a message."""
+    """Return a user's text in quotes, cut to 40 characters, for use in a message."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
 def size_in_words(count: float) -> str:
-    """A number of bytes, for a message."""
+    """Return a number of bytes as text for a message, such as "250 MB" or "1.5 GB"."""
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
 def duration_in_words(seconds: float) -> str:
-    """A length of time, for a message."""
+    """Return a number of seconds as rounded text for a message, such as "3 hours"."""
     for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:,.0f} {unit}"

@@ -33,12 +33,12 @@ def stacked(parts: Sequence[Part]) -> Part:
 
 
 def unstacked(part: Part) -> Iterator[Part]:
-    """Return a dataclass of numbers for each entry of one whose fields are vectors."""
+    """Split a dataclass whose fields are vectors into one dataclass of numbers for each index."""
     return map(type(part), *(vector.tolist() for vector in vars(part).values()))
 
 
 class Summable:
-    """A dataclass of arrays and numbers, which is added and scaled field by field."""
+    """A mixin that lets a dataclass of arrays and numbers be added and scaled, field by field."""
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(value + getattr(other, name) for name, value in vars(self).items()))

@@ -1,4 +1,4 @@
-"""Who hears what a run has to say."""
+"""Listeners, which receive a run's results, notes and progress."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -8,25 +8,31 @@ Advance = Callable[[float], None]
 
 
 class Listener:
-    """A receiver of a run's messages, which ignores them. The command line's prints them."""
+    """The base class for a receiver of a run's messages and progress. It ignores them all.
+
+    The command line uses a subclass that prints them.
+    """
 
     def show(self, text: str) -> None:
-        """A result."""
+        """Receive the text of a result, such as a table."""
 
     def tell(self, message: str) -> None:
-        """A note beside the results."""
+        """Receive a note that the user should read beside the results."""
 
     def report(self, message: str) -> None:
-        """How the work goes. It says nothing about the results."""
+        """Receive a message about the progress of the work, which does not bear on the results."""
 
     @contextmanager
     def progress(self, total: float, stage: str) -> Iterator[Advance]:
-        """A stage of work of that size, and a function to call with each amount done."""
+        """Return a context manager that tracks a named `stage` with a `total` amount of work.
+
+        It gives a function to call with each further amount that is done.
+        """
         yield lambda amount: None
 
 
 class Recorder(Listener):
-    """A listener that keeps the `notes`, for work in another process."""
+    """A listener that collects a run's notes in `notes`, for work done in another process."""
 
     def __init__(self) -> None:
         self.notes: list[str] = []
@@ -36,7 +42,10 @@ class Recorder(Listener):
 
 
 def now_and_then(total: float, seconds: float, show: Callable[[float], None]) -> Advance:
-    """A counter of work that shows the share done, at most once in so many seconds."""
+    """Return a function to call with each amount of work done, which reports progress at intervals.
+
+    It calls `show` with the share of `total` done so far, at most once every `seconds`.
+    """
     done, last = 0.0, time.monotonic()
 
     def advance(amount: float) -> None:

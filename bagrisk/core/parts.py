@@ -1,7 +1,7 @@
-"""The learners and populations that a spec can choose, the built-in ones among them.
+"""The registries of the learners and populations that a spec can choose, which are called parts.
 
-Each is "module:class", and is imported when it is first used. A part takes the settings that are
-named as its fields, and the settings that only other parts take are idle.
+Each part is registered as "module:class", and is imported when it is first used. A part takes the
+settings that have the names of its fields. Settings that only other parts take have no effect.
 """
 
 from dataclasses import fields
@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 
 
 class Unnamed(Enum):
-    """How a spec chooses a part without naming it."""
+    """The ways in which a spec chooses a learner or a population without giving its name."""
 
     BY_DEFAULT = auto()
     BY_OWN_INPUT = auto()  # it gives code as `member`, or a table as `data`
@@ -38,7 +38,7 @@ def names_in(registry: Registry) -> list[str]:
 
 
 def chosen_part(registry: Registry, value: object) -> type:
-    """Return the class that a value of `member` or of `data` chooses."""
+    """Return the learner class that a `member` value chooses, or the population for `data`."""
     if value is None:
         value = Unnamed.BY_DEFAULT
     is_key = isinstance(value, str | Unnamed) and value in registry

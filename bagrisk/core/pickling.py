@@ -1,4 +1,4 @@
-"""A user's code as bytes that need none of their files, and a digest of those bytes."""
+"""Pickling a user's code so that workers need none of their files, and hashing that code."""
 
 import dis
 import functools
@@ -25,15 +25,23 @@ Files = dict[tuple[str, int], str]  # by a function's name and first line
 
 
 class Script(ModuleType):
-    """A module that was run from its text. No worker can import it, so it travels by value."""
+    """A module that was run from its source text, such as a plugin.
+
+    No worker can import such a module, so its contents are pickled by value.
+    """
 
 
 @dataclass(frozen=True)
 class Pickled:
-    """An object with all that it refers to, short of installed libraries.
+    """A pickle of an object with everything that it refers to, except installed libraries.
 
-    `left_out` names code of the user's own that it uses but does not contain, such as a module
-    that a function imports as it runs. The `digest` cannot show a change in that.
+    Attributes
+    ----------
+    content : the pickled bytes.
+    digest : a hash of the object, which is the same in every process.
+    files : the source file of each function, by its name and first line.
+    left_out : the name of some code of the user's that the object uses but the pickle lacks, such
+        as a module imported inside a function; or "". The digest cannot show a change in it.
     """
 
     content: bytes
@@ -43,6 +51,7 @@ class Pickled:
 
 
 def pickled(thing: object) -> Pickled:
+    """Return a pickle of `thing` that includes the user's own modules, with its hash."""
     with _own_modules_by_value():
         _Pickler(content := io.BytesIO()).dump(thing)
         (inspector := _Inspector(canonical := io.BytesIO())).dump(thing)
@@ -52,7 +61,7 @@ def pickled(thing: object) -> Pickled:
 
 @functools.cache  # every loaded module is asked about, for each object that is pickled
 def is_own(file: str) -> bool:
-    """Whether a file is the user's, and not part of Python or of an installed library."""
+    """Return whether a source file is the user's, and not part of Python, bagrisk or a library."""
     path = Path(file)
     is_in_site = {"site-packages", "dist-packages"} & set(path.parts)
     is_library = any(path.is_relative_to(folder) for folder in LIBRARY_FOLDERS)
@@ -63,7 +72,10 @@ def is_own(file: str) -> bool:
 
 @functools.cache
 def _was_installed(path: Path) -> bool:
-    """Whether an installer's record beside a package or module lists it, as after `--target`."""
+    """Return whether an installer's RECORD file, beside the package or module `path`, lists it.
+
+    This recognises libraries outside site-packages, as after `pip install --target`.
+    """
     records = (each.read_text("RECORD") or "" for each in distributions(path=[str(path.parent)]))
     listed = (line for record in records for line in record.splitlines())
     return any(line.startswith((f"{path.name}/", f"{path.name},")) for line in listed)
@@ -71,7 +83,7 @@ def _was_installed(path: Path) -> bool:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
-        # The standard library pickles the first by its name alone, and the second not at all.
+        # Python pickles a cached function by its name alone, and a cached property not at all.
         if isinstance(thing, CACHED_FUNCTION) and is_own(_file_of_function(thing.__wrapped__)):
             return _cached, (thing.__wrapped__, thing.cache_parameters())
         if isinstance(thing, functools.cached_property):
@@ -85,7 +97,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Inspector(_Pickler):
-    """A pickler for digests: its bytes are the same in every process. It notes what it meets."""
+    """A pickler whose bytes are the same in every process, so that they can be hashed.
+
+    It also collects each function's source file in `files`, and in `left_out` the names of the
+    user's code that the pickle cannot contain.
+    """
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
@@ -108,7 +124,10 @@ class _Inspector(_Pickler):
         return None
 
     def _meet(self, name: str) -> None:
-        """A module with no Python file, such as a bare folder, is pickled as just its name."""
+        """Add the named module to `left_out` if it may be the user's but is pickled only by name.
+
+        That happens to a module with no Python file, such as a bare folder.
+        """
         is_by_value = name == "__main__" or name in cloudpickle.list_registry_pickle_by_value()
         if name in sys.modules and not is_by_value and _may_be_own(name):
             self.left_out.add(name)
@@ -133,7 +152,10 @@ def _imports(code: CodeType) -> list[str]:
 
 
 def _may_be_own(module: str) -> bool:
-    """False only if it is known to be part of Python or of an installed library."""
+    """Return whether the named module may be the user's own.
+
+    The result is False only for a module known to be part of Python or of an installed library.
+    """
     try:
         spec = find_spec(module.partition(".")[0])
     except (ImportError, ValueError):
@@ -146,7 +168,10 @@ def _may_be_own(module: str) -> bool:
 
 @contextmanager
 def _own_modules_by_value() -> Iterator[None]:
-    """Otherwise code from a module of the user's would be pickled as just its name."""
+    """Return a context manager in which cloudpickle copies the user's own modules into a pickle.
+
+    Otherwise their code would be pickled by name alone, and a worker could not import it.
+    """
     with ExitStack() as registered:
         for name, module in list(sys.modules.items()):
             file = str(getattr(module, "__dict__", {}).get("__file__"))

@@ -1,11 +1,17 @@
-"""Why a number or a verdict is missing, as values. `reports/reasons.py` puts them into words."""
+"""The reasons why a number or a verdict is missing, as values that code can compare.
+
+`reports/reasons.py` puts them into words.
+"""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 
 
 class Cause(Enum):
-    """The kinds of reason. Code decides by these, and never by a message."""
+    """The kinds of reason why a number or a verdict is missing.
+
+    Calling a cause with its details makes a `Reason`. Code branches on causes, never on messages.
+    """
 
     # The theory, or the fit itself.
     REFUSED_BY_THEORY = auto()
@@ -53,7 +59,10 @@ class Cause(Enum):
 
 @dataclass(frozen=True)
 class Reason:
-    """A `cause`, with the `details` that its message needs: names, numbers, or other reasons."""
+    """The reason why a number or a verdict is missing, or why a verdict is `disagree`.
+
+    It has a `cause`, and the `details` that its message needs: names, numbers, or other reasons.
+    """
 
     cause: Cause
     details: tuple[object, ...] = ()
@@ -61,9 +70,9 @@ class Reason:
 
 @dataclass(frozen=True)
 class Refusal:
-    """Why a theory gives no number, and the `setting` at fault.
+    """A theory's reason for giving no number: the `setting` at fault, and the `problem` in words.
 
-    A theory states its own `problem`, so that a new theory takes only one file.
+    A theory writes its own message, so that adding a theory takes only one file.
     """
 
     setting: str
@@ -75,6 +84,6 @@ class Refusal:
 
 
 def joined(*reasons: Reason | None) -> Reason | None:
-    """Return one reason that stands for all the distinct ones, or None if none is given."""
+    """Return the distinct `reasons` combined into one, skipping None; or None if there are none."""
     given = tuple(dict.fromkeys(filter(None, reasons)))
     return Cause.SEVERAL(*given) if len(given) > 1 else next(iter(given), None)

@@ -1,4 +1,4 @@
-"""Random streams, each named by what it draws."""
+"""Reproducible streams of random numbers, each named after what it draws."""
 
 import hashlib
 import random
@@ -14,7 +14,7 @@ _GLOBAL_GENERATORS = threading.RLock()
 
 
 class StreamName(str):
-    """A part of a stream's name that enters its key without quotes."""
+    """A string whose `repr` has no quotes, for part of the name that seeds a random stream."""
 
     __repr__ = str.__str__
 
@@ -33,25 +33,34 @@ class Streams:
     training_set: int = 0
 
     def named(self, *name: object) -> Generator:
-        """Return the stream of that name, which each training set has for itself."""
+        """Return a new random generator for the stream `name`, which differs by training set."""
         further = (self.training_set,) if self.training_set else ()
         return self.common(*further, *name)
 
     def common(self, *name: object) -> Generator:
-        """Return a stream that all the training sets share, as for β and for the test rows."""
+        """Return a new random generator for the stream `name`, the same for all the training sets.
+
+        Such streams draw what the sets share, such as the true coefficients and the test rows.
+        """
         digest = hashlib.sha256(repr((self.seed, self.replicate, *name)).encode()).digest()
         return Generator(SFC64(int.from_bytes(digest)))
 
 
 def seed_global_generators(seed: int) -> None:
-    """Seed NumPy's and Python's, which `KFold(shuffle=True)` uses. Borrow them first."""
+    """Seed the global random generators of NumPy and Python, which a user's code may draw from.
+
+    `KFold(shuffle=True)` does so, for example. Call this inside `borrowed_global_generators`.
+    """
     np.random.seed(seed)  # noqa: NPY002
     random.seed(seed)
 
 
 @contextmanager
 def borrowed_global_generators() -> Iterator[None]:
-    """Keep our other threads off the global generators, and give the user their state back."""
+    """Return a context manager for using the global random generators of NumPy and Python.
+
+    It keeps bagrisk's other threads off them, and restores their states when it exits.
+    """
     with _GLOBAL_GENERATORS:
         numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
         try:

@@ -1,4 +1,7 @@
-"""One BLAS thread: their number would change the last digits, and small solves gain nothing."""
+"""Limiting linear algebra (BLAS) to one thread, and pausing Python's garbage collector.
+
+The number of threads would change the last digits of results, and small solves gain nothing.
+"""
 
 import gc
 from collections.abc import Iterator
@@ -10,12 +13,12 @@ from threadpoolctl import ThreadpoolController
 
 
 def one_thread() -> AbstractContextManager[object]:
-    """The caller's own setting comes back afterwards."""
+    """Return a context manager that limits BLAS to one thread, and restores the limit on exit."""
     return _controller().limit(limits=1)
 
 
 def can_limit_threads() -> bool:
-    """Whether `one_thread` has any effect. On Apple's Accelerate it has none."""
+    """Return whether the BLAS library's threads can be limited. Apple's Accelerate's cannot."""
     return bool(_controller().select(user_api="blas").lib_controllers)
 
 
@@ -26,7 +29,10 @@ def _controller() -> ThreadpoolController:
 
 @contextmanager
 def no_cycle_collection() -> Iterator[None]:
-    """Pause Python's search for cycles, which takes a third of the time to build a large grid."""
+    """Return a context manager that pauses Python's garbage collector.
+
+    Its search for reference cycles takes a third of the time to build a large grid of cases.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

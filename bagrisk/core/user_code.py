@@ -1,4 +1,4 @@
-"""A user's own function, class or estimator: named, sent to workers, and blamed by its line."""
+"""Wrapping a user's function, class or estimator, to name it, run it and report its errors."""
 
 import hashlib
 import inspect
@@ -21,13 +21,17 @@ from bagrisk.core.pickling import Files, is_own, pickled
 
 
 class UserCode:
-    """A user's object, which prints by its contents, and travels with them.
+    """A wrapper of a user's function, class or estimator, which can be sent to a worker.
 
-    It equals only its own copies. The same object in a later call is other code, since a file that
-    it reads may have changed. So no memo that is keyed on it outlives the call.
+    Its `repr` has a hash of the code's contents, for the cache's key. A wrapper equals only its own
+    copies. The same object wrapped in a later call counts as other code, since a file that it
+    reads may have changed. So no result that is memoised on a wrapper outlives the call.
 
-    Its `label` is its name in tables and figures, which tells it from others of the same name.
-    Its `arguments` are the values that it has asked for by name.
+    Attributes
+    ----------
+    name : the name of the user's object.
+    label : its name in tables and figures, which tells it from other code of the same name.
+    arguments : the values that the code has asked for by name, which `run` passes as keywords.
     """
 
     def __init__(self, name: str, thing: Any) -> None:
@@ -44,7 +48,10 @@ class UserCode:
 
     @cached_property
     def thing(self) -> Any:
-        """A copy loads it on first use, where a failure can be reported."""
+        """The user's own object.
+
+        A copy of the wrapper unpickles the object on first use, where a failure can be reported.
+        """
         try:
             return cloudpickle.loads(self._pickled.content)
         except Exception as error:
@@ -52,15 +59,18 @@ class UserCode:
 
     @property
     def left_out(self) -> str:
-        """The name of some code that it uses, and in which an edit could not be seen; or none."""
+        """The name of a module or loader that the code uses but its hash does not cover; or "".
+
+        An edit there would go unnoticed, so cached replicates of such code are not reused.
+        """
         return self._pickled.left_out
 
     def fresh_copy(self) -> "UserCode":
-        """One that shares no state with the user's own object."""
+        """Return a copy that unpickles its own object, and so shares no state with the user's."""
         return copy(self)
 
     def given(self, arguments: Mapping[str, Any]) -> "UserCode":
-        """The same code, with those keywords added to each `run`."""
+        """Return this code with `arguments` bound, so that each `run` passes them as keywords."""
         if not arguments:
             return self
         bound = copy(self)
@@ -71,7 +81,10 @@ class UserCode:
 
     @property
     def identity(self) -> str:
-        """Text that is the same for equal code in any process, and new in each call."""
+        """The text by which wrappers are compared and hashed.
+
+        Copies with equal arguments share it in any process. Each new wrapping gets a new one.
+        """
         return self._origin + self._arguments_digest
 
     def __eq__(self, other: object) -> bool:
@@ -93,7 +106,7 @@ class UserCode:
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
-        """A function's parameters. Anything else has none."""
+        """The parameters in the signature of the user's object, by name; empty if it has none."""
         try:
             return dict(inspect.signature(self.thing).parameters)
         except (TypeError, ValueError):
@@ -104,18 +117,21 @@ class UserCode:
         return hasattr(self.thing, "fit") and not isinstance(self.thing, type)
 
     def takes(self, name: str) -> bool:
-        """Whether it accepts that keyword; for an estimator, in `set_params`."""
+        """Return whether the code accepts the keyword `name`; for an estimator, in `set_params`."""
         if self.is_estimator:
             return hasattr(self.thing, "get_params") and name in self.call(self.thing.get_params)
         kinds = [parameter.kind for parameter in self.parameters.values()]
         return name in self.parameters or inspect.Parameter.VAR_KEYWORD in kinds
 
     def run(self, *arguments: Any, **keywords: Any) -> Any:
-        """Call the function or the class itself."""
+        """Call the user's function or class with these arguments and with the bound `arguments`."""
         return self.call(self.thing, *arguments, **self.arguments | keywords)
 
     def call(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-        """Run some of the user's code, and turn an exception into a message with their line."""
+        """Call `function`, a piece of the user's code, and return its result.
+
+        An exception becomes a `UserCodeError` that names the line in the user's file.
+        """
         try:
             return function(*arguments, **keywords)
         except InputError:
@@ -124,7 +140,11 @@ class UserCode:
             raise blamed(error, self.name, self._definition(), self._files) from error
 
     def checked(self, result: Any, shape: tuple[int, ...], what: str) -> Array:
-        """The result as finite real numbers of that shape, in which −1 stands for any size."""
+        """Return a result of the user's code as a float array, after checking it.
+
+        It must be finite real numbers of the given `shape`, in which −1 stands for any size.
+        Otherwise raise an error that says that the code must return `what`.
+        """
         try:
             values = np.asarray(result)
         except ValueError:  # such as the tuple that `lstsq` returns
@@ -139,7 +159,7 @@ class UserCode:
         return values.astype(np.float64, copy=False)
 
     def error(self, problem: str) -> InputError:
-        """For a result that cannot be used. It names the line where the code is defined."""
+        """Return an error that reports `problem`, with the code's name, file and line."""
         return UserCodeError(f"{self._definition()}{self.name}: {problem}")
 
     def _definition(self) -> str:
@@ -153,7 +173,10 @@ class UserCode:
 
 
 def _with_frozen_arrays(value: object) -> object:
-    """A plain array would print only some of its entries, and only some of their digits."""
+    """Return `value` with each array in it made `Frozen`, so that its `repr` reflects every entry.
+
+    A plain array would print only some of its entries, and only some of their digits.
+    """
     if isinstance(value, Mapping):
         return {name: _with_frozen_arrays(item) for name, item in value.items()}
     return Frozen(value) if isinstance(value, np.ndarray) else value
@@ -168,7 +191,11 @@ def _file_of(code: CodeType, files: Files) -> str:
 def blamed(
     error: Exception, name: str, otherwise: str = "", files: Files | None = None
 ) -> InputError:
-    """The message for an exception, at the last line of the user's own that it passed through."""
+    """Return a `UserCodeError` for an exception that was raised by the user's code called `name`.
+
+    The message quotes the traceback's last line in a file of the user's. If there is no such line,
+    the text `otherwise` gives the place.
+    """
     place, source = otherwise, ""
     for frame, line in traceback.walk_tb(error.__traceback__):
         if is_own(file := _file_of(frame.f_code, files or {})):
@@ -183,7 +210,10 @@ def is_code(value: object) -> bool:
 
 
 def name_of(thing: object) -> str:
-    """As it would be written in a call, such as `pcr(k=3)` for a `functools.partial`."""
+    """Return a display name for a user's function, class or estimator.
+
+    Bound arguments are shown as in a call, such as `pcr(k=3)` for a `functools.partial`.
+    """
     if isinstance(thing, partial):
         arguments = [*map(_brief, thing.args)]
         arguments += [f"{name}={_brief(value)}" for name, value in thing.keywords.items()]
@@ -200,13 +230,19 @@ def _brief(value: Any) -> str:
 
 
 class Labels:
-    """The code of one call. Different code of one name is labelled `name`, `name (2)` and so on."""
+    """A register that gives a distinct label to each piece of a user's code in one call of bagrisk.
+
+    Different objects of the same name are labelled `name`, `name (2)` and so on.
+    """
 
     def __init__(self) -> None:
         self._by_name: dict[str, dict[str, UserCode]] = {}
 
     def wrapped(self, thing: object) -> UserCode:
-        """The thing as code. Things with the same name and contents give one and the same."""
+        """Return a user's object as a labelled `UserCode`.
+
+        Objects with the same name and contents get the very same wrapper.
+        """
         code = UserCode(name_of(thing), thing)
         namesakes = self._by_name.setdefault(code.name, {})
         if namesakes:
