@@ -1,7 +1,8 @@
-"""Specs, flags and keyword arguments as one kind of tree, whose every entry knows its place.
+"""Reading specs, flags and keyword arguments into one kind of tree, whose nodes are `Entry`s.
 
-YAML is only composed, never constructed, so a spec can run no code. Scalars stay text until a
-setting reads them: `010` is ten and `1e-3` is a number, whatever YAML's own rules say.
+Each entry knows where it was written. YAML is only parsed into nodes, and never constructed into
+objects, so a spec can run no code. Scalars stay text until a setting reads them: `010` is ten and
+`1e-3` is a number, whatever YAML's own rules say.
 """
 
 import os
@@ -33,7 +34,16 @@ Code = Mapping[str, UserCode]
 
 @dataclass(frozen=True)
 class Place:
-    """Where an entry was written. Paths in it are relative to `folder`, and names may be `code`."""
+    """The place where an entry of a spec or a flag was written, for error messages.
+
+    Attributes
+    ----------
+    source : the name of the file or flag.
+    line, column : the position in the file, if it is known.
+    key : the entry's dotted key, such as `covariance.ar1`.
+    folder : the folder from which the entry's relative paths start.
+    code : the user's code that the entry may refer to, by name.
+    """
 
     source: str
     line: int | None = None
@@ -50,12 +60,17 @@ class Place:
         return replace(self, key=f"{self.key}.{key}" if self.key else key)
 
     def error(self, problem: str) -> InputError:
+        """Return an `InputError` whose message is this place followed by `problem`."""
         return InputError(f"{self}: {problem}" if str(self) else problem)
 
 
 @dataclass(frozen=True)
 class Entry:
-    """Text, null, a list, or a mapping whose keys are in lower case."""
+    """One node of a parsed spec or flag, with the `place` where it was written.
+
+    Its `value` is text, None, a list of entries, or a mapping of keys to entries. Keys are in
+    lower case, except for the names of a user's `params`.
+    """
 
     value: "str | list[Entry] | dict[str, Entry] | None"
     place: Place
@@ -63,19 +78,21 @@ class Entry:
 
     @property
     def text(self) -> str:
-        """The value if it is text. For null, a list or a mapping it is empty."""
+        """The entry's value if that is text; or "" for null, a list or a mapping."""
         return self.value if isinstance(self.value, str) else ""
 
     def as_list(self) -> "list[Entry]":
+        """Return the entry's items if it is a list, and otherwise a list of just this entry."""
         return self.value if isinstance(self.value, list) else [self]
 
     def as_mapping(self, example: str) -> "dict[str, Entry]":
+        """Return the entry's mapping. If it is no mapping, raise an error that shows `example`."""
         if not isinstance(self.value, dict):
             raise self.refuse(f"a mapping such as {example}")
         return self.value
 
     def refuse(self, allowed: str) -> InputError:
-        """The error for a value that is not one of those `allowed`."""
+        """Return an `InputError` that rejects this entry's value, and says what is `allowed`."""
         match self.value:
             case str(text):
                 found = excerpt(text)
@@ -88,13 +105,20 @@ class Entry:
 
 @dataclass(frozen=True)
 class InPlaceOfFile:
-    """An array that `from_python` passes on whole."""
+    """A marker for an array that a Python call gives where a spec would name a file.
+
+    `from_python` keeps such an array whole, and does not turn it into a list of entries.
+    """
 
     array: object
 
 
 def read_document(path: Path, name: str | None = None, code: Code | None = None) -> Entry:
-    """Read a YAML file. Messages call it `name`; if that is empty, they give no file or line."""
+    """Parse a YAML file, and return its root entry.
+
+    Error messages call the file `name`, by default its path. If `name` is empty, they give no file
+    or line. `code` has the user's code that the document may refer to by name.
+    """
     check_readable(path, MOST_BYTES)
     source, code = str(path) if name is None else name, {} if code is None else code
     return _parse(
@@ -108,7 +132,11 @@ def read_flags(flags: Mapping[str, Iterable[str] | None]) -> dict[str, Entry]:
 
 
 def read_flag(name: str, texts: Iterable[str], code: Code | None = None) -> Entry:
-    """Read a flag as the inside of a YAML list, so that `0.2,0.6` is a sweep. Repeats add to it."""
+    """Parse the texts given for one command-line flag, and return them as one entry.
+
+    Each text is read as the inside of a YAML list, so that `0.2,0.6` is a sweep. A repeated flag
+    adds its values to the sweep.
+    """
     place = Place("--" + name.replace("_", "-"), code=code or {})
     lists = [_parse(f"[{text}\n]", place).as_list() for text in texts]
     items = [item for entries in lists for entry in entries for item in entry.as_list()]
@@ -154,7 +182,7 @@ def _parse(text: str, place: Place) -> Entry:
 
 
 def _syntax_error(error: MarkedYAMLError, text: str, place: Place) -> InputError:
-    """Return the error for text that is no YAML, with a remedy for each usual slip."""
+    """Return an `InputError` for invalid YAML, with its line and a remedy for common mistakes."""
     mark, fault = error.context_mark or error.problem_mark, error.problem_mark
     problem = ", ".join(filter(None, [error.context, error.problem]))
     is_in_double_quotes = error.context_mark and text.startswith('"', error.context_mark.index)
@@ -182,7 +210,10 @@ def _unmarked_error(error: Exception, text: str, place: Place) -> InputError:
 
 
 class _Tree:
-    """Turns YAML nodes into entries, within a budget: aliases can multiply them, or loop."""
+    """A converter of YAML nodes into entries, which limits their number and depth.
+
+    The limits are needed because YAML's aliases can multiply nodes, or form a loop.
+    """
 
     def __init__(self) -> None:
         self.entries = 0
@@ -217,12 +248,18 @@ class _Tree:
 
 
 def _with_pairs_joined(text: str) -> str:
-    """JSON, and so `run.json`, writes a character such as 🚀 as two escapes. Make them one."""
+    """Return the text with each UTF-16 surrogate pair joined into one character.
+
+    JSON, and so `run.json`, writes a character such as 🚀 as two escapes.
+    """
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def _refuse_decimal_commas(node: Node, place: Place) -> None:
-    """A comma separates values. But no one means whole numbers by [0,05] or [0,5, 1,5]."""
+    """Raise an `InputError` if a YAML list seems to use commas as decimal points.
+
+    YAML would read [0,05] or [0,5, 1,5] as lists of whole numbers, which no one means.
+    """
     runs: list[list[str]] = []  # of whole numbers that only a bare comma separates
     for index, item in enumerate(node.value):
         before = node.value[index - 1]
@@ -256,7 +293,10 @@ def _at(place: Place, node: Node) -> Place:
 
 
 def _key(text: str, place: Place) -> str:
-    """In lower case; but a user's own parameter, such as the `C` of an estimator, is as written."""
+    """Return a mapping's key in its standard form: lower case, with underscores for hyphens.
+
+    The name of a user's own parameter, such as the `C` of an estimator, stays as it is written.
+    """
     parent = (place.key or place.source).rpartition(".")[2]
     if parent in ("params", "--params") or text.startswith("params."):
         return text.strip()

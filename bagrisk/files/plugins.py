@@ -16,9 +16,10 @@ MOST_BYTES = 1e7
 
 
 class Plugins(UserDict[str, Any]):
-    """The files' public functions, classes and estimators, by name. A later file's names win.
+    """The public functions, classes and estimators in the user's plugin files, by name.
 
-    Each becomes a `UserCode` only when it is looked up, since that pickles it.
+    Where two files define a name, the later file wins. Each object becomes a `UserCode` only when
+    it is looked up, since wrapping it pickles it.
     """
 
     def __init__(self, paths: Sequence[Path]) -> None:
@@ -34,7 +35,10 @@ class Plugins(UserDict[str, Any]):
 
 
 def _load(path: Path) -> ModuleType:
-    """Run the file as Python runs a script, but from its text: compiled copies can be stale."""
+    """Run a plugin file as Python runs a script, and return it as a module.
+
+    The source text is always compiled afresh, because cached bytecode can be stale.
+    """
     check_readable(path, MOST_BYTES)
     module = Script(f"plugin_{path.stem}".replace(".", "_"))
     module.__file__ = str(path.with_suffix(".py"))

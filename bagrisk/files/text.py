@@ -1,4 +1,4 @@
-"""A user's file as text."""
+"""Reading a user's file as text, with clear errors for a bad path, size or encoding."""
 
 from codecs import BOM_UTF8
 from pathlib import Path
@@ -9,6 +9,7 @@ from bagrisk.core.errors import InputError
 
 
 def check_readable(path: Path, most_bytes: float) -> None:
+    """Raise an `InputError` unless `path` is a file of at most `most_bytes` bytes."""
     if not path.is_file():
         raise InputError(f"{path}: " + ("this is not a file" if path.exists() else "no such file"))
     if (size := path.stat().st_size) > most_bytes:
@@ -16,6 +17,7 @@ def check_readable(path: Path, most_bytes: float) -> None:
 
 
 def read_text(path: Path) -> str:
+    """Return the text of a file in UTF-8, UTF-16 or Windows-1252, or raise an `InputError`."""
     try:
         content = path.read_bytes()
     except OSError as error:
