@@ -1,1 +1,1 @@
-"""Writing results, so that none is ever lost."""
+"""Writing results to disk, so that neither a crash nor a later run loses any."""

@@ -26,14 +26,14 @@ def csv_bytes(table: pd.DataFrame, with_point: Iterable[str] = ()) -> bytes:
 
 
 def _as_python_prints(numbers: pd.Series) -> list[str]:
-    """The numbers as text that tells 1.0 from 1."""
+    """Return the numbers as text in which 1.0 differs from 1. A missing value becomes ""."""
     return ["" if pd.isna(value) else str(value) for value in numbers.astype(object)]
 
 
 def with_labels(labels: Iterable[tuple[str, Sequence[str]]], results: pd.DataFrame) -> pd.DataFrame:
-    """Return the results with columns of a user's text in front, given by name and cells.
+    """Return the results with further columns in front, one for each (name, cells) in `labels`.
 
-    A name that the results have already gets an underscore at its end.
+    A name that the results already have gets an underscore at its end.
     """
     table = results.copy()
     for position, (name, cells) in enumerate(labels):

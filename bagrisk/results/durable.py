@@ -1,4 +1,4 @@
-"""Steps on the disk that survive a crash: writing a new file, and moving old ones to `earlier/`."""
+"""File operations that survive a crash: writing a new file, and moving old ones to `earlier/`."""
 
 import os
 from collections.abc import Sequence

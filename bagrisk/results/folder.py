@@ -1,4 +1,4 @@
-"""A folder of results, which `run.json` describes."""
+"""A folder of results, with the record `run.json` that lists its files and says how they arose."""
 
 import errno
 import json
@@ -25,13 +25,16 @@ NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 def default_folder(source: Path) -> Path:
-    """outputs/<the file's stem>. The gallery's own folders are left to `reproduce`."""
+    """Return the default folder for the results of a spec or data file: outputs/<the file's stem>.
+
+    The stems `gallery` and `quick` get the suffix `-results`, since `reproduce` uses those folders.
+    """
     name = source.stem.strip(". ") or "results"
     return Path("outputs", f"{name}-results" if name.casefold() in ("gallery", "quick") else name)
 
 
 def subfolder_names(names: Sequence[str]) -> list[str]:
-    """A folder's name for each, which every file system takes and tells from the others."""
+    """Return a folder name for each of `names` that is valid and distinct on every file system."""
     taken, folders = {EARLIER, RECORD}, []
     for name in names:
         folder = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name)[:60].strip(". ") or "_"
@@ -43,7 +46,10 @@ def subfolder_names(names: Sequence[str]) -> list[str]:
 
 
 class ResultsFolder:
-    """A folder that holds one experiment, and in `earlier/` all that it has held before."""
+    """An output folder that holds the results of one experiment.
+
+    Results that a later run replaces are moved to the subfolder `earlier/`, and never deleted.
+    """
 
     def __init__(self, path: Path, tell: Callable[[str], None] = lambda message: None) -> None:
         self.path, self.tell = path, tell
@@ -53,7 +59,7 @@ class ResultsFolder:
         return self.path / f"{HIDDEN}cache"
 
     def record(self) -> dict[str, Any]:
-        """The contents of `run.json`, which are empty before the first run."""
+        """Return the contents of the folder's `run.json`; or an empty dict before the first run."""
         path = self.path / RECORD
         if not path.exists():
             return {}
@@ -66,7 +72,11 @@ class ResultsFolder:
         raise InputError(f"{path} is not a record of bagrisk's; move it, or choose another --out")
 
     def check_free(self, names: Collection[str], inputs: Collection[Path] = ()) -> None:
-        """Refuse, before any work, to overwrite what another program or the user has put here."""
+        """Raise an `InputError` if writing the files `names` here would destroy something.
+
+        Call this before any work. It protects files that no run of bagrisk wrote in this folder,
+        and the run's own `inputs`.
+        """
         for folder in (self.path / EARLIER, self.path, *self.path.parents):
             if folder.exists() and not folder.is_dir():
                 raise InputError(f"{folder} is a file, not a folder; choose another --out")
@@ -83,7 +93,10 @@ class ResultsFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Make the folder, and keep other runs out of it. The lock dies with its process."""
+        """Return a context manager that creates the folder, and locks other runs out of it.
+
+        It waits if another run has the lock. The lock is released even if its process is killed.
+        """
         self.path.mkdir(parents=True, exist_ok=True)
         # A soft lock is only a file, which would outlive a killed run.
         lock = FileLock(self.path / f"{HIDDEN}lock", fallback_to_soft=False)
@@ -107,10 +120,11 @@ class ResultsFolder:
     def write(
         self, files: Mapping[str, bytes], identity: str, details: Mapping[str, object]
     ) -> list[Path]:
-        """Put the files in the folder, and their `details` in its record. Hold the lock first.
+        """Write the `files` to the folder and `details` to `run.json`; return the files' paths.
 
-        They join the files that are there if the record has the same `identity`, and otherwise
-        take their place. Whatever would be lost moves to `earlier/` first.
+        Call this inside `locked`. If the folder's record has the same `identity`, the files join
+        those already there, and otherwise they replace them all. Whatever would be lost moves to
+        `earlier/` first.
         """
         old = self.record()
         present = {name for name in old.get("files", []) if self._holds(name)}
@@ -143,7 +157,10 @@ class ResultsFolder:
 
     @contextmanager
     def _staged(self, files: Mapping[str, bytes]) -> Iterator[dict[str, Path]]:
-        """Write all the files under hidden names, so that a full disk changes nothing."""
+        """Write the files under hidden names, and yield those paths keyed by the final names.
+
+        A full disk then fails before any result is replaced. Leftovers are deleted on exit.
+        """
         parts = {name: self.path / f"{HIDDEN}part-{name}" for name in files}
         try:
             for name, part in parts.items():
