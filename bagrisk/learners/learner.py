@@ -1,4 +1,7 @@
-"""What a learner must supply. Every default is the safe one, and each shortcut is opt-in."""
+"""The base class of the learners, which are the ways to fit one member of an ensemble.
+
+A subclass must supply `fit`. Every default is the safe one, and each shortcut is opt-in.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -18,7 +21,16 @@ OPERATIONS_PER_CALL = 2e7  # of a Python function that fits, in floating-point o
 
 
 class Workload(NamedTuple):
-    """So many `members`, each fitted to `rows` of the n rows and `columns` of the d columns."""
+    """The size of a fitting job, from which a learner estimates its time and its memory.
+
+    Attributes
+    ----------
+    n, d : the numbers of rows and of columns in the training data.
+    rows, columns : how many of those rows and columns each member is fitted to.
+    members : the number of members to fit.
+    responses : the number of response vectors that each member is fitted to.
+    column_variance : the variance of a column, against which a penalty is strong or weak.
+    """
 
     n: int
     d: int
@@ -31,20 +43,24 @@ class Workload(NamedTuple):
 
 @dataclass(frozen=True)
 class Learner(ABC):
-    """A way to fit one member. A field takes the setting of its name, and enters the cache's keys.
+    """A way to fit one member of an ensemble.
+
+    Each field of a subclass is filled from the setting of the same name, and is part of the keys
+    under which results are cached.
 
     Attributes
     ----------
-    is_linear : whether the fit is linear in y. With None, each replicate tests that.
-    ignores_rotations : whether a member is linear in x, and turns with the columns of X.
-    is_deterministic : whether members with the same bag are the same.
-    has_leverages : whether it has `left_out`.
+    is_linear : whether the fit is linear in y. With None, each replicate tests for linearity.
+    ignores_rotations : whether a member is linear in x, and rotating the columns of X only rotates
+        its coefficients.
+    is_deterministic : whether two members with the same bag have the same fit.
+    has_leverages : whether the learner implements `left_out`.
     needs_labels : whether y must be ±1.
     needs_minimiser : whether a problem without a unique solution has no fit.
-    penalties : the names of the fields that `along` takes.
+    penalties : the names of the penalty fields that `along` accepts.
     batch : how many members are solved together, and so change each other's last digits.
-    cost : `known` if `operations` is right, `counted` if the solver counts its steps in
-        `work.py`, or else `timed`.
+    cost : how the time of a fit is estimated. It is `known` if `operations` is right, `counted` if
+        the solver counts its steps in `work.py`, or else `timed`.
     """
 
     is_linear: ClassVar[bool | None] = None
@@ -60,30 +76,46 @@ class Learner(ABC):
     def fit(
         self, design: Design, responses: Array, bags: Iterable[Bag], rng: Generator
     ) -> Iterator[Predictor]:
-        """A member for each bag, fitted to X of shape (n, d) and each column of Y, (n, k)."""
+        """Fit one member to each bag, and yield the members in the order of the bags.
+
+        Parameters
+        ----------
+        design : the training rows X, of shape (n, d).
+        responses : Y, of shape (n, k). Each member is fitted to all k columns.
+        bags : the rows, weights and columns that each member sees.
+        rng : the generator for any random draws that the fit makes.
+        """
 
     def fit_ensembles(
         self, design: Design, responses: Array, bags: Iterable[Bag], sizes: Collection[int]
     ) -> Mapping[int, Predictor] | None:
-        """For each size B, the mean of the first B members; or None, if there is no shortcut."""
+        """Return the mean of the first B members, for each ensemble size B in `sizes`.
+
+        This is an optional shortcut. A learner without one returns None, and its members then come
+        one by one from `fit`.
+        """
         return None
 
     def left_out(self, design: Design, responses: Array, bag: Bag) -> LeftOut:
-        """A member's leverages, and its residuals with each row's weight set to 0 in turn."""
+        """Return one member's leave-one-out residuals, and the mean of 1 − leverage over the rows.
+
+        A row's leave-one-out residual comes from the fit with that row's weight set to 0. Only a
+        learner that `has_leverages` implements this method.
+        """
         raise NotImplementedError
 
     def along(self, name: str, values: tuple[float, ...]) -> "Learner":
-        """Return a *path*: a learner that fits at all those ascending values of the named penalty.
+        """Return a *path*: a learner that fits the penalty `name` at all the ascending `values`.
 
-        Its members have the L fits of the first response side by side, then those of the second,
-        and so on. If it `has_leverages`, it has the fields `finds_slack` and `leaves_out`, which
-        make its members come with their `left_out`.
+        With L values, a member of the path has the L fits to the first response side by side, then
+        the L fits to the second, and so on. A path that `has_leverages` has the fields
+        `finds_slack` and `leaves_out`, which make its members come with their `left_out`.
         """
         raise NotImplementedError
 
     @property
     def fits(self) -> int:
-        """The number of fits to each response, which is 1 for all but a path."""
+        """The number of fits to each response: one for each penalty of a path, and otherwise 1."""
         return 1
 
     @property
@@ -92,7 +124,10 @@ class Learner(ABC):
 
     @property
     def may_give_log_odds(self) -> bool:
-        """Whether its score for labels may be read as log odds. One of unknown kind may be."""
+        """Whether a member's score for labels may be read as log odds.
+
+        This holds for a learner that needs labels, and is assumed of a learner of unknown kind.
+        """
         return self.needs_labels or self.is_linear is None
 
     @property
@@ -101,34 +136,54 @@ class Learner(ABC):
         return None
 
     def non_default_settings(self) -> dict[str, Any]:
-        """The settings in which it differs from least squares, which a theory must understand."""
+        """Return the settings in which the learner differs from plain least squares, by name.
+
+        A theory applies to the learner only if it understands all of them.
+        """
         return {"member": self} | changed_fields(self)
 
     def simplified(self) -> "Learner":
-        """The simplest learner that gives the same fit."""
+        """Return the simplest learner that gives the same fit as this learner."""
         return self
 
     def operations(self, load: Workload) -> float:
-        """A rough count of the work. By default, a least-squares solve for each response."""
+        """Return a rough count of the floating-point operations that the workload takes.
+
+        The default counts one least-squares solve for each member and each response.
+        """
         each = OPERATIONS_PER_CALL + 10 * load.n * load.d * min(load.n, load.d)
         return load.members * load.responses * each
 
     def operations_by_deletion(self, load: Workload) -> float:
-        """Return the work for bags that have all the columns, and rows of weight 0 or 1."""
+        """Return the operation count for bags that have all the columns and weights of 0 or 1.
+
+        A learner may find such members more cheaply, by deleting rows from the fit on all rows.
+        """
         return self.operations(load)
 
     def peak_numbers(self, load: Workload) -> float:
-        """About how many numbers it holds at once, beyond X and its Gram matrix."""
+        """Return about how many numbers the fit keeps in memory, beyond X and its Gram matrix."""
         problems = min(load.members, self.batch) * load.responses
         return 5 * load.n * load.d + 16 * problems * (load.n + load.d)
 
 
 class MemberByMember(Learner):
-    """A learner that shares no work among its members. An empty bag predicts 0."""
+    """A base class for learners that fit each member separately, and share no work among them.
+
+    A subclass supplies `fit_member`. A member whose bag is empty predicts 0.
+    """
 
     @abstractmethod
     def fit_member(self, x: Array, y: Array, weights: Array, rng: Generator) -> Predictor:
-        """One member, from x of shape (n, d), y of shape (n, k), and weights that may be 0."""
+        """Return one member, fitted to the data as its bag sees them.
+
+        Parameters
+        ----------
+        x : the rows, on the bag's own columns, of shape (rows, columns).
+        y : the k responses, of shape (rows, k).
+        weights : the weight of each row. Some may be 0.
+        rng : the generator for any random draws that the fit makes.
+        """
 
     def fit(
         self, design: Design, responses: Array, bags: Iterable[Bag], rng: Generator

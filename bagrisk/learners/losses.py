@@ -1,4 +1,4 @@
-"""What a member pays for giving the score u = xᵀb to a row whose response is y."""
+"""Loss functions: the cost of giving the score u = xᵀb to a row whose response is y."""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,21 +12,26 @@ USUAL_HUBER_CORNER = 1.345  # 95% as efficient as least squares under standard n
 
 
 class Loss(ABC):
-    """A function ℓ(y, u) that is convex in u. Each method acts entry by entry.
+    """A loss ℓ(y, u) of a response y and a score u, which is convex in u.
 
-    A loss that `needs_labels` takes y = ±1, and has no minimiser where they can be separated.
+    Each method acts on arrays entry by entry.
+
+    Attributes
+    ----------
+    needs_labels : whether y must be ±1. Without a penalty, such a loss has no minimiser if the
+        labels are linearly separable.
     """
 
     needs_labels = False
 
     @property
     def is_quadratic(self) -> bool:
-        """Whether it is (y − u)²/2, so that a ridge fit is linear in y."""
+        """Whether the loss is the squared error (y − u)²/2, so that a ridge fit is linear in y."""
         return False
 
     @property
     def usual_gradient(self) -> float:
-        """About the most that |∂ℓ/∂u| comes to on a usual row."""
+        """A rough bound on |∂ℓ/∂u|, the size of the loss's slope in the score, on a usual row."""
         return 0.5
 
     @abstractmethod
@@ -34,16 +39,20 @@ class Loss(ABC):
 
     @abstractmethod
     def negative_gradient(self, y: Array, u: Array) -> Array:
-        """−∂ℓ/∂u."""
+        """Return −∂ℓ/∂u, minus the derivative of the loss in the score u, at the response y."""
 
     @abstractmethod
     def curvature(self, y: Array, u: Array) -> Array:
-        """∂²ℓ/∂u², which is at most 1."""
+        """Return ∂²ℓ/∂u², the second derivative of the loss in the score u. It is at most 1."""
 
 
 @dataclass(frozen=True)
 class Huber(Loss):
-    """For e = y − u, it is e²/2 up to the `corner` |e| = k, and k|e| − k²/2 beyond."""
+    """Huber's loss, which is quadratic for small residuals and linear for large ones.
+
+    For the residual e = y − u and k = `corner`, the loss is e²/2 up to |e| = k, and k|e| − k²/2
+    beyond. An infinite corner gives the squared loss.
+    """
 
     corner: float = USUAL_HUBER_CORNER
 
@@ -68,7 +77,7 @@ class Huber(Loss):
 
 @dataclass(frozen=True)
 class Logistic(Loss):
-    """log(1 + exp(−yu)), for labels y = ±1."""
+    """The logistic loss log(1 + exp(−yu)), for a label y = ±1 and a score u."""
 
     needs_labels = True
 

@@ -1,4 +1,4 @@
-"""A fitted member."""
+"""Fitted members, which are known by their coefficients or only by their predictions."""
 
 import math
 from abc import ABC, abstractmethod
@@ -14,9 +14,12 @@ from bagrisk.ensembles.bag import Bag
 
 @dataclass(frozen=True, eq=False)
 class LeftOut(Summable):
-    """Each row's `residuals` (n, k) when it is left out; and the mean `slack` 1 − h of the rows.
+    """The leave-one-out results of a member, or their mean over an ensemble.
 
-    A path has a slack for each of its fits.
+    Attributes
+    ----------
+    residuals : each row's residual when that row is left out, of shape (n, k) for k responses.
+    slack : the mean of 1 − leverage over the rows. A path of penalties has one for each fit.
     """
 
     residuals: Array
@@ -26,8 +29,11 @@ class LeftOut(Summable):
 class Predictor(ABC):
     """A member that has been fitted to k responses at once.
 
-    As a classifier it says 1 where its prediction is above its `thresholds`, of shape (k,).
-    `left_out` is 0, unless its learner has found that in passing.
+    Attributes
+    ----------
+    thresholds : of shape (k,). As a classifier, the member gives the label 1 where its prediction
+        is above the threshold.
+    left_out : the leave-one-out results if the learner found them while fitting, and otherwise 0.
     """
 
     thresholds: Array | float
@@ -35,14 +41,17 @@ class Predictor(ABC):
 
     @abstractmethod
     def predict(self, rows: Array) -> Array:
-        """The predictions, of shape (m, k), for rows of shape (m, d)."""
+        """Return the predictions of the k responses, of shape (rows, k), for rows of d columns."""
 
     def support(self, fits: int = 1) -> Array:
-        """Return the share of each of its fits' coefficients that are not 0, if it has any."""
+        """Return the share of the coefficients that are not 0, for each of the member's `fits`.
+
+        `fits` is the number of penalties on a path. A member without coefficients gives NaN.
+        """
         return np.full(fits, math.nan)
 
     def on_all_columns(self, bag: Bag, d: int) -> "Predictor":
-        """The same member, fitted on the bag's own columns, as one that takes all d."""
+        """Return this member, fitted on the bag's own columns, as a predictor on all d columns."""
         return Function(lambda rows: self.predict(bag.own_columns(rows)), self.thresholds)
 
 
@@ -59,7 +68,11 @@ class Function(Predictor):
 
 @dataclass(frozen=True, eq=False)
 class Linear(Predictor, Summable):
-    """x ↦ xᵀ`slopes` + `intercepts`, of shapes (d, k) and (k,). Such members can be averaged."""
+    """A linear member, which predicts xᵀ`slopes` + `intercepts` for a row x.
+
+    For k responses, `slopes` has the shape (d, k) and `intercepts` the shape (k,). Linear members
+    can be added and scaled, and so averaged.
+    """
 
     slopes: Array
     intercepts: Array | float = 0.0
@@ -77,7 +90,7 @@ class Linear(Predictor, Summable):
 
 
 def side_by_side(fits: Sequence[Predictor]) -> Predictor:
-    """One member, from its fits to one response each."""
+    """Join a member's separate fits, one to each response, into one predictor of them all."""
     linear = [fit for fit in fits if isinstance(fit, Linear)]
     thresholds = np.hstack([fit.thresholds for fit in fits])
     if len(linear) < len(fits):

@@ -18,10 +18,10 @@ MOST_PROBED_NUMBERS = 1_000_000  # at once, where coefficients are read from pre
 
 
 def fitted_member(code: UserCode, x: Array, y: Array, weights: Array, seed: int) -> Predictor:
-    """A clone of the estimator, fitted to the rows of positive weight.
+    """Return a member made by fitting a clone of the user's estimator to rows of positive weight.
 
-    A classifier gives its score if it has one, which says more than its class does. One whose
-    bag holds a single class votes for that class.
+    A classifier predicts by its `decision_function` if it has one, since a score says more than a
+    class. A classifier whose bag holds a single class votes for that class.
     """
     estimator, rows = _seeded_clone(code, seed), weights.nonzero()[0]
     if set(y[rows]) in ({-1}, {1}) and _is_classifier(estimator):
@@ -36,7 +36,10 @@ def fitted_member(code: UserCode, x: Array, y: Array, weights: Array, seed: int)
 
 
 def _seeded_clone(code: UserCode, seed: int) -> Any:
-    """An unfitted copy of the estimator, with the code's arguments as its parameters."""
+    """Return an unfitted copy of the user's estimator, with `code.arguments` as its parameters.
+
+    Each `random_state` that is None is set to `seed`.
+    """
     estimator = code.call(clone, code.thing)
     parameters = code.call(estimator.set_params, **code.arguments).get_params()
     unseeded = [name for name in parameters if "random_state" in name and parameters[name] is None]
@@ -45,7 +48,10 @@ def _seeded_clone(code: UserCode, seed: int) -> Any:
 
 
 def _is_classifier(estimator: Any) -> bool:
-    """Whether it is a classifier or wraps one. The library's own test fails on a plain class."""
+    """Return whether the estimator is a classifier or wraps one.
+
+    scikit-learn's own `is_classifier` is not used, because it fails on a plain class.
+    """
     model = final_step(estimator)
     if isinstance(model, ClassifierMixin) or hasattr(model, "decision_function"):
         return True
@@ -53,10 +59,11 @@ def _is_classifier(estimator: Any) -> bool:
 
 
 def _by_coefficients(fit: Function, estimator: Any, x: Array) -> Predictor:
-    """The fit by its coefficients, if it is linear in x: that gives its risk with no test rows.
+    """Return the fit as a `Linear` member if it is linear in x, and otherwise unchanged.
 
-    They are read from predictions where `coef_` will not do. Beside the rows of X, some that lie
-    far outside them must agree.
+    Coefficients give the risk with no test rows. They are read from predictions where the
+    estimator's `coef_` is missing or does not reproduce the fit. Linearity is checked on the rows
+    of `x`, and on some rows that lie far outside them.
     """
     d = x.shape[1]
     probes = np.vstack([np.zeros(d), -4 * x[:FAR_ROWS], x])

@@ -14,7 +14,7 @@ PLAIN_WRAPPERS = (GridSearchCV, RandomizedSearchCV, SelectFromModel, Transformed
 
 
 def parts_of(estimator: Any) -> list[Any]:
-    """The estimator and all that it holds, at any depth, as parameters or from its fit."""
+    """Return the estimator and every estimator nested in it, as a parameter or from its fit."""
     parts: dict[int, Any] = {}
     waiting = [estimator]
     while waiting:
@@ -28,7 +28,11 @@ def parts_of(estimator: Any) -> list[Any]:
 
 
 def steps_of(estimator: Any) -> dict[str, Any]:
-    """A pipeline's steps, by the prefixes of their keywords; or itself alone. The model is last."""
+    """Return a pipeline's steps in order, keyed by the prefix that addresses each in `fit`.
+
+    Nested pipelines are flattened, and the model is last. Any other estimator is a single step,
+    with an empty prefix.
+    """
     if not isinstance(estimator, Pipeline):
         return {"": estimator}
     return {
@@ -44,7 +48,10 @@ def final_step(estimator: Any) -> Any:
 
 
 def fit_keywords(estimator: Any, name: str) -> list[str | None]:
-    """For each step, the keyword of the estimator's `fit` that reaches it as `name`, or None."""
+    """Return, for each step, the keyword of the estimator's `fit` that reaches the step as `name`.
+
+    An example is `ridge__sample_weight`. A step that no keyword reaches gets None.
+    """
     keywords: list[str | None] = []
     for prefix, step in steps_of(estimator).items():
         if has_fit_parameter(step, name):
@@ -57,19 +64,22 @@ def fit_keywords(estimator: Any, name: str) -> list[str | None]:
 
 
 def holds_out_rows(part: Any) -> bool:
-    """Whether its parameters show that it validates itself on some of its rows."""
+    """Return whether an estimator's parameters show that it holds out rows to validate itself.
+
+    Cross-validation and early stopping both do so.
+    """
     attributes = _attributes(part)
     has_folds = "cv" in attributes or any(hasattr(v, "get_n_splits") for v in attributes.values())
     return has_folds or bool(attributes.get("early_stopping", attributes.get("n_iter_no_change")))
 
 
 def is_from_sklearn(part: Any) -> bool:
-    """Whether its `fit` is the library's own, as that of a subclass may be."""
+    """Return whether an estimator's `fit` is scikit-learn's own, even if only by inheritance."""
     return str(getattr(part.fit, "__module__", "")).partition(".")[0] == "sklearn"
 
 
 def _plainly_wrapped(step: Any) -> Any:
-    """The estimator that the step hands its further keywords to, or None."""
+    """Return the inner estimator to which a wrapper's `fit` passes its extra keywords, or None."""
     kinds = [parameter.kind for parameter in signature(step.fit).parameters.values()]
     is_plain = isinstance(step, PLAIN_WRAPPERS) or not is_from_sklearn(step)
     if is_plain and Parameter.VAR_KEYWORD in kinds:

@@ -35,7 +35,11 @@ WOULD_LEAK = "copies of a row would leak into the rows that it holds out"
 def fit_weighted(
     code: UserCode, estimator: Any, x: Array, y: Array, weights: Array, seed: int
 ) -> None:
-    """Fit the estimator in place, to rows whose weights are all positive."""
+    """Fit the user's estimator in place, to rows whose weights are all positive.
+
+    The weights are passed as `sample_weight`. If some step takes none, whole-number weights become
+    repeated rows instead, unless the estimator holds out rows.
+    """
     if (weights == 1).all():
         _fit(code, estimator, x, y)
         return
@@ -51,7 +55,7 @@ def fit_weighted(
 
 
 def _model_without_weights(estimator: Any) -> str:
-    """The class of a model in the last step that takes no weights; or none."""
+    """Return the class name of a model in the last step that takes no `sample_weight`, or ""."""
     if fit_keywords(estimator, WEIGHTS)[-1]:
         return ""
     for part in parts_of(final_step(estimator)):
@@ -64,7 +68,11 @@ def _model_without_weights(estimator: Any) -> str:
 def _fit_to_copies(
     code: UserCode, estimator: Any, x: Array, y: Array, counts: Indices, seed: int
 ) -> None:
-    """Repeat each row. A part that takes `groups` is told which rows are copies of each other."""
+    """Fit the estimator in place, with each row repeated as often as `counts` says.
+
+    A part that takes `groups` is told which rows are copies of each other. Otherwise, raise an
+    error if a user's own class seems to hold out rows, since copies would leak into them.
+    """
     rows, parts = np.arange(len(y)).repeat(counts), parts_of(estimator)
     if any(has_fit_parameter(part, GROUPS) for part in parts):
         _fit_with(code, estimator, x[rows], y[rows], GROUPS, rows)
@@ -89,7 +97,10 @@ def _fit_to_copies(
 
 
 def _depends_on_order(code: UserCode, fitted: Any, x: Array, y: Array, seed: int) -> bool:
-    """Whether the same rows in another order give another fit, as they do if some are held out."""
+    """Return whether refitting the estimator to the shuffled rows changes its predictions.
+
+    A change suggests that the estimator holds out some rows.
+    """
     twin, order = clone(fitted), np.random.default_rng(seed).permutation(len(y))
     _fit(code, twin, x[order], y[order])
     first, second = (predicting_by(code, each.predict, seed).predict(x) for each in (fitted, twin))
@@ -104,7 +115,10 @@ def _fit(code: UserCode, estimator: Any, x: Array, y: Array, **keywords: Array |
 def _fit_with(
     code: UserCode, estimator: Any, x: Array, y: Array, name: str, values: Array | Indices
 ) -> None:
-    """Give the values, one for each row, to each part whose `fit` has an argument of that name."""
+    """Fit the estimator in place, passing `values` to each part whose `fit` takes `name`.
+
+    `name` is `sample_weight` or `groups`, and `values` has one entry for each row.
+    """
     keywords = fit_keywords(estimator, name)
     reached = [keyword for keyword in keywords if keyword]
     missed = [step for step in steps_of(estimator).values() if not all(fit_keywords(step, name))]
@@ -120,7 +134,7 @@ def _fit_with(
 
 
 def _can_route(estimator: Any, name: str) -> bool:
-    """Whether scikit-learn's metadata routing would take that argument of `fit` to some part."""
+    """Return whether scikit-learn's metadata routing can take `fit`'s argument `name` to a part."""
     with config_context(enable_metadata_routing=True):
         try:
             _request(twin := clone(estimator), name)
@@ -130,7 +144,10 @@ def _can_route(estimator: Any, name: str) -> bool:
 
 
 def _request(estimator: Any, name: str) -> None:
-    """Let each part that takes the argument ask for it, in its fit and in its scoring."""
+    """Make each part of the estimator that takes the argument `name` request it for routing.
+
+    The request covers both the part's fit and its scoring. The estimator is changed in place.
+    """
     for part in parts_of(estimator):
         for method in ("fit", "score"):
             ask = getattr(part, f"set_{method}_request", None)

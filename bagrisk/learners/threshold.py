@@ -12,13 +12,14 @@ from bagrisk.learners.user_predictions import probing
 
 LEAST_MARGIN = 1e-12  # relative; at the threshold itself the class would be left to a guess
 STRETCHES = (10, -10, 1000, -1000)  # of the rows about their mean, in search of the other class
-STEPS, ROUNDS = 64, 4  # each round cuts the gap between the classes into so many steps
+STEPS, ROUNDS = 64, 4  # each round cuts the gap between the two classes into STEPS parts
 
 
 def with_threshold(score: Function, label: Function, x: Array) -> Function:
-    """The `score` of a classifier that predicts that `label` and has seen x, with its threshold.
+    """Return a classifier's score as a predictor, with the threshold at which its class changes.
 
-    Where the label follows no threshold, the score is mirrored to the side of the label.
+    `score` and `label` give the classifier's score and its class, and `x` holds its training rows.
+    A score on the wrong side of the threshold for its label is mirrored to the label's side.
     """
     threshold = _threshold(score, label, x)
     least = LEAST_MARGIN * (1 + abs(threshold))
@@ -31,7 +32,7 @@ def with_threshold(score: Function, label: Function, x: Array) -> Function:
 
 
 def _threshold(score: Function, label: Function, x: Array) -> float:
-    """The score at which the label changes. It is 0 unless some row shows otherwise."""
+    """Return the score at which a classifier's label changes: 0, unless a row shows otherwise."""
     rows = np.vstack([x, *_rows_at_the_border(label, x)])
     scores, is_positive = score.predict(rows), label.predict(rows) > 0
     low = scores[~is_positive].max(initial=-np.inf)
@@ -40,7 +41,10 @@ def _threshold(score: Function, label: Function, x: Array) -> float:
 
 
 def _rows_at_the_border(label: Function, x: Array) -> list[Array]:
-    """A row of each class, as near to each other as can be found; or none."""
+    """Return two rows that get different labels and are as near together as can be found.
+
+    The search starts from the rows of `x`. The list is empty if it finds only one class.
+    """
     pair: list[Array] = []
     with probing():
         for stretch in (1, *STRETCHES):
@@ -54,6 +58,6 @@ def _rows_at_the_border(label: Function, x: Array) -> list[Array]:
 
 
 def _first_change(label: Function, rows: Array) -> list[Array]:
-    """The first two neighbouring rows whose labels differ; or none."""
+    """Return the first two neighbouring rows that get different labels, or an empty list."""
     changes = np.flatnonzero(np.diff(label.predict(rows)[:, 0]))
     return list(rows[changes[0] : changes[0] + 2]) if len(changes) else []

@@ -1,4 +1,4 @@
-"""Ridge with the penalty that a person would take: the one of least leave-one-out error."""
+"""Ridge regression with the penalty that minimises the leave-one-out error."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,8 +21,8 @@ from bagrisk.learners.ridge.path_sum import PathSum
 from bagrisk.linalg.cholesky import LARGEST_CONDITION
 from bagrisk.linalg.design import Design
 
-PER_DECADE = 4  # penalties; a polynomial then finds the least between them
-BEYOND_SPECTRUM = 300  # the factor by which they go past the least and the largest eigenvalue
+PER_DECADE = 4  # penalties tried per decade; a polynomial finds the least error between them
+BEYOND_SPECTRUM = 300  # the factor by which the penalties go past the extreme eigenvalues
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class TunedRidge(Learner):
         return map(side_by_side, zip(*fits, strict=True))
 
     def at(self, ridge: float) -> Ridge:
-        """Return the learner that has that fixed penalty."""
+        """Return the ridge learner with the fixed penalty `ridge`, and this learner's intercept."""
         return Ridge(ridge, self.intercept)
 
     def best_penalties(self, design: Design, responses: Array, bags: Sequence[Bag]) -> list[float]:
-        """Return the nλ of least leave-one-out error, for each response."""
+        """Return, for each response, the penalty nλ of the ensemble's least leave-one-out error."""
         penalties, count, k = None, 0, responses.shape[1]
         total = squares = np.zeros(1)
         for bag in bags:
@@ -80,9 +80,10 @@ class TunedRidge(Learner):
         return [_least(penalties, own) for own in errors]
 
     def _errors(self, total: Array, squares: Array, members: int) -> Array:
-        """Return the ensemble's error at each penalty, from sums over the fitted `members`.
+        """Return the ensemble's mean squared leave-one-out error, for each response and penalty.
 
-        Where those stand for a larger ensemble, the excess of their own scatter is taken off.
+        `total` and `squares` sum the left-out residuals, and their squares, over the fitted
+        `members`. If those stand for a larger ensemble, their excess variance is subtracted.
         """
         mean_squares = (total / members) ** 2
         if members > 1:
@@ -107,9 +108,9 @@ class TunedRidge(Learner):
 
 
 def _grid(values: Array, usual: float) -> Array:
-    """Return penalties on a log scale, from below a bag's singular `values`² to above them.
+    """Return penalties on a log scale that reach past a bag's squared singular `values` each way.
 
-    A bag with no values takes the `usual` size of an eigenvalue in their place.
+    If the bag has no singular values, `usual` gives the size of an eigenvalue instead.
     """
     squares = values**2 if len(values) else np.r_[usual or 1.0]
     low, high = squares.min() / BEYOND_SPECTRUM, squares.max() * BEYOND_SPECTRUM
@@ -117,7 +118,11 @@ def _grid(values: Array, usual: float) -> Array:
 
 
 def _least(penalties: Array, errors: Array) -> float:
-    """Return the penalty at the bottom of a quartic through the least error and its neighbours."""
+    """Return the penalty of least error, interpolated between those of a log-spaced grid.
+
+    A quartic is fitted through the least error and its four neighbours. Near an end of the grid,
+    the grid's own best penalty is returned.
+    """
     place = int(errors.argmin())
     if not 2 <= place < len(errors) - 2:
         return float(penalties[place])

@@ -1,4 +1,4 @@
-"""A user's own member: a function, or a scikit-learn estimator."""
+"""A learner that runs the user's own code: a function, or a scikit-learn estimator."""
 
 from dataclasses import dataclass, replace
 
@@ -18,10 +18,11 @@ _REPEATABLE: set[str] = set()  # the identities of the code that this process ha
 
 @dataclass(frozen=True)
 class UserLearner(MemberByMember):
-    """`function(X, y, weights)` gives d coefficients, or a function of new rows.
+    """A learner that fits each member by the user's function or scikit-learn estimator.
 
-    It may also take `ridge` and `rng`. An estimator is cloned, and fitted to the rows of positive
-    weight.
+    A function is called as `function(X, y, weights)`, and may also take `ridge` and `rng`. It
+    returns d coefficients, or a function that predicts new rows. An estimator is cloned, and fitted
+    to the rows of positive weight.
     """
 
     code: UserCode
@@ -33,7 +34,11 @@ class UserLearner(MemberByMember):
 
     @property
     def may_give_log_odds(self) -> bool:
-        """An estimator's score is log odds only if its probabilities come from that score."""
+        """Whether the score of the user's member may be read as log odds.
+
+        A function's score may. An estimator needs both `decision_function` and `predict_proba`,
+        since its score is log odds only if its probabilities come from that score.
+        """
         needed = ("decision_function", "predict_proba") if self.code.is_estimator else ()
         return all(hasattr(self.code.thing, method) for method in needed)
 
@@ -45,7 +50,7 @@ class UserLearner(MemberByMember):
             return side_by_side([self._fit(x, column, weights, seed) for column in y.T])
 
     def _fit(self, x: Array, y: Array, weights: Array, seed: int) -> Predictor:
-        """The fit to one response."""
+        """Return the member that the user's code fits to the single response `y`."""
         seed_global_generators(seed)
         code, d = self.code, x.shape[1]
         if code.is_estimator:
@@ -62,7 +67,10 @@ class UserLearner(MemberByMember):
         )
 
     def _check_repeatable(self, x: Array, y: Array, weights: Array, seed: int) -> None:
-        """A copy must give the same fit twice, and another in between must not change it."""
+        """Raise an error unless a fresh copy of the user's code gives the same fit twice.
+
+        A fit to another response is made in between, and must not change the first fit.
+        """
         twin = replace(self, code=self.code.fresh_copy())
         first = twin._fit(x, y[:, 0], weights, seed)
         expected = first.predict(x)

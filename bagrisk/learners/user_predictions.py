@@ -1,4 +1,4 @@
-"""Asking a user's fit for predictions, on real rows and on rows that we make up."""
+"""Getting predictions from a user's fitted code, on real rows and on made-up ones."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,7 +15,10 @@ from bagrisk.learners.predictor import Function
 
 
 def predicting_by(code: UserCode, function: Callable[[Array], Any], seed: int) -> Function:
-    """The member that predicts by a function of the user's code, which is seeded and checked."""
+    """Return a member that predicts by calling `function`, which comes from the user's code.
+
+    Each call seeds the global random generators, and checks for one prediction per row.
+    """
 
     def predict(rows: Array) -> Array:
         with borrowed_global_generators():
@@ -31,9 +34,10 @@ def predicting_by(code: UserCode, function: Callable[[Array], Any], seed: int) -
 
 @contextmanager
 def probing() -> Iterator[None]:
-    """A block that gives a user's code made-up data, and ends in silence if the code fails.
+    """Open a block in which a user's code is tried on made-up data, and may fail in silence.
 
-    The code need not take such data: a logarithm takes no negative column.
+    An `InputError` ends the block, and warnings are ignored. The code need not accept such data: a
+    logarithm, for example, takes no negative column.
     """
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
         yield

@@ -16,17 +16,25 @@ from bagrisk.core.arrays import Array
 
 @dataclass
 class Work:
-    """Entry k of each grows as the k-th power of the size.
+    """A solver's count of floating-point operations, split by how they grow with problem size.
 
-    `shared` is done once for all the problems that are solved together, and `own` is the sum of
-    what is done for each.
+    Entry k of each array, for k from 0 to 3, grows as the k-th power of the size.
+
+    Attributes
+    ----------
+    shared : the work that is done once for all the problems that are solved together.
+    own : the work that is done for each problem separately, summed over the problems.
     """
 
     shared: Array = field(default_factory=lambda: np.zeros(4))
     own: Array = field(default_factory=lambda: np.zeros(4))
 
     def scaled(self, size: float, batches: float, problems: float) -> float:
-        """The total, at those multiples of the size, of the batches and of the problems."""
+        """Return the total work, extrapolated to a larger job.
+
+        The arguments are the factors by which the problem size, the number of batches and the
+        number of problems exceed those of the job that was counted.
+        """
         return float((batches * self.shared + problems * self.own) @ size ** np.arange(4.0))
 
 
@@ -35,6 +43,7 @@ _CURRENT: ContextVar[Work | None] = ContextVar("work", default=None)
 
 @contextmanager
 def counting() -> Iterator[Work]:
+    """Open a block that yields a `Work`, to which each call of `count` inside the block adds."""
     token = _CURRENT.set(work := Work())
     try:
         yield work
@@ -50,7 +59,11 @@ def count(
     cubic: float = 0,
     shared: bool = False,
 ) -> None:
-    """Outside `counting` it does nothing."""
+    """Add floating-point operations to the count of the enclosing `counting` block, if any.
+
+    Each amount is named by how it grows with the size of the problem. `shared` marks work that is
+    done once for all the problems that are solved together.
+    """
     if (work := _CURRENT.get()) is not None:
         total = work.shared if shared else work.own
         total += (constant, linear, quadratic, cubic)

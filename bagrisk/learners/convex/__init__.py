@@ -1,1 +1,1 @@
-"""Members with another loss, or a lasso, which have no closed form."""
+"""Members with a lasso or a loss other than the squared error, which have no closed form."""

@@ -1,7 +1,8 @@
-"""Many problems at once, by proximal gradient steps that cost two matrix products for all.
+"""Solving many convex problems at once by proximal gradient descent.
 
-Each problem takes Barzilai and Borwein's two step lengths in turn, which adapt to its curvature.
-That is quick, but need not converge: whatever it leaves goes on to `newton.py`.
+One step costs two matrix products for all the problems. Each problem takes Barzilai and Borwein's
+two step lengths in turn, which adapt to its curvature. That is quick, but need not converge: the
+problems that are left unsolved go on to `newton.py`.
 """
 
 import numpy as np
@@ -17,9 +18,11 @@ EASING = 0.75  # what each step leaves of the lasso's excess
 def descend(
     problems: Problems, start: Array, tolerance: float, most_steps: int, *, eased: bool = False
 ) -> tuple[Array, Array]:
-    """The coefficients (J, d), and the steps that each took to meet the `tolerance`, or infinity.
+    """Run proximal gradient descent from `start` on J problems at once.
 
-    If `eased`, the lasso starts large and falls to its value, so that few columns enter in vain.
+    Return the coefficients, of shape (J, d), and the number of steps that each problem took to meet
+    the `tolerance`, or infinity if it did not. If `eased`, the lasso penalty starts large and falls
+    to its value, so that few columns enter in vain.
     """
     found, steps = start.copy(), np.full(len(start), np.inf)
     working, current = np.arange(len(start)), start
@@ -54,7 +57,10 @@ def descend(
 
 
 def _count_step(problems: Problems) -> None:
-    """X is read twice for all the problems, and multiplied twice for each."""
+    """Add the cost of one gradient step to the count of work.
+
+    X is read twice for all the problems, and multiplied twice for each.
+    """
     (n, d), width = problems.features.shape, problems.features.itemsize
     count(constant=2.5e6, quadratic=3 * width * n * d, shared=True)
     many = len(problems.weights)
@@ -62,13 +68,13 @@ def _count_step(problems: Problems) -> None:
 
 
 def _first_lengths(problems: Problems, gradients: Array) -> Array:
-    """The best step along the gradient, were the loss as curved as it can be."""
+    """Return each problem's first step length: the best one if the loss had its most curvature."""
     squares = np.vecdot(gradients, gradients)
     curvatures = np.vecdot(problems.weights, (gradients @ problems.features.T) ** 2)
     return _ratio(squares, curvatures + problems.ridge * squares, np.zeros_like(gradients[:, :1]))
 
 
 def _ratio(numerators: Array, denominators: Array, otherwise: Array) -> Array:
-    """As a column, and only where it is positive and finite."""
+    """Return the ratios as a column, with `otherwise` where one is not positive and finite."""
     ratios = (numerators / denominators)[:, None]
     return np.where(np.isfinite(ratios) & (ratios > 0), ratios, otherwise)

@@ -1,4 +1,4 @@
-"""Newton's step for one problem, in any subset of its coefficients."""
+"""Newton's step for one convex problem, in any subset of its coefficients."""
 
 import numpy as np
 
@@ -12,9 +12,10 @@ DAMPING = 1e-10  # of the mean curvature, so that a flat direction has a long st
 
 
 class Hessian:
-    """ZᵀZ + λ, where Z is X with each row times the root of its weight and its curvature.
+    """The Hessian ZᵀZ + λI of one convex problem, where λ is the ridge or else a tiny damping.
 
-    ZᵀZ is kept for as long as the curvatures stay the same, as the squared loss's always do.
+    Z is X with each row times the root of its weight and of the loss's curvature there. ZᵀZ is
+    kept for as long as the curvatures stay the same, as the squared loss's always do.
     """
 
     def __init__(self, problem: Problems) -> None:
@@ -25,6 +26,7 @@ class Hessian:
         self._gram: Array | None = None
 
     def move_to(self, coefficients: Array) -> None:
+        """Update the Hessian to its value at `coefficients`."""
         problem = self.problem
         scores = problem.features @ coefficients
         curvatures = problem.weights[0] * problem.loss.curvature(problem.responses[0], scores)
@@ -38,7 +40,7 @@ class Hessian:
         count(quadratic=100 * columns.size, cubic=is_narrow * len(columns) * self._columns.size)
 
     def newton_step(self, slopes: Array, free: Indices) -> Array:
-        """The step in the `free` coefficients."""
+        """Return Newton's step for the gradient `slopes`, moving only the `free` coefficients."""
         step = self._penalised_step(slopes, free)
         if self.problem.has_intercept and len(slopes) - 1 in free:
             # The intercept's penalty is taken out again, by Sherman and Morrison's formula.
@@ -47,7 +49,10 @@ class Hessian:
         return step
 
     def _penalised_step(self, slopes: Array, free: Indices) -> Array:
-        """The step if every column were penalised. Few rows are solved through ZZᵀ instead."""
+        """Return Newton's step as it would be if the ridge also penalised the intercept.
+
+        With fewer rows than `free` columns, the smaller system over the rows may be solved instead.
+        """
         step, downhill, rows = np.zeros_like(slopes), -slopes[free], self._columns.shape[1]
         side = len(free) if self._gram is not None else min(len(free), rows)
         products = 0 if self._gram is not None else side * len(free) * rows

@@ -1,4 +1,4 @@
-"""Any convex loss, with a ridge and a lasso."""
+"""The learner for any convex loss, with ridge and lasso penalties."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -28,9 +28,13 @@ WARM_SHARE = {True: 0.5, False: 0.75}  # of the work that a good start leaves, w
 
 @dataclass(frozen=True)
 class Convex(Learner):
-    """b minimises (1/n) Σ w_i `loss`(y_i, x_iᵀb) + (`ridge`/2) ‖b‖² + `lasso` ‖b‖₁/√d.
+    """A learner that minimises a convex loss with ridge and lasso penalties.
 
-    With `intercept`, each member also has one of its own, which is not penalised.
+    For the row weights w, the coefficients b minimise
+
+        (1/n) Σ w_i `loss`(y_i, x_iᵀb) + (`ridge`/2) ‖b‖² + `lasso` ‖b‖₁/√d
+
+    With `intercept`, each member also has an intercept of its own, which is not penalised.
     """
 
     ridge: float = 0.0
@@ -72,9 +76,10 @@ class Convex(Learner):
         weights: Array,
         masks: Array | None = None,
     ) -> list[Linear]:
-        """A member for each row of the weights and of the masks. The `design` gives n and d.
+        """Return one fitted member for each row of `weights`, all solved together on `x` and `y`.
 
-        `ones` is the intercept's column.
+        The matching row of `masks` marks the columns that a member may use. `ones` is the
+        intercept's column. `design` gives only the n and d that scale the objective.
         """
         size, k, columns = len(weights), y.shape[1], x.shape[1]
         ridge, lasso = self.ridge, self.lasso / math.sqrt(design.d)
@@ -104,7 +109,7 @@ class Convex(Learner):
         return list(map(Linear, slopes, scale * solved[..., kept:].sum(axis=2)))
 
     def _minimisers(self, problems: Problems, d: int) -> Array:
-        """Return the coefficients of each problem's fits. A lasso is scaled for d columns."""
+        """Return each problem's minimising coefficients. A path scales its lasso values by 1/√d."""
         return solve_all(problems)
 
     def along(self, name: str, values: tuple[float, ...]) -> Learner:
@@ -139,7 +144,10 @@ class Convex(Learner):
         return Ridge(self.ridge, self.intercept) if is_ridge else self
 
     def operations(self, load: Workload) -> float:
-        """A weak penalty takes more gradient steps, and then some of Newton's."""
+        """Return a rough count of the floating-point operations that the workload takes.
+
+        A weak penalty takes more gradient steps, and then some Newton steps.
+        """
         n, d, rows = load.n, load.d, load.rows
         if self.lasso == 0 and load.columns == d:
             d = min(d, round(1.5 * n))
@@ -155,9 +163,10 @@ class Convex(Learner):
 
 @dataclass(frozen=True)
 class ConvexPath(Convex):
-    """The fits at all the ascending `values` of the penalty that is `varied`.
+    """A convex learner that fits at all the ascending `values` of the penalty named `varied`.
 
-    Each starts from its larger neighbour, and is certified as if it stood alone.
+    Each fit starts from the fit at the next larger value, and must meet the same optimality
+    conditions as a fit made alone.
     """
 
     varied: str = "lasso"
@@ -183,6 +192,7 @@ class ConvexPath(Convex):
 
 
 def _masks(bags: list[Bag], d: int) -> Array | None:
+    """Return a 0/1 row for each bag that marks its columns, or None if the bags take them all."""
     if bags[0].columns is None:
         return None
     masks = np.zeros((len(bags), d))

@@ -1,4 +1,4 @@
-"""Problems one by one, by Newton's method, which does not mind ill-conditioning.
+"""Solving convex problems one by one with Newton's method, which copes with ill-conditioning.
 
 With a lasso it is an active-set method. While no coefficient changes sign the objective is smooth,
 so each step keeps the signs, and a coefficient that reaches 0 stays there until it is let in again.
@@ -21,9 +21,10 @@ TOLERANCE = CERTIFIED / 100
 
 
 def solve_by_newton(problems: Problems, starts: Array) -> Array:
-    """The minimisers (J, d). Each is solved on the columns that are in use or nearly so.
+    """Return the minimisers of J problems, of shape (J, d), by Newton's method from `starts`.
 
-    Its conditions are then checked on all the columns, and any that break them join the others.
+    Each problem is solved on the columns that are in use or nearly so. Its optimality conditions
+    are then checked on all the columns, and any columns that break them are added for another pass.
     """
     with np.errstate(all="ignore"):  # a start may have diverged
         is_useful = problems.values(starts) < problems.values(np.zeros_like(starts))
@@ -49,7 +50,10 @@ def solve_by_newton(problems: Problems, starts: Array) -> Array:
 
 
 def _minimise(problem: Problems, current: Array) -> Array:
-    """One problem, whose rows all have a positive weight. The caller certifies the result."""
+    """Return the minimiser of one problem, by Newton steps from the coefficients `current`.
+
+    Every row must have a positive weight. The caller checks that the result is optimal.
+    """
     may_grow, violation, hessian = True, np.inf, Hessian(problem)
     for _ in range(200 + 30 * min(problem.features.shape)):
         gradients, row_gradients = problem.gradients(current[None])
@@ -83,7 +87,11 @@ def _refuse_if_separated(problem: Problems, coefficients: Array) -> None:
 def _step(
     problem: Problems, current: Array, slopes: Array, hessian: Hessian, may_grow: bool
 ) -> tuple[Array, bool]:
-    """The next coefficients, and whether the step ran its course, so that more may be let in."""
+    """Take one Newton step from the coefficients `current`, whose least subgradient is `slopes`.
+
+    Return the new coefficients, and whether the step ended without a coefficient reaching 0. That
+    flag is the next step's `may_grow`, which lets coefficients that are 0 enter the fit.
+    """
     if problem.lasso == 0:
         direction = hessian.newton_step(slopes, np.arange(len(current)))
         return current + _best_length(problem, current, direction, np.inf) * direction, True
@@ -108,7 +116,11 @@ def _step(
 
 
 def _best_length(problem: Problems, current: Array, direction: Array, longest: float) -> float:
-    """Where the objective stops falling, found from its slope, which keeps more digits."""
+    """Return a step length along `direction`: the full step, or where the objective stops falling.
+
+    The length is at most 1 and at most `longest`. The search uses the objective's slope, which
+    keeps more digits than its value.
+    """
     scores, change = problem.features @ current, problem.features @ direction
     signs = np.sign(np.where(current == 0, direction, current))
     of_slopes = problem.penalised * direction

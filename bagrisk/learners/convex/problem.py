@@ -1,4 +1,4 @@
-"""Convex problems on one X, and the certificate that one of them is solved."""
+"""A batch of convex problems that share one X, and the test that a solution is optimal."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,11 +13,13 @@ CERTIFIED = 1e-7
 
 @dataclass(frozen=True, eq=False)
 class Problems:
-    """Problem j is to minimise  Σ_i W_ji ℓ(Y_ji, x_iᵀb) + (`ridge`/2)‖b‖² + `lasso` ‖b‖₁.
+    """A batch of J penalised convex problems on the same `features` X, of shape (n, d).
 
-    X is (n, d). Y and W are (J, n), and the coefficients (J, d). With `masks` of shape (J, d), a
-    problem may use only the columns where its mask is 1. If it `has_intercept`, the last column is
-    constant, and its coefficient is not penalised.
+    Problem j is to minimise  Σ_i W_ji ℓ(Y_ji, x_iᵀb) + (`ridge`/2)‖b‖² + `lasso` ‖b‖₁  over the
+    coefficients b, where ℓ is the `loss`. The `responses` Y and `weights` W have the shape (J, n),
+    and the coefficients (J, d). With `masks` of shape (J, d), a problem may use only the columns
+    where its mask is 1. With `has_intercept`, the last column is constant, and its coefficient is
+    not penalised.
     """
 
     features: Array
@@ -31,12 +33,13 @@ class Problems:
 
     @cached_property
     def penalised(self) -> Array | float:
-        """1 for each column that is penalised, and 0 for an intercept's."""
+        """A factor for each column's penalty: 0 for an intercept's column, and 1 for the others."""
         if not self.has_intercept:
             return 1.0
         return np.r_[np.ones(self.features.shape[1] - 1), 0].astype(self.features.dtype)
 
     def chosen(self, which: Indices) -> "Problems":
+        """Return the smaller batch of the problems whose indices are `which`."""
         masks = None if self.masks is None else self.masks[which]
         some = replace(
             self, responses=self.responses[which], weights=self.weights[which], masks=masks
@@ -45,7 +48,7 @@ class Problems:
         return some
 
     def alone(self, number: int, columns: Indices) -> "Problems":
-        """One problem, on just its own rows and those columns."""
+        """Return problem `number` alone, cut down to `columns` and its rows of positive weight."""
         rows = self.weights[number].nonzero()[0]
         # Whole columns lie together in Xᵀ, so they are quick to gather, now and at each step.
         features = self.transposed.take(columns, 0).take(rows, 1).T
@@ -70,14 +73,17 @@ class Problems:
         return np.einsum("ij,ij->i", self.features, self.features) / self.features.shape[1]
 
     def values(self, coefficients: Array) -> Array:
-        """Each problem's objective."""
+        """Return each problem's objective, the loss plus the penalties, at its `coefficients`."""
         losses = self.loss.value(self.responses, coefficients @ self.features.T)
         slopes = self.penalised * coefficients
         penalty = self.ridge / 2 * np.vecdot(slopes, slopes) + self.lasso * np.abs(slopes).sum(1)
         return np.vecdot(self.weights, losses) + penalty
 
     def gradients(self, coefficients: Array) -> tuple[Array, Array]:
-        """The gradients of all but the lasso's term; and each row's −w ∂ℓ/∂u, which they sum."""
+        """Return each problem's gradient without the lasso's term, and the rows' factors in it.
+
+        A row's factor is −w ∂ℓ/∂u: its weight times the loss's negative derivative in the score.
+        """
         row_gradients = self.weights * self.loss.negative_gradient(
             self.responses, coefficients @ self.features.T
         )
@@ -87,7 +93,7 @@ class Problems:
         return (gradients if self.masks is None else gradients * self.masks), row_gradients
 
     def least_subgradients(self, coefficients: Array, gradients: Array) -> Array:
-        """The optimality conditions say that these are 0."""
+        """Return each objective's subgradient of least norm, which is 0 exactly at a minimiser."""
         if self.lasso == 0:
             return gradients
         lasso = self.lasso * self.penalised
@@ -96,10 +102,11 @@ class Problems:
         )
 
     def violations(self, coefficients: Array, gradients: Array, row_gradients: Array) -> Array:
-        """How far each problem is from its optimality conditions, in relative terms.
+        """Return how far each problem is from its optimality conditions, in relative terms.
 
-        It is the root mean square of the least subgradient, over that of the terms which must
-        cancel in it. Those vanish for an exact fit, so a millionth of them at b = 0 is added.
+        The measure is the root mean square of the least subgradient, over that of the rows' terms
+        which must cancel in it. Those terms vanish for an exact fit, so a millionth of their size
+        at zero coefficients is added.
         """
         least = self.least_subgradients(coefficients, gradients)
         terms = (row_gradients**2 + self._least_row_gradients**2) @ self.row_power
@@ -113,5 +120,5 @@ class Problems:
 
 
 def shrink(values: Array, amount: float | Array) -> Array:
-    """Soft thresholding: towards 0 by that amount, but not past it."""
+    """Return the values soft-thresholded: moved towards 0 by `amount`, but not past 0."""
     return values - np.minimum(np.maximum(values, -amount), amount)

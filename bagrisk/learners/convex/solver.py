@@ -1,4 +1,4 @@
-"""Problems on one X, solved together, and each one certified."""
+"""Solving a batch of convex problems on one X: by gradient steps, then by Newton's method."""
 
 from dataclasses import replace
 
@@ -21,9 +21,10 @@ FINE_TOLERANCE = CERTIFIED / 4  # a coefficient's error can be some tens of time
 
 
 def solve_all(problems: Problems, starts: Array | None = None) -> Array:
-    """The minimisers (J, d), each certified by its optimality conditions; or a `RunError`.
+    """Return the minimisers of J problems, of shape (J, d), each checked to be optimal.
 
-    `starts` are guesses at them, such as those of a neighbouring penalty.
+    `starts` are guesses at the minimisers, such as those of a neighbouring penalty. A `RunError`
+    is raised if a problem has no unique minimiser, or cannot be solved accurately.
     """
     features = problems.features
     n, d = features.shape
@@ -63,7 +64,10 @@ def _refuse_if_wide(problems: Problems) -> None:
 
 
 def _by_descent(problems: Problems, starts: Array | None) -> tuple[Array, NDArray[np.bool_]]:
-    """As far as gradient steps get quickly, and which problems that has certified."""
+    """Return the coefficients after a limited number of gradient steps, and which are optimal.
+
+    The second result has a flag for each problem. The first steps are taken in single precision.
+    """
     with np.errstate(all="ignore"):  # a problem that diverges is started afresh
         single = problems.in_single_precision()
         zeros = np.zeros((len(single.weights), single.features.shape[1]), single.features.dtype)

@@ -1,4 +1,4 @@
-"""A table's principal axes. On them every fit has at most n coefficients, and none is collinear."""
+"""A table's principal axes, on which a fit has at most n coefficients and no collinearity."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,10 +18,15 @@ LARGEST_SPREAD_OF_UNITS = 1e3
 
 @dataclass(frozen=True, eq=False)
 class Axes:
-    """X = `centre` + U diag(`lengths`) `directions`, for U = `scores`, of shape (n, axes).
+    """The principal axes of a table X, which is `centre` + `scores` diag(`lengths`) `directions`.
 
-    U's columns are orthonormal under the rows' weights, and so are the rows of `directions`.
-    `blur` is how far rounding in the data may have moved the rows along each axis.
+    Attributes
+    ----------
+    centre : the weighted mean row, or 0 without an intercept.
+    scores : of shape (n, axes), with columns that are orthonormal under the rows' weights.
+    lengths : the singular values, one for each axis.
+    directions : of shape (axes, d), with orthonormal rows.
+    blur : how far rounding in the data may have moved the rows along each axis.
     """
 
     centre: Array
@@ -36,7 +41,7 @@ class Axes:
 
     @cached_property
     def rounding(self) -> float:
-        """A bag's singular value below this may be nothing but rounding."""
+        """The size below which a bag's singular value may be nothing but rounding error."""
         return float(self.blur.max(initial=0))
 
     @cached_property
@@ -46,7 +51,7 @@ class Axes:
 
 
 def principal_axes(features: Array, weights: Array, has_intercept: bool) -> Axes:
-    """The axes of X, of shape (n, d), about its weighted mean if there is an intercept."""
+    """Return the principal axes of the weighted `features`, centred if there is an intercept."""
     contrasts = Contrasts(weights, has_intercept)
     matrix = contrasts.of(features)
     # A number is exact to rounding in its own size, however little of it centring leaves.
@@ -58,9 +63,11 @@ def principal_axes(features: Array, weights: Array, has_intercept: bool) -> Axes
 
 
 def svd_to_rounding(matrix: Array, sizes: Array, rows: int) -> tuple[Array, Array, Array, Array]:
-    """Return the thin SVD without the axes that are only rounding, and each axis's blur.
+    """Return the thin SVD of `matrix` without the axes that are only rounding error.
 
-    The matrix stands for so many `rows` of data, whose columns had those `sizes` before centring.
+    The results are the left singular vectors, the singular values, the right singular vectors, and
+    each axis's rounding error. The matrix was made from data with `rows` rows, whose columns had
+    the norms `sizes` before centring.
     """
     left, lengths, directions = _quick_svd(matrix)
     longest_side = max(rows, matrix.shape[1])
@@ -74,12 +81,15 @@ def svd_to_rounding(matrix: Array, sizes: Array, rows: int) -> tuple[Array, Arra
 
 
 def _rounding(longest_side: int, values: Array, sizes: Array) -> float:
-    """LAPACK's usual cut-off, plus the most that rounding in the entries can add."""
+    """Return the size below which a singular value may be only rounding error.
+
+    It is LAPACK's usual cut-off, plus the most that rounding in the matrix's entries can add.
+    """
     return float(EPSILON * (longest_side * values.max(initial=0) + 2 * np.linalg.norm(sizes)))
 
 
 def _quick_svd(matrix: Array) -> tuple[Array, Array, Array]:
-    """The thin SVD; from the Gram matrix where that is well conditioned, as it is far quicker."""
+    """Return the thin SVD, by the far quicker Gram matrix where that is well conditioned."""
     if len(matrix) == 0:
         return np.zeros((0, 0)), np.zeros(0), matrix
     is_wide = matrix.shape[0] < matrix.shape[1]
@@ -97,10 +107,11 @@ def _quick_svd(matrix: Array) -> tuple[Array, Array, Array]:
 def _svd_in_any_units(
     matrix: Array, sizes: Array, longest_side: int
 ) -> tuple[Array, Array, Array, float]:
-    """An SVD in which a column in tiny units keeps its digits beside one in huge units.
+    """Return an SVD in which a column in tiny units keeps its digits beside one in huge units.
 
-    The rank is found with all columns at one size. Jacobi's method then puts the sizes back: it is
-    slow, but alone in finding every singular value to one relative accuracy, which comes last.
+    The rank is found with all columns scaled to one size. Jacobi's method then puts the `sizes`
+    back: it is slow, but alone in finding every singular value to one relative accuracy. That
+    accuracy is returned after the three factors of the SVD.
     """
     sizes = np.where(sizes > 0, sizes, 1)
     left, values, right = thin_svd(matrix / sizes)

@@ -1,4 +1,4 @@
-"""Bags of whole groups, and what a solver returns for them."""
+"""Nested bags of whole groups of rows, and the fits that a solver returns for them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,11 +24,11 @@ class NestedBags:
 
     @cached_property
     def holds(self) -> Array:
-        """1 where a bag holds a row and 0 elsewhere, of shape (rows, bags)."""
+        """A matrix of shape (rows, bags) that is 1 where a bag holds a row, and 0 elsewhere."""
         return (np.arange(len(self.rows))[:, None] < self.ends).astype(np.float64)
 
     def select(self, chosen: Indices) -> "NestedBags":
-        """Some of the bags, by their ascending numbers."""
+        """Return only the bags whose numbers are `chosen`, which must be ascending."""
         ends = self.ends[chosen]
         groups = np.searchsorted(self.group_sizes.cumsum(), ends[-1], side="right")
         largest = slice(ends[-1])
@@ -37,7 +37,10 @@ class NestedBags:
         )
 
     def groups_by_size(self, least: int = 1) -> Iterator[Indices]:
-        """For each size from `least`, the places in `rows` of its groups: (groups, size)."""
+        """Yield, for each group size from `least` up, where the groups of that size lie in `rows`.
+
+        Each result is an array of indices, of shape (groups, size).
+        """
         if len(self.group_sizes) == len(self.rows):
             if least == 1:
                 yield np.arange(len(self.rows))[:, None]
@@ -49,7 +52,7 @@ class NestedBags:
 
 @dataclass(frozen=True, eq=False)
 class Solutions:
-    """Several fits, one to a column.
+    """The fits of several bags or penalties on a table's principal axes, with one column for each.
 
     `optimism` is each row's residual with its group left out, less its ordinary residual. It is 0
     for a row outside the bag, whose ordinary residual is a left-out one already.

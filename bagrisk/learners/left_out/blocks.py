@@ -8,7 +8,7 @@ LARGEST_CONDITION = 1e6  # of normal equations that are trusted
 
 
 def weighted_products(blocks: Array, weights: Array) -> Array:
-    """B diag(w) Bᵀ for each block B and each column w of `weights`.
+    """Return B diag(w) Bᵀ for each matrix B in `blocks` and each column w of `weights`.
 
     The shapes are (groups, size, k) and (k, fits), and the result's is (fits, groups, size, size).
     """
@@ -18,16 +18,18 @@ def weighted_products(blocks: Array, weights: Array) -> Array:
 
 
 def solve_each(systems: Array, right_sides: Array) -> Array:
-    """The solutions for systems of shape (..., size, size) and right sides of shape (..., size)."""
+    """Solve a stack of linear systems (..., size, size), for right sides of shape (..., size)."""
     if systems.shape[-1] == 1:
         return np.divide(right_sides, systems[..., 0])
     return np.asarray(np.linalg.solve(systems, right_sides[..., None])[..., 0], np.float64)
 
 
 def regress_each(blocks: Array, targets: Array, weights: Array) -> Array:
-    """For each block B and column w of `weights`, the e that minimises Σ_k w_k (t − Bᵀe)_k².
+    """Return the weighted regression of `targets` on each block's rows, for each set of weights.
 
-    The result has the shape (fits, groups, size). It is 0 where the weights miss the whole block.
+    For a block B, the targets t and a column w of `weights`, the coefficients e minimise
+    Σ_k w_k (t − Bᵀe)_k². The result has the shape (fits, groups, size), with a fit for each column
+    of weights and a group for each block. It is 0 where the weights miss the whole block.
     """
     size = blocks.shape[1]
     systems = weighted_products(blocks, weights)

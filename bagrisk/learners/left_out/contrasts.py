@@ -15,7 +15,11 @@ from bagrisk.core.arrays import Array
 
 
 class Contrasts:
-    """The linear map T from m rows to their contrasts; without an intercept, T = diag(√w)."""
+    """The linear map T from weighted rows to their Helmert contrasts, which remove an intercept.
+
+    There is one contrast fewer than there are rows. Without an intercept, T only multiplies each
+    row by the root of its weight.
+    """
 
     def __init__(self, weights: Array, has_intercept: bool) -> None:
         self.has_intercept = has_intercept
@@ -25,7 +29,7 @@ class Contrasts:
         self._scales = np.sqrt(later * self._totals / (later + self._totals))
 
     def of(self, rows: Array) -> Array:
-        """T times an array of shape (m, k)."""
+        """Return the contrasts of `rows`, a matrix that has one row for each weight."""
         if not self.has_intercept:
             return np.sqrt(self._weights) * rows
         shifted = rows - rows[0]  # so that a constant column gives exactly 0
@@ -37,7 +41,7 @@ class Contrasts:
         return contrasts
 
     def transposed(self, contrasts: Array) -> Array:
-        """Tᵀ times an array that has a row for each contrast."""
+        """Apply the transpose of the contrast map to a matrix that has a row for each contrast."""
         if not self.has_intercept:
             return np.sqrt(self._weights) * contrasts
         scaled = self._scales * contrasts

@@ -29,9 +29,10 @@ NO_SLACK, CLEAR_SLACK = 1e-20, 1e-12
 def solve_dependent(
     axes: Axes, response: Array, bags: NestedBags, has_intercept: bool
 ) -> Solutions | None:
-    """Return a fit for each bag, whose rows must each be a group.
+    """Return the ridgeless fit of each nested bag, where some rows are combinations of others.
 
-    The result is None if it is not clear which rows depend on which.
+    Each row must be a group of its own. The result is None if rounding leaves it unclear which rows
+    depend on which.
     """
     rows, targets = axes.rows.take(bags.rows, 0), response[bags.rows]
     contrasts, weights = Contrasts(bags.weights, has_intercept), bags.weights[:, None]
@@ -67,7 +68,10 @@ def solve_dependent(
 
 
 def _new_rows(matrix: Array, size: float) -> NDArray[np.bool_]:
-    """Return a guess at which rows the earlier ones do not span. `size` is the sum of squares."""
+    """Return a guess at which rows of `matrix` are not spanned by the rows before them.
+
+    `size` is the sum of squares of the data, which sets the scale of the test.
+    """
     gram = blas.dsyrk(1.0, matrix.T, trans=1, lower=True)
     cholesky.add_to_diagonal(gram, TRIAL_RIDGE * size)
     factor, failed = lapack.dpotrf(gram, lower=True, clean=False, overwrite_a=True)
@@ -75,7 +79,11 @@ def _new_rows(matrix: Array, size: float) -> NDArray[np.bool_]:
 
 
 def _null_vectors(matrix: Array, is_new: NDArray[np.bool_], inverse: Array) -> Array:
-    """Return Q, given the `inverse` of the Cholesky factor of the new rows' Gram matrix."""
+    """Return orthonormal columns q with `matrix`ᵀq = 0, one for each row that earlier rows span.
+
+    `is_new` marks the other rows, and `inverse` is the inverse Cholesky factor of their Gram
+    matrix.
+    """
     new, others = np.flatnonzero(is_new), np.flatnonzero(~is_new)
     vectors = np.zeros((len(matrix), len(others)))
     vectors[others, np.arange(len(others))] = 1

@@ -1,10 +1,11 @@
-"""Any one bag, at any number of penalties, from its SVD.
+"""The solver for any one bag, at any number of penalties, from the bag's SVD.
 
-This serves where the quick solvers cannot: for rows that are nearly copies, a column that only one
+It serves where the quick solvers cannot: for rows that are nearly copies, a column that only one
 group has, or a tall bag that turns wide without a group. It also gives plain ridge along its path.
 
-N, P and z are those of `ridge/spectral.py`, which leaves out single rows. With a group g left out,
-its residuals, times √w, are the e that solves
+As in `ridge/spectral.py`, z holds the weighted targets, P is the inverse of the penalised Gram
+matrix on its span, and N projects on what that span and the intercept leave out. With a group g
+left out, its residuals, times the roots of their weights, are the e that solves
 
     (N + nλP)_gg e = (Nz + nλPz)_g
 
@@ -35,7 +36,7 @@ def svd_of_bag(axes: Axes, bag: NestedBags, has_intercept: bool) -> Spectrum:
 
 
 def svd_of_table(axes: Axes, table: NestedBags, has_intercept: bool) -> Spectrum:
-    """Return the spectrum of the bag of all rows, which the axes are already."""
+    """Return the spectrum of the bag that holds every row, read from the table's principal axes."""
     roots = np.sqrt(table.weights)
     left, constant = (
         roots[:, None] * axes.scores.take(table.rows, 0),
@@ -47,7 +48,10 @@ def svd_of_table(axes: Axes, table: NestedBags, has_intercept: bool) -> Spectrum
 def solve_general(
     axes: Axes, response: Array, bag: NestedBags, spectrum: Spectrum, penalties: Array, level: float
 ) -> Solutions:
-    """A fit of one bag for each penalty nλ. `level` is what was taken off the response."""
+    """Return one bag's fit and left-out residuals at each penalty nλ, from the bag's `spectrum`.
+
+    `level` is the constant that was subtracted from the response to centre it.
+    """
     roots, targets = np.sqrt(bag.weights), response[bag.rows]
     fits = SpectralFits(spectrum, (roots * targets)[:, None], penalties)
     assert spectrum.right is not None
@@ -66,7 +70,11 @@ def solve_general(
 
 
 def _left_out(fits: SpectralFits, places: Indices) -> Array:
-    """Return e for groups of one size, of shape (groups, size, penalties)."""
+    """Return the weighted residuals of groups of one size, each with its own group left out.
+
+    `places` holds the groups' rows, of shape (groups, size). The result has the shape
+    (groups, size, penalties).
+    """
     if places.shape[1] == 1:
         return fits.left_out()[places[:, 0]]
     left = fits.spectrum.left[places]
@@ -88,9 +96,12 @@ def _left_out(fits: SpectralFits, places: Indices) -> Array:
 
 
 def _on_eigenvectors(fits: SpectralFits, places: Indices) -> tuple[Array, Array, Array, Array]:
-    """Return each N_gg's eigenvectors as columns, their eigenvalues, and Nz on and beside them.
+    """Diagonalise each group's block N_gg of the projection N that gives the residuals at λ = 0.
 
-    They are those that U or the intercept reaches. Beside them N_gg = I and P_gg = 0.
+    Return the eigenvectors as columns, their eigenvalues, the group's residuals at λ = 0 along the
+    eigenvectors, and the remainder of those residuals. Only the eigenvectors that the left singular
+    vectors or the intercept reach are found. In the other directions N_gg = I, and the penalty has
+    no effect.
     """
     directions, values, _ = np.linalg.svd(fits.spanned[places], full_matrices=False)
     slack, whole = 1 - values**2, fits.outside[places, 0]

@@ -25,7 +25,10 @@ MOST_ROWS_PER_AXIS = 3  # of a table for `dependent.py`; in a taller one, few ba
 
 
 class Draw(NamedTuple):
-    """One member of each of several ensembles: member k has the first `counts[k]` of `groups`."""
+    """One random draw of groups, which gives a member to each of several nested ensembles.
+
+    The member of ensemble k has the first `counts[k]` of `groups`, with their `weights`.
+    """
 
     groups: Indices
     weights: Array  # of those groups, all above 0
@@ -33,7 +36,7 @@ class Draw(NamedTuple):
 
     @classmethod
     def of_weights(cls, weights: Array) -> "Draw":
-        """A single member, from a weight for every group."""
+        """Return the draw of a single member, from a weight for every group, which may be 0."""
         groups = weights.nonzero()[0]
         return cls(groups, weights[groups], np.array([len(groups)]))
 
@@ -49,17 +52,24 @@ class RegressionFit(Summable):
     depends_on_column_scale: float  # the share of its members whose residuals do
 
     def on_all_columns(self, columns: Indices, d: int) -> "RegressionFit":
-        """A fit on some of d columns, with the coefficient 0 for the others."""
+        """Return this fit on `columns` as a fit on all d columns, with 0 for the other ones."""
         coefficients = np.zeros(d)
         coefficients[columns] = self.coefficients
         return replace(self, coefficients=coefficients)
 
 
 class Regression:
-    """X of shape (n, d), y, and each row's group from 0 up, with what all ensembles share.
+    """A table's regression problem, prepared once for fitting many bagged ridge ensembles.
 
     Rows of one group with the same features are solved as one row: their mean, with their count as
     its weight. That changes no fit, and keeps such tables on the quick solvers.
+
+    Parameters
+    ----------
+    features : X, of shape (n, d).
+    response : y, of shape (n,).
+    groups : each row's group, numbered from 0. By default each row is a group of its own.
+    intercept : whether each member has an unpenalised intercept.
     """
 
     def __init__(
@@ -85,7 +95,10 @@ class Regression:
         self._response = np.bincount(self._merged, self._centred) / self._copies
 
     def fit(self, draws: Iterable[Draw], ridge: float) -> list[RegressionFit]:
-        """At the penalty λ, one ensemble for each of the draws' counts."""
+        """Return an ensemble for each bag size in the draws' `counts`, at the penalty `ridge`.
+
+        Each draw gives one member to every ensemble.
+        """
         if self.n == self.group_count <= MOST_ROWS_TOGETHER:
             draws = list(draws)
             if together := self._fit_together(draws, self.n * ridge):
@@ -99,7 +112,7 @@ class Regression:
         return self._fits(total)
 
     def ridge_path(self, ridges: Sequence[float]) -> list[RegressionFit]:
-        """Plain ridge on all rows at each λ, from the one decomposition."""
+        """Return the unbagged ridge fit on all rows at each of `ridges`, from one decomposition."""
         everything = Draw.of_weights(np.ones(self.group_count))
         table, penalties = self._bags(everything), self.n * np.array(ridges)
         parts = svd_of_table(self.axes, table, self.has_intercept)
@@ -109,7 +122,10 @@ class Regression:
         return self._fits(total)
 
     def _fit_together(self, draws: list[Draw], penalty: float) -> "_Total | None":
-        """One ensemble of wide, unweighted bags of one size; None for any other."""
+        """Return the summed members of one ensemble by a shortcut, or None if it does not apply.
+
+        The shortcut needs unweighted bags of one size, with no more rows than there are unknowns.
+        """
         size, axes = len(draws[0].groups), self.axes
         if not 2 < size <= axes.count + self.has_intercept:
             return None
@@ -160,7 +176,7 @@ class Regression:
         return solve_general(self.axes, self._response, bag, parts, np.r_[penalty], self.level)
 
     def _bags(self, draw: Draw) -> NestedBags:
-        """From groups to their rows."""
+        """Return the nested bags of rows that a draw of groups stands for."""
         sizes = self._group_sizes[draw.groups]
         ends = np.concatenate([[0], sizes.cumsum()])
         rows = np.arange(ends[-1]) + (self._group_starts[draw.groups] - ends[:-1]).repeat(sizes)
@@ -179,7 +195,7 @@ class Regression:
 
 
 class _Total:
-    """The sums of several ensembles' members."""
+    """Running sums of the members' coefficients, intercepts and optimism, for several ensembles."""
 
     def __init__(self, regression: Regression, ensembles: int, members: int = 0) -> None:
         self.members = members
@@ -191,7 +207,7 @@ class _Total:
     def add(
         self, ensembles: Indices, rows: Indices, solutions: Solutions, ignores_units: bool = False
     ) -> None:
-        """Add one member to each of some neighbouring ensembles."""
+        """Add one member's solution to each of the `ensembles`, whose indices are consecutive."""
         span = slice(ensembles[0], ensembles[-1] + 1)
         self.coefficients[:, span] += solutions.coefficients
         self.intercepts[span] += solutions.intercepts
@@ -201,7 +217,10 @@ class _Total:
 
 
 def _merged_rows(features: Array, groups: Indices, group_count: int) -> Indices:
-    """For each row, the number of its merged row. These run group after group."""
+    """Return a label for each row, shared by the rows of one group that have equal features.
+
+    The labels count up from 0, group after group.
+    """
     if group_count == len(groups):
         return groups
     return np.unique(groups * len(groups) + label_equal_rows(features), return_inverse=True)[1]

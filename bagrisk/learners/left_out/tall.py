@@ -1,8 +1,9 @@
-"""Nested bags with more rows than the table has axes, by the normal equations.
+"""The solver for nested bags with more rows than the table has principal axes.
 
-They are written for the table's orthonormal scores U, with a column of ones for an intercept. So
-they are well conditioned however collinear the columns are, unless the bag is nearly square or
-misses an axis. For H = VVᵀ, the bag's hat matrix, a group g that is left out has the residuals
+It uses the normal equations, written for the table's orthonormal scores U, with a constant column
+for an intercept. So they are well conditioned however collinear the columns are, unless the bag is
+nearly square or misses an axis. For H = VVᵀ, the bag's hat matrix, a group g that is left out has
+the residuals
 
     (I − H_gg)⁻¹ (its ordinary residuals)
 """
@@ -22,13 +23,17 @@ from bagrisk.learners.left_out.bags import NestedBags, Solutions
 # 1 − leverage. That bound is cautious: up to here, left-out residuals keep eight digits.
 LARGEST_GROWTH = 1e9
 SMALL_LEVERAGE = 0.01
-CACHED_ROWS = 512  # so many at a time stay in the processor's cache
+CACHED_ROWS = 512  # a block of this many rows stays in the processor's cache
 
 
 def solve_tall(
     axes: Axes, response: Array, bags: NestedBags, penalty: float, has_intercept: bool
 ) -> tuple[Solutions, Indices]:
-    """A fit for each bag, at the penalty nλ; and the numbers of those that it could not solve."""
+    """Fit nested bags that have more rows than the table has axes, at the `penalty` nλ.
+
+    Return the fits, and the indices of the bags that could not be solved accurately, whose fits
+    are left at 0.
+    """
     roots = np.sqrt(bags.weights)
     rows = _weighted_rows(axes, bags, has_intercept)
     targets = roots * response[bags.rows]
@@ -65,7 +70,7 @@ def solve_tall(
 
 
 def _constant(axes: Axes) -> float:
-    """The entry of a constant column that is about as long as U's."""
+    """Return the entry 1/√n of the intercept's column, which makes it about as long as a score."""
     return len(axes.scores) ** -0.5
 
 
@@ -78,7 +83,10 @@ def _weighted_rows(axes: Axes, bags: NestedBags, has_intercept: bool) -> Array:
 
 
 def _inverse_root(normal: Array, penalties: Array) -> tuple[Array, float]:
-    """L⁻¹ for LLᵀ = `normal`, and about the condition that its rounding errors follow."""
+    """Return the inverse Cholesky factor of the `normal` equations, and a rough condition number.
+
+    Rounding errors grow with that number, which is infinite if the factorisation fails.
+    """
     factor, failed = lapack.dpotrf(normal, lower=True, clean=True)
     if failed:
         return factor, np.inf
@@ -89,13 +97,17 @@ def _inverse_root(normal: Array, penalties: Array) -> tuple[Array, float]:
 
 
 class _Leverages:
-    """The diagonal of H for the first rows. On a large table this is most of the work."""
+    """A calculator of the leverages of a bag's rows, which on a large table is most of the work."""
 
     def __init__(self, rows: Array) -> None:
         self.rows = rows
 
     def of(self, root: Array, end: int) -> Array:
-        """Single precision is twice as quick, and errs by under 1e-8 in a leverage this small."""
+        """Return the leverages of the first `end` rows, from the inverse Cholesky factor `root`.
+
+        Leverages up to `SMALL_LEVERAGE` may be found in single precision, which is twice as quick
+        and errs by under 1e-8 there.
+        """
         if len(root) > end * SMALL_LEVERAGE / 2 or np.linalg.cond(root) > 3:
             return _squared_lengths(blas.dtrmm, root, self.rows[:end])
         leverage = _squared_lengths(blas.strmm, root.astype(np.float32), self._singles[:end])
@@ -109,7 +121,7 @@ class _Leverages:
 
 
 def _squared_lengths(multiply: Any, root: NDArray[Any], rows: NDArray[Any]) -> Array:
-    """‖L⁻¹x‖² for each row x."""
+    """Return ‖`root` x‖² for each row x, where `multiply` is a BLAS triangular product."""
     lengths = np.empty(len(rows))
     for start in range(0, len(rows), CACHED_ROWS):
         whitened = multiply(1.0, root, rows[start : start + CACHED_ROWS].T, lower=True).T
@@ -120,7 +132,11 @@ def _squared_lengths(multiply: Any, root: NDArray[Any], rows: NDArray[Any]) -> A
 def _optimism(
     leverages: _Leverages, root: Array, residuals: Array, groups: list[Indices], least_slack: float
 ) -> Array | None:
-    """Left-out less ordinary residuals; or None if the fit leans too hard on some group."""
+    """Return each row's residual with its group left out, less its ordinary residual.
+
+    The result is None if the fit leans too hard on some group for that to be accurate, which is
+    when its 1 − leverage is below `least_slack`.
+    """
     if least_slack >= 1:
         return None
     leverage = leverages.of(root, len(residuals))

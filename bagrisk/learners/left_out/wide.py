@@ -1,8 +1,9 @@
-"""Nested bags with no more rows than the table has axes, from one triangular factor.
+"""The solver for nested bags with no more rows than the table has principal axes.
 
-Let A = TX be a bag's contrasts, LLᵀ = AAᵀ + nλI, R = L⁻¹T and z = Ry. The coefficients are XᵀRᵀz.
-With a group g left out, its residuals are (P_gg)⁻¹(Py)_g for P = RᵀR, which is the regression of z
-on the group's columns of R. A smaller bag has just the leading rows of R and z.
+One triangular factor serves all the bags. Let A = TX be a bag's contrasts (see `contrasts.py`),
+LLᵀ = AAᵀ + nλI, R = L⁻¹T and z = Ry. The coefficients are XᵀRᵀz. With a group g left out, its
+residuals are (P_gg)⁻¹(Py)_g for P = RᵀR, which is the regression of z on the group's columns of R.
+A smaller bag has just the leading rows of R and z.
 """
 
 import numpy as np
@@ -22,7 +23,10 @@ SAFETY = 1e3  # how far a bag's least singular value must be above rounding
 def solve_wide(
     axes: Axes, response: Array, bags: NestedBags, penalty: float, has_intercept: bool
 ) -> Solutions | None:
-    """A fit for each bag, at the penalty nλ; or None if the rows are too near dependent."""
+    """Return the fits of nested bags with no more rows than the table has axes, at the penalty nλ.
+
+    The result is None if the rows are too near to being linearly dependent.
+    """
     rows, targets = axes.rows.take(bags.rows, 0), response[bags.rows]
     contrasts = Contrasts(bags.weights, has_intercept)
     inverse = inverse_factor(contrasts.of(rows), penalty, bags.weights @ np.vecdot(rows, rows))
@@ -43,7 +47,10 @@ def solve_wide(
 
 
 def intercepts_of(bags: NestedBags, misses: Array, has_intercept: bool) -> Array:
-    """Return each bag's intercept, from what its slopes miss of each row: (rows, bags)."""
+    """Return each bag's intercept, which is the weighted mean of `misses` over the bag's rows.
+
+    `misses` holds the residuals of the slopes alone, of shape (rows, bags).
+    """
     if not has_intercept:
         return np.zeros(len(bags.ends))
     shares = bags.holds * bags.weights[:, None]
@@ -53,10 +60,11 @@ def intercepts_of(bags: NestedBags, misses: Array, has_intercept: bool) -> Array
 def sum_wide_bags(
     axes: Axes, response: Array, bags: Indices, penalty: float, has_intercept: bool
 ) -> Solutions | None:
-    """The sum of the same fits, for bags of one size whose rows have weight 1 and are each a group.
+    """Return the sum of the ridge fits of equal-sized bags with no more rows than there are axes.
 
-    `bags` has the shape (bags, rows of each), and the optimism is for all rows of the table.
-    Such bags share T, which saves most of the time that small ones take.
+    Each row must have weight 1 and be a group of its own. Such bags share one matrix of contrasts,
+    which saves most of the time that small bags take. `bags` has the shape (bags, rows of each),
+    and the optimism is for all rows of the table. The result is None if a bag is ill-conditioned.
     """
     size = bags.shape[1]
     contrasts = Contrasts(np.ones(size), has_intercept).of(np.eye(size))  # T
@@ -80,15 +88,20 @@ def sum_wide_bags(
 
 
 def is_near_rounding(axes: Axes, inverse: Array, weight: float) -> bool:
-    """Return whether rows whose factor has that `inverse` may be dependent but for rounding."""
+    """Return whether a bag's rows may be linearly dependent but for rounding error.
+
+    `inverse` is the inverse Cholesky factor of their Gram matrix, and `weight` is the largest of
+    their weights.
+    """
     return bool(SAFETY * axes.rounding * np.sqrt(weight) * np.linalg.norm(inverse) > 1)
 
 
 def inverse_factor(matrix: Array, penalty: float, size: float) -> Array | None:
-    """L⁻¹ for LLᵀ = AAᵀ + nλI, where AAᵀ is exact to rounding in numbers of that `size`.
+    """Return the inverse Cholesky factor L⁻¹, for LLᵀ = AAᵀ + `penalty` · I and A = `matrix`.
 
-    Where forming AAᵀ would lose too much, L comes from the QR factorisation of Aᵀ. That is
-    accurate only without a penalty, where the rows are fitted exactly.
+    AAᵀ is exact to rounding in numbers as large as `size`. Where forming it would lose too many
+    digits, L comes from the QR factorisation of Aᵀ. That is accurate only without a penalty, where
+    the rows are fitted exactly. The result is None if neither way serves.
     """
     gram = cholesky.add_to_diagonal(blas.dsyrk(1.0, matrix.T, trans=1, lower=True), penalty)
     factor, failed = lapack.dpotrf(gram, lower=True, clean=True, overwrite_a=True)

@@ -1,4 +1,4 @@
-"""One member's rows, decomposed once for all its penalties."""
+"""One member's weighted rows, decomposed once so that ridge can be solved at any penalty."""
 
 from functools import cached_property
 
@@ -12,9 +12,16 @@ from bagrisk.linalg.spectrum import Spectrum, spectrum_by_svd, spectrum_of_gram,
 
 
 class DecomposedBag:
-    """A member's weighted rows A, on its own columns, and its weighted `targets`.
+    """One member's least-squares problem, with the decompositions that serve all its penalties.
 
-    `rows` are the rows of X that it uses, and `constant` is its intercept's column, if it has one.
+    A is the matrix of the bag's rows on its own columns, each times the root of its weight, or
+    mixed by the bag's sketch.
+
+    Attributes
+    ----------
+    rows : the numbers of the rows of X that the member uses.
+    targets : the responses, weighted as A is.
+    constant : the intercept's column of ones, weighted as A is; or None without an intercept.
     """
 
     def __init__(self, design: Design, responses: Array, bag: Bag, *, intercept: bool) -> None:
@@ -30,12 +37,15 @@ class DecomposedBag:
 
     @cached_property
     def origin(self) -> Array:
-        """The point that A is measured from. A column that is constant in the bag is then 0."""
+        """The point that is subtracted from every row: the bag's first row, or 0 with no intercept.
+
+        With an intercept, a column that is constant in the bag then becomes exactly 0.
+        """
         return self.design.matrix[self.rows[0]] * (self.constant is not None)
 
     @cached_property
     def features(self) -> Array:
-        """A."""
+        """The matrix A: the bag's rows less `origin`, on the bag's own columns, and weighted."""
         rows = self.design.matrix.take(self.rows, 0)
         if self.constant is not None:
             rows -= self.origin
@@ -47,7 +57,10 @@ class DecomposedBag:
 
     @cached_property
     def gram(self) -> Array:
-        """The smaller of AAᵀ and AᵀA. The second is already free of the intercept."""
+        """The Gram matrix of the bag's weighted rows A: the smaller of AAᵀ and AᵀA.
+
+        The intercept's column has already been projected out of AᵀA, but not out of AAᵀ.
+        """
         if self.shares_gram:
             block = self.design.gram_block(self.rows)
             return (
@@ -60,7 +73,7 @@ class DecomposedBag:
 
     @cached_property
     def of_gram(self) -> Spectrum:
-        """The spectrum of A if it is wide, and otherwise that of Aᵀ."""
+        """The spectrum from the Gram matrix: of the weighted rows A if A is wide, or else of Aᵀ."""
         if self.is_whole and self.constant is None:
             return self.design.spectrum
         return spectrum_of_gram(self.gram, self.constant if self.is_wide else None)
@@ -82,7 +95,7 @@ class DecomposedBag:
     def growth(self, penalties: Array) -> Array:
         """Return the factor by which the Gram matrix's rounding errors grow, at each penalty nλ.
 
-        It is the condition number, or more if the matrix was rounded before it was centred.
+        The factor is the condition number, or more if the matrix was rounded before it was centred.
         """
         if self.constant is None or not self.is_wide:
             return self.conditions(penalties)
@@ -91,7 +104,10 @@ class DecomposedBag:
         return self.conditions(penalties) + taken_off / least
 
     def by_gram(self, penalties: Array, *, leaves_out: bool) -> SpectralFits:
-        """Return the fits from the Gram matrix. They have residuals only if it `leaves_out`."""
+        """Return the member's fits at each penalty nλ, from the eigenvalues of its Gram matrix.
+
+        The residuals of the fits may be used only if `leaves_out` is true.
+        """
         found = self.of_gram
         if self.is_wide:
             return SpectralFits(found, self.targets, penalties)
@@ -105,7 +121,10 @@ class DecomposedBag:
         return SpectralFits(spectrum, self.targets, penalties)
 
     def by_svd(self, penalties: Array) -> SpectralFits:
-        """Return the fits from an SVD, which is slower, and accurate at any condition."""
+        """Return the member's fits at each penalty nλ, from an SVD of its weighted rows.
+
+        This is slower than using the Gram matrix, but accurate at any condition number.
+        """
         return SpectralFits(self.of_svd, self.targets, penalties)
 
     @cached_property
@@ -119,7 +138,10 @@ class DecomposedBag:
         return (unspanned + (penalties / (squares + penalties)).sum(axis=0)) / n
 
     def mean_row(self, weighted: Array) -> Array:
-        """Return the mean of some weighted rows, as the intercept sees it."""
+        """Return the weighted mean of the bag's rows, from rows that are already `weighted`.
+
+        This is the coefficient of their regression on the intercept's column.
+        """
         assert self.constant is not None
         return self.constant @ weighted / (self.constant @ self.constant)
 

@@ -1,8 +1,8 @@
-"""Members found from the fit on all rows, by deleting those that they leave out.
+"""Ridge members found from the fit on all rows, by deleting the rows that they leave out.
 
-Let M y be the residuals of the full fit, up to a factor: M = (K + nλI)⁻¹ for n ≤ d, and
-M = I − X(XᵀX + nλI)⁻¹Xᵀ otherwise. A member with weight 1 on all rows but those in C is the full
-fit to y − u, where u is 0 outside C and solves
+Let K = XXᵀ, and let M y be the residuals of the full fit, up to a factor: M = (K + nλI)⁻¹ for
+n ≤ d, and M = I − X(XᵀX + nλI)⁻¹Xᵀ otherwise. A member with weight 1 on all rows but those in the
+set C is the full fit to y − u, where the shift u is 0 outside C and solves
 
     M_CC u_C = (M y)_C
 
@@ -24,7 +24,7 @@ LARGEST_FULL_CONDITION = cholesky.LARGEST_CONDITION**0.5
 
 
 def is_cheaper(design: Design, left_out: int) -> bool:
-    """Whether a member lacks so few rows that deleting them pays."""
+    """Return whether deleting `left_out` rows from the full fit is cheaper than a fresh solve."""
     kept, d = design.n - left_out, design.d
     own_cost = kept**3 if kept <= d else 3 * kept * d**2 + d**3
     return design.shares_gram and 0 < 1.5 * left_out**3 < own_cost
@@ -32,7 +32,10 @@ def is_cheaper(design: Design, left_out: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class FullFit:
-    """The fit on all rows, at a penalty nλ."""
+    """The ridge fit on all rows, from which members are found by deleting rows.
+
+    Its `operator` M maps the responses to the fit's residuals, up to a factor.
+    """
 
     design: Design
     factor: Array  # of K + nλI or XᵀX + nλI, whichever is smaller
@@ -42,20 +45,27 @@ class FullFit:
     certified: bool  # whether every M_CC is far enough from singular
 
     def shift(self, left_out: Indices) -> Array | None:
-        """u_C, or None if the member is too ill-conditioned to be found this way."""
+        """Return the shift of the `left_out` rows' responses that has the effect of deleting them.
+
+        For those rows C and the residual operator M, the shift u_C solves M_CC u_C = (M y)_C. The
+        result is None if that system is too ill-conditioned.
+        """
         system = cholesky.block(self.operator, left_out)
         factor = cholesky.factorise(system, size=self.rounding_size, certified=self.certified)
         return None if factor is None else cholesky.solve(factor, self.residuals.take(left_out, 0))
 
     def fit(self, responses: Array) -> MemberFit:
-        """The full fit to other responses."""
+        """Return the ridge fit on all rows to other `responses`, reusing the Cholesky factor."""
         if self.design.is_wide:
             return MemberFit(cholesky.solve(self.factor, responses), np.arange(self.design.n))
         return MemberFit(cholesky.solve(self.factor, self.design.matrix.T @ responses))
 
 
 def fit_all_rows(design: Design, responses: Array, penalty: float) -> FullFit | None:
-    """The full fit, or None if it is too ill-conditioned to delete rows from."""
+    """Return the ridge fit on all rows at the `penalty` nλ, ready for rows to be deleted from it.
+
+    The result is None if the penalty is infinite, or the fit is too ill-conditioned for deletion.
+    """
     if penalty == np.inf:
         return None
     factor, least, largest = design.factored(penalty)

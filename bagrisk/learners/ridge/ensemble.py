@@ -1,4 +1,4 @@
-"""The bagged estimator: the mean of its members' coefficients."""
+"""The bagged ridge estimator, whose coefficients are the mean of its members'."""
 
 from functools import cached_property
 
@@ -20,7 +20,11 @@ REMEMBERED_MEMBERS = 512
 
 
 class RidgeEnsemble:
-    """Members added one by one, each solved in the cheapest way that is accurate."""
+    """A ridge ensemble at the `penalty` nλ, to which members are added one by one.
+
+    Each member is solved in the cheapest way that is accurate: directly, or by deleting rows from
+    the fit on all rows.
+    """
 
     def __init__(self, design: Design, responses: Array, penalty: float) -> None:
         self.design, self.responses, self.penalty = design, responses, penalty
@@ -42,14 +46,17 @@ class RidgeEnsemble:
         self.size += 1
 
     def mean(self) -> Array:
-        """The coefficients (d, k) of the members so far."""
+        """Return the mean coefficients of the members so far, of shape (d, k) for k responses."""
         total = self._direct
         if self._shifted and (full := self._full_fit):
             total = total.plus(full.fit(self._shifted * self.responses - self._shifts))
         return total.coefficients() / self.size
 
     def _solve(self, bag: Bag) -> tuple[MemberFit, bool]:
-        """A member's fit, or its shift of the responses; and whether it is the second."""
+        """Solve one member, and return the result with whether it was found by deleting rows.
+
+        If so, the result is the shift of the deleted rows' responses, and not yet a fit.
+        """
         if not bag.has_all_columns:
             return fit_on_columns(self.design, self.responses, bag, self.penalty), False
         # A lone member would not repay the full fit.

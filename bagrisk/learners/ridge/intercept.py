@@ -1,4 +1,4 @@
-"""One member's fit with an unpenalised intercept b₀, at the penalty nλ."""
+"""Ridge members with an unpenalised intercept b₀, at the penalty nλ."""
 
 from functools import cached_property
 
@@ -17,14 +17,17 @@ FEW_COLUMNS = 80  # up to here the normal equations are the quicker, even for fe
 
 
 class InterceptSolver:
-    """What the members share. X is centred once, which changes no fit and keeps its digits."""
+    """A solver for ridge members with an intercept, which keeps the work that they share.
+
+    X is centred once, which changes no fit and avoids losing digits to large column means.
+    """
 
     def __init__(self, design: Design, responses: Array, penalty: float) -> None:
         self.design, self.responses, self.penalty = design, responses, penalty
         self.centre = design.matrix.mean(axis=0)
 
     def fit(self, bag: Bag) -> Linear:
-        """By the quickest way that is accurate. An empty bag predicts 0."""
+        """Return the bag's member, by the quickest accurate method. An empty bag predicts 0."""
         is_plain = bag.weights is not None and bag.has_all_columns and self.penalty < np.inf
         if not is_plain or len(rows := bag.rows) == 0:
             return self._by_projection(bag)
@@ -44,19 +47,23 @@ class InterceptSolver:
 
     @cached_property
     def _penalties(self) -> Array:
-        """The penalty on the slopes' part of the augmented matrix's products."""
+        """The diagonal matrix that adds the penalty to the slopes' part of the normal equations."""
         is_slope = np.arange(self._augmented.shape[1]) < self.design.d
         return np.diag(self.penalty * is_slope).T
 
     @cached_property
     def _augmented(self) -> Array:
-        """[X − its mean, a constant column of the same scale, Y]."""
+        """The centred X, a constant column of the same scale, and the responses, side by side."""
         centred = self.design.matrix - self.centre
         constant = np.full(self.design.n, np.sqrt(np.mean(centred**2)) or 1.0)
         return np.column_stack([centred, constant, self.responses])
 
     def _by_gram_matrix(self, rows: Indices, weights: Array) -> Linear | None:
-        """With M = (K + nλ/w)⁻¹, b₀ = 1ᵀMy/1ᵀM1, and the dual coefficients are M(y − b₀)."""
+        """Return a member from its rows' Gram matrix K, or None if that is ill-conditioned.
+
+        With the weights w and M = (K + nλ/w)⁻¹, the intercept is b₀ = 1ᵀMy/1ᵀM1, and the dual
+        coefficients are M(y − b₀).
+        """
         factor = gram_factor(self.design, rows, weights, self.penalty)
         if factor is None:
             return None
@@ -80,7 +87,11 @@ class InterceptSolver:
         return Linear(solved[:d], solved[d] * self._augmented[0, d] - self.centre @ solved[:d])
 
     def _by_projection(self, bag: Bag) -> Linear:
-        """Reflect the intercept's column onto the first row, and fit the others without it."""
+        """Return the bag's member by projecting the intercept out, which works for any bag.
+
+        A reflection maps the intercept's column onto the first row. The slopes are fitted to the
+        other rows, and the first row then gives the intercept.
+        """
         d, k = self.design.d, self.responses.shape[1]
         if bag.weights is not None and len(bag.rows) == 0:
             return Linear(np.zeros((d, k)))

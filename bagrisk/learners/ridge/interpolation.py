@@ -1,4 +1,4 @@
-"""A few penalties whose fits give those at all the others, to rounding.
+"""Interpolating ridge fits at many penalties from the fits at a few, to rounding error.
 
 A ridge fit is a sum of terms v/(s + λ), over the eigenvalues s of its Gram matrix. Over four
 decades of λ, some 36 of the functions s ↦ 1/(s + λ) span all the others to ten digits, for every
@@ -21,7 +21,13 @@ PER_DECADE, BEYOND = 24, 1e3  # the eigenvalues that are tried, and how far past
 
 
 class Interpolation(NamedTuple):
-    """The fits at the J places `nodes`, times `weights` of shape (J, L), are the fits at all L."""
+    """A rule that gives the ridge fits at L penalties from the fits at J of them.
+
+    Attributes
+    ----------
+    nodes : the indices of the J penalties at which the fits are solved.
+    weights : of shape (J, L). The fits at the nodes, times this matrix, are the fits at all L.
+    """
 
     nodes: Indices
     weights: Array
@@ -29,7 +35,10 @@ class Interpolation(NamedTuple):
 
 @lru_cache(maxsize=64)
 def interpolation(penalties: tuple[float, ...]) -> Interpolation | None:
-    """Return an interpolation of the penalties, or None if none is both short and accurate."""
+    """Return a rule that gives the ridge fits at all the penalties from the fits at a few.
+
+    The result is None if no rule is both short and accurate.
+    """
     values = np.array(penalties)
     zero, positive = np.flatnonzero(values == 0), np.flatnonzero(values)
     if len(positive) == 0:
@@ -45,7 +54,10 @@ def interpolation(penalties: tuple[float, ...]) -> Interpolation | None:
 
 
 def _skeleton(penalties: Array) -> tuple[Indices, Array, float]:
-    """Return nodes among the positive penalties, by pivoted QR; their weights; and the error."""
+    """Choose interpolation nodes among the positive penalties, by a pivoted QR factorisation.
+
+    Return the nodes' indices, their weights, and the largest relative error of interpolation.
+    """
     low, high = penalties.min() / BEYOND, penalties.max() * BEYOND
     grid = np.geomspace(low, high, round(PER_DECADE * math.log10(high / low)))
     # At these scales no row and no column is lost beside the others.

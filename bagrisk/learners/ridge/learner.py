@@ -26,9 +26,11 @@ SMALL_SOLVE_SLOWDOWN = 2
 
 @dataclass(frozen=True)
 class Ridge(Learner):
-    """b minimises (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖², with the least norm.
+    """Weighted least squares with a ridge penalty, solved in closed form.
 
-    With `intercept`, each member also has one of its own, which is not penalised.
+    For the row weights w, the coefficients b minimise (1/n) Σ w_i (y_i − x_iᵀb)² + `ridge` ‖b‖².
+    Of several minimisers, the one of least norm is taken. With `intercept`, each member also has
+    an intercept of its own, which is not penalised.
     """
 
     ridge: float = 0.0
@@ -53,7 +55,10 @@ class Ridge(Learner):
     def fit_ensembles(
         self, design: Design, responses: Array, bags: Iterable[Bag], sizes: Collection[int]
     ) -> dict[int, Linear]:
-        """Members are added in order, so an ensemble's bits do not depend on the other sizes."""
+        """Return the mean of the first B members, for each ensemble size B in `sizes`.
+
+        Members are added in order, so no bit of an ensemble depends on the other sizes.
+        """
         if self.intercept:
             solver = InterceptSolver(design, responses, design.n * self.ridge)
             totals = enumerate(accumulate(map(solver.fit, islice(bags, max(sizes)))), 1)

@@ -27,7 +27,11 @@ def left_out_fit(
     *,
     intercept: bool,
 ) -> LeftOut:
-    """`fit` is the member's own. A row outside the bag has its ordinary residual, and h = 0."""
+    """Return a ridge member's exact leave-one-out residuals, and its mean of 1 − leverage.
+
+    `fit` fits the member to a bag, and `penalty` is nλ. A row outside the bag has its ordinary
+    residual, and a leverage of 0.
+    """
     assert bag.weights is not None
     residuals, slack, rows = y - fit(bag).predict(design.matrix), np.ones(design.n), bag.rows
     own = design if bag.has_all_columns else Design(bag.own_columns(design.matrix))
@@ -53,7 +57,11 @@ def left_out_fit(
 
 
 def _leverages(x: Array, weights: Array, penalty: float, *, intercept: bool) -> Array:
-    """The diagonal of Z(ZᵀZ + nλ)⁺Zᵀ for Z = √w X, with the intercept's share."""
+    """Return the leverage of each row of `x` in a weighted ridge fit at the `penalty` nλ.
+
+    The leverages are the diagonal of Z(ZᵀZ + nλ)⁺Zᵀ for Z = √w X. With an intercept, X is centred
+    first, and each row's share of the total weight is added.
+    """
     shares = intercept * weights / weights.sum()
     if intercept:
         x = x - x[0]  # a column that is constant in the bag is then exactly 0

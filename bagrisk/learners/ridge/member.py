@@ -1,6 +1,7 @@
-"""One member's fit: b minimises Σ_i w_i (y_i − x_iᵀb)² + penalty · ‖b‖², with least norm.
+"""The ridge fit of one member, without an intercept.
 
-The penalty is nλ. Every function fits all k columns of Y, of shape (n, k), at once.
+The coefficients b minimise Σ_i w_i (y_i − x_iᵀb)² + penalty · ‖b‖², with the least norm. The
+penalty is nλ. Every function fits all k columns of the responses Y, of shape (n, k), at once.
 """
 
 from copy import copy
@@ -18,20 +19,27 @@ from bagrisk.linalg.svd import thin_svd
 
 
 class MemberFit(NamedTuple):
-    """Coefficients of shape (d, k); or, with `rows`, the α for which they are X[rows]ᵀα."""
+    """One member's coefficients for k responses, in primal or in dual form.
+
+    If `rows` is None, `values` holds the coefficients, of shape (d, k). Otherwise `values` holds
+    dual coefficients for those rows of X, and the coefficients are X[rows]ᵀ `values`.
+    """
 
     values: Array
     rows: Indices | None = None
 
 
 def add_to_rows(total: Array, fit: MemberFit) -> None:
-    """`total[fit.rows] += fit.values`, at twice the speed."""
+    """Do `total[fit.rows] += fit.values` in place, at twice the speed of that statement."""
     assert fit.rows is not None
     total[fit.rows] = total.take(fit.rows, 0) + fit.values
 
 
 class MemberSum:
-    """A sum of fits. The product with Xᵀ is left to the end, so that a term's cost is free of d."""
+    """A running sum of members' coefficients, which may come in primal or in dual form.
+
+    Dual coefficients are multiplied by Xᵀ only at the end, so their cost to add is free of d.
+    """
 
     def __init__(self, design: Design, responses: int) -> None:
         self.design = design
@@ -45,19 +53,19 @@ class MemberSum:
             add_to_rows(self._duals, fit)
 
     def plus(self, fit: MemberFit) -> "MemberSum":
-        """A new sum, with one more term."""
+        """Return a copy of this sum with `fit` added."""
         total = copy(self)
         total._primals, total._duals = self._primals.copy(), self._duals.copy()
         total.add(fit)
         return total
 
     def coefficients(self) -> Array:
-        """The sum, of shape (d, k)."""
+        """Return the sum of the members' coefficients, of shape (d, k) for k responses."""
         return self._primals + (self._duals.T @ self.design.matrix).T
 
 
 def fit_member(design: Design, responses: Array, bag: Bag, penalty: float) -> MemberFit:
-    """By the quickest way that is accurate for it."""
+    """Return the ridge fit of a bag that has all the columns, by the quickest accurate method."""
     if bag.weights is None:
         assert bag.sketch is not None
         return _fit_sketch(design, responses, bag.sketch, penalty)
@@ -77,7 +85,7 @@ def fit_member(design: Design, responses: Array, bag: Bag, penalty: float) -> Me
 
 
 def fit_dense(features: Array, targets: Array, penalty: float) -> Array:
-    """The coefficients for rows that are weighted already, and share nothing with another fit."""
+    """Return the ridge coefficients for already weighted rows, without any shared Gram matrix."""
     if len(features) > features.shape[1]:
         return _by_normal_equations(features, targets, penalty)
     factor = cholesky.factorise(cholesky.add_to_diagonal((features @ features.T).T, penalty))
@@ -87,7 +95,10 @@ def fit_dense(features: Array, targets: Array, penalty: float) -> Array:
 
 
 def gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) -> Array | None:
-    """The factor of G = K[rows, rows] + penalty · diag(1/w), whose size is independent of d."""
+    """Return the Cholesky factor of K[rows, rows] + penalty · diag(1/weights), for K = XXᵀ.
+
+    Its size is independent of d. The result is None if the matrix is too ill-conditioned.
+    """
     block = design.gram_block(rows)
     if penalty == 0:
         return cholesky.factorise(block, certified=design.certifies(0.0))
@@ -96,7 +107,10 @@ def gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) -
 
 
 def _fit_sketch(design: Design, responses: Array, sketch: Array, penalty: float) -> MemberFit:
-    """Least squares of SY on SX; through SKSᵀ where that is cheaper than forming SX."""
+    """Return the ridge fit of the sketched responses SY on the sketched rows SX.
+
+    The fit goes through S(XXᵀ)Sᵀ where that is cheaper than forming SX.
+    """
     targets = sketch @ responses
     if design.is_wide and penalty < np.inf:
         block = (sketch @ design.gram @ sketch.T).T
@@ -109,7 +123,10 @@ def _fit_sketch(design: Design, responses: Array, sketch: Array, penalty: float)
 
 
 def _by_normal_equations(features: Array, targets: Array, penalty: float) -> Array:
-    """(ZᵀZ + penalty · I)⁻¹ Zᵀz, for more rows than columns."""
+    """Return the ridge coefficients (ZᵀZ + penalty · I)⁻¹ Zᵀz, for features Z and targets z.
+
+    Z has more rows than columns. If the system is too ill-conditioned, an SVD is used instead.
+    """
     normal = blas.dsyrk(1.0, features.T, lower=True)
     cholesky.add_to_diagonal(normal, penalty)
     factor = cholesky.factorise(normal)
@@ -119,7 +136,11 @@ def _by_normal_equations(features: Array, targets: Array, penalty: float) -> Arr
 
 
 def _by_svd(features: Array, targets: Array, penalty: float) -> Array:
-    """V diag(s/(s² + penalty)) Uᵀz, over the singular values above LAPACK's usual cut-off."""
+    """Return the ridge coefficients from the SVD U diag(s) Vᵀ of the features.
+
+    For the targets z, they are V diag(s/(s² + penalty)) Uᵀz, over the singular values above
+    LAPACK's usual cut-off.
+    """
     left, values, right = thin_svd(features)
     kept = values > np.finfo(float).eps * max(features.shape) * values[0]
     if kept.any() and values[kept][-1] ** 2 + penalty <= 0:
@@ -132,7 +153,10 @@ def _by_svd(features: Array, targets: Array, penalty: float) -> Array:
 
 
 def fit_on_columns(design: Design, responses: Array, bag: Bag, penalty: float) -> MemberFit:
-    """The fit on XS, which can share no Gram matrix, as coefficients of all d columns."""
+    """Return the ridge fit of a bag that takes or sketches some columns, as d coefficients.
+
+    Such a member cannot share the Gram matrix of X.
+    """
     if bag.weights is not None and bag.columns is not None:
         # Whole columns lie together in Xᵀ, so this order of gathering is the quickest.
         features = design.transposed.take(bag.columns, 0).take(bag.rows, 1, mode="clip").T

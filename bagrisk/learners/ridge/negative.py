@@ -1,4 +1,4 @@
-"""Least squares with a penalty below 0."""
+"""Least squares with a ridge penalty below 0."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,9 +18,10 @@ from bagrisk.linalg.design import Design
 
 @dataclass(frozen=True)
 class NegativeRidge(Learner):
-    """Ridge's closed form at `ridge` < 0. With `intercept`, each member has an unpenalised one.
+    """Ridge regression with a negative penalty `ridge`, by the usual closed form.
 
     A member exists while its Gram matrix plus nλ is positive definite on the span of its rows.
+    With `intercept`, each member also has an unpenalised intercept.
     """
 
     ridge: float

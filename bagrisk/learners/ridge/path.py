@@ -34,10 +34,10 @@ LARGEST_PATH_CONDITION = 3e6
 
 @dataclass(frozen=True)
 class RidgePath(Ridge):
-    """Ridge at all the ascending `ridges`.
+    """A learner that fits ridge regression at all the ascending penalties `ridges` at once.
 
-    Its ensembles come with their slack if it `finds_slack`, and also with their left-out residuals
-    if it `leaves_out`.
+    With `finds_slack`, each ensemble comes with its mean of 1 − leverage. With `leaves_out` too,
+    it also comes with its leave-one-out residuals.
     """
 
     ridges: tuple[float, ...] = ()
@@ -81,10 +81,10 @@ class RidgePath(Ridge):
 
 
 class _Ensemble:
-    """A path's members, added one by one.
+    """A ridge ensemble at every penalty of a path, to which members are added one by one.
 
-    One that is well conditioned throughout is fitted only at the nodes of an interpolation.
-    Left-out residuals are not linear in the fits, and so need every penalty.
+    A member that is well conditioned at every penalty is fitted only at the nodes of an
+    interpolation. Left-out residuals are not linear in the fits, and so need every penalty.
     """
 
     def __init__(self, path: RidgePath, design: Design, responses: Array) -> None:
@@ -128,7 +128,11 @@ class _Ensemble:
         return replace(mean, left_out=LeftOut(residuals, self._slack / self.size))
 
     def _unshared(self, member: DecomposedBag) -> tuple[int, int]:
-        """Return the places from and up to which `Ridge` must solve the member's penalties."""
+        """Return the range (low, high) of the penalties that `Ridge` must solve one at a time.
+
+        The member's penalties before index `low` share an SVD, and those from `high` on share the
+        spectrum of its Gram matrix.
+        """
         if member.is_empty:
             return 0, self.path.fits
         low = np.cumprod(member.conditions(self._penalties) > LARGEST_CONDITION).sum()
@@ -140,9 +144,10 @@ class _Ensemble:
         return int(low), int(high)
 
     def _quickly(self, member: DecomposedBag) -> Callable[[Array], SpectralFits]:
-        """Return the solver for well-conditioned penalties.
+        """Return the member's solver for the penalties at which it is well conditioned.
 
-        A tall bag's leverages need an orthonormal U, which only a well-conditioned AᵀA gives.
+        The solver uses the Gram matrix if it can. But a tall bag's leverages need orthonormal left
+        singular vectors, which only a well-conditioned Gram matrix or an SVD gives.
         """
         needs_left = self.path.leaves_out and not (member.is_empty or member.is_wide)
         if needs_left and member.conditions(np.zeros(1))[0] > LARGEST_PATH_CONDITION:

@@ -10,10 +10,11 @@ from bagrisk.linalg.design import Design
 
 
 class PathSum:
-    """A sum of fits to the k `responses` at L `penalties`, kept in arrays of shape (·, k, L).
+    """A running sum of ridge members, each fitted to k `responses` at L `penalties`.
 
-    The product with Xᵀ is left to the end. So are the ordinary residuals: if it `leaves_out`, it
-    adds up only each member's *optimism*, which is its left-out less its ordinary residual.
+    The sums are kept in arrays of shape (·, k, L). Dual coefficients are multiplied by Xᵀ only at
+    the end. The ordinary residuals also wait until then: with `leaves_out`, only each member's
+    *optimism* is added up, which is its left-out residual less its ordinary residual.
     """
 
     def __init__(
@@ -26,7 +27,7 @@ class PathSum:
         self._has_duals = False
 
     def add(self, member: DecomposedBag, fits: SpectralFits, span: slice = slice(None)) -> None:
-        """Add a member's fits at that span of the penalties."""
+        """Add a member's `fits` to the sum, at the penalties that the slice `span` selects."""
         if member.shares_gram and fits.spectrum.right is None:
             self._add_duals(member, fits, span)
         else:
@@ -36,7 +37,7 @@ class PathSum:
             self._optimism[member.rows, :, span] += optimism
 
     def add_solved(self, place: int, fit: Linear, left_out: LeftOut | None) -> None:
-        """Add a member that has been solved on its own, at the penalty in that place."""
+        """Add a member that was solved separately at one penalty, whose index is `place`."""
         self._slopes[..., place] += fit.slopes
         self._intercepts[:, place] += fit.intercepts
         if self.leaves_out and left_out is not None:
@@ -44,9 +45,9 @@ class PathSum:
             self._optimism[..., place] += left_out.residuals - residuals
 
     def total(self, weights: Array | None = None) -> Linear:
-        """Return the sum, with each response's fits side by side.
+        """Return the sum of the members, with each response's fits at the L penalties side by side.
 
-        With `weights` of shape (L, L′), it has those L′ combinations of the fits instead.
+        With `weights` of shape (L, L′), return those L′ linear combinations of the fits instead.
         """
         slopes, intercepts = self._slopes, self._intercepts
         if self._has_duals:
@@ -56,7 +57,10 @@ class PathSum:
         return Linear(slopes.reshape(self.design.d, intercepts.size), intercepts.ravel())
 
     def left_out_residuals(self, mean: Linear, members: int) -> Array:
-        """Return the mean left-out residuals of so many members, whose mean fit is given."""
+        """Return the ensemble's leave-one-out residuals, of shape (n, responses, penalties).
+
+        `members` is the number of members in the sum, and `mean` is their mean fit.
+        """
         fitted = mean.predict(self.design.matrix).reshape(self._optimism.shape)
         return self.responses[:, :, None] - fitted + self._optimism / members
 

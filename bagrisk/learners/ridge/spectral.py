@@ -21,9 +21,10 @@ SMALL_SLACK = 1e-3  # below this, 1 − leverage has lost too many digits to can
 
 
 class SpectralFits:
-    """The fits of k columns of weighted `targets`, of shape (m, k), at L `penalties` nλ.
+    """Ridge fits to k weighted `targets`, at L `penalties` nλ, from one SVD of the weighted rows.
 
-    Every result has the penalties on its last axis.
+    The targets have the shape (rows, k). Each result that depends on the penalty has the penalties
+    on its last axis.
     """
 
     def __init__(self, spectrum: Spectrum, targets: Array, penalties: Array) -> None:
@@ -33,12 +34,19 @@ class SpectralFits:
         self.shrunk = self.projected[:, :, None] * self.gains[:, None]  # (r, k, L)
 
     def combination(self, basis: Array) -> Array:
-        """Return `basis` (s² + nλ)⁻¹Uᵀz, of shape (rows, k, L), for a basis of shape (rows, r)."""
+        """Return `basis` times the shrunken targets (s² + nλ)⁻¹Uᵀz, of shape (rows, k, L).
+
+        U and s are the r left singular vectors and values, and z holds the k targets. `basis` has
+        the shape (rows, r), and there are L penalties.
+        """
         return np.tensordot(basis, self.shrunk, 1)
 
     @cached_property
     def duals(self) -> Array:
-        """Pz. The coefficients are the transposed rows times this."""
+        """The dual coefficients: the transposed weighted rows times these are the coefficients.
+
+        They are U(s² + nλ)⁻¹Uᵀz, for the left singular vectors U, their values s and the targets z.
+        """
         return self.combination(self.spectrum.left)
 
     @cached_property
@@ -46,7 +54,7 @@ class SpectralFits:
         return self.outside[:, :, None] + self.penalties * self.duals
 
     def left_out(self) -> Array:
-        """Return each row's weighted residuals when it is left out, of shape (m, k, L)."""
+        """Return the weighted leave-one-out residuals, of shape (rows, targets, penalties)."""
         if len(self.targets) == 1 and self.spectrum.constant is not None:
             # Without its only row the bag is empty, and predicts 0.
             return self.targets[:, :, None].repeat(len(self.penalties), axis=2)
@@ -67,20 +75,26 @@ class SpectralFits:
         return numerators / denominators[:, None]
 
     def slack_along(self, vectors: Array) -> tuple[Array, Array]:
-        """Return fᵀNf and fᵀNz for each column f, from the vector Nf, which has not cancelled."""
+        """Return fᵀNf and fᵀNz for each column f of `vectors`, where z holds the targets.
+
+        N projects off the left singular vectors and the intercept, so fᵀNf is 1 − leverage along f
+        at λ = 0. Both results come from the vector Nf, which loses no digits to cancellation.
+        """
         vectors = self._beyond(self._beyond(vectors))
         return (vectors**2).sum(axis=0), vectors.T @ self.outside
 
     def vanishes(self, slack: Array, on_left: Array) -> NDArray[np.bool_]:
-        """Return whether each fᵀNf, the `slack`, is 0 but for rounding. `on_left` holds fᵀU.
+        """Return whether each `slack`, which is 1 − leverage at λ = 0, is 0 but for rounding.
 
-        Without the direction f, the bag's least singular value is about √(N/P) at λ = 0.
+        Each slack belongs to a direction f among the rows, and `on_left` holds fᵀU for the left
+        singular vectors U. Without the direction f, the bag's least singular value is about
+        √(slack/‖fᵀU/s‖²), where s holds the singular values.
         """
         return slack <= on_left**2 @ (100 * self.spectrum.blur / self.spectrum.values) ** 2
 
     @cached_property
     def spanned(self) -> Array:
-        """An orthonormal basis of U and the intercept."""
+        """An orthonormal basis of the left singular vectors and the intercept's column."""
         left, constant = self.spectrum.left, self.spectrum.constant
         if constant is None:
             return left
@@ -88,14 +102,14 @@ class SpectralFits:
 
     @property
     def is_square(self) -> bool:
-        """Whether N = 0."""
+        """Whether the left singular vectors and the intercept span every possible target."""
         return len(self.spectrum.values) + (self.spectrum.constant is not None) == len(self.targets)
 
     @cached_property
     def outside(self) -> Array:
-        """Nz."""
+        """The part of the targets that no fit can reach, which is the residuals at λ = 0."""
         return np.zeros(self.targets.shape) if self.is_square else self._beyond(self.targets)
 
     def _beyond(self, vectors: Array) -> Array:
-        """Return N times the vectors."""
+        """Return the vectors, less their projection on the left singular vectors and intercept."""
         return vectors - self.spanned @ (self.spanned.T @ vectors)
