@@ -1,1 +1,1 @@
-"""Figures: `content` has their numbers, and `drawing` draws them."""
+"""Figures: the package `content` computes what they show, and `drawing` draws that."""

@@ -1,1 +1,1 @@
-"""The numbers of a figure."""
+"""Computing the numbers that a figure shows, before anything is drawn."""

@@ -1,4 +1,4 @@
-"""A figure's numbers, panel by panel."""
+"""Building a `Chart`, which holds all the numbers of a figure, panel by panel."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,7 +31,10 @@ POINTS_PER_PANEL = 6000
 
 
 def make_chart(study: Study, layouts: Sequence[Layout], measured: Measurements) -> Chart:
-    """The figure. Panels that have nothing to show without a simulation are left out."""
+    """Return the numbers and names that a study's figure shows, with a panel for each layout.
+
+    Empty panels are left out, as are panels that need a simulation when nothing was `measured`.
+    """
     differing = varying(study.cases)
     shown = [layout for layout in layouts if measured or layout.shows_means]
     panels = [_panel(layout, differing, measured) for layout in shown]
@@ -50,7 +53,7 @@ def make_chart(study: Study, layouts: Sequence[Layout], measured: Measurements) 
 
 
 def _settings_of(variables: Sequence[str]) -> set[str]:
-    """`covariance` for `covariance.ar1`."""
+    """Return the settings that the variables belong to, as `covariance` for `covariance.ar1`."""
     return {variable.partition(".")[0] for variable in variables}
 
 

@@ -20,6 +20,7 @@ COLUMNS = ["panel", "metric", "series", "source", "x_name", "x", "y_name", "y", 
 
 
 def short_text(value: Any) -> str:
+    """Return a setting's value as one line of YAML. The default of `theta` gets only 4 digits."""
     return yaml_line(value, ".4g" if value == SETTINGS["theta"].default else ".12g")
 
 
@@ -35,11 +36,16 @@ def _empty(*columns: str) -> Callable[[], pd.DataFrame]:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """One metric of some cases. Each of its tables has a column `x`.
+    """The data of one series in a panel: one metric of a group of cases, along the x axis.
 
-    The theory is a `curve` where it is joined up, and `marks` where it is not. The simulation is in
-    `points`, with two quantiles of its replicates in `band`. An `x` that is not a finite number is
-    a tick of its own. A `forecast` continues the points beyond a table's size.
+    Each table has a column `x`. An `x` that is not a finite number gets a tick of its own.
+
+    Attributes
+    ----------
+    curve, marks : the theory, where it is joined into a line and where it stands alone.
+    points : the simulation, with its standard errors.
+    band : two quantiles of the simulation's replicates.
+    forecast : the continuation of the points beyond the size of a user's table.
     """
 
     metric: str
@@ -64,7 +70,7 @@ class Series:
 
 
 class Surface(NamedTuple):
-    """`values[j, i]` is at (`x[i]`, `y[j]`)."""
+    """A heat map's values on a rectangular grid: `values[j, i]` is at (`x[i]`, `y[j]`)."""
 
     x: Array
     y: Array
@@ -73,7 +79,11 @@ class Surface(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """A `line` or a `table` has series; a `heatmap` or a `profile` has cells (x, y, value)."""
+    """The numbers and names that one panel of a figure shows.
+
+    A panel of kind `line` or `table` has `series`. One of kind `heatmap` or `profile` has `cells`,
+    a table with the columns x, y and value.
+    """
 
     options: PanelSpec
     naming: Naming  # what sets it apart from the other panels
@@ -101,7 +111,7 @@ class Panel:
 
     @property
     def has_no_ratio(self) -> bool:
-        """Whether it shows ratios, and not one of them is finite."""
+        """Whether the panel is meant to show ratios, but not one of them is finite."""
         tables = (table for each in self.series for table in (each.curve, each.marks, each.points))
         has_value = any((table["value"].astype(float).abs() < math.inf).any() for table in tables)
         return self.relative_to is not None and not has_value
@@ -113,13 +123,14 @@ class Panel:
 
 @dataclass(frozen=True)
 class Chart:
+    """The content of a whole figure: its title, its panels, and the settings that they share."""
     title: str | None
     naming: Naming  # what all its cases share
     panels: list[Panel]
     options: FigureSpec
 
     def table(self) -> pd.DataFrame:
-        """Every number that the figure shows."""
+        """Return a table with a row for every number that the figure shows."""
         parts = []
         for number, panel in enumerate(self.panels, 1):
             shared = {"panel": number, "x_name": panel.x}

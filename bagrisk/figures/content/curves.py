@@ -1,4 +1,4 @@
-"""The theory along an axis, on a dense grid that closes in on the threshold."""
+"""Choosing the points of a theory curve: a dense grid that closes in on the threshold."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -23,13 +23,16 @@ Along = Callable[[float], Case]
 
 
 def is_smooth(variable: str) -> bool:
-    """Whether the theory is defined between any two of its values."""
+    """Return whether the theory is defined between any two values of the setting `variable`."""
     setting = declared(variable)
     return isinstance(setting.kind, Number) and (setting.smooth or not setting.kind.integer)
 
 
 def can_move(cases: Sequence[Case], variable: str) -> bool:
-    """Whether the cases lie on one smooth curve, on which the theory can be found anywhere."""
+    """Return whether the cases lie on one smooth curve along the setting `variable`.
+
+    If so, the theory can be evaluated anywhere between them.
+    """
     numbers = all(is_finite(lookup(case.settings, variable)) for case in cases)
     differing = [
         name
@@ -40,13 +43,19 @@ def can_move(cases: Sequence[Case], variable: str) -> bool:
 
 
 def spaced(values: Sequence[float], scale: str, count: int) -> list[float]:
-    """`count` points from the first value to the last, rounded as a range's are."""
+    """Return `count` points from the first of `values` to the last, even on a linear or log scale.
+
+    The inner points are rounded to 12 digits, as the values of a range in a spec are.
+    """
     grid = (np.geomspace if scale == "log" else np.linspace)(values[0], values[-1], count)
     return [values[0], *(float(f"{x:.12g}") for x in grid[1:-1]), values[-1]]
 
 
 def formula_metrics(case: Case) -> dict[str, float]:
-    """Return the metrics of a user's formula, which need have none between the spec's cases."""
+    """Return the metrics that the user's formula gives for a case, or none if the formula fails.
+
+    A formula need not be defined between the spec's own cases, where a curve also evaluates it.
+    """
     try:
         return case.formula_metrics
     except InputError:
@@ -54,20 +63,21 @@ def formula_metrics(case: Case) -> dict[str, float]:
 
 
 def is_costly(case: Case) -> bool:
+    """Return whether a case's theory is slow to evaluate, so that a figure needs fewer points."""
     return BEST in case.settings.values() or case.coverage.theory.is_slow(case.scenario)
 
 
 def takes_whole_numbers(cases: Sequence[Case], variable: str) -> bool:
-    """Whether it is a user's parameter that may be a count, since all its values are whole."""
+    """Return whether `variable` is a user's parameter with only integer values, as a count has."""
     return is_param(variable) and all(
         isinstance(lookup(case.settings, variable), int) for case in cases
     )
 
 
 def on_whole_columns(case: Case, variable: str, grid: Sequence[float]) -> list[float]:
-    """Return the grid moved to whole numbers of columns, if the spectrum depends on their number.
+    """Return the grid moved to whole numbers of columns d, if the spectrum depends on d.
 
-    Between them d is rounded while d/n is not, which would give the curve teeth.
+    Between whole numbers, d is rounded while d/n is not, which would make the curve jagged.
     """
     columns_per_unit = {"d": 1, "gamma": case.population.n}.get(variable)
     if columns_per_unit is None or case.population.growth.has_limit:
@@ -79,7 +89,10 @@ def on_whole_columns(case: Case, variable: str, grid: Sequence[float]) -> list[f
 def dense_grid(
     values: Sequence[float], scale: str, count: int, thresholds: Sequence[float]
 ) -> list[float]:
-    """The cases' own values and an even grid, with more points on both sides of each threshold."""
+    """Return the x values of a theory curve, with extra points on both sides of each threshold.
+
+    They include the cases' own `values`, and an even grid of `count` points if that is more.
+    """
     grid = {*values, *(spaced(values, scale, count) if count > len(values) else [])}
     for threshold in thresholds:
         offsets = TOWARDS_THRESHOLD[-math.ceil(count / 4) :]
@@ -89,7 +102,10 @@ def dense_grid(
 
 
 def find_threshold(along: Along, low: float, high: float) -> list[float]:
-    """Where members begin to interpolate, if that is between the two ends."""
+    """Return a list with the interpolation threshold between `low` and `high`, or an empty list.
+
+    `along` gives the case at any x. No threshold is sought if a setting is `best`.
+    """
     if BEST in along(low).settings.values():
         return []
     first, last = along(low).theory.excess, along(high).theory.excess

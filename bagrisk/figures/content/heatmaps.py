@@ -1,4 +1,4 @@
-"""The theory over two settings, on a grid that follows its valleys, and where it is least.
+"""The numbers of a heat map: the theory over two settings, and the place where it is least.
 
 A valley can be far narrower than an even grid's step. So its floor is first found along each line
 of a coarse grid, and those places then become lines of the grid themselves.
@@ -33,7 +33,7 @@ LEAST_DOUBT = 1e-3  # in the logarithm of the value
 
 
 class _Values:
-    """The metric of a heat map, for the `first` case moved to any point. Each is found once."""
+    """A cache of a heat map's metric, for the case `first` moved to any point (x, y)."""
 
     def __init__(self, first: Case, spec: HeatmapPanel) -> None:
         self._first, self._spec, self._known = first, spec, dict[Point, float]()
@@ -53,6 +53,7 @@ class _Values:
 
 
 def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
+    """Return the panel with a heat map's cells, its lowest points, and a fine surface to draw."""
     first, yscale = layout.cases[0], layout.scale("yscale", spec.y)
     side, most = (COSTLY_SIDE, COSTLY_SIDE // 2) if curves.is_costly(first) else (SIDE, SIDE)
     side = math.ceil(side * math.sqrt(layout.fineness))
@@ -91,7 +92,10 @@ def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
 
 
 def _floor(height: Height, grid: Sequence[float], is_smooth: bool) -> float:
-    """Where the height is least along one line. The lowest two dips of the grid are refined."""
+    """Return the point at which the function `height` is least along one line of a heat map.
+
+    If the setting `is_smooth`, the two lowest dips on the `grid` are refined between its points.
+    """
 
     def finite(point: float) -> float:
         return min(1e100, height(point))  # NaN too counts as high
@@ -111,14 +115,20 @@ def _floor(height: Height, grid: Sequence[float], is_smooth: bool) -> float:
 
 
 def _with_lines(grid: list[float], floors: list[float], most: int) -> list[float]:
-    """The grid, with an even choice of the floors, in the order in which they were found."""
+    """Return the sorted grid with up to `most` of the valley `floors` added as new lines.
+
+    The floors are chosen evenly, in the order in which they were found.
+    """
     new = list(dict.fromkeys(floor for floor in floors if floor not in grid))
     chosen = np.linspace(0, len(new) - 1, min(len(new), most)).round().astype(int)
     return sorted({*grid, *(new[index] for index in chosen)})
 
 
 def _least(cells: pd.DataFrame, floors: pd.DataFrame) -> pd.DataFrame:
-    """The lowest point; or the points along a level valley; or none, if much of the map ties."""
+    """Return the rows that mark a heat map's minimum: one point, or several along a level valley.
+
+    The result is empty if more than a fifth of the cells tie for the minimum.
+    """
     every = pd.concat([floors, cells], ignore_index=True)
     lowest = every["value"].min()
     level = lowest + TIE * abs(lowest)
@@ -137,8 +147,8 @@ def _fine_surface(
 ) -> Surface:
     """Return a heat map's values on a grid so fine that its contours and its ridges look smooth.
 
-    They are a cubic interpolation of the `coarse` ones. Where that is furthest from a linear one,
-    up to `most_values` true values take its place.
+    The values are a cubic interpolation of the `coarse` ones. Where the cubic differs most from a
+    linear interpolation, up to `most_values` true values from `values_at` take its place.
     """
     x, y = (np.array(axis, dtype=float) for axis in fine)
     is_finite = np.isfinite(coarse.values)

@@ -1,4 +1,4 @@
-"""Which cases each panel shows, and how they fall into series. Nothing is computed yet."""
+"""Planning a figure: which cases each panel shows, and how they fall into series."""
 
 import math
 from collections import defaultdict
@@ -37,7 +37,7 @@ from bagrisk.study.study import Study
 
 @dataclass(frozen=True)
 class Group:
-    """The cases of one series."""
+    """The cases of one series, with the settings behind its colour (`naming`) and its `style`."""
 
     naming: Naming
     style: Naming
@@ -46,7 +46,11 @@ class Group:
 
 @dataclass(frozen=True)
 class Layout:
-    """A panel with its cases. One of series has its axis chosen, and any baselines for ratios."""
+    """The plan of one panel: its spec and the cases that it shows, before any is measured.
+
+    A panel of series also has the setting on its `x` axis, and for ratios the baseline case that
+    each case is divided by.
+    """
 
     spec: PanelSpec
     cases: list[Case]
@@ -57,13 +61,14 @@ class Layout:
 
     @property
     def shows_means(self) -> bool:
-        """False for a panel of medians alone, which only a simulation can give."""
+        """Whether the panel shows more than medians, which only a simulation can give."""
         return not isinstance(self.spec, LinePanel) or "mean" in self.spec.center
 
     def terms(self, case: Case, metric: str) -> dict[str, float]:
-        """Return the metrics, with their factors, whose sum is drawn for that one.
+        """Return the metrics, each with a factor, whose weighted sum is drawn for `metric`.
 
-        In a stack that is the top of its area. The risk has 1/B of the members' variance.
+        Usually that is `metric` alone. In a stacked panel the sum is the top of the metric's area.
+        The variance over the members counts 1/B in the risk of an ensemble of B members.
         """
         if not isinstance(self.spec, LinePanel) or not (stacked := self.spec.stacked):
             return {metric: 1.0}
@@ -73,7 +78,11 @@ class Layout:
         return {name: factor for name, factor in terms.items() if factor}
 
     def groups(self) -> list[Group]:
-        """A series is a label, or else each combination of the other settings that vary."""
+        """Return the panel's cases, divided into one group for each series.
+
+        Each label gets a series. Cases without a label, or that their label does not tell apart,
+        are split by each combination of the other settings that vary.
+        """
         style = [self.spec.style] if isinstance(self.spec, LinePanel) and self.spec.style else []
         groups = []
         for label, cases in _partition(self.cases, lambda case: case.spec.label).items():
@@ -87,7 +96,11 @@ class Layout:
         return groups
 
     def scale(self, axis: str, variable: str) -> str:
-        """The `xscale` or `yscale` asked for, or the one that spreads the values more evenly."""
+        """Return `linear` or `log` for the axis that shows the setting `variable`.
+
+        `axis` is `xscale` or `yscale`. The scale is the one that the spec asks for, or else the one
+        that spreads the values more evenly.
+        """
         asked, values = getattr(self.spec, axis, None), finite_values(self.cases, variable)
         if asked == "log" and values and values[0] <= 0:
             problem = f"{axis}: log cannot show the value {values[0]:g}; use linear"
@@ -102,7 +115,11 @@ class Layout:
 
 
 def plan_layouts(study: Study, tell: Callable[[str], None]) -> list[Layout]:
-    """Check every panel. One that only the flags have emptied is dropped, with a note."""
+    """Return a checked layout for each panel of the study, or one default layout if none is left.
+
+    An empty panel is an error, unless command-line flags changed the spec. It is then dropped, with
+    a note to `tell`.
+    """
     layouts = []
     for number, spec in enumerate(study.spec.panels, 1):
         cases = [case for case in study.cases if case.spec.matches(spec.where or {})]
@@ -121,13 +138,16 @@ def plan_layouts(study: Study, tell: Callable[[str], None]) -> list[Layout]:
 
 
 def cases_to_measure(study: Study, layouts: Sequence[Layout]) -> list[Case]:
-    """The study's own, and those that panels divide by."""
+    """Return the cases to measure: the study's own, and the baselines that panels divide by."""
     baselines = [case for layout in layouts for case in layout.baselines.values()]
     return study.measured + [case for case in baselines if case.spec.simulate]
 
 
 def cases_given_x(layouts: Sequence[Layout]) -> set[Case]:
-    """The cases of which a panel shows a median or a band."""
+    """Return the simulated cases for which a panel shows a median or a band of quantiles.
+
+    Such a case needs the metric of a single fit in each replicate, and not only a mean.
+    """
     spread = [
         layout
         for layout in layouts
@@ -147,7 +167,7 @@ def _axis_of(spec: SeriesPanel, cases: list[Case]) -> str:
 
 
 def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
-    """Return a panel's cases with its axis, its baselines and any points of the user's."""
+    """Return the layout of one panel: its cases, x axis, baselines, and the user's own points."""
     spec = spec.showing(cases[0].main_metric)
     layout = Layout(spec, cases)
     if isinstance(spec, HeatmapPanel):
@@ -165,12 +185,13 @@ def layout_of(spec: PanelSpec, cases: list[Case]) -> Layout:
 
 
 def naming(case: Case, variables: Sequence[str]) -> Naming:
+    """Return the (name, value) pairs of a case's `variables`, without those that have no value."""
     values = ((name, lookup(case.settings, name)) for name in variables)
     return tuple((name, value) for name, value in values if value is not None)
 
 
 def position(case: Case, variable: str) -> Any:
-    """A number, or the text of a detached tick."""
+    """Return a case's place on the axis of `variable`: a finite number, or else a tick's text."""
     value = case.value_used(variable)
     if is_finite(value):
         return value
@@ -190,6 +211,7 @@ def is_finite(value: object) -> bool:
 
 
 def baseline_of(case: Case, spec: SeriesPanel) -> Case:
+    """Return the case that a panel divides `case` by, which has the changes in `relative_to`."""
     places = dict.fromkeys(spec.baseline_changes, spec.place.inside("relative_to"))
     changed = case.spec.with_changes(spec.baseline_changes)
     baseline = Case(replace(changed, places={**changed.places, **places}), case.inputs)
@@ -263,7 +285,7 @@ def _partition(cases: list[Case], key: Callable[[Case], Any]) -> dict[Any, list[
 def _read_points(
     source: Fields, spec: LinePanel, xscale: str, inputs: Inputs
 ) -> tuple[str, pd.DataFrame]:
-    """Return the label of a user's own measurements, and a table of them to draw beside ours.
+    """Return the label and the table of the user's own measurements, to be drawn in a line panel.
 
     The table has the same columns as a simulation's points.
     """

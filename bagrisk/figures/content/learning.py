@@ -1,4 +1,4 @@
-"""What a panel of a table's learning curves adds to its series: a useful range, and a forecast."""
+"""The extras of a panel of a table's learning curves: axis limits, and a forecast."""
 
 import math
 from dataclasses import replace
@@ -20,7 +20,10 @@ LARGEST_LINEAR_RANGE = 5
 
 
 def with_learning(panel: Panel, layout: Layout, spec: LearningPanel) -> Panel:
-    """Return the panel with its limits set, the table's size, and tuned ridge continued."""
+    """Return a learning-curve panel with axis limits, the table's size, and ridge's forecast.
+
+    The forecast continues the curve of tuned ridge beyond the table's number of rows.
+    """
     table = table_of(layout.cases[0])
     continued = {group.naming for group in layout.groups() if is_forecast(group.cases[0])}
     series = [
@@ -46,10 +49,11 @@ def with_learning(panel: Panel, layout: Layout, spec: LearningPanel) -> Panel:
 
 
 def _continued(series: Series, table: TableData) -> Series:
-    """Return the series with the forecast. A curve that ends far short of the table gets none.
+    """Return a test-error series with a forecast for more rows than the table has.
 
-    The forecast starts from the leave-one-out error, which is sharper than the curve's last point.
-    Where groups are held out, that would be another kind of error, and so it starts from the point.
+    A series that ends far short of the table's size gets none. The forecast starts from the
+    leave-one-out error, which is more precise than the series' last point. Unless the test rows are
+    random, that would be another kind of error, and so the forecast starts from the last point.
     """
     if series.metric != "test_error" or series.points.empty:
         return series
@@ -66,9 +70,10 @@ def _continued(series: Series, table: TableData) -> Series:
 def _useful_range(
     series: list[Series], table: TableData, baselines: list[float]
 ) -> tuple[float, float]:
-    """Return the least error that is drawn, and a little more than that of learning nothing.
+    """Return a learning curve's y range: from its least error to above that of learning nothing.
 
-    The `baselines` are that error as it was measured, which is higher for new groups or later rows.
+    The `baselines` are the measured errors of learning nothing, which are higher on new groups or
+    on later rows.
     """
     lows = [
         values.to_numpy(float)

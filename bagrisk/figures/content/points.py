@@ -1,4 +1,4 @@
-"""The simulation in a series: its means or medians, and the band of its replicates."""
+"""The simulated points of a series: its means or medians, and the band of its replicates."""
 
 import math
 from typing import Any
@@ -16,7 +16,11 @@ from bagrisk.verdicts.summary import mean_and_error, median_and_error
 
 
 def means(layout: Layout, cases: list[Case], metric: str, measured: Measurements) -> pd.DataFrame:
-    """Each case's mean or ratio of means, its standard error, and whether a threshold is near."""
+    """Return a table of each case's simulated mean of `metric`, or its ratio to a baseline.
+
+    A row has the case's place on the x axis, the value, its standard error, and whether the case
+    is near the interpolation threshold.
+    """
     assert isinstance(layout.spec, SeriesPanel)
     rows, divisor = [], layout.spec.divisor_of(metric)
     shows_erratic = isinstance(layout.spec, LinePanel) and layout.spec.shows_erratic_means
@@ -44,13 +48,17 @@ def means(layout: Layout, cases: list[Case], metric: str, measured: Measurements
 
 
 def medians(layout: Layout, cases: list[Case], metric: str, measured: Measurements) -> pd.DataFrame:
-    """A median is an estimate however near the threshold is, so none is marked as too near."""
+    """Return a table of each case's median of `metric` over replicates, with its standard error.
+
+    A median is a sound estimate however near the threshold is, so none is marked as too near.
+    """
     spread = _given_x(layout, cases, metric, measured)
     rows = [(x, *median_and_error(values), False) for x, values in spread]
     return pd.DataFrame(rows, columns=POINT_COLUMNS)
 
 
 def band(layout: Layout, cases: list[Case], metric: str, measured: Measurements) -> pd.DataFrame:
+    """Return a table of each case's low and high quantiles of `metric`, if the panel has a band."""
     shares = layout.spec.band if isinstance(layout.spec, LinePanel) else None
     spread = _given_x(layout, cases if shares else [], metric, measured)
     rows = [(x, *np.quantile(values, shares or ())) for x, values in spread]
@@ -60,7 +68,7 @@ def band(layout: Layout, cases: list[Case], metric: str, measured: Measurements)
 def _given_x(
     layout: Layout, cases: list[Case], metric: str, measured: Measurements
 ) -> list[tuple[Any, Any]]:
-    """Each case's position, and the metric of one fit in each replicate."""
+    """Return each case's place on the x axis, with the metric of one fit in each replicate."""
     spread = []
     for case in cases:
         values = _relative(
@@ -79,7 +87,10 @@ def _relative(layout: Layout, case: Case, metric: str, values: Any) -> Any:
 
 
 def _ratios(values: Any, others: Any) -> Any:
-    """Values whose mean and error are those of the ratio of means, by the delta method."""
+    """Return a value for each replicate, whose mean is the ratio of `values`' mean to `others`'.
+
+    By the delta method, their standard error is also that of the ratio of means.
+    """
     ratio = divide(values.mean(), others.mean())
     if not np.isfinite(ratio):
         return values * math.nan
@@ -87,6 +98,6 @@ def _ratios(values: Any, others: Any) -> Any:
 
 
 def divide(numerator: Any, denominator: Any) -> Any:
-    """0/0 and ∞/∞ are gaps in a figure."""
+    """Return the quotient with no warning for 0/0 or ∞/∞, whose NaN is a gap in a figure."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.divide(numerator, denominator)

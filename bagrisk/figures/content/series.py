@@ -33,7 +33,10 @@ Limits = Callable[[Case], Mapping[str, float]]
 def series_of(
     layout: Layout, spec: SeriesPanel, group: Group, count: int, measured: Measurements
 ) -> list[Series]:
-    """One series for each metric and each kind of centre. A curve has about `count` points."""
+    """Return the series of a group of cases: one for each metric and each centre, mean or median.
+
+    A theory curve has about `count` points. A user's formula may add series of its own.
+    """
     # A limit is that of the median too, but the theory of a table is of the mean alone.
     covered = [case for case in group.cases if layout.shows_means or case.population.has_truth]
     covered = [case for case in covered if case.coverage.refusal is None]
@@ -68,7 +71,7 @@ def series_of(
 
 
 def _formula_series(layout: Layout, spec: SeriesPanel, group: Group, count: int) -> list[Series]:
-    """A user's formula, as curves of its own beside ours."""
+    """Return a series for each metric of the user's formula, to draw beside the built-in theory."""
     cases = [case for case in group.cases if case.settings["formula"]]
     if not cases or spec.relative_to == THEORY:
         return []
@@ -82,7 +85,10 @@ def _formula_series(layout: Layout, spec: SeriesPanel, group: Group, count: int)
 
 
 class _Curves:
-    """Where the limits of some cases are joined up, and where each stands alone."""
+    """The theory of one group of cases in a panel: joined into a curve, or as separate marks.
+
+    `limits` gives a case's metrics, from the built-in theory or from a user's formula.
+    """
 
     def __init__(
         self, layout: Layout, spec: SeriesPanel, cases: list[Case], count: int, limits: Limits
@@ -101,7 +107,7 @@ class _Curves:
             self.line = [(x, alone[0]) for x in ends[:1] + ends[-1:]]
 
     def tables(self, metric: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The curve, and the marks."""
+        """Return two tables of (x, value) for `metric`: the joined curve, and the lone marks."""
         curve, marks = self._table(self.line, metric), self._table(self.alone, metric)
         has_value = curve["value"].notna().to_numpy()
         if has_value.any() and not (has_value[1:] & has_value[:-1]).any():  # no line would show
@@ -110,7 +116,10 @@ class _Curves:
         return curve, marks
 
     def _dense(self, cases: list[Case], count: int) -> Spots:
-        """A grid between the cases, which closes in on the thresholds that it finds."""
+        """Return (x, case) pairs on a grid of about `count` points between the given cases.
+
+        The grid closes in on any interpolation threshold, which is stored in `thresholds`.
+        """
         variable, first = self.layout.x, cases[0]
         own = {case.value_used(variable): case for case in cases}
         values = sorted(own)
@@ -140,7 +149,10 @@ class _Curves:
         return sum(factor * limits.get(name, math.nan) for name, factor in terms.items())
 
     def _table(self, spots: Spots, metric: str) -> pd.DataFrame:
-        """NaN is a gap in the line."""
+        """Return a table of x and the value of `metric` at each spot, divided by any baseline.
+
+        A value of NaN makes a gap in the line.
+        """
         values = np.array([self._value(case, metric) for _, case in spots])
         if np.isnan(values).all():
             spots, values = [], values[:0]

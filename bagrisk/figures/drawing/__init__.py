@@ -1,1 +1,1 @@
-"""Figures, drawn from finished numbers."""
+"""Drawing figures with Matplotlib, from numbers that have already been computed."""

@@ -1,4 +1,4 @@
-"""A figure that keeps its style, saving one to bytes, and what all axes share."""
+"""Making and saving a Matplotlib figure, with the colours and axis helpers that panels share."""
 
 import io
 from typing import Any
@@ -21,7 +21,7 @@ WITHOUT_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 class StyledFigure(Figure):
-    """A figure that is saved with the settings under which it was made."""
+    """A figure that is saved with the Matplotlib settings that were in force when it was made."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -33,12 +33,12 @@ class StyledFigure(Figure):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        """How a notebook shows it, at 100 pixels to the inch."""
+        """Return the figure as a PNG for a notebook, to be shown at 100 pixels to the inch."""
         return saved(self, "png"), {"width": round(100 * self.get_figwidth())}
 
 
 def new_figure(width: float, height: float) -> Figure:
-    """A figure of that size in inches."""
+    """Return an empty figure with constrained layout, whose `width` and `height` are in inches."""
     return StyledFigure((width, height), layout="constrained")
 
 
@@ -53,14 +53,18 @@ def palette() -> list[Any]:
 
 
 def colours(count: int) -> list[Any]:
-    """Return that many colours: the style's own, or a gradient if it has too few."""
+    """Return `count` colours: the style's own, or a gradient if the style has too few."""
     if count <= len(palette()):
         return palette()[:count]
     return [tuple(colour) for colour in matplotlib.colormaps["viridis"](np.linspace(0, 0.9, count))]
 
 
 def label_axis(axis: Axis, name: str, label: str | None = None) -> None:
-    """Name the axis, and write its ticks as plain numbers. Its limits must be set already."""
+    """Label an axis with `label`, or else with the usual label for `name`, and format its ticks.
+
+    Ticks are plain numbers, or powers of ten if very large or small. The axis's limits must be set
+    already.
+    """
     label = label or axis_label(name)
     axis.set_label_text(label, parse_math=is_math(label))
     (low, high), is_log = sorted(axis.get_view_interval()), axis.get_scale() == "log"

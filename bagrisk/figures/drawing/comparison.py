@@ -1,4 +1,4 @@
-"""The verdicts as a figure."""
+"""The figure of the verdicts, which compare each simulation with its theory."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -33,9 +33,10 @@ def draw_comparison(
     options: FigureSpec,
     tell: Tell,
 ) -> Figure:
-    """Draw the simulation against the theory, their gap in tolerances, and any lines in 1/n.
+    """Return a figure of simulation against theory, and of their gaps in units of the tolerance.
 
-    The figure takes the width of any `size`. Where that is narrow, its panels stand in a column.
+    If `sizes` has rows, a third panel shows the simulations at several sizes against 1/n. The
+    figure takes the width of `options.size`, if given. In a narrow one the panels form a column.
     """
     count = 3 if len(sizes) else 2
     width = options.size[0] if options.size else 4.4 * count
@@ -54,7 +55,10 @@ def draw_comparison(
 
 
 def _draw_verdicts(left: Axes, right: Axes, table: pd.DataFrame) -> None:
-    """Draw each verdict twice: against its theory on the `left`, in tolerances on the `right`."""
+    """Draw each verdict on two axes.
+
+    `left` shows the simulation against the theory, and `right` their gap in units of the tolerance.
+    """
     table = table.assign(simulation=judged_value(table))
     shares = share_of_tolerance(table)
     reach = float(np.clip(1.1 * shares.fillna(0).abs().max(), 1.5, 6))

@@ -76,9 +76,10 @@ def links_without_theory(panel: Panel, series: Series) -> list[Array]:
 
 
 def _hidden_stretches(heights: Array, others: Sequence[Array]) -> list[tuple[float, float, int]]:
-    """Return both ends of each stretch where `others` hide a curve, and how many of them do.
+    """Return (left, right, count) for each stretch where `count` of the `others` hide a curve.
 
-    Each curve is given by its heights at the `PLACES`. Curves that meet only briefly just cross.
+    Each curve is given by its heights at `PLACES`, an even grid across the axes. Curves that meet
+    only briefly are taken to cross, and not to hide each other.
     """
     with np.errstate(invalid="ignore"):
         counts = (np.abs(np.reshape(others, (-1, len(PLACES))) - heights) < EQUAL).sum(axis=0)
@@ -91,6 +92,6 @@ def _hidden_stretches(heights: Array, others: Sequence[Array]) -> list[tuple[flo
 
 
 def _one_dash_in(count: int, dashes: Any) -> tuple[int, tuple[float, ...]]:
-    """Return the line style that keeps one in every `count` repeats of a style's pattern."""
+    """Return the line style that keeps one in every `count` repeats of the pattern `dashes`."""
     *start, gap = pattern = SOLID_PATTERN if dashes == SOLID else dashes[1]
     return 0, (*start, gap + (count - 1) * sum(pattern))

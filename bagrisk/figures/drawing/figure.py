@@ -1,4 +1,4 @@
-"""A whole figure: its panels in a grid, and below them one legend, the key and the footer."""
+"""Drawing a whole figure: its panels in a grid, and below them the legend, key and footer."""
 
 import math
 from string import ascii_lowercase
@@ -27,6 +27,7 @@ KEY_STYLE = {"labelcolor": GREY, "handlelength": 1.2, "columnspacing": 0.9}
 
 
 def draw_chart(chart: Chart, style: Style, tell: Tell) -> Figure:
+    """Return the Matplotlib figure of a chart. Notes on fonts and on lack of room go to `tell`."""
     texts = repr((chart.title, chart.options, _namings(chart), [p.options for p in chart.panels]))
     with styled(texts, tell, style):
         page = _Page(chart, chart.options.legend)
@@ -44,7 +45,14 @@ def _namings(chart: Chart) -> list[Naming]:
 
 
 class _Page:
-    """Making one draws the figure, with its legend `below`, `inside` or at `none`."""
+    """One drawing of a chart, which the constructor makes, with `legend` below, inside or none.
+
+    Attributes
+    ----------
+    figure : the finished figure.
+    fits : whether all the text fits in the figure.
+    lacks_room_inside : whether a legend found no free place inside its panel.
+    """
 
     def __init__(self, chart: Chart, legend: str) -> None:
         self.chart, self.legend, self.digits = chart, legend, digits_needed(set(_namings(chart)))
@@ -105,7 +113,7 @@ class _Page:
         return self._inches(title) + 2 * GAP
 
     def _draw_below(self) -> float:
-        """The footer, the key and the legends, from the bottom up. Their height in inches."""
+        """Draw the footer, key and legends from the bottom up. Return their height in inches."""
         figure, room = self.figure, self.width - 2 * MARGIN
         rows = self._footer_and_key(room)
         if self.legend == "below":
@@ -121,7 +129,7 @@ class _Page:
         return height - GAP if rows else 0.0
 
     def _footer_and_key(self, room: float) -> list[Legend | Text]:
-        """Return the rows that hold the footer and the key: just one, if both fit in `room`."""
+        """Return the rows that hold the footer and the key: one, if both fit in `room` inches."""
         figure, footer = self.figure, self.chart.options.footer
         caption = phrase(self.chart.naming) if footer is True else footer or ""
         further = lines.further_key(self.line_panels) | heatmaps.key_entries(self.chart.panels)
@@ -143,7 +151,11 @@ class _Page:
         return [*rows, legend_below(figure, key, room, **KEY_STYLE)] if key else rows
 
     def _legends(self) -> list[Entries]:
-        """Where panels have colours of their own, each legend starts with their letters."""
+        """Return the entries of each legend that stands below the panels.
+
+        Panels that share colours share one legend. Otherwise each legend starts with the letters or
+        numbers of its panels.
+        """
         legends = self.looks.legends()
         if self.looks.shares_colours:
             shared = {text: each for _, entries in legends for text, each in entries.items()}
@@ -157,7 +169,10 @@ class _Page:
         return f"panel {numbers}:"
 
     def _draw_legends_inside(self) -> bool:
-        """A panel has none if an earlier one's says it all. False if one found no room."""
+        """Draw a legend inside each line panel, and return False if one finds no room.
+
+        A panel gets no legend if those of earlier panels already show all of its entries.
+        """
         shown: set[str] = set()
         for panel in self.line_panels:
             entries = self.looks.entries(panel)
@@ -174,7 +189,7 @@ class _Page:
 
 
 def _height(panel: Panel, width: float) -> float:
-    """In inches, with its heading and its labels."""
+    """Return the height in inches of a panel `width` inches wide, with its heading and labels."""
     if panel.kind != "table":
         return min(0.8 * width, 3.6) if width > 2.5 else max(0.9 * width, 1.8)
     rows = max(len(series.marks) or len(series.points) for series in panel.series)

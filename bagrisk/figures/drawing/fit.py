@@ -1,4 +1,4 @@
-"""A fit of a user's table, as a figure."""
+"""The figure of the `fit` command: the candidates' errors, and the chosen model's predictions."""
 
 from typing import Any
 
@@ -22,9 +22,10 @@ def draw_fit(
     mean_error: float,
     in_time: bool = False,
 ) -> Figure:
-    """The errors against θ, those of plain ridge against λ, and the chosen model's predictions.
+    """Return a figure of the candidate models' left-out errors, and the chosen one's predictions.
 
-    Call it within `styled`.
+    The errors of bagging are drawn against the share of rows θ, and those of plain ridge against
+    its penalty λ. `mean_error` is the error of predicting the mean. Call this within `styled`.
     """
     bagged, plain = by_kind(candidates)
     penalised = plain[plain["ridge"] > 0]

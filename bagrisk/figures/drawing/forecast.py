@@ -14,9 +14,10 @@ LEAST_SPAN = 0.1  # of the vertical axis, so that a slight gain looks slight
 
 
 def draw_forecast(forecast: ErrorForecast, asked: Ratios, target: str) -> Figure:
-    """Draw the error against the number of rows, as a share of today's, with its range.
+    """Return a figure of the forecast error against the number of rows, with its 80% range.
 
-    The sizes that were `asked` for are marked. Call it within `styled`.
+    The error is a share of the error at the table's present size. The sizes that were `asked` for
+    are marked. Call this function within `styled`.
     """
     rows, (colour,) = forecast.rows, colours(1)
     curve = forecast.at(np.geomspace(rows, forecast.largest_size, CURVE_POINTS + 1)[1:])

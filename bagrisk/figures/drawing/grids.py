@@ -17,7 +17,7 @@ MOST_TABLE_ROWS, MOST_TABLE_COLUMNS = 24, 6
 
 
 def draw_profile(axes: Axes, panel: Panel) -> None:
-    """Each class as an image, on one colour scale."""
+    """Draw a variance profile, with an image for each class of rows, all on one colour scale."""
     classes = panel.cells.groupby("series")
     across = math.ceil(math.sqrt(1.5 * len(classes)))
     for index, (_, cells) in enumerate(classes):
@@ -31,7 +31,10 @@ def draw_profile(axes: Axes, panel: Panel) -> None:
 
 
 def draw_table(axes: Axes, panel: Panel) -> None:
-    """A row for each x and a column for each series: the simulation, or else the theory."""
+    """Draw a panel as a table of text, with a row for each x and a column for each series.
+
+    A cell shows the simulation if there is one, and otherwise the theory.
+    """
     columns = [_cells(series) for series in panel.series[:MOST_TABLE_COLUMNS]]
     xs = list(dict.fromkeys(x for column in columns for x in column))
     header = [declared(panel.x).symbol or panel.x]

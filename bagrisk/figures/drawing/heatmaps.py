@@ -23,7 +23,10 @@ CONTOUR_SHARES = (0.04, 0.15, 0.35, 0.6, 0.85)  # of the map that lies below eac
 
 
 def draw_heatmap(axes: Axes, panel: Panel) -> None:
-    """Draw a heat map. Its highest twentieth has one colour, so that a spike leaves contrast."""
+    """Draw a heat map panel, with its contours, its minimum and a colour bar.
+
+    The highest twentieth of the map has one colour, so that a spike leaves contrast elsewhere.
+    """
     options = panel.options
     assert isinstance(options, HeatmapPanel)
     assert panel.surface is not None
@@ -58,6 +61,7 @@ def draw_heatmap(axes: Axes, panel: Panel) -> None:
 
 
 def key_entries(panels: list[Panel]) -> Entries:
+    """Return the key's entries for the marks of the heat maps' minima: a star, or a valley line."""
     counts, entries = [len(panel.least) for panel in panels], {}
     if 1 in counts:
         entries["least"] = Line2D([], [], **STAR)
@@ -67,7 +71,10 @@ def key_entries(panels: list[Panel]) -> Entries:
 
 
 def label_contours(axes: Axes) -> None:
-    """Label the contours wherever a label is whole and clear. The layout must be final."""
+    """Label the axes' contours wherever a label fits inside and overlaps no mark or other label.
+
+    The figure's layout must be final.
+    """
     for contours in [each for each in axes.collections if isinstance(each, ContourSet)]:
         kept: list[Text] = []
         taken = [line.get_window_extent() for line in axes.lines if line.get_marker() == "*"]
@@ -87,7 +94,7 @@ def label_contours(axes: Axes) -> None:
 
 
 def _draw_least(axes: Axes, panel: Panel) -> str:
-    """Mark the least value, and return it in words."""
+    """Mark a heat map's minimum, and return a text such as "least 0.42", or "" if it has none."""
     least = panel.least
     if least.empty:
         return ""
@@ -98,7 +105,7 @@ def _draw_least(axes: Axes, panel: Panel) -> str:
 
 
 def _widths(places: Any, scale: str) -> Any:
-    """The stretch of the axis that each line of an uneven grid stands for."""
+    """Return the length, on the axis's scale, that each line of an uneven grid stands for."""
     return np.gradient(np.log(places) if scale == "log" else places)
 
 

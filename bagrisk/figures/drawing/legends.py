@@ -1,4 +1,4 @@
-"""Setting out a legend: below the panels, or inside one where it has no data."""
+"""Setting out a legend: below the panels, or inside a panel where it covers no data."""
 
 import math
 from itertools import product
@@ -75,7 +75,7 @@ def _made(
 
 
 def _strokes(axes: Axes) -> list[tuple[Path, bool]]:
-    """Return all that is drawn, as unbroken paths in pixels, and whether each is filled."""
+    """Return all that the axes show as unbroken paths in pixels, each with whether it is filled."""
     pieces = []
     for line in axes.lines:
         with np.errstate(all="ignore"):

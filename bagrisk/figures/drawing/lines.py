@@ -31,7 +31,7 @@ MARKERS_TOUCH = 0.012  # as a share of the axes
 
 
 def draw_lines(axes: Axes, panel: Panel, looks: list[Look]) -> None:
-    """Draw a line panel, whose series have these `looks`."""
+    """Draw a line panel on the axes. `looks` has each series' colour, marker and dashes."""
     assert isinstance(panel.options, LinePanel)
     x_range = XRange(panel)
     x_range.apply(axes)
@@ -80,7 +80,10 @@ def basic_key(panels: list[Panel]) -> Entries:
 
 
 def further_key(panels: list[Panel]) -> Entries:
-    """Return the key's entries for the marks that a legend of the series would not explain."""
+    """Return the key's entries for thresholds, hollow markers, forecasts, arrowheads and bands.
+
+    A legend of the series would not explain those marks. Only the ones in use get an entry.
+    """
     every = [series for panel in panels for series in panel.series]
     entries, too_near = {}, "too near a threshold"
     if any(series.thresholds for series in every):
@@ -121,7 +124,10 @@ def _y_label(panel: Panel) -> str:
 
 
 def _fill_stack(axes: Axes, panel: Panel, looks: list[Look]) -> None:
-    """Fill the area under each series, down to the one before. Theory goes before simulation."""
+    """Fill the area under each series of a stacked panel, down to the series before it.
+
+    The areas follow the theory if every series has a curve, and otherwise the simulation.
+    """
     stacked = [pair for pair in zip(panel.series, looks, strict=True) if pair[0].center == "mean"]
     has_theory = all(len(series.curve) for series, _ in stacked)
     bottom, top = axes.get_ylim()
@@ -149,7 +155,7 @@ def _mark_table_size(axes: Axes, rows: int) -> None:
 
 
 def _draw_band(axes: Axes, series: Series, look: Look, x_range: XRange) -> None:
-    """Draw a series' quantiles: as a ribbon along the scale, or a bar for a case alone."""
+    """Draw a series' band of quantiles: as a ribbon along x, or as a bar for an isolated case."""
     is_number = np.array([not isinstance(x, str) for x in series.band["x"]], dtype=bool)
     is_joined = is_number & (series.band["x"][is_number].nunique() == is_number.sum() > 1)
     style: dict[str, Any] = {"color": look.colour, "alpha": BAND_OPACITY, "zorder": 1}

@@ -1,4 +1,4 @@
-"""The colour, marker and dashes of each series, which panels share, and the legend to them."""
+"""Choosing each series' colour, marker and dashes, and the legend entries that explain them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -25,13 +25,17 @@ Entries = dict[str, Line2D]  # a legend's handles, by their texts
 
 @dataclass(frozen=True)
 class Look:
+    """The colour, marker and dashes with which one series is drawn."""
     colour: Any
     marker: str
     dashes: Any
 
 
 class Looks:
-    """What a series is called decides its colour, in every panel, if there are colours enough."""
+    """The colours, markers and dashes of all the series in a figure's line panels.
+
+    Series with the same name have the same colour in every panel, if there are enough colours.
+    """
 
     def __init__(self, panels: Sequence[Panel], digits: int) -> None:
         self.panels, self.digits = panels, digits
@@ -40,6 +44,7 @@ class Looks:
         )
 
     def of(self, panel: Panel) -> list[Look]:
+        """Return the colour, marker and dashes of each series in the panel, in order."""
         hues = _hues(self.panels if self.shares_colours else [panel])
         styles = list(
             dict.fromkeys(each.style for other in self._alike(panel) for each in other.series)
@@ -54,7 +59,10 @@ class Looks:
         return looks
 
     def legends(self) -> list[tuple[list[Panel], Entries]]:
-        """As few legends as can serve, each with its panels. None repeats a colour of another's."""
+        """Return as few legends as can serve the figure, each as its panels and its entries.
+
+        Where panels share colours, no legend repeats a colour that an earlier one explains.
+        """
         families: dict[object, list[Panel]] = {}
         for panel in self.panels:
             hues = None if self.shares_colours else tuple(_hues([panel]))
@@ -69,7 +77,7 @@ class Looks:
         return [(panels, entries) for panels, entries in legends if entries]
 
     def entries(self, panel: Panel) -> Entries:
-        """The legend of one panel alone."""
+        """Return the legend entries of one panel alone: its colours, and then its line styles."""
         by_colour, by_style = self._entries([panel])
         return by_colour | by_style
 
@@ -98,7 +106,10 @@ class Looks:
 
 
 def is_repeat(panel: Panel, series: Series) -> bool:
-    """Whether an earlier series has the same colour and the same curve, which then serves both."""
+    """Return whether an earlier series in the panel has the same colour and the same curve.
+
+    The earlier curve then serves both series.
+    """
     for other in panel.series[: panel.series.index(series)]:
         if _hue(panel, other) != _hue(panel, series):
             continue
@@ -110,7 +121,7 @@ def is_repeat(panel: Panel, series: Series) -> bool:
 
 
 def _hue(panel: Panel, series: Series) -> Naming:
-    """What its colour stands for. With several metrics, colours tell those apart too."""
+    """Return what a series' colour stands for: its settings, and its metric if one of several."""
     metric = (("label", metric_words(series.metric)),)
     return series.naming + (metric if len(panel.metrics) > 1 else ())
 
@@ -125,7 +136,10 @@ def _styled_by(panel: Panel) -> frozenset[str]:
 
 
 def _at_most(entries: Entries) -> Entries:
-    """The entries that have a text. Of very many, an even choice."""
+    """Return the legend entries that have a text, thinned evenly to `MOST_LEGEND_ENTRIES`.
+
+    A last entry says how many were dropped, if any were.
+    """
     texts = [text for text in entries if text]
     places = np.linspace(0, len(texts) - 1, min(len(texts), MOST_LEGEND_ENTRIES)).round()
     chosen = {texts[int(place)]: entries[texts[int(place)]] for place in places}

@@ -1,4 +1,4 @@
-"""Where things go on a line panel's axes."""
+"""The axes of a line panel: the positions and ticks along x, and the limits of y."""
 
 from typing import Any
 
@@ -17,7 +17,10 @@ from bagrisk.spec.settings import declared
 
 
 class XRange:
-    """Numbers lie on the scale. Anything else, such as `inf`, is a detached tick after them."""
+    """The x axis of a line panel, which gives each value of the panel's setting a position.
+
+    Finite numbers lie on the scale. Any other value, such as `inf`, is a detached tick after them.
+    """
 
     def __init__(self, panel: Panel) -> None:
         assert isinstance(panel.options, LinePanel)
@@ -46,6 +49,7 @@ class XRange:
             return (axes.transData - axes.transAxes).transform(places)
 
     def apply(self, axes: Axes) -> None:
+        """Set the scale, limits, label and ticks of the x axis of `axes`."""
         axes.set_xscale("log" if self.is_log else "linear")
         spots = [*self.scaled(self.numbers), *self.detached.values()]
         pad = self.step / (5 if self.high > self.low else 2)
@@ -62,7 +66,7 @@ class XRange:
             axes.set_xlim(limits)
 
     def shown(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The table's rows that lie within any `xlim`."""
+        """Return the table's rows whose x lies within the panel's `xlim`, or all if it has none."""
         low, high = self.options.xlim or (-np.inf, np.inf)
         places = self.positions(table["x"])
         return table[(low <= places) & (places <= high)]
@@ -89,7 +93,10 @@ class XRange:
 
 
 def y_limits(panel: Panel, x_range: XRange) -> tuple[float, float]:
-    """Room for every curve and every filled marker, but not for the tip of a spike."""
+    """Return the limits of a line panel's y axis: its own `ylim`, or else limits that fit it.
+
+    Those leave room for every curve and every filled marker, but not for the tip of a spike.
+    """
     if x_range.options.ylim:
         return x_range.options.ylim
     is_log = panel.yscale == "log"
@@ -117,6 +124,7 @@ def y_limits(panel: Panel, x_range: XRange) -> tuple[float, float]:
 
 
 def _must_show(series: Series, x_range: XRange, is_log: bool) -> Any:
+    """Return the y values of a series that the axis must include, with any spike cut short."""
     line, marks, points, band = map(
         x_range.shown, (series.curve, series.marks, series.points, series.band)
     )

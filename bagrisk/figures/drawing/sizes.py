@@ -24,7 +24,10 @@ def draw_sizes(
     options: FigureSpec,
     tell: Tell,
 ) -> Figure:
-    """Draw the lines in 1/n as a figure. `naming` has each line's settings, in order."""
+    """Return a figure of simulations at several sizes n against 1/n, with their fitted lines.
+
+    `naming` has the settings of each line, in order.
+    """
     with styled(f"{title}{naming}", tell, style_of(options)):
         width = options.size[0] if options.size else 5.8
         figure = new_figure(width, max(0.69 * width, 2.8))
@@ -35,7 +38,10 @@ def draw_sizes(
 
 
 def draw_lines_in_n(axes: Axes, sizes: pd.DataFrame, naming: Sequence[Naming], ylabel: str) -> None:
-    """Draw the lines; or, of many, those whose intercepts lie farthest from 1."""
+    """Draw the simulations in `sizes` against 1/n, with the lines that extrapolate them to 1/n = 0.
+
+    Of more than `MOST_LINES` lines, only those whose intercepts lie farthest from 1 are drawn.
+    """
     lines = [rows for _, rows in sizes.groupby("line")]
     lines.sort(key=lambda rows: -abs(rows["intercept"].iloc[0] - 1))
     shown = sorted(lines[:MOST_LINES], key=lambda rows: rows["line"].iloc[0])

@@ -1,4 +1,4 @@
-"""Guide lines of a given slope on log axes, each below the series that is most like it."""
+"""Guide lines of a given slope on log axes, each drawn below the series of the nearest slope."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,10 @@ CENTRES, REACH, GAP = (0.7, 0.5, 0.3), 0.16, 0.08
 
 
 def draw_slopes(axes: Axes, slopes: Sequence[float], series: Sequence[Array]) -> None:
-    """Draw a guide for each slope. Each of the `series` is (points, 2), in shares of the axes."""
+    """Draw a short labelled guide line for each of the `slopes`, on log-log axes.
+
+    Each of the `series` is an array of points (x, y), as shares of the axes' width and height.
+    """
     taken: list[tuple[float, float]] = []
     for slope in slopes:
         width, height = (np.ptp(np.log(limits)) for limits in (axes.get_xlim(), axes.get_ylim()))
@@ -46,7 +49,10 @@ def draw_slopes(axes: Axes, slopes: Sequence[float], series: Sequence[Array]) ->
 
 
 def _trend(places: Array, centre: float) -> tuple[float, float] | None:
-    """The slope of a series near that place on the x axis, and its height there."""
+    """Return the slope and height of a line fitted to the points `places` near x = `centre`.
+
+    The result is None if fewer than two distinct x lie near there.
+    """
     x, y = places[np.isfinite(places).all(axis=1) & (np.abs(places[:, 0] - centre) < 2 * REACH)].T
     if len(set(x)) < 2:
         return None

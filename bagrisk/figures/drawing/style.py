@@ -55,7 +55,11 @@ MOST_STYLE_BYTES = 1_000_000
 
 
 def style_of(figure: FigureSpec) -> Style:
-    """Ours, then the `mplstyle` file's, then the other keys'."""
+    """Return the Matplotlib settings for a figure.
+
+    The figure's `mplstyle` file overrides bagrisk's defaults, and its `font`, `font_size` and
+    `colors` override both.
+    """
     style = dict(USUAL)
     if figure.size:
         style["figure.dpi"] = 300 if max(figure.size) <= 10 else 160
@@ -99,13 +103,19 @@ def _read_style(figure: FigureSpec) -> dict[str, Any]:
 
 
 def current_style() -> Style:
-    """Matplotlib's settings but the back end. To read that one would import pyplot and pick one."""
+    """Return Matplotlib's current settings, except for the back end.
+
+    Reading the back end would import pyplot and make it pick one.
+    """
     return {key: rcParams[key] for key in rcParams if key != "backend"}
 
 
 @contextmanager
 def styled(text: str, tell: Tell, style: Style = USUAL) -> Iterator[None]:
-    """Draw in that style, whatever the caller's, with fonts for all the characters of `text`."""
+    """Open a block in which figures are drawn in `style`, whatever the caller's own settings are.
+
+    Fonts are chosen to cover all the characters of `text`. Notes on missing fonts go to `tell`.
+    """
     with matplotlib.style.context(["default", {**style, **FIXED}]), without_glyph_warnings():
         if absent := [family for family in rcParams["font.family"] if _font(family) is None]:
             # A generic family, such as serif, stands for a list of fonts.
@@ -120,7 +130,10 @@ def styled(text: str, tell: Tell, style: Style = USUAL) -> Iterator[None]:
 
 @contextmanager
 def without_glyph_warnings() -> Iterator[None]:
-    """Matplotlib would repeat one for each character and each drawing. `styled` gives one note."""
+    """Open a block that silences Matplotlib's warnings about characters that a font lacks.
+
+    Matplotlib would repeat one for each character and each drawing. `styled` gives one note.
+    """
     with warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", r"Glyph \d+ .*missing|Matplotlib currently does not support"
@@ -129,7 +142,10 @@ def without_glyph_warnings() -> Iterator[None]:
 
 
 def _families_for(text: str) -> tuple[list[str], set[str]]:
-    """The style's families, then installed ones that fill their gaps; and what none has."""
+    """Return the font families that `text` needs, and the characters that no installed font has.
+
+    The style's own families come first, and then installed ones that fill their gaps.
+    """
     families = list(dict.fromkeys([*filter(_font, rcParams["font.family"]), "DejaVu Sans"]))
     missing = {character for character in text if character.isprintable()}
     # The font of last resort has a box for every character.
@@ -146,7 +162,7 @@ def _families_for(text: str) -> tuple[list[str], set[str]]:
 
 
 def _font(family: str) -> FT2Font | None:
-    """None if it is not installed, or has only bitmaps."""
+    """Return the font of a family, or None if it is not installed or has only bitmaps."""
     with suppress(ValueError, OSError, RuntimeError):
         wanted = font_manager.FontProperties(family=[family])
         return font_manager.get_font(font_manager.findfont(wanted, fallback_to_default=False))

@@ -51,12 +51,12 @@ def metric_words(name: str) -> str:
 
 
 def phrase(naming: Naming, digits: int = USUAL_DIGITS) -> str:
-    """Settings as a reader would write them, such as "Bernoulli, θ = 0.6, B = ∞"."""
+    """Return settings as a reader would write them, such as "Bernoulli, θ = 0.6, B = ∞"."""
     return joined(_setting(name, value, digits) for name, value in naming)
 
 
 def digits_needed(namings: Collection[Naming]) -> int:
-    """Return the fewest digits, from the usual number up, that keep the namings apart."""
+    """Return the fewest significant digits, from 4 up, that keep distinct settings' texts apart."""
     distinct = len({phrase(naming, 12) for naming in namings})
     for digits in range(USUAL_DIGITS, 12):
         if len({phrase(naming, digits) for naming in namings}) == distinct:
@@ -65,7 +65,7 @@ def digits_needed(namings: Collection[Naming]) -> int:
 
 
 def tick_words(name: str, value: Any) -> str:
-    """A value alone, where the axis names its setting."""
+    """Return the text of a value of the setting `name`, for a tick on an axis that names it."""
     if value is None:
         return "none"
     if isinstance(value, Fields):
@@ -74,6 +74,7 @@ def tick_words(name: str, value: Any) -> str:
 
 
 def tick_text(value: float, *, as_power: bool = False) -> str:
+    """Return a number as a tick's text: plain, or with a power of ten if extreme or `as_power`."""
     if value == math.inf:
         return "∞"
     if value == 0 or (1e-3 <= abs(value) < 1e5 and not as_power):
@@ -84,7 +85,7 @@ def tick_text(value: float, *, as_power: bool = False) -> str:
 
 
 def rounded_text(value: float, digits: int) -> str:
-    """Return a number as a tick would have it, to that many significant digits."""
+    """Return a number as a tick's text, rounded to `digits` significant digits."""
     return tick_text(float(f"{value:.{digits}g}"))
 
 

@@ -23,14 +23,17 @@ def is_math(text: str) -> bool:
 
 
 def typeset(legend: Legend, texts: Iterable[str]) -> Legend:
-    """Return a legend that was made from these texts, with those that are mathematics typeset."""
+    """Turn on typesetting for those of a legend's `texts` that are mathematics, and return it."""
     for drawn, text in zip(legend.get_texts(), texts, strict=True):
         drawn.set_parse_math(is_math(text))
     return legend
 
 
 def joined(parts: Iterable[str | None], separator: str = ", ") -> str:
-    """Join the parts that are not empty. Beside a typeset one, plain dollar signs are escaped."""
+    """Join the texts that are not empty with `separator`.
+
+    If any part is mathematics, so is the result, and dollar signs in the plain parts are escaped.
+    """
     texts = [part for part in parts if part]
     if not any(map(is_math, texts)):
         return separator.join(texts)
@@ -40,7 +43,10 @@ def joined(parts: Iterable[str | None], separator: str = ", ") -> str:
 
 
 def wrapped(text: str, letters: float, most_lines: int | None = 3) -> str:
-    """Return the text in lines of about that many `letters`. A formula is never broken."""
+    """Return the text in lines of about `letters` characters. A formula is never broken.
+
+    Plain text is cut short after `most_lines` lines.
+    """
     width = max(int(letters), 4)
     if not is_math(text):
         return "\n".join(textwrap.wrap(text, width, max_lines=most_lines, placeholder=" …"))
@@ -104,7 +110,7 @@ def _length(axis: Axis) -> float:
 
 
 def _refit(drawn: Text, text: str, pixels: float) -> bool:
-    """Break a drawn text to that width, and return whether it now takes more lines."""
+    """Set `drawn` to `text`, wrapped to a width in `pixels`. Return whether it gained lines."""
     figure = drawn.get_figure(root=True)
     assert figure is not None
     before = drawn.get_text()
@@ -113,9 +119,9 @@ def _refit(drawn: Text, text: str, pixels: float) -> bool:
 
 
 def _thin_ticks(axis: Axis) -> bool:
-    """Part an axis' tick labels if they touch, and return whether anything changed.
+    """Separate an axis's tick labels if they touch, and return whether anything changed.
 
-    Numbers lose every other tick, and names turn upright.
+    An axis of numbers loses every other tick. Labels with letters are turned upright instead.
     """
     if not axis.axes.axison:
         return False
