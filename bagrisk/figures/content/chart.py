@@ -124,6 +124,7 @@ class Panel:
 @dataclass(frozen=True)
 class Chart:
     """The content of a whole figure: its title, its panels, and the settings that they share."""
+
     title: str | None
     naming: Naming  # what all its cases share
     panels: list[Panel]

@@ -26,6 +26,7 @@ Entries = dict[str, Line2D]  # a legend's handles, by their texts
 @dataclass(frozen=True)
 class Look:
     """The colour, marker and dashes with which one series is drawn."""
+
     colour: Any
     marker: str
     dashes: Any
