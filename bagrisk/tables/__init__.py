@@ -1,1 +1,1 @@
-"""From a user's file to X and y, and which of its rows belong together."""
+"""Reading a user's table into features X and a target y, and finding rows that belong together."""

@@ -33,9 +33,10 @@ SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")
 
 
 def number(cell: str, decimal: str | None = None) -> float:
-    """Return a cell's value, or NaN if it is not a finite number.
+    """Return the number in a cell's text, or NaN if the text is not a finite number.
 
-    Given the `decimal` mark, the other may separate thousands. Otherwise either marks decimals.
+    If the `decimal` mark is given, as a point or a comma, the other mark may separate thousands.
+    Otherwise either one marks decimals.
     """
     text = cell.replace("−", "-")
     if decimal is not None:
@@ -53,7 +54,10 @@ def number(cell: str, decimal: str | None = None) -> float:
 
 
 def numbers(cells: Sequence[str], decimal: str | None = None) -> Array:
-    """Return the `number` in each cell. It is several times as fast where all are plain."""
+    """Return an array of the number in each cell, with NaN for a cell that is no finite number.
+
+    This is several times as fast as calling `number` on each, where all the cells are plain.
+    """
     if decimal != "," and "_" not in "".join(cells):
         with suppress(ValueError):
             values = np.fromiter(map(float, cells), float, len(cells))
@@ -67,7 +71,7 @@ def per_cent(cell: str, decimal: str | None = None) -> float:
 
 
 def number_text(value: float) -> str:
-    """Return the shortest text that reads back as that number, with 1.0 written as 1."""
+    """Return the shortest text that reads back as `value`, with 1.0 written as 1."""
     return repr(value).removesuffix(".0")
 
 
@@ -76,7 +80,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    """Whether a cell is text: no number, with or without a unit, and no mark for a missing one."""
+    """Return whether a cell is text: not a number, with or without a unit, nor a missing value."""
     if cell.casefold() in MISSING or is_number(cell):
         return False
     return bool(DATE_OR_LABEL.fullmatch(cell)) or not DAMAGED_NUMBER.fullmatch(cell)
@@ -84,7 +88,7 @@ def is_word(cell: str) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """A row's line in the file, and its cells without the spaces around them."""
+    """One row of a user's file: its line number, and its cells without the spaces around them."""
 
     line: int
     cells: list[str]
@@ -102,7 +106,10 @@ class Row:
 
     @property
     def has_hash(self) -> bool:
-        """Whether the row starts with #, as a comment does. So may a name such as #12."""
+        """Whether the row starts with #, as a comment does, but as a name such as #12 does too.
+
+        A spreadsheet's error, such as #DIV/0!, does not count.
+        """
         return self.cells[0].startswith("#") and not SPREADSHEET_ERROR.fullmatch(self.cells[0])
 
     def trimmed(self, start: int, end: int) -> "Row":

@@ -13,9 +13,16 @@ from bagrisk.tables.groups import Groups
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`values` is as `Encoding` takes it, with `class_counts` classes.
+    """The rows that a fit is trained on, before gaps are filled in and categories are encoded.
 
-    If it `has_classes`, the response is 0 or 1. With `times`, a fit is tested on later rows.
+    Attributes
+    ----------
+    values : the numeric columns, then each category's class codes from 0. NaN is a missing cell.
+    response : the target of each row.
+    groups : which rows are held out together.
+    class_counts : the number of classes in each category.
+    has_classes : whether the target has two classes, which are coded as 0 and 1.
+    times : each row's time, if a fit is to be tested on later rows.
     """
 
     values: Array
@@ -31,10 +38,14 @@ class Dataset:
 
     @property
     def is_by_rows(self) -> bool:
+        """Whether single rows are held out, because there are no groups and no order in time."""
         return self.times is None and self.groups.count == len(self.response)
 
     def features(self, shown: Indices | slice = slice(None)) -> Array:
-        """Every row's, with gaps filled in and classes spelt out by what the `shown` rows show."""
+        """Return the features of all rows, with gaps filled in and categories one-hot encoded.
+
+        The medians and the classes' shares that this needs are learnt from the `shown` rows alone.
+        """
         encoding = Encoding.learn(self.values[shown], self.class_counts, medians=self._has_gaps)
         return encoding.features(self.values)
 
@@ -43,6 +54,7 @@ class Dataset:
         return bool(np.isnan(self.values).any())
 
     def independent(self) -> "Dataset":
+        """Return the same rows with no groups and no order in time."""
         return replace(self, groups=Groups.singles(len(self.response)), times=None)
 
     def subset(self, chosen: Indices) -> "Dataset":

@@ -1,4 +1,4 @@
-"""Dates in a column, as days since 1970."""
+"""Reading a column of dates as days since 1970, in a format that is found from its cells."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ FORMATS = (
 EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
 # The years 50 to 68 are parsed as 2050 to 2068, though they may well be those before 1969.
 FIRST_DOUBTFUL_DAY = (pd.Timestamp("2050-01-01", tz="UTC") - EPOCH).days
-WIDER_GAP = 3  # a reading whose longest gap is so many times another's has scattered the dates
+WIDER_GAP = 3  # a reading has scattered the dates if its longest gap is this many times another's
 
 
 def date_formats(cells: Sequence[str]) -> list[str]:
@@ -47,7 +47,7 @@ def date_formats(cells: Sequence[str]) -> list[str]:
 
 
 def days(cells: Sequence[str], date_format: str) -> Array:
-    """Return each cell's days since 1970, or NaN for a cell that is no date of that format."""
+    """Return each cell's date as days since 1970, or NaN if it does not match `date_format`."""
     dates = pd.to_datetime(pd.Series(cells), format=date_format, errors="coerce", utc=True)
     return ((dates - EPOCH) / pd.Timedelta(days=1)).to_numpy(np.float64)
 
@@ -69,7 +69,10 @@ def likely_formats(cells: Sequence[str], formats: Sequence[str]) -> list[str]:
 
 
 def doubt_about_dates(cells: Sequence[str], formats: Sequence[str]) -> str:
-    """Say why a column that these `likely_formats` read has no certain dates; empty if it has."""
+    """Return the reason why a column's dates are ambiguous, or "" if they are certain.
+
+    `formats` are the formats that can read the cells, as `likely_formats` returns them.
+    """
     orders = {"".join(re.findall("%([dmy])", each.lower().replace("%b", "%m"))) for each in formats}
     if len({order.startswith("y") for order in orders}) > 1:
         return "the year could come first or last"
@@ -94,12 +97,18 @@ def _distinct(cells: Sequence[str]) -> list[str]:
 
 
 def _punctuation(text: str) -> str:
-    """Return the marks between the fields of a date or a format. Comparing them spares a parse."""
+    """Return the punctuation of a date or of a date format.
+
+    A format with other punctuation than a date's can be ruled out without parsing the date.
+    """
     return re.sub(r"[%\w\s]", "", text)
 
 
 def _is_tidier(times: Array, rival: Array) -> bool:
-    """Whether one reading of a column's distinct dates is clearly more orderly than a `rival`."""
+    """Return whether `times` is a clearly more orderly reading of a column's dates than `rival`.
+
+    It is if it alone is sorted. If both or neither are, its longest gap must be much shorter.
+    """
     if _is_monotone(times) != _is_monotone(rival):
         return _is_monotone(times)
     gap, rival_gap = (np.diff(np.sort(each)).max(initial=0) for each in (times, rival))

@@ -1,4 +1,4 @@
-"""Delimited text as rows of cells."""
+"""Reading delimited text, such as CSV, as rows of cells. The separator is found from the text."""
 
 import csv
 import io
@@ -13,7 +13,10 @@ SAMPLED_LINES, SAMPLED_CHARACTERS = 30, 5000
 
 
 def read_delimited(path: Path, may_be_one_column: bool) -> tuple[list[Row], str]:
-    """The rows, and their separator."""
+    """Return the rows of a delimited text file, and the separator that was found between cells.
+
+    With `may_be_one_column`, a line such as "1,5" may be read as one number with a decimal comma.
+    """
     lines = io.StringIO(read_text(path), newline="").readlines()
     filled = [line for line in lines if line.strip('\t;,| "\r\n') and not line.startswith("#")]
     separator = ";" if may_be_one_column and _is_one_column(filled) else _separator(filled or lines)
@@ -33,7 +36,7 @@ def _rows(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The separator that makes the most sense of the last lines."""
+    """Return the separator that best splits the last lines: tab, `;`, `|`, space or comma."""
     sample = [line.strip(" \r\n")[:SAMPLED_CHARACTERS] for line in lines[-SAMPLED_LINES:]]
 
     def split(separator: str) -> list[list[bool]]:
@@ -56,7 +59,11 @@ def _separator(lines: list[str]) -> str:
 
 
 def _is_one_column(lines: list[str]) -> bool:
-    """Whether "1,5" is one number here: another line, or the header, has just one cell."""
+    """Return whether the lines are one column of numbers, so that "1,5" has a decimal comma.
+
+    Each line from the first number on must be a number. The header, or some line if there is no
+    header, must have no comma.
+    """
     first = next((index for index, line in enumerate(lines) if is_number(line)), None)
     if first is None or not all(map(is_number, lines[first:])):
         return False

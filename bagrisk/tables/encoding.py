@@ -1,4 +1,4 @@
-"""From columns with gaps and classes to a matrix of features, by what some rows have shown."""
+"""Turning columns with gaps and categories into features, by a rule learnt from training rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +13,17 @@ LEAST_GAPS_FOR_CLASS = 10
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """The first columns are numbers, and a missing one takes the column's median.
+    """A rule that turns a table's columns into features, by filling gaps and one-hot encoding.
 
-    The rest are categories, whose classes are coded from 0. Each becomes one 0/1 feature for every
-    class. A class that the rows did not show takes the classes' `shares` as its features, and a
-    missing one takes the category's `fills`.
+    The first columns are numbers. The rest are categories, whose classes are coded from 0, and each
+    class becomes one 0/1 feature. NaN is a missing cell.
+
+    Attributes
+    ----------
+    medians : for each numeric column, the value that replaces a missing number.
+    shares : for each category, its classes' shares of the training rows. They are the features of
+        a class that the training rows did not have.
+    fills : for each category, the features of a row whose class is missing.
     """
 
     medians: Array
@@ -26,9 +32,10 @@ class Encoding:
 
     @classmethod
     def learn(cls, values: Array, class_counts: Sequence[int], *, medians: bool = True) -> Self:
-        """Return the encoding that these rows give, with `class_counts` classes in the categories.
+        """Return the encoding learnt from the training rows `values`.
 
-        Without `medians`, which are slow to find on a large table, a missing number stays NaN.
+        `class_counts` has the number of classes in each category. Without `medians`, which are slow
+        to find on a large table, a missing number stays NaN.
         """
         numeric = values.shape[1] - len(class_counts)
         found = np.full(numeric, 0.0 if medians else np.nan)
@@ -43,6 +50,7 @@ class Encoding:
         return cls(found, shares, fills)
 
     def features(self, values: Array) -> Array:
+        """Return the feature matrix of the rows `values`, with gaps filled and classes encoded."""
         numeric = values[:, : len(self.medians)]
         if np.isnan(numeric).any():
             numeric = np.where(np.isnan(numeric), self.medians, numeric)
@@ -55,11 +63,12 @@ class Encoding:
 
 
 def _fill(shares: Array, gaps: int) -> Array:
-    """Return the features for a missing class, in a category whose training rows have these gaps.
+    """Return the features of a missing class, in a category with `gaps` missing training cells.
 
-    A training row must get only 0s and 1s. Given the shares, it would be the only row with a value,
-    and a tiny one, for a rare class that a bag lacks, whose coefficient would then be huge. So a
-    few gaps join the commonest class, and many make a class of their own, which is all 0s.
+    With no gaps, they are the classes' `shares`. But a training row must get only 0s and 1s. Given
+    the shares, it would be the only row with a value, and a tiny one, for a rare class that a bag
+    lacks, whose coefficient would then be huge. So a few gaps join the commonest class, and many
+    make a class of their own, which is all 0s.
     """
     if gaps == 0:
         return shares

@@ -1,4 +1,4 @@
-"""Which rows belong together, and so are held out together."""
+"""Groups of a table's rows that belong together, and so are held out together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,13 +16,20 @@ LEAST_GROUPS = 5
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """Each row's group, numbered from 0 in order of appearance, and in words how they arose."""
+    """A division of a table's rows into groups that are held out together.
+
+    Attributes
+    ----------
+    labels : each row's group, numbered from 0.
+    sources : phrases for messages that say how the groups arose, such as "the column site".
+    """
 
     labels: Indices
     sources: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, labels: Sequence[object] | Indices, *sources: str) -> Self:
+        """Return the groups of rows with equal `labels`, numbered from 0 in order of appearance."""
         return cls(pd.factorize(np.asarray(labels, object), use_na_sentinel=False)[0], sources)
 
     @classmethod
@@ -34,11 +41,14 @@ class Groups:
         return int(self.labels.max()) + 1
 
     def means(self, values: Array) -> Array:
-        """Each group's mean of a value that every row has."""
+        """Return each group's mean of `values`, which has one entry for each row."""
         return np.bincount(self.labels, values) / np.bincount(self.labels)
 
     def mean_and_error(self, values: Array) -> tuple[float, float]:
-        """The mean over the rows, and a standard error that counts groups, not rows."""
+        """Return the mean of `values` over the rows, and its standard error.
+
+        The standard error treats groups, not rows, as independent. It is NaN for a single group.
+        """
         mean, count = float(values.mean()), self.count
         if count == 1:
             return mean, np.nan
@@ -46,13 +56,13 @@ class Groups:
         return mean, float(np.sqrt(totals @ totals * count / (count - 1))) / len(values)
 
     def residuals_of_mean(self, response: Array) -> Array:
-        """Each row's, when it is predicted by the mean of the rows outside its group."""
+        """Return each row's `response` less the mean response of the rows outside its group."""
         centred = response - response.mean()
         totals, sizes = np.bincount(self.labels, centred), np.bincount(self.labels)
         return centred + (totals / (len(response) - sizes))[self.labels]
 
     def checked(self, remedy: str) -> Self:
-        """These groups, if there are enough of them to hold some out."""
+        """Return these groups, or raise an error that ends in `remedy` if there are too few."""
         if self.count < min(LEAST_GROUPS, len(self.labels)):
             raise SettingError(
                 "groups",
@@ -63,13 +73,16 @@ class Groups:
 
 
 def groups_in_column(name: str, cells: Sequence[str]) -> Groups:
-    """A row whose cell is missing stands alone."""
+    """Return the groups of rows with equal cells in a column. A row with a gap stands alone."""
     labels = [row if cell.casefold() in MISSING else cell for row, cell in enumerate(cells)]
     return Groups.of(labels, f"the column {name}")
 
 
 def named_groups(name: str, cells: Sequence[str]) -> Groups:
-    """The groups of the column that the user has named, if it can be meant."""
+    """Return the groups that the user's `--groups` column makes, or raise a `SettingError`.
+
+    A column is refused if most of it is empty, no value repeats, or it makes too few groups.
+    """
     groups, empty = groups_in_column(name, cells), sum(c.casefold() in MISSING for c in cells)
     if 2 * empty > len(cells):
         problem = f"{empty:,} of its {len(cells):,} cells are empty; name the group in every row"

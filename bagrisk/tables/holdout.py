@@ -1,4 +1,8 @@
-"""What is held out together: what the user names, or else what is found to change the error."""
+"""Deciding which rows of a table are held out together when a fit is validated.
+
+They are the groups or the order in time that the user names, or else those that are found to change
+the error.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,9 +27,10 @@ USELESS = 1.05  # a column whose removal multiplies the error by no more than th
 
 @dataclass(frozen=True, eq=False)
 class KnownClasses:
-    """Columns of a few large classes. They are not held out, so an error is for these classes.
+    """The columns of a few large classes, such as regions, that are not held out as groups.
 
-    `if_new` is the column whose classes would cost most if they were new, where that matters.
+    A reported error therefore holds only for new rows of the same classes. `if_new` is the column
+    whose classes would raise the error most if they were new, where that rise matters.
     """
 
     columns: list[str]
@@ -34,9 +39,13 @@ class KnownClasses:
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """What is `held_out`, if not single rows, and which classes are taken as known.
+    """The decision about how a table's rows are held out in validation.
 
-    `unfitted` is a column of numbers that proves to be only the groups' label.
+    Attributes
+    ----------
+    held_out : the groups or the order in time that is held out, or None for single rows.
+    known_classes : the columns whose classes new rows are assumed to share.
+    unfitted : a numeric column that proves to be only the groups' label, and so is not fitted.
     """
 
     held_out: HeldOut | None = None
@@ -46,7 +55,7 @@ class Decision:
 
 @dataclass(frozen=True, eq=False)
 class TableRows:
-    """The `kept` rows of a table, which are those that are fitted, and its columns' `roles`."""
+    """A table with its columns' `roles`, and the indices `kept` of the rows that are fitted."""
 
     table: NamedTable
     roles: Roles
@@ -57,7 +66,7 @@ class TableRows:
         return list(cells) if len(self.kept) == len(cells) else [cells[row] for row in self.kept]
 
     def places(self) -> dict[str, int]:
-        """The place of every column but the targets, by name."""
+        """Return the index of every column but the targets, by name. One with no name is "row"."""
         names = enumerate(self.table.names)
         return {name or "row": j for j, name in names if j not in self.roles.targets}
 
@@ -65,7 +74,11 @@ class TableRows:
 def decide_held_out(
     source: TableRows, rows: Dataset, flags: ColumnFlags, trials: Sequence[Trial]
 ) -> Decision:
-    """Hold out what the user has named, or else what matters to the first of the `trials`."""
+    """Decide which rows are held out together: single rows, groups, or later rows in time.
+
+    A column that the user has named decides it. Otherwise the `trials` are tried in order, and the
+    first to find a partition of the rows that changes the error decides.
+    """
     table, roles = source.table, source.roles
     if roles.time is not None:
         return Decision(
@@ -109,7 +122,10 @@ def decide_held_out(
 def _candidates(
     source: TableRows, rows: Dataset, features: Array, *, with_orders: bool
 ) -> tuple[list[Partition], list[Partition]]:
-    """Return the partitions that may be held out, and those by a column of few large classes."""
+    """Return two lists of partitions of the rows: candidates to hold out, and known classes.
+
+    The second list has a partition for each column of a few large classes.
+    """
     names, roles = source.table.names, source.roles
     columns = {name: source.cells(place) for name, place in source.places().items()}
     by_columns = partitions.of_columns(columns, [names[j] for j in roles.numbers], rows.response)
@@ -137,7 +153,10 @@ def _candidates(
 def _known_classes(
     source: TableRows, classes: Sequence[Partition], if_new: HeldOut | None
 ) -> KnownClasses | None:
-    """Name the fitted categories among the `classes`, and any other column that matters."""
+    """Return the columns to report as known classes, or None if there are none.
+
+    They are those of `classes` that are fitted as categories, and the column of `if_new`.
+    """
     named = {source.table.names[column] for column in source.roles.categories}
     named |= {if_new.partition.name} if if_new else set()
     columns = [partition.name for partition in classes if partition.name in named]
@@ -145,9 +164,9 @@ def _known_classes(
 
 
 def _follows_classes(probe: RidgeProbe, order: Partition, classes: Sequence[Partition]) -> bool:
-    """Whether a partition is the file's order, and that only sorts the rows by known classes.
+    """Return whether `order` is the file's row order, and merely sorts the rows by known classes.
 
-    The errors of neighbours within a class are then no more alike than those of its other rows.
+    The residuals of neighbours within a class are then no more alike than those of its other rows.
     """
     times = order.times
     if times is None or not order.is_file_order:
@@ -178,7 +197,11 @@ def _times(source: TableRows) -> Array:
 def _label_among_numbers(
     source: TableRows, rows: Dataset, probe: RidgeProbe, found: Partition
 ) -> int | None:
-    """Return the held-out column, if it is fitted as whole numbers of no use for new groups."""
+    """Return the index of the held-out column if it is only a label, and so should not be fitted.
+
+    Such a column is fitted as whole numbers, but hardly lowers the error on new groups. For any
+    other column, or one that the user asked to fit, the result is None.
+    """
     roles = source.roles
     column = source.table.find(found.name) if found.is_by_column else None
     is_free = column in roles.numbers and column not in roles.kept | roles.named

@@ -1,4 +1,4 @@
-"""A DataFrame in place of a file. It goes through the same reader, and so gets the same checks."""
+"""Using a DataFrame in place of a file, through the same reader and so with the same checks."""
 
 import hashlib
 from collections.abc import Iterator
@@ -15,9 +15,12 @@ from bagrisk.core.errors import InputError, excerpt
 
 @dataclass(frozen=True)
 class ColumnTypes:
-    """What a DataFrame's dtypes say of its columns, and CSV cannot. Columns are given by name.
+    """The facts about columns that a DataFrame's dtypes hold, and that a CSV file would lose.
 
-    `categories` have the dtype `category`. `digits` are strings that spell whole numbers.
+    Attributes
+    ----------
+    categories : the names of the columns with the dtype `category`.
+    digits : the names of the columns of strings that spell whole numbers.
     """
 
     categories: tuple[str, ...] = ()
@@ -26,7 +29,7 @@ class ColumnTypes:
 
 @dataclass(frozen=True)
 class TypedFile:
-    """A table's file together with its columns' types. It prints as its path."""
+    """The path of a table's file, together with its columns' types. It prints as the path."""
 
     path: Path
     types: ColumnTypes
@@ -36,7 +39,7 @@ class TypedFile:
 
 
 class InMemoryTable:
-    """A table as CSV with its columns' types, which compares and prints by its contents."""
+    """A snapshot of a DataFrame as CSV text with column types, compared by its contents."""
 
     def __init__(self, table: pd.DataFrame) -> None:
         self._text, self.shape = _writable(table).to_csv(index=False), table.shape
@@ -55,7 +58,10 @@ class InMemoryTable:
 
     @contextmanager
     def as_file(self) -> Iterator[TypedFile]:
-        """Write the table to a temporary file for the readers. No error shows that file's name."""
+        """Yield the table as a temporary CSV file, for the readers that need a path.
+
+        An `InputError` raised inside the block names this table, and not the temporary file.
+        """
         with TemporaryDirectory() as folder:
             (path := Path(folder, "table.csv")).write_text(self._text, encoding="utf-8", newline="")
             try:
@@ -65,7 +71,10 @@ class InMemoryTable:
 
 
 def _writable(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the table with durations as days and periods as dates. Both would be read as words."""
+    """Return the table with durations as days and periods as dates, for writing as CSV.
+
+    Both would otherwise be read back as words. A column of complex numbers is refused.
+    """
     table = table.copy(deep=False)
     for place, (name, dtype) in enumerate(table.dtypes.items()):
         if isinstance(dtype, pd.PeriodDtype):

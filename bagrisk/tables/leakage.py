@@ -1,4 +1,4 @@
-"""How much of a fit's accuracy comes from having seen a row's own group.
+"""Measuring leakage: how much of a fit's accuracy comes from having seen a row's own group.
 
 The measure uses the ridge fit of least leave-one-out error, on standardised columns. For its hat
 matrix H = VVᵀ and residuals e, a set g that is left out has the residuals (I − H_gg)⁻¹ e_g. A
@@ -26,7 +26,13 @@ LEAST_GAIN = 4  # over n: a smaller share of the mean's error is never taken for
 
 @dataclass(frozen=True)
 class Threshold:
-    """A leak is large from this `ratio`, or if it leaves under that share of the fit's gain."""
+    """The limits beyond which the leak between a table's groups of rows counts as large.
+
+    Attributes
+    ----------
+    ratio : a leak is large if holding out the groups multiplies the error by at least this much.
+    gain_kept : it is also large if less than this share of the fit's gain over the mean remains.
+    """
 
     ratio: float
     gain_kept: float
@@ -41,9 +47,17 @@ OF_KERNEL = Threshold(1.1, 0.5)
 
 @dataclass(frozen=True)
 class Leak:
-    """Mean squared errors: `by_rows`, with each set `held_out`, and with `shuffled` sets.
+    """A measure of how much a fit's error rises when whole groups of rows are held out.
 
-    The two gains are the shares of the mean's error that the fit removes.
+    Attributes
+    ----------
+    by_rows : the mean squared error with single rows held out.
+    held_out : the mean squared error with each group held out.
+    shuffled : the same error for random groups of the same sizes, averaged over the shuffles.
+    deviation : the standard deviation of that error among the shuffles.
+    shuffled_gain, held_out_gain : the share of the error of predicting the mean that the fit
+        removes, with the random groups and with the true ones.
+    rows : the number of rows.
     """
 
     by_rows: float
@@ -64,12 +78,17 @@ class Leak:
         return self.ratio >= threshold.ratio or (has_gain and loses_gain)
 
     def matters(self, threshold: Threshold) -> bool:
+        """Return whether the leak is both large and clearly beyond the scatter of the shuffles."""
         is_sure = self.held_out - self.shuffled >= LEAST_DEVIATIONS * self.deviation
         return is_sure and self.is_large(threshold)
 
 
 class RidgeProbe:
-    """The ridge fit of least leave-one-out error to X of shape (n, d) and y, with an intercept."""
+    """A trial ridge fit, used to measure how a table's error changes when groups are held out.
+
+    It fits `response` to the standardised `features`, of shape (n, d), with an intercept, at the
+    penalty of least leave-one-out error.
+    """
 
     def __init__(self, features: Array, response: Array) -> None:
         self.features, self.centred = features, response - response.mean()
@@ -97,10 +116,10 @@ class RidgeProbe:
     def serial_correlation(
         self, times: Array, apart: Groups | None = None, within: Groups | None = None
     ) -> float:
-        """The correlation of neighbours' residuals in that order: 1 − d/2, for Durbin–Watson's d.
+        """Return the correlation of the residuals of neighbouring rows, in the order of `times`.
 
-        With `apart`, only neighbours in different groups count. With `within`, each group's mean is
-        first taken off its residuals.
+        It is 1 − d/2 for the Durbin–Watson statistic d. With `apart`, only neighbours in different
+        groups count. With `within`, each group's mean is first taken off its residuals.
         """
         order, residuals = np.argsort(times, kind="stable"), self.residuals
         if within is not None:
@@ -112,6 +131,7 @@ class RidgeProbe:
         return float(1 - (np.mean(steps**2) / 2 + self._floor) / variance)
 
     def leak(self, groups: Groups) -> Leak:
+        """Return the fit's errors with the `groups` held out, beside those for shuffled groups."""
         own, shuffles = self._errors(groups.labels), self._shuffled_errors(groups)
         return self._compared(*own, list(islice(shuffles, SHUFFLES)))
 
@@ -119,9 +139,10 @@ class RidgeProbe:
         return self._errors(groups.labels)[0]
 
     def leak_that_matters(self, groups: Groups, threshold: Threshold) -> Leak | None:
-        """The partition's leak, if it matters. Two quick tests dismiss most that do not.
+        """Return the leak of the `groups` if it passes `threshold` and beats chance, or else None.
 
-        The first has single rows in place of shuffles, which err no less.
+        Two quick tests first dismiss most leaks that do not. One compares the groups with single
+        rows, whose error is no higher than that of shuffled groups. The other uses a few shuffles.
         """
         own = self._errors(groups.labels)
         of_mean = float(self.centred.var(ddof=1)) * self.n / (self.n - 1)
@@ -154,7 +175,10 @@ class RidgeProbe:
         )
 
     def _errors(self, labels: Indices) -> tuple[float, float]:
-        """The fit's and the mean's, with each set left out in turn."""
+        """Return the mean squared errors of the fit and of the mean, with each group left out.
+
+        `labels` gives each row's group.
+        """
         sizes, order = np.bincount(labels), np.argsort(labels, kind="stable")
         starts, total = sizes.cumsum() - sizes, 0.0
         for size in np.unique(sizes):
@@ -166,7 +190,10 @@ class RidgeProbe:
 
 
 class KernelProbe(RidgeProbe):
-    """A probe whose fit is ridge with the kernel exp(−‖x − x′‖²/d). Its cost is cubic in n."""
+    """A trial kernel ridge fit, used to measure how the error changes when groups are held out.
+
+    The kernel is exp(−‖x − x′‖²/d), on standardised columns. The cost is cubic in the rows.
+    """
 
     def _spectrum(self, standardised: Array) -> tuple[Spectrum, Array]:
         gram = Rbf(1.0)(standardised, standardised, standardised.shape[1])
@@ -174,7 +201,11 @@ class KernelProbe(RidgeProbe):
 
 
 def _left_out(blocks: Array, residuals: Array) -> Array:
-    """(I − BBᵀ)⁻¹e for each block B of shape (size, k), through the smaller of its two sides."""
+    """Return the residuals (I − BBᵀ)⁻¹e of each group of rows when that group is left out.
+
+    B is the group's block of the hat matrix's root, of shape (size, k), and e its ordinary
+    residuals. The system that is solved has the smaller of those two dimensions.
+    """
     _, size, k = blocks.shape
     if size <= k:
         return np.asarray(np.linalg.solve(np.eye(size) - blocks @ blocks.mT, residuals), np.float64)

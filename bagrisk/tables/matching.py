@@ -18,7 +18,15 @@ from bagrisk.tables.values import class_codes, find_class, refuse_missing
 
 @dataclass(frozen=True)
 class KnownColumns:
-    """Columns by name: the classes of each category, and the format of each date."""
+    """The columns that a table is expected to have, by name, as a fitted model knows them.
+
+    Attributes
+    ----------
+    target, target_classes : the target's name, and its two classes if it has classes.
+    numbers : the names of the numeric columns, dates included.
+    categories : the classes of each category.
+    dates : the format of each column of dates.
+    """
 
     target: str
     target_classes: list[str]
@@ -28,7 +36,15 @@ class KnownColumns:
 
 
 class Matched(NamedTuple):
-    """The known `columns`' places in the `table`, their `values`, and any classes that are new."""
+    """A table that has been read by the columns that a model knows.
+
+    Attributes
+    ----------
+    table : the whole table.
+    columns : the index in the table of each known column.
+    values : those columns as numbers and class codes, with −1 for a new class.
+    unseen : by column, the classes that are new.
+    """
 
     table: NamedTable
     columns: list[int]
@@ -39,7 +55,10 @@ class Matched(NamedTuple):
 def read_matching(
     known: KnownColumns, path: Path | TypedFile, reading: Reading, na: list[str], missing: str
 ) -> Matched:
-    """Read the `known` columns of a table as `Encoding` takes them, with −1 for a new class."""
+    """Read the `known` columns of a table, as numbers and then class codes, with −1 if new.
+
+    A missing cell, or one of the codes in `na`, is NaN. It is an error if `missing` is "refuse".
+    """
     names = [*known.numbers, *known.categories]
     table = NamedTable(path, names, reading)
     columns = _columns_in(table, names)
@@ -56,7 +75,7 @@ def read_matching(
 
 
 def _numbers(known: KnownColumns, table: NamedTable, columns: list[int], na: list[str]) -> Array:
-    """The columns of numbers, with dates as days."""
+    """Return the table's known numeric columns as a matrix, with dates as days since 1970."""
     column_of = dict(zip(known.numbers, columns, strict=False))
     plain = [name for name in column_of if name not in known.dates]
     values = table.numbers([column_of[name] for name in plain], na, "correct it, or give --na")
@@ -83,7 +102,10 @@ def _columns_in(table: NamedTable, names: list[str]) -> list[int]:
 
 
 def _class_places(cells: Sequence[str], known: list[str], na: list[str]) -> tuple[Array, list[str]]:
-    """Return each cell's place among the `known` classes, or −1; and the classes that are new."""
+    """Return each cell's index among the `known` classes, and the names of any new classes.
+
+    The index is −1 for a new class, and NaN for a missing cell.
+    """
     classes, codes = class_codes(cells, na, literal=known)
     places = [find_class(name, known) for name in classes]
     unseen = [name for name, place in zip(classes, places, strict=True) if place < 0]
@@ -92,7 +114,10 @@ def _class_places(cells: Sequence[str], known: list[str], na: list[str]) -> tupl
 
 
 def observed_target(known: KnownColumns, table: NamedTable, na: list[str]) -> Array:
-    """The target, where the table has it. A cell that cannot be read does not stop a prediction."""
+    """Return each row's value of the target, or NaN where the table lacks it or it is unreadable.
+
+    A bad target is no error here, since it should not stop a prediction.
+    """
     column = table.find(known.target)
     if column is None:
         return np.full(len(table.lines), np.nan)

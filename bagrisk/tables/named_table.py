@@ -1,4 +1,4 @@
-"""A table whose columns are found by name."""
+"""Reading a table that has a header, so that its columns can be found by name."""
 
 import re
 from collections import Counter, defaultdict
@@ -30,10 +30,18 @@ UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
 
 
 class NamedTable:
-    """A table whose header is the first full row that holds one of the `wanted` names.
+    """A user's table of text cells, whose columns are found by name.
 
-    `columns[j]` holds the cells of the column `names[j]`, which stand on `lines` of the file.
-    `typed_categories` and `typed_digits` are the columns that a DataFrame's `ColumnTypes` name.
+    The header is the first full row that holds one of the `wanted` names.
+
+    Attributes
+    ----------
+    names : the name of each column.
+    columns : the cells of each column, in the order of `names`.
+    lines : the line of the file on which each row stands.
+    indexes : the columns that hold no data, such as row names.
+    typed_categories, typed_digits : the columns that a DataFrame held as categories, and as
+        strings of digits.
     """
 
     def __init__(
@@ -61,7 +69,11 @@ class NamedTable:
         self._refuse_repeated_names(header)
 
     def find(self, name: str) -> int | None:
-        """The column of that name, or else the only one that differs just in how it is written."""
+        """Return the index of the column called `name`, or None if there is none.
+
+        Without an exact match, a single column whose name differs only in form will do: Mass for
+        MASS, or 1100 for 1100.0.
+        """
         alike = self._by_key.get(_key(name), [])
         for column in alike:
             if self.names[column] == name.strip():
@@ -79,7 +91,8 @@ class NamedTable:
     def numbers(self, columns: Sequence[int], missing: Collection[str], remedy: str) -> Array:
         """Return the columns as an array, with NaN for a cell that is empty or one of `missing`.
 
-        Any other cell that is no number is refused, by a message that ends in the `remedy`.
+        The usual marks for a gap, such as NA, are NaN too. Any other cell that is no number is
+        refused, by a message that ends in the `remedy`.
         """
         values = np.empty((len(self.lines), len(columns)))
         for place, column in enumerate(columns):
@@ -99,7 +112,10 @@ class NamedTable:
         return values
 
     def lenient_numbers(self, column: int) -> Array:
-        """NaN for each cell that is no number. Per cent signs count only if no number lacks one."""
+        """Return a column as numbers, with NaN and no error for each cell that is no number.
+
+        Cells such as 27.5% are read as percentages only if the column has no plain number.
+        """
         cells, decimal = self.columns[column], self.reading.decimal
         values = numbers(cells, decimal)
         if np.isnan(values).all():
@@ -107,9 +123,10 @@ class NamedTable:
         return values
 
     def days(self, column: int, missing: Collection[str], usual: str = "") -> tuple[Array, str]:
-        """Return a column's dates as days, and their format.
+        """Return a column's dates as days since 1970, and the format in which they were read.
 
-        The `usual` format is taken if it reads every cell. Otherwise the column must settle it.
+        The format `usual` is taken if it reads every cell that is not missing. Otherwise the format
+        is found from the cells, and an ambiguous one is an error.
         """
         cells, marks = self.columns[column], MISSING | {code.casefold() for code in missing}
         filled = [cell for cell in cells if cell.casefold() not in marks]
@@ -174,7 +191,7 @@ class NamedTable:
             raise _transposed(self.sheet, header)
 
     def _indexes(self, header: Row) -> list[int]:
-        """The columns that hold no data: row names without a heading, and empty ones."""
+        """Return the columns that hold no data: row names, and empty columns with no heading."""
         indexes = [0] if self.reading.row_names else []
         for column, name in enumerate(self.names):
             if column in indexes or not UNNAMED.fullmatch(name):
@@ -196,7 +213,10 @@ class NamedTable:
 
 
 def _are_units(row: Row, below: list[Row]) -> bool:
-    """Whether the row has no number, and has words above two or more columns of numbers."""
+    """Return whether `row` gives the columns' units, judged by the rows `below` it.
+
+    Such a row has no number, and has words above two or more columns of numbers.
+    """
     if len(below) < 3 or row.numeric:
         return False
     columns = zip(row.cells, *(other.cells for other in below), strict=True)
@@ -206,7 +226,10 @@ def _are_units(row: Row, below: list[Row]) -> bool:
 
 
 def _are_classes(cells: Sequence[str]) -> bool:
-    """Whether cells that are no numbers, such as 1st and 12A, repeat and are not in one unit."""
+    """Return whether cells that are not numbers, such as 1st and 12A, look like class names.
+
+    They do if they repeat, and are not all numbers with one and the same unit.
+    """
     distinct = {cell for cell in set(cells) if cell.casefold() not in MISSING}
     units = {re.sub(r"[-+\d.,'\s]", "", cell) for cell in distinct}
     return len(units) > 1 and 2 * len(distinct) <= len(cells)
@@ -272,5 +295,5 @@ def _no_column(path: Path, name: str, names: Sequence[str]) -> InputError:
 
 
 def first_few(names: Sequence[str], most: int) -> str:
-    """Return the first names of a list for a message, with dots if there are more than `most`."""
+    """Return up to `most` of the names, joined for a message, with dots if there are more."""
     return ", ".join(map(excerpt, names[:most])) + (", ..." if len(names) > most else "")

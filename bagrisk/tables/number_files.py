@@ -1,4 +1,4 @@
-"""A file of numbers, or an array in its place: a spectrum, a matrix, a signal or a profile."""
+"""Reading a file or array of plain numbers: a spectrum, a matrix, a signal or a profile."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ HEDGED_NUMBER = re.compile(r"[~<>≈≤≥]\s*\d.*|\S+ [+-]?\d*[.,]\d+|[+-]?\d*[
 
 @dataclass(frozen=True, eq=False)
 class NumberFile:
-    """A two-dimensional array, and where in its file each value stands."""
+    """A two-dimensional array that was read from a file, with each value's place for messages."""
 
     path: Path | Frozen
     values: Array
@@ -36,7 +36,7 @@ class NumberFile:
         return InputError(f"{self.path}, {place}: {problem}")
 
     def require(self, holds: NDArray[np.bool], problem: str) -> None:
-        """Refuse the first value where the condition fails."""
+        """Raise an error for the first value where `holds` is false, naming the `problem`."""
         if not holds.all():
             row, column = np.argwhere(~holds)[0]
             raise self.error(f"{self.values[row, column]:g} {problem}", row, column)
@@ -97,13 +97,16 @@ def _refuse_labels(sheet: Sheet, start: int, rows: list[Row], values: Array) -> 
 
 
 def _is_damaged(cell: str) -> bool:
-    """Whether it is a number, or was meant to be one."""
+    """Return whether a cell is a number, a mark for a missing one, or looks like a mistyped one."""
     is_mark = cell.casefold() in MISSING_NUMBER or cell.casefold() in ("inf", "-inf")
     return is_mark or is_number(cell) or bool(MISTYPED_NUMBER.fullmatch(cell))
 
 
 def _first_data_row(sheet: Sheet) -> int:
-    """The first row that could be data, even damaged data: that must be refused, not skipped."""
+    """Return the index of the sheet's first row that could be data, below titles and any header.
+
+    A row of mistyped numbers counts as data, so that it is refused later and not silently skipped.
+    """
     typical = median([row.numeric for row in sheet.rows[-30:] if row.numeric] or [1])
     for index, row in enumerate(sheet.rows):
         if row.has_hash or not _may_be_data(row, sheet.width, typical):

@@ -1,4 +1,8 @@
-"""The ways in which a table's rows might belong together. Spelling plays no part in them."""
+"""Candidate partitions of a table's rows into sets that might belong together.
+
+They come from columns, from identical rows and replicates, and from an order in time. They are
+found from the cells alone, and never from how a column's name is spelt.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,10 +25,17 @@ LABEL, IDENTICAL_ROWS, NUMBERS, REPLICATES, ORDER = range(5)
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """Sets of rows, which matter if their leak passes the `threshold`.
+    """One way to divide a table's rows into sets, which might have to be held out together.
 
-    Of two that matter about as much, the one of lower `rank` is taken. One that has `times` is an
-    order, and its sets are runs of consecutive rows. One by a column of numbers has its `values`.
+    Attributes
+    ----------
+    name : the column, or the other cause, that makes the sets.
+    groups : the set of each row.
+    rank : of two partitions that change the error about as much, the lower rank is taken.
+    threshold : how large the partition's leak must be to matter.
+    times : each row's time, if the partition is an order. Its sets are then consecutive runs.
+    is_file_order : whether that order is just the order of the rows in the file.
+    values : each row's value, if the sets come from a column of numbers.
     """
 
     name: str
@@ -37,17 +48,19 @@ class Partition:
 
     @property
     def is_by_column(self) -> bool:
-        """Whether the sets are the equal cells of a column, which is the one called `name`."""
+        """Whether each set is the rows with equal cells in the column called `name`."""
         return self.rank in (LABEL, NUMBERS)
 
 
 def of_columns(
     columns: Mapping[str, Sequence[str]], measurements: Sequence[str], response: Array
 ) -> list[Partition]:
-    """Columns of many values, which most rows share with another, and none has a quarter of.
+    """Return a partition of the rows for each column that could be a label of groups.
 
-    A label ranks before the `measurements`, which are fitted as numbers. Of very many columns,
-    those whose sets differ most in the target are kept.
+    Such a column has many values, at least half the rows share their value with another row, and no
+    value has over a quarter of the rows. A label ranks before the `measurements`, the columns that
+    are fitted as numbers. Of very many columns, those whose sets differ most in the target are
+    kept.
     """
     rows, found, numeric = len(response), dict[bytes, Partition](), set(measurements)
     # Of columns that make the same sets, the first gives the name: a label, or else whole numbers.
@@ -67,19 +80,20 @@ def of_columns(
 
 
 def has_few_large_classes(cells: Sequence[str]) -> bool:
-    """Whether a column looks like a grade or a region, whose classes new rows will share.
+    """Return whether a column looks like a grade or a region, whose classes new rows will share.
 
-    That is at most √n classes, of `LARGE_CLASS` rows on average. A column of too few classes to
-    hold any out raises no such question, and does not count.
+    Such a column of n rows has at most √n classes, with at least `LARGE_CLASS` rows each on
+    average. A column with too few classes to hold any out does not count.
     """
     count = sum(cell.casefold() not in MISSING for cell in set(cells))
     return count >= LEAST_GROUPS and count * max(count, LARGE_CLASS) <= len(cells)
 
 
 def of_like_rows(values: Array, features: Array, response: Array) -> Iterator[Partition]:
-    """Identical rows, and those with replicates too.
+    """Yield the partitions into identical rows and into replicates, where the table has any.
 
-    `values` are the columns as they were read, and `features` the same with classes spelt out.
+    Replicates are repeated measurements of one sample, and their sets include the identical rows.
+    `values` are the columns as they were read, and `features` has their categories one-hot encoded.
     """
     copies = Groups.of(label_copies(values, response), "identical rows")
     # One row stands for its copies, which would otherwise count as evidence of replicates.
@@ -95,7 +109,11 @@ def of_like_rows(values: Array, features: Array, response: Array) -> Iterator[Pa
 
 
 def of_orders(dates: Mapping[str, Array], response: Array) -> Iterator[Partition]:
-    """The order of each date column; or else the file's, unless that is sorted by the target."""
+    """Yield partitions of the rows into consecutive runs, in the order of each column of `dates`.
+
+    If no such column has enough dates, the file's own row order is used, unless the file is sorted
+    by the target.
+    """
     if len(response) < 3 * RUNS:
         return
     dated = {name: times for name, times in dates.items() if len(np.unique(times)) >= RUNS}
@@ -114,20 +132,31 @@ def order_of_column(name: str, times: Array, runs: int = RUNS) -> Partition:
 
 
 def runs_in(times: Array, count: int, *sources: str) -> Groups:
-    """So many runs of about equal length, numbered in time. Rows of one time stay together."""
+    """Return the rows divided into `count` consecutive runs, numbered in the order of `times`.
+
+    Each run has about as many distinct times, so rows of one time stay together. There are fewer
+    runs if there are fewer times than `count`.
+    """
     distinct, places = np.unique(times, return_inverse=True)
     count = min(count, len(distinct))
     return Groups(places * count // len(distinct), sources)
 
 
 def is_sorted(values: Array) -> bool:
-    """Whether nearly all its changes go one way, as they do too if it is sorted in a few parts."""
+    """Return whether nearly all the changes between neighbouring `values` go in one direction.
+
+    That also holds for values that are sorted within each of a few parts.
+    """
     steps = np.diff(values[~np.isnan(values)])
     return max((steps > 0).sum(), (steps < 0).sum()) >= MOSTLY * np.count_nonzero(steps)
 
 
 def _between_sets(groups: Groups, response: Array) -> float:
-    """The share of the target's variance between the sets, in deviations above chance."""
+    """Return a score of how far the groups' mean responses differ by more than chance.
+
+    It is the share of the response's variance that lies between the groups, less the share p that
+    chance gives, over √(p(1 − p)).
+    """
     rows, count = len(response), groups.count
     share = groups.means(response)[groups.labels].var() / (response.var() or 1.0)
     chance = (count - 1) / (rows - 1)

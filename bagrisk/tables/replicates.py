@@ -13,7 +13,7 @@ LEAST_COLUMNS_FOR_ISOLATION = 5  # with fewer, isolated sets arise by chance
 
 
 def label_copies(values: Array, response: Array) -> Indices:
-    """Rows share a label if they are identical, and chance does not explain that.
+    """Return a label for each row, shared by identical rows if chance does not explain them.
 
     In a table of few distinct values, such as a designed experiment, independent rows are often
     identical. Rows with the same features are tried first, then those with the same target too.
@@ -32,7 +32,7 @@ def label_copies(values: Array, response: Array) -> Indices:
 
 
 def label_replicates(features: Array, response: Array) -> Indices:
-    """Rows share a label if they look like scans of one sample.
+    """Return a label for each row, shared by rows that look like repeated scans of one sample.
 
     Each set of rows joins its nearest neighbour, on standardised columns, if their targets are
     equal; and so on until nothing merges. Where the target is a class, true neighbours share it
@@ -51,7 +51,10 @@ def label_replicates(features: Array, response: Array) -> Indices:
 
 
 def _is_discrete(response: Array) -> bool:
-    """Whether the target has few values, and most rows a common one. A rare one is then a class."""
+    """Return whether the target has few values, and most rows have one of its common values.
+
+    Every value of such a target is taken for a class, even a rare one.
+    """
     tally, count = np.unique(response, return_counts=True)[1], len(response)
     return bool(len(tally) ** 2 <= count < 2 * tally[tally > COMMON_VALUE * count].sum())
 
@@ -62,7 +65,10 @@ def _share_of_equal_pairs(labels: Indices) -> float:
 
 
 def _blocks(features: Array, response: Array) -> Iterator[Indices]:
-    """Runs of rows in order of the target, cut where possible between two of its values."""
+    """Yield the rows' indices in blocks of at most `BLOCK_ROWS`, in order of the target.
+
+    Where possible, a block ends between two different values of the target.
+    """
     order = np.lexsort([features.sum(axis=1), response])
     ordered, start = response[order], 0
     while len(order) - start > BLOCK_ROWS:
@@ -74,7 +80,10 @@ def _blocks(features: Array, response: Array) -> Iterator[Indices]:
 
 
 def _label_block(points: Array, response: Array, all_classes: bool) -> Indices:
-    """For each row, the first row of its set."""
+    """Return a label for each row of one block, shared by rows that seem to be replicates.
+
+    A label is the index of one row of the set. With `all_classes`, each target value is a class.
+    """
     count = len(response)
     _, firsts, value_of, tally = np.unique(response, True, True, True)
     peers = tally[value_of] - 1  # the other rows with the same target
@@ -101,9 +110,10 @@ Edge = tuple[float, int, int]  # its length, and its two rows
 
 
 def _spanning_tree(points: Array) -> list[Edge]:
-    """The shortest tree through the rows, by Prim's method, with its shortest edge first.
+    """Return the edges of the points' minimum spanning tree, shortest first, by Prim's method.
 
-    The way from any set of rows to its nearest neighbour is one of these edges.
+    An edge is (length, row, row). The link from any set of rows to its nearest neighbour is one of
+    these edges.
     """
     squares = np.vecdot(points, points)
     distances = squares[:, None] + squares - 2 * (points @ points.T)
@@ -120,7 +130,11 @@ def _spanning_tree(points: Array) -> list[Edge]:
 
 
 def _link_neighbours(edges: list[Edge], response: Array) -> Indices:
-    """A set stops reaching out once its nearest neighbour has another target."""
+    """Return a label for each row, after joining nearest neighbours that have equal targets.
+
+    The spanning tree's `edges` are taken shortest first. A set stops reaching out once its nearest
+    neighbour has another target, though other sets may still join it.
+    """
     labels, stopped = np.arange(len(response)), set()
     for _, left, right in edges:
         pair = {labels[left], labels[right]}
@@ -134,7 +148,11 @@ def _link_neighbours(edges: list[Edge], response: Array) -> Indices:
 
 
 def _isolated_sets(edges: list[Edge], response: Array) -> Indices:
-    """The largest sets of one target, and at most a fifth of the rows, that are isolated."""
+    """Return a label for each row, shared within each largest isolated set of one target value.
+
+    A set is isolated if its links in the spanning tree `edges` are clearly shorter than its link to
+    any other row. It may hold at most a fifth of the rows.
+    """
     count = len(response)
     clusters, labels, longest = np.arange(count), np.arange(count), np.zeros(count)
     for length, left, right in edges:

@@ -1,4 +1,4 @@
-"""What each column of a user's table is for. Where that is unclear, the user is asked.
+"""Deciding what each column of a user's table is for. Where that is unclear, an error asks.
 
 A flag picks columns by name, by a pattern (nm*), or by a range (900:1700).
 """
@@ -27,7 +27,7 @@ LAST_NUMBER = re.compile(r"(\d+(?:\.\d+)?)\D*$")
 
 @dataclass(frozen=True)
 class ColumnFlags:
-    """What the user has said about the columns. Each entry is as it was typed."""
+    """The user's options about a table's columns, such as `--drop`, each as it was typed."""
 
     targets: Sequence[str]
     features: Sequence[str] = ()
@@ -43,7 +43,7 @@ class ColumnFlags:
 
 @dataclass
 class Roles:
-    """The columns by their places in the table."""
+    """The role of each column of a table, such as target or category, given by column index."""
 
     targets: list[int]
     groups: int | None
@@ -93,7 +93,7 @@ def assign_roles(table: NamedTable, flags: ColumnFlags) -> Roles:
 
 
 def _from_flags(table: NamedTable, flags: ColumnFlags) -> tuple[Roles, list[int]]:
-    """The roles that the flags settle, and the columns that may be features."""
+    """Return the columns' roles that the flags settle, and the columns that may be features."""
     targets = list(dict.fromkeys(map(table.column, _split_names(table, flags.targets))))
     groups, time = (
         None if name is None or name.casefold() == NONE else table.column(name)
@@ -134,9 +134,10 @@ def _is_typed_as_classes(table: NamedTable, column: int, roles: Roles) -> bool:
 
 
 def _counts_rows(table: NamedTable, column: int, target: int) -> bool:
-    """Whether whole numbers count the rows, as 101, 102, 104 do, or follow the target.
+    """Return whether a column of whole numbers seems only to number the rows or the samples.
 
-    In a table that is sorted by its target, the number of a row or a sample gives the target away.
+    It does if it counts as 101, 102, 104 do, or if both it and the `target` column are sorted. In a
+    table that is sorted by its target, the number of a row or a sample gives the target away.
     """
     cells = table.columns[column]
     if len(cells) < 5 or not cells[0].removesuffix(".0").isdigit():
@@ -155,7 +156,7 @@ def _counts_rows(table: NamedTable, column: int, target: int) -> bool:
 
 
 def _doubt_about_classes(cells: Sequence[str]) -> str:
-    """Why a column of text may not be a category; empty if it plainly is one."""
+    """Return the reason why a column of text may not be a category, or "" if it plainly is one."""
     classes, _ = class_codes(cells, ())
     # A category has no more classes than rows in a class.
     if len(classes) > max(ALWAYS_FEW_CLASSES, min(math.sqrt(len(cells)), MOST_CLASSES)):
@@ -173,7 +174,10 @@ def _tells_rows_apart(table: NamedTable, column: int) -> bool:
 
 
 def _ask(table: NamedTable, questions: list[tuple[int, str, str]]) -> str:
-    """Return the message for ambiguous columns. Each has its oddity, and a flag to fit it."""
+    """Return the error message that asks the user what to do with ambiguous columns.
+
+    Each question is a column's index, the reason for doubt, and the flag that would fit the column.
+    """
     lines = [f"{table.path}: say what to do with {len(questions)} column(s), and run this again."]
     for column, doubt, to_fit in questions:
         name, cells = shell_quoted(table.names[column]), table.columns[column]
@@ -190,7 +194,7 @@ def _ask(table: NamedTable, questions: list[tuple[int, str, str]]) -> str:
 
 
 def _split_names(table: NamedTable, texts: Iterable[str]) -> list[str]:
-    """Return the names in a flag's texts. A comma parts them, unless a column's name has it."""
+    """Return the column names in a flag's texts, split at commas unless a text is itself a name."""
     return [
         name.strip()
         for text in texts

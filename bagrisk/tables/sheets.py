@@ -1,4 +1,4 @@
-"""The one reader of users' tables: text or a workbook in, a rectangle of cells out."""
+"""Reading a user's table, from delimited text or a workbook, into a rectangle of text cells."""
 
 import re
 from collections import Counter
@@ -19,7 +19,7 @@ SAMPLED_ROWS = 200  # from the end, below any titles
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user has said about how to read a file."""
+    """The user's options for reading a file: its sheet, orientation, decimal mark and row names."""
 
     sheet: str | None = None
     transpose: bool = False
@@ -38,14 +38,20 @@ class Sheet:
     separator: str | None = None  # in text
 
     def error(self, line: int, problem: str, column: str | int | None = None) -> InputError:
-        """`column` is a name, or a number from 1."""
+        """Return an `InputError` that places a `problem` at a line, and any column, of the file.
+
+        `column` is a name, or a number from 1.
+        """
         place = f"{self.path}, line {line}"
         if column is not None:
             place += f", column {excerpt(column) if isinstance(column, str) else column}"
         return InputError(f"{place}: {problem}")
 
     def body(self, start: int) -> list[Row]:
-        """The data from that row on, without comments. Every row must have the full width."""
+        """Return the data rows from index `start` on, without comments.
+
+        It is an error if there are none, or if a row does not have the sheet's `width`.
+        """
         below = self.rows[start:]
         shapes = {_shape(row.cells[0]) for row in below[-SAMPLED_ROWS:] if not row.has_hash}
         rows = [row for row in below if not (row.has_hash and self._is_comment(row, shapes))]
@@ -62,17 +68,22 @@ class Sheet:
         return rows
 
     def _is_comment(self, row: Row, shapes: set[str]) -> bool:
-        """A full row is a comment only if its # was put before a cell like the other rows'."""
+        """Return whether a row that starts with # is a comment, and not data with a name like #12.
+
+        A row of full width with numbers is a comment only if a space or nothing follows its #, or
+        a cell of one of the `shapes` that the other rows' first cells have.
+        """
         if len(row.cells) != self.width or row.numeric == 0:
             return True
         rest = row.cells[0][1:]
         return bool(shapes) and (rest[:1] in ("", " ") or _shape(rest) in shapes)
 
     def doubtful_mark(self, columns: Sequence[Sequence[str]]) -> tuple[int, int] | None:
-        """The column and row of a number whose comma or point could separate thousands.
+        """Return (column, row) of a number whose comma or point is ambiguous, or None if none is.
 
-        A comma marks decimals if no number has a point, and some comma cannot mean thousands. A
-        point does unless every one could mean thousands, in a file that gives cause to think so.
+        Such a mark could separate either decimals or thousands. A comma marks decimals if no number
+        has a point, and some comma cannot mean thousands. A point marks decimals unless every point
+        could mean thousands, in a file that gives cause to think so.
         """
         texts = ["".join(cells) for cells in columns]
         mark = "," if any("," in text for text in texts) else "."
@@ -95,7 +106,7 @@ class Sheet:
 
 
 def mark_problem(cell: str, remedy: str) -> str:
-    """Return the message for a cell that `Sheet.doubtful_mark` has found."""
+    """Return the message for a cell whose comma or point could mark decimals or thousands."""
     mark = "comma" if "," in cell else "point"
     return f"the {mark} in {excerpt(cell)} could mark decimals or thousands; {remedy}"
 
@@ -121,14 +132,14 @@ def read_sheet(
 
 
 def _usual_width(rows: list[Row]) -> int:
-    """The width of the last rows with a number in them, or else of the last rows."""
+    """Return the commonest number of cells among the last rows, preferring rows with a number."""
     last = list(islice((row for row in reversed(rows) if not row.has_hash), SAMPLED_ROWS))
     last = [row for row in last if any(map(is_number, row.cells))] or last or rows[-1:]
     return Counter(len(row.cells) for row in last).most_common(1)[0][0]
 
 
 def _without_padding(rows: list[Row]) -> list[Row]:
-    """Spreadsheets pad a table with empty columns, at either end."""
+    """Return the rows without the empty columns that spreadsheets add at either end of a table."""
     width = _usual_width(rows)
     full = [row for row in rows if len(row.cells) == width and not row.has_hash]
     full = [row for row in full if row.filled > 1 or row.numeric] or rows
@@ -137,7 +148,10 @@ def _without_padding(rows: list[Row]) -> list[Row]:
 
 
 def _transposed(sheet: Sheet) -> Sheet:
-    """Each column becomes a row, and its number stands for the line. Titles are left behind."""
+    """Return the sheet with each column as a row, without any title rows above the table.
+
+    A new row's line number is the number of the column that it came from.
+    """
     start = next(i for i, row in enumerate(sheet.rows) if row.filled >= min(sheet.width - 1, 2))
     first, rest = sheet.rows[start], sheet.body(start + 1)
     corner = [""] * (sheet.width - len(first.cells))  # R leaves it out
@@ -147,5 +161,8 @@ def _transposed(sheet: Sheet) -> Sheet:
 
 
 def _shape(cell: str) -> str:
-    """What names such as run_7 and run_12 have in common, as do all numbers."""
+    """Return a cell's pattern, with each run of digits as 0, so that run_7 matches run_12.
+
+    Every number has the pattern "0".
+    """
     return "0" if is_number(cell) else re.sub(r"\d+", "0", cell)

@@ -1,4 +1,4 @@
-"""Rows of totals, means or deviations under a table, which would be taken for samples."""
+"""Finding rows of totals, means or deviations under a table, which would pass for samples."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,11 @@ def summary_error(sheet: Sheet, line: int) -> InputError:
 
 
 def first_summary_row(labels: Sequence[Sequence[str]], values: Array) -> int | None:
-    """Among the last rows, the first that a column of `labels` or its own `values` give away."""
+    """Return the index of the first summary row among a table's last rows, or None.
+
+    A summary row has a word such as "Total" in one of the columns of `labels`, or its `values` are
+    a statistic of the rows above.
+    """
     count = len(values)
     for row in range(max(count - LAST_ROWS, 1), count):
         own = [cells[row] for cells in labels if cells.count(cells[row]) == 1]
@@ -36,7 +40,10 @@ def first_summary_row(labels: Sequence[Sequence[str]], values: Array) -> int | N
 
 
 def _sums_up(above: Array, row: Array, labels: list[str]) -> bool:
-    """Whether the row is a statistic of those above, in every column that varies."""
+    """Return whether `row` is a statistic, such as the sum or the mean, of the rows `above`.
+
+    One statistic must match in every column that varies.
+    """
     usable = np.isfinite(row) & np.isfinite(above).all(axis=0)
     above, row = above[:, usable], row[usable]
     if len(above) < 4:

@@ -1,4 +1,4 @@
-"""From a user's table to the rows that a fit is trained on."""
+"""Reading a user's table into the rows that a fit is trained on."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -35,7 +35,7 @@ NOT_A_NUMBER = "correct it, name it with --na, or give its column to --drop or -
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """The rows for one target, with their names and where they came from."""
+    """The training rows for one target, with the columns' names and notes on their reading."""
 
     rows: Dataset
     target: str
@@ -57,7 +57,10 @@ class TrainingData:
 
     @property
     def target_codes(self) -> list[int]:
-        """The target's values, if they are so few and whole that they may be codes for classes."""
+        """The target's distinct values, if they are a few integers that may be codes for classes.
+
+        The list is empty for any other target.
+        """
         values = np.unique(self.rows.response)
         is_few = 3 <= len(values) <= min(MOST_CODES, len(self.rows.response) / LEAST_IN_CLASS)
         return list(map(int, values)) if is_few and not (values % 1).any() else []
@@ -69,7 +72,7 @@ def read_training_data(
     reading: Reading | None = None,
     trials: Sequence[Trial] = LINEAR,
 ) -> list[TrainingData]:
-    """Return the data for each target. Anything that could be misread is refused here.
+    """Read a table, and return the training data of each target. Ambiguous input is refused.
 
     Unless the flags name them, groups and an order in time are found by the `trials`. Pass
     `LINEAR_AND_KERNEL` if a learner more flexible than a linear one will be fitted.
@@ -81,7 +84,7 @@ def read_training_data(
 
 
 class _Columns:
-    """The targets and the features as numbers, for all rows of the table."""
+    """A table's targets and features, parsed into numbers and class codes for all of its rows."""
 
     def __init__(self, table: NamedTable, roles: Roles, flags: ColumnFlags) -> None:
         self.table, self.roles, self.flags = table, roles, flags
@@ -116,6 +119,7 @@ class _Columns:
         self.responses, self.values = np.hsplit(values, [len(roles.targets)])
 
     def for_target(self, place: int, trials: Sequence[Trial]) -> TrainingData:
+        """Return the training data of the target at index `place`, with what is to be held out."""
         table, roles, target = self.table, self.roles, self.roles.targets[place]
         is_complete = ~np.isnan(self.responses[:, place])
         if self.flags.missing == "drop":
@@ -167,7 +171,10 @@ class _Columns:
         )
 
     def _literal_marks(self, column: int) -> set[str]:
-        """Cells such as NA, if the user has said that the column is complete and has classes."""
+        """Return a column's cells, such as NA, that name a class although they usually mark a gap.
+
+        There are none unless the user has said that the column is complete and has classes.
+        """
         is_complete = column in self.roles.declared and self.flags.missing == "refuse"
         if not (is_complete or column in self.roles.kept | self.table.typed_categories):
             return set()
@@ -221,7 +228,7 @@ class _Columns:
 
 
 def how_to_read(targets: Sequence[str], options: Mapping[str, Any]) -> tuple[ColumnFlags, Reading]:
-    """Sort a table's options into those about its columns and those about its file."""
+    """Split a table's `options` into those about its columns and those about reading its file."""
     given = {name: value for name, value in options.items() if value is not None}
     given["na"] = [code.strip() for text in given.get("na", ()) for code in text.split(",")]
     columns, layout = (

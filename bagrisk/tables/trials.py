@@ -20,10 +20,14 @@ LEAST_LIKENESS, PAIRINGS = 0.03, 8  # above the 1/2 that chance gives; and the d
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """The `partition`, and its `leak` if that was measured rather than given.
+    """The partition of a table's rows that is held out in validation, and the evidence for it.
 
-    It has a `serial_correlation` if that is why it is held out. If it is `for_kernel`, it
-    matters to a kernel, and not to a linear model.
+    Attributes
+    ----------
+    partition : the sets of rows, or the order in time.
+    leak : how much holding it out changes the error, or None if the user named the partition.
+    serial_correlation : that of neighbouring residuals, if it is why the partition is held out.
+    for_kernel : whether the partition matters to a kernel, and not to a linear model.
     """
 
     partition: Partition
@@ -37,7 +41,11 @@ Trial = Callable[[RidgeProbe, Sequence[Partition]], HeldOut | None]
 
 
 def linear_trial(probe: RidgeProbe, candidates: Sequence[Partition]) -> HeldOut | None:
-    """Return the partition that changes the error of tuned ridge most, if any matters."""
+    """Return the candidate partition that most raises tuned ridge's error when it is held out.
+
+    If none raises it enough, serially correlated residuals may still pick one. Otherwise the result
+    is None.
+    """
     mattering = [
         (partition, leak)
         for partition in candidates
@@ -47,10 +55,11 @@ def linear_trial(probe: RidgeProbe, candidates: Sequence[Partition]) -> HeldOut 
 
 
 def kernel_trial(probe: RidgeProbe, candidates: Sequence[Partition]) -> HeldOut | None:
-    """Return the set of groups that changes the error of an RBF kernel most, if any matters.
+    """Return the candidate partition that most raises an RBF kernel's error, or None if none does.
 
     A kernel can gain from recognising a row's group only if the linear fit has left something that
-    the group's rows share. So it tries only the groups whose linear residuals are most alike.
+    the group's rows share. So only the partitions whose linear residuals are most alike within a
+    group are tried. A rise too small to matter does not count.
     """
     likeness = {p: _likeness(p, probe.residuals) for p in candidates if p.times is None}
     least = 0.5 + max(LEAST_LIKENESS, probe.n**-0.5)
@@ -71,13 +80,16 @@ LINEAR_AND_KERNEL: tuple[Trial, ...] = (linear_trial, kernel_trial)
 
 
 def comes_in_runs(partition: Partition, times: Array) -> bool:
-    """Whether each set's rows follow one another in the order of these times."""
+    """Return whether each set of the partition is one unbroken run, in the order of `times`."""
     labels = partition.groups.labels[np.argsort(times, kind="stable")]
     return bool(np.count_nonzero(np.diff(labels)) < partition.groups.count)
 
 
 def _largest(mattering: Sequence[tuple[Partition, Leak]]) -> HeldOut:
-    """Return the partition of the largest leak. A tie goes to a label, and an order comes last."""
+    """Return the partition with the largest leak, among (partition, leak) pairs.
+
+    Of leaks that are about as large, the lowest rank wins: a label first, and an order last.
+    """
     # The excess is compared, so that a slight ratio never ties with one that matters.
     most = max(leak.ratio - 1 for _, leak in mattering)
     tied = [pair for pair in mattering if pair[1].ratio - 1 >= TIE * most]
@@ -85,7 +97,7 @@ def _largest(mattering: Sequence[tuple[Partition, Leak]]) -> HeldOut:
 
 
 def _likeness(partition: Partition, residuals: Array) -> float:
-    """Return how often a row's residual is nearer to one of its own set than to one of the next.
+    """Return how often a row's residual is nearer to one from its own set than from the next set.
 
     The sets of a column of numbers are taken in order of value. So a smooth effect of a
     measurement, which the next value shares, gives about 1/2, as chance does.
@@ -106,10 +118,11 @@ def _likeness(partition: Partition, residuals: Array) -> float:
 
 
 def _sample_of_sets(groups: Groups) -> Indices:
-    """Return at most `MOST_KERNEL_ROWS` rows, drawn set by set. A larger set is likelier to come.
+    """Return the indices of at most `MOST_KERNEL_ROWS` rows, drawn at random group by group.
 
-    Large sets are thinned so that many fit. With only a few of a measurement's values, leaving one
-    out would force the fit to extrapolate, and that would pass for a leak.
+    A larger group is likelier to be drawn. Large groups are thinned so that many fit. With only a
+    few of a measurement's values, leaving one out would force the fit to extrapolate, and that
+    would pass for a leak.
     """
     shuffled = np.random.default_rng(0).permutation(len(groups.labels))
     if len(shuffled) <= MOST_KERNEL_ROWS or groups.count <= LEAST_SAMPLED_SETS:
@@ -121,10 +134,11 @@ def _sample_of_sets(groups: Groups) -> Indices:
 
 
 def _by_serial_correlation(probe: RidgeProbe, candidates: Sequence[Partition]) -> HeldOut | None:
-    """An order in which each row's residual is much like the last.
+    """Return a partition to hold out because neighbouring residuals are correlated, or None.
 
-    Two unrelated random walks often fit each other in every run, and fail only on what follows.
-    If the likeness ends where some groups do, it is those that are held out.
+    It is the first candidate order with such residuals. But if the correlation ends at the borders
+    of some groups, it is those groups. Holding out runs can miss the need: two unrelated random
+    walks often fit each other in every run, and fail only on what follows.
     """
     for order in candidates:
         if order.times is None:

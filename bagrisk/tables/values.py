@@ -1,4 +1,4 @@
-"""Columns of a table as numbers, with NaN for a missing cell."""
+"""Coding a column's classes as numbers, and refusing missing cells and likely codes for them."""
 
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -15,9 +15,10 @@ MISSING_CODES = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
 
 
 def class_name(cell: str, na: Collection[str], literal: Collection[str] = ()) -> str | None:
-    """The class that a cell names, with 1.0 written as 1; or None if it is missing.
+    """Return the name of the class in a cell, with 1.0 written as 1; or None for a missing cell.
 
-    A usual mark for a missing cell, such as NA, names a class if it is among the `literal` ones.
+    `na` has the user's own codes for a missing cell. A usual mark, such as NA, names a class if it
+    is among the `literal` ones.
     """
     if is_number(cell):
         is_code = number(cell) in map(number, na)
@@ -31,7 +32,7 @@ def class_name(cell: str, na: Collection[str], literal: Collection[str] = ()) ->
 def class_codes(
     cells: Sequence[str], na: Collection[str], literal: Collection[str] = ()
 ) -> tuple[list[str], Array]:
-    """The classes in sorted order, and each cell's place among them."""
+    """Return a column's sorted class names, and each cell's index among them, or NaN if missing."""
     names = {cell: class_name(cell, na, literal) for cell in set(cells)}
     classes = sorted({name for name in names.values() if name is not None})
     places = {name: place for place, name in enumerate(classes)}
@@ -40,7 +41,10 @@ def class_codes(
 
 
 def find_class(name: str, classes: Sequence[str]) -> int:
-    """Return the place of a class, or else of the only one that differs just in case; or −1."""
+    """Return the index of the class `name` among `classes`, or −1 if it is not there.
+
+    Without an exact match, a single class that differs only in letter case will do.
+    """
     if name in classes:
         return classes.index(name)
     alike = [place for place, each in enumerate(classes) if each.casefold() == name.casefold()]

@@ -1,6 +1,7 @@
-"""One sheet of a workbook as rows of cells.
+"""Reading one sheet of a spreadsheet workbook as rows of text cells.
 
-Calamine reads the values. Hidden rows, formulas and some errors come from the workbook's own XML.
+The library calamine reads the values. Hidden rows, formulas and some errors come from the
+workbook's own XML.
 """
 
 import re
@@ -27,7 +28,7 @@ Merge = tuple[Cell, Cell]  # the first cell and the last
 
 @dataclass
 class SheetFacts:
-    """What a workbook says of a sheet besides its values."""
+    """A sheet's hidden rows, merged cells and error cells, which its plain values do not show."""
 
     hidden_rows: list[range] = field(default_factory=list)  # from 0
     merges: list[Merge] = field(default_factory=list)
@@ -35,7 +36,7 @@ class SheetFacts:
 
 
 def is_workbook(path: Path) -> bool:
-    """Whether a file's contents are a workbook. Programs often save under the wrong suffix."""
+    """Return whether a file is a workbook, by its first bytes, since suffixes can be wrong."""
     try:
         with path.open("rb") as file:
             return file.read(4) in SIGNATURES
@@ -44,7 +45,10 @@ def is_workbook(path: Path) -> bool:
 
 
 def read_workbook(path: Path, sheet: str | None) -> tuple[list[Row], str]:
-    """Return the rows and the name of a `sheet`, or else of the first that shows anything."""
+    """Return the rows and the name of the workbook's sheet called `sheet`.
+
+    By default the sheet is the first visible one that is not empty.
+    """
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -124,7 +128,10 @@ def _facts_of_xlsx(archive: ZipFile, path: Path, sheet: str) -> SheetFacts:
 
 
 def _refuse_uncalculated(path: Path, book: ElementTree.Element, sheet: ElementTree.Element) -> None:
-    """Refuse a formula that a script wrote. It has no value, or 0 and a request to update."""
+    """Raise an error if an .xlsx sheet has a formula that was never calculated.
+
+    A script that writes a formula leaves it with no value, or with 0 and a request to recalculate.
+    """
     asks_update = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
     for cell in sheet.iterfind(".//{*}c[{*}f]"):
         value = cell.findtext("{*}v") or ""
@@ -157,7 +164,10 @@ def _facts_of_ods(archive: ZipFile, sheet: str) -> SheetFacts:
 def _placed(
     elements: Iterator[ElementTree.Element], repeats: str
 ) -> Iterator[tuple[range, ElementTree.Element]]:
-    """Yield each row or cell with the places that it fills. One may stand for many equal ones."""
+    """Yield the range of positions that each row or cell of an .ods sheet fills, and its element.
+
+    One element may stand for many equal ones, whose number is in the attribute `repeats`.
+    """
     places = range(0)
     for element in elements:
         places = range(places.stop, places.stop + _count(element, repeats))
