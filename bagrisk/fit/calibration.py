@@ -1,4 +1,4 @@
-"""From a linear score to the probability of the class 1, by Platt's method."""
+"""Turning a linear score into the probability of the class 1, by Platt's method."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,17 +11,17 @@ from bagrisk.core.arrays import Array
 
 @dataclass(frozen=True)
 class Calibration:
-    """probability = expit(`intercept` + `slope` · score)."""
+    """A map from a score to the probability of class 1: expit(`intercept` + `slope` · score)."""
 
     intercept: float
     slope: float
 
     @classmethod
     def learn(cls, scores: Array, labels: Array) -> Self:
-        """A logistic fit of labels 0 and 1 to scores that were made without them.
+        """Return the calibration from a logistic fit of the 0/1 `labels` to held-out `scores`.
 
         Each label is moved a little towards the other, so that the slope is finite even if the
-        scores separate them. Scores that point the wrong way get the slope 0.
+        scores separate the classes. Scores that point the wrong way get the slope 0.
         """
         from scipy.optimize import minimize  # `predict` has no need of it
 

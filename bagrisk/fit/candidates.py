@@ -15,9 +15,16 @@ TALL, LARGE = 5, 2e6  # rows for each feature; and rows times features squared
 
 @dataclass(frozen=True)
 class Candidate:
-    """`bags` members from a sampling, which is a name or a discrete law, at the penalty λ.
+    """One bagged ridge estimator that the `fit` command may choose.
 
-    Each takes a random share `column_share` of the columns, and at least one.
+    Attributes
+    ----------
+    sampling : how a member's rows are drawn: a sampling's name, or a discrete law of weights.
+    theta : the share of the rows that get a weight above 0.
+    ridge : the ridge penalty λ.
+    bags : the number of members.
+    standardize : whether the columns are standardised before the fit.
+    column_share : the random share of the columns that each member takes. It takes at least one.
     """
 
     sampling: str | Discrete
@@ -34,9 +41,11 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Search:
-    """What to try. With neither `thetas` nor `ridges`: a grid of θ, and plain ridge.
+    """The grid of candidate estimators that the `fit` command tries.
 
-    Each is tried on the raw columns and on standardised ones, unless `standardize` says which.
+    With neither `thetas` nor `ridges`, the search is automatic: it tries a grid of the share of
+    rows θ, and plain ridge at many penalties. Each candidate is tried on the raw columns and on
+    standardised ones, unless `standardize` says which.
     """
 
     thetas: Sequence[float] | None = None
@@ -50,9 +59,10 @@ class Search:
     skips_bags: bool = False
 
     def suited_to(self, rows: int, features: int) -> "Search":
-        """The default search leaves out the bags of a large and tall table.
+        """Return the search to use on a table with these numbers of `rows` and `features`.
 
-        Most of them would be least squares again, and the rest a noisy ridge, at great cost.
+        On a large and tall table, the default search skips the bagged candidates. Most of them
+        would be least squares again, and the rest a noisy ridge, at great cost.
         """
         is_default = self == Search(
             seed=self.seed, intercept=self.intercept, standardize=self.standardize
@@ -69,7 +79,10 @@ class Search:
         return [False, True] if self.standardize is None else [self.standardize]
 
     def candidates(self, groups: int, standardize: bool) -> list[Candidate]:
-        """All but the automatic search's plain ridges, whose grid depends on the data."""
+        """Return the search's candidates for a table of `groups` groups, with one column scaling.
+
+        The automatic search's plain ridges are not among them, as their grid depends on the data.
+        """
         found = []
         grids = self.column_shares, self.samplings, self.ridges or [0.0], self.bags
         for share, sampling, ridge, bags in product(*grids):

@@ -1,4 +1,4 @@
-"""Where the training rows lay, so that a new row far from all of them can be marked."""
+"""The region that the training rows cover, so that a new row far outside it can be flagged."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,9 +14,13 @@ RANGES_BEYOND = 2  # in a single column
 
 @dataclass(frozen=True, eq=False)
 class Extent:
-    """Each column's mean, standard deviation and range; and the farthest row's distance.
+    """A summary of the region that the training rows cover, for flagging new rows outside it.
 
-    A distance is measured from the mean, in standard deviations.
+    Attributes
+    ----------
+    mean, scale : each column's mean and standard deviation.
+    low, high : each column's least and largest value.
+    farthest : the largest distance of a training row from the mean, in standard deviations.
     """
 
     mean: Array
@@ -32,7 +36,10 @@ class Extent:
         return cls(mean, scale, low, high, float(_distances(rows, mean, scale).max()))
 
     def is_outside(self, rows: Array) -> NDArray[np.bool]:
-        """Whether each row is far away as a whole, or in some one column that varied."""
+        """Return whether each row is far from the training rows, overall or in a single column.
+
+        A column that was constant in the training rows does not count.
+        """
         excess = np.maximum(self.low - rows, rows - self.high)
         is_beyond = (excess > RANGES_BEYOND * (self.high - self.low)) & (self.scale > 0)
         is_far = _distances(rows, self.mean, self.scale) > FARTHER * self.farthest

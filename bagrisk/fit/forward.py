@@ -1,8 +1,8 @@
 """Validation in time: every fit trains on the past, and is tested on the rows that follow.
 
-The rows are cut into runs. Every candidate is fitted to the runs before each one, and predicts it.
-The choice for a run is the candidate that did best on the earlier ones, so the errors on the last
-runs are those of the whole procedure. The final choice uses all the runs.
+The rows are cut into consecutive runs. For each run, every candidate is fitted to the earlier runs
+and predicts it. The choice for a run is the candidate that did best on the earlier ones, so the
+errors on the last runs are those of the whole procedure. The final choice uses all the runs.
 """
 
 import math
@@ -25,13 +25,18 @@ PARTS_OF_RUN = 2  # a standard error and the test of skill count the parts
 
 
 def most_folds(times: Array) -> int:
+    """Return the most test periods that `times` allows, after those that only train or choose."""
     return len(np.unique(times)) - FIRST_RUNS - CHOOSING_RUNS
 
 
 def validate_forward(
     rows: Dataset, search: Search, folds: int, advance: Callable[[float], None]
 ) -> Validation:
-    """The last `folds` runs give the headline."""
+    """Choose a candidate by its error on later rows, and validate that choice forward in time.
+
+    The rows are cut into consecutive runs, and the last `folds` runs give the reported error.
+    `advance` is called with each share of the work that is done.
+    """
     assert rows.times is not None
     count = FIRST_RUNS + CHOOSING_RUNS + (folds or min(FOLDS, most_folds(rows.times)))
     parts = runs_in(rows.times, PARTS_OF_RUN * count)
@@ -83,13 +88,16 @@ def validate_forward(
 def _fit(
     rows: Dataset, chosen: Indices, search: Search, candidates: list[Candidate] | None
 ) -> tuple[Array, dict[Candidate, tuple[Array, float]]]:
-    """All the rows' features as the chosen rows encode them, and each candidate's fit to those."""
+    """Return the features of all rows, and each candidate's coefficients and intercept.
+
+    Both the encoding of the features and the fits are learnt from the `chosen` rows alone.
+    """
     features = rows.features(chosen)
     return features, fit_each(features[chosen], rows.response[chosen], search, candidates)
 
 
 def _renumbered(parts: Groups, rows: Indices) -> Groups:
-    """The parts of some rows, from 0 and still in order of time."""
+    """Return the time periods `parts` of just these `rows`, renumbered from 0 in time order."""
     return Groups(np.unique(parts.labels[rows], return_inverse=True)[1])
 
 

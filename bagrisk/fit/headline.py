@@ -1,4 +1,4 @@
-"""What a fit can be expected to do on new rows."""
+"""The headline figures of a fit: its expected error on new rows, and a test of its skill."""
 
 import math
 from dataclasses import dataclass, replace
@@ -17,9 +17,20 @@ SIGN_FLIPS, MOST_FLIPPED_UNITS = 9999, 1000
 
 @dataclass(frozen=True)
 class Headline:
-    """Mean squared errors of the mean and of the whole choice. With no folds the last are NaN.
+    """The main results of a fit: its cross-validated error, beside that of predicting the mean.
 
-    For two classes they are of the probabilities. In time, a model must also beat the last value.
+    Errors are mean squared errors, and for two classes they are those of the probabilities. With no
+    `folds`, the cross-validated figures are NaN.
+
+    Attributes
+    ----------
+    mean_error, mean_error_se : the error of predicting the mean, and its standard error.
+    cv_error, cv_error_se : the same for the whole procedure of choosing and fitting a model.
+    cv_error_by_rows : `cv_error` with single rows held out, whatever their groups or times.
+    skill_p, has_skill : the p-value and the verdict of the test that the model beats the mean.
+        In time, the model must also beat predicting the last value.
+    last_value_error : in time, the error of predicting the last value.
+    auc, error_rate : for two classes, the area under the ROC curve and the share misclassified.
     """
 
     folds: int
@@ -42,12 +53,18 @@ class Headline:
 
     @property
     def r2(self) -> float:
-        """The share of the mean's error that the model removes. It can be negative."""
+        """R²: the share of the error of predicting the mean that the model removes.
+
+        It is negative if the model does worse than the mean.
+        """
         return 1 - self.cv_error / self.mean_error if self.mean_error else math.nan
 
 
 def headline_of(validation: Validation, by_rows: Validation, rows: Dataset, folds: int) -> Headline:
-    """`by_rows` is the same validation with single rows held out."""
+    """Return a fit's errors and its test of skill, from the held-out residuals in `validation`.
+
+    `by_rows` is the same validation with single rows held out, in place of groups or periods.
+    """
     if not folds:
         return Headline(folds, *validation.mean_score)
     units, ours = validation.units, _squares(validation.residuals)
@@ -87,9 +104,10 @@ def headline_of(validation: Validation, by_rows: Validation, rows: Dataset, fold
 
 
 def sign_flip_p(gains: Array, units: Groups) -> float:
-    """A one-sided test that the rows' mean gain is above 0, by flipping each unit's sign at random.
+    """Return the p-value of a one-sided test that the rows' mean gain is above 0.
 
-    Unlike a t-test, it is not blinded by one huge gain.
+    The test flips the sign of each independent unit's total gain at random. Unlike a t-test, it is
+    not blinded by one huge gain.
     """
     totals = np.bincount(units.labels, gains)
     if not totals.any():
@@ -107,7 +125,10 @@ def sign_flip_p(gains: Array, units: Groups) -> float:
 
 
 def area_under_curve(labels: Array, scores: Array) -> float:
-    """The chance that a row of the class 1 scores above one of the class 0. A tie counts half."""
+    """Return the area under the ROC curve of `scores` for 0/1 `labels`, or NaN with one class.
+
+    It is the chance that a row of the class 1 scores above one of the class 0. A tie counts half.
+    """
     zeros, ones = np.sort(scores[labels == 0]), scores[labels == 1]
     if not (len(zeros) and len(ones)):
         return math.nan
@@ -116,10 +137,14 @@ def area_under_curve(labels: Array, scores: Array) -> float:
 
 
 def _squares(residuals: Array) -> Array:
-    """Each row's, as a mean over the splits into folds."""
+    """Return each row's squared residual, averaged over the repeated splits into folds."""
     return (residuals**2).mean(axis=0)
 
 
 def _log_losses(residuals: Array) -> Array:
-    """The same for −log P(the row's class), which tells more than a square of a rare class."""
+    """Return each row's log loss, −log P(its class), averaged over the splits into folds.
+
+    `residuals` are 0/1 labels less probabilities. For a rare class, the log loss tells more than
+    the squared error. The probability is kept above 1/(rows + 2), so that the loss is finite.
+    """
     return -np.log(np.maximum(1 - np.abs(residuals), 1 / (residuals.shape[1] + 2))).mean(axis=0)

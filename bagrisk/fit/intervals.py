@@ -14,14 +14,22 @@ from bagrisk.core.arrays import Array
 
 DEFAULT_LEVEL = 0.9
 LEAST_ROWS_IN_BIN, MOST_BINS = 25, 12
-MOST_SCORES = 1000  # of more, so many quantiles are kept
+MOST_SCORES = 1000  # if there are more scores, this many of their quantiles are kept
 
 
 @dataclass(frozen=True)
 class Intervals:
-    """The scale runs straight between the `knots`, where it is `scales`, and is level beyond.
+    """Normalised conformal prediction intervals, whose width depends on the prediction.
 
-    `scores` are the sorted residuals over their scales. They come from so many independent `units`.
+    An interval's radius is a quantile of `scores`, times the typical size of a residual there.
+
+    Attributes
+    ----------
+    level : the default coverage, such as 0.9.
+    units : the number of independent rows or groups that the residuals came from.
+    knots, scales : the typical size of a residual is `scales` at the predictions `knots`. It is
+        linear between them, and constant beyond.
+    scores : the held-out residuals' sizes over their typical sizes, sorted.
     """
 
     level: float
@@ -32,7 +40,11 @@ class Intervals:
 
     @classmethod
     def learn(cls, predictions: Array, residuals: Array, units: int, level: float) -> Self:
-        """Both arrays have a row for each split into folds, and a column for each row of data."""
+        """Return the intervals learnt from held-out `predictions` and their `residuals`.
+
+        Both arrays have the shape (splits into folds, rows). `units` is the number of independent
+        rows or groups, and `level` is the default coverage.
+        """
         rows, sizes = predictions.shape[1], np.abs(residuals).ravel()
         bins = max(1, min(rows // LEAST_ROWS_IN_BIN, round(math.sqrt(rows) / 3), MOST_BINS))
         knots, scales = _scale_curve(predictions.ravel(), sizes, bins)
@@ -46,18 +58,21 @@ class Intervals:
 
     @property
     def highest_level(self) -> float:
-        """The highest coverage that so many units can support."""
+        """The highest coverage that the intervals can give, which is `units`/(`units` + 1)."""
         return self.units / (self.units + 1)
 
     def supports(self, level: float) -> bool:
         return self._rank(level) <= self.units
 
     def _rank(self, level: float) -> int:
-        """Return the place, among the units' sorted scores, of the one that bounds an interval."""
+        """Return the rank, among the units' sorted scores, that gives the coverage `level`."""
         return math.ceil(level * (self.units + 1) - 1e-9)
 
     def radii(self, predictions: Array, level: float | None = None) -> Array:
-        """NaN if there are too few units for that level: 90% needs nine."""
+        """Return the half-width of the interval about each prediction, at the coverage `level`.
+
+        The result is NaN if there are too few independent units for that level: 90% needs nine.
+        """
         level = level or self.level
         if not self.supports(level):
             return np.full(len(predictions), np.nan)
@@ -66,7 +81,11 @@ class Intervals:
 
 
 def _scale_curve(predictions: Array, sizes: Array, bins: int) -> tuple[Array, Array]:
-    """Each bin's mean prediction and mean size. A rise goes on to the farthest prediction."""
+    """Return the knots and values of a curve of the residuals' size against the prediction.
+
+    The predictions are cut into `bins`, and each bin gives its mean prediction and its mean of
+    `sizes`. If the curve rises towards an end, the rise continues to the farthest prediction.
+    """
     parts = np.array_split(np.argsort(predictions, kind="stable"), bins)
     knots, scales = (
         np.array([values[part].mean() for part in parts]) for values in (predictions, sizes)

@@ -1,4 +1,4 @@
-"""A whole fit of a user's table, as the model and the tables that report it."""
+"""Running a whole fit of a user's table, which gives the model and the tables that report it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ from bagrisk.tables.training_data import TrainingData
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
+    """The results of fitting one target: the model, its headline errors, and the tables."""
+
     model: Model
     headline: Headline
     candidates: pd.DataFrame
@@ -35,6 +37,7 @@ class Outcome:
 
 
 def folds_for(data: TrainingData, asked: int | None) -> int:
+    """Return the number of validation folds: the number `asked` for, if allowed, or the default."""
     rows = data.rows
     count, units = rows.groups.count, "rows" if rows.is_by_rows else "groups"
     if rows.times is not None:
@@ -56,6 +59,11 @@ def fit_table(
     advance: Callable[[float], None] = lambda share: None,
     level: float = DEFAULT_LEVEL,
 ) -> Outcome:
+    """Choose and fit a model for one target, validate that choice, and return all the results.
+
+    `advance` is called with each share of the work that is done. `level` is the coverage of the
+    prediction intervals.
+    """
     rows = data.rows
     search = search.suited_to(len(rows.response), rows.feature_count)
     is_twice = folds > 0 and not rows.is_by_rows
@@ -150,12 +158,18 @@ def _model(
 
 
 def _floor(rows: Dataset) -> float | None:
-    """Return where intervals stop: at 0, for a quantity that is never negative."""
+    """Return the lower limit of prediction intervals: 0 if the target is never negative, or None.
+
+    A target of two classes has no intervals, and gets None.
+    """
     return 0.0 if rows.response.min() >= 0 and not rows.has_classes else None
 
 
 def _intervals(rows: Dataset, validation: Validation, level: float) -> Intervals:
-    """From the folds' residuals, or with no folds from the chosen candidate's own."""
+    """Return prediction intervals learnt from the residuals of the validation folds.
+
+    With no folds, the chosen candidate's own left-out residuals are used.
+    """
     tested, residuals = validation.tested, validation.residuals
     if residuals.size == 0:
         left_out = validation.selection.fit.left_out_residuals

@@ -21,7 +21,11 @@ from bagrisk.tables.sheets import Reading
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """`table` is `predictions.csv`. `observed` is NaN for a row that does not have the target."""
+    """A saved model's predictions for a table, with the facts that a report of them needs.
+
+    `table` holds the contents of `predictions.csv`. `observed` is each row's true target, or NaN
+    for a row that does not have it.
+    """
 
     table: pd.DataFrame
     identifiers: list[str]
@@ -35,7 +39,11 @@ class Predictions:
     intervals: Intervals | None  # the model's, if it keeps them for any level
 
     def errors(self) -> dict[str, float]:
-        """Over the rows that have a target: their number, the error, and the share covered."""
+        """Return measures of the predictions' accuracy on the rows that have a target, if any do.
+
+        They are the number of `rows`, the mean squared `error`, and the share `covered` by the
+        intervals. Two classes also get `auc` and `error_rate`.
+        """
         misses = self.observed - self.table["prediction"].to_numpy()
         known = ~np.isnan(misses)
         if not known.any():
@@ -60,7 +68,11 @@ def predict_table(
     na: Sequence[str],
     level: float | None = None,
 ) -> Predictions:
-    """`missing` and `level` replace the model's own, and `na` adds to its codes."""
+    """Read the table at `path`, and return the model's predictions and intervals for its rows.
+
+    If given, the rule for `missing` cells and the intervals' `level` replace the model's own. `na`
+    adds to the model's codes for a missing cell.
+    """
     codes, missing = [*model.na, *na], missing or model.missing
     if missing == "median" and model.medians is None:
         raise InputError("--missing median: this model keeps no medians; fit it again")
@@ -99,6 +111,10 @@ def predict_table(
 
 
 def _outside(model: Model, values: Array) -> list[bool | None]:
+    """Return whether each row is far from the training rows, or has a class that they lacked.
+
+    Each entry is None if the model does not record where its training rows lay.
+    """
     if model.extent is None:
         return [None] * len(values)
     count = len(model.coefficients)
@@ -107,7 +123,10 @@ def _outside(model: Model, values: Array) -> list[bool | None]:
 
 
 def _carried(model: Model, table: NamedTable, used: list[int]) -> list[tuple[str, Sequence[str]]]:
-    """The columns that say which row is which."""
+    """Return the name and cells of each column that identifies the rows, to copy to the output.
+
+    They are the row names, identifiers and text columns that the model does not use.
+    """
     named = {*table.indexes, *map(table.find, model.identifiers)}
     unused = {*range(len(table.names))} - {*used, table.find(model.target)}
     carried = [column for column in sorted(unused) if column in named or table.is_text(column)]

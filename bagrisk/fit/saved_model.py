@@ -1,4 +1,4 @@
-"""A fitted model, and `model.json`, which holds it."""
+"""A fitted linear model, and reading and writing it as `model.json`."""
 
 import json
 import math
@@ -26,11 +26,13 @@ EXTENT_ARRAYS = ("mean", "scale", "low", "high")
 
 @dataclass(frozen=True)
 class Model:
-    """prediction = `intercept` + Σ coefficient · column + the coefficient of each row's class.
+    """A fitted linear model of a user's table, as `model.json` holds it.
 
-    All are in the table's own units. For two classes that is a score, of which the `calibration`
-    makes a probability. Format version 1 has only the first five fields, version 2 those up to
-    `extent`, and version 3 those up to `intervals`.
+        prediction = `intercept` + Σ coefficient · column + the coefficient of each row's class
+
+    All coefficients are in the table's own units. For a target of two classes the sum is a score,
+    which `calibration` turns into a probability. Version 1 of the file's format has only the first
+    five fields, version 2 those up to `extent`, and version 3 those up to `intervals`.
     """
 
     target: str
@@ -67,13 +69,20 @@ class Model:
         return pd.DataFrame(terms, columns=["term", "coefficient"])
 
     def predict(self, values: Array) -> Array:
-        """For columns as `Encoding` takes them, in the model's order."""
+        """Return the prediction for each row of `values`, which is a probability for two classes.
+
+        `values` has the model's numeric columns and then its categories' class codes, in the
+        model's order, with NaN for a missing cell.
+        """
         coefficients = self.table()["coefficient"].to_numpy()
         scores = self.intercept + self.encoding().features(values) @ coefficients[1:]
         return self.calibration(scores) if self.calibration else scores
 
     def radii(self, predictions: Array, level: float | None = None) -> Array:
-        """The intervals' radii at that level, by default the fit's. NaN where there are none."""
+        """Return the half-width of each prediction's interval, or NaN where there is no interval.
+
+        `level` is the coverage, which by default is the one that the model was fitted with.
+        """
         if self.intervals is not None:
             return self.intervals.radii(predictions, level)
         if self.interval_radius is not None and level not in (None, DEFAULT_LEVEL):
@@ -82,7 +91,7 @@ class Model:
         return np.full(len(predictions), radius)
 
     def bounds(self, predictions: Array, level: float | None = None) -> tuple[Array, Array]:
-        """Return the intervals' lower and upper ends, which are NaN where there are none."""
+        """Return the lower and upper ends of each prediction's interval, or NaN if it has none."""
         radii, floor = (
             self.radii(predictions, level),
             -math.inf if self.floor is None else self.floor,
@@ -119,7 +128,11 @@ def read_model(path: Path) -> Model:
 
 
 def _checked_model(fields: dict[Any, Any]) -> Model:
-    """Raises one of Python's own errors if a field is absent, or of the wrong type or size."""
+    """Return the `Model` with the `fields` that were read from a `model.json`.
+
+    A field that is absent, or of the wrong type or size, raises a built-in error such as
+    `TypeError`, which `read_model` turns into a message.
+    """
     known = {name: value for name, value in fields.items() if name in Model.__dataclass_fields__}
     numbers, lists = [], []
     if (extent := known.get("extent")) is not None:

@@ -26,6 +26,12 @@ TIE = 1e-9  # errors this close, relative to their size, differ only by rounding
 
 @dataclass(frozen=True)
 class Score:
+    """A candidate estimator's error with each group of rows left out, and its standard error.
+
+    `rescaled_train_error` is the training error over (1 − θ)², for the share of rows θ. With
+    `ignores_units`, rescaling the columns would not change the errors.
+    """
+
     candidate: Candidate
     loo_error: float
     loo_error_se: float
@@ -35,7 +41,10 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Every candidate's score, and the best one's fit, in the units of the data."""
+    """The result of a search: every candidate's score, and the best one's score and fit.
+
+    The fit's coefficients are in the units of the data, even if the columns were standardised.
+    """
 
     scores: list[Score]
     best: Score
@@ -43,7 +52,10 @@ class Selection:
 
 
 def choose(features: Array, response: Array, groups: Groups, search: Search) -> Selection:
-    """Score every candidate. Of equally good ones the first wins, and so the raw columns."""
+    """Score every candidate of the search by its left-out error, and select the best.
+
+    Of equally good candidates the first wins, so raw columns are preferred to standardised ones.
+    """
     scores: dict[Candidate, Score] = {}
     leader = _Leader()
     for standardize in search.scalings:
@@ -63,7 +75,10 @@ def choose(features: Array, response: Array, groups: Groups, search: Search) -> 
 def fit_each(
     features: Array, response: Array, search: Search, candidates: list[Candidate] | None = None
 ) -> dict[Candidate, tuple[Array, float]]:
-    """The coefficients and the intercept of the candidates, by default of all in the search."""
+    """Return the coefficients and the intercept of each candidate, fitted to the given rows.
+
+    By default the candidates are all those of the search.
+    """
     groups, fits = Groups.singles(len(response)), _AllFits()
     for standardize in search.scalings:
         scorer = _Scorer(features, response, groups, search, standardize, fits)
@@ -84,7 +99,7 @@ class _AllFits:
 
 @dataclass
 class _Leader:
-    """The best candidate so far. The others' fits are not kept."""
+    """A keeper of the best candidate's score and fit so far, which discards the other fits."""
 
     score: Score | None = None
     fit: RegressionFit | None = None
@@ -95,7 +110,10 @@ class _Leader:
 
 
 class _Scorer:
-    """Scores candidates on the raw columns, or on standardised ones."""
+    """A scorer of candidates on one scaling of the columns: raw, or standardised.
+
+    Each score and fit is offered to the `keeper`.
+    """
 
     def __init__(
         self,
@@ -116,7 +134,10 @@ class _Scorer:
         self.regression = self.on_columns(self.features)
 
     def score(self, candidates: list[Candidate]) -> dict[Candidate, Score]:
-        """The candidates' scores. Plain fits share one decomposition, and subsamples their bags."""
+        """Fit the candidates, and return each one's score of left-out error.
+
+        Unbagged fits share one decomposition. Subsamples that differ only in size are nested.
+        """
         plain: list[Candidate] = []
         scores: dict[Candidate, Score] = {}
         nested: dict[tuple[float, int, float], list[Candidate]] = defaultdict(list)
@@ -136,12 +157,15 @@ class _Scorer:
         return scores | self._score_plain(plain)
 
     def candidates(self) -> list[Candidate]:
-        """The search's own; and, if it is automatic, plain ridge over the whole spectrum."""
+        """Return the search's listed candidates, plus plain ridges if the search is automatic.
+
+        The penalties of those ridges reach beyond the whole spectrum of the features.
+        """
         listed = self.search.candidates(self.groups.count, self.standardize)
         return listed + self._ridges(-self._span - STEPS_BEYOND, STEPS_BEYOND + 1)
 
     def with_further_ridges(self, scores: dict[Candidate, Score]) -> dict[Candidate, Score]:
-        """The scores of `candidates`, with more penalties if the best lies at an end."""
+        """Return the `scores`, with more plain ridges if the best is at an end of their grid."""
         lowest, beyond_highest = -self._span - STEPS_BEYOND, STEPS_BEYOND + 1
         ridges = {ridge: scores[ridge] for ridge in self._ridges(lowest, beyond_highest)}
         errors = [score.loo_error for score in ridges.values()]
@@ -158,11 +182,15 @@ class _Scorer:
 
     @property
     def _span(self) -> int:
-        """The steps from the least eigenvalue to the largest."""
+        """The number of quarter decades from the least to the largest eigenvalue of XᵀX."""
         return round(8 * math.log10(self._lengths.max() / self._lengths.min()))
 
     def _ridges(self, start: int, stop: int) -> list[Candidate]:
-        """The automatic search's plain ridges, so many steps above the largest eigenvalue."""
+        """Return the automatic search's plain ridges, or none if the search is not automatic.
+
+        Their penalties run from `start` up to `stop`, in quarter decades above the largest
+        eigenvalue of XᵀX/n.
+        """
         if not self.search.is_automatic:
             return []
         largest = float(self._lengths.max()) ** 2 / self.regression.n
@@ -171,7 +199,11 @@ class _Scorer:
         return [Candidate("none", 1.0, ridge, 1, self.standardize) for ridge in penalties]
 
     def _fit(self, draws: Iterator[Draw], ridge: float, share: float) -> list[RegressionFit]:
-        """A member with columns of its own is a regression of its own. Residuals average."""
+        """Return an ensemble for each bag size in the draws, at the penalty `ridge`.
+
+        Each member takes a `share` of the columns. Below 1, it is a separate regression, and the
+        members' coefficients and residuals are averaged.
+        """
         if share == 1:
             return self.regression.fit(draws, ridge)
         d, totals, members = self.features.shape[1], list[RegressionFit](), 0
@@ -195,7 +227,10 @@ class _Scorer:
         return (Draw.of_weights(sampling.draw(rng, count)) for _ in range(candidate.bags))
 
     def _nested(self, counts: list[int], bags: int) -> Iterator[Draw]:
-        """A member shuffles the groups once, and takes the first of them at every θ."""
+        """Yield a draw for each of `bags` members, with nested subsamples of the sizes `counts`.
+
+        A member shuffles the groups once, and each of its subsamples takes the first of them.
+        """
         rng, largest = self.streams.named("orders", self.groups.count), counts[-1]
         for _ in range(bags):
             order = rng.permutation(self.groups.count)[:largest]

@@ -1,4 +1,7 @@
-"""Cross-validating the whole choice: each fold learns its own medians, classes, scales and θ."""
+"""Cross-validating the whole procedure of choosing and fitting a model.
+
+Each fold learns its own medians, classes and column scales, and chooses its own candidate.
+"""
 
 import math
 from collections.abc import Callable
@@ -28,12 +31,19 @@ COPIES_IN_MEMORY = 10  # of the table, in one worker
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """The choice on all rows; and the `tested` rows' residuals when it is made without them.
+    """The model chosen on all rows, and the residuals of rows that were held out of the choice.
 
-    The residuals have a row for each split into folds, and for two classes are of probabilities.
-    `of_mean` are those of predicting the mean, and `of_last`, in time, the last value. `units` are
-    the independent sets among the tested rows. `mean_score` is the mean's error with its standard
-    error, found as the candidates' are.
+    Attributes
+    ----------
+    selection : the candidates' scores and the chosen fit, on all rows.
+    calibration : for two classes, the map from the chosen fit's score to a probability.
+    mean_score : the error of predicting the mean and its standard error, found as a candidate's.
+    tested : the indices of the rows that were held out.
+    units : the independent sets among the tested rows.
+    residuals : the tested rows' residuals, of shape (splits into folds, tested rows). For two
+        classes they are those of the probabilities.
+    of_mean : the same residuals for predicting the mean.
+    of_last : the same residuals for predicting the last value, in validation in time.
     """
 
     selection: Selection
@@ -48,7 +58,10 @@ class Validation:
 
 @dataclass(frozen=True, eq=False)
 class _Fold:
-    """The choice without the `held` rows, which belong to one `repeat` of the folds."""
+    """One task of cross-validation: choosing and fitting a model without the `held` rows.
+
+    `repeat` numbers the split into folds that the task belongs to.
+    """
 
     rows: Dataset
     search: Search
@@ -64,7 +77,11 @@ class _Fold:
         return members * (OPERATIONS_PER_BAG + 4 * n * min(n, d) ** 2) + 20 * n * d * min(n, d)
 
     def run(self) -> tuple[Selection | None, Array, Array]:
-        """The choice itself if no row is held; and the held rows' two kinds of residual."""
+        """Choose and fit a model without the held rows, and return three results.
+
+        They are the selection, or None if any row is held; the held rows' residuals under the
+        model; and their residuals under the mean of the other rows.
+        """
         everything, held = self.rows, self.held
         kept = np.delete(np.arange(len(everything.response)), held)
         rows, features = everything.subset(kept), everything.features(kept)
@@ -89,9 +106,10 @@ def cross_validate(
     advance: Callable[[float], None] = lambda share: None,
     selection: Selection | None = None,
 ) -> Validation:
-    """Folds hold whole groups. The result is the same on any number of `jobs`.
+    """Cross-validate the whole search, by repeating the choice of a model in each of the `folds`.
 
-    The choice on all rows is made too, unless it is given as `selection`.
+    Folds hold whole groups, and the result does not depend on the number of `jobs`. The choice on
+    all rows is made too, unless it is given as `selection`.
     """
     whole = _Fold(rows, search, 0, np.zeros(0, dtype=np.intp))
     if search.skips_bags:
@@ -133,7 +151,11 @@ def cross_validate(
 
 
 def _calibration(rows: Dataset, selection: Selection) -> Calibration | None:
-    """Leaving a row out moves the mean away from its class. That shift is taken off its score."""
+    """Return the map from the chosen fit's scores to probabilities, or None without two classes.
+
+    It is learnt from the left-out scores. Leaving a row out moves the mean away from its class, so
+    that shift is first taken off its score. The result is also None if some row has no such score.
+    """
     # A choice that was made in time has no residuals for the first rows, and its own calibration.
     if not rows.has_classes or np.isnan(selection.fit.left_out_residuals).any():
         return None
