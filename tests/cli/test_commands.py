@@ -110,11 +110,11 @@ def test_reproduce_keeps_the_page_whole(cli):
     assert (pd.read_csv("outputs/quick/table1/timing.csv")["seconds"] > 0).all()
 
 
-def test_a_weight_profile_is_simulated_without_a_curve(cli):
-    flags = "--profile mnist --weight-profile mnist --width 0.5,2 --n 20 --reps 2"
+def test_a_case_with_no_theory_is_simulated_without_a_curve(cli):
+    flags = "--profile mnist --link relu --width 0.5,2 --n 20 --reps 2"
     cli(f"plot {flags}")
     assert set(pd.read_csv("outputs/default/figure.csv")["source"]) == {"simulation"}
-    assert "does not cover this weight_profile" in cli(f"compare {flags}", status=2).stderr
+    assert "does not cover this" in cli(f"compare {flags}", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_a_weight_profile_is_simulated_without_a_curve(cli):
             "--profile mnist --sampling gaussian",
             "--sampling: a sketch that mixes rows has a theory",
         ),
-        ("--gamma 2 --width 1 --signal '{top: 2}'", "--signal: .* does not cover this signal"),
+        ("--gamma 2 --width 1 --response logistic", "--response: .* does not cover this response"),
     ],
 )
 def test_a_case_that_no_theory_covers_can_be_simulated(cli, flags, message):
@@ -269,5 +269,5 @@ def test_a_title_beyond_16_bits_is_replayed(cli):
 
 
 def test_a_case_with_no_theory_and_no_simulation_cannot_be_plotted(cli):
-    flags = "--profile mnist --weight-profile mnist --width 0.5,2 --simulate false"
+    flags = "--profile mnist --link relu --width 0.5,2 --simulate false"
     assert "--weight-profile: the theory of profiles" in cli(f"plot {flags}", 2).stderr

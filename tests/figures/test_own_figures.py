@@ -67,7 +67,7 @@ def test_a_member_and_its_formula_are_one_series(cli):
     cli(f"plot {flags} --out out")
     figure = pd.read_csv("out/figure.csv")
     assert set(figure["series"]) == {"mine"} and set(figure["source"]) == {"formula", "simulation"}
-    header, row = cli(f"simulate {flags} --out out").stdout.splitlines()[:2]
+    header, row = cli(f"simulate {flags} --out out").stdout.partition(":\n")[2].splitlines()[:2]
     assert dict(zip(header.split(), row.split(), strict=False))["theory_risk"] == "3.5"
 
 

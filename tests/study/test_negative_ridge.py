@@ -38,8 +38,8 @@ def test_the_edge_is_that_of_the_marchenko_pastur_law(gamma, theta):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"gamma": 0.5, "theta": 0.5}, "the edge, 0,"),
-        ({"gamma": 2, "sampling": "exponential"}, "the edge, 0,"),
+        ({"gamma": 0.5, "theta": 0.5}, "no fit at any penalty below 0"),
+        ({"gamma": 2, "sampling": "exponential"}, "no fit at any penalty below 0"),
         ({"gamma": 0.5, "loss": "huber"}, "only least squares"),
         ({"gamma": 0.5, "lasso": 1}, "only least squares"),
     ],
@@ -118,3 +118,22 @@ def test_spikes_are_the_spectrum_written_out(relative, factor):
 def test_what_makes_no_sense_is_refused(settings, message):
     with pytest.raises(bagrisk.InputError, match=message):
         bagrisk.theory({"d": 2} | settings)
+
+
+def test_a_mean_is_marked_where_some_bags_would_pass_the_edge():
+    """At −0.2, one design in 300 has an eigenvalue beyond the penalty. The edge is −0.25."""
+    spec = {"n": 100, "gamma": 0.25, "sampling": "none", "reps": 3, "ridge": [-0.2, -0.1]}
+    assert list(bagrisk.simulate(spec)["near_threshold"]) == [True, False]
+
+
+def test_best_is_empty_where_no_value_has_a_fit():
+    table = bagrisk.theory(gamma=3, ridge=[-5, -2.5], theta="best", bags="inf")
+    assert list(table["theta_used"].isna()) == list(table["risk"].isna()) == [True, False]
+    assert "best found no value" in table["reason"][0]
+
+
+def test_a_random_signal_on_one_spike_has_no_theory_for_labels():
+    """The limit would be an error rate of 0.17, and the simulation gives 0.22."""
+    spec = {"n": 33, "d": 11, "covariance": {"spikes": [5.8, 144]}, "response": "logistic"}
+    with pytest.raises(bagrisk.InputError, match="few columns"):
+        bagrisk.theory(spec, ridge=1, bags=4)
