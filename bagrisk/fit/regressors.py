@@ -225,11 +225,11 @@ class BaggedRidge(_BaggedRegressor):
     # `fit` sets these two. A stream solves for them only when they are asked for.
 
     @cached_property
-    def coef_(self) -> Array:
+    def coef_(self) -> Array:  # type: ignore[override]
         return self._solution[0]
 
     @cached_property
-    def intercept_(self) -> float:
+    def intercept_(self) -> float:  # type: ignore[override]
         return self._solution[1]
 
     @cached_property

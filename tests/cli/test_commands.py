@@ -270,4 +270,4 @@ def test_a_title_beyond_16_bits_is_replayed(cli):
 
 def test_a_case_with_no_theory_and_no_simulation_cannot_be_plotted(cli):
     flags = "--profile mnist --link relu --width 0.5,2 --simulate false"
-    assert "--weight-profile: the theory of profiles" in cli(f"plot {flags}", 2).stderr
+    assert "--link: the theory of profiles" in cli(f"plot {flags}", 2).stderr

@@ -25,7 +25,7 @@ def updated_factor(factor: Array, rows: Array) -> Array:
     columns = rows.shape[1] - 1
     if len(factor) + len(rows) > columns and (quick := _by_gram_matrix(factor, rows)) is not None:
         return quick
-    return np.linalg.qr(np.vstack([factor, rows]), mode="r")[:columns]
+    return np.asarray(np.linalg.qr(np.vstack([factor, rows]), mode="r"))[:columns]
 
 
 def _by_gram_matrix(factor: Array, rows: Array) -> Array | None:
