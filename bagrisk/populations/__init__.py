@@ -1,1 +1,1 @@
-"""Where the rows come from."""
+"""Populations, which supply the training and test rows: the linear model, and real tables."""

@@ -22,30 +22,42 @@ LARGEST_CONSTANT = 1e9  # of a polynomial, as a multiple of its other coefficien
 
 
 class Activation(ABC):
-    """A function that is applied entry by entry."""
+    """An activation function f, which is applied to an array entry by entry."""
 
     @abstractmethod
     def __call__(self, inputs: Array) -> Array: ...
 
     @abstractmethod
     def split(self, deviations: Array) -> tuple[Array, Array]:
-        """a and b² for a vector of τ > 0."""
+        """Return the slope a of the activation f's linear part, and its remainder's variance b².
+
+        Each entry τ > 0 of the vector `deviations` is the standard deviation of a normal input.
+        For z standard normal, a = E[z f(τz)]/τ and b² = Var f(τz) − a²τ².
+        """
 
     def split_table(self, deviations: Array) -> tuple[Array, Array]:
-        """Return a and b² for a table of τ. Both are 0 at τ = 0, where a neuron is constant."""
+        """Return the activation's linear slope a and its remainder's variance b², as `split` does.
+
+        `deviations` is an array, of any shape, of the input's standard deviations τ. Both results
+        are 0 at τ = 0, where a neuron is constant.
+        """
         slopes, chaos = np.zeros((2, *deviations.shape))
         slopes[deviations > 0], chaos[deviations > 0] = self.split(deviations[deviations > 0])
         return slopes, chaos
 
     @property
     def degree(self) -> float:
-        """The degree, if it is a polynomial; otherwise infinite."""
+        """The degree of the activation if it is a polynomial, and otherwise infinity."""
         return math.inf
 
 
 @dataclass(frozen=True)
 class Polynomial(Activation):
-    """f(x) = Σ_k `coefficients[k]` xᵏ. In Hermite's basis, a is the first term and b² the rest."""
+    """The polynomial activation f(x) = Σ_k `coefficients[k]` xᵏ.
+
+    In the basis of Hermite polynomials, the term of degree 1 gives the slope of f's linear part,
+    and the higher terms give the variance of the remainder.
+    """
 
     coefficients: tuple[float, ...]
 
@@ -61,7 +73,7 @@ class Polynomial(Activation):
         return int(np.flatnonzero(self.coefficients)[-1])
 
     def __call__(self, inputs: Array) -> Array:
-        """Horner's rule in place, which spares the copies that NumPy's `polyval` makes."""
+        """Evaluate the polynomial by Horner's rule, in place, to spare `polyval`'s copies."""
         values = np.full(np.shape(inputs), float(self.coefficients[-1]))
         for coefficient in self.coefficients[-2::-1]:
             values *= inputs
@@ -103,7 +115,11 @@ class Sign(Activation):
 
 @dataclass(frozen=True)
 class Tanh(Activation):
-    """f(x) = tanh x, integrated on a grid in log z, which resolves its turn at every τ."""
+    """The activation f(x) = tanh x.
+
+    Its means over a standard normal z are integrated on a grid in log z, which resolves the bend
+    of tanh at every scale of the input.
+    """
 
     def __call__(self, inputs: Array) -> Array:
         return np.tanh(inputs)
@@ -128,7 +144,10 @@ ACTIVATIONS: dict[str, Activation] = {
 
 @dataclass(frozen=True)
 class UserActivation(Activation):
-    """A function of an array. Its linear part and its remainder are integrated on a fine grid."""
+    """An activation that the user gives as a function of an array.
+
+    Its linear part and its remainder are found by numerical integration on a fine grid.
+    """
 
     code: UserCode
 

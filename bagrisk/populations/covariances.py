@@ -1,4 +1,4 @@
-"""The covariance Σ = U diag(t) Uᵀ of a row of X."""
+"""The covariance Σ = U diag(t) Uᵀ of a row of X, with eigenvalues t and eigenvectors U."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -11,11 +11,15 @@ from bagrisk.core.errors import SettingError
 
 
 class Covariance(ABC):
-    """A covariance for every dimension d, or for the one that it fixes.
+    """The covariance Σ of a row, defined for every dimension d or for one fixed d.
 
-    With a `rotation`, its eigenvectors are uniformly random, and fixed by that seed. One that
-    `is_matrix` was given in the columns' own coordinates, and not by its eigenvalues. One that
-    is made of blocks of equal eigenvalues has their `shares` of the columns.
+    A subclass needs only `eigenvalues`.
+
+    Attributes
+    ----------
+    rotation : a seed that fixes uniformly random eigenvectors, or None for no random rotation.
+    is_matrix : whether Σ was given in the columns' own coordinates, and not by its eigenvalues.
+    shares : if Σ is made of blocks of equal eigenvalues, each block's share of the columns.
     """
 
     rotation: int | None = None
@@ -29,36 +33,36 @@ class Covariance(ABC):
 
     @property
     def has_limit(self) -> bool:
-        """Whether the distribution of its eigenvalues converges as d grows."""
+        """Whether the distribution of the covariance's eigenvalues converges as d grows."""
         return True
 
     @abstractmethod
     def eigenvalues(self, d: int) -> Array:
-        """t, of shape (d,)."""
+        """Return the eigenvalues of the covariance in d dimensions, of shape (d,)."""
 
     @property
     def is_diagonal(self) -> bool:
         return self.rotation is None
 
     def eigenvectors(self, d: int) -> Array | None:
-        """U, of shape (d, d), or None where Σ is diagonal."""
+        """Return the eigenvectors as the columns of a (d, d) matrix, or None if Σ is diagonal."""
         return None if self.rotation is None else _haar(self.rotation, d)
 
     def mean_eigenvalue(self, d: float) -> float:
         return 1.0
 
     def repeated(self, times: int) -> "Covariance":
-        """The covariance for a problem of that many times the size."""
+        """Return the covariance for a problem with `times` times as many rows and columns."""
         return self
 
     def at_size(self, d: int) -> "Covariance":
-        """The covariance as it is in d dimensions, after rounding."""
+        """Return the covariance with any shares of the columns rounded to whole columns of d."""
         return self
 
 
 @dataclass(frozen=True)
 class Blocks(Covariance):
-    """A share `shares[k]` of the eigenvalues equal `values[k]`."""
+    """A covariance in which a share `shares[k]` of the eigenvalues equal `values[k]`."""
 
     values: tuple[float, ...]
     shares: tuple[float, ...]
@@ -88,7 +92,7 @@ IDENTITY = Blocks((1.0,), (1.0,))
 
 @dataclass(frozen=True)
 class PowerLaw(Covariance):
-    """t_j = j⁻ᵃ; with `normalize`, scaled to mean 1."""
+    """A covariance whose j-th eigenvalue is j^(−`exponent`); `normalize` scales their mean to 1."""
 
     exponent: float
     rotation: int | None = None
@@ -108,7 +112,10 @@ class PowerLaw(Covariance):
 
 @dataclass(frozen=True)
 class Spiked(Covariance):
-    """The first eigenvalues are the `spikes`, times d if they are `relative`. The rest are 1."""
+    """A covariance whose first eigenvalues are the `spikes`, and whose other eigenvalues are 1.
+
+    If `relative` is set, each spike is multiplied by d.
+    """
 
     spikes: tuple[float, ...]
     relative: bool = False
@@ -157,7 +164,7 @@ class Autoregressive(Covariance):
 
 @dataclass(frozen=True)
 class Explicit(Covariance):
-    """A given spectrum, with its eigenvectors if Σ is not diagonal."""
+    """A covariance given by its eigenvalues, `spectrum`, and any eigenvectors, `basis`."""
 
     spectrum: Frozen
     basis: Frozen | None = None
@@ -205,7 +212,7 @@ class Explicit(Covariance):
         return float(self.spectrum.array.mean())
 
     def repeated(self, times: int) -> Covariance:
-        """Copies along the diagonal."""
+        """Return the block-diagonal covariance that is made of `times` copies of this one."""
         basis = self.basis and Frozen(np.kron(np.eye(times), self.basis.array))
         return replace(self, spectrum=Frozen(np.tile(self.spectrum.array, times)), basis=basis)
 
@@ -222,6 +229,7 @@ def _mean_of_powers(exponent: float, d: int) -> float:
 
 @lru_cache(maxsize=3)
 def _haar(seed: int, d: int) -> Array:
+    """Return a uniformly random orthogonal matrix of shape (d, d), which `seed` fixes."""
     basis, triangle = np.linalg.qr(np.random.default_rng([seed, d]).standard_normal((d, d)))
     return basis * np.sign(triangle.diagonal())
 
@@ -236,7 +244,11 @@ def _ar1_phase(rho: float, frequency: Array) -> Array:
 
 @lru_cache(maxsize=4)
 def _ar1_frequencies(rho: float, d: int) -> Array:
-    """Newton's method from the left, which cannot overshoot: the equation is concave in ω."""
+    """Return the frequencies ω of the d eigenvectors of the covariance Σ_jk = `rho`^|j − k|.
+
+    They solve the equation that `Autoregressive` states. Newton's method starts from the left,
+    and cannot overshoot because the equation is concave in ω.
+    """
     targets = np.pi * np.arange(d)
     frequency = targets / (d + 1)
     while True:

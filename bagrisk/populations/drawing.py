@@ -37,7 +37,11 @@ def draw_sample(
     streams: Streams,
     columns: SharedColumns | None = None,
 ) -> Sample:
-    """The sample before any random features. `columns` saves work, and changes no value."""
+    """Draw one replicate's sample of the linear model, before any random features are applied.
+
+    `columns` holds columns that were already drawn for a sweep over γ. Passing it saves work,
+    and changes no value.
+    """
     design, signals, new = _rows_and_signals(model, request, streams, columns)
     responses, noise = model.responses(request), _noise(model, request, streams)
     if not model.scales_with_r:
@@ -81,13 +85,17 @@ def draw_sample(
 
 
 def takes_shared_columns(model: LinearLaw, request: DrawRequest) -> bool:
+    """Return whether the model's X is cut from the columns that a sweep over γ shares."""
     return model.is_white and not can_reduce(model, request)
 
 
 def _rows_and_signals(
     model: LinearLaw, request: DrawRequest, streams: Streams, columns: SharedColumns | None
 ) -> tuple[Design, Array, NewRowLaw]:
-    """X, the signals as columns, and the law of a new row, all in the same coordinates."""
+    """Draw X and the signals β (a column each), and return them with the law of a test row.
+
+    All three are in one system of coordinates.
+    """
     n, d = model.n, model.d
     every_signal = request.exact and model.signal.is_random and model.link is None
     if can_reduce(model, request):
@@ -105,7 +113,10 @@ def _rows_and_signals(
 
 
 def _new_signals(model: LinearLaw, signals: Array) -> Array:
-    """The coefficients that hold for new rows, in the training rows' eigenbasis."""
+    """Return the true coefficients of the test rows, in the training rows' eigenbasis.
+
+    They are the training `signals`, unless the model has a `test_signal`.
+    """
     if model.test_signal is None:
         return signals
     direction = model.test_signal.coordinates(model.covariance, model.d)
@@ -129,7 +140,10 @@ def _centred_link(model: LinearLaw, signals: Array, streams: Streams) -> Callabl
 
 
 def _noise(model: LinearLaw, request: DrawRequest, streams: Streams) -> Array:
-    """Noise vectors as columns, before σ multiplies them."""
+    """Return noise vectors of length n as columns, before σ multiplies them.
+
+    For an `exact` request they are a scaled identity matrix, with the noise's second moments.
+    """
     if request.exact:  # an infinite variance comes here only with σ = 0
         variance = model.noise.variance
         return math.sqrt(model.n * (variance if variance < math.inf else 1)) * np.eye(model.n)
@@ -140,7 +154,7 @@ def _noise(model: LinearLaw, request: DrawRequest, streams: Streams) -> Array:
 
 
 def _draw_rows(model: LinearLaw, classes: RowClasses, axes: Covariance, rng: Generator) -> Array:
-    """The rows of one class after another, along the eigenvectors of `axes`."""
+    """Draw the rows of each class in turn, in the coordinates of the eigenvectors of `axes`."""
     variances, _, counts = classes
     rows = ENTRIES[model.entries](rng, (int(counts.sum()), variances.shape[1]))
     # Gaussian entries look the same in every basis; others must really be rotated.

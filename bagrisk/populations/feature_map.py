@@ -12,10 +12,12 @@ from bagrisk.populations.profiles import RowClasses
 
 
 class FeatureMap:
-    """x ↦ f(Wx/√d), or its surrogate a Wx/√d + b · (fresh normal noise).
+    """One draw of the random features x ↦ f(Wx/√d), for an activation f and normal weights W.
 
-    In the surrogate, a and b belong to a class of rows and a class of neurons: τ² is the mean
-    over j of the product of their variances.
+    The surrogate is a Wx/√d + b · (fresh normal noise), where a is the slope of f's linear part
+    and b² the variance of its remainder. Each pair of a class of rows and a class of neurons has
+    its own a and b, taken at an input variance τ²: the mean over the columns of the product of
+    the two classes' variances.
     """
 
     def __init__(
@@ -39,7 +41,10 @@ class FeatureMap:
             self.weights *= np.sqrt(self.neuron_variances).repeat(self.neuron_counts, axis=0)
 
     def __call__(self, rows: Array, name: str) -> Array:
-        """The features, of shape (rows, m), of the rows of that `name`: training or test."""
+        """Return the m random features of each row, of shape (rows, m).
+
+        `name` is "training" or "test". It chooses the surrogate's classes of rows and its noise.
+        """
         inputs = rows @ self.weights.T
         if not self.features.surrogate:
             return self.features.activation(inputs)

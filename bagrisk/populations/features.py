@@ -1,4 +1,4 @@
-"""Random features."""
+"""The settings of random features, on which a model is fitted in place of the raw columns."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,11 +11,16 @@ from bagrisk.populations.profiles import Profile
 
 @dataclass(frozen=True)
 class RandomFeatures:
-    """A row x is fitted through f(Wx/√d), where W has m = round(`width` · n) normal rows.
+    """The settings of the random features f(Wx/√d), on which a row x is fitted.
 
-    W's entries have variance 1, or those of `weight_profile`. A `surrogate` replaces the features
-    by a Wx/√d + b · (fresh normal noise). The members share one W, unless
-    `feature_draw` is `independent`.
+    Attributes
+    ----------
+    width : m/n. The weight matrix W has m = round(`width` · n) rows of normal entries.
+    activation : the function f.
+    surrogate : whether to use a Wx/√d + b · (fresh normal noise) in place of the features, where
+        a is the slope of f's linear part and b² the variance of its remainder.
+    weight_profile : the variances of W's entries, or None if all are 1.
+    feature_draw : `shared` if the members share one W, or `independent` if each draws its own.
     """
 
     width: float
@@ -43,7 +48,7 @@ class RandomFeatures:
         return replace(self, width=m / n, weight_profile=profile and profile.at_size(m))
 
     def non_default_settings(self) -> dict[str, Any]:
-        """The settings that make these features, as a spec names them."""
+        """Return `width` and each setting that is not at its default, as a spec names them."""
         changed = changed_fields(self)
         if changed.pop("surrogate", False):
             changed["features"] = "surrogate"

@@ -1,4 +1,4 @@
-"""Kernels: inner products of the features that a row stands for."""
+"""Kernels for kernel ridge: functions of two rows that are inner products of their features."""
 
 import math
 from abc import ABC, abstractmethod
@@ -14,16 +14,19 @@ from bagrisk.core.user_code import UserCode
 
 
 class Kernel(ABC):
-    """A positive semidefinite function of two rows, of which `d` columns are not constant."""
+    """A kernel, which is a positive semidefinite function of two rows."""
 
     @abstractmethod
     def __call__(self, left: Array, right: Array, d: int) -> Array:
-        """The matrix of shape (rows of left, rows of right)."""
+        """Return the kernel of each row of `left` with each row of `right`, as a matrix.
+
+        `d` is the number of columns that are not constant, which scales distances and products.
+        """
 
 
 @dataclass(frozen=True)
 class Rbf(Kernel):
-    """exp(−g‖x − x′‖²/d)."""
+    """The Gaussian (radial basis function) kernel exp(−g‖x − x′‖²/d), of two rows x and x′."""
 
     g: float
 
@@ -38,7 +41,10 @@ class Rbf(Kernel):
 
 @dataclass(frozen=True)
 class Laplace(Kernel):
-    """exp(−g‖x − x′‖/√d). The root would magnify rounding, so distances are found directly."""
+    """The Laplace kernel exp(−g‖x − x′‖/√d), of two rows x and x′.
+
+    Distances are found directly, not from inner products: the square root would magnify rounding.
+    """
 
     g: float
 
@@ -48,7 +54,7 @@ class Laplace(Kernel):
 
 @dataclass(frozen=True)
 class PolynomialKernel(Kernel):
-    """(1 + xᵀx′/d)ᵏ."""
+    """The polynomial kernel (1 + xᵀx′/d)ᵏ, of two rows x and x′."""
 
     k: int
 
@@ -58,7 +64,7 @@ class PolynomialKernel(Kernel):
 
 @dataclass(frozen=True)
 class UserKernel(Kernel):
-    """A function of two arrays of rows."""
+    """A kernel that the user gives as a function of two arrays of rows."""
 
     code: UserCode
 
@@ -68,7 +74,7 @@ class UserKernel(Kernel):
         return self.code.checked(result, shape, f"a matrix of {shape[0]} by {shape[1]}").copy()
 
     def check(self, rows: Array) -> None:
-        """Refuse a function that is no kernel on these rows."""
+        """Raise an error unless the kernel on `rows` is symmetric, semidefinite and not all 0."""
         matrix = self(rows, rows, rows.shape[1])
         tolerance = 1e-7 * len(rows) * np.abs(matrix).max()
         if np.abs(matrix - matrix.T).max() > tolerance:

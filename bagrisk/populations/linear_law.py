@@ -23,12 +23,18 @@ from bagrisk.populations.traits import Growth, KnownLaw
 
 @dataclass(frozen=True)
 class LinearLaw(Population):
-    """y = xᵀβ + ε, where β has the length `r`, and `sigma` multiplies the `noise`.
+    """The distribution of the linear model y = xᵀβ + ε, and of its variants.
 
-    A row is x = Σ^½ z, for independent `entries` z. A `profile` stands in place of the
-    `covariance` Σ. A `logistic` response is ±1, with log odds xᵀβ and no noise. With a `link` f,
-    y = f(xᵀβ) − E f + ε. The test rows may have a covariance or a profile of their own, `new_rows`,
-    and coefficients of their own, `test_signal`.
+    Attributes
+    ----------
+    r, signal : the length and the direction of the true coefficients β.
+    sigma, noise : the scale of the noise ε, and its law before scaling.
+    covariance, entries : a row is x = Σ^½ z, for this Σ and independent entries z of this law.
+    profile : classes of rows with variances of their own, in place of `covariance`.
+    response : `linear`, or `logistic` for labels ±1 with log odds xᵀβ and no added noise.
+    link : a function f, for which y = f(xᵀβ) − E f + ε.
+    new_rows : the covariance or the profile of the test rows, if they have their own.
+    test_signal : the coefficients of the test rows, if they have their own.
     """
 
     r: float = 1.0
@@ -74,7 +80,7 @@ class LinearLaw(Population):
 
     @property
     def is_shifted(self) -> bool:
-        """Whether new rows have another covariance, or other coefficients."""
+        """Whether the test rows are given a covariance, or true coefficients, of their own."""
         return isinstance(self.new_rows, Covariance) or self.test_signal is not None
 
     @property
@@ -95,7 +101,11 @@ class LinearLaw(Population):
         return settings
 
     def formula_arguments(self) -> dict[str, Any]:
-        """With a profile, `eigenvalues` are each column's variance over all the classes."""
+        """Return the values that a user's formula may ask for, by name.
+
+        The linear model adds `r`, `sigma`, `eigenvalues` and, for a fixed signal, `beta`. With a
+        profile, `eigenvalues` are each column's variance over all the classes.
+        """
 
         def eigenvalues() -> Array:
             classes = self.training_classes
@@ -140,7 +150,7 @@ class LinearLaw(Population):
 
     @property
     def column_variance(self) -> float:
-        """With a profile, in the class where it is largest."""
+        """The mean variance of a column of X. With a profile, the largest mean of any class."""
         profiles = [each for each in (self.profile, self.new_rows) if isinstance(each, Profile)]
         if profiles:
             return max(float(profile.pattern.array.mean(axis=1).max()) for profile in profiles)
@@ -174,7 +184,11 @@ class LinearLaw(Population):
         )
 
     def resized(self, n: int) -> Self:
-        """A file's contents cannot shrink, so only the spread of its variances is kept."""
+        """Return this population with `n` rows and the same ratios.
+
+        A file that fixes d cannot shrink. The result then keeps only the spread of the columns'
+        variances, and serves only to estimate the cost.
+        """
         d = round(self.gamma * n)
         if not self.growth.has_fixed_size:
             return replace(self, n=n, signal=self.signal.resized(n / self.n, d))

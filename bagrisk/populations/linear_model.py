@@ -18,7 +18,10 @@ from bagrisk.populations.shared_columns import SharedColumns
 
 
 class LinearModel(LinearLaw, DrawsPairs):
-    """Rows of a `LinearLaw`, drawn with every shortcut that the law and the request allow."""
+    """The population that draws samples from the distribution of a `LinearLaw`.
+
+    It takes every shortcut that the distribution and the learner's `DrawRequest` allow.
+    """
 
     def draw(self, request: DrawRequest, streams: Streams) -> Sample:
         return draw_sample(self, request, streams)
@@ -27,7 +30,11 @@ class LinearModel(LinearLaw, DrawsPairs):
     def draw_each(
         cls, wanted: Sequence[tuple[Self, DrawRequest]], streams: Streams
     ) -> Iterator[Sample]:
-        """The widest draw that is made column by column serves the narrower ones."""
+        """Yield a sample for each (population, request) in `wanted`, which is in ascending d.
+
+        Populations whose X has independent entries of variance 1 share one draw of the columns:
+        the widest X is drawn, and the narrower ones take its first columns.
+        """
         white = [model for model, request in wanted if takes_shared_columns(model, request)]
         columns = SharedColumns(white[-1], streams) if white else None
         for model, request in wanted:
@@ -41,7 +48,10 @@ class LinearModel(LinearLaw, DrawsPairs):
         return one, other
 
     def on_features(self, sample: Sample, streams: Streams) -> Sample:
-        """The surrogate needs to know each row's class."""
+        """Return the sample mapped to the random features, or unchanged if there are none.
+
+        The feature map is told the class of each row, which the surrogate needs.
+        """
         if self.features is None:
             return sample
         classes = {

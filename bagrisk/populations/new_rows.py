@@ -17,9 +17,14 @@ NewRowSetting = Covariance | Profile | None  # None stands for the training rows
 
 
 class NewRowLaw(NamedTuple):
-    """A share `shares[c]` of new rows have the `variances[c]` along the eigenvectors of `axes`.
+    """The distribution of a test row, as classes of rows with variances of their own.
 
-    `turn` has those as its columns, in the training rows' eigenbasis. It is None if the two agree.
+    Attributes
+    ----------
+    variances : shape (classes, d). Each class's variances along the eigenvectors of `axes`.
+    shares : each class's share of the test rows.
+    axes : the covariance whose eigenvectors are the test rows' coordinate axes.
+    turn : those eigenvectors as columns, in the training rows' eigenbasis; None if the two agree.
     """
 
     variances: Array
@@ -28,17 +33,23 @@ class NewRowLaw(NamedTuple):
     turn: Array | None = None
 
     def classes(self, rows: int) -> RowClasses:
-        """About so many rows. Each class gets one, and later a weight to make its share exact."""
+        """Divide about `rows` test rows among the classes, in proportion to their shares.
+
+        A class with a share above 0 gets at least one row. Weights later make each share exact.
+        """
         counts = np.maximum(np.rint(self.shares * rows), self.shares > 0).astype(np.intp)
         return RowClasses(self.variances, self.shares, counts)
 
     def turned(self, columns: Array) -> Array:
-        """Vectors in the training rows' eigenbasis, along these axes."""
+        """Convert column vectors from the training rows' eigenbasis to that of the test rows."""
         return columns if self.turn is None else self.turn.T @ columns
 
 
 def has_own_axes(training: Covariance, new: NewRowSetting) -> bool:
-    """Whether the two may have different eigenvectors. Bare eigenvalues never do."""
+    """Return whether the test covariance `new` may have other eigenvectors than `training`.
+
+    A test covariance that is given only by its eigenvalues never has.
+    """
     if not isinstance(new, Covariance):
         return False
     return not new.is_diagonal or (new.is_matrix and not training.is_diagonal)
@@ -46,7 +57,12 @@ def has_own_axes(training: Covariance, new: NewRowSetting) -> bool:
 
 @lru_cache(maxsize=2)
 def new_row_law(training: Covariance, new: NewRowSetting, d: int) -> NewRowLaw:
-    """Eigenvalues pair off with a list in the order written, and with a matrix from its largest."""
+    """Return the distribution of a test row, for the test covariance or test profile `new`.
+
+    None stands for the `training` covariance. If `new` gives only eigenvalues, they are paired
+    with the training eigenvalues: in the order written if those are a list, and from the largest
+    down if `training` is a matrix.
+    """
     if isinstance(new, Profile):
         return NewRowLaw(new.variances, np.array(new.shares), training)
     values, one = (new or training).eigenvalues(d), np.ones(1)
@@ -61,7 +77,10 @@ def new_row_law(training: Covariance, new: NewRowSetting, d: int) -> NewRowLaw:
 
 
 def common_blocks(training: Blocks, new: Blocks) -> tuple[Indices, Indices, Array]:
-    """The stretches on which both are constant: each one's block in the two, and its share."""
+    """Cut the columns into stretches on which both block covariances have a constant eigenvalue.
+
+    Return each stretch's block in `training`, its block in `new`, and its share of the columns.
+    """
     ends = [np.cumsum(blocks.shares)[:-1] for blocks in (training, new)]
     edges = np.unique(np.r_[0.0, *ends, 1.0])
     middles, shares = (edges[:-1] + edges[1:]) / 2, np.diff(edges)

@@ -14,13 +14,17 @@ from bagrisk.core.arrays import Array
 
 
 class Noise(ABC):
+    """The law of the noise before σ multiplies it: a standard normal times an independent scale.
+
+    A subclass gives the law of that random scale, through `scales` and `mixture`.
+    """
     @abstractmethod
     def scales(self, rng: Generator, shape: tuple[int, ...]) -> Array:
-        """Independent draws of the scale."""
+        """Return independent draws of the random scale that multiplies standard normal noise."""
 
     @abstractmethod
     def mixture(self) -> tuple[Array, Array]:
-        """Values of the squared scale, and their probabilities, as a quadrature rule."""
+        """Return a quadrature rule for the noise's squared random scale: values, probabilities."""
 
     @property
     def variance(self) -> float:
@@ -29,23 +33,26 @@ class Noise(ABC):
 
     @property
     def has_fourth_moment(self) -> bool:
-        """Without one, the risk of least squares has no standard error."""
+        """Whether the noise has a finite fourth moment.
+
+        Without one, the simulated risk of least squares has no standard error.
+        """
         return True
 
     @property
     def outlier_chance(self) -> float:
-        """The chance that a row's noise is of a separate, larger kind."""
+        """The chance that a row is an outlier, whose noise is of a separate, larger scale."""
         return 0.0
 
     @property
     def outlier_share(self) -> float:
-        """The share of the variance that would be missed if no such row were drawn."""
+        """The share of the noise's variance that would be missed if no outlier were drawn."""
         return 0.0
 
 
 @dataclass(frozen=True)
 class Outliers(Noise):
-    """A `share` of the rows have noise that is `scale` times as large."""
+    """Gaussian noise that is `scale` times as large on a random `share` of the rows."""
 
     share: float
     scale: float
@@ -77,7 +84,11 @@ class Student(Noise):
         return np.sqrt(self.degrees / rng.chisquare(self.degrees, shape))
 
     def mixture(self) -> tuple[Array, Array]:
-        """The trapezoid rule in x = log(χ²/ν), whose density goes as exp(ν(x − eˣ)/2)."""
+        """Return a quadrature rule for the squared scale ν/χ² of t noise with ν degrees of freedom.
+
+        The result is the values and their probabilities. It is the trapezoid rule in
+        x = log(χ²/ν), whose density is proportional to exp(ν(x − eˣ)/2).
+        """
         half = self.degrees / 2
         step = 0.4 / math.sqrt(max(half, 1.0))
         logs = step * np.arange(-400, 30)

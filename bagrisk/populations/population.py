@@ -1,4 +1,7 @@
-"""What a population must supply. Every default is the safe one, and each shortcut is opt-in."""
+"""The base class of populations, which supply the training and test rows.
+
+Every default is the safe one, and a subclass must opt in to each shortcut.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
@@ -21,10 +24,24 @@ LEAST_TEST_ROWS = 1000
 
 @dataclass(frozen=True)
 class Population(ABC):
-    """The law of n training rows of d = round(γn) columns, and of a new row.
+    """The distribution of n training rows of d = round(γn) columns, and of a test row.
 
-    A subclass needs only `draw`. Each field takes the setting of its name, and enters the cache's
-    keys. With `features`, the fit is on those. Where a metric needs new rows, there are `test_n`.
+    A subclass needs only `draw`. Each of its fields takes the spec's setting of the same name, and
+    enters the cache's keys.
+
+    Attributes
+    ----------
+    n, gamma : the number of training rows, and the ratio d/n.
+    features : the random features on which the fit is made, or None to fit on the columns.
+    test_n : the number of test rows, where a metric needs them. By default max(n, 1000).
+    has_truth : whether a test row's target is E[y | x], and not y. Only then is there a risk.
+    has_numbers : whether the squared error of y means something.
+    has_labels : whether y is ±1.
+    has_columns : whether X's columns, and a fit's coefficients, mean something.
+    law, growth : what is known of the distribution, and how it changes as n and d grow.
+    noise_variance : the variance of y about a test row's target.
+    column_variance : the rough variance of an entry of X.
+    variance_parts : the rough variance of y, split by its sources.
     """
 
     n: int
@@ -44,52 +61,70 @@ class Population(ABC):
 
     @abstractmethod
     def draw(self, request: DrawRequest, streams: Streams) -> Sample:
-        """Return one replicate's data, before any random features."""
+        """Return one replicate's data, before any random features.
+
+        Parameters
+        ----------
+        request : what the learner needs of the sample, such as the number of responses.
+        streams : the replicate's source of random numbers.
+        """
 
     @classmethod
     def draw_each(
         cls, wanted: Sequence[tuple[Self, DrawRequest]], streams: Streams
     ) -> Iterator[Sample]:
-        """The samples of one `family`, which come in ascending order of d, as they are fitted."""
+        """Yield a sample, on any random features, for each (population, request) in `wanted`.
+
+        The populations are of one `family` and in ascending order of d, so a subclass may share
+        work among them.
+        """
         for population, request in wanted:
             yield population.on_features(population.draw(request, streams), streams)
 
     def on_features(self, sample: Sample, streams: Streams) -> Sample:
+        """Return the sample mapped to the random features, or unchanged if there are none."""
         if self.features is None:
             return sample
         return sample.on_features(partial(FeatureMap, self.features, self.n, self.d, streams))
 
     def responses(self, request: DrawRequest) -> Responses:
-        """What the columns of a sample's responses are."""
+        """Return the `Responses` that describes the columns of y in a sample for `request`."""
         return Responses(request.draws)
 
     def shape(self, request: DrawRequest) -> Shape:
+        """Return the sizes from which the cost of a sample for `request` is estimated."""
         return Shape(self.d, self.fitted_columns, is_mapped=self.features is not None)
 
     @property
     def family(self) -> Hashable:
-        """What populations have in common if `draw_each` shares work among them."""
+        """A key that is equal for populations among which `draw_each` can share work."""
         return self
 
     def unscaled(self) -> Self:
-        """The population whose fits serve this one too, if they are linear in y."""
+        """Return this population with its signal and noise at scale 1, where it has such scales.
+
+        Fits that are linear in y are made once on the result, and rescaled to serve this one.
+        """
         return self
 
     @cached_property
     def non_default_settings(self) -> dict[str, Any]:
-        """The settings in which it differs from the isotropic linear model."""
+        """The settings in which this population differs from the isotropic linear model."""
         own = {k: v for k, v in changed_fields(self).items() if k not in ("features", "test_n")}
         of_features = self.features.non_default_settings() if self.features else {}
         return {"data": self} | of_features | own
 
     @property
     def user_code(self) -> list[Any]:
-        """The user's own code in each of its parts, or None for a part that has none."""
+        """The user's code in each part of the population, with None for a part that has none."""
         parts = [self.features and self.features.activation, *changed_fields(self).values()]
         return [getattr(part, "code", None) for part in parts]
 
     def formula_arguments(self) -> dict[str, Any]:
-        """Return what a user's formula may ask for. What is slow or may fail is a function."""
+        """Return the values that a user's formula may ask for, by name.
+
+        A value that is slow to find, or may fail, is given as a function of no arguments.
+        """
         arguments = {"n": self.n, "d": lambda: self.d, "gamma": self.gamma}
         if self.features:
             arguments |= {"width": self.features.width, "m": lambda: self.fitted_columns}
@@ -101,7 +136,7 @@ class Population(ABC):
 
     @property
     def variance_range(self) -> tuple[float, float]:
-        """About the least variance of a fitted column, and the sum of all their variances."""
+        """Roughly the least variance of a fitted column, and the sum of all their variances."""
         return self.column_variance, self.column_variance * self.fitted_columns
 
     @property
@@ -142,13 +177,13 @@ class Population(ABC):
 
 
 class DrawsPairs(ABC):
-    """A population that can split the risk by its sources."""
+    """A population that can draw pairs of samples, as splitting the risk by its sources needs."""
 
     @abstractmethod
     def draw_pair(
         self, request: DrawRequest, first: Streams, second: Streams
     ) -> tuple[Sample, Sample] | None:
-        """Return two independent samples with one truth and one set of test rows, if there are any.
+        """Return two independent samples that share their true coefficients and their test rows.
 
-        Each is on random features of its own.
+        Each has random features of its own. Return None if no row can test both samples.
         """

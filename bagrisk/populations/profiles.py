@@ -9,7 +9,11 @@ from bagrisk.core.arrays import Array, Frozen, Indices, split_by_shares
 
 
 class RowClasses(NamedTuple):
-    """`counts[c]` rows, which stand for a share `shares[c]`, have the `variances[c]`."""
+    """Rows divided into classes, each with variances of its own for the columns.
+
+    Class c has `counts[c]` rows, stands for a share `shares[c]` of the population, and has the
+    column variances `variances[c]`.
+    """
 
     variances: Array
     shares: Array
@@ -18,8 +22,9 @@ class RowClasses(NamedTuple):
 
 @dataclass(frozen=True)
 class Profile:
-    """A share `shares[c]` of the rows have independent entries of variance S_cj.
+    """A variance profile: classes of rows whose entries are independent, with given variances.
 
+    Class c holds a share `shares[c]` of the rows, and has the variance S_cj in column j. The table
     S is `pattern`, of shape (classes, columns), repeated `tile` times side by side.
     """
 
@@ -35,16 +40,16 @@ class Profile:
 
     @property
     def variances(self) -> Array:
-        """S, of shape (classes, d)."""
+        """The variance of each column in each class of rows, of shape (classes, d)."""
         return np.tile(self.pattern.array, self.tile)
 
     def counts(self, rows: int) -> Indices:
-        """How many of that many rows are in each class. They are fixed, not drawn."""
+        """Return how many of `rows` rows are in each class. The counts are fixed, not drawn."""
         return split_by_shares(rows, self.shares)
 
     def repeated(self, times: int) -> "Profile":
         return replace(self, tile=times * self.tile)
 
     def at_size(self, rows: int) -> "Profile":
-        """The profile as it is on that many rows, after rounding."""
+        """Return the profile with its classes' shares rounded to whole rows, out of `rows`."""
         return replace(self, shares=tuple((self.counts(rows) / rows).tolist()))

@@ -24,7 +24,14 @@ from bagrisk.populations.signals import SparseSignal
 
 @dataclass(frozen=True, eq=False)
 class ReducedDraw:
-    """X, the signals (a column each) and Σ's diagonal, on fewer columns than d."""
+    """A draw of the linear model on fewer than d columns, which gives ridge's metrics their law.
+
+    Attributes
+    ----------
+    rows : the reduced X.
+    signals : the true coefficients, with a column for each signal.
+    variances : the variance of each reduced column, which is the diagonal of Σ.
+    """
 
     rows: Array
     signals: Array
@@ -32,7 +39,12 @@ class ReducedDraw:
 
 
 def can_reduce(model: LinearLaw, request: DrawRequest) -> bool:
-    """A sparse signal and a shifted test are tied to the columns, and so are never reduced."""
+    """Return whether X can be drawn on fewer than d columns, with no change to a metric's law.
+
+    That needs Gaussian rows, a block of more than n + `request.draws` equal eigenvalues, and a
+    learner that does not need the real columns. A sparse signal and a shift are tied to the
+    columns, and so are never reduced.
+    """
     if model.is_shifted:
         return False
     if request.real_columns or not (model.law.has_coefficients and model.law.has_normal_rows):
@@ -43,10 +55,12 @@ def can_reduce(model: LinearLaw, request: DrawRequest) -> bool:
 
 
 def reduced_columns(model: LinearLaw, draws: int) -> int:
+    """Return the number of columns of the reduced X, when `draws` signals are drawn."""
     return sum(min(size, model.n + draws) for size in _sizes(model))
 
 
 def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
+    """Draw X and the signals, with each block of equal eigenvalues on at most n + `draws` columns."""
     assert isinstance(model.covariance, Blocks)
     n, d, parts = model.n, model.d, []
     fixed = _fixed_signal(model)
@@ -75,8 +89,9 @@ def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
 
 
 def with_every_signal(draw: ReducedDraw, model: LinearLaw) -> ReducedDraw:
-    """With a signal along each column, so that their mean is that over N(0, I/d).
+    """Return the reduced draw with its signals replaced by one signal along each column.
 
+    A quadratic metric's mean over those signals is its exact expectation over β ~ N(0, I/d).
     The directions that were not drawn are in no row. One more column, of zeros, stands for them.
     """
     d, count = model.d, len(draw.variances) + 1
@@ -94,14 +109,18 @@ def _sizes(model: LinearLaw) -> list[int]:
 
 @lru_cache(maxsize=4)
 def _fixed_signal(model: LinearLaw) -> list[Array] | None:
-    """A fixed signal's coordinates, block by block."""
+    """Return the signal's coordinates in each block of eigenvalues, or None if it is random."""
     coordinates = model.signal.coordinates(model.covariance, model.d)
     return None if coordinates is None else np.split(coordinates, np.cumsum(_sizes(model))[:-1])
 
 
 @lru_cache(maxsize=1)
 def _normal_part(streams: Streams, n: int, draws: int, block: int) -> Array:
-    """The signals' columns, then the triangle without its diagonal. A sweep over γ shares them."""
+    """Return the standard normal entries of one block of the reduced X, of shape (n, draws + n).
+
+    The signals' `draws` columns come first, and then Bartlett's lower triangle with 0 on its
+    diagonal. These entries do not depend on d, so a sweep over γ shares them.
+    """
     rows = np.zeros((n, draws + n))
     is_drawn = np.tri(n, draws + n, draws - 1, dtype=bool)
     rng = streams.named("triangle", n, block)
@@ -110,7 +129,11 @@ def _normal_part(streams: Streams, n: int, draws: int, block: int) -> Array:
 
 
 def _with_diagonal(triangle: Array, columns: int, rng: Generator) -> Array:
-    """Make it the Bartlett factor of so many normal columns, by χ's of falling freedom."""
+    """Fill the diagonal of a normal lower `triangle` in place, to make it a Bartlett factor.
+
+    The result has the same Gram matrix, in law, as `columns` standard normal columns. Diagonal
+    entry i, counted from 0, is the root of a chi-squared with `columns` − i degrees of freedom.
+    """
     places = np.arange(len(triangle))
     triangle[places, places] = np.sqrt(rng.chisquare(columns - places))
     return triangle

@@ -16,7 +16,15 @@ LINEAR_TO = 1e-6  # a fit is linear in y if it is so to this relative accuracy
 
 @dataclass(frozen=True)
 class Responses:
-    """So many `draws` of y itself. In the linear model, y = `r` · signal + `sigma` · noise."""
+    """The layout of the responses that one X is fitted to: a column for each draw of y.
+
+    Subclasses lay the columns out in other ways, which separate the bias from the variance.
+
+    Attributes
+    ----------
+    draws : the number of draws of y.
+    r, sigma : the scales in the linear model's y = `r` · signal + `sigma` · noise.
+    """
 
     draws: int
     r: float = 1.0
@@ -24,32 +32,41 @@ class Responses:
 
     @property
     def count(self) -> int:
-        """About the number of columns."""
+        """The approximate number of response columns that are fitted."""
         return self.draws
 
     def combined(self, signals: Array, noises: Array) -> Array:
-        """The columns that are fitted, from signals and noise vectors of size 1."""
+        """Return the response columns to fit, from signals and noise vectors at r = σ = 1."""
         return self.r * signals + self.sigma * noises
 
     def observed(self, columns: Array) -> Array:
-        """The same quantity for responses that could be observed. It is NaN if there are none."""
+        """Convert a quantity with a column for each fitted response to one for each observable y.
+
+        An observable y is signal plus noise. The result is NaN if the columns give no such y.
+        """
         return columns
 
     def mean_square(self, left: Array, right: Array) -> float:
-        """The mean over the responses of the two sides' inner product."""
+        """Return the inner product of matching columns of `left` and `right`, averaged over y.
+
+        Each has a column for each response. If both are one fit's errors, this is a mean square.
+        """
         return float(_products(left, right).mean())
 
     def bias_and_variance(self, left: Array, right: Array, fit: Array) -> tuple[float, float]:
-        """The parts of `mean_square` that the signal and the noise make, for a linear `fit`."""
+        """Return the parts of `mean_square(left, right)` that are due to signal and to noise.
+
+        Both are NaN unless the responses separate the two, and the `fit` is linear in y.
+        """
         return math.nan, math.nan
 
 
 @dataclass(frozen=True)
 class SignalsAndNoises(Responses):
-    """Signals and then noise vectors, at size 1, for a fit that is linear in y.
+    """Responses for a fit that is linear in y: signals first, then noise vectors, at r = σ = 1.
 
-    Their fits give the bias and the variance, and scale to any r and σ. If they `are_bases`,
-    the mean over them is the exact expectation of a quadratic form.
+    Their fits give the bias and the variance, and scale to any r and σ. If `are_bases` is set, the
+    columns are whole bases, and a quadratic form's mean over them is its exact expectation.
     """
 
     are_bases: bool = False
@@ -77,10 +94,11 @@ class SignalsAndNoises(Responses):
 
 
 class AntitheticPairs(Responses):
-    """Each signal with a noise vector added, and with it taken away; and last, one signal alone.
+    """Responses in pairs, signal + noise and signal − noise, followed by the first signal alone.
 
-    The noise is symmetric, so those are fair draws. The last shows whether the fit is linear in y.
-    If so, half the sum and half the difference of a pair are the fits to its signal and its noise.
+    The noise is symmetric, so both of a pair are fair draws of y. The last column tests whether
+    the fit is linear in y. If it is, half the sum and half the difference of a pair's fits are the
+    fits to its signal and to its noise.
     """
 
     @property

@@ -15,11 +15,15 @@ OPERATIONS_PER_DRAW = 400  # of one random number
 
 
 class Shape(NamedTuple):
-    """What a sample's cost follows from: the `drawn` columns, and the `fitted` ones.
+    """The sizes and traits of a sample from which its cost is estimated.
 
-    A sample that `has_moments` needs no test rows for a risk. One that `rotates` multiplies its
-    rows by a square matrix, and one that `is_mapped` turns them into features. `drawing` is the
-    time that one drawn number takes, in floating-point operations.
+    Attributes
+    ----------
+    drawn, fitted : the number of columns that are drawn, and the number that are fitted.
+    has_moments : whether a risk can be found from moments, without test rows.
+    rotates : whether the rows are multiplied by a square matrix.
+    is_mapped : whether the rows are turned into features.
+    drawing : the time that one drawn number takes, in floating-point operations.
     """
 
     drawn: int
@@ -34,9 +38,13 @@ class Shape(NamedTuple):
 class DrawRequest:
     """What a learner needs of a sample. Anything but the defaults allows a shortcut.
 
-    It gets so many `draws` of y for the one X. With `exact`, those are whole bases with the right
-    second moments. `is_linear` is the learner's own. Without `real_columns`, X may be rotated,
-    and columns that no row spans may be left out.
+    Attributes
+    ----------
+    draws : the number of draws of y for the one X.
+    exact : whether the draws are replaced by whole bases with the right second moments.
+    is_linear : whether the learner's fit is linear in y, or None if that is not known.
+    real_columns : whether X must keep its own columns. If not, X may be rotated, and columns that
+        no row spans may be left out.
     """
 
     draws: int = 1
@@ -47,9 +55,14 @@ class DrawRequest:
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
-    """New `rows`, of shape (m, d), and the `targets` (m, k) that a fit should give them.
+    """The test rows on which a fit is scored.
 
-    `weights` add up to 1, and are equal by default. For labels, `mean_labels` is E[y | x].
+    Attributes
+    ----------
+    rows : shape (test rows, d).
+    targets : shape (test rows, responses). The values that a fit should predict.
+    weights : each row's weight in a mean. They add up to 1, and are equal by default.
+    mean_labels : E[y | x] for each row, where y is a label.
     """
 
     rows: Array  # or, for a fit that is linear in them, an operator that multiplies as they would
@@ -66,9 +79,15 @@ class NewRows:
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """A new row has mean 0 and the covariance U diag(`deviations`²) Uᵀ, and its target is xᵀβ.
+    """The moments of a test row, from which a linear fit's risk follows exactly.
 
-    That gives a linear fit's risk exactly. U is the `basis`, or I. `truth` is Uᵀβ, of shape (d, k).
+    A test row x has mean 0 and the covariance U diag(`deviations`²) Uᵀ, and its target is xᵀβ.
+
+    Attributes
+    ----------
+    deviations : shape (d,). The standard deviation of x along each eigenvector.
+    truth : Uᵀβ, of shape (d, responses).
+    basis : the eigenvectors U, or None for the identity.
     """
 
     deviations: Array
@@ -76,12 +95,15 @@ class Moments:
     basis: Array | None = None
 
     def score(self, slopes: Array, intercepts: Array | float) -> Array:
-        """Return a fit's slopes on a new row's whitened coordinates, and then its intercepts."""
+        """Return a linear fit's slopes on a test row's whitened coordinates, then its intercepts.
+
+        The shape is (d + 1, responses). A column's squared distance from `true_score` is a risk.
+        """
         return self._whitened(slopes if self.basis is None else self.basis.T @ slopes, intercepts)
 
     @cached_property
     def true_score(self) -> Array:
-        """The `score` of the true coefficients."""
+        """The true β on a test row's whitened coordinates, followed by an intercept of 0."""
         return self._whitened(self.truth, 0.0)
 
     def _whitened(self, turned_slopes: Array, intercepts: Array | float) -> Array:
@@ -92,10 +114,16 @@ class Moments:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """X, and the `responses` Y of shape (n, k). Test rows are drawn only if they are needed.
+    """One replicate's training data, and the means to test a fit to it.
 
-    Where a fit is on random features, `redrawn` gives the sample with those of any member.
-    `truth` gives the β of each response, of shape (d, k), where X has one.
+    Attributes
+    ----------
+    design : the training matrix X.
+    responses : shape (n, k), with a column for each of k responses.
+    draw_test : a function that draws the test rows. It is called only if they are needed.
+    moments : the moments of a test row, if they give a linear fit's risk exactly.
+    redrawn : on random features, a function from a member's number to the sample on its features.
+    truth : a function that gives each response's β, of shape (d, k), where there is a true β.
     """
 
     design: Design
@@ -110,7 +138,10 @@ class Sample:
         return self.draw_test()
 
     def on_features(self, feature_map: Callable[[int], FeatureMap], member: int = 0) -> "Sample":
-        """The sample on a member's random features. Those of the first are the shared ones."""
+        """Return this sample on the random features that `feature_map` gives for `member`.
+
+        Member 0's features are the ones that are used when all members share theirs.
+        """
         transform = feature_map(member)
         return Sample(
             Design(transform(self.design.matrix, "training")),

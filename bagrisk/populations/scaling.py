@@ -1,4 +1,4 @@
-"""Preparing a table's columns by what its training rows show, so that no test row leaks in."""
+"""Filling and scaling a table's columns from the training rows alone, so no test row leaks in."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -14,7 +14,10 @@ from bagrisk.populations.linear_law import LinearLaw
 
 
 class SharedColumns:
-    """X for any d up to the `widest` population's. Its bits do not depend on that limit."""
+    """One draw of columns with independent entries, which gives X for any d up to `widest.d`.
+
+    The X for a given d is the same, bit for bit, however wide `widest` is.
+    """
 
     def __init__(self, widest: LinearLaw, streams: Streams) -> None:
         self.n = n = widest.n
@@ -24,7 +27,7 @@ class SharedColumns:
         self._sum: Array | float = 0.0
 
     def design(self, d: int) -> Design:
-        """The first d columns. Ask in ascending order of d."""
+        """Return the design made of the first d columns. Calls must come in ascending d."""
         if d < self.n:
             return Design(self._columns[:d].T)
         assert self._summed <= d
@@ -34,6 +37,7 @@ class SharedColumns:
         return Design(self._columns[:d].T, gram=self._plus(self._summed, d))
 
     def _plus(self, start: int, end: int) -> Array:
+        """Return the running Gram matrix XXᵀ, plus that of the columns from `start` to `end`."""
         block = self._columns[start:end]
         product = block.T @ block
         return np.add(product, self._sum, out=product)

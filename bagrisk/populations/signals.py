@@ -14,9 +14,15 @@ from bagrisk.populations.covariances import Blocks, Covariance
 
 
 class Signal(ABC):
-    """A unit vector, fixed or drawn afresh for every replicate.
+    """The direction β/r of the true coefficients, fixed or drawn afresh for every replicate.
 
-    A `share` of its entries are not 0. One that `resizes_exactly` is the same at any size.
+    A subclass needs only `coordinates`.
+
+    Attributes
+    ----------
+    is_random : whether the direction is drawn. Its squared length is then 1 only on average.
+    resizes_exactly : whether it describes the same problem at any size.
+    share : the share of its entries that are not 0.
     """
 
     is_random: ClassVar[bool] = False
@@ -30,19 +36,19 @@ class Signal(ABC):
 
     @property
     def has_limit(self) -> bool:
-        """Whether the distribution of its energy converges as d grows."""
+        """Whether the spread of β's squared length over the eigenvectors converges as d grows."""
         return True
 
     @abstractmethod
     def coordinates(self, covariance: Covariance, d: int) -> Array | None:
-        """Uᵀβ/r, of shape (d,), or None if it is random."""
+        """Return β/r in the covariance's eigenbasis, of shape (d,), or None if β is random."""
 
     def block_energy(self, covariance: Blocks) -> tuple[float, ...] | None:
-        """The share of r² in each block, or None if that depends on d."""
+        """Return the share of r² in each block of equal eigenvalues, or None if it depends on d."""
         return None
 
     def repeated(self, times: int) -> "Signal":
-        """The signal for a problem of that many times the size."""
+        """Return the signal for a problem with `times` times as many rows and columns."""
         return self
 
     def resized(self, factor: float, d: int) -> "Signal":
@@ -50,22 +56,25 @@ class Signal(ABC):
         return self
 
     def formula_arguments(self) -> dict[str, Any]:
-        """The `signal` that a user's formula gets, if it grows with the problem."""
+        """Return `{"signal": ...}` for a user's formula if that setting changes with size, or {}."""
         return {}
 
     def at_size(self, d: int) -> "Signal":
-        """The signal as it is in d dimensions, after rounding."""
+        """Return the signal with any share of the columns rounded to whole columns of d."""
         return self
 
     def draw(self, rng: Generator, covariance: Covariance, d: int, count: int) -> Array:
-        """Uᵀβ/r as columns: so many of a random signal, or the one of a fixed one."""
+        """Return directions β/r in the covariance's eigenbasis, as the columns of a matrix.
+
+        A random signal gives `count` draws, and a fixed signal gives one column.
+        """
         fixed = self.coordinates(covariance, d)
         return rng.standard_normal((d, count)) / math.sqrt(d) if fixed is None else fixed[:, None]
 
 
 @dataclass(frozen=True)
 class RandomSignal(Signal):
-    """β ~ N(0, r² I/d)."""
+    """Random isotropic coefficients, β ~ N(0, r² I/d)."""
 
     is_random = True
 
@@ -99,7 +108,10 @@ class SparseSignal(RandomSignal):
 
 @dataclass(frozen=True)
 class PowerLawSignal(Signal):
-    """The share of r² on the eigenvector of the j-th largest eigenvalue goes as j⁻ᵃ."""
+    """A signal whose share of r² on eigenvector j is proportional to j^(−`exponent`).
+
+    The eigenvectors are counted from that of the largest eigenvalue.
+    """
 
     exponent: float
 
@@ -115,7 +127,7 @@ class PowerLawSignal(Signal):
 
 @dataclass(frozen=True)
 class BlockSignal(Signal):
-    """A share `energy[k]` of r² lies evenly on block k of the eigenvalues."""
+    """A signal with a share `energy[k]` of r² spread evenly over block k of the eigenvalues."""
 
     energy: tuple[float, ...]
 
@@ -146,7 +158,7 @@ class BlockSignal(Signal):
 
 @dataclass(frozen=True)
 class TopSignal(Signal):
-    """r² lies evenly on the eigenvectors of the `count` largest eigenvalues."""
+    """A signal with r² spread evenly over the eigenvectors of the `count` largest eigenvalues."""
 
     count: int
 
@@ -202,5 +214,5 @@ class GivenSignal(Signal):
 
 
 def _by_size(covariance: Covariance, d: int) -> Indices:
-    """The eigenvectors' places, from the largest eigenvalue down."""
+    """Return the indices that sort the covariance's eigenvalues from the largest down."""
     return np.argsort(-covariance.eigenvalues(d), kind="stable")

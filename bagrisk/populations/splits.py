@@ -27,24 +27,27 @@ class Split(ABC):
 
     @abstractmethod
     def draw(self, rng: Generator, rows: int, n: int) -> tuple[Indices, Indices]:
-        """Return the training rows and the test rows. Any first few of the test rows will do."""
+        """Return the indices of n training rows and of the test rows, in a table of `rows` rows.
+
+        The test rows are in random order, so the first few are a fair sample of them.
+        """
 
     @abstractmethod
     def most_training_rows(self, rows: int) -> int:
         """Return the largest n that always leaves some row to test on."""
 
     def tested_rows(self, rows: int, n: int) -> int:
-        """Return about how many rows test a fit to n."""
+        """Return about how many of a table's `rows` rows test one fit to n training rows."""
         return rows - n
 
     def ever_tested(self, rows: int, n: int) -> int:
-        """Return how many rows test one or another of the fits to n."""
+        """Return how many of a table's `rows` rows can be test rows, over all draws of n rows."""
         return rows
 
 
 @dataclass(frozen=True)
 class RandomRows(Split):
-    """Any n rows, tested on all the others."""
+    """A split that trains on n rows chosen at random, and tests on all the others."""
 
     usual_share, test_rows_in_words = 0.9, "the others"
 
@@ -58,11 +61,14 @@ class RandomRows(Split):
 
 @dataclass(frozen=True)
 class WholeGroups(Split):
-    """Whole groups until there are n rows, tested on the other groups.
+    """A split that trains on whole random groups until it has n rows, and tests on other groups.
 
-    `labels` numbers each row's group from 0. The last group is cut to make n rows exactly, and
-    what is left of it is not tested. Groups that are only `for_kernel` leak nothing to a linear
-    model.
+    The last group is cut to make n rows exactly, and what is left of it is not tested.
+
+    Attributes
+    ----------
+    labels : each row's group, numbered from 0.
+    for_kernel : whether the groups matter only to a kernel, and leak nothing to a linear model.
     """
 
     labels: Frozen
@@ -82,10 +88,10 @@ class WholeGroups(Split):
 
 @dataclass(frozen=True)
 class ConsecutiveRows(Split):
-    """n consecutive rows from a random start, tested on the tenth of the table that follows them.
+    """A split for a time series: n consecutive training rows, from a random start.
 
-    The rows are sorted by their `times`. One that shares its time with a training row is not
-    tested.
+    The test rows are the tenth of the table that follows them. The rows are sorted by their
+    `times`, and a row that shares its time with a training row is not tested.
     """
 
     times: Frozen

@@ -60,17 +60,21 @@ class TableData:
         return bool(np.allclose(self.x.array.var(axis=0), 1))
 
     def tested_rows(self, n: int) -> int:
-        """Return about how many rows test a fit to n."""
+        """Return about how many test rows score one fit to n training rows."""
         rows = len(self.test_y.array) if self.test_y else self.split.tested_rows(self.rows, n)
         return min(rows, self.most_tested or rows)
 
     def divided(self, rng: Generator, n: int) -> tuple[Indices, Indices]:
-        """Return the places of n training rows, and those of all the rows that could test them."""
+        """Draw the indices of n training rows, and those of all the rows that could test them."""
         chosen, tested = self.split.draw(rng, self.rows, n)
         return chosen, tested if self.test_y is None else rng.permutation(len(self.test_y.array))
 
     def ready(self, chosen: Indices, tested: Indices) -> tuple[Array, Array, Array, Array]:
-        """Return the X and y of those training rows and those test rows, ready to be fitted."""
+        """Return the training X and y and the test X and y, for the rows `chosen` and `tested`.
+
+        Where the table asks for it, gaps are filled and columns scaled from the training rows.
+        At most `most_tested` test rows are kept.
+        """
         tested = np.sort(tested[: self.most_tested])
         x, test_x = self.x.array[chosen], (self.test_x or self.x).array[tested]
         if self.gaps is not None:
@@ -101,9 +105,14 @@ class TableData:
 
 @dataclass(frozen=True)
 class Table(Population, DrawsPairs):
-    """A fit to n of the rows is tested on those that its split leaves, or on the table's test rows.
+    """The population of a real table's rows, of which each replicate trains on n.
 
-    With a `kernel`, the fit is on features whose inner products are its values.
+    A fit is tested on the rows that the split leaves, or on a separate test table if there is one.
+
+    Attributes
+    ----------
+    data : the table's numbers, and the way to split them.
+    kernel : if given, the fit is on features whose inner products are this kernel's values.
     """
 
     data: TableData
@@ -123,7 +132,10 @@ class Table(Population, DrawsPairs):
     def draw_pair(
         self, request: DrawRequest, first: Streams, second: Streams
     ) -> tuple[Sample, Sample] | None:
-        """The two are tested on the rows that would test each of them."""
+        """Return two independently drawn training samples, with the test rows common to both.
+
+        Return None if their splits have no test row in common.
+        """
         (one, tested), (other, also_tested) = self._divided(first), self._divided(second)
         if not len(tested := tested[np.isin(tested, also_tested)]):
             return None
@@ -192,7 +204,10 @@ class Table(Population, DrawsPairs):
 
 
 def _kernel_features(gram: Array) -> tuple[Design, Any]:
-    """Φ with ΦΦᵀ = K; and the linear map from a fit's b to the α for which b = Φᵀα."""
+    """Return features Φ whose Gram matrix ΦΦᵀ is the kernel matrix `gram`, and a linear map.
+
+    The map takes a fit's coefficients b on Φ to the dual coefficients α, for which b = Φᵀα.
+    """
     factor = cholesky.factorise(gram.copy().T)
     if factor is not None:
         features = np.tril(factor)

@@ -1,4 +1,7 @@
-"""What a population may state about itself. The defaults claim nothing that allows a shortcut."""
+"""Traits that a population declares: what is known of its distribution, and how it grows.
+
+The defaults claim nothing that allows a shortcut.
+"""
 
 from typing import NamedTuple
 
