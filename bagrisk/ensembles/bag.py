@@ -11,10 +11,16 @@ from bagrisk.core.arrays import Array, Indices
 
 @dataclass(frozen=True, eq=False)
 class Bag:
-    """Row `weights` of shape (n,), or a `sketch` S of shape (m, n) that mixes the rows.
+    """The rows, weights and columns that one member of an ensemble sees.
 
-    It may also take only some `columns`, or mix them by a `column_sketch` of shape (d, m).
-    What follows from the weights is kept, since every case of a sweep asks for it again.
+    What follows from the weights is cached, since every case of a sweep asks for it again.
+
+    Attributes
+    ----------
+    weights : each row's weight, of shape (n,). None if there is a `sketch`.
+    sketch : a matrix of shape (sketched rows, n) that mixes the rows, in place of weights.
+    columns : the indices of the member's columns, if it takes only some.
+    column_sketch : a matrix of shape (d, m) that mixes the columns, if there is one.
     """
 
     weights: Array | None = None
@@ -34,20 +40,26 @@ class Bag:
 
     @cached_property
     def left_out(self) -> Indices | None:
-        """The rows that it lacks, if it gives all the others the weight 1."""
+        """The indices of the rows of weight 0, or None unless every other row has the weight 1."""
         if self.weights is None or (self.weights[self.rows] != 1).any():
             return None
         return (self.weights == 0).nonzero()[0]
 
     @cached_property
     def identity(self) -> bytes | None:
-        """Equal for bags with equal weights; None for one that has more to it."""
+        """A hash of the row weights, by which equal bags are recognised.
+
+        It is None for a bag with a sketch or with columns of its own.
+        """
         if self.weights is None or not self.has_all_columns:
             return None
         return hashlib.sha256(self.weights.data).digest()
 
     def view(self, features: Array, responses: Array) -> tuple[Array, Array, Array]:
-        """X, Y and the row weights, as the member's own loss has them."""
+        """Return the X, Y and row weights that the member fits, after its columns and sketch.
+
+        Sketched rows all have the weight 1.
+        """
         features = self.own_columns(features)
         if self.sketch is None:
             assert self.weights is not None
@@ -55,13 +67,13 @@ class Bag:
         return self.sketch @ features, self.sketch @ responses, np.ones(len(self.sketch))
 
     def own_columns(self, rows: Array) -> Array:
-        """Rows of d columns, on the m that the member has."""
+        """Return `rows`, which have d columns, reduced to the member's chosen or mixed columns."""
         if self.columns is not None:
             return rows.take(self.columns, 1)
         return rows if self.column_sketch is None else rows @ self.column_sketch
 
     def expanded(self, coefficients: Array, d: int) -> Array:
-        """From the coefficients of its own columns, of shape (m, k), to those of all d."""
+        """Convert coefficients on the member's m columns, of shape (m, k), to all d columns."""
         if self.column_sketch is not None:
             return self.column_sketch @ coefficients
         if self.columns is None:

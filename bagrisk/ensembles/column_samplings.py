@@ -1,6 +1,7 @@
-"""How one member takes its own columns.
+"""The ways in which one member of an ensemble draws its own columns.
 
-It fits on XS in place of X, for an S of shape (d, m) with m = round(αd), and its estimate is Sb.
+The member fits on XS in place of X, for a random S of shape (d, m) with m = round(αd). If its
+coefficients there are b, its estimate of β is Sb.
 """
 
 import math

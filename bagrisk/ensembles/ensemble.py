@@ -15,10 +15,14 @@ from bagrisk.ensembles.weight_laws import WeightLaw
 
 @dataclass(frozen=True)
 class Ensemble:
-    """The mean of `bags` members, which may be infinitely many.
+    """An ensemble's design: how many members are averaged, and how each draws its bag.
 
-    Each draws its rows by the `sampling`, and a share `column_share` of the columns by the
-    `column_sampling`.
+    Attributes
+    ----------
+    sampling : how a member draws its rows.
+    bags : the number of members, which may be infinite.
+    column_share : the share of the columns that a member takes.
+    column_sampling : how a member draws its columns, as a name in `COLUMN_SAMPLINGS`.
     """
 
     sampling: Sampling
@@ -48,7 +52,11 @@ class Ensemble:
 
     @property
     def has_equal_bags(self) -> bool:
-        """Whether all members see the same data. Any field not named here may part them."""
+        """Whether all members see the same data.
+
+        To be safe, it is False if any field but `sampling`, `bags` and `column_sampling` differs
+        from its default.
+        """
         is_plain = changed_fields(self).keys() <= {"bags", "column_sampling"}
         return is_plain and not self.has_own_columns and self.sampling.is_constant()
 
@@ -60,13 +68,16 @@ class Ensemble:
         return replace(self, sampling=self.sampling.at_size(n), column_share=share)
 
     def size_variance(self, n: int, theta: float, d: int) -> float:
-        """The variance of the number of rows in a bag of θn, plus that of its columns."""
+        """Return the variance of a bag's number of rows, plus that of its number of columns.
+
+        The bag holds a share `theta` of n rows on average, and draws its columns from d.
+        """
         share = self.column_share
         of_columns = d * share * (1 - share) if self.column_sampling == "bernoulli" else 0.0
         return self.sampling.size_variance(n, theta) + of_columns
 
     def draw(self, streams: Streams, n: int, d: int) -> Iterator[Bag]:
-        """Endless bags, of which an ensemble of any size takes the first."""
+        """Return an endless iterator of bags. An ensemble of B members takes the first B."""
         return self.with_columns(self.draw_rows(streams, n), streams, d)
 
     def draw_rows(self, streams: Streams, n: int) -> Iterator[Bag]:
@@ -75,7 +86,7 @@ class Ensemble:
             yield self.sampling.bag(rng, n)
 
     def with_columns(self, bags: Iterable[Bag], streams: Streams, d: int) -> Iterator[Bag]:
-        """The bags with their columns, which are drawn independently of their rows."""
+        """Yield each of `bags` with its own columns, if any, drawn independently of its rows."""
         if not self.has_own_columns:
             yield from bags
             return

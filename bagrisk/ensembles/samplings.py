@@ -21,11 +21,12 @@ from bagrisk.ensembles.weight_laws import WeightLaw
 
 
 class Sampling(ABC):
-    """A law for one member. A subclass needs `draw` and `law`.
+    """A way to draw one member's row weights, or its sketch. A subclass needs `draw` and `law`.
 
     Attributes
     ----------
-    takes_theta : whether it is made as `Kind(theta)`, for θ up to `largest_theta`.
+    takes_theta : whether the constructor takes θ, the share of rows kept, as its argument.
+    largest_theta : the largest θ that it may be given.
     mixes_rows : whether `draw` gives a dense sketch, and not row weights.
     may_be_skewed : whether a few heavy rows can carry most of a fit.
     has_independent_weights : whether each row's weight is drawn alone, whatever n is.
@@ -41,32 +42,41 @@ class Sampling(ABC):
 
     @abstractmethod
     def draw(self, rng: Generator, n: int) -> Array:
-        """Row weights w of shape (n,), or, if it `mixes_rows`, a sketch S of shape (m, n)."""
+        """Draw one member's row weights, of shape (n,).
+
+        If `mixes_rows` is set, draw a sketch matrix of shape (sketched rows, n) instead.
+
+        Parameters
+        ----------
+        rng : the generator to take random numbers from.
+        n : the number of training rows.
+        """
 
     @abstractmethod
     def law(self) -> WeightLaw:
-        """The limit law of the weights, or of the spectrum of SᵀS."""
+        """Return the law of a row's weight as n grows; for a sketch S, of SᵀS's eigenvalues."""
 
     @property
     def stream_name(self) -> object:
-        """The key of its random numbers: `stream`, and its parameters."""
+        """The key that seeds this sampling's random numbers: `stream`, and its parameters."""
         parameters = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
         return StreamName(f"{self.stream}({parameters})")
 
     def bag(self, rng: Generator, n: int) -> Bag:
+        """Draw one member's bag of weights, or its sketch, on n training rows."""
         drawn = self.draw(rng, n)
         return Bag(sketch=drawn) if self.mixes_rows else Bag(weights=drawn)
 
     def with_theta(self, theta: float) -> "Sampling":
-        """The same sampling at another θ, if it `takes_theta`."""
+        """Return this sampling at the share of rows `theta`; unchanged unless it `takes_theta`."""
         return self
 
     def at_size(self, n: int) -> "Sampling":
-        """The sampling whose limit law describes members drawn on n rows, after rounding."""
+        """Return this sampling with θ as it really is on n rows, once counts are rounded."""
         return self
 
     def size_variance(self, n: float, theta: float) -> float:
-        """v, the variance of the number of rows in a bag that holds a share θ of them."""
+        """Return the variance of the number of rows in a bag of mean size `theta` · n."""
         return 0.0
 
     def is_constant(self) -> bool:
@@ -101,7 +111,7 @@ class FixedSizeSampling(RatioSampling):
 
 @dataclass(frozen=True)
 class AllRows(Sampling):
-    """w = 1 throughout."""
+    """No sampling: every member gives every row the weight 1."""
 
     stream = "AllRows"
     has_independent_weights = True
@@ -114,7 +124,7 @@ class AllRows(Sampling):
 
 
 class Bernoulli(RatioSampling):
-    """Independent weights, 1 with probability θ."""
+    """A sampling that gives each row, independently, the weight 1 with probability θ, or else 0."""
 
     stream = "Bernoulli"
     has_independent_weights = True
@@ -127,7 +137,7 @@ class Bernoulli(RatioSampling):
 
 
 class Subsample(FixedSizeSampling):
-    """w = 1 on round(θn) rows, drawn without replacement."""
+    """A sampling that gives the weight 1 to round(θn) rows, drawn without replacement."""
 
     stream = "Subsample"
 
@@ -136,7 +146,10 @@ class Subsample(FixedSizeSampling):
 
 
 class Multinomial(RatioSampling):
-    """Counts of round(ρn) draws with replacement, ρ = −log(1 − θ). ρ = 1 is Efron's bootstrap."""
+    """The bootstrap: a row's weight is its count among round(ρn) draws with replacement.
+
+    ρ = −log(1 − θ), so that a share θ of the rows is drawn. ρ = 1 is Efron's bootstrap.
+    """
 
     stream = "Multinomial"
     largest_theta = 1 - 1e-9
@@ -166,7 +179,7 @@ class Multinomial(RatioSampling):
 
 @dataclass(frozen=True)
 class Jackknife(Sampling):
-    """w = 1 on all rows but one, chosen at random."""
+    """A sampling that leaves out one random row, and gives the others the weight 1."""
 
     stream = "Jackknife"
 
@@ -229,7 +242,7 @@ class Discrete(Sampling):
 
 
 class OrthogonalSketch(FixedSizeSampling):
-    """S has round(θn) orthonormal rows that span a uniformly random subspace."""
+    """A sketch whose round(θn) orthonormal rows span a uniformly random subspace."""
 
     stream = "OrthogonalSketch"
     mixes_rows = True
@@ -240,7 +253,7 @@ class OrthogonalSketch(FixedSizeSampling):
 
 
 class GaussianSketch(FixedSizeSampling):
-    """S has round(θn) rows of independent N(0, 1/n) entries."""
+    """A sketch matrix with round(θn) rows of independent N(0, 1/n) entries."""
 
     stream = "GaussianSketch"
     mixes_rows = True
@@ -265,7 +278,7 @@ SAMPLINGS: dict[str, type[Sampling]] = {
 
 
 def named_sampling(name: str, theta: float) -> Sampling:
-    """The sampling of that name. One with a ratio of its own ignores `theta`."""
+    """Return the sampling called `name` in `SAMPLINGS`. One that takes no θ ignores `theta`."""
     kind = SAMPLINGS[name]
     return kind(theta) if issubclass(kind, RatioSampling) else kind()
 

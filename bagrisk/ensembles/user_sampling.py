@@ -18,7 +18,14 @@ from bagrisk.ensembles.weight_laws import WeightLaw
 
 @dataclass(frozen=True)
 class UserSampling(Sampling):
-    """A subclass of `Sampling` at the ratio `theta`, or an instance; as rounded on `rows`."""
+    """A wrapper that runs a user's own `Sampling`, and checks what it returns.
+
+    Attributes
+    ----------
+    code : the user's subclass of `Sampling`, or an instance of one.
+    theta : the share of rows to pass to the subclass's constructor, or None if it takes none.
+    rows : the number of training rows to round the sampling to, or None for no rounding.
+    """
 
     may_be_skewed = True
     code: UserCode

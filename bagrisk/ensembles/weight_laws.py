@@ -11,7 +11,14 @@ from bagrisk.core.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class WeightLaw:
-    """w is `values[i]` > 0 with `probabilities[i]`, which add up to θ, and otherwise 0."""
+    """The law of a row's weight in one member, as n grows.
+
+    Attributes
+    ----------
+    values : the weights above 0 that a row can take.
+    probabilities : the chance of each value. They add up to `theta`.
+    theta : the chance of a weight above 0. Otherwise the weight is 0.
+    """
 
     values: Array
     probabilities: Array
@@ -24,30 +31,31 @@ def proportional(values: Array, masses: Array, theta: float) -> WeightLaw:
 
 
 def bernoulli(theta: float) -> WeightLaw:
-    """w = 1 with probability θ."""
+    """Return the law of a weight that is 1 with probability `theta`, and otherwise 0."""
     return proportional(np.ones(1), np.ones(1), theta)
 
 
 def poisson(theta: float) -> WeightLaw:
-    """Poisson with mean ρ = −log(1 − θ), so that P(w > 0) = θ."""
+    """Return the law of a Poisson weight w with mean −log(1 − θ), so that P(w > 0) = θ."""
     mean = -math.log1p(-theta)
     counts = np.arange(1, mean + 10 * math.sqrt(mean) + 20).astype(np.float64)
     return proportional(counts, np.cumprod(mean / counts, dtype=np.float64), theta)
 
 
 def exponential() -> WeightLaw:
-    """Exp(1), by the trapezoid rule in log w.
+    """Return the law of an Exp(1) weight w, as the trapezoid rule in log w.
 
-    Integrands such as 1/(1 + wc) turn at w = 1/c, and c is huge near the threshold:
-    a grid in log w resolves that at every c, and Gauss–Laguerre does not.
+    Integrands such as 1/(1 + wc) turn at w = 1/c, and the susceptibility c is huge near the
+    threshold: a grid in log w resolves that at every c, and Gauss–Laguerre does not.
     """
     values = np.exp(np.arange(-100, 4.5, 0.25))
     return proportional(values, values * np.exp(-values), 1.0)
 
 
 def marchenko_pastur(theta: float) -> WeightLaw:
-    """Density √((b − w)(w − a))/(2πw) on [a, b] = [(1 − √θ)², (1 + √θ)²], of mass θ.
+    """Return the Marchenko–Pastur law: that of SᵀS's eigenvalues w, for a Gaussian sketch S.
 
+    Its density is √((b − w)(w − a))/(2πw) on [a, b] = [(1 − √θ)², (1 + √θ)²], of mass θ.
     The trapezoid rule in u, for w = a + (b − a)s and s = 1/(1 + e⁻ᵘ), resolves both edges.
     """
     growth = np.exp(np.arange(-140, 30, 0.5))
@@ -58,9 +66,12 @@ def marchenko_pastur(theta: float) -> WeightLaw:
 
 
 def weight_law(values: ArrayLike, probabilities: ArrayLike) -> WeightLaw:
-    """The law of a row's weight, which takes each of `values` with its probability.
+    """Return the law of a row's weight, as the `law` method of a `Sampling` must give it.
 
-    Whatever the probabilities leave of 1 goes to the weight 0.
+    Parameters
+    ----------
+    values : the weights that a row can take, none of them negative.
+    probabilities : the chance of each value. Whatever they leave of 1 goes to the weight 0.
     """
     weights = np.array(values, dtype=np.float64, ndmin=1)
     chances = np.array(probabilities, dtype=np.float64, ndmin=1)
