@@ -32,16 +32,21 @@ QUANTILES = (0.1, 0.5, 0.9)
 
 
 def signal_shares(eigenvalues: Array, counts: Array | float = 1.0) -> Array:
-    """Return the share of the signal at each eigenvalue, with a row for each of `ALIGNMENTS`."""
+    """Return the share of the signal's variance at each eigenvalue, for each of `ALIGNMENTS`.
+
+    Under the alignment α, which has a row of the result, the share at the eigenvalue t is
+    proportional to t^(1 + α) times `counts`, the number of directions that have that eigenvalue.
+    """
     variances = counts * eigenvalues ** (1 + ALIGNMENTS[:, None])
     return variances / variances.sum(axis=1, keepdims=True)
 
 
 def signal_posterior(sample: SampleSpectrum) -> Array:
-    """Return the probability of each signal, with a row for each α and a column for each S.
+    """Return the posterior probability of each signal on a grid, given the table's response.
 
-    The response's projections are taken as independent and normal, and the scale of the noise is
-    integrated out.
+    The grid has a row for each of `ALIGNMENTS`, and a column for each of `SIGNAL_TO_NOISE`. The
+    response's projections on the eigenvectors are taken as independent and normal, and the scale
+    of the noise is integrated out.
     """
     rows, shares = sample.rows, signal_shares(sample.eigenvalues)
     variances = 1 + rows * SIGNAL_TO_NOISE[:, None] * shares[:, None, :]
@@ -53,10 +58,11 @@ def signal_posterior(sample: SampleSpectrum) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class PlausibleCurves:
-    """The learning curves that a table of so many `rows` leaves plausible.
+    """The learning curves of tuned ridge that are plausible, given one table.
 
     Attributes
     ----------
+    rows : the number of the table's rows that the curves were estimated from.
     population : the estimated spectrum of the covariance.
     variance_shares : for each penalty, the share of the table's left-out error that is variance.
     posterior : the probability of each signal, as `signal_posterior` gives it.
@@ -70,7 +76,7 @@ class PlausibleCurves:
     is_wide: bool
 
     def ratio_and_range(self, n: float) -> tuple[float, float, float]:
-        """Return the error on n rows over today's, and the two ends of its 80% range."""
+        """Return the error on n rows over that at the table's size, and its 80% range's ends."""
         changes = np.log(self._least_errors(n) / self._errors_today)
         # The grid of penalties is coarse enough to show a rise of a few parts in a million.
         changes = np.minimum(changes, 0).ravel()
@@ -100,6 +106,6 @@ class PlausibleCurves:
 
     @cached_property
     def _unevenness(self) -> Array:
-        """For each penalty, the variance that the table's rows show over that of normal rows."""
+        """For each penalty, ridge's variance on the table over its variance on Gaussian rows."""
         freedom = self.population.learnt_shares(self.rows) ** 2 @ self.population.counts
         return self.variance_shares * self.rows / (freedom + 1)

@@ -23,13 +23,13 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class LeftOutPath:
-    """What leaving out each row shows, along the sample's penalties.
+    """The results of leave-one-out cross-validation of ridge, over the sample's penalties.
 
     Attributes
     ----------
-    best_penalty : the penalty of least squared error.
+    best_penalty : the penalty with the least leave-one-out squared error.
     best_residuals : shape (N,). The left-out residuals at that penalty.
-    variance_shares : for each penalty, the share of that error due to the other rows' scatter.
+    variance_shares : for each penalty, the share of the error due to the other rows' scatter.
     """
 
     best_penalty: float
@@ -38,7 +38,10 @@ class LeftOutPath:
 
 
 def left_out_path(sample: SampleSpectrum) -> LeftOutPath:
-    """Leave out each row at each penalty, in time and memory that are linear in a tall table."""
+    """Return ridge's leave-one-out results over all the sample's penalties.
+
+    On a tall table, the time and the memory are linear in the number of rows.
+    """
     vectors, penalties = sample.eigenvectors, sample.penalties
     # Both are built up from least squares, so that they keep their digits near interpolation.
     shrinkage = penalties[:, None] / (sample.eigenvalues + penalties[:, None])
@@ -59,7 +62,10 @@ def left_out_path(sample: SampleSpectrum) -> LeftOutPath:
 
 
 def _scatter(basis: Array, gains: Array, slack: Array, residuals: Array) -> float:
-    """Return Σ_i Σ_(j≠i) H_ij² e_j²/slack_i², for H = `basis` diag(`gains`) `basis`ᵀ.
+    """Return the variance that the other rows' scatter adds to the left-out squared errors.
+
+    It is Σ_i Σ_(j≠i) H_ij² e_j²/slack_i², for the hat matrix H = `basis` diag(`gains`) `basis`ᵀ,
+    the left-out `residuals` e, and `slack` = 1 − H_ii.
 
     Most rows i are summed through two small Gram matrices, and the term j = i is then subtracted.
     For a row of high leverage that term would swamp the rest, so its row of H is formed instead.

@@ -1,4 +1,4 @@
-"""From a table's rows to a forecast of the error with more of them."""
+"""The entry points that forecast, from a table, tuned ridge's error with more training rows."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -24,7 +24,10 @@ HARMLESS_CHANGE = 0.05  # repeated rows that move the forecast by less than this
 
 
 def forecast_dataset(rows: "Dataset") -> ErrorForecast | NoForecast:
-    """Forecast for a table as it was read, unless groups or time are held out in it."""
+    """Return the forecast of tuned ridge's error with more rows, or the reason why there is none.
+
+    A table that is split by groups or by time gets no forecast.
+    """
     if rows.times is not None:
         return NoForecast.TIME
     if not rows.is_by_rows:
@@ -69,7 +72,10 @@ def _agree(first: ErrorForecast, second: ErrorForecast) -> bool:
 
 
 def _forecast_of_all_rows(features: Array, response: Array) -> ErrorForecast | NoForecast:
-    """Forecast with every row taken as an independent draw, even one that repeats another."""
+    """Return the forecast of tuned ridge's error, or the reason why there is none.
+
+    Every row is taken as an independent draw, even one that repeats another.
+    """
     columns, target = standardised(features), standardised(response[:, None])
     if not target.size:
         return NoForecast.CONSTANT_TARGET
@@ -105,9 +111,11 @@ def _is_exact_fit(sample: SampleSpectrum) -> bool:
 
 
 def _present_error(residuals: Array, response: Array, variance: float) -> PresentError:
-    """Summarise the left-out `residuals` of a standardised `response`, whose variance is given.
+    """Return the table's leave-one-out error in the target's units, and whether ridge has skill.
 
-    Skill is a one-sided paired t-test against the left-out errors of the mean.
+    `residuals` are the left-out residuals of the standardised `response`, and `variance` is the
+    target's variance before standardising. Skill is a one-sided paired t-test against the left-out
+    errors of predicting the mean.
     """
     rows = len(response)
     ours, of_mean = residuals**2, (response * rows / (rows - 1)) ** 2

@@ -1,4 +1,4 @@
-"""A forecast, or the reason why there is none."""
+"""The results of forecasting a table's error with more rows, and the reasons for giving none."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,14 @@ class NoForecast(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Ratios:
-    """The squared error at each size `n` over today's, with the ends of its 80% range."""
+    """The forecast squared error at several numbers of rows, relative to that at the table's size.
+
+    Attributes
+    ----------
+    n : the numbers of training rows.
+    ratio : the error at each n, divided by the error at the table's own size.
+    low, high : the ends of each ratio's 80% range.
+    """
 
     n: Array
     ratio: Array
@@ -89,7 +96,10 @@ class ErrorForecast:
         return self.rows < n <= self.largest_size
 
     def at(self, sizes: Sequence[float] | Array) -> Ratios:
-        """Return the forecast at each of the `sizes`, all of which it must cover."""
+        """Return the forecast ratios of the error at each number of rows in `sizes`.
+
+        Raise ValueError unless each is above the table's own size and at most `largest_size`.
+        """
         if not all(map(self.covers, sizes)):
             raise ValueError(f"sizes must be above {self.rows}, and at most {self.largest_size}")
         distinct_share = self.curves.rows / self.rows

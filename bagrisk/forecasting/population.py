@@ -24,9 +24,13 @@ BISECTIONS = 50
 
 @dataclass(frozen=True, eq=False)
 class PopulationSpectrum:
-    """A covariance with `counts[k]` directions of the eigenvalue `eigenvalues[k]`.
+    """The estimated eigenvalues of the covariance of the population behind a table.
 
-    `penalties` are those at which ridge is tried on it.
+    Attributes
+    ----------
+    eigenvalues : a grid of eigenvalues.
+    counts : the number of directions with each eigenvalue, which need not be whole.
+    penalties : the ridge penalties over which the least error is sought.
     """
 
     eigenvalues: Array
@@ -49,7 +53,11 @@ class PopulationSpectrum:
 
 
 def estimate_population(sample: SampleSpectrum) -> PopulationSpectrum:
-    """Find the smooth, non-negative counts that best give the sample's degrees of freedom."""
+    """Estimate the eigenvalues of the population's covariance from those of a sample.
+
+    On a grid of eigenvalues, find the smooth, non-negative counts of directions that best
+    reproduce ridge's degrees of freedom on the sample, over a range of penalties.
+    """
     rows, observed = sample.rows, sample.eigenvalues
     penalties = np.geomspace(observed.min() / 10, 10 * observed.max(), EQUATIONS)
     freedom = (observed / (observed + penalties[:, None])).sum(axis=1)
