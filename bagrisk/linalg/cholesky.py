@@ -18,7 +18,10 @@ PROBES, LEAST_CHI_SQUARE = 8, 0.01
 
 
 class Bounded(NamedTuple):
-    """A factor, and bounds on its matrix's eigenvalues. If `least` is 0 the factor is of no use."""
+    """A Cholesky factor, with bounds on the least and largest eigenvalues of the factored matrix.
+
+    If `least` is 0, the factorisation failed and `factor` is of no use.
+    """
 
     factor: Array
     least: float
@@ -26,10 +29,13 @@ class Bounded(NamedTuple):
 
 
 def factorise(matrix: Array, *, size: float | None = None, certified: bool = False) -> Array | None:
-    """L with LLᵀ = `matrix`, which is overwritten; or None if it is too near singular.
+    """Return the Cholesky factor L, with LLᵀ = `matrix`, or None if that is too near singular.
 
-    Its entries are taken to be exact to rounding in numbers of that `size`, by default its trace.
-    `certified` says that the caller has already bounded its least eigenvalue.
+    Parameters
+    ----------
+    matrix : a symmetric matrix, which is overwritten.
+    size : the magnitude of the numbers whose rounding its entries carry. By default its trace.
+    certified : whether the caller has already bounded its least eigenvalue.
     """
     least = 0.0 if certified else (size or matrix.trace()) / LARGEST_CONDITION
     factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
@@ -40,9 +46,10 @@ def factorise(matrix: Array, *, size: float | None = None, certified: bool = Fal
 
 
 def _is_far_above(factor: Array, least: float) -> bool:
-    """Return whether LLᵀ's least eigenvalue s is plainly above `least`. It is a quick test.
+    """Return whether a quick test shows that LLᵀ's least eigenvalue s is above `least`.
 
-    For normal probes G, ‖L⁻¹G‖² is at least a χ² over s, so this errs with a chance below 1e-10.
+    L is the Cholesky `factor`. For normal probe vectors G, ‖L⁻¹G‖² is at least a chi-squared
+    variable divided by s, so the test wrongly says yes with a chance below 1e-10.
     """
     whitened = blas.dtrsm(1.0, factor, _probes(len(factor)), lower=True).ravel("K")
     return float(blas.ddot(whitened, whitened)) * float(least) < LEAST_CHI_SQUARE
@@ -54,12 +61,15 @@ def _probes(size: int) -> Array:
 
 
 def solve(factor: Array, right_sides: Array) -> Array:
-    """(LLᵀ)⁻¹ `right_sides`."""
+    """Return the solution x of LLᵀx = `right_sides`, where L is the Cholesky `factor`."""
     return lapack.dpotrs(factor, right_sides, lower=True)[0]
 
 
 def with_bounds(matrix: Array) -> Bounded:
-    """Factorise a symmetric matrix, however ill-conditioned. ‖A‖₁ bounds its eigenvalues."""
+    """Return a symmetric matrix's Cholesky factor, with bounds on the matrix's eigenvalues.
+
+    No matrix is refused for being ill-conditioned. The upper bound is the matrix's 1-norm.
+    """
     factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=True)
     return Bounded(
         factor, 0.0 if failed else least_eigenvalue(factor), lapack.dlange("1", matrix.T)
@@ -67,13 +77,16 @@ def with_bounds(matrix: Array) -> Bounded:
 
 
 def invert(factor: Array) -> Array:
-    """(LLᵀ)⁻¹ with both triangles, for a factor that is 0 above its diagonal."""
+    """Return the full symmetric inverse of LLᵀ, for a `factor` L that is 0 above its diagonal."""
     lower = lapack.dpotri(factor, lower=True)[0]
     return add_to_diagonal(np.add(lower, lower.T, order="C"), -lower.diagonal())
 
 
 def least_eigenvalue(factor: Array) -> float:
-    """LAPACK's estimate of 1/‖A⁻¹‖₁ for A = LLᵀ, which is below A's least eigenvalue."""
+    """Return an estimated lower bound on the least eigenvalue of A = LLᵀ, from its `factor` L.
+
+    It is LAPACK's estimate of 1/‖A⁻¹‖₁.
+    """
     return lapack.dpocon(factor, 1.0, uplo="L")[0]
 
 
@@ -84,5 +97,6 @@ def block(matrix: Array, rows: Indices) -> Array:
 
 
 def add_to_diagonal(matrix: Array, amount: float | Array) -> Array:
+    """Add `amount` to the matrix's diagonal in place, and return the matrix."""
     np.einsum("ii->i", matrix)[:] += amount
     return matrix

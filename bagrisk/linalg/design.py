@@ -1,4 +1,4 @@
-"""The matrix X, with what all members share."""
+"""The design matrix X, with the products and factorisations that all members share."""
 
 from functools import cached_property
 
@@ -14,7 +14,14 @@ TALLEST_SHARED_GRAM = 4
 
 
 class Design:
-    """X, of shape (n, d), and its Gram matrix K = XXᵀ once a member has needed it."""
+    """The design matrix X, which caches its Gram matrix K = XXᵀ and its factorisations.
+
+    Attributes
+    ----------
+    matrix : X, of shape (n, d).
+    is_wide : whether n ≤ d.
+    shares_gram : whether K is small enough to form once, for all members to take blocks of.
+    """
 
     def __init__(self, matrix: ArrayLike, *, gram: Array | None = None) -> None:
         # Members gather rows, but hardly ever if K is at hand.
@@ -31,16 +38,19 @@ class Design:
 
     @cached_property
     def transposed(self) -> Array:
-        """Xᵀ, with each column of X in one piece."""
+        """A copy of Xᵀ in which each column of X is contiguous in memory."""
         return np.ascontiguousarray(self.matrix.T)
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        """The spectrum of X if it is wide, and otherwise that of Xᵀ, from the Gram matrix."""
+        """The singular values and left vectors of X if it is wide, and otherwise those of Xᵀ.
+
+        They are found from the smaller of the two Gram matrices.
+        """
         return spectrum_of_gram(self.gram if self.is_wide else self.matrix.T @ self.matrix)
 
     def gram_block(self, rows: Indices) -> Array:
-        """A fresh copy of K on the given ascending rows and columns, in Fortran order."""
+        """Return a fresh copy of XXᵀ on the ascending indices `rows`, in Fortran order."""
         if len(rows) == self.n:
             return self.gram.copy().T
         if not self.shares_gram:
@@ -49,16 +59,20 @@ class Design:
         return cholesky.block(self.gram, rows)
 
     def factored(self, penalty: float) -> cholesky.Bounded:
-        """K + penalty · I if X is wide, and XᵀX + penalty · I otherwise."""
+        """Return the Cholesky factor of XXᵀ + `penalty` · I, with bounds on the eigenvalues.
+
+        If X has more rows than columns, XᵀX + `penalty` · I is factored instead.
+        """
         if self.is_wide and penalty == 0:
             return self._factored_gram
         system = self.gram.copy() if self.is_wide else self.matrix.T @ self.matrix
         return cholesky.with_bounds(cholesky.add_to_diagonal(system, penalty))
 
     def certifies(self, least_penalty: float) -> bool:
-        """Whether every block of K, with at least that added to its diagonal, is well conditioned.
+        """Return whether every principal block of XXᵀ is sure to be well conditioned, if penalised.
 
-        A block's eigenvalues lie between K's (Cauchy's interlacing), so one check serves all.
+        The penalty on the block's diagonal is at least `least_penalty`. A block's eigenvalues lie
+        between those of XXᵀ (Cauchy's interlacing), so one check serves all the blocks.
         """
         _, least, largest = self._factored_gram if self.is_wide else (None, 0.0, self._trace)
         return (least + least_penalty) * cholesky.LARGEST_CONDITION > largest

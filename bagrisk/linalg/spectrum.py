@@ -13,7 +13,9 @@ EPSILON, TINY = float(np.finfo(float).eps), 1e-300
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """A matrix is `left` diag(`values`) `right`, once a `constant` column is projected out of it.
+    """The singular value decomposition U diag(`values`) Vᵀ of a matrix with m rows.
+
+    If there is a `constant` column, it is projected out of the matrix first.
 
     Attributes
     ----------
@@ -31,7 +33,11 @@ class Spectrum:
 
 
 def spectrum_of_gram(gram: Array, constant: Array | None = None) -> Spectrum:
-    """Return the spectrum of A, from AAᵀ. A value that is lost in rounding takes that size."""
+    """Return the singular values and left vectors of a matrix A, from its Gram matrix AAᵀ.
+
+    An eigenvalue of `gram` that is below the rounding error is raised to the size of that error.
+    Any `constant` column, which is an intercept's, is projected out first.
+    """
     squares, vectors = np.linalg.eigh(without(constant, without(constant, gram).T))
     rounding = EPSILON * squares.max(initial=0) + TINY
     values = np.sqrt(np.maximum(squares, rounding))
@@ -39,7 +45,10 @@ def spectrum_of_gram(gram: Array, constant: Array | None = None) -> Spectrum:
 
 
 def spectrum_by_svd(matrix: Array, constant: Array | None = None) -> Spectrum:
-    """Return the spectrum of a matrix, without the values below LAPACK's usual cut-off."""
+    """Return a matrix's SVD, without the singular values below LAPACK's usual cut-off.
+
+    Any `constant` column, which is an intercept's, is projected out first.
+    """
     matrix = without(constant, matrix)
     left, values, right = thin_svd(matrix)
     blur = EPSILON * values.max(initial=0)
@@ -55,15 +64,19 @@ def reflected(column: Array, matrix: Array) -> Array:
 
 
 def without(constant: Array | None, matrix: Array) -> Array:
-    """Return the matrix on a basis of what is orthogonal to the constant column, with a row less.
+    """Return `matrix` in a basis orthogonal to the vector `constant`, and so with one row less.
 
-    Centring would keep that row, and leave in it a false direction made of rounding.
+    Centring would keep that row, and leave in it a false direction made of rounding. If `constant`
+    is None, the matrix is returned unchanged.
     """
     return matrix if constant is None else reflected(constant, matrix)[1:]
 
 
 def restored(constant: Array | None, vectors: Array) -> Array:
-    """Return vectors that are on the basis of `without` in the original coordinates."""
+    """Convert `vectors` from the basis orthogonal to `constant` back to the original coordinates.
+
+    This undoes the change of basis that the function `without` makes.
+    """
     if constant is None:
         return vectors
     return reflected(constant, np.vstack([np.zeros(vectors.shape[1]), vectors]))
