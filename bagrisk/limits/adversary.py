@@ -14,7 +14,12 @@ NOT_NORMAL = (
 
 
 def with_adversarial_risk(limit: Limit, scenario: LinearScenario) -> Limit:
-    """Add to the limit risk + δ² norm2 + 2δ √(2/π) √(norm2 (σ² + risk)), or why there is none."""
+    """Add the metric `adversarial_risk` to `limit` in place, and return the limit.
+
+    It is risk + δ² norm2 + 2δ √(2/π) √(norm2 (σ² + risk)), where norm2 is the estimate's squared
+    length. That needs a normal residual on a test row. Without one, the reason is recorded in
+    `limit.withheld` instead.
+    """
     risk, norm2, delta = limit.metrics["risk"], limit.metrics["norm2"], scenario.delta
     if delta == 0:
         value = risk
@@ -32,7 +37,11 @@ def with_adversarial_risk(limit: Limit, scenario: LinearScenario) -> Limit:
 
 
 def _residual_is_normal(scenario: LinearScenario, risk: float) -> bool:
-    """The residual's excess kurtosis goes as the risk's squared share in it, over the columns."""
+    """Return whether the residual on a test row is near enough to a normal variable.
+
+    Its excess kurtosis is proportional to (risk/(σ² + risk))², divided by the effective number of
+    columns that carry the signal.
+    """
     population = scenario.population
     if population.entries == "gaussian" or risk == 0 or not is_on_few_columns(population):
         return True

@@ -19,15 +19,27 @@ LARGE_ALLOWANCE = 0.25
 
 
 class Allowance(NamedTuple):
-    """A `share` of the limit; and in words, the `cause` that does the most to make it large."""
+    """How far a simulation's mean may lie from its limit, only because n is finite.
+
+    Attributes
+    ----------
+    share : that distance, as a share of the limit.
+    cause : in words, what does the most to make the share large.
+    is_near_threshold : whether nearness to the threshold alone makes a simulated mean unreliable.
+    """
 
     share: float
     cause: str = ""
-    is_near_threshold: bool = False  # whether that alone leaves a simulated mean of little use
+    is_near_threshold: bool = False
 
 
 def usual_allowance(scenario: Scenario, stability: float, effective_share: float) -> Allowance:
-    """Weights that may be very uneven count by the `effective_share` of rows that carry the fit."""
+    """Return how far a simulation's mean may lie from its limit at the scenario's n.
+
+    As a share of the limit it is 2/gap + 2v/gap², where gap is the `stability` margin times a
+    bag's rows, and v the variance of a bag's size. Where weights may be very uneven, a bag's rows
+    are counted by the `effective_share` of rows that carry the fit, and not by θ.
+    """
     ensemble, n = scenario.ensemble, scenario.population.n
     theta = effective_share if ensemble.sampling.may_be_skewed else ensemble.theta
     gap, variance = stability * theta * n, ensemble.size_variance(n, theta, scenario.population.d)

@@ -1,11 +1,14 @@
 """Limiting metrics of members that take their own columns.
 
-A member's resolvent is G = S(SᵀΣS + κ)⁻¹Sᵀ, and the fixed point is E[h] = tr(ΣG)/n. On average it
-keeps a share a of each eigenvector, so two different members have the terms of the linear model at
-that a. A member paired with itself has, for its mean square A and its N,
+A member's columns are XS, for a random matrix S. Its resolvent is G = S(SᵀΣS + κ)⁻¹Sᵀ, and the
+fixed point is E[h] = tr(ΣG)/n. On average it keeps a share a of each eigenvector, so two different
+members have the terms of the linear model at that a. A member paired with itself has
 
     squared_bias = Σ s t (1 − 2a + A)      signal_norm2 = Σ s N
     df2          = γ⟨A⟩                    noise_norm2  = γ⟨N/t⟩
+
+Along an eigenvector, s is the signal's energy, and A and N are the second moments that replace a²
+in the fit's predictions and in its squared length.
 
 This file has the closed forms. `masks.py` has the case that has none.
 """
@@ -28,6 +31,7 @@ from bagrisk.limits.theory import Sampled
 
 
 class ColumnTheory(LinearModelTheory, Sampled[LinearScenario]):
+    """The theory of ridge members that each take a random subset, or sketch, of the columns."""
     name = "members with their own columns"
     understands = ANY_SIGNAL | OWN_COLUMNS
     trigger_settings = tuple(OWN_COLUMNS)
@@ -60,7 +64,11 @@ class ColumnTheory(LinearModelTheory, Sampled[LinearScenario]):
 
 
 def _form(scenario: LinearScenario) -> str:
-    """`diagonal` or `masks` for a subsample, or the name of the dense sketch whose form holds."""
+    """Return the name of the formula that covers the scenario's way of sampling columns.
+
+    It is `diagonal` for a subset of uncorrelated columns, `orthogonal` or `gaussian` for a dense
+    sketch or what acts as one, and `masks` where random subsets must be averaged numerically.
+    """
     population, sampling = scenario.population, scenario.ensemble.column_sampling
     if sampling in ("orthogonal", "gaussian"):
         return sampling
@@ -71,7 +79,10 @@ def _form(scenario: LinearScenario) -> str:
 
 
 def _diagonal_limit(scenario: LinearScenario) -> Limit:
-    """A member has each eigenvector with probability α, and then keeps t/(t + κ) of it."""
+    """Return the limit for members that each take a random subset of uncorrelated columns.
+
+    A member has each eigenvector with probability α, and then keeps t/(t + κ) of it.
+    """
     spectrum, ensemble = condensed_spectrum_of(scenario.population), scenario.ensemble
     law, share = ensemble.sampling.law(), ensemble.column_share
     taken = replace(spectrum, counts=share * spectrum.counts, energy=share * spectrum.energy)
@@ -86,12 +97,16 @@ def _diagonal_limit(scenario: LinearScenario) -> Limit:
 
 
 def dense_terms(scenario: LinearScenario, sketch: str) -> tuple[RowTerms, PairTerms, PairTerms]:
-    """The rows' terms, and those of a member with itself and with another.
+    """Return the terms of the limit for members that mix their columns by a dense `sketch`.
 
-    A member keeps a = t/(t + μ), where the sketch has raised the penalty from κ to μ.
+    They are the rows' terms, the terms of a member paired with itself, and those of two different
+    members. `sketch` is "gaussian" or "orthogonal".
 
-    With the gap α − ⟨a⟩, the Gaussian sketch has κ = μ · gap and the orthogonal one
-    κ = μ · gap/(1 − ⟨a⟩). Then, with M = ⟨a(1 − a)⟩ + gap, or + gap (1 − ⟨a⟩)/(1 − α),
+    A member keeps a = t/(t + μ) of an eigenvector, where the sketch has raised the penalty from κ
+    to μ. With the gap α − ⟨a⟩, the Gaussian sketch has κ = μ · gap and the orthogonal one
+    κ = μ · gap/(1 − ⟨a⟩). Let M = ⟨a(1 − a)⟩ + gap for the first, and for the second
+    M = ⟨a(1 − a)⟩ + gap (1 − ⟨a⟩)/(1 − α). For a member paired with itself, a² is replaced by A in
+    the predictions and by N in the squared length:
 
         A = a² + a(1 − a)⟨a(1 − a)⟩/M        N = a² (1 + ⟨(1 − a)²⟩/M)
 
@@ -126,7 +141,10 @@ def dense_terms(scenario: LinearScenario, sketch: str) -> tuple[RowTerms, PairTe
 def _solve_dense(
     scenario: LinearScenario, spectrum: Spectrum, sketch: str
 ) -> tuple[FixedPoint, float, float]:
-    """The rows' fixed point, log μ, and the gap."""
+    """Solve the fixed point for a dense sketch of the columns, which raises the penalty κ to μ.
+
+    Return the rows' fixed point, log μ, and the gap α − ⟨t/(t + μ)⟩.
+    """
     gamma, share = scenario.population.gamma, scenario.ensemble.column_share
     law, ridge = scenario.ensemble.sampling.law(), scenario.learner.ridge
     log_t = np.log(spectrum.eigenvalues)
@@ -136,7 +154,7 @@ def _solve_dense(
         return float(share * gamma - full - rest) / gamma
 
     def ratio(gap: float) -> float:
-        """The penalty that the sketch is given, over the one that it has in effect: κ/μ."""
+        """Return κ/μ, the penalty before the sketch over the penalty after it, at this `gap`."""
         if gap <= 0:
             return 0.0
         return gap / (1 - share + gap) if sketch == "orthogonal" else gap

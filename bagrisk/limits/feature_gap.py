@@ -29,7 +29,10 @@ WIDEST_THAT_MATTERS = 6  # features per row; a wider fit is already close to its
 
 
 def feature_gap(scenario: LinearScenario) -> float:
-    """The gap as a share of the risk. It is 0 without true non-linear features."""
+    """Return about how far true random features can miss their limit, as a share of the risk.
+
+    It is 0 with no features, with linear features, and with the surrogate.
+    """
     population, features = scenario.population, scenario.population.features
     if features is None or features.surrogate or features.activation.degree == 1:
         return 0.0
@@ -42,11 +45,12 @@ def feature_gap(scenario: LinearScenario) -> float:
 
 
 def unfitted_mean(scenario: LinearScenario) -> float:
-    """The part of the features' mean that does not yet act as a term in 1/n, as an error.
+    """Return the error, due to the random features' mean, that does not yet act as a term in 1/n.
 
-    A mean μ, as relu has, gives a bag one eigenvalue s = θαmμ² that grows with the width. Fitting
-    along it adds up to Var(y)/n · (s/(s + λ))². While s is below λ that does not fall with n, and
-    looks like a shift of the limit. This returns what it lacks of Var(y)/n.
+    Features with a mean μ, as relu has, give a bag one eigenvalue s = θαmμ² that grows with the
+    width. Fitting along it adds up to Var(y)/n · (s/(s + λ))² to the error. While s is below λ
+    that does not fall with n, and looks like a shift of the limit. The result is the amount by
+    which that term falls short of Var(y)/n.
     """
     population, ensemble, ridge = scenario.population, scenario.ensemble, scenario.value("ridge")
     features = population.features
@@ -77,12 +81,19 @@ def why_features_miss_limit(scenario: LinearScenario) -> Refusal | None:
 
 
 def effective_coordinates(population: LinearModel) -> float:
-    """d_eff, for the class that has the fewest."""
+    """Return the effective number of columns that a neuron's input sums over.
+
+    It is (Σ_j S_j)²/Σ_j S_j², for the variances S_j of the input's terms, in the classes of rows
+    and of neurons where it is least.
+    """
     return mixture_of(population).effective_coordinates * population.n
 
 
 def _elasticity(activation: Activation, deviations: Array) -> float:
-    """The largest d log Var f(τz) / d log τ² over the classes' deviations τ."""
+    """Return how steeply the variance of the activation f grows with that of its input.
+
+    It is the largest |d log Var f(τz)/d log τ²| over the `deviations` τ, for a standard normal z.
+    """
 
     def variance(tau: Array) -> Array:
         slope, chaos = activation.split(tau)

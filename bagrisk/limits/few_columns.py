@@ -15,9 +15,11 @@ TOO_FEW_TO_SUM = 8  # entries that are not Gaussian, for a normal score
 
 
 def is_on_few_columns(population: LinearModel) -> bool:
-    """A signal that names its columns is on few if they number under 50, whatever their share.
+    """Return whether the signal lies on too few columns for the central limit theorem to act.
 
-    One that spreads over more of them as d grows must also have under a tenth of them.
+    A fixed signal does if its effective columns number under 50, whatever their share. A random or
+    a block signal, which spreads as d grows, must also have under a tenth of the columns; or else
+    under 8 columns, with entries that are not Gaussian.
     """
     signal, count = population.signal, signal_columns(population) + 1e-6
     if not (signal.is_random or isinstance(signal, BlockSignal)):
@@ -29,10 +31,11 @@ def is_on_few_columns(population: LinearModel) -> bool:
 
 @lru_cache(maxsize=8)
 def signal_columns(population: LinearModel) -> float:
-    """The effective number (Σ s)²/Σ s² of directions, where each carries s of βᵀΣβ.
+    """Return the effective number of directions that carry the signal.
 
-    Given coefficients may be spread over the eigenvectors and still sit on few of the independent
-    entries z of x = Σ^½ z. The smaller of the two counts is returned.
+    It is (Σ s)²/Σ s², where each direction contributes s to βᵀΣβ. Given coefficients may be spread
+    over the eigenvectors and still sit on few of the independent entries z of x = Σ^½ z. The
+    smaller of the two counts is returned.
     """
     spectrum, covariance = spectrum_of(population), population.covariance
     strengths = spectrum.energy * spectrum.eigenvalues
@@ -47,7 +50,7 @@ def signal_columns(population: LinearModel) -> float:
 
 
 def _effective_count(strengths: Array, sizes: Array) -> float:
-    """Each strength is shared evenly by that many directions."""
+    """Return (Σ s)²/Σ s² over directions, of which `sizes[k]` share `strengths[k]` evenly."""
     if not strengths.any():
         return math.inf
     return float(strengths.sum() ** 2 / (strengths**2 / sizes).sum())

@@ -34,17 +34,29 @@ OUT_OF_RANGE = "the fixed point lies beyond the range of floating point; rescale
 
 @dataclass(frozen=True, eq=False)
 class FixedPoint:
-    """The solution, with each fraction beside its complement: 1 − h would cancel."""
+    """The solution of the linear model's fixed point, as the factors by which a fit shrinks.
 
-    effective_ridge: Any  # κ
-    leverage: Array  # h, for each positive weight
-    residual_factor: Array  # p = 1 − h
-    kept: Array  # t/(t + κ), for each eigenvalue
-    lost: Array  # κ/(t + κ)
+    Each fraction is stored beside its complement, since subtracting it from 1 would lose digits.
+
+    Attributes
+    ----------
+    effective_ridge : the effective penalty κ.
+    leverage, residual_factor : h and p = 1 − h, for each positive weight of a row.
+    kept, lost : t/(t + κ) and κ/(t + κ), for each eigenvalue t.
+    """
+
+    effective_ridge: Any
+    leverage: Array
+    residual_factor: Array
+    kept: Array
+    lost: Array
 
 
 class Regime(Enum):
-    """Which of c and κ are finite. Cases that are solved together share one."""
+    """The kind of fit, which decides whether the fixed point's c and κ are 0, finite or infinite.
+
+    Cases that are solved together must share one regime.
+    """
 
     NOTHING_FITTED = auto()
     PENALISED = auto()
@@ -54,6 +66,7 @@ class Regime(Enum):
 
     @classmethod
     def of(cls, rank: float, theta: float, ridge: float) -> "Regime":
+        """Return the regime at the penalty `ridge`, for bags of θn rows and `rank` = rank(Σ)/n."""
         if ridge > 0:
             return cls.PENALISED if ridge < math.inf else cls.NOTHING_FITTED
         if math.isclose(rank, theta, rel_tol=THRESHOLD_TOLERANCE):
@@ -63,7 +76,11 @@ class Regime(Enum):
 
 @dataclass(frozen=True, eq=False)
 class _Equations:
-    """The logarithms of the weights, eigenvalues and ridge, with the masses of the first two."""
+    """The inputs of the linear model's fixed-point equations for c and κ.
+
+    The row weights, the eigenvalues and the ridge are held as logarithms. `probabilities` and
+    `counts` are the masses of the weights and of the eigenvalues.
+    """
 
     log_w: Array
     probabilities: Array
@@ -73,7 +90,7 @@ class _Equations:
     sketched: Callable[[float, float], float] | None = None
 
     def imbalance(self, log_c: Any, log_kappa: Any) -> Any:
-        """Return E[h] − γ⟨t/(t + κ)⟩."""
+        """Return E[h] − γ⟨t/(t + κ)⟩, which is 0 at the fixed point."""
         full_rows, rest_rows = filled_mass(self.log_w + log_c, self.probabilities)
         if self.sketched is not None:
             log_kappa = self.sketched(log_kappa, full_rows + rest_rows)
@@ -81,13 +98,16 @@ class _Equations:
         return (full_rows - full_columns) + (rest_rows - rest_columns)
 
     def log_kappa_at(self, log_c: Any) -> Any:
-        """Return log(λc/E[h]). Scaling by max(c, 1) keeps every term within floating point."""
+        """Return log κ = log(λc/E[h]), the effective penalty that goes with the susceptibility c.
+
+        Scaling by max(c, 1) keeps every term within floating point.
+        """
         scale = log_c * (log_c > 0)
         scaled_leverage_over_c = 1 / (np.exp(-self.log_w - scale) + np.exp(log_c - scale))
         return self.log_ridge + scale - np.log(total(self.probabilities, scaled_leverage_over_c))
 
     def root(self, increasing: Callable[["_Equations", Any], Any]) -> Any:
-        """Return the zero of a function of these equations and a logarithm, for each case."""
+        """Return, for each case, the logarithm u at which `increasing(equations, u)` is 0."""
         if self.log_w.ndim == 1:
             return log_root(lambda u: increasing(self, u))
 
@@ -106,11 +126,18 @@ def solve_fixed_point(
     sketched: Callable[[float, float], float] | None = None,
     regime: Regime | None = None,
 ) -> FixedPoint:
-    """Solve for c and κ. The threshold λ = 0, γ = θ is the limit from γ > θ.
+    """Solve E[h] = γ⟨t/(t + κ)⟩ and λc = κE[h] for the susceptibility c and the penalty κ.
 
-    Where the columns are `sketched`, that gives the log of the penalty which they feel in place of
-    κ, from log κ and E[h]. It needs λ > 0, and leaves `kept` and `lost` to the caller. Cases that
-    are solved together must give their `regime`.
+    At the threshold, λ = 0 and γ = θ, the result is the limit from γ > θ.
+
+    Parameters
+    ----------
+    spectrum : the eigenvalues t of the covariance.
+    law : the law of a row's weight w, which gives it the leverage h = wc/(1 + wc).
+    ridge : the penalty λ, or an array with one for each case.
+    sketched : for sketched columns, a function from log κ and E[h] to the log of the penalty that
+        they feel in place of κ. It needs λ > 0, and the caller must then find `kept` and `lost`.
+    regime : the cases' common regime, which must be given if several are solved together.
     """
     regime = regime or Regime.of(spectrum.rank, law.theta, ridge)
     log_w, log_t = np.log(law.values), np.log(spectrum.eigenvalues)
@@ -137,10 +164,11 @@ def total(masses: Array, values: Array) -> Any:
 
 
 def filled_mass(log_odds: Array, masses: Array) -> tuple[Any, Any]:
-    """Σ mass · z/(1 + z) for z = exp(log_odds), as the mass with z > 1 and a remainder.
+    """Return Σ mass · z/(1 + z), for z = exp(`log_odds`), in two parts that add up to it.
 
-    Near a threshold the first parts of the two sides cancel exactly, and the remainders, which
-    fix the root, keep all their digits.
+    The first is the total mass with z > 1, and the second is the remainder. Near a threshold the
+    first parts of the fixed point's two sides cancel exactly, and the remainders, which fix the
+    root, keep all their digits.
     """
     full = log_odds > 0
     odds = np.exp(-np.abs(log_odds))
@@ -149,7 +177,11 @@ def filled_mass(log_odds: Array, masses: Array) -> tuple[Any, Any]:
 
 
 def log_root(increasing: Callable[[float], float]) -> float:
-    """The zero of an increasing function of a logarithm: widen a bracket, then Brent's method."""
+    """Return the zero of an increasing function whose argument is a logarithm.
+
+    A bracket is widened from 0, and Brent's method then refines it. A zero beyond ±700 is a
+    `RunError`.
+    """
     direction = 1.0 if increasing(0.0) < 0 else -1.0
     near = 0.0
     for far in (direction * end for end in BRACKET_ENDS):
@@ -160,7 +192,10 @@ def log_root(increasing: Callable[[float], float]) -> float:
 
 
 def _log_roots(increasing: Callable[[Array, Indices], Array], count: int) -> Array:
-    """Return `log_root` for many cases. The function takes logarithms, and the cases' numbers."""
+    """Return the zeros of `count` increasing functions of a logarithm, found all at once.
+
+    `increasing` takes an array of logarithms, and the indices of the cases that they belong to.
+    """
     cases = waiting = np.arange(count)
     near, far = np.zeros(count), np.zeros(count)
     directions = np.where(increasing(near, cases) < 0, 1.0, -1.0)

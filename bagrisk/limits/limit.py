@@ -11,28 +11,44 @@ ROUNDING = 1e-13
 
 @dataclass(slots=True)
 class Limit:
-    """The limiting metrics, and what says how quickly a simulation approaches them."""
+    """A scenario's limiting metrics, with measures of how quickly a simulation approaches them.
+
+    Attributes
+    ----------
+    metrics : each metric's limit, by name.
+    stability : the stability margin of a member paired with itself, which is 0 at the threshold.
+    effective_share : E[h]²/E[h²], the share of rows that carry a member's fit.
+    errors : each metric's standard error, if the limit is a mean of random terms.
+    withheld : for each metric that is left out, the reason.
+    refusal : the reason why all the metrics are left out, if they are.
+    diagnostics : measures of whether the theory holds.
+    residuals : the residuals of a table's mean fit, kept to combine draws of random features.
+    """
 
     metrics: dict[str, float]
-    stability: float = 1.0  # the margin 1 − x for a member paired with itself; 0 at the threshold
-    effective_share: float = 1.0  # E[h]²/E[h²], the share of rows that carry a member's fit
-    errors: dict[str, float] = field(default_factory=dict)  # if it is a mean of random terms
-    withheld: dict[str, Refusal] = field(default_factory=dict)  # why each metric is left out
-    refusal: Refusal | None = None  # why they all are
-    diagnostics: dict[str, float] = field(default_factory=dict)  # of whether it holds
-    residuals: Array | None = None  # of a table's mean fit, where draws of W must be combined
+    stability: float = 1.0
+    effective_share: float = 1.0
+    errors: dict[str, float] = field(default_factory=dict)
+    withheld: dict[str, Refusal] = field(default_factory=dict)
+    refusal: Refusal | None = None
+    diagnostics: dict[str, float] = field(default_factory=dict)
+    residuals: Array | None = None
 
 
 def df_and_gcv(train_error: float, df: float, slack: float) -> dict[str, float]:
-    """Return `df`, and train_error/(1 − df)². `slack` is 1 − df, with all its digits.
+    """Return the metrics `df`, the mean leverage, and `gcv` = train_error/(1 − df)².
 
-    There is no GCV where every member interpolates all the rows.
+    `slack` is 1 − df, computed without cancellation. Where it is 0, every member interpolates all
+    the rows, and `gcv` is left out.
     """
     return {"df": df, "gcv": train_error / slack / slack} if slack > 0 else {"df": df}
 
 
 def over_pairs(same: float, different: float, bags: float) -> float:
-    """The mean over the B² pairs of members, of which B pair a member with itself."""
+    """Return an ensemble's quadratic metric, as the mean over all B² pairs of its B members.
+
+    B = `bags` pairs are a member with itself, and have the value `same`. The rest have `different`.
+    """
     if bags == math.inf:
         return different
     if bags == 1 or same == math.inf:
@@ -41,21 +57,22 @@ def over_pairs(same: float, different: float, bags: float) -> float:
 
 
 def times(first: float, second: float) -> float:
-    """The product, in which 0 · ∞ is 0."""
+    """Return the product of two numbers, taking 0 · ∞ to be 0."""
     return first * second if first and second else 0.0
 
 
 def quotient(numerator: float, margin: float) -> float:
-    """numerator/margin, with its limit where the margin vanishes: 0 · ∞ is 0."""
+    """Return `numerator`/`margin`: 0 if the numerator is 0, or else infinite if the margin is 0."""
     if numerator == 0:
         return 0.0
     return numerator / margin if margin > 0 else math.inf
 
 
 def sources(independent: float, different: float, same: float) -> dict[str, float]:
-    """Return the risk's sources, from the risks of three kinds of pair of members.
+    """Split the risk into `squared_bias`, `data_variance` and `member_variance`.
 
-    Those are two members with a training set each, two that share one, and a member with itself.
+    Each argument is the mean product of two members' errors. `independent` is for members with a
+    training set each, `different` for two that share one, and `same` for a member with itself.
     A difference of two infinite risks is left out, and one that is only rounding is 0.
     """
     parts = {"squared_bias": max(independent, 0.0)}
@@ -69,6 +86,9 @@ def sources(independent: float, different: float, same: float) -> dict[str, floa
 
 
 def without_sources(limit: Limit) -> Limit:
-    """Return the limit of a lone member, for which no pair of members has been worked out."""
+    """Return the limit without the risk's sources: the squared bias and the two variances.
+
+    Use it where no pair of different members has been worked out, as for a lone member.
+    """
     names = sources(0.0, 0.0, 0.0)
     return replace(limit, metrics={k: v for k, v in limit.metrics.items() if k not in names})

@@ -30,7 +30,10 @@ LEAST_TOGETHER, NUMBERS_AT_ONCE = 24, 100_000  # fewer cases are quicker one by 
 
 
 class LinearTheory(LinearModelTheory, Vectorised[LinearScenario]):
-    """Ridge on all the columns. The new rows may have another covariance, or other coefficients."""
+    """The theory of ridge on the linear model, with every member on all the columns.
+
+    The test rows may have another covariance, or other coefficients.
+    """
 
     name = "the linear model"
     understands: ClassVar = {**ANY_SIGNAL, "test_covariance": ANY, "test_signal": ANY}
@@ -81,7 +84,10 @@ def limit_at(scenario: LinearScenario, spectrum: Spectrum, point: FixedPoint) ->
 def _limits_together(
     scenarios: list[LinearScenario], spectra: list[Spectrum], regime: Regime
 ) -> Iterator[Limit]:
-    """Return the limits of scenarios whose spectra, and whose laws of weights, are equally long."""
+    """Return the limits of several scenarios, from one vectorised solve of their fixed points.
+
+    They must share the `regime`, the number of eigenvalues and the number of values of a weight.
+    """
     spectrum, law = stacked(spectra), stacked([each.ensemble.law for each in scenarios])
     ridges, r = np.array([(each.learner.ridge, each.population.r) for each in scenarios]).T
     point = solve_fixed_point(spectrum, law, ridges, regime=regime)
@@ -101,7 +107,10 @@ def _limit(scenario: LinearScenario, kappa: float, rows: RowTerms, terms: PairTe
 
 
 def shrinking_terms(r: Any, spectrum: Spectrum, kept: Array, lost: Array) -> PairTerms:
-    """Return the terms of two fits that each keep the share a of an eigenvector, and lose 1 − a."""
+    """Return the `PairTerms` of two fits that shrink each eigenvector by the same factor.
+
+    `kept` is that factor for each eigenvalue, `lost` is 1 − `kept`, and `r` is the length of β.
+    """
     t, energy = spectrum.eigenvalues, r**2 * spectrum.energy
     return PairTerms(
         squared_bias=total(energy, t * lost**2),

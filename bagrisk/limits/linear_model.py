@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class LinearScenario(Scenario):
-    """For the type checker alone: the scenarios that these theories cover."""
+    """A scenario of ridge or a convex loss on the linear model. Only the type checker uses it."""
 
     population: LinearModel
     learner: "Ridge | Convex"
@@ -36,6 +36,7 @@ OWN_COLUMNS = {"column_share": ANY, "column_sampling": ("bernoulli", "orthogonal
 
 
 class LinearModelTheory(Theory[LinearScenario]):
+    """The base of the linear model's theories, which reads thresholds and scales off Σ."""
     understands: ClassVar[Mapping[str, Collection[object] | None]] = {
         **dict.fromkeys(["covariance", "bags", "ridge", "r", "sigma"], ANY),
         "entries": ("rademacher", "student"),

@@ -32,7 +32,10 @@ LARGEST_GAP, QUANTILES = 0.1, 200
 
 
 class LinkTheory(Reduction[LinearScenario]):
-    """The theory of the same scenario with no link, at the equivalent signal and noise."""
+    """The theory of a response with a link f, for which y = f(xᵀβ) − E f + ε.
+
+    It reduces to the linear model: f's linear part scales the signal, and the rest acts as noise.
+    """
 
     name = "a link"
     understands: ClassVar = {
@@ -81,7 +84,10 @@ class LinkTheory(Reduction[LinearScenario]):
         return replace(of_truth, metrics=metrics, errors=combined(of_truth.errors, of_noise.errors))
 
     def why_withheld(self, scenario: LinearScenario) -> Refusal | None:
-        """The score xᵀβ must be normal, with the same variance for every draw of β."""
+        """Return why the limit with a link would mislead, or None if it would not.
+
+        The score xᵀβ must be normal, with the same variance for every draw of β.
+        """
         population, signal = scenario.population, scenario.population.signal
         if not population.r or (population.law.has_normal_rows and not signal.is_random):
             return super().why_withheld(scenario)
@@ -104,10 +110,12 @@ class LinkTheory(Reduction[LinearScenario]):
 
 
 def _strength_varies(population: LinearModel) -> bool:
-    """Whether the draws of a random signal move the link's two parts far from those in the limit.
+    """Return whether a random signal's strength βᵀΣβ varies too much for the theory of a link.
 
-    Over k effective directions, s² varies about as χ²_k/k does. Where the directions are many but
-    for a small d, the limit is still the right one, and a verdict extrapolates to it.
+    It does if, on average over β, the variances of the link's linear part and of its remainder
+    lie far from their values in the limit. Over k effective directions, βᵀΣβ varies about as a
+    chi-squared with k degrees of freedom, divided by k. Where the directions are few only because
+    d is small, the limit is still the right one, and a verdict extrapolates to it.
     """
     signal, link, count = population.signal, population.link, signal_columns(population)
     spectrum = condensed_spectrum_of(population)

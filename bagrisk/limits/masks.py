@@ -1,8 +1,9 @@
 """Column subsampling on a covariance that is not diagonal, as a mean over masks.
 
-The eigenvalues do not settle it, and there is no closed form. So the terms of `pairs.py` are
-averaged over random sets of columns, from a fixed seed. One eigendecomposition of each mask's
-covariance serves every κ, and so a whole curve. Masks are added until the errors are small.
+A mask is the random set of columns that one member takes. The eigenvalues of Σ do not settle the
+limit, and there is no closed form. So the terms of `pairs.py` are averaged over masks, from a
+fixed seed. One eigendecomposition of each mask's covariance serves every κ, and so a whole curve.
+Masks are added until the errors are small.
 """
 
 import math
@@ -29,9 +30,11 @@ AR1_COLUMNS, MOST_AR1_COLUMNS = 400, 1200
 
 
 def limit_over_masks(scenario: LinearScenario, accuracy: Mapping[str, float]) -> Limit:
-    """The limit, with the standard error that the masks leave in each metric.
+    """Return the limit for column subsampling, as a mean over random sets of columns (masks).
 
-    `accuracy` gives the largest error, as a share of the value, for further metrics or the risk.
+    Each metric comes with its standard error. `accuracy` maps metrics to the largest error wanted,
+    as a share of the value; the risk has 0.003 by default. Masks are added until the errors are
+    that small, or a cap on their number is reached.
     """
     masks = _masks_of(scenario)
     count = masks.first_count
@@ -47,13 +50,16 @@ def limit_over_masks(scenario: LinearScenario, accuracy: Mapping[str, float]) ->
 
 
 def rank_over_masks(scenario: LinearScenario) -> float:
-    """The mean number of directions that a member has, divided by n."""
+    """Return the mean rank of Σ on a member's random set of columns, divided by n."""
     masks = _masks_of(scenario)
     return _pooled_spectrum(scenario, masks, masks.first_count).rank
 
 
 def bytes_for_masks(scenario: LinearScenario) -> float:
-    """Σ with about fifteen matrices of its size, and three of each of the first masks' own."""
+    """Return about how many bytes the mean over random sets of columns (masks) needs.
+
+    That is Σ and about fifteen matrices of its size, plus three for each of the first masks.
+    """
     d, size = _columns(scenario)
     return 8.0 * (16 * d**2 + 3 * LEAST_MASKS * size**2)
 
@@ -90,7 +96,10 @@ def _limit(scenario: LinearScenario, masks: "_Masks", count: int) -> Limit:
 
 
 def _pooled_spectrum(scenario: LinearScenario, masks: "_Masks", count: int) -> Spectrum:
-    """All the masks' eigenvalues, weighted so that a member has αγn columns in all."""
+    """Return the eigenvalues of Σ on the first `count` masks (sets of columns), as one spectrum.
+
+    They are weighted so that a member has αγn columns in all.
+    """
     values = np.concatenate([mask.eigenvalues for mask in masks.first(count)])
     columns = scenario.population.gamma * scenario.ensemble.column_share
     weights = np.full(len(values), columns / (masks.size * count))
@@ -103,7 +112,7 @@ def _masks_of(scenario: LinearScenario) -> "_Masks":
 
 
 def _columns(scenario: LinearScenario) -> tuple[int, int]:
-    """The d at which the mean is taken, and the columns in a mask."""
+    """Return the dimension d at which sets of columns are drawn, and the size of each set."""
     population = scenario.population
     covariance, d = population.covariance, population.d
     if isinstance(covariance, Autoregressive) and population.signal == RANDOM_SIGNAL:
@@ -114,7 +123,14 @@ def _columns(scenario: LinearScenario) -> tuple[int, int]:
 
 @dataclass(frozen=True, eq=False)
 class _Mask:
-    """Σ on the `columns` is V diag(e) Vᵀ, for e > 0. The `cross_moments` are (VᵀSᵀΣβ)²."""
+    """One random set of columns, with the eigendecomposition of the covariance Σ on them.
+
+    Attributes
+    ----------
+    columns : the indices of the columns, which the matrix S selects.
+    eigenvalues, vectors : e > 0 and V, for which SᵀΣS = V diag(e) Vᵀ.
+    cross_moments : (VᵀSᵀΣβ)², the squared covariance of xᵀβ with x along each eigenvector.
+    """
 
     columns: Indices
     eigenvalues: Array
@@ -123,7 +139,10 @@ class _Mask:
 
 
 class _Masks:
-    """Masks of `size` of the d columns, for a signal of length 1. More are drawn when asked for."""
+    """A sequence of random sets (masks) of `size` of the d columns, drawn as they are needed.
+
+    Their terms are for a signal of length 1.
+    """
 
     def __init__(self, covariance: Covariance, signal: Signal, d: int, size: int) -> None:
         self.d, self.size, self.share = d, size, size / d
@@ -152,7 +171,10 @@ class _Masks:
         return self._masks[:count]
 
     def same_terms(self, count: int, point: FixedPoint) -> Array:
-        """A row of `PairTerms` for each mask paired with itself, with d in place of n."""
+        """Return the `PairTerms` of each of the first `count` masks with itself, one to a row.
+
+        The traces in them are divided by d, and not by n.
+        """
         masks, power = self.first(count), float(np.vdot(self.signals, self.covariances))
         ends = np.cumsum([len(mask.eigenvalues) for mask in masks])[:-1]
         rows = []
@@ -174,11 +196,12 @@ class _Masks:
         return np.array(rows)
 
     def different_terms(self, count: int, kappa: float) -> Array:
-        """Rows whose mean is the `PairTerms` of two different masks, and whose scatter its error.
+        """Return a row for each of `count` masks, whose mean is two different masks' `PairTerms`.
 
-        Each term is a symmetric form in two resolvents. A mask's value with all the others is
-        (K · its value with their mean Ḡ − its value with itself)/(K − 1). Each mask stands on both
-        sides, so its deviation counts twice.
+        The scatter of the rows gives that mean's standard error. Each term is a symmetric form in
+        two resolvents. Among K masks, one mask's value with all the others is
+        (K · its value with the mean resolvent − its value with itself)/(K − 1). Each mask stands
+        on both sides of the form, so its deviation counts twice.
         """
         if self._last is None or self._last[:2] != (count, kappa):
             with_mean, with_itself = self._forms(self.first(count), kappa)
@@ -187,7 +210,7 @@ class _Masks:
         return self._last[2]
 
     def _forms(self, masks: list[_Mask], kappa: float) -> tuple[Array, Array]:
-        """Each mask's terms with Ḡ, and with itself."""
+        """Return each mask's `PairTerms` with the masks' mean resolvent Ḡ, and with itself."""
         mean, resolvents = np.zeros(self.d**2), []
         for mask in masks:
             root = mask.vectors / np.sqrt(mask.eigenvalues + kappa)

@@ -1,4 +1,7 @@
-"""What the limits need to know of the profiles, the signal and the random features."""
+"""A population as a mixture of classes of rows and of neurons, for the theory in `profiled.py`.
+
+It gathers what that theory needs of the profiles, the signal and the random features.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,43 +21,61 @@ LEAST_SINGULAR_VALUE = 1e-13  # of the table of slopes, relative to its largest
 
 @dataclass(frozen=True, eq=False)
 class Classes:
-    """Classes of rows, or of neurons.
+    """Classes of rows, or of neurons (random features), each with its own column variances.
 
-    The slope a_ck of neurons of class k on rows of class c is the dot product of the two classes'
-    `vectors`. These are as short as the rank of that table allows.
+    Attributes
+    ----------
+    shares : shape (classes,). Each class's share of the rows, or of the neurons.
+    variances : shape (classes, groups of columns).
+    vectors : shape (classes, rank). The dot product of a row class's vector with a neuron class's
+        is the slope of the activation's linear part for that pair. The vectors have as few entries
+        as the rank of the table of slopes allows.
     """
 
-    shares: Array  # (classes,)
-    variances: Array  # (classes, columns)
-    vectors: Array  # (classes, rank)
+    shares: Array
+    variances: Array
+    vectors: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Rows(Classes):
-    """Classes of rows, with the variances that they give each class of neurons."""
+    """Classes of rows, with the variances that they give each class of neurons.
 
-    inputs: Array  # τ², of shape (classes, classes of neurons)
-    chaos: Array  # b², of the same shape
+    Attributes
+    ----------
+    inputs : shape (classes, classes of neurons). The variance τ² of a neuron's input.
+    chaos : of the same shape. The variance b² of the non-linear part of a neuron's output.
+    """
+
+    inputs: Array
+    chaos: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
     """The classes of training rows, test rows and neurons, on groups of equal columns.
 
-    Without random features there is one class of neurons, with a = 1 and b = 0.
+    Without random features there is one class of neurons, with slope 1 and no non-linear part.
+
+    Attributes
+    ----------
+    train, test, neurons : the three sets of classes.
+    columns : each group's share of the d columns, so that the mean ⟨f⟩ is `columns @ f`.
+    energies : each group's share of ‖β‖².
+    gamma, width : d/n and m/n. The width is None without random features.
     """
 
     train: Rows
     test: Rows
     neurons: Classes
-    columns: Array  # each group's share of d, so that the mean ⟨f⟩ is `columns @ f`
-    energies: Array  # each group's share of ‖β‖²
-    gamma: float  # d/n
-    width: float | None  # m/n
+    columns: Array
+    energies: Array
+    gamma: float
+    width: float | None
 
     @property
     def slopes(self) -> Array:
-        """The slopes a_ck on the training classes."""
+        """The activation's linear slope for each training class (a row) and class of neurons."""
         return self.train.vectors @ self.neurons.vectors.T
 
     @property
@@ -69,7 +90,11 @@ class Mixture:
 
     @property
     def effective_coordinates(self) -> float:
-        """The least (Σ_j S_cj V_kj)²/Σ_j (S_cj V_kj)² over the pairs of classes, divided by n."""
+        """The least effective number of columns in a neuron's input, divided by n.
+
+        That number is (Σ_j S_cj V_kj)²/Σ_j (S_cj V_kj)², where S_cj and V_kj are the variances in
+        column j of the class of rows c and of the class of neurons k.
+        """
         variances = np.vstack([self.train.variances, self.test.variances])
         inputs = np.vstack([self.train.inputs, self.test.inputs])
         squares = (variances**2 * self.columns) @ self.neurons.variances.T**2
@@ -77,7 +102,13 @@ class Mixture:
 
 
 class _Columns(NamedTuple):
-    """Groups of equal columns. Each field has the groups along its last axis."""
+    """Groups of columns that have equal variances. Each field's last axis runs over the groups.
+
+    Attributes
+    ----------
+    shares, energies : each group's share of the d columns, and of ‖β‖².
+    train, test, neurons : the variances in each class of training rows, test rows and neurons.
+    """
 
     shares: Array
     energies: Array
@@ -88,7 +119,10 @@ class _Columns(NamedTuple):
 
 @lru_cache(maxsize=8)
 def mixture_of(population: LinearModel) -> Mixture:
-    """Return the population as classes. A plain covariance is one class, in its eigenbasis."""
+    """Return the population as classes of training rows, test rows and neurons.
+
+    A plain covariance is one class of rows, in its eigenbasis.
+    """
     features = population.features
     weight_profile = features and features.weight_profile
     if weight_profile:
@@ -118,7 +152,10 @@ def mixture_of(population: LinearModel) -> Mixture:
 
 
 def _by_pattern(population: LinearModel) -> _Columns | None:
-    """Return the columns by blocks, or by one tile of a profile, if the signal allows that."""
+    """Group the columns by blocks of eigenvalues, or by their place in a profile's pattern.
+
+    Return None if the population has no such structure, or its signal does not follow it.
+    """
     train, test, covariance = population.profile, population.new_rows, population.covariance
     if isinstance(train, Profile) and isinstance(test, Profile):
         if train.tile != test.tile or not population.signal.is_random:
@@ -161,7 +198,10 @@ def _present(profile: object, variances: Array) -> tuple[Array, Array]:
 
 
 def _split(features: RandomFeatures | None, inputs: Array) -> tuple[Array, Array]:
-    """Return the slopes a and the chaos variances b², for inputs of those variances."""
+    """Return the activation's linear slopes, and the variances of its non-linear remainder.
+
+    `inputs` are the variances of the neurons' inputs. Without features the results are 1 and 0.
+    """
     if features is None:
         return np.ones(inputs.shape), np.zeros(inputs.shape)
     return features.activation.split_table(np.sqrt(inputs))

@@ -34,6 +34,10 @@ NEAR_EDGE = 0.5  # of that distance; nearer, about one bag in ten thousand has n
 
 
 class NegativeRidgeTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
+    """The theory of least squares with a ridge penalty below 0.
+
+    It holds down to the edge, the penalty at which a member's stability margin falls to 0.
+    """
     name = "a negative ridge"
     understands: ClassVar = {**LinearTheory.understands, "negative ridge": ANY}
     requires = trigger_settings = ("negative ridge",)
@@ -53,18 +57,29 @@ class NegativeRidgeTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
         return Refusal("ridge", f"{problem}; give a ridge above that")
 
     def allowance(self, scenario: LinearScenario, limit: Limit) -> Allowance:
-        """Where a bag can pass the edge, the risk has no finite mean, whatever a sample shows."""
+        """Return how far a simulation's mean may lie from the limit, at a negative penalty.
+
+        The allowance is large near the edge, the penalty below which a member has no fit. Where a
+        bag can pass the edge, the risk has no finite mean, whatever a sample shows.
+        """
         usual, cause = super().allowance(scenario, limit), "too near the edge for this n"
         if self._room(scenario) < NEAR_EDGE:
             return Allowance(max(usual.share, 2 * LARGE_ALLOWANCE), cause, is_near_threshold=True)
         return usual._replace(cause=cause) if limit.stability < NARROW_MARGIN else usual
 
     def is_large_enough(self, scenario: LinearScenario, tolerance: float) -> bool:
-        """Not one bag in a million may have an eigenvalue beyond the penalty."""
+        """Return whether n is so large that nearly every bag has a fit at the negative penalty.
+
+        Not one bag in a million may have an eigenvalue too small to outweigh the penalty.
+        """
         return self._room(scenario) >= 1
 
     def _room(self, scenario: LinearScenario) -> float:
-        """Return the distance to the edge, over the furthest that a bag's own edge strays."""
+        """Return how safely the penalty lies above the edge, below which a member has no fit.
+
+        It is the distance to the limiting edge, divided by the furthest that one bag's own edge
+        strays from that at this n. A value of 1 or more is safe.
+        """
         if self.objections(scenario) or self.why_undefined(scenario):
             return math.inf
         branch, ensemble, n = _branch_of(scenario), scenario.ensemble, scenario.population.n
@@ -78,9 +93,9 @@ class NegativeRidgeTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
 
 
 def best_negative_ridge(scenario: LinearScenario, metric: str) -> tuple[float, float] | None:
-    """Return the penalty below 0 at which a metric is least, and its value there.
+    """Return the ridge penalty below 0 at which `metric` is least, and the metric's value there.
 
-    The `scenario` has no penalty. The result is None if that is as good as any negative one.
+    The `scenario` must have a ridge of 0. Return None if no negative penalty does better than 0.
     """
     branch = _branch_of(scenario)
     if not branch.edge < 0:
@@ -96,7 +111,12 @@ def best_negative_ridge(scenario: LinearScenario, metric: str) -> tuple[float, f
 
 
 class _Branch:
-    """The solutions below λ = 0, along s > 0, which is minus the negative unknown."""
+    """The solutions of the fixed point for penalties λ < 0, as a curve in one parameter s > 0.
+
+    One of the two unknowns is negative, and equals −s: κ for a tall bag, and 1/c for a wide one.
+    `lighter` holds the values and masses of that unknown's side of the equation (eigenvalues for
+    κ, row weights for 1/c), and `heavier` those of the other side.
+    """
 
     def __init__(self, population: LinearModel, sampling: Sampling) -> None:
         self.spectrum, self.law = spectrum_of(population), sampling.law()
@@ -108,7 +128,7 @@ class _Branch:
 
     @cached_property
     def edge(self) -> float:
-        """The λ at which the stability margin is 0. It is 0 where there is no negative range."""
+        """The negative λ at which the stability margin is 0, or 0 if no negative λ has a fit."""
         values = self.lighter[0]
         reaches_zero = self.is_wide and values.min() < 1e-20 * values.max()
         if reaches_zero or self.regime is Regime.AT_THRESHOLD:
@@ -116,7 +136,7 @@ class _Branch:
         return self._ridge(self._at_edge)
 
     def fixed_point(self, ridge: float) -> FixedPoint:
-        """Return the solution at a `ridge` between the edge and 0."""
+        """Return the fixed point at a negative `ridge`, which must lie above `edge`."""
 
         def at(log_share: float) -> float:
             return self._at_edge * math.exp(min(log_share, 0.0))
@@ -127,11 +147,11 @@ class _Branch:
         return FixedPoint(kappa, w / (w + z), z / (w + z), t / (t + kappa), kappa / (t + kappa))
 
     def _total(self, s: float) -> float:
-        """Return T, which grows with s."""
+        """Return the mean leverage E[h] where the negative unknown is −s. It grows with s."""
         return float(self.lighter[1] @ _shares(self.lighter[0], -s))
 
     def _partner(self, s: float) -> float:
-        """Return the positive unknown, at which the heavier side has the same T."""
+        """Return the positive one of κ and 1/c that solves the fixed point if the other is −s."""
         (values, masses), total = self.heavier, self._total(s)
         if total >= masses @ _shares(values, 1e-200):
             return 0.0
@@ -142,7 +162,7 @@ class _Branch:
 
     @cached_property
     def _at_edge(self) -> float:
-        """The s at which the margin 1 − E[h²] γ⟨a²⟩/T² is 0."""
+        """The parameter s at which the stability margin, 1 − E[h²] γ⟨t²/(t + κ)²⟩/E[h]², is 0."""
 
         def margin(s: float) -> float:
             own = self.lighter[1] @ _shares(self.lighter[0], -s) ** 2

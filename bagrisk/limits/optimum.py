@@ -1,4 +1,4 @@
-"""The θ, α, λ and λ₁ of least risk, or where another metric is least.
+"""The search for the θ, α, λ and λ₁ at which the risk, or another metric, is least.
 
 The risk can have several valleys, with a spike or a kink at the threshold between them, and is
 often flat. So one setting is scanned over its whole range, and its deepest valleys are refined by
@@ -37,7 +37,13 @@ HUGE = 1e100  # in place of an infinite risk, through which no parabola passes
 
 @dataclass(frozen=True)
 class Effort:
-    """Two risks within a share `tie` of each other are equal. `fineness` is that of the grids."""
+    """How thoroughly to search for the best settings.
+
+    Attributes
+    ----------
+    tie : the relative difference within which two risks count as equal.
+    fineness : a multiplier on the number of points in the grids.
+    """
 
     tie: float
     fineness: int
@@ -53,10 +59,11 @@ def tuned(
     *,
     metric: str | None = None,
 ) -> Scenario:
-    """The scenario with the named settings where a `value` is least.
+    """Return the scenario with the settings in `names` chosen to minimise `value`.
 
-    By default that is our theory's `metric`, or its main one. The search does not ask where the
-    theory holds: an optimum that was bent to stay there would be no optimum.
+    By default `value` is the theory's limit of `metric`, or of the scenario's main metric. The
+    search does not ask where the theory holds: an optimum that was bent to stay there would be no
+    optimum.
     """
     free, effort = [setting for setting in TUNABLES if setting.name in names], FOR_FORMULA
     if free and value is None:
@@ -86,9 +93,10 @@ def tuned(
 
 
 def _check_scored(scenario: Scenario, names: Collection[str], metric: str) -> None:
-    """Refuse a metric that the theory lacks inside the range, even if it has it at one end.
+    """Raise `SettingError` if the theory's limit for this scenario lacks the `metric` to minimise.
 
-    The search would otherwise pass over every other value, and call that end the best.
+    The theory may still have the metric at one end of a setting's range. The search would then
+    pass over every other value, and call that end the best.
     """
     theory = theory_of(scenario)
     if not theory.why_undefined(scenario):
@@ -99,7 +107,7 @@ def _check_scored(scenario: Scenario, names: Collection[str], metric: str) -> No
 
 
 def unscored(names: Collection[str], metric: str) -> SettingError:
-    """Return the refusal to choose the named settings by a metric that most of them lack."""
+    """Return the error for minimising a `metric` that is missing at most values of `names`."""
     where = f"at most values of {' and '.join(names)}"
     return SettingError("minimize", f"{where}, there is no {metric} for this case")
 
@@ -115,7 +123,10 @@ def _limiting_value(scenario: Scenario, *, metric: str) -> float:
 
 
 def _value_by(theory: Theory[Any], scenario: Scenario, *, metric: str) -> float:
-    """Return one metric by that theory. A search must not pass over a value that is withheld."""
+    """Return the theory's limit of `metric` for a search, or infinity if it has none.
+
+    A metric that is withheld raises `SettingError`, since a search must not pass over it.
+    """
     if isinstance(theory, Guarded):
         return theory.rough_value(scenario, metric)
     limit = theory.limit(scenario)
@@ -125,7 +136,11 @@ def _value_by(theory: Theory[Any], scenario: Scenario, *, metric: str) -> float:
 
 
 def _best_ridge_nearby(guess: Scenario, value: Risk) -> Scenario | None:
-    """Walk downhill in log λ, and then refine the valley. None if it does not soon turn up."""
+    """Return `guess` with its ridge moved to the nearest local minimum of `value`.
+
+    The search walks downhill in log λ, and refines the minimum by parabolas. Return None if the
+    guess is 0 or infinite, or no finite minimum is found within `MOST_STEPS_NEARBY` steps.
+    """
     if not 0 < (ridge := guess.value("ridge")) < math.inf:
         return None
 
@@ -152,10 +167,12 @@ def _best_ridge_nearby(guess: Scenario, value: Risk) -> Scenario | None:
 
 
 class _Search:
+    """A search for the settings at which `risk` is least. It caches every value of the risk."""
     def __init__(self, risk: Risk, effort: Effort) -> None:
         self.risk, self.tie, self.fineness = cache(risk), effort.tie, effort.fineness
 
     def best(self, scenario: Scenario, free: list[Tunable]) -> Scenario:
+        """Return the scenario with the `free` settings at the least risk that is found."""
         if len(free) == 1:
             return self._scanned(scenario, free[0])
         bottoms = [self._downhill(start, free) for start in self._starts(scenario, free)]
@@ -169,7 +186,7 @@ class _Search:
         return best
 
     def _starts(self, scenario: Scenario, free: Sequence[Tunable]) -> list[Scenario]:
-        """The deepest local minima of a coarse grid."""
+        """Return starting points: the deepest local minima on a coarse grid of `free` settings."""
         count, points = START_POINTS[len(free)], []
         for places in product(range(count), repeat=len(free)):
             point = scenario
@@ -182,7 +199,10 @@ class _Search:
         return [valleys[risk] for risk in sorted(valleys)[:MOST_VALLEYS]] or [scenario]
 
     def _descended(self, point: Scenario, free: Sequence[Tunable]) -> Scenario:
-        """A point that neither a scan of one setting nor a small step in all of them improves."""
+        """Return `point` improved by scans of each `free` setting, in turn with joint descents.
+
+        It stops when the scans gain nothing, or after `MOST_ROUNDS` rounds.
+        """
         for _ in range(MOST_ROUNDS):
             before = self.risk(point)
             for setting in reversed(free):
@@ -193,7 +213,10 @@ class _Search:
         return point
 
     def _downhill(self, start: Scenario, settings: Sequence[Tunable]) -> Scenario:
-        """Nelder and Mead's method on the logarithms of those settings that have one."""
+        """Return `start` improved by Nelder and Mead's method on the settings' logarithms.
+
+        A setting that is 0 or infinite stays as it is.
+        """
         free = [setting for setting in settings if 0 < start.value(setting.name) < math.inf]
         if len(free) < 2 or not 0 < self.risk(start) < math.inf:
             return start
@@ -224,7 +247,10 @@ class _Search:
         return min(start, at(found.x), key=self.risk)
 
     def _scanned(self, point: Scenario, setting: Tunable) -> Scenario:
-        """The point with one setting at its global best. A tie goes to an end, or the largest."""
+        """Return `point` with one `setting` at the least risk over its whole range.
+
+        A tie goes to an end of the range, or else to the largest value.
+        """
 
         def risk(value: float) -> float:
             return self.risk(point.with_setting(setting.name, value))
@@ -244,7 +270,7 @@ class _Search:
         return point.with_setting(setting.name, tying[0] if tying else least)
 
     def _extended(self, risk: Callable[[float], float], grid: list[float]) -> list[float]:
-        """The grid of a penalty, continued at each end for as long as the risk falls."""
+        """Return a penalty's `grid`, extended by factors of 10 at each end while the risk falls."""
         while grid[0] > LEAST_PENALTY and risk(grid[0]) < risk(grid[1]) * (1 - self.tie):
             if risk(0.0) <= risk(grid[0]) <= risk(0.0) * (1 + 100 * self.tie):
                 break
@@ -254,7 +280,7 @@ class _Search:
         return grid
 
     def _valleys(self, risks: list[float]) -> list[int]:
-        """The places of the deepest local minima, leaving out level stretches."""
+        """Return the indices of the deepest local minima of `risks`, ignoring level stretches."""
         places = []
         for place, risk in enumerate(risks):
             around = risks[max(place - 1, 0) : place + 2]
@@ -263,7 +289,7 @@ class _Search:
         return sorted(places, key=risks.__getitem__)[:MOST_VALLEYS]
 
     def _bottom(self, risk: Callable[[float], float], grid: list[float], place: int) -> float:
-        """The least point between the neighbours of a local minimum of the grid."""
+        """Return the value of least `risk` between the neighbours of `grid[place]`."""
 
         def height(log: float) -> float:
             return min(risk(math.exp(log)), HUGE)
@@ -281,7 +307,11 @@ class _Search:
 
 
 def _polished(height: Callable[[float], float], bottom: float, reach: float) -> float:
-    """Comparing heights finds half the digits at best. The slope of a wide fit finds more."""
+    """Return a more accurate minimiser of `height` near `bottom`, from a polynomial fit.
+
+    Comparing heights finds half the digits at best. The slope of a polynomial that is fitted
+    within `reach` of `bottom` finds more. If it does not help, `bottom` is returned.
+    """
     offsets, level = np.linspace(-0.99, 0.99, 17), height(bottom)
     fit = polyfit(offsets, [height(bottom + reach * offset) - level for offset in offsets], 8)
     if abs(fit[1]) < fit[2]:

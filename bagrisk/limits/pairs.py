@@ -27,35 +27,63 @@ from bagrisk.limits.linear_model import LinearScenario
 
 @dataclass
 class PairTerms:
-    """For members k and l with the resolvents G_k and G_l, which are (Σ + κ)⁻¹ on all columns."""
+    """The columns' contributions to the metrics of a pair of members, k and l.
 
-    squared_bias: float  # βᵀ(I − ΣG_k) Σ (I − G_lΣ)β
-    signal_norm2: float  # βᵀΣG_k G_lΣβ
-    df2: float  # tr(ΣG_k ΣG_l)/n, the second degrees of freedom per row
-    noise_norm2: float  # tr(ΣG_k G_l)/n
-    df_gap: float  # tr(ΣG_k)/n − df2, from which the margin follows without cancelling
+    G_k and G_l are the members' resolvents, which are (Σ + κ)⁻¹ for members on all the columns.
+
+    Attributes
+    ----------
+    squared_bias : βᵀ(I − ΣG_k) Σ (I − G_lΣ)β.
+    signal_norm2 : βᵀΣG_k G_lΣβ, the signal's part of the estimates' inner product.
+    df2 : tr(ΣG_k ΣG_l)/n, the second degrees of freedom per row.
+    noise_norm2 : tr(ΣG_k G_l)/n, which scales the noise's part of that inner product.
+    df_gap : tr(ΣG_k)/n − df2, from which the stability margin follows without cancelling.
+    """
+
+    squared_bias: float
+    signal_norm2: float
+    df2: float
+    noise_norm2: float
+    df_gap: float
 
 
 @dataclass
 class ShiftTerms:
-    """For new rows with the covariance Σ₀ and the coefficients β₀, in place of Σ and β."""
+    """The terms of the risk on test rows with their own covariance Σ₀ and coefficients β₀.
 
-    squared_bias: float  # (ΣGβ − β₀)ᵀ Σ₀ (ΣGβ − β₀)
-    df2: float  # tr(Σ₀ GΣG)/n
+    Attributes
+    ----------
+    squared_bias : (ΣGβ − β₀)ᵀ Σ₀ (ΣGβ − β₀), for the resolvent G = (Σ + κ)⁻¹.
+    df2 : tr(Σ₀ GΣG)/n, which scales the variance.
+    """
+
+    squared_bias: float
+    df2: float
 
 
 @dataclass
 class RowTerms:
-    """The moments of the rows' leverage that the metrics need."""
+    """The moments of a row's leverage h, and of p = 1 − h, that the limiting metrics need.
 
-    mean_leverage: float  # E[h]
-    mean_factor: float  # E[p]
-    mean_square_factor: float  # E[p²]
-    dispersion: float  # ρ − 1 for a member paired with itself
-    weighted_factor: float  # E[hp]/E[h]
+    Attributes
+    ----------
+    mean_leverage : E[h].
+    mean_factor, mean_square_factor : E[p] and E[p²].
+    dispersion : E[h²]/E[h]² − 1, the relative variance of the leverage.
+    weighted_factor : E[hp]/E[h].
+    """
+
+    mean_leverage: float
+    mean_factor: float
+    mean_square_factor: float
+    dispersion: float
+    weighted_factor: float
 
     def margins(self, same: PairTerms, different: PairTerms) -> tuple[float, float]:
-        """By the fixed point, each 1 − x is a sum of positive terms."""
+        """Return the stability margins of a member with itself, and of two different members.
+
+        The fixed point lets each margin be written as a sum of positive terms, so nothing cancels.
+        """
         return (
             self.weighted_factor + (1 + self.dispersion) * same.df_gap,
             self.mean_factor + different.df_gap,
@@ -63,7 +91,10 @@ class RowTerms:
 
 
 def row_terms(law: WeightLaw, point: FixedPoint) -> RowTerms:
-    """Return the moments of one case, or arrays of them for cases that were solved together."""
+    """Return the moments of the rows' leverage at the fixed point, under the weights' `law`.
+
+    Each is a number, or an array for cases that were solved together.
+    """
     theta, chances = law.theta, law.probabilities
     leverage, factor = point.leverage, point.residual_factor
     mean_factor = (1 - theta) + total(chances, factor)
@@ -87,9 +118,15 @@ def ensemble_limit(
     shift: ShiftTerms | None = None,
     independent: PairTerms | None = None,
 ) -> Limit:
-    """Return the limit from the terms of a member with itself, and of two different members.
+    """Return an ensemble's limiting metrics, from the terms of its rows and its pairs of members.
 
-    Members with a training set each have the `different` terms too, unless `independent` is given.
+    Parameters
+    ----------
+    scenario : gives the noise, the number of members and the adversary's reach δ.
+    rows : the moments of the rows' leverage.
+    same, different : the terms of a member paired with itself, and of two different members.
+    shift : the terms on the test rows, if those have another covariance or other coefficients.
+    independent : the terms of two members with a training set each. By default `different`.
     """
     noise, bags = scenario.population.noise_variance, scenario.ensemble.bags
 

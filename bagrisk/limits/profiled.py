@@ -1,13 +1,14 @@
 """Limiting errors with a variance profile, random features, or both.
 
-There is one unknown χ_c per training class. With p = 1/(1 + wχ_c) the class has the effective
-weight u_c = π_c E[wp], and χ = Φ(χ) for the trace Φ_c of the resolvent against class c. The error
-on a new row solves
+Training class c has the share π_c of the rows, and one unknown susceptibility χ_c. With
+p = 1/(1 + wχ_c) the class has the effective weight u_c = π_c E[wp], and χ = Φ(χ) for the trace Φ_c
+of the resolvent against class c. The error R_c on a new row of class c solves
 
     R_c = σ² + F_c + Σ_k T_ck π_k U_k R_k        train_error = Σ_k π_k V_k R_k
 
 A member paired with itself has U = E[w²p²] and V = E[p²]; two different members have U = E[wp]²
-and V = E[p]². T and F are those of `Resolvent`.
+and V = E[p]². T is `Resolvent.transfer`, which carries errors from class to class, and F is
+`Resolvent.missed_signal`.
 """
 
 import math
@@ -38,6 +39,7 @@ MANY_CLASSES = 50
 
 
 class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
+    """The theory of ridge with a variance profile, random features, or both."""
     name = "profiles and random features"
     understands: ClassVar = {
         **LinearModelTheory.understands,
@@ -79,7 +81,10 @@ class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
         return feature_gap(scenario)
 
     def is_large_enough(self, scenario: LinearScenario, tolerance: float) -> bool:
-        """The unfitted mean shifts an extrapolated limit by a third of itself at most."""
+        """Return whether the error due to the random features' mean is within `tolerance`.
+
+        That error, `unfitted_mean`, shifts an extrapolated limit by a third of itself at most.
+        """
         return unfitted_mean(scenario) <= tolerance
 
     def is_slow(self, scenario: LinearScenario) -> bool:
@@ -87,7 +92,11 @@ class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
         return has_many or _neuron_classes(scenario) > 3
 
     def peak_bytes(self, scenario: LinearScenario) -> float:
-        """With a weight profile, each column has several matrices as large as the slopes' rank."""
+        """Return about the most memory that the limit needs, in bytes.
+
+        With a weight profile, each column holds several square matrices, whose side is the rank of
+        the table of the activation's slopes.
+        """
         population = scenario.population
         rank = min(_neuron_classes(scenario), 2 * len(population.growth.block_shares))
         return super().peak_bytes(scenario) + 64.0 * population.d * rank**2
@@ -115,7 +124,7 @@ SIGNAL, NOISE = 0, 1
 
 
 def profiled_limit(scenario: LinearScenario) -> Limit:
-    """The risk, its two parts, and the test and training errors."""
+    """Return the limiting metrics of ridge with a variance profile, random features, or both."""
     mixture, ridge = mixture_of(scenario.population), scenario.learner.ridge
     signal, noise = scenario.population.r**2, scenario.population.noise_variance
     train_power = float(mixture.train.shares @ mixture.train.variances @ mixture.energies)
@@ -163,7 +172,11 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
 
 
 class _Iterate:
-    """Everything that follows from one value of the rows' traces χ and the neurons' traces g."""
+    """One iterate of Newton's method on the fixed point with classes of rows and of neurons.
+
+    It holds all that follows from `traces`, the susceptibility χ of each training class, and from
+    `neuron_traces`, the resolvent's normalised trace g on each class of neurons.
+    """
 
     def __init__(
         self, mixture: Mixture, law: WeightLaw, ridge: float, traces: Array, neuron_traces: Array
@@ -179,10 +192,12 @@ class _Iterate:
         self.same_feedback = shares * (self.effective_weight**2 @ law.probabilities)  # πU
 
     def newton_step(self) -> tuple[Array, Array, float]:
-        """Return the next χ, the next g, and a lower bound on the stability margin.
+        """Return Newton's next susceptibilities χ and neuron traces g, and a stability bound.
 
-        With g eliminated, the Jacobian is J = TπU, and the step lands on (I − J)⁻¹(Φ − Jχ).
-        By Euler's identity Φ − Jχ = TπE[wp²] − λ ∂Φ/∂λ, in which every term is positive.
+        The last is a lower bound on the stability margin. The equation is χ = Φ(χ). With g
+        eliminated, its Jacobian J = TπU is `transfer` times `same_feedback`, and the step lands on
+        (I − J)⁻¹(Φ − Jχ). By Euler's identity Φ − Jχ = TπE[wp²] − λ ∂Φ/∂λ, for the classes' shares
+        π, and every term of that is positive.
         """
         remainder = self.mixture.train.shares * (
             (self.effective_weight * self.residual_factor) @ self.law.probabilities
@@ -195,7 +210,12 @@ class _Iterate:
         return traces, neuron_traces, 1 / float(np.abs(growth / self.traces).max())
 
     def errors(self, share_features: bool) -> Array:
-        """By pair, error and source: the parts due to a unit signal and to unit noise."""
+        """Return the limiting errors due to a unit signal and to unit noise, of shape (2, 3, 2).
+
+        The axes are the pair of members (`SAME`, `DIFFERENT`), the error (`RISK`, `TRAINING`,
+        `LEFT_OUT`) and its source (`SIGNAL`, `NOISE`). `share_features` says whether different
+        members have the same random features.
+        """
         train, law = self.mixture.train, self.law
         outside = 1 - law.theta
         same = self.same_feedback, outside + self.residual_factor**2 @ law.probabilities
@@ -206,7 +226,12 @@ class _Iterate:
         return np.array([self._of_pair(*same, True), self._of_pair(*different, share_features)])
 
     def _of_pair(self, feedback: Array, residual_share: Array, share_features: bool) -> list[Array]:
-        """The risk, the training error and the left-out error, from the pair's πU and V."""
+        """Return the risk, the training error and the left-out error of one pair of members.
+
+        Each has a part for the signal and a part for the noise. For each training class,
+        `feedback` is its share times the mean product of the two members' effective weights wp,
+        and `residual_share` is the mean product of their residual factors p.
+        """
         train, test, resolvent = self.mixture.train, self.mixture.test, self.resolvent
         transfer = self.transfer
         if not share_features:
@@ -220,29 +245,33 @@ class _Iterate:
         return [risk, (train.shares * residual_share) @ on_new_rows, train.shares @ on_new_rows]
 
     def mean_leverage(self) -> tuple[float, float]:
-        """E[h] and E[1 − h] over all rows."""
+        """Return the mean leverage E[h] over all rows, and E[1 − h] without cancellation."""
         shares, law = self.mixture.train.shares, self.law
         leverage = (self.effective_weight * self.traces[:, None]) @ law.probabilities
         slack = (1 - law.theta) + self.residual_factor @ law.probabilities
         return float(shares @ leverage), float(shares @ slack)
 
     def stability(self) -> float:
-        """1 minus the spectral radius of TπU, which is similar to a symmetric matrix."""
+        """Return the stability margin: 1 minus the spectral radius of the errors' feedback.
+
+        That matrix is `transfer` · diag(`same_feedback`), which is similar to a symmetric one.
+        """
         root = np.sqrt(self.same_feedback)
         return 1 - float(np.linalg.eigvalsh(root[:, None] * self.transfer * root)[-1])
 
     def effective_share(self) -> float:
-        """E[h]²/E[h²] over all rows, for the leverage h = wpχ."""
+        """Return E[h]²/E[h²] for the leverage h, which is the share of rows that carry the fit."""
         shares, leverage = self.mixture.train.shares, self.effective_weight * self.traces[:, None]
         leverage /= leverage.max()
         mean, square = (shares @ leverage**k @ self.law.probabilities for k in (1, 2))
         return float(mean**2 / square)
 
     def _amplify(self, transfer: Array, feedback: Array, sources: Array) -> Array:
-        """(I − T diag(feedback))⁻¹ sources.
+        """Return (I − `transfer` diag(`feedback`))⁻¹ `sources`: errors, with all their feedback.
 
-        In units of χ the matrix is diagonally dominant by rows. Factorising its transpose then
-        swaps none, and keeps each class's digits though χ may span forty orders of magnitude.
+        In units of the susceptibilities χ the matrix is diagonally dominant by rows. Factorising
+        its transpose then swaps none, and keeps each class's digits though χ may span forty orders
+        of magnitude.
         """
         units = self.traces[:, None]
         system = np.eye(len(units)) - transfer * (feedback * self.traces) / units
@@ -251,10 +280,11 @@ class _Iterate:
 
 
 def _solve(mixture: Mixture, law: WeightLaw, ridge: float) -> tuple[_Iterate, _Iterate | None]:
-    """The solution; or, at the threshold, the last two iterates on the way to it.
+    """Solve the fixed point with classes of rows and of neurons, by Newton's method.
 
-    The equations for χ and g are increasing and concave, so Newton's method on both together
-    descends from their values with no rows, and never overshoots.
+    Return the solution and None; or, at the threshold, the last iterate and the one before it.
+    The equations for the rows' and the neurons' traces are increasing and concave, so Newton's
+    method on both together descends from their values with no rows, and never overshoots.
     """
     train = mixture.train
     power = (mixture.slopes**2 * train.inputs + train.chaos) @ mixture.neurons.shares
@@ -290,7 +320,11 @@ def _solve(mixture: Mixture, law: WeightLaw, ridge: float) -> tuple[_Iterate, _I
 
 
 def _at_threshold(last: Array, previous: Array, sizes: Array) -> Array:
-    """Each step halves the margin: a value that doubles diverges, and one that halves vanishes."""
+    """Return the errors at the threshold, from their values at Newton's last two iterates.
+
+    Each step halves the stability margin. So an error that doubles is infinite in the limit, and
+    one that halves, or is negligible beside its usual size in `sizes`, is 0.
+    """
     diverges = (last > 1.5 * previous) & (last > 1e-12 * sizes)
     vanishes = (last < previous / 1.5) | (last < 1e-12 * sizes)
     return np.select([diverges, vanishes], [math.inf, 0.0], last)

@@ -10,13 +10,18 @@ from bagrisk.scenario import Scenario
 
 
 class Reduction(Sampled[Covered], SlowlyApproached[Covered]):
-    """It hands each question about sizes, scales and cost to the theory of `reduced`."""
+    """A theory that reduces its scenario to a simpler one, which another theory covers.
+
+    A subclass supplies `reduced` and `sharper_limit`. Questions about sizes, scales and cost are
+    passed to the theory of the reduced scenario.
+    """
 
     @abstractmethod
     def reduced(self, scenario: Covered) -> Scenario:
         """Return the scenario without the setting that this theory adds."""
 
     def inner(self, scenario: Covered) -> Theory[Any]:
+        """Return the theory that covers the reduced scenario, or that comes nearest to it."""
         return theories.nearest_theory(self.reduced(scenario))
 
     def why_undefined(self, scenario: Covered) -> Refusal | None:

@@ -22,12 +22,19 @@ from bagrisk.limits.mixture import Classes, Mixture, Rows
 
 
 class Resolvent:
-    """The resolvent of a fit on the columns themselves, and its second-order terms T and F."""
+    """The deterministic equivalent of ridge's resolvent, for classes of rows with no features.
+
+    Its second-order terms are `transfer`, which carries errors from class to class, and
+    `missed_signal`. The module's docstring defines the matrices that it holds.
+    """
 
     feature_margin = 1.0  # a lower bound on the stability of the equation for g
 
     def __init__(self, mixture: Mixture, weights: Array, ridge: float, traces: Array) -> None:
-        """`weights` are the u_c, and `traces` the g_k."""
+        """Build the resolvent from the training classes' effective `weights` and the `ridge`.
+
+        `traces` holds the resolvent's normalised trace g_k on each class of neurons.
+        """
         self.mixture, self.weights, self.ridge, self.traces = mixture, weights, ridge, traces
         self.moments = _sum_of_outer_products(mixture.train, weights)  # D
         scales = self._scales()  # Γ
@@ -38,34 +45,50 @@ class Resolvent:
         return np.full((1, 1, 1), 1 / self.ridge)
 
     def transfer(self, rows: Rows, *, share_features: bool = True) -> Array:
-        """Return T_ce = Σ_j S_cj S_ej (a_cᵀ q_j a_e)²/n, from each training class e to `rows`."""
+        """Return the matrix T by which each training class e passes error to class c of `rows`.
+
+        T_ce = Σ_j S_cj S_ej (a_cᵀ q_j a_e)²/n, where S are the classes' variances in column j, a
+        their vectors of slopes, and q_j that column's `gains`.
+        """
         mixture = self.mixture
         return _mean_squares(rows, self.gains, mixture.train, mixture.gamma * mixture.columns)
 
     def ridge_response(self) -> Array:
-        """Return −∂χ_c/∂λ at fixed weights, for the training classes."""
+        """Return −∂χ/∂λ at fixed weights, for each training class's susceptibility χ."""
         mixture = self.mixture
         return mixture.train.variances @ (mixture.gamma * mixture.columns * self.gains.ravel() ** 2)
 
     def missed_signal(self, rows: Rows, *, share_features: bool = True) -> Array:
-        """Return F_c = Σ_j β_j² S_cj (1 − a_cᵀ q_j C_j)² for a signal of length 1."""
+        """Return the squared error that shrinking a unit signal leaves in each class of `rows`.
+
+        For class c it is F_c = Σ_j β_j² S_cj (1 − a_cᵀ q_j C_j)². S_cj is the class's variance in
+        column j, a_c its vector of slopes, and q_j and C_j the column's `gains` and `_alignments`.
+        """
         fitted = rows.vectors @ np.einsum("jst,jt->sj", self.gains, self._alignments())
         return (rows.variances * (1 - fitted) ** 2) @ self.mixture.energies
 
     def next_traces(self, weights: Array) -> Array:
-        """Return Newton's next g, given the weights u that go with the next χ."""
+        """Return Newton's next trace for each class of neurons; unchanged if there are none.
+
+        `weights` are the training classes' effective weights at the next susceptibilities.
+        """
         return self.traces
 
     def _alignments(self) -> Array:
-        """Return C_j = Σ u_c S_cj a_c, of shape (columns, rank)."""
+        """Return each column's weighted sum of the training classes' vectors of slopes.
+
+        It is C_j = Σ_c u_c S_cj a_c, for the classes' effective weights u, variances S and vectors
+        a. The shape is (columns, rank).
+        """
         train = self.mixture.train
         return train.variances.T @ (self.weights[:, None] * train.vectors)
 
 
 class FeatureResolvent(Resolvent):
-    """The resolvent of a fit on random features.
+    """The deterministic equivalent of ridge's resolvent on random features.
 
-    The randomness of W adds a term to T and to F, but only for two members that `share_features`.
+    The randomness of the features' weights adds a term to `transfer` and to `missed_signal`, but
+    only for two members that `share_features`.
     """
 
     def __init__(self, mixture: Mixture, weights: Array, ridge: float, traces: Array) -> None:
@@ -81,9 +104,10 @@ class FeatureResolvent(Resolvent):
         return _sum_of_outer_products(mixture.neurons, self.widths * self.traces / mixture.gamma)
 
     def _invert_delta(self) -> Array:
-        """Return Δ⁻¹, and set the `feature_margin`.
+        """Return the inverse Jacobian Δ⁻¹ of the neuron traces' equation; set `feature_margin`.
 
-        Until Newton's method has converged, Δ takes 1/g from the right side of its equation. Its
+        Δ = diag(1/g²) − M, for the traces g and the feedback M between classes of neurons. Until
+        Newton's method has converged, Δ takes 1/g from the right side of its equation. Its
         diagonal comes from the row sums of Δ diag(g), in which no term is negative.
         """
         mixture, traces = self.mixture, self.traces
@@ -100,7 +124,12 @@ class FeatureResolvent(Resolvent):
         return traces[:, None] * _inverses(system) / reciprocals
 
     def transfer(self, rows: Rows, *, share_features: bool = True) -> Array:
-        """Return T_ce, with its further term m Σ_k ρ_k ω_ck ζ_ek/n, where ζ_e = Δ⁻¹ω_e."""
+        """Return the matrix by which each training class e passes error to class c of `rows`.
+
+        Members that `share_features` add m Σ_k ρ_k ω_ck ζ_ek/n to `Resolvent.transfer`. Here ρ_k
+        is the share of neuron class k, ω the neurons' unfitted variances, and ζ_e is
+        `inverse_delta` times ω_e.
+        """
         transfer = super().transfer(rows)
         if share_features:
             is_training = rows is self.mixture.train
@@ -112,7 +141,13 @@ class FeatureResolvent(Resolvent):
         return self.coupling.sum(axis=0)
 
     def missed_signal(self, rows: Rows, *, share_features: bool = True) -> Array:
-        """Return F_c, with its further term ψ Σ_k ρ_k ζ_ck Σ_j β_j² V_kj (P_jᵀ C_j)_k²."""
+        """Return the squared error that shrinking a unit signal leaves in each class c of `rows`.
+
+        Members that `share_features` add ψ Σ_k ρ_k ζ_ck Σ_j β_j² V_kj (P_jᵀ C_j)_k² to
+        `Resolvent.missed_signal`. Here ψ = m/d, neuron class k has the share ρ_k and the variances
+        V_kj, and ζ_c is `inverse_delta` times the neurons' unfitted variances on class c. P_j and
+        C_j are column j's `damping` and `_alignments`.
+        """
         mixture, missed = self.mixture, super().missed_signal(rows)
         if not share_features:
             return missed
@@ -125,7 +160,7 @@ class FeatureResolvent(Resolvent):
         return self.inverse_delta @ (self.ridge + weights @ self.unfitted)
 
     def _unfitted_variances(self, rows: Rows) -> Array:
-        """Return ω_ck: how much of a neuron's variance on a class of rows stays unfitted."""
+        """Return the variance ω_ck of a neuron of class k that stays unfitted on row class c."""
         mixture = self.mixture
         return rows.chaos + _mean_squares(rows, self.damping, mixture.neurons, mixture.columns)
 

@@ -23,7 +23,10 @@ Z = 6  # standard errors
 
 
 def why_sampling_has_no_theory(scenario: Scenario) -> Refusal | None:
-    """Return the fault of a user's sampling, or None if it has none or is one of ours."""
+    """Return why a user's sampling breaks the theory's assumptions, as tested on some draws.
+
+    Return None if it passes the tests, or if the sampling is a built-in one.
+    """
     sampling, population = scenario.ensemble.sampling, scenario.population
     if not isinstance(sampling, UserSampling):
         return None
@@ -39,6 +42,11 @@ def why_sampling_has_no_theory(scenario: Scenario) -> Refusal | None:
 
 @lru_cache(maxsize=256)
 def _faults(sampling: UserSampling, n: int) -> tuple[str, str]:
+    """Test draws of a user's sampling on n rows against its law, and for independence.
+
+    Return the fault that each test finds, in words, or "" for none. Raise an error if the same
+    seed gives different draws.
+    """
     rng, count = np.random.default_rng(0), SKETCHES if sampling.mixes_rows else MEMBERS
     draws = [sampling.draw(rng, n) for _ in range(count)]
     rng = np.random.default_rng(0)
@@ -64,7 +72,10 @@ def _mean_weight(sampling: Sampling) -> float:
 
 
 def _against_law(sampling: Sampling, weights: Array) -> str:
-    """`weights` has a row for each member. Rounding may move a mean by a few rows in n."""
+    """Return, in words, how the drawn `weights` depart from the sampling's law, or "" if not.
+
+    `weights` has a row for each member. Rounding is allowed to move a mean by a few rows in n.
+    """
     law, (count, n) = sampling.law(), weights.shape
     for scale in SCALES * _mean_weight(sampling):
         leverages = law.values / (law.values + scale)
@@ -84,7 +95,11 @@ def _against_law(sampling: Sampling, weights: Array) -> str:
 
 
 def _against_independence(patterns: Array, n: int) -> str:
-    """Each row of `patterns` is a member's centred weights. Independent ones correlate as 1/√n."""
+    """Return, in words, how the members' weights depend on each other, or "" if they do not.
+
+    Each row of `patterns` is one member's centred weights. The correlation of two independent
+    members is of the order 1/√n.
+    """
     lengths = np.linalg.norm(patterns, axis=1)
     directions = patterns[lengths > 1e-9] / lengths[lengths > 1e-9, None]
     if len(directions) < 2:  # all rows have the same weight

@@ -1,10 +1,11 @@
-"""What a fit's error weighs on new rows with the covariance Σ₀ and the coefficients β₀.
+"""The risk under a shift, where test rows have the covariance Σ₀ and the coefficients β₀.
 
 The fixed point is that of the training rows. With A = Σ(Σ + κ)⁻¹, a pair of members has
 
     risk₀ = (Aβ − β₀)ᵀ Σ₀ (Aβ − β₀) + ρ · test_error · tr(Σ₀ Σ (Σ + κ)⁻²)/n
 
-where ρ and test_error are the pair's without a shift. Nothing is fitted on Σ's null space.
+where the overlap ρ (see `pairs.py`) and test_error are the pair's without a shift. Nothing is
+fitted on Σ's null space.
 """
 
 import math
@@ -20,7 +21,11 @@ from bagrisk.populations.new_rows import NewRowLaw, common_blocks
 
 
 def shift_terms(population: LinearModel, kappa: float) -> ShiftTerms | None:
-    """None if there is no shift. Blocks keep their exact shares; anything else has d columns."""
+    """Return the terms of the risk on shifted test rows, at the effective penalty `kappa`.
+
+    Return None if there is no shift. Blocks of eigenvalues keep their exact shares, and any other
+    covariance is evaluated on d columns.
+    """
     if not population.is_shifted:
         return None
     covariance, new, r = population.covariance, population.new_rows, population.r
@@ -51,14 +56,17 @@ def shift_terms(population: LinearModel, kappa: float) -> ShiftTerms | None:
 
 @lru_cache(maxsize=2)
 def _in_eigenbasis(population: LinearModel) -> tuple[Array, NewRowLaw, Array, Array | None]:
-    """Return Σ's eigenvalues, a new row's law, and Σ₀'s diagonal and β/r in Σ's eigenbasis."""
+    """Return the training eigenvalues, a test row's law, the test variances, and β/r.
+
+    The last two are along the training covariance's eigenvectors. β/r is None for a random signal.
+    """
     covariance, d, law = population.covariance, population.d, population.new_row_law
     diagonal = law.variances[0] if law.turn is None else law.turn**2 @ law.variances[0]
     return covariance.eigenvalues(d), law, diagonal, population.signal.coordinates(covariance, d)
 
 
 def _shrinkage(t: Array, kappa: float) -> tuple[Array, Array]:
-    """κ/(t + κ) and t/(t + κ)², which are 1 and 0 where t = 0."""
+    """Return κ/(t + κ) and t/(t + κ)² for each eigenvalue t. They are 1 and 0 where t = 0."""
     if kappa not in (0, math.inf):
         inverse = 1 / (t + kappa)
         return kappa * inverse, t * inverse * inverse

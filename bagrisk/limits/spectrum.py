@@ -1,4 +1,4 @@
-"""What the limits need to know of Σ and β."""
+"""The eigenvalues of Σ and the signal's energy along them, which is all that most limits need."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -17,10 +17,15 @@ Modes = tuple[Array, Array, Array]  # eigenvalues, their shares of the d, and th
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """The eigenvalues t > 0 of Σ. Directions with t = 0 are in no row, and count for nothing.
+    """The positive eigenvalues t of the covariance Σ, with the signal's energy along each.
 
-    `counts[j]` is the number of directions with eigenvalue j, divided by n, so that γ⟨f(t)⟩ is
-    `counts @ f(t)`. `energy[j]` is the share of r² along them.
+    Directions with t = 0 are in no row, and are left out.
+
+    Attributes
+    ----------
+    eigenvalues : the values t.
+    counts : the number of directions with each, divided by n, so γ⟨f(t)⟩ is `counts @ f(t)`.
+    energy : the share of r² along those directions.
     """
 
     eigenvalues: Array
@@ -34,22 +39,31 @@ class Spectrum:
 
 
 def spectrum_of(population: LinearModel) -> Spectrum:
-    """Blocks keep their exact shares; anything else is evaluated at d = round(γn)."""
+    """Return the population's positive eigenvalues, with the signal's energy along each.
+
+    Blocks of eigenvalues keep their exact shares, if the signal's energy in each is known.
+    Anything else is evaluated at d = round(γn).
+    """
     values, shares, energy = _modes(*_key(population))
     return Spectrum(values, population.gamma * shares, energy)
 
 
 def condensed_spectrum_of(population: LinearModel) -> Spectrum:
-    """A few hundred modes in place of very many, with the same sums of smooth functions of log t.
+    """Return the population's spectrum, with very many eigenvalues condensed to a few hundred.
 
-    Those agree to about twelve digits. A count or an energy of its own may be negative.
+    Sums of smooth functions of log t agree with those over `spectrum_of` to about twelve digits.
+    A single count or energy of the condensed spectrum may be negative.
     """
     values, shares, energy = _condensed_modes(*_key(population))
     return Spectrum(values, population.gamma * shares, energy)
 
 
 def _key(population: LinearModel) -> tuple[Covariance, Signal, int | None]:
-    """What the modes depend on. A curve over n at one d finds them once."""
+    """Return the cache key of a population's spectrum: its covariance, its signal and d.
+
+    d is None where the spectrum is made of blocks and does not depend on it. n is left out, so a
+    curve over n at one d finds the spectrum once.
+    """
     covariance, signal = population.covariance, population.signal
     is_by_block = isinstance(covariance, Blocks) and signal.block_energy(covariance)
     return covariance, signal, None if is_by_block else population.d
@@ -57,7 +71,10 @@ def _key(population: LinearModel) -> tuple[Covariance, Signal, int | None]:
 
 @lru_cache(maxsize=32)
 def _condensed_modes(covariance: Covariance, signal: Signal, d: int | None) -> Modes:
-    """On each short stretch of log t, the modes' weights go to the nodes of an interpolation."""
+    """Return the eigenvalues, their shares and their energies, condensed if they are very many.
+
+    On each short stretch of log t, the shares and energies move to the nodes of an interpolation.
+    """
     values, shares, energy = _modes(covariance, signal, d)
     if len(values) <= MANY_MODES:
         return values, shares, energy
@@ -69,7 +86,11 @@ def _condensed_modes(covariance: Covariance, signal: Signal, d: int | None) -> M
 
 
 def _on_nodes(modes: Array) -> Array:
-    """Rows of t, a share and an energy, sorted by t, as such rows on Chebyshev's nodes."""
+    """Condense eigenvalues t onto Chebyshev nodes in log t, keeping the sums of polynomials.
+
+    Each row of `modes`, and of the result, holds t, its share of the columns and its share of the
+    signal's energy. `modes` must be sorted by t.
+    """
     if len(modes) <= NODES:
         return modes
     logs, nodes = np.log(modes[:, 0]), chebpts2(NODES)
@@ -83,6 +104,7 @@ def _on_nodes(modes: Array) -> Array:
 
 @lru_cache(maxsize=8)
 def _modes(covariance: Covariance, signal: Signal, d: int | None) -> Modes:
+    """Return the positive eigenvalues, their shares of the columns, and their shares of r²."""
     if d is None:
         assert isinstance(covariance, Blocks)
         by_block = covariance.values, covariance.shares, signal.block_energy(covariance)

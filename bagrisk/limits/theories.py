@@ -34,7 +34,7 @@ def all_theories() -> list[Theory[Any]]:
 
 
 class _NoTheory(Theory[Scenario]):
-    """What stands for a theory, with all the defaults, on data that none knows."""
+    """A placeholder for data that no theory covers. It objects to every scenario."""
 
     name = "these data"
 
@@ -70,6 +70,7 @@ def nearest_theory(scenario: Scenario) -> Theory[Any]:
 
 
 def theory_of(scenario: Scenario) -> Theory[Any]:
+    """Return the theory that covers the scenario, or raise `SettingError` if none does."""
     theory, objections = find_theory(scenario)
     if objections:
         raise SettingError(objections[0].setting, objections[0].problem)
@@ -77,7 +78,10 @@ def theory_of(scenario: Scenario) -> Theory[Any]:
 
 
 def why_too_large(scenario: Scenario, memory_bytes: float) -> Refusal | None:
-    """Return why the theory does not fit in memory, if it does not. Asking needs no memory."""
+    """Return why the scenario's theory needs more than `memory_bytes`, or None if it fits.
+
+    The check itself allocates nothing large.
+    """
     for theory in all_theories():
         if not theory.unknown_settings(scenario):
             return theory.why_too_large(scenario, memory_bytes)
@@ -85,7 +89,10 @@ def why_too_large(scenario: Scenario, memory_bytes: float) -> Refusal | None:
 
 
 def theory_of_threshold(scenario: Scenario) -> Theory[Any] | None:
-    """Return a theory that knows how near the threshold is, even if its metrics do not hold."""
+    """Return a theory that knows the scenario's interpolation threshold, or None if none does.
+
+    The theory need not cover the scenario's metrics.
+    """
     theory, objections = find_theory(scenario)
     return theory if {each.setting for each in objections} <= {*theory.leaves_threshold} else None
 
@@ -97,6 +104,7 @@ def why_undefined(scenario: Scenario) -> Refusal | None:
 
 
 def limit_of(scenario: Scenario) -> Limit:
+    """Return the scenario's limit. Raise `SettingError` if it has no theory, or no unique fit."""
     theory = theory_of(scenario)
     if refusal := theory.why_undefined(scenario):
         raise SettingError(refusal.setting, refusal.problem)
@@ -104,16 +112,20 @@ def limit_of(scenario: Scenario) -> Limit:
 
 
 def sharper_limit(theory: Theory[Any], scenario: Scenario, accuracy: Mapping[str, float]) -> Limit:
-    """Return the theory's limit, with any standard errors cut to these shares of the metrics."""
+    """Return the theory's limit, sampled further if it is a mean of random terms.
+
+    `accuracy` maps metrics to the largest standard error wanted, as a share of the value.
+    """
     if isinstance(theory, Sampled):
         return theory.sharper_limit(scenario, accuracy)
     return theory.limit(scenario)
 
 
 def with_sources(limit: Limit, scenario: Scenario, solve: Callable[[Scenario], Limit]) -> Limit:
-    """Return the limit with the sources of the risk, where a lone member's limit lacks them.
+    """Return `limit` with the sources of the risk added, if it is a lone member's and lacks them.
 
-    They take a pair of members, which a slow theory leaves out at B = 1. So it is solved again.
+    The sources need a pair of members, which a slow theory leaves out at B = 1. So `solve` is
+    called on the scenario with B = ∞. If that fails, the limit is returned as it is.
     """
     if "squared_bias" in limit.metrics or not limit.metrics or scenario.ensemble.bags > 1:
         return limit
@@ -130,12 +142,15 @@ def with_sources(limit: Limit, scenario: Scenario, solve: Callable[[Scenario], L
 
 
 def known_gap(scenario: Scenario) -> float:
-    """Return the relative gap to the limit that need not close as the size grows."""
+    """Return the relative gap between simulation and limit that need not close as n grows."""
     theory = nearest_theory(scenario)
     return theory.known_gap(scenario) if isinstance(theory, SlowlyApproached) else 0.0
 
 
 def is_large_enough(scenario: Scenario, tolerance: float) -> bool:
-    """Whether the gap to the limit is a term in 1/n, but for that absolute tolerance."""
+    """Return whether n is large enough for a simulation to miss its limit by a term in 1/n.
+
+    Any other part of the gap must be within the absolute `tolerance`.
+    """
     theory = nearest_theory(scenario)
     return not isinstance(theory, SlowlyApproached) or theory.is_large_enough(scenario, tolerance)

@@ -1,4 +1,4 @@
-"""What a theory must supply, and the abilities that it may add."""
+"""The base class of the theories that give limits, and the optional abilities of a theory."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,19 +15,20 @@ Covered = TypeVar("Covered", bound=Scenario)
 
 
 class Theory(ABC, Generic[Covered]):
-    """A formula for the limit of some scenarios. A subclass needs only `limit`.
+    """A formula for the limiting metrics of some scenarios. A subclass needs `name` and `limit`.
 
-    It refuses by default, so that a setting or a value that is added later is never ignored.
+    A theory refuses every setting that it does not list, so that a setting or a value that is
+    added later is never ignored.
 
     Attributes
     ----------
     name : what it is the theory of, for messages.
     understands : the settings that may differ from least squares on the isotropic linear model,
         each with the values or the classes that it may then have, or else `ANY`.
-    requires : the settings that must differ.
+    requires : the settings that must differ from their defaults.
     trigger_settings : the settings for which this theory's objection is the one to report.
     leaves_threshold : settings that it does not cover, but that leave its threshold as it is.
-    has_allowance : whether `allowance` bounds its gap, so that it can have a first look.
+    has_allowance : whether `allowance` bounds a simulation's gap, as a verdict's first look needs.
     all_rows_are_best : whether no θ can beat the largest once the ridge is tuned.
     slow_points : how many points a curve has where the theory `is_slow`.
     """
@@ -43,10 +44,10 @@ class Theory(ABC, Generic[Covered]):
 
     @abstractmethod
     def limit(self, scenario: Covered) -> Limit:
-        """Return the limiting metrics of a scenario to which it has no objection."""
+        """Return the limiting metrics of a scenario that this theory covers."""
 
     def unknown_settings(self, scenario: Scenario) -> list[str]:
-        """Return the settings that it does not understand, and the required ones that are unset."""
+        """Return the scenario's settings that this theory does not understand, or needs set."""
         given, understood = scenario.non_default_settings, self.understands
         unknown = [
             name
@@ -57,7 +58,7 @@ class Theory(ABC, Generic[Covered]):
         return unknown + [name for name in self.requires if name not in given]
 
     def objections(self, scenario: Any) -> list[Refusal]:
-        """Return the reasons why it does not cover the scenario. There are none if it does."""
+        """Return the reasons why this theory does not cover the scenario; none if it does."""
         unknown = {name: f"this {name}" for name in self.unknown_settings(scenario)}
         uncovered = unknown or self.uncovered(scenario)
         return [
@@ -66,7 +67,10 @@ class Theory(ABC, Generic[Covered]):
         ]
 
     def uncovered(self, scenario: Covered) -> dict[str, str]:
-        """Return the combinations of understood settings that it does not cover, by setting."""
+        """Return the combinations of understood settings that this theory still does not cover.
+
+        Each key is the setting to blame, and its value describes the combination for a message.
+        """
         return {}
 
     def why_undefined(self, scenario: Covered) -> Refusal | None:
@@ -90,16 +94,19 @@ class Theory(ABC, Generic[Covered]):
         return usual_allowance(scenario, limit.stability, limit.effective_share)
 
     def is_near_threshold(self, scenario: Covered, limit: Callable[[], Limit | None]) -> bool:
-        """Whether the threshold leaves a simulated mean of little use. `limit` may be slow."""
+        """Return whether the scenario is so near the threshold that a simulated mean says little.
+
+        `limit` is a function that gives the scenario's limit, or None. Calling it may be slow.
+        """
         found = limit()
         return found is not None and self.allowance(scenario, found).is_near_threshold
 
     def is_slow(self, scenario: Covered) -> bool:
-        """Whether a limit takes tens of milliseconds, and has seven digits at most."""
+        """Return whether a limit takes tens of milliseconds or more, with seven digits at most."""
         return False
 
     def variance_range(self, scenario: Covered) -> tuple[float, float]:
-        """Return about the least and the largest positive eigenvalue of the fitted columns."""
+        """Return roughly the least and largest positive eigenvalues of the fitted covariance."""
         return scenario.population.column_variance, scenario.population.column_variance
 
 
@@ -108,7 +115,10 @@ class Sampled(Theory[Covered]):
 
     @abstractmethod
     def sharper_limit(self, scenario: Covered, accuracy: Mapping[str, float]) -> Limit:
-        """Return the limit, with the errors of some metrics cut to these shares of their values."""
+        """Return the limit, sampling further to make its standard errors small enough.
+
+        `accuracy` maps metrics to the largest standard error wanted, as a share of the value.
+        """
 
     def limit(self, scenario: Covered) -> Limit:
         return self.sharper_limit(scenario, {})
@@ -119,31 +129,40 @@ class Vectorised(Theory[Covered]):
 
     @abstractmethod
     def limits(self, scenarios: Sequence[Covered]) -> Iterator[tuple[int, Limit]]:
-        """Yield the place and the limit of each scenario that is worth solving with others."""
+        """Yield (index in `scenarios`, limit) for the scenarios that are quicker solved together.
+
+        The others are skipped, and the caller must solve them one by one.
+        """
 
 
 class SlowlyApproached(Theory[Covered]):
-    """A theory that a simulation misses by more than a term in 1/n, until it is large enough."""
+    """A theory whose gap to a simulation is a term in 1/n only once n is large enough."""
 
     @abstractmethod
     def is_large_enough(self, scenario: Covered, tolerance: float) -> bool:
-        """Whether the part of the gap that is not in 1/n is below that absolute tolerance."""
+        """Return whether n is large enough for a simulation to miss the limit by a term in 1/n.
+
+        Any other part of the gap must be within the absolute `tolerance`.
+        """
 
     def known_gap(self, scenario: Covered) -> float:
-        """Return a further relative gap at this size, which need not close as the size grows."""
+        """Return the relative gap between simulation and limit that need not close as n grows."""
         return 0.0
 
 
 class Guarded(Theory[Covered]):
-    """An approximation that measures whether it holds, which takes longer than solving it."""
+    """An approximate theory that checks whether it holds. The check is slower than the solution."""
 
     @abstractmethod
     def diagnostics_of_data(self, scenario: Covered) -> dict[str, float]:
-        """Return the measures behind `why_withheld`, which need no solution of the equations."""
+        """Return the measures of whether the theory holds that need only the data, by name.
+
+        `why_withheld` judges by them. They need no solution of the theory's equations.
+        """
 
     @abstractmethod
     def rough_value(self, scenario: Covered, metric: str) -> float:
-        """Return one metric for a search, without measuring whether the theory holds."""
+        """Return one metric's limit for a search, without checking whether the theory holds."""
 
     @abstractmethod
     def guide(self, scenario: Covered) -> Theory[Any] | None:

@@ -16,28 +16,36 @@ LEAST_RATIO = 1e-6
 
 @dataclass(frozen=True)
 class Tunable(ABC):
-    """A setting that can be `best`."""
+    """A setting that may be given as `best`, with the range and the grid on which it is sought.
+
+    Attributes
+    ----------
+    name : the setting's name in a spec.
+    """
 
     name: str
 
     @abstractmethod
     def ends(self, scenario: Scenario) -> tuple[float, float]:
-        """The two ends of its range. The first is the one that a tie goes to."""
+        """Return the two ends of the setting's range. A tie in the risk goes to the first."""
 
     @abstractmethod
     def starts(self, scenario: Scenario, count: int) -> Array:
-        """`count` usual values, in ascending order."""
+        """Return `count` typical values of the setting, ascending, for a search to start from."""
 
     @abstractmethod
     def grid(self, scenario: Scenario, fineness: int) -> Array:
-        """Values that fall in every valley of the risk, while the other settings stay as they are.
+        """Return values of the setting that are dense enough to fall in every valley of the risk.
 
-        Their number is proportional to `fineness`.
+        The other settings stay as they are. The number of values grows with `fineness`.
         """
 
 
 class Ratio(Tunable):
-    """A share of the rows or of the columns. The risk can have a spike at the threshold."""
+    """A tunable share of the rows or of the columns.
+
+    Its grid is dense near the threshold, where the risk can have a spike.
+    """
 
     def ends(self, scenario: Scenario) -> tuple[float, float]:
         return 1.0, LEAST_RATIO
@@ -58,10 +66,11 @@ class Ratio(Tunable):
 
     @abstractmethod
     def threshold(self, scenario: Scenario) -> float:
-        """About the value at which members begin to interpolate."""
+        """Return roughly the value of this share at which members begin to interpolate."""
 
 
 class Theta(Ratio):
+    """The share θ of the rows in a bag, as a tunable setting."""
     def ends(self, scenario: Scenario) -> tuple[float, float]:
         return scenario.ensemble.sampling.largest_theta, LEAST_RATIO
 
@@ -70,6 +79,7 @@ class Theta(Ratio):
 
 
 class ColumnShare(Ratio):
+    """The share α of the columns that a member takes, as a tunable setting."""
     def threshold(self, scenario: Scenario) -> float:
         return (
             0.5 * scenario.ensemble.theta / _threshold_theta(scenario.with_setting(self.name, 0.5))
@@ -77,7 +87,10 @@ class ColumnShare(Ratio):
 
 
 class Penalty(Tunable):
-    """From 0 to ∞. Its grid covers the problem's scales, and the search goes on beyond it."""
+    """A tunable penalty, which ranges from 0 to ∞.
+
+    Its grid covers the problem's own scales, and the search goes beyond it while the risk falls.
+    """
 
     def ends(self, scenario: Scenario) -> tuple[float, float]:
         return 0.0, math.inf
@@ -93,12 +106,17 @@ class Penalty(Tunable):
 
     @abstractmethod
     def scales(self, scenario: Scenario) -> tuple[float, float]:
-        """The penalties at which the weakest and the strongest direction begin to shrink."""
+        """Return the penalties at which the weakest and strongest directions begin to shrink."""
 
 
 class RidgePenalty(Penalty):
+    """The ridge penalty λ, as a tunable setting."""
     def scales(self, scenario: Scenario) -> tuple[float, float]:
-        """A ridge is added to the loss's curvature: a variance, times the rows' mean weight."""
+        """Return the ridges at which the weakest and the strongest direction begin to shrink.
+
+        A ridge is added to the loss's curvature, which is about an eigenvalue of the covariance
+        times the rows' mean weight.
+        """
         least, largest = nearest_theory(scenario).variance_range(scenario)
         law = scenario.ensemble.sampling.law()
         weight, crowding = float(law.probabilities @ law.values), scenario.population.gamma
@@ -107,8 +125,12 @@ class RidgePenalty(Penalty):
 
 
 class LassoPenalty(Penalty):
+    """The lasso penalty λ₁, as a tunable setting."""
     def scales(self, scenario: Scenario) -> tuple[float, float]:
-        """A lasso is held against the noise in a column's gradient."""
+        """Return the lassos at which the weakest and the strongest column begin to shrink.
+
+        Each is the size of the noise in that column's gradient, which a lasso has to outweigh.
+        """
         least, largest = nearest_theory(scenario).variance_range(scenario)
         law = scenario.ensemble.sampling.law()
         power = scenario.population.gamma * float(law.probabilities @ law.values**2)
@@ -134,7 +156,7 @@ def _threshold_theta(scenario: Scenario) -> float:
 
 
 def _residual_size(scenario: Scenario) -> float:
-    """About that of a response, before anything is fitted."""
+    """Return the typical size of a residual before any fit: y's deviation, or 1 for labels."""
     if not scenario.population.has_numbers:
         return 1.0
     return math.sqrt(scenario.population.response_variance) or 1.0

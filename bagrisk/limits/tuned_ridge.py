@@ -28,7 +28,10 @@ OF_A_TABLE = (
 
 
 class TunedRidgeTheory(Reduction[Scenario]):
-    """The theory of the same scenario at a fixed penalty, which is the best for `loo_error`."""
+    """The theory of `ridge: loo`, where each fit chooses its penalty by leave-one-out.
+
+    Its limit is that of the fixed penalty at which the limit of `loo_error` is least.
+    """
 
     name = "ridge: loo"
     requires = trigger_settings = ("tuning",)
@@ -61,7 +64,10 @@ class TunedRidgeTheory(Reduction[Scenario]):
         return super().why_withheld(scenario)
 
     def allowance(self, scenario: Scenario, limit: Limit) -> Allowance:
-        """The penalty scatters about the best one, which adds to the risk a term in 1/n."""
+        """Return how far a simulation's mean may lie from the limit, with the cost of tuning.
+
+        The tuned penalty scatters about the best one, which adds to the risk a term in 1/n.
+        """
         usual = self.inner(scenario).allowance(_at_best(self.reduced(scenario)), limit)
         error, risk = (limit.metrics.get(name, 0.0) for name in ("test_error", "risk"))
         tuning = COST_OF_TUNING * error / (scenario.population.n * max(risk, error / 100) or 1.0)

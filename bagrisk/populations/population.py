@@ -49,15 +49,15 @@ class Population(ABC):
     features: RandomFeatures | None = field(default=None, kw_only=True)
     test_n: int | None = field(default=None, kw_only=True)
 
-    has_truth = False  # a test row's target is E[y | x], and not y; only then is there a risk
-    has_numbers = True  # the squared error of y means something
-    has_labels = False  # y is ±1
-    has_columns = True  # X's columns, and a fit's coefficients, mean something
+    has_truth = False
+    has_numbers = True
+    has_labels = False
+    has_columns = True
     law = KnownLaw()
     growth = Growth()
-    noise_variance = 0.0  # of y about a test row's target; the two below need only be rough
-    column_variance = 1.0  # of an entry of X
-    variance_parts = tuple[float, ...]([1.0])  # the variance of y, by its sources
+    noise_variance = 0.0
+    column_variance = 1.0
+    variance_parts = tuple[float, ...]([1.0])
 
     @abstractmethod
     def draw(self, request: DrawRequest, streams: Streams) -> Sample:

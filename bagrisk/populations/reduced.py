@@ -60,7 +60,7 @@ def reduced_columns(model: LinearLaw, draws: int) -> int:
 
 
 def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
-    """Draw X and the signals, with each block of equal eigenvalues on at most n + `draws` columns."""
+    """Draw X and the signals, keeping at most n + `draws` columns of each block of eigenvalues."""
     assert isinstance(model.covariance, Blocks)
     n, d, parts = model.n, model.d, []
     fixed = _fixed_signal(model)

@@ -56,7 +56,7 @@ class Signal(ABC):
         return self
 
     def formula_arguments(self) -> dict[str, Any]:
-        """Return `{"signal": ...}` for a user's formula if that setting changes with size, or {}."""
+        """Return `{"signal": ...}` for a user's formula if the setting varies with d, else {}."""
         return {}
 
     def at_size(self, d: int) -> "Signal":

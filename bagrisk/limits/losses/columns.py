@@ -4,6 +4,9 @@ A column of variance t and true coefficient β/√d gets the coefficient b/√d,
 normal z,
 
     b = soft(M t β + √(γtQ) z, λ₁)/(At + λ)
+
+Here soft is soft-thresholding, and A, M and Q are the curvature, the alignment and the power of
+the rows' gradients, as `GradientMoments` defines them.
 """
 
 import math
@@ -24,25 +27,49 @@ MANY_COLUMNS = 2000
 
 
 class GradientMoments(NamedTuple):
-    """The moments of g = −w ∂ℓ/∂u at a row's fit, given its left-out score u and true score u*."""
+    """The moments of a row's negative gradient g = −w ∂ℓ/∂u, for the loss ℓ at the row's fit.
 
-    curvature: float  # A = −E[∂g/∂u]
-    alignment: float  # M = E[∂g/∂u*]
-    power: float  # Q = E[g²]
+    g is a function of the row's left-out score u and its true score u* = xᵀβ.
+
+    Attributes
+    ----------
+    curvature : A = −E[∂g/∂u].
+    alignment : M = E[∂g/∂u*].
+    power : Q = E[g²].
+    """
+
+    curvature: float
+    alignment: float
+    power: float
 
 
 class Overlaps(NamedTuple):
-    """What a row needs to know of one member b."""
+    """The summaries of one member's coefficients b that the rows' equations need.
 
-    susceptibility: float  # c, by how much a row's own g moves its score
-    with_signal: float  # q₀ = βᵀΣb
-    with_itself: float  # q = bᵀΣb
-    risk: float  # βᵀΣβ − 2q₀ + q, found without that subtraction
+    Attributes
+    ----------
+    susceptibility : c, how far a row's own gradient moves its score.
+    with_signal : q₀ = βᵀΣb, the covariance of the fitted score with the true one.
+    with_itself : q = bᵀΣb, the variance of the fitted score.
+    risk : βᵀΣβ − 2q₀ + q, found without that subtraction.
+    """
+
+    susceptibility: float
+    with_signal: float
+    with_itself: float
+    risk: float
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnKinds:
-    """Each kind of column has a share, a variance t > 0, and a normal β, here at r = 1."""
+    """The columns, grouped into kinds with one variance and one normal law of their coefficient.
+
+    Attributes
+    ----------
+    shares : each kind's share of the d columns.
+    variances : each kind's variance t > 0.
+    signal_means, signal_variances : the mean and variance of √d times a true coefficient, at r = 1.
+    """
 
     shares: Array
     variances: Array
@@ -51,13 +78,13 @@ class ColumnKinds:
 
     @property
     def energy(self) -> Array:
-        """E[β²] for each kind."""
+        """The mean square of a true coefficient, times d, for each kind of column."""
         return self.signal_means**2 + self.signal_variances
 
 
 @lru_cache(maxsize=8)
 def column_kinds(population: LinearModel) -> ColumnKinds:
-    """In the eigenbasis of Σ."""
+    """Return the columns, in Σ's eigenbasis, grouped by their variance and their signal."""
     spectrum, signal = spectrum_of(population), population.signal
     shares = spectrum.counts / population.gamma
     shares, variances, energy = _merged(shares, spectrum.eigenvalues, spectrum.energy / shares)
@@ -71,9 +98,10 @@ def column_kinds(population: LinearModel) -> ColumnKinds:
 
 
 def _merged(shares: Array, variances: Array, energy: Array) -> tuple[Array, Array, Array]:
-    """Equal columns become one kind. Of very many, so do those within half a per cent.
+    """Merge columns of equal variance and energy, and return the merged shares, variances, energy.
 
-    That keeps the trace of Σ and βᵀΣβ, and moves a limit by about 1e-6.
+    Among more than `MANY_COLUMNS`, those within half a per cent of each other are merged too. That
+    keeps the trace of Σ and βᵀΣβ, and moves a limit by about 1e-6.
     """
     step = 0.005 if len(shares) > MANY_COLUMNS else 1e-11
     first, second = (np.rint(np.log(part + TINY) / step) for part in (variances, energy))
@@ -86,7 +114,10 @@ def _merged(shares: Array, variances: Array, energy: Array) -> tuple[Array, Arra
 
 
 class ColumnEquations:
-    """The coefficients of a member whose rows have these `moments`."""
+    """The limiting law of one member's coefficients, given the `moments` of its rows' gradients.
+
+    It is the columns' half of the fixed point for a convex loss with a ridge and a lasso.
+    """
 
     def __init__(self, scenario: LinearScenario, moments: GradientMoments) -> None:
         self.scenario, self.moments = scenario, moments
@@ -120,7 +151,11 @@ class ColumnEquations:
         return self.share * float(self.kinds.shares @ self._square)
 
     def spreads(self, gradient_spread: float) -> Array:
-        """Half the squared distance of two members, in Σ and plainly, given Q − Q₁₂."""
+        """Return half the squared distance of two members' coefficients: in Σ's norm, and plainly.
+
+        `gradient_spread` is Q − Q₁₂: the mean square of a row's gradient in one member, less the
+        mean product of its gradients in the two.
+        """
         own_noise = self._noise * min(max(gradient_spread / self.moments.power, 0.0), 1.0)
         spread = self._field.soft_spread(own_noise / self._field.deviation**2) / self._divisor**2
         each = (
@@ -130,17 +165,20 @@ class ColumnEquations:
 
     @cached_property
     def _square(self) -> Array:
-        """E[b²]."""
+        """The mean square E[b²] of the fitted coefficient b, for each kind of column."""
         return self._field.soft_square() / self._divisor**2
 
     @cached_property
     def _with_signal(self) -> Array:
-        """E[βb], by Stein's lemma."""
+        """The mean product E[βb] of true and fitted coefficients, by kind, from Stein's lemma."""
         random_part = self._variances * self._gain * self._field.outside()
         return (self._means * self._field.soft_mean() + random_part) / self._divisor
 
     def _error(self) -> Array:
-        """E[(b − β)²]. Where b is mostly in use, it is written so that β cancels exactly."""
+        """Return the mean squared error E[(b − β)²] of the fitted coefficient b, for each kind.
+
+        Where the lasso mostly leaves b nonzero, the formula is arranged so that β cancels exactly.
+        """
         field, energy = self._field, self._energy
         excess = (self.moments.alignment - self.moments.curvature) * self.kinds.variances
         excess -= self.scenario.learner.ridge
@@ -153,6 +191,6 @@ class ColumnEquations:
 
 
 def signal_power(scenario: LinearScenario) -> float:
-    """q* = βᵀΣβ."""
+    """Return βᵀΣβ, the variance of the true score xᵀβ."""
     kinds = column_kinds(scenario.population)
     return scenario.population.r**2 * math.fsum(kinds.shares * kinds.variances * kinds.energy)

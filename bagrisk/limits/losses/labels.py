@@ -1,7 +1,8 @@
 """The rows' half of the fixed point, for labels y = ±1 with P(y = 1) = σ(u*).
 
-Every loss here sees only the margin x = yu, whose density is 2 φ_q(x) E[σ(u*) | u = x]. So each
-mean over a row is an integral over x alone.
+Here σ is the logistic function, u* a row's true score, and u its left-out score, which has the
+normal density φ_q of variance q. Every loss here sees only the margin x = yu, whose density is
+2 φ_q(x) E[σ(u*) | u = x]. So each mean over a row is an integral over x alone.
 """
 
 import math
@@ -22,7 +23,15 @@ from bagrisk.limits.losses.scores import NormalScores
 
 @dataclass(frozen=True, eq=False)
 class MarginRule:
-    """E[f(x)] is `masses @ f(nodes)`, and E[∂f/∂u*], through y's law, is `tilts @ f(nodes)`."""
+    """A quadrature rule for means over a row's margin x = yu, its label times its score.
+
+    Attributes
+    ----------
+    nodes : the margins at which a function f is evaluated.
+    masses : the weights for which E[f(x)] is `masses @ f(nodes)`.
+    tilts : the weights that give the mean derivative of y f(x) in the true score, which acts
+        through the law of the label y.
+    """
 
     nodes: Array
     masses: Array
@@ -30,7 +39,10 @@ class MarginRule:
 
 
 def margin_rule(scores: NormalScores, kinks: Array) -> MarginRule:
-    """For functions that turn within a few units of 0, or at the `kinks`."""
+    """Return a quadrature rule over the margin yu, for a label y and a normal score u.
+
+    It is accurate for functions that bend within a few units of 0, or at the `kinks`.
+    """
     deviation = math.sqrt(scores.score_power) + TINY
     along, across = scores.split()
     end = REACH * deviation
@@ -45,10 +57,11 @@ def margin_rule(scores: NormalScores, kinks: Array) -> MarginRule:
 
 
 def separable_ratio(signal_power: float, column_share: float) -> float:
-    """The columns per row above which labels can be separated: min over s of E[(z − sx)₊²].
+    """Return the number of columns per row above which logistic labels are linearly separable.
 
-    x is the margin of the true score on the columns taken, at variance 1. This is Candès and
-    Sur's phase transition.
+    This is Candès and Sur's phase transition, min over s of E[(z − sx)₊²]. Here z is standard
+    normal, and x is the label times the true score on the columns taken, with that score scaled to
+    variance 1. `signal_power` is βᵀΣβ.
     """
     rule = margin_rule(
         NormalScores(signal_power, math.sqrt(column_share * signal_power), 1.0), np.r_[0]
@@ -62,6 +75,7 @@ def separable_ratio(signal_power: float, column_share: float) -> float:
 
 
 class LabelEquations(RowEquations):
+    """The rows' half of the fixed point for a convex loss, where the response is a label ±1."""
     def moments(self, member: Overlaps) -> GradientMoments:
         rule = self._rule(member, 0.0)
         gradient, curvature = self._gradient(member, rule.nodes)
@@ -85,7 +99,10 @@ class LabelEquations(RowEquations):
         return float(rule.masses @ smoothed**2)
 
     def _rule(self, member: Overlaps, spread: float) -> MarginRule:
-        """For the part of the margin that two members share; with no `spread`, for all of it."""
+        """Return a quadrature rule over the part of a row's margin that two members share.
+
+        `spread` is the variance of the part that each has alone. At 0 the rule is for the whole.
+        """
         scores = NormalScores(
             self.signal_power, member.with_signal, max(member.with_itself - spread, 0)
         )
@@ -99,7 +116,10 @@ class LabelEquations(RowEquations):
         return margin_rule(scores, np.r_[1 - corners, 1 + corners])
 
     def _gradient(self, member: Overlaps, margins: Array) -> tuple[Array, Array]:
-        """g and −∂g/∂x, for each margin (a row) and each weight (a column)."""
+        """Return the loss's negative gradient g at a row's fit, and its slope −∂g/∂x.
+
+        Both have a row for each left-out margin x in `margins`, and a column for each weight.
+        """
         if self.loss.needs_labels:
             reach = member.susceptibility * self.weights
             chance = chance_of_error(margins[:, None], reach)
@@ -111,7 +131,10 @@ class LabelEquations(RowEquations):
 
 
 def chance_of_error(margins: Array, reach: Array) -> Array:
-    """σ(−z), where the fitted margin solves z = x + cw σ(−z), and the `reach` is cw.
+    """Return the chance σ(−z) that a logistic fit gives to a training row's wrong label.
+
+    σ is the logistic function. The fitted margin z solves z = x + cw σ(−z), for the left-out
+    `margins` x, and the `reach` cw, which is the susceptibility times the row's weight.
 
     The equation is the same in −z for −x − cw. So only z ≥ 0 is needed, where it is concave, and
     Newton's method cannot fail.

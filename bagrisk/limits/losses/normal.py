@@ -21,7 +21,7 @@ def density(z: ArrayLike) -> Array:
 
 
 def panels(breaks: ArrayLike) -> tuple[Array, Array]:
-    """Nodes and weights of Gauss and Legendre's rule between each break and the next."""
+    """Return the nodes and weights of a Gauss–Legendre rule on each interval between `breaks`."""
     edges = np.unique(breaks)
     halves = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + halves * (1 + _NODES)).ravel(), (halves * _WEIGHTS).ravel()
@@ -29,7 +29,10 @@ def panels(breaks: ArrayLike) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Clipped:
-    """x ~ N(`mean`, `deviation`²), split as clip(x) + soft(x), where clip stops at ±`corner`."""
+    """Closed-form means of a normal variable x ~ N(`mean`, `deviation`²) that is clipped.
+
+    x = clip(x) + soft(x), where clip(x) limits x to ±`corner` and soft(x) is its soft-threshold.
+    """
 
     mean: Array | float
     deviation: Array | float
@@ -37,18 +40,20 @@ class Clipped:
 
     @cached_property
     def _ends(self) -> tuple[Array, Array]:
-        """The corners in standard units, for the mirror image that has a mean from 0 up."""
+        """The two corners as z-scores, after x is mirrored so that its mean is not negative."""
         size = np.abs(self.mean)
         low, high = (-self.corner - size) / self.deviation, (self.corner - size) / self.deviation
         return np.maximum(low, -40.0), np.clip(high, -40.0, 40.0)
 
     def clip_mean(self) -> Array:
+        """Return the mean of the normal variable, once it is clipped to ±`corner`."""
         low, high = self._ends
         inside = np.abs(self.mean) * (ndtr(high) - ndtr(low))
         inside += self.deviation * (density(low) - density(high))
         return np.sign(self.mean) * (inside + self.corner * (ndtr(-high) - ndtr(low)))
 
     def clip_square(self) -> Array:
+        """Return the mean square of the normal variable, once it is clipped to ±`corner`."""
         low, high = self._ends
         size, deviation = np.abs(self.mean), self.deviation
         inside = size**2 * self.inside() + 2 * size * deviation * (density(low) - density(high))
@@ -56,25 +61,29 @@ class Clipped:
         return inside + self.corner**2 * self.outside()
 
     def inside(self) -> Array:
-        """P(|x| < corner)."""
+        """Return the probability that the normal variable lies within ±`corner`."""
         low, high = self._ends
         return np.where(high < -1, ndtr(high) - ndtr(low), _between(0.5, low, high))
 
     def outside(self) -> Array:
+        """Return the probability that the normal variable lies beyond ±`corner`."""
         low, high = self._ends
         return ndtr(low) + ndtr(-high)
 
     def soft_mean(self) -> Array:
+        """Return the mean of the normal variable, after soft-thresholding at `corner`."""
         above, below = self._excesses(1)
         return np.sign(self.mean) * (above - below)
 
     def soft_square(self) -> Array:
+        """Return the mean square of the normal variable, after soft-thresholding at `corner`."""
         above, below = self._excesses(2)
         return above + below
 
     def soft_spread(self, decorrelation: Array) -> Array:
-        """E[(soft(x₁) − soft(x₂))²]/2, for two copies of x whose correlation is 1 − that.
+        """Return E[(soft(x₁) − soft(x₂))²]/2, where soft is soft-thresholding at `corner`.
 
+        x₁ and x₂ are copies of the normal variable, with the correlation 1 − `decorrelation`.
         By Price's theorem the second derivative of E[soft(x₁) soft(x₂)] in the correlation cos ψ
         is a sum of normal densities at the corners. It is integrated twice from ψ = 0.
         """
@@ -89,7 +98,10 @@ class Clipped:
         return self.deviation**2 * (decorrelation * self.outside() - bend)
 
     def _excesses(self, power: int) -> list[Array]:
-        """The means of (x − corner)₊ and (−x − corner)₊ to the power 1 or 2."""
+        """Return the means of (x − corner)₊ and (−x − corner)₊, raised to the `power` 1 or 2.
+
+        x is the normal variable, mirrored so that its mean is not negative.
+        """
         low, high = self._ends
         size, deviation, excesses = np.abs(self.mean), self.deviation, []
         for gap, z in ((size - self.corner, -high), (-size - self.corner, low)):
@@ -100,7 +112,11 @@ class Clipped:
 
 
 def _between(shape: float, low: Array, high: Array) -> Array:
-    """E[z^(2·shape − 1); low < z < high] for low ≤ 0, with all its digits however narrow."""
+    """Return E[z^(2·shape − 1); low < z < high] for a standard normal z and `low` ≤ 0.
+
+    A `shape` of 0.5 gives the interval's probability, and 1.5 its second moment. The result keeps
+    its digits however narrow an interval about 0 is.
+    """
     return (gammainc(shape, low**2 / 2) + np.sign(high) * gammainc(shape, high**2 / 2)) / 2
 
 

@@ -25,7 +25,16 @@ MOST_KINKS = 8
 
 
 class RowEquations(ABC):
-    """The rows' half of the fixed point."""
+    """The rows' half of the fixed point for a convex loss: the moments of the rows' gradients.
+
+    A subclass supplies `moments`, for one member, and `shared_square`, for a pair.
+
+    Attributes
+    ----------
+    weights, chances : the positive weights that a row can take, and their probabilities.
+    loss : the members' loss.
+    signal_power : βᵀΣβ.
+    """
 
     def __init__(self, scenario: LinearScenario) -> None:
         law = scenario.ensemble.sampling.law()
@@ -38,27 +47,41 @@ class RowEquations(ABC):
 
     @abstractmethod
     def shared_square(self, member: Overlaps, spread: float) -> float:
-        """Q₁₂ = E[ḡ(u₁) ḡ(u₂)] for two members with q − q₁₂ = `spread`. ḡ is g's mean over w."""
+        """Return Q₁₂, the mean product of one row's gradients in two different members.
+
+        It is E[ḡ(u₁) ḡ(u₂)], where ḡ is the gradient's mean over the row's weight, and u₁ and u₂
+        are the row's left-out scores. `spread` is a score's variance less the two's covariance.
+        """
 
     def _slopes_and_corners(self, member: Overlaps) -> tuple[Array, Array]:
-        """w/(1 + cw) and k(1 + cw), for each weight."""
+        """Return the slope and the corner of Huber's gradient in a row's left-out residual.
+
+        For each weight w they are w/(1 + cw) and k(1 + cw), where k is the loss's own corner.
+        """
         assert isinstance(self.loss, Huber)
         stretch = 1 + member.susceptibility * self.weights
         return self.weights / stretch, np.minimum(self.loss.corner * stretch, 1 / TINY)
 
     def _mean_huber_gradient(self, member: Overlaps, residuals: Array, deviation: float) -> Array:
-        """ḡ at each residual, smoothed by normal noise of that deviation."""
+        """Return Huber's negative gradient at each left-out residual, averaged over the weights.
+
+        It is also averaged over normal noise of standard `deviation` that is added to the residual.
+        """
         slopes, corners = self._slopes_and_corners(member)
         smoothed = Clipped(residuals[:, None], deviation + TINY, corners).clip_mean()
         return smoothed @ (self.chances * slopes)
 
     def _kinks(self, member: Overlaps, deviation: float) -> Array:
-        """Breaks around the corners of the likeliest weights, as that smoothing rounds them."""
+        """Return break points for quadrature, where the likeliest weights' Huber gradients bend.
+
+        Further points cover the rounding of those corners by normal noise of standard `deviation`.
+        """
         corners = self._slopes_and_corners(member)[1][np.argsort(-self.chances)[:MOST_KINKS]]
         return np.r_[corners, np.add.outer(corners[:2], deviation * np.r_[-6, -2, 2, 6]).ravel()]
 
 
 class ResidualEquations(RowEquations):
+    """The rows' half of the fixed point for Huber's or the squared loss, where y = xᵀβ + ε."""
     def __init__(self, scenario: LinearScenario) -> None:
         super().__init__(scenario)
         variances, self.noise_chances = scenario.population.noise.mixture()
@@ -75,7 +98,12 @@ class ResidualEquations(RowEquations):
         return GradientMoments(float(curvature), float(curvature), float(power))
 
     def shared_square(self, member: Overlaps, spread: float) -> float:
-        """The two share a part of the residual. Beyond the last corner, ḡ is constant in it."""
+        """Return the mean product of one row's gradients in two different members.
+
+        Their left-out residuals have a common part, and each has its own of variance `spread`.
+        Beyond the last corner the mean gradient is constant in the common part, so that tail takes
+        one node.
+        """
         own, corners = math.sqrt(spread), self._slopes_and_corners(member)[1]
         shared = np.sqrt(max(member.risk - spread, 0.0) + self.noise)
         end = min(corners.max() + REACH * own, REACH * shared.max())

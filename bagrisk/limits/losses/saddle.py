@@ -20,10 +20,11 @@ LEAST_CURVATURE = 1e-12  # with labels, every residual can lie beyond Huber's co
 
 
 def solve_member(scenario: LinearScenario, rows: RowEquations) -> tuple[ColumnEquations, float]:
-    """One member's coefficients, and its stability margin 1 − x.
+    """Solve one member's fixed point. Return its coefficients' law and its stability margin.
 
-    The unknowns are the logarithms of Q/M², M and A/M. The last is 0 for a linear response. x is
-    the derivative of the first's next iterate with respect to itself.
+    With the gradients' curvature A, alignment M and power Q, the unknowns are the logarithms of
+    Q/M², M and A/M. The last is 0 for a linear response. The margin is 1 − x, where x is the
+    derivative of the first unknown's next iterate with respect to that unknown.
     """
     count = 2 if isinstance(rows, ResidualEquations) else 3
 
@@ -87,7 +88,11 @@ def _pseudo_transient_root(mismatch: Callable[[Array], Array], point: Array) -> 
 
 
 def solve_pair(columns: ColumnEquations, rows: RowEquations) -> Array:
-    """q − q₁₂, and the same for the plain norm. It is one root, between 0 and q − q₀²/q*."""
+    """Return half the squared distance of two members' coefficients: in Σ's norm, and plainly.
+
+    The first is q − q₁₂, the variance of a member's score less the covariance of two members'. It
+    is the root of one equation, between 0 and its value for members that share no noise.
+    """
     member, power = columns.overlaps(), columns.moments.power
 
     @cache  # Brent's method asks for both ends again, and the root is its last guess

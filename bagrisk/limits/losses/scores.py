@@ -11,14 +11,27 @@ from bagrisk.core.arrays import Array
 
 @dataclass(frozen=True)
 class NormalScores:
-    """Var u* = q*, Cov(u*, u) = q₀ and Var u = q. The label is 1 with probability σ(u*)."""
+    """A test row's fitted score u and true score u* = xᵀβ, which are jointly normal with mean 0.
+
+    The row's label is 1 with probability 1/(1 + exp(−u*)), and otherwise −1.
+
+    Attributes
+    ----------
+    signal_power : the variance of u*.
+    overlap : the covariance of u* and u.
+    score_power : the variance of u.
+    """
 
     signal_power: float
     overlap: float
     score_power: float
 
     def split(self) -> tuple[float, float]:
-        """(a, b) with u* = a z₁ + b z₂, where u = √q z₁."""
+        """Return the sizes (a, b) of the true score's parts along and across the fitted score.
+
+        The true score is a z₁ + b z₂, for independent standard normals of which z₁ is the fitted
+        score scaled to variance 1.
+        """
         if self.score_power <= 0:
             return 0.0, math.sqrt(self.signal_power)
         most = math.sqrt(self.signal_power)  # an estimate of q may be too small for q₀
@@ -27,7 +40,7 @@ class NormalScores:
 
     @property
     def error_rate(self) -> float:
-        """P(sign u ≠ y). A score of 0 guesses."""
+        """The chance that the fitted score's sign is not the label. It is ½ for a score of 0."""
         along, across = self.split()
         deviation = math.sqrt(self.signal_power)
         z, masses = _half_normal(max(deviation, abs(along) / (across + 1e-6)))
@@ -36,7 +49,11 @@ class NormalScores:
 
     @property
     def log_loss(self) -> float:
-        """E log(1 + exp(−yu)) = E log(2 cosh(u/2)) − q₀ E[σ′(u*)], by Stein's lemma."""
+        """The mean logistic loss E log(1 + exp(−yu)) of the fitted score u against the label y.
+
+        By Stein's lemma it is E log(2 cosh(u/2)) − `overlap` · E[σ′(u*)], for the logistic
+        function σ and the true score u*.
+        """
         signal, score = math.sqrt(self.signal_power), math.sqrt(max(self.score_power, 0.0))
         z, masses = _half_normal(max(signal, score))
         slope = masses @ (expit(signal * z) * expit(-signal * z))
@@ -44,7 +61,10 @@ class NormalScores:
 
 
 def _half_normal(sharpness: float) -> tuple[Array, Array]:
-    """A rule for even functions of a standard normal that turn within 1/`sharpness` of 0."""
+    """Return quadrature nodes and masses for the mean of an even function of a standard normal.
+
+    The nodes resolve a function that bends within 1/`sharpness` of 0.
+    """
     scale, step = 1 / max(sharpness, 1.0), 0.08
     grid = np.arange(step / 2, math.asinh(9 / scale), step)
     z = scale * np.sinh(grid)

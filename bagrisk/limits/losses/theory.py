@@ -1,4 +1,4 @@
-"""The theory of other losses: which cases it covers, and their metrics."""
+"""The theory of Huber's loss, the logistic loss and the lasso: the cases covered, and metrics."""
 
 import math
 from typing import ClassVar
@@ -21,6 +21,7 @@ from bagrisk.limits.theory import ANY, SlowlyApproached
 
 
 class LossTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
+    """The theory of Huber's loss, the logistic loss, the lasso and labels, on the linear model."""
     name = "other losses and the lasso"
     understands: ClassVar = {
         **ANY_SIGNAL,
@@ -45,7 +46,11 @@ class LossTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
         return uncovered
 
     def is_large_enough(self, scenario: LinearScenario, tolerance: float) -> bool:
-        """With no penalty, not one bag in millions may have too few rows for its loss."""
+        """Return whether n is so large that nearly every bag has a unique fit.
+
+        This matters only for a loss other than the squared one, with no penalty. Not one bag in
+        millions may then have too few rows for its loss.
+        """
         if self.objections(scenario):
             return True
         population, ensemble, learner = scenario.population, scenario.ensemble, scenario.learner
@@ -130,9 +135,10 @@ def _metrics(
 
 
 def _where_few_columns_matter(scenario: LinearScenario) -> str:
-    """Return the end of a message on why a signal on few columns has no theory; or nothing.
+    """Return why a signal on few columns would break this scenario's theory, or "" if it wouldn't.
 
-    The theory needs normal scores, and overlaps that do not vary from fit to fit.
+    The text ends a message. The theory needs normal scores, whose variances and covariances do not
+    vary from fit to fit.
     """
     population = scenario.population
     if scenario.ensemble.has_own_columns:

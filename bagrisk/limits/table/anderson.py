@@ -16,9 +16,11 @@ PATIENCE = 10  # rounds
 
 
 def fixed_point(step: Callable[[Array], Array], start: Array, tolerance: float) -> Array:
-    """The x at which `step(x)` is x, to that tolerance in every coordinate; or a `RunError`.
+    """Return the x at which `step(x)` equals x, to `tolerance` in every coordinate.
 
-    Each round goes to the mixture of the last few images whose mixed residual is least.
+    This is Anderson's acceleration: each round moves to the mixture of the last few values of
+    `step` whose mixed residual is least. An iteration that stalls within `STALLED_AT` is accepted,
+    and one that does not converge raises `RunError`.
     """
     point, least, since = start, math.inf, 0
     images: deque[Array] = deque(maxlen=MEMORY + 1)

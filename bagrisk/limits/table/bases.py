@@ -18,10 +18,16 @@ LARGEST_GRAM_CONDITION = 1e7  # beyond it, a wide table is decomposed without sq
 
 
 class Basis(ABC):
-    """The features Φ of all N rows. Those of a fit with an intercept are centred.
+    """The features Φ of all N rows of a table, decomposed once for every n, penalty and sampling.
 
-    `eigenvalues` are the positive ones of ΦᵀΦ/N. `least_penalty` is the L that stands for 0.
-    A fit whose L/ω is below `rounding` depends on eigenvalues that rounding has spoilt.
+    Attributes
+    ----------
+    rows : N.
+    has_intercept : whether the fit has an intercept, in which case the features are centred.
+    eigenvalues : the positive eigenvalues of ΦᵀΦ/N.
+    least_penalty : the small penalty that stands in for a penalty of 0.
+    rounding : a fit whose penalty, divided by the rows' weight, is below this value depends on
+        eigenvalues that rounding has spoilt.
     """
 
     rows: int
@@ -32,14 +38,18 @@ class Basis(ABC):
 
     @abstractmethod
     def smoother(self, weights: Array, penalty: float) -> Smoother:
-        """The fit to the whole table at those weights ω and that penalty L."""
+        """Return the ridge fit to the whole table, at these row `weights` and this `penalty`."""
 
     @abstractmethod
     def energies(self, y: Array) -> Array:
-        """(uᵀy)²/N, for the unit eigenvector u of ΦΦᵀ that has each of the eigenvalues."""
+        """Return the part of the target's mean square that lies along each of the `eigenvalues`.
+
+        It is (uᵀy)²/N, for the matching unit eigenvector u of the features' Gram matrix.
+        """
 
 
 class ColumnBasis(Basis):
+    """A table's features, decomposed by an SVD. It suits a table with more rows than columns."""
     def __init__(self, features: Array, test_features: Array, has_intercept: bool) -> None:
         self.rows, self.has_intercept = len(features), has_intercept
         centre = features.mean(axis=0) * has_intercept
@@ -67,6 +77,7 @@ class ColumnBasis(Basis):
 
 
 class KernelBasis(Basis):
+    """A table's features, held as their N × N Gram matrix. It suits a kernel or a wide table."""
     def __init__(self, grams: Grams, has_intercept: bool) -> None:
         gram = grams.train
         self.rows, self.has_intercept = len(gram), has_intercept
@@ -92,13 +103,16 @@ class KernelBasis(Basis):
 
 
 def basis_of(table: Table, has_intercept: bool, draw: int = 0) -> Basis:
-    """With random features, `draw` numbers their weights."""
+    """Return the table's decomposed features, from a cache if they were prepared before.
+
+    With random features, `draw` is the seed of their weights.
+    """
     mapping = table.features and (table.features.activation, table.fitted_columns, draw)
     return _prepared(table.data, table.kernel, mapping, has_intercept)
 
 
 def basis_bytes(table: Table) -> float:
-    """About the most that the theory holds at once, with the bases that a sweep keeps."""
+    """Return about the most bytes that a table's theory holds, with a sweep's cached bases."""
     rows, columns = table.data.rows, table.fitted_columns
     tested = table.test_rows if table.data.test_x else 0
     if table.kernel is not None or columns >= rows:

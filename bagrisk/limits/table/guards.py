@@ -1,7 +1,7 @@
-"""Two measures of when the row-by-row theory fails.
+"""Two measures, `scatter` and `absent`, of when a table's row-by-row theory fails.
 
-It takes each row's susceptibility to be the same in every training set, and its score to be normal.
-`losses` is each row's expected loss E_i, for one member.
+The theory takes each row's susceptibility to be the same in every training set, and its score to be
+normal. Throughout, `losses` is each row's expected loss E_i, for one member.
 """
 
 import math
@@ -19,10 +19,14 @@ LEAST_CHANCE = 1e-4
 
 
 def scatter(problem: Problem, solution: Solution, losses: Array) -> float:
-    """How much the susceptibilities vary, as where a row's few near twins may or may not be drawn.
+    """Return how much the rows' susceptibilities vary from one training set to another.
 
-    The relative variance of 1 + c_i is u_i = (a_i/(θn/N))² Σ_j T_ij² s_j², and this is
-    √(Σ E_i u_i²/Σ E_i). A few rows decide it, so they are taken at even steps of the cumulative E.
+    They vary where a row's few near twins may or may not be drawn. For row i, the relative
+    variance of 1 + c_i is u_i = (a_i/(θn/N))² Σ_j T_ij² s_j², where a and s² are the solution's
+    `gains` and `gain_variances`, and T is its smoother's transfer matrix.
+
+    The result is √(Σ E_i u_i²/Σ E_i), for the rows' expected `losses` E. A few rows decide it, so
+    rows are probed at even steps of the cumulative loss.
     """
     smoother = solution.smoother
     rows, counts = _probed(np.argsort(smoother.susceptibilities, kind="stable"), losses)
@@ -35,9 +39,10 @@ def scatter(problem: Problem, solution: Solution, losses: Array) -> float:
 
 
 def scatter_on_test(problem: Problem, solution: Solution, losses: Array) -> float:
-    """Return `scatter` for the rows of another table, whose expected losses are `losses`.
+    """Return how much a separate test table's susceptibilities vary between training sets.
 
-    Such a row has no a_i of its own, and takes the one that the squared loss would give it.
+    This is `scatter` for test rows, whose expected losses are `losses`. Such a row has no gain in
+    the solution, and takes the one that the squared loss would give it.
     """
     rows, counts = _probed(np.argsort(losses, kind="stable"), losses)
     variances = []
@@ -50,7 +55,10 @@ def scatter_on_test(problem: Problem, solution: Solution, losses: Array) -> floa
 
 
 def _probed(order: Indices, losses: Array) -> tuple[Indices, Indices]:
-    """Return the rows at even steps of the cumulative loss, and how many steps each has."""
+    """Sample rows in proportion to their loss, at even steps of its cumulative sum in `order`.
+
+    Return the distinct rows, and how many of the `PROBED_ROWS` steps fall on each.
+    """
     steps = (np.arange(PROBED_ROWS) + 0.5) / PROBED_ROWS * losses.sum()
     places = np.minimum(np.searchsorted(losses[order].cumsum(), steps), len(order) - 1)
     rows, counts = np.unique(order[places], return_counts=True)
@@ -68,10 +76,11 @@ def absent(
     data: TableData,
     loss_at: Callable[[Array, Array], Array],
 ) -> float:
-    """About the share by which the theory is too low, since a rare class may miss a bag altogether.
+    """Return about the share by which a table's theory is too low, as bags may miss a rare class.
 
-    For each set of rows that lie off a column's commonest value, it is the chance that no other of
-    them is in the bag, times what their losses then rise by. `loss_at` takes y and a score.
+    A rare class is the set of rows that lie off one column's commonest value. Each adds the chance
+    that no other of its rows is in the bag, times the rise in its rows' losses that follows. The
+    sum is divided by that of `losses`, the rows' expected losses. `loss_at` takes y and a score.
     """
     total = 0.0
     for rows in (rows for rows in _rare_sets(data) if len(rows) > 1):
@@ -94,10 +103,11 @@ def absent_on_test(
     data: TableData,
     loss_at: Callable[[Array, Array], Array],
 ) -> float:
-    """Return `absent` for the rows of another table, which may have many of a rare class.
+    """Return about the share by which the theory is too low on a test table, due to rare classes.
 
-    For each rare set, it is the chance that the bag has none of it, times what the test rows'
-    losses then rise by.
+    A rare class is the set of training rows that lie off one column's commonest value, and the
+    test table may have many rows like them. Each class adds the chance that the bag has none of
+    it, times the rise in the test rows' `losses` that follows.
     """
     assert data.test_y is not None
     smoother, total = solution.smoother, 0.0

@@ -1,11 +1,13 @@
-"""The row-by-row theory of Huber's and the logistic loss, with a ridge penalty.
+"""A table's row-by-row theory for Huber's and the logistic loss ℓ, with a ridge penalty.
 
-Row i's left-out score u is N(μ_i, v_i). At the weight W, its negative gradient g solves
-g = −W ℓ′(y_i, u + c_i g). With means over W and u,
+Row i's left-out score u is N(μ_i, v_i). At the random weight W, its negative gradient g solves
+g = −W ℓ′(y_i, u + c_i g). With means over W and u, the row has a gain a, a fixed weight ω and a
+working target ỹ:
 
     a = −E[∂g/∂u]        ω = a/(1 − ac)        ỹ = μ + E[g]/a        v = T(Var g − a²v)
 
-and μ is the left-out prediction of ỹ by the fit with the weights ω.
+Here T is the transfer matrix of `smoothers.py`, and μ is the left-out prediction of ỹ by the ridge
+fit with the weights ω.
 """
 
 import math
@@ -38,17 +40,30 @@ TO_HERMITE = (
 
 
 class _Gradients(NamedTuple):
-    """For a row that is among the n, means over its weight w and its score u."""
+    """The moments of each row's negative gradient g, given that the row is among the n drawn.
 
-    mean: Array  # E[g]
-    square: Array  # E[g²]
-    gain: Array  # −E[∂g/∂u]
-    gain_square: Array  # E[(∂g/∂u)²]
-    at_nodes: Array  # g at each node of u, as a mean over w alone
+    The means are over the row's weight and its left-out score u.
+
+    Attributes
+    ----------
+    mean, square : E[g] and E[g²].
+    gain, gain_square : −E[∂g/∂u] and E[(∂g/∂u)²].
+    at_nodes : g at each quadrature node of u, as a mean over the weight alone.
+    """
+
+    mean: Array
+    square: Array
+    gain: Array
+    gain_square: Array
+    at_nodes: Array
 
 
 def solve_other_loss(problem: Problem, loss: Loss) -> Solution:
-    """The unknowns are log c, μ in units of y's deviation, and log v."""
+    """Solve a table's row-by-row equations for Huber's or the logistic `loss`.
+
+    Each row has three unknowns: the log of its susceptibility, the mean of its left-out score in
+    units of y's standard deviation, and the log of that score's variance.
+    """
     y, share, unit = problem.y, problem.share, float(problem.y.std()) or 1.0
     moments_at = partial(_huber, loss.corner) if isinstance(loss, Huber) else _logistic
 
@@ -86,7 +101,11 @@ def solve_other_loss(problem: Problem, loss: Loss) -> Solution:
 
 
 def _shared_source(smoother: Smoother, share: float, moments: _Gradients, variance: Array) -> Array:
-    """What T takes to v₁₂. By Mehler's formula, E[ḡ(u₁) ḡ(u₂)] is a power series in v₁₂/v."""
+    """Return the vector that `smoother.transfer` maps to the covariance of two members' scores.
+
+    That covariance v₁₂, of each row's left-out scores, is found as a fixed point. By Mehler's
+    formula, the mean product of the members' gradients is a power series in v₁₂/`variance`.
+    """
     energies = (moments.at_nodes @ TO_HERMITE) ** 2
 
     def source(correlations: Array) -> Array:
@@ -100,7 +119,11 @@ def _shared_source(smoother: Smoother, share: float, moments: _Gradients, varian
 
 
 def _huber(corner: float, problem: Problem, c: Array, means: Array, variances: Array) -> _Gradients:
-    """g = w/(1 + cw) · clip(y − u, k(1 + cw)), whose means over u have closed forms."""
+    """Return the moments of each row's negative gradient g under Huber's loss, in closed form.
+
+    g = w/(1 + cw) · clip(y − u, k(1 + cw)), for the row's weight w, its susceptibility c and the
+    `corner` k. Its left-out score u is normal, with the given `means` and `variances`.
+    """
     stretch, deviations = 1 + np.outer(c, problem.weights), np.sqrt(variances)[:, None]
     slopes, corners = problem.weights / stretch, corner * stretch
     residuals = (problem.y - means)[:, None]
@@ -123,7 +146,11 @@ def _huber(corner: float, problem: Problem, c: Array, means: Array, variances: A
 
 
 def _logistic(problem: Problem, c: Array, means: Array, variances: Array) -> _Gradients:
-    """g = yw σ(−z), for the fitted margin z."""
+    """Return the moments of each row's negative gradient g under the logistic loss.
+
+    g = yw/(1 + exp(z)), for the row's label y, its weight w and its fitted margin z. Its left-out
+    score is normal, with the given `means` and `variances`, and `c` is its susceptibility.
+    """
     labels = problem.y[:, None]
     margins = labels * (means[:, None] + np.sqrt(variances)[:, None] * NODES)
     totals = np.zeros((4, *margins.shape))

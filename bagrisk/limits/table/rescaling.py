@@ -40,6 +40,10 @@ def rescaling(data: TableData, n: float) -> float:
 
 @lru_cache(maxsize=1)
 def _about_medians(data: TableData) -> tuple[Array, Array]:
-    """Return X less its medians, and its squares. An outlier then costs no set its digits."""
+    """Return X with each column's median subtracted, and the squares of those entries.
+
+    Unlike a mean, a median is not moved by an outlier, so the variance of a subset of the rows
+    keeps its digits.
+    """
     x = data.x.array - np.median(data.x.array, axis=0)
     return x, x**2

@@ -21,43 +21,70 @@ SMALL_SLACK = 1e-2  # below this 1 − h, a row's diagonal term would swamp the 
 
 
 class Smoother(ABC):
-    """The fit at one ω. `susceptibilities` is c."""
+    """The ridge fit to a whole table, with a fixed weight for each row and a fixed penalty.
+
+    Its transfer matrix T says how much of row j's scatter reaches the left-out score of row i.
+
+    Attributes
+    ----------
+    susceptibilities : each row's susceptibility c, with that row left out of the fit.
+    """
 
     susceptibilities: Array
 
     @abstractmethod
     def left_out_residuals(self, y: Array) -> Array:
-        """Each row's residual, from the fit without it."""
+        """Return each row's residual from the fit to `y` that leaves that row out."""
 
     @abstractmethod
     def set_residuals(self, y: Array, rows: Indices) -> Array:
-        """Those rows' residuals, from the fit without all of them."""
+        """Return the residuals of `rows` from the fit to `y` that leaves all of them out."""
 
     @abstractmethod
     def transfer(self, values: Array) -> Array:
-        """T times a vector."""
+        """Return the variance of each row's left-out score, if row j adds the scatter `values[j]`.
+
+        It is the transfer matrix T times `values`.
+        """
 
     @abstractmethod
     def transfer_rows(self, rows: Indices) -> Array:
-        """Those rows of T."""
+        """Return the given `rows` of the transfer matrix T, of shape (len(rows), N).
+
+        T_ij says how much of row j's scatter reaches the left-out score of row i.
+        """
 
     @abstractmethod
     def test_predictions(self, y: Array) -> Array:
-        """The fit's values on the rows of another table."""
+        """Return the predictions of the fit to `y` on the rows of the separate test table."""
 
     @abstractmethod
     def test_transfer(self, values: Array) -> Array:
-        """The same as `transfer`, for the rows of that table, which have no leverage."""
+        """Return the variance of each test row's score, if row j adds the scatter `values[j]`.
+
+        The test rows are those of a separate table, and so have no leverage.
+        """
 
     @abstractmethod
     def test_transfer_rows(self, rows: Indices) -> tuple[Array, Array]:
-        """Return the rows of T that those test rows have, and their susceptibilities."""
+        """Return the transfer matrix to the given `rows` of the test table, and their own c.
+
+        Entry (i, j) says how much of training row j's scatter reaches the score of test row i.
+        The second result is each test row's susceptibility c.
+        """
 
 
 class Primal(Smoother):
-    """For the table's orthonormal `axes` (N, k), each with its own penalty. Then G = ZZᵀ.
+    """The weighted ridge fit to a whole table, computed on its columns with no N × N matrix.
 
-    `test_beyond` is the part of each test row's susceptibility that lies off all the axes.
+    The matrix that takes the weighted targets to the fitted values is held as ZZᵀ.
+
+    Parameters
+    ----------
+    axes : shape (N, k). Orthonormal columns that span the table's features.
+    test_axes : the test rows' coordinates on the same axes.
+    penalties, weights : the penalty on each axis, and the weight of each row.
+    test_beyond : the part of each test row's susceptibility that lies off all the axes.
     """
 
     def __init__(
@@ -79,7 +106,11 @@ class Primal(Smoother):
         return self._residuals(y) / self._slack
 
     def set_residuals(self, y: Array, rows: Indices) -> Array:
-        """(I − G_SS diag(ω_S))⁻¹ times their ordinary residuals, through the smaller system."""
+        """Return the residuals of `rows` from the fit to `y` that leaves all of them out.
+
+        They are (I − H)⁻¹ times the ordinary residuals, where H is the hat matrix's block on those
+        rows. The system is solved on the rows or on the axes, whichever are fewer.
+        """
         z, residuals = self._z[rows], self._residuals(y)[rows]
         weighted = z.T * self._weights[rows]
         if len(rows) <= z.shape[1]:
@@ -89,7 +120,11 @@ class Primal(Smoother):
         return residuals + z @ np.linalg.solve(system, weighted @ residuals)
 
     def transfer(self, values: Array) -> Array:
-        """Σ_j G_ij² x_j is z_iᵀ(Zᵀ diag(x) Z)z_i. Rows of high leverage are summed directly."""
+        """Return the variance of each row's left-out score, if row j adds the scatter `values[j]`.
+
+        No N × N matrix is formed: for G = ZZᵀ, Σ_j G_ij² x_j is z_iᵀ(Zᵀ diag(x) Z)z_i. Rows of high
+        leverage are summed directly.
+        """
         heavy, heavy_rows = self._heavy
         scaled = values / self._slack**2
         scaled[heavy] = 0
@@ -100,7 +135,10 @@ class Primal(Smoother):
 
     @cached_property
     def _heavy(self) -> tuple[Indices, Array]:
-        """The leverages add up to at most k, so these are hardly more than k."""
+        """The indices of the rows whose leverage is near 1, and their rows of the transfer matrix.
+
+        The leverages add up to at most the number of axes, so there are hardly more such rows.
+        """
         heavy = np.flatnonzero(self._slack < SMALL_SLACK)
         return heavy, self.transfer_rows(heavy)
 
@@ -124,7 +162,14 @@ class Primal(Smoother):
 
 
 class Grams(NamedTuple):
-    """A kernel's values: among the table's rows, from test rows to those, and of each test row."""
+    """A kernel's values on a table and on its test table.
+
+    Attributes
+    ----------
+    train : shape (N, N), among the table's rows.
+    test : shape (test rows, N), between the test rows and the table's rows.
+    test_diagonal : the kernel of each test row with itself.
+    """
 
     train: Array
     test: Array
@@ -132,7 +177,10 @@ class Grams(NamedTuple):
 
 
 class Dual(Smoother):
-    """For a kernel matrix K, through M = (K + diag(L/ω))⁻¹, with any intercept taken out."""
+    """The weighted ridge fit to a whole table, computed from its kernel matrix K.
+
+    It holds (K + diag(`penalty`/`weights`))⁻¹, with any intercept projected out.
+    """
 
     def __init__(self, grams: Grams, penalty: float, weights: Array, has_intercept: bool) -> None:
         gram, test_gram, self._test_diagonal = grams
@@ -179,7 +227,10 @@ class Dual(Smoother):
         return (shares / (self._penalty * self._diagonal)) ** 2 @ values
 
     def test_transfer_rows(self, rows: Indices) -> tuple[Array, Array]:
-        """L times a susceptibility is the variance that kriging leaves at that row."""
+        """Return the transfer matrix to the given test `rows`, and their susceptibilities.
+
+        A susceptibility is the variance that kriging leaves at that row, divided by the penalty.
+        """
         kernel = self._test_gram[rows]
         shares = kernel @ self._inverse + self._intercept
         explained = np.vecdot(kernel, shares + self._intercept) - self._intercept_variance

@@ -1,12 +1,13 @@
-"""The row-by-row theory of the squared loss.
+"""A table's row-by-row theory for the squared loss.
 
 Row i is among the n with the chance n/N, and then has a weight w from the sampling; otherwise 0.
-Call that W. The theory puts one fixed weight ω_i in its place:
+Call that W. The theory puts one fixed weight ω_i in its place, by way of the row's gain a_i:
 
     a_i = E[W/(1 + W c_i)]        ω_i = a_i/E[1/(1 + W c_i)]
 
-A row's left-out score then scatters by v = T(s²∘(e² + v)), where e is its left-out residual in the
-weighted fit, and s² the variance that ω leaves out.
+A row's left-out score then has the variance v = T(s²∘(e² + v)). Here T is the transfer matrix of
+`smoothers.py`, e is the row's left-out residual in the weighted fit, and s² is the variance of
+W/(1 + W c_i), which a fixed weight leaves out.
 """
 
 import math
@@ -26,9 +27,15 @@ from bagrisk.limits.table.smoothers import Smoother
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The table, and a member that has the chance `share` = n/N of each row, at the `penalty` L.
+    """The inputs of a table's row-by-row theory.
 
-    The sampling's positive weights are `weights`, with the `chances` that add up to θ.
+    Attributes
+    ----------
+    basis, y : the features and the target of all N rows.
+    share : n/N, the chance that a row is among the training rows.
+    weights, chances : the sampling's positive weights, and their probabilities, which add up to θ.
+    penalty : the ridge penalty on the summed loss, L = nλ.
+    has_pairs : whether the terms of two different members are needed.
     """
 
     basis: Basis
@@ -37,21 +44,27 @@ class Problem:
     weights: Array
     chances: Array
     penalty: float
-    has_pairs: bool  # whether two different members are needed
+    has_pairs: bool
 
     @property
     def theta(self) -> float:
         return float(self.chances.sum())
 
     def effective_weights(self, susceptibilities: Array) -> Array:
-        """ω for the squared loss."""
+        """Return the fixed weight that stands for each row's random weight W, in the squared loss.
+
+        It is E[W/(1 + Wc)]/E[1/(1 + Wc)], for the row's susceptibility c.
+        """
         factors = 1 / (1 + np.multiply.outer(susceptibilities, self.weights))
         absent = max(1 - self.share * self.theta, 0.0)
         gains = self.share * factors @ (self.chances * self.weights)
         return gains / (absent + self.share * factors @ self.chances)
 
     def even_weight(self) -> float:
-        """The ω that solves the equations if all rows are alike. It is where the search starts."""
+        """Return the one row weight that would solve the equations if all rows were alike.
+
+        The iteration for the rows' own weights starts from it.
+        """
         rows, squares = self.basis.rows, self.basis.rows * self.basis.eigenvalues
 
         def excess(log_weight: float) -> float:
@@ -65,10 +78,16 @@ class Problem:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The weighted fit to the `targets`, and each row's left-out score, which is normal.
+    """The solution of a table's row-by-row theory: a normal law for each row's left-out score.
 
-    That has the `means`, and the `variances` for a member with itself and with another member.
-    Each variance is T times the `sources`. `gains` is a, and `gain_variances` its variance over W.
+    Attributes
+    ----------
+    smoother, targets : the weighted ridge fit to the whole table, and the targets that it fits.
+    means : the mean of each row's left-out score.
+    variances : that score's variance in one member, and its covariance between two members.
+    sources : the two vectors that `smoother.transfer` maps to the `variances`.
+    gains : each row's mean slope of the gradient, which is E[W/(1 + Wc)] for the squared loss.
+    gain_variances : that slope's variance, for the row's random weight W.
     """
 
     smoother: Smoother
@@ -81,7 +100,10 @@ class Solution:
 
 
 def solve_squared(problem: Problem, tolerance: float, rough: Solution | None = None) -> Solution:
-    """A `rough` solution is where the iteration starts."""
+    """Solve a table's row-by-row equations for the squared loss, to the given `tolerance`.
+
+    If a `rough` solution is given, the iteration starts from it.
+    """
 
     def step(log_weights: Array) -> Array:
         smoother = problem.basis.smoother(np.exp(log_weights), problem.penalty)
@@ -110,7 +132,10 @@ def solve_squared(problem: Problem, tolerance: float, rough: Solution | None = N
 
 
 def training_errors(problem: Problem, solution: Solution) -> tuple[float, float]:
-    """For a member with itself and with another. A fitted residual shrinks by 1/(1 + wc)."""
+    """Return a table's training error for a member with itself, and for two different members.
+
+    Fitting a row of weight w shrinks its left-out residual by the factor 1/(1 + wc).
+    """
     factors = 1 / (1 + np.outer(solution.smoother.susceptibilities, problem.weights))
     outside, squares = max(1 - problem.theta, 0.0), (problem.y - solution.means) ** 2
     same = (outside + factors**2 @ problem.chances) * (squares + solution.variances[0])
@@ -126,7 +151,11 @@ def mean_leverage(problem: Problem, solution: Solution) -> tuple[float, float]:
 
 
 def _amplified(smoother: Smoother, spread: Array, squares: Array, tolerance: float) -> Array:
-    """The E that solves E = squares + T(spread∘E), by GMRES."""
+    """Return each row's expected squared error E, once the other rows' scatter is fed back.
+
+    GMRES solves E = `squares` + T(`spread` · E), where T is the smoother's transfer matrix. Raise
+    `RunError` if it fails, as it does at the threshold.
+    """
     size = len(squares)
     system = LinearOperator((size, size), lambda e: e - smoother.transfer(spread * e), dtype=float)
     errors, failed = gmres(system, squares, rtol=tolerance, restart=60, maxiter=3)

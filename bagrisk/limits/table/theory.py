@@ -52,13 +52,14 @@ TOLERANCE, SEARCH_TOLERANCE, CHECK_TOLERANCE = 1e-8, 1e-5, 1e-3
 
 
 class TableScenario(Scenario):
-    """For the type checker alone: the scenarios that these theories cover."""
+    """A scenario of ridge or a convex loss on a real table. Only the type checker uses it."""
 
     population: Table
     learner: "Ridge | Convex"
 
 
 class _TableTheory(Sampled[TableScenario]):
+    """The base of a table's two theories. It averages over draws of any random features."""
     understands: ClassVar[Mapping[str, Collection[object] | None]] = {
         "data": (Table,),
         **dict.fromkeys(["kernel", "width", "bags", "ridge", "intercept"], ANY),
@@ -75,10 +76,14 @@ class _TableTheory(Sampled[TableScenario]):
 
     @abstractmethod
     def given_basis(self, scenario: TableScenario, basis: Basis) -> Limit:
-        """The limit on these features."""
+        """Return the limit on one fixed `basis` of features: for random features, on one draw."""
 
     def sharper_limit(self, scenario: TableScenario, accuracy: Mapping[str, float]) -> Limit:
-        """With random features, the mean over draws of their weights."""
+        """Return the table's limit. With random features it is a mean over draws of their weights.
+
+        Draws are added, up to a cap, until each metric in `accuracy` has a standard error of at
+        most that share of its value.
+        """
         if scenario.population.features is None:
             return _given_draw(self, scenario, 0)
         count = FEATURE_DRAWS
@@ -136,7 +141,11 @@ class _TableTheory(Sampled[TableScenario]):
         return True
 
     def threshold_theta(self, scenario: TableScenario) -> float:
-        """A kernel has none: it interpolates at every n, or its rank is a matter of rounding."""
+        """Return the θ at which members begin to interpolate a table's rows, or NaN for none.
+
+        A kernel has none, nor has a table with at least as many fitted columns as rows: such a fit
+        interpolates at every n, or its rank is a matter of rounding.
+        """
         table = scenario.population
         if table.kernel is not None or table.fitted_columns >= table.data.rows:
             return math.nan
@@ -147,14 +156,21 @@ class _TableTheory(Sampled[TableScenario]):
         return (rank + scenario.learner.intercept) / table.n
 
     def is_near_threshold(self, scenario: TableScenario, limit: Callable[[], Limit | None]) -> bool:
-        """This needs no limit, which may be slow, or withheld for that very reason."""
+        """Return whether an unpenalised fit is so near the threshold that a mean says little.
+
+        `limit` is not called: it may be slow, or withheld because the threshold is near.
+        """
         if scenario.learner.ridge > 0 or math.isnan(threshold := self.threshold_theta(scenario)):
             return False
         stability = 1 - min(ratio := threshold / scenario.ensemble.theta, 1 / ratio)
         return usual_allowance(scenario, stability, scenario.ensemble.theta).is_near_threshold
 
     def variance_range(self, scenario: TableScenario) -> tuple[float, float]:
-        """A fit to n rows cannot learn a direction that is far weaker than the n-th."""
+        """Return the least and the largest eigenvalue of the table that matter to a fit.
+
+        A fit to n rows cannot learn a direction that is far weaker than the n-th largest, so the
+        lower end ignores such directions.
+        """
         variances = np.sort(_basis(scenario).eigenvalues)[::-1]
         weakest = variances[: math.ceil(scenario.population.n)][-1]  # a curve has any real n
         usual = np.vdot(variances, variances) / variances.sum() / 10
@@ -162,6 +178,10 @@ class _TableTheory(Sampled[TableScenario]):
 
 
 class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
+    """The theory of a real table that gives each row its own susceptibility and left-out score.
+
+    It is an approximation, and withholds its limit where its own checks show that it fails.
+    """
     name = "a table"
     understands: ClassVar = {**_TableTheory.understands, "loss": (Huber, Logistic)}
     requires = trigger_settings = ("data",)
@@ -182,7 +202,10 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
         return Refusal("ridge", problem)
 
     def why_withheld(self, scenario: TableScenario) -> Refusal | None:
-        """The theory keeps the whole table's scales, which a replicate's own must be near."""
+        """Return why standardising on the training rows breaks the theory, or None if it does not.
+
+        The theory keeps the whole table's column scales, so a replicate's own must be near them.
+        """
         table = scenario.population
         if table.data.learns_scales and not scenario.learner.intercept:
             return Refusal(
@@ -226,7 +249,10 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
         return _rough_value(scenario, metric)
 
     def guide(self, scenario: TableScenario) -> Theory[Any] | None:
-        """The Gaussian equivalent's best ridge is near ours, unless the test rows differ."""
+        """Return the Gaussian equivalent, whose best ridge is near this theory's, or else None.
+
+        It is no guide for a loss other than the squared one, nor with a separate test table.
+        """
         is_near = scenario.learner.loss.is_quadratic and not GAUSSIAN_EQUIVALENT.uncovered(scenario)
         return GAUSSIAN_EQUIVALENT if is_near else None
 
@@ -238,7 +264,10 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
 
 
 class GaussianEquivalent(_TableTheory):
-    """The linear model's theory, at the table's spectrum and the target's energy on each axis."""
+    """The theory that treats a table's rows as Gaussian, with the same second moments.
+
+    It is the linear model's theory, at the table's eigenvalues and the target's energy along each.
+    """
 
     name = "the Gaussian equivalent"
     understands: ClassVar = {**_TableTheory.understands, "equivalent": ("gaussian",)}
@@ -304,7 +333,11 @@ def _problem(scenario: TableScenario, basis: Basis) -> Problem:
 def _solved(
     scenario: TableScenario, problem: Problem, tolerance: float, rough: Solution | None = None
 ) -> Solution:
-    """Another loss is solved just once, to its own tolerance."""
+    """Return the solution of a table's row-by-row equations, or raise `RunError`.
+
+    For the squared loss, a `rough` solution is refined to `tolerance`. Any other loss is solved
+    just once, to its own tolerance, so a `rough` solution is returned as it is.
+    """
     if problem.penalty < problem.basis.rounding * problem.even_weight():
         raise RunError("rounding in the kernel decides the fit")
     try:
@@ -326,9 +359,11 @@ def _observed_and_predicted(
 
 
 def _with_draws_apart(limits: list[Limit]) -> list[Limit]:
-    """Return the limits at each draw of W, with the scatter over W moved out of the squared bias.
+    """Move the scatter over random features from `squared_bias` to `data_variance`, in each limit.
 
-    Independent members have a draw each, so the squared bias is a product over different draws.
+    `limits` has one for each draw of the features' weights. Independent members have a draw each,
+    so the squared bias is a product of residuals from different draws. Limits that lack those
+    residuals are returned without the risk's sources.
     """
     if limits[0].residuals is None or "squared_bias" not in limits[0].metrics:
         return list(map(without_sources, limits))
@@ -387,7 +422,7 @@ def _diagnostics(scenario: TableScenario, problem: Problem, solution: Solution) 
 
 
 def _log_losses(labels: Array, means: Array, variances: Array | float) -> Array:
-    """E log(1 + exp(−yu)) for each row's normal score u."""
+    """Return each row's mean logistic loss E log(1 + exp(−yu)), for its normal score u."""
     scores = means[:, None] + np.multiply.outer(np.sqrt(variances), NODES)
     return np.logaddexp(0, -labels[:, None] * scores) @ MASSES
 
@@ -395,7 +430,11 @@ def _log_losses(labels: Array, means: Array, variances: Array | float) -> Array:
 def _is_nearly_separable(
     scenario: TableScenario, problem: Problem, metrics: Mapping[str, float]
 ) -> bool:
-    """Then a few rows less, at the same L, change the fit altogether."""
+    """Return whether a bag's labels are so nearly separable that a few rows change the whole fit.
+
+    The test removes two standard deviations of a bag's rows, at the same total penalty. It is true
+    if the log loss then changes by more than the share `MOST_CHANGE`, or there is no solution.
+    """
     n, theta = scenario.population.n, scenario.ensemble.theta
     fewer = replace(problem, share=problem.share * (1 - 2 / math.sqrt(n * theta)))
     try:
