@@ -42,7 +42,10 @@ class Ensemble:
 
     @property
     def has_own_columns(self) -> bool:
-        """Whether a member sees anything but all the columns, or a rotation of them."""
+        """Whether each member takes its own subset or sketch of the columns.
+
+        A mere rotation of all the columns does not count.
+        """
         return self.column_share < 1 or self.column_sampling == "gaussian"
 
     @property
@@ -61,7 +64,7 @@ class Ensemble:
         return is_plain and not self.has_own_columns and self.sampling.is_constant()
 
     def at_size(self, n: int, d: int) -> "Ensemble":
-        """The ensemble with its shares as they are rounded on n rows and d columns."""
+        """Return the ensemble with θ and α rounded to whole counts of n rows and d columns."""
         share = self.column_share
         if share < 1 and self.column_sampling != "bernoulli":
             share = round(share * d) / d

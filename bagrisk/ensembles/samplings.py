@@ -284,7 +284,7 @@ def named_sampling(name: str, theta: float) -> Sampling:
 
 
 def takes_theta(value: object) -> bool:
-    """Whether a sampling, as a spec gives it, keeps a share of the rows that can be chosen."""
+    """Return whether `value`, a spec's `sampling` setting, accepts the share of rows θ."""
     kind = SAMPLINGS.get(value) if isinstance(value, str) else getattr(value, "thing", None)
     return isinstance(kind, type) and getattr(kind, "takes_theta", False)
 

@@ -26,7 +26,7 @@ class WeightLaw:
 
 
 def proportional(values: Array, masses: Array, theta: float) -> WeightLaw:
-    """The law that shares out θ over `values` in proportion to `masses`."""
+    """Return the weight law that spreads the chance θ over `values`, in proportion to `masses`."""
     return WeightLaw(values, theta * (masses / masses.sum()), theta)
 
 

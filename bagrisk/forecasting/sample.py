@@ -92,10 +92,11 @@ def decompose(columns: Array, response: Array) -> SampleSpectrum:
 
 
 def _faint_directions_matter(vectors: Array, strong: int, response: Array) -> bool:
-    """Whether the `vectors` after the first `strong` ones are more than the columns' rounding.
+    """Return whether the eigenvectors of tiny eigenvalue are real, and not only rounding.
 
-    That is an F-test of the response along them. With no residual to test against, they count if
-    they are most of the directions, as where one huge factor is common to all the columns.
+    They are the `vectors` after the first `strong` ones, and an F-test of the response along them
+    decides. With no residual to test against, they count if they are most of the directions, as
+    where one huge factor is common to all the columns.
     """
     faint, freedom = vectors.shape[1] - strong, len(response) - 1 - vectors.shape[1]
     if freedom < 1:

@@ -32,6 +32,7 @@ from bagrisk.limits.theory import Sampled
 
 class ColumnTheory(LinearModelTheory, Sampled[LinearScenario]):
     """The theory of ridge members that each take a random subset, or sketch, of the columns."""
+
     name = "members with their own columns"
     understands = ANY_SIGNAL | OWN_COLUMNS
     trigger_settings = tuple(OWN_COLUMNS)

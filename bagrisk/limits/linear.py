@@ -37,7 +37,7 @@ class LinearTheory(LinearModelTheory, Vectorised[LinearScenario]):
 
     name = "the linear model"
     understands: ClassVar = {**ANY_SIGNAL, "test_covariance": ANY, "test_signal": ANY}
-    all_rows_are_best = True  # they reach every κ that fewer do, and add the least scatter to it
+    all_rows_are_best = True  # all rows reach every κ that fewer do, with the least variance
 
     def limit(self, scenario: LinearScenario) -> Limit:
         return linear_limit(scenario)

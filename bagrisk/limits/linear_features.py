@@ -18,6 +18,7 @@ from bagrisk.populations.activations import ACTIVATIONS
 
 class LinearFeatureTheory(LinearModelTheory):
     """The theory of random features with the identity activation, as a sketch of the columns."""
+
     name = "linear random features"
     understands: ClassVar = {
         **LinearModelTheory.understands,

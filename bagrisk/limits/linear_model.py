@@ -37,6 +37,7 @@ OWN_COLUMNS = {"column_share": ANY, "column_sampling": ("bernoulli", "orthogonal
 
 class LinearModelTheory(Theory[LinearScenario]):
     """The base of the linear model's theories, which reads thresholds and scales off Σ."""
+
     understands: ClassVar[Mapping[str, Collection[object] | None]] = {
         **dict.fromkeys(["covariance", "bags", "ridge", "r", "sigma"], ANY),
         "entries": ("rademacher", "student"),

@@ -208,7 +208,7 @@ def _split(features: RandomFeatures | None, inputs: Array) -> tuple[Array, Array
 
 
 def _axes(slopes: Array) -> Array:
-    """Return orthonormal columns that span the rows of the table of slopes."""
+    """Return an orthonormal basis, as columns, of the row space of the matrix `slopes`."""
     count = slopes.shape[1]
     if count <= 1:
         return np.eye(count)

@@ -30,7 +30,7 @@ from bagrisk.populations.linear_model import LinearModel
 
 # How far a bag's least eigenvalue can stray: on Tracy and Widom's scale, and through its size.
 EIGENVALUE_DEVIATIONS, SIZE_DEVIATIONS = 7, 5
-NEAR_EDGE = 0.5  # of that distance; nearer, about one bag in ten thousand has no fit
+NEAR_EDGE = 0.5  # of how far it can stray; nearer, about one bag in ten thousand has no fit
 
 
 class NegativeRidgeTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
@@ -38,6 +38,7 @@ class NegativeRidgeTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
 
     It holds down to the edge, the penalty at which a member's stability margin falls to 0.
     """
+
     name = "a negative ridge"
     understands: ClassVar = {**LinearTheory.understands, "negative ridge": ANY}
     requires = trigger_settings = ("negative ridge",)

@@ -168,6 +168,7 @@ def _best_ridge_nearby(guess: Scenario, value: Risk) -> Scenario | None:
 
 class _Search:
     """A search for the settings at which `risk` is least. It caches every value of the risk."""
+
     def __init__(self, risk: Risk, effort: Effort) -> None:
         self.risk, self.tie, self.fineness = cache(risk), effort.tie, effort.fineness
 

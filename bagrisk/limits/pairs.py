@@ -1,4 +1,4 @@
-"""From what the columns give a pair of members to the metrics of an ensemble.
+"""An ensemble's limiting metrics, assembled from the terms of its pairs of members.
 
 For the rows' leverage h, p = 1 − h is the factor by which fitting a row shrinks its residual. With
 the `PairTerms` below, a pair of members has

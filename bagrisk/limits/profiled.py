@@ -40,6 +40,7 @@ MANY_CLASSES = 50
 
 class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
     """The theory of ridge with a variance profile, random features, or both."""
+
     name = "profiles and random features"
     understands: ClassVar = {
         **LinearModelTheory.understands,

@@ -180,7 +180,10 @@ def _inverses(matrices: Array) -> Array:
 
 
 def _sum_of_outer_products(classes: Classes, weights: Array) -> Array:
-    """Return the stack Σ_c weights_c variances_cj v_c v_cᵀ, for the classes' vectors v."""
+    """Return, for each column j, the matrix Σ_c weights_c variances_cj v_c v_cᵀ.
+
+    The sum is over the `classes` c, and v_c is a class's vector of slopes.
+    """
     count, rank = classes.vectors.shape
     outer = (weights[:, None] * classes.vectors)[:, :, None] * classes.vectors[:, None, :]
     return (classes.variances.T @ outer.reshape(count, -1)).reshape(-1, rank, rank)

@@ -34,7 +34,7 @@ class Spectrum:
 
     @cached_property
     def rank(self) -> float:
-        """rank(Σ)/n, which is γ if no eigenvalue is 0."""
+        """The rank of the covariance divided by n, which is γ if no eigenvalue is 0."""
         return float(self.counts.sum())
 
 

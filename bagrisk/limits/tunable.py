@@ -71,6 +71,7 @@ class Ratio(Tunable):
 
 class Theta(Ratio):
     """The share θ of the rows in a bag, as a tunable setting."""
+
     def ends(self, scenario: Scenario) -> tuple[float, float]:
         return scenario.ensemble.sampling.largest_theta, LEAST_RATIO
 
@@ -80,6 +81,7 @@ class Theta(Ratio):
 
 class ColumnShare(Ratio):
     """The share α of the columns that a member takes, as a tunable setting."""
+
     def threshold(self, scenario: Scenario) -> float:
         return (
             0.5 * scenario.ensemble.theta / _threshold_theta(scenario.with_setting(self.name, 0.5))
@@ -111,6 +113,7 @@ class Penalty(Tunable):
 
 class RidgePenalty(Penalty):
     """The ridge penalty λ, as a tunable setting."""
+
     def scales(self, scenario: Scenario) -> tuple[float, float]:
         """Return the ridges at which the weakest and the strongest direction begin to shrink.
 
@@ -126,6 +129,7 @@ class RidgePenalty(Penalty):
 
 class LassoPenalty(Penalty):
     """The lasso penalty λ₁, as a tunable setting."""
+
     def scales(self, scenario: Scenario) -> tuple[float, float]:
         """Return the lassos at which the weakest and the strongest column begin to shrink.
 

@@ -91,7 +91,7 @@ def least_eigenvalue(factor: Array) -> float:
 
 
 def block(matrix: Array, rows: Indices) -> Array:
-    """A fresh copy of a symmetric matrix on the given rows and columns."""
+    """Return a fresh copy of a symmetric matrix's principal submatrix on the indices `rows`."""
     # "wrap" has the quickest bounds check, and two takes beat one fancy index.
     return matrix.take(rows, 0, mode="wrap").take(rows, 1, mode="wrap").T
 

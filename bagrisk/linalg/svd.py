@@ -6,7 +6,7 @@ from bagrisk.core.arrays import Array
 
 
 def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
-    """U, s and Vᵀ, for which `matrix` is U diag(s) Vᵀ.
+    """Return the thin SVD of `matrix`: U, s and Vᵀ, for which it equals U diag(s) Vᵀ.
 
     LAPACK's quick driver now and then fails to converge, as on columns of 0 and 1 that repeat each
     other. Its slower one then takes over.

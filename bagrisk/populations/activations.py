@@ -93,7 +93,7 @@ class Polynomial(Activation):
 
 @dataclass(frozen=True)
 class Relu(Activation):
-    """f(x) = max(x, 0)."""
+    """The rectified linear activation, f(x) = max(x, 0)."""
 
     def __call__(self, inputs: Array) -> Array:
         return np.maximum(inputs, 0.0)
@@ -104,7 +104,7 @@ class Relu(Activation):
 
 @dataclass(frozen=True)
 class Sign(Activation):
-    """f(x) = sign x."""
+    """The sign activation, f(x) = sign x."""
 
     def __call__(self, inputs: Array) -> Array:
         return np.sign(inputs)

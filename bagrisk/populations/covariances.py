@@ -139,7 +139,9 @@ class Spiked(Covariance):
 
 @dataclass(frozen=True)
 class Autoregressive(Covariance):
-    """Σ_jk = ρ^|j − k|, diagonalised in O(d) operations.
+    """The AR(1) covariance Σ_jk = ρ^|j − k|, for the `correlation` ρ, diagonalised by formula.
+
+    Its eigenvalues take O(d) operations.
 
     For ρ ≥ 0 eigenvector j is the wave cos(kω − ψ(ω)), k = 1..d, at the frequency that solves
     (d + 1)ω − 2ψ(ω) = (j − 1)π, where ψ(ω) = atan2(1 − ρ cos ω, ρ sin ω). Its eigenvalue is

@@ -85,7 +85,7 @@ class LinearLaw(Population):
 
     @property
     def scales_with_r(self) -> bool:
-        """Whether every target is proportional to r, so that a signal of length 1 serves any."""
+        """Whether every target is proportional to r, so that a draw at r = 1 can be rescaled."""
         return self.link is None and self.test_signal is None
 
     @property

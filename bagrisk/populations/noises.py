@@ -18,6 +18,7 @@ class Noise(ABC):
 
     A subclass gives the law of that random scale, through `scales` and `mixture`.
     """
+
     @abstractmethod
     def scales(self, rng: Generator, shape: tuple[int, ...]) -> Array:
         """Return independent draws of the random scale that multiplies standard normal noise."""

@@ -1,4 +1,4 @@
-"""A draw whose cost does not depend on d.
+"""A draw of the linear model on few columns, whose cost does not depend on d.
 
 Gaussian rows with equal variances look the same after any rotation of their columns, and a ridge
 fit rotates with them. So X matters only through Xβ and XXᵀ. Turn the k signals into the first k
@@ -72,7 +72,7 @@ def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
             parts.append((rows, random if fixed is None else fixed[block][:, None]))
             continue
         signals = np.zeros((draws + n, draws if fixed is None else 1))
-        if fixed is None:  # the same idea again: only the signals' own Gram matrix matters
+        if fixed is None:  # random signals too matter only through their Gram matrix
             triangle = np.tril(rng.standard_normal((draws, draws)))
             signals[:draws] = _with_diagonal(triangle, size, rng).T
             signals /= math.sqrt(d)

@@ -52,7 +52,7 @@ class Signal(ABC):
         return self
 
     def resized(self, factor: float, d: int) -> "Signal":
-        """The signal for a problem of `factor` times the size, which has d columns."""
+        """Return the signal for a problem of `factor` times the size, which has d columns."""
         return self
 
     def formula_arguments(self) -> dict[str, Any]:
@@ -90,7 +90,10 @@ RANDOM_SIGNAL = RandomSignal()
 
 @dataclass(frozen=True)
 class SparseSignal(RandomSignal):
-    """k = round(`share` · d) entries of β, at random places, are N(0, r²/k). The rest are 0."""
+    """A sparse random signal, with k = round(`share` · d) nonzero coefficients.
+
+    They lie at random places, and each is N(0, r²/k).
+    """
 
     share: float
 
@@ -183,7 +186,7 @@ class TopSignal(Signal):
 
 @dataclass(frozen=True)
 class GivenSignal(Signal):
-    """The direction of given coefficients, which are in the coordinates of x."""
+    """A signal in the direction of given `coefficients`, one for each column of X."""
 
     coefficients: Frozen
 

@@ -76,6 +76,7 @@ def separable_ratio(signal_power: float, column_share: float) -> float:
 
 class LabelEquations(RowEquations):
     """The rows' half of the fixed point for a convex loss, where the response is a label ±1."""
+
     def moments(self, member: Overlaps) -> GradientMoments:
         rule = self._rule(member, 0.0)
         gradient, curvature = self._gradient(member, rule.nodes)

@@ -121,7 +121,10 @@ def _between(shape: float, low: Array, high: Array) -> Array:
 
 
 def smoothed_sigmoid(means: Array, deviation: float) -> tuple[Array, Array]:
-    """E[σ(x)] and E[σ′(x)] for normal x and the logistic function σ, by the trapezoid rule."""
+    """Return the means of the logistic function, and of its derivative, at a normal variable.
+
+    There is one of each for every entry of `means`. Both are found by the trapezoid rule.
+    """
     if deviation <= 2:
         z = np.arange(-8, 8.1, 0.25)
         chances, masses = expit(means[:, None] + deviation * z), 0.25 * density(z)

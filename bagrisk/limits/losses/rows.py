@@ -82,6 +82,7 @@ class RowEquations(ABC):
 
 class ResidualEquations(RowEquations):
     """The rows' half of the fixed point for Huber's or the squared loss, where y = xᵀβ + ε."""
+
     def __init__(self, scenario: LinearScenario) -> None:
         super().__init__(scenario)
         variances, self.noise_chances = scenario.population.noise.mixture()

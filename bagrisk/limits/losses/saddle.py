@@ -1,4 +1,7 @@
-"""The fixed point of the rows' and the columns' equations, and then the spread of two members."""
+"""The solvers for a convex loss: one member's fixed point, and the distance between two members.
+
+Each joins the rows' equations, in `rows.py` or `labels.py`, to the columns' in `columns.py`.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -52,7 +55,7 @@ def solve_member(scenario: LinearScenario, rows: RowEquations) -> tuple[ColumnEq
 
 
 def _pseudo_transient_root(mismatch: Callable[[Array], Array], point: Array) -> tuple[Array, Array]:
-    """The zero of the mismatch F and F's Jacobian J there, by pseudo-transient continuation.
+    """Return the zero of `mismatch` F, and F's Jacobian J, by pseudo-transient continuation.
 
     Plain iteration follows the flow x′ = F(x), which is stable but can be very slow. An implicit
     step (1/Δt − J)⁻¹F follows it too, and becomes Newton's as the time step Δt grows. That grows

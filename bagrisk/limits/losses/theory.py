@@ -22,6 +22,7 @@ from bagrisk.limits.theory import ANY, SlowlyApproached
 
 class LossTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
     """The theory of Huber's loss, the logistic loss, the lasso and labels, on the linear model."""
+
     name = "other losses and the lasso"
     understands: ClassVar = {
         **ANY_SIGNAL,

@@ -50,6 +50,7 @@ class Basis(ABC):
 
 class ColumnBasis(Basis):
     """A table's features, decomposed by an SVD. It suits a table with more rows than columns."""
+
     def __init__(self, features: Array, test_features: Array, has_intercept: bool) -> None:
         self.rows, self.has_intercept = len(features), has_intercept
         centre = features.mean(axis=0) * has_intercept
@@ -78,6 +79,7 @@ class ColumnBasis(Basis):
 
 class KernelBasis(Basis):
     """A table's features, held as their N × N Gram matrix. It suits a kernel or a wide table."""
+
     def __init__(self, grams: Grams, has_intercept: bool) -> None:
         gram = grams.train
         self.rows, self.has_intercept = len(gram), has_intercept

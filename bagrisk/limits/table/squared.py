@@ -144,7 +144,7 @@ def training_errors(problem: Problem, solution: Solution) -> tuple[float, float]
 
 
 def mean_leverage(problem: Problem, solution: Solution) -> tuple[float, float]:
-    """The means of h = wc/(1 + wc) and of 1 − h, over the training rows and the members."""
+    """Return the mean leverage h = wc/(1 + wc), and that of 1 − h, over rows and members."""
     odds = np.outer(solution.smoother.susceptibilities, problem.weights)
     slack = max(1 - problem.theta, 0.0) + np.mean(1 / (1 + odds) @ problem.chances)
     return float(np.mean(odds / (1 + odds) @ problem.chances)), float(slack)

@@ -60,6 +60,7 @@ class TableScenario(Scenario):
 
 class _TableTheory(Sampled[TableScenario]):
     """The base of a table's two theories. It averages over draws of any random features."""
+
     understands: ClassVar[Mapping[str, Collection[object] | None]] = {
         "data": (Table,),
         **dict.fromkeys(["kernel", "width", "bags", "ridge", "intercept"], ANY),
@@ -182,6 +183,7 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
 
     It is an approximation, and withholds its limit where its own checks show that it fails.
     """
+
     name = "a table"
     understands: ClassVar = {**_TableTheory.understands, "loss": (Huber, Logistic)}
     requires = trigger_settings = ("data",)
@@ -395,7 +397,7 @@ def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> d
         scatter = over_pairs(alone, together, bags)
         metrics["loo_error"] = float(np.mean((problem.y - solution.means) ** 2)) + scatter
         df, slack = mean_leverage(problem, solution)
-        is_interpolating = scenario.learner.ridge == 0 and slack < 1e-3  # but for the stand-in
+        is_interpolating = scenario.learner.ridge == 0 and slack < 1e-3  # λ = 0 is approximated
         metrics |= df_and_gcv(metrics["train_error"], df, 0.0 if is_interpolating else slack)
     if data.has_labels:
         metrics["error_rate"] = float(np.mean(ndtr(-y * means / (np.sqrt(variances) + 1e-300))))
