@@ -1,4 +1,7 @@
-"""The fixed point of the rows' and the columns' equations, and then the spread of two members."""
+"""The solvers for a convex loss: one member's fixed point, and the distance between two members.
+
+Each joins the rows' equations, in `rows.py` or `labels.py`, to the columns' in `columns.py`.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -20,10 +23,11 @@ LEAST_CURVATURE = 1e-12  # with labels, every residual can lie beyond Huber's co
 
 
 def solve_member(scenario: LinearScenario, rows: RowEquations) -> tuple[ColumnEquations, float]:
-    """One member's coefficients, and its stability margin 1 − x.
+    """Solve one member's fixed point. Return its coefficients' law and its stability margin.
 
-    The unknowns are the logarithms of Q/M², M and A/M. The last is 0 for a linear response. x is
-    the derivative of the first's next iterate with respect to itself.
+    With the gradients' curvature A, alignment M and power Q, the unknowns are the logarithms of
+    Q/M², M and A/M. The last is 0 for a linear response. The margin is 1 − x, where x is the
+    derivative of the first unknown's next iterate with respect to that unknown.
     """
     count = 2 if isinstance(rows, ResidualEquations) else 3
 
@@ -51,7 +55,7 @@ def solve_member(scenario: LinearScenario, rows: RowEquations) -> tuple[ColumnEq
 
 
 def _pseudo_transient_root(mismatch: Callable[[Array], Array], point: Array) -> tuple[Array, Array]:
-    """The zero of the mismatch F and F's Jacobian J there, by pseudo-transient continuation.
+    """Return the zero of `mismatch` F, and F's Jacobian J, by pseudo-transient continuation.
 
     Plain iteration follows the flow x′ = F(x), which is stable but can be very slow. An implicit
     step (1/Δt − J)⁻¹F follows it too, and becomes Newton's as the time step Δt grows. That grows
@@ -87,7 +91,11 @@ def _pseudo_transient_root(mismatch: Callable[[Array], Array], point: Array) -> 
 
 
 def solve_pair(columns: ColumnEquations, rows: RowEquations) -> Array:
-    """q − q₁₂, and the same for the plain norm. It is one root, between 0 and q − q₀²/q*."""
+    """Return half the squared distance of two members' coefficients: in Σ's norm, and plainly.
+
+    The first is q − q₁₂, the variance of a member's score less the covariance of two members'. It
+    is the root of one equation, between 0 and its value for members that share no noise.
+    """
     member, power = columns.overlaps(), columns.moments.power
 
     @cache  # Brent's method asks for both ends again, and the root is its last guess
