@@ -6,7 +6,9 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 
-def forward_selection(X: Array, y: Array, weights: Array, rng: np.random.Generator, steps: int, candidates: float) -> Array:
+def forward_selection(
+    X: Array, y: Array, weights: Array, rng: np.random.Generator, steps: int, candidates: float
+) -> Array:
     """Return least squares on `steps` columns, which are chosen one by one.
 
     Each step draws the share `candidates` of the unused columns, and takes the one of those that

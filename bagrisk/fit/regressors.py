@@ -222,6 +222,12 @@ class BaggedRidge(_BaggedRegressor):
         self.__dict__ = {name: value for name, value in vars(trial).items() if name not in stale}
         return self
 
+    def __getattr__(self, name: str) -> Any:
+        """Raise the error for a missing attribute; for `partial_fit`, one that names the cause."""
+        if name == "partial_fit":
+            _can_stream(self)
+        return super().__getattribute__(name)
+
     # `fit` sets these two. A stream solves for them only when they are asked for.
 
     @cached_property

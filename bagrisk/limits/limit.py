@@ -75,7 +75,8 @@ def sources(independent: float, different: float, same: float) -> dict[str, floa
     training set each, `different` for two that share one, and `same` for a member with itself.
     A difference of two infinite risks is left out, and one that is only rounding is 0.
     """
-    parts = {"squared_bias": max(independent, 0.0)}
+    independent = max(independent, 0.0)  # a solver's tolerance can leave it just below
+    parts = {"squared_bias": independent}
     for name, low, high in (
         ("data_variance", independent, different),
         ("member_variance", different, same),

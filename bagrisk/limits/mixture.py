@@ -187,8 +187,10 @@ def _merged(columns: _Columns) -> _Columns:
     """Return the columns with one group for all those that have the same variances."""
     tables = columns.train, columns.test, columns.neurons
     _, firsts, labels = np.unique(np.vstack(tables), axis=1, return_index=True, return_inverse=True)
-    sums = (np.bincount(labels.ravel(), each) for each in (columns.shares, columns.energies))
-    return _Columns(*sums, *(table[:, firsts] for table in tables))
+    shares, energies = np.zeros((2, len(firsts)))
+    np.add.at(shares, labels.ravel(), columns.shares)
+    np.add.at(energies, labels.ravel(), columns.energies)
+    return _Columns(shares, energies, *(table[:, firsts] for table in tables))
 
 
 def _present(profile: object, variances: Array) -> tuple[Array, Array]:

@@ -176,7 +176,7 @@ def _products(first: Array, second: Array) -> Array:
 
 def _inverses(matrices: Array) -> Array:
     """Return the inverse of a matrix, or of each in a stack."""
-    return 1 / matrices if matrices.shape[-1] == 1 else np.linalg.inv(matrices)
+    return np.asarray(1 / matrices if matrices.shape[-1] == 1 else np.linalg.inv(matrices))
 
 
 def _sum_of_outer_products(classes: Classes, weights: Array) -> Array:

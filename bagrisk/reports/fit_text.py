@@ -31,8 +31,9 @@ def reading_text(source: str, data: "TrainingData") -> Iterator[str]:
     """Yield the lines that say how a table was read: its rows, groups, and columns by role."""
     rows = len(data.rows.response)
     sheet = f", sheet {excerpt(data.sheet)}" if data.sheet else ""
+    filled = int(pd.isna(data.rows.values).sum())
     skipped = {
-        "with a missing cell": data.incomplete_rows,
+        "with no target" if filled else "with a missing cell": data.incomplete_rows,
         "commented out": data.comments,
         "of units": data.unit_rows,
     }
@@ -48,6 +49,7 @@ def reading_text(source: str, data: "TrainingData") -> Iterator[str]:
         "categories": folded(classes),
         "row names": folded([name for name in data.identifiers if name not in data.left_out]),
         "left out": folded(data.left_out),
+        "filled in": f"{filled:,} missing cell(s)" if filled else "",
         "hidden": hidden if data.hidden_rows else "",
         "groups" if data.rows.times is None else "time": _held_out(data),
     }

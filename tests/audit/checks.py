@@ -25,6 +25,7 @@ NO_EFFECT = {
     "profile": lambda spec: "file" not in spec["profile"],  # two spellings of the same one
     "test_profile": lambda spec: "file" not in spec["test_profile"],
     "weight_profile": lambda spec: "file" not in spec["weight_profile"],
+    "features": lambda spec: spec.get("activation") == "identity",  # it is its own surrogate
     "r": lambda spec: spec.get("link") == "sign",
     "snr": lambda spec: spec.get("link") == "sign",
     "test_n": lambda spec: spec.get("member") is specs.own_ridge,  # its risk is found exactly

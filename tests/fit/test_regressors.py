@@ -114,3 +114,18 @@ def test_a_sparse_x_is_fitted_as_the_dense_one(table):
 def test_the_command_does_not_need_scikit_learn():
     script = "import sys, bagrisk.commands.fit; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("sampling", ["subsample", "bernoulli", "exponential"])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("scale", [1e7, 1e9, 1e11])
+def test_one_huge_column_in_a_wide_table_costs_no_digits(sampling, intercept, scale):
+    """A column that is far larger than the rest is as good as unpenalised, whatever its size."""
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((40, 60)), rng.standard_normal(25)
+    found = []
+    for size in (2e4, scale):
+        scaled = x * np.r_[size, np.ones(59)]
+        model = BaggedRidge(sampling=sampling, fit_intercept=intercept, bags=5).fit(scaled[:25], y)
+        found.append(np.r_[model.predict(scaled), model.loo_predictions_])
+    assert found[1] == approx(found[0], abs=1e-4)

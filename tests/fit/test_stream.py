@@ -111,6 +111,5 @@ def test_a_refused_batch_leaves_the_model_as_it_was():
 
 
 def test_a_sampling_that_must_know_n_has_no_partial_fit():
-    with pytest.raises(AttributeError) as caught:
+    with pytest.raises(AttributeError, match="bernoulli"):
         BaggedRidge().partial_fit(*rows_of(5, 2))
-    assert "bernoulli" in str(caught.value.__cause__)

@@ -77,7 +77,10 @@ def test_a_fixed_signal_on_one_class_is_the_linear_model():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [4 * (k // 2) + (0, 3, 1, 2)[k % 4] for k in range(12)])
-def test_two_profiles_agree_with_a_simulation_of_true_features(number):
-    spec = spec_of(REFERENCE.iloc[number].to_dict()) | {"features": "exact"}
-    verdicts = bagrisk.compare(spec, within=0.03, at="limit", jobs=1)
+def test_two_profiles_agree_with_simulation(number):
+    """Three draws of 450 true features are too many for 101 effective coordinates."""
+    spec = spec_of(REFERENCE.iloc[number].to_dict())
+    has_too_many = spec["m"] == 450 and spec["feature_draw"] == "independent"
+    spec["features"] = "surrogate" if has_too_many else "exact"
+    verdicts = bagrisk.compare(spec, within=0.03, jobs=1)
     assert list(verdicts["verdict"]) == ["agree"]

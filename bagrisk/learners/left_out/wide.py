@@ -17,6 +17,7 @@ from bagrisk.learners.left_out.contrasts import Contrasts
 from bagrisk.linalg import cholesky
 
 LARGEST_GRAM_CONDITION = 1e7  # left-out residuals are ratios of small numbers, so this is strict
+LARGEST_RESIDUAL, MOST_REFINEMENTS = 1e-9, 3  # of a fit that interpolates, relative to y
 SAFETY = 1e3  # how far a bag's least singular value must be above rounding
 
 
@@ -42,8 +43,23 @@ def solve_wide(
     for places in bags.groups_by_size():
         optimism[places] += np.moveaxis(regress_each(columns[places], whitened, leading), 0, 2)
 
-    misses = targets[:, None] - rows @ coefficients
-    return Solutions(coefficients, intercepts_of(bags, misses, has_intercept), optimism)
+    for _ in range(MOST_REFINEMENTS + 1):
+        misses = targets[:, None] - rows @ coefficients
+        intercepts = intercepts_of(bags, misses, has_intercept)
+        residuals = (misses - intercepts) * bags.holds
+        if penalty or _is_interpolated(residuals, targets):
+            return Solutions(coefficients, intercepts, optimism)
+        coefficients += rows.T @ (columns @ (columns.T @ residuals * leading))
+    return None
+
+
+def _is_interpolated(residuals: Array, targets: Array) -> bool:
+    """Return whether fits without a penalty pass through their own rows, as they must.
+
+    Forming coefficients from dual ones loses the square of the condition number. Beside one huge
+    column that can be every digit, and the residuals then show it.
+    """
+    return bool(np.abs(residuals).max() <= LARGEST_RESIDUAL * np.abs(targets).max())
 
 
 def intercepts_of(bags: NestedBags, misses: Array, has_intercept: bool) -> Array:
@@ -82,9 +98,11 @@ def sum_wide_bags(
     np.put_along_axis(by_row, bags, duals, axis=1)
     coefficients = by_row @ axes.rows
     misses = np.take_along_axis(response - coefficients @ axes.rows.T, bags, axis=1)
-    intercept = misses.sum() / size if has_intercept else 0.0
+    intercepts = misses.mean(axis=1, keepdims=True) * has_intercept
+    if not (penalty or _is_interpolated(misses - intercepts, response)):
+        return None
     optimism = np.bincount(bags.flat, (duals / diagonals - penalty * duals).flat, len(response))
-    return Solutions(coefficients.sum(axis=0)[:, None], np.r_[intercept], np.c_[optimism])
+    return Solutions(coefficients.sum(axis=0)[:, None], intercepts.sum(axis=0), np.c_[optimism])
 
 
 def is_near_rounding(axes: Axes, inverse: Array, weight: float) -> bool:

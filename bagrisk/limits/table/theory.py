@@ -377,7 +377,9 @@ def _with_draws_apart(limits: list[Limit]) -> list[Limit]:
         rest = limit.metrics["data_variance"] + limit.metrics["squared_bias"] - bias
         parts = {"squared_bias": bias, "data_variance": rest}
         moved.append(replace(limit, metrics=limit.metrics | parts, residuals=None))
-    return moved
+    # Where the draws differ wildly, a few of them cannot tell the bias from the scatter.
+    is_settled = min(sum(limit.metrics[name] for limit in moved) for name in parts) >= 0
+    return moved if is_settled else list(map(without_sources, moved))
 
 
 def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> dict[str, float]:
@@ -386,6 +388,8 @@ def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> d
     same, different = solution.variances
     if data.test_y is not None:
         same, different = map(solution.smoother.test_transfer, solution.sources)
+    if scenario.ensemble.has_equal_bags:
+        different = same  # and not merely to the solver's tolerance
     variances = np.maximum(different + (same - different) / bags, 0.0)
     metrics = {"test_error": float(np.mean((y - means) ** 2 + variances))}
     if problem.has_pairs or scenario.ensemble.has_equal_bags:
