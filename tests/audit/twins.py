@@ -46,7 +46,7 @@ def identity_link(spec):
 
 def huber_without_a_corner(spec):
     """On heavy-tailed noise the corner matters however far out it is."""
-    if _has(spec, "loss", "member", "noise", "r", "sigma", "covariance", "test_covariance"):
+    if _has(spec, "loss", "member", "noise", "r", "snr", "sigma", "covariance", "test_covariance"):
         return None
     if spec.get("ridge") == 0 and "best" in (spec.get("theta"), spec.get("column_share")):
         return None  # least squares may then interpolate, and Huber's loss may not
