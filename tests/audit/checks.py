@@ -20,7 +20,7 @@ TWINS_AGREE_TO, BEST_IS_WITHIN = 2e-3, 2e-3
 ROUNDING = 1e-9  # as a share of the largest error of a case
 # Settings that rightly change nothing in some specs.
 NO_EFFECT = {
-    "bags": lambda spec: spec["sampling"] == "none",  # all the members are the same
+    "bags": lambda spec: spec["sampling"] == "none" or ignores_weights(spec),  # equal members
     "feature_draw": lambda spec: spec["bags"] == 1,
     "profile": lambda spec: "file" not in spec["profile"],  # two spellings of the same one
     "test_profile": lambda spec: "file" not in spec["test_profile"],
