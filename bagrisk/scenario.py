@@ -127,10 +127,10 @@ class Scenario:
         return replace(self, population=population, ensemble=ensemble)
 
     def counts_per_row(self) -> list[float]:
-        """Return the counts that grow in proportion to n, each divided by n.
+        """Return the numbers of columns and rows that grow in proportion to n, each divided by n.
 
-        They are the columns d, the columns that carry the signal, the columns that are fitted
-        (random features, if any), one member's columns, and one member's rows.
+        In order, they count the columns d, the columns that carry the signal, the columns that are
+        fitted (random features, if any), one member's columns, and one member's rows.
         """
         population, ensemble = self.population, self.ensemble
         gamma, features = population.gamma, population.features
@@ -142,9 +142,10 @@ class Scenario:
         return max(LEAST_ROWS, math.ceil(LEAST_COUNT / min(self.counts_per_row())))
 
     def rounding_of_counts(self) -> float:
-        """Return the largest relative change that rounding to integers makes to any count.
+        """Return the largest relative change from rounding a number of rows or columns.
 
-        The counts are those of `counts_per_row`, and the sizes of any blocks or classes.
+        The numbers are d, a bag's size and the others in `counts_per_row`, and the sizes of any
+        blocks of the covariance or classes of rows.
         """
 
         def ratios(scenario: Scenario) -> list[float]:

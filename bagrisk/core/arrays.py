@@ -1,4 +1,4 @@
-"""Array types, a hashable read-only array, and small helpers for arrays."""
+"""Array types, a hashable read-only array, and functions to apportion counts and label rows."""
 
 import hashlib
 

@@ -1,4 +1,4 @@
-"""Helpers for the frozen dataclasses that a scenario is made of."""
+"""Functions that stack dataclasses and list their non-default fields, and a mixin to add them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, fields

@@ -11,7 +11,10 @@ from pkgutil import resolve_name
 
 
 class Unnamed(Enum):
-    """The ways in which a spec chooses a learner or a population without giving its name."""
+    """The registry keys of the learners and populations that a spec chooses without naming them.
+
+    One is chosen by default, by a user's own code or data, or by `ridge: loo`.
+    """
 
     BY_DEFAULT = auto()
     BY_OWN_INPUT = auto()  # it gives code as `member`, or a table as `data`
@@ -38,7 +41,10 @@ def names_in(registry: Registry) -> list[str]:
 
 
 def chosen_part(registry: Registry, value: object) -> type:
-    """Return the learner class that a `member` value chooses, or the population for `data`."""
+    """Return the class in `registry` that a value of the setting `member` or `data` chooses.
+
+    None gives the default. A value that is no key of the registry is the user's own code or data.
+    """
     if value is None:
         value = Unnamed.BY_DEFAULT
     is_key = isinstance(value, str | Unnamed) and value in registry

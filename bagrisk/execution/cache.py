@@ -43,7 +43,10 @@ class Cache:
     def peek(
         path: Path | None, reps: Mapping[Trial, int], tell: Callable[[str], None]
     ) -> Replicates:
-        """Return the cached replicates among those in `reps`. No file is created or mended."""
+        """Return the replicates cached in the file `path`, without creating or mending that file.
+
+        `reps` maps each trial to the number of replicates that are wanted. `tell` receives notes.
+        """
         if path is not None and path.exists():
             # Not by a read-only URI: SQLite refuses one that names a Windows network share.
             with suppress(*FAULTS), closing(Cache(path, tell)) as cache:

@@ -246,10 +246,11 @@ def _total(reps: Mapping[Trial, int]) -> int:
 
 
 def _corrections(trials: Sequence[Trial]) -> Callable[[Sequence[Trial]], float]:
-    """Return a function that gives, for some of the trials, their real work over its rough count.
+    """Return a function that gives the factor by which to correct a rough estimate of cost.
 
-    The real work of an iterative solver is measured by a few fits. Where many trials have such a
-    solver, only a sample is measured, and the rest take the sample's overall ratio.
+    The function takes some of the `trials`, and returns their measured operations divided by their
+    estimated ones. The work of an iterative solver is measured by a few fits. Where many trials
+    have such a solver, only a sample is measured, and the rest take the sample's overall ratio.
     """
     rough = {trial: operations([trial]) for trial in trials}
     iterative = [trial for trial in rough if trial.scenario.learner.cost != "known"]

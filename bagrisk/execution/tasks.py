@@ -61,7 +61,11 @@ def _checked_replicate(trials: tuple[Trial, ...], replicate: int) -> Array:
 
 
 def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[int]]) -> list[Task]:
-    """Return tasks that run the requested replicates that are not yet `finished`, longest first."""
+    """Divide the replicates that remain to be run into tasks for the workers, longest first.
+
+    For each trial (a problem to simulate), `reps` has the number of replicates wanted, and
+    `finished` the indices of those that are done.
+    """
     families: dict[object, list[Trial]] = defaultdict(list)
     for trial in reps:
         shape = len(trial.further), trial.scenario.learner.fits
@@ -77,7 +81,7 @@ def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[in
 
 
 def _batches(family: list[Trial]) -> Iterator[list[Trial]]:
-    """Yield the trials of one family in batches, each of which shares one draw of the data.
+    """Split trials that could all share one draw of the data into batches, and yield each batch.
 
     A batch has populations of neighbouring d. Its cost is capped, because sharing a draw is not
     worth a task that would be slow to redo after an interruption.

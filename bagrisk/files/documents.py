@@ -127,7 +127,7 @@ def read_document(path: Path, name: str | None = None, code: Code | None = None)
 
 
 def read_flags(flags: Mapping[str, Iterable[str] | None]) -> dict[str, Entry]:
-    """Return an entry for each of the flags that was given."""
+    """Parse the texts of each command-line flag that was given, and return the results by name."""
     return {name: read_flag(name, texts) for name, texts in flags.items() if texts}
 
 
@@ -144,7 +144,11 @@ def read_flag(name: str, texts: Iterable[str], code: Code | None = None) -> Entr
 
 
 def from_python(value: object, place: Place, labels: Labels | None = None, depth: int = 0) -> Entry:
-    """Return a Python value as an entry. A number becomes its shortest exact text."""
+    """Convert a Python argument to the tree of `Entry` nodes that parsing a spec would give.
+
+    A number becomes its shortest exact text. `place` locates the value for error messages, `labels`
+    names any code of the user's in it, and `depth` counts its nesting so far.
+    """
     if depth > MOST_DEPTH:
         raise place.error(f"it is nested more than {MOST_DEPTH} deep")
     labels = labels or Labels()

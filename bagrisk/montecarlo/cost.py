@@ -23,8 +23,9 @@ MOST_KEPT_SKETCHINGS = 2  # samplings whose dense sketches it keeps at one time
 def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
     """Return a rough count of the floating-point operations in one replicate of the trials.
 
-    The trials' populations must be of one family, so that the widest draw of data serves them all.
-    The cost of fitting the members is the learner's own guess, unless it is given as `solving`.
+    A trial is one problem to simulate. All must be able to share one draw of the data, of which the
+    costliest is counted. `solving`, if given, replaces the learner's own guess at the operations to
+    fit an ensemble's members.
     """
     count = max(map(_drawing, trials)) + sum(map(_measuring, trials))
     for group in by_sample(trials).values():
@@ -52,10 +53,10 @@ def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
 
 
 def quickest_operations(trials: Sequence[Trial]) -> float:
-    """Return the operations to run separately some trials that differ only in a penalty.
+    """Return the operations for one replicate of `trials` if each penalty is fitted separately.
 
-    Where bags are plain subsets of the rows, the count takes off what the learner saves by
-    deleting rows from a fit to all of them.
+    The trials are simulations that differ only in a penalty. Where bags are plain subsets of the
+    rows, the count takes off what the learner saves by deleting rows from a fit to all of them.
     """
     first = trials[0]
     ensemble = first.scenario.ensemble

@@ -50,8 +50,9 @@ def fit_ensembles(
 ) -> tuple[dict[int, Fit], Array]:
     """Fit a member to each bag, and return the ensembles of the requested `sizes`.
 
-    The first result maps each size B to the mean of the first B members. The second is the members'
-    mean support (the share of columns in use), which is NaN where a linear shortcut is taken.
+    The first result maps each size B to the mean of the first B members. The second is the share of
+    columns that a member uses, on average. That share is NaN if the learner is linear in y and
+    computes the ensembles directly, without fitting each member.
     """
     fits = scenario.learner.fits
     if scenario.is_linear_fit and not scenario.has_own_features:
@@ -85,9 +86,9 @@ def fit_members(
 def left_out_ensembles(
     scenario: Scenario, sample: Sample, bags: Iterable[Bag], sizes: Collection[int]
 ) -> dict[int, LeftOut]:
-    """Return the leave-one-out residuals and leverage terms of the ensemble of each size.
+    """Return each ensemble's leave-one-out residuals, and its rows' mean of 1 − leverage.
 
-    The result maps each size B in `sizes` to the mean over the first B members.
+    The result maps each size B in `sizes` to the mean of both over the first B members.
     """
     members = (
         scenario.learner.left_out(own.design, own.responses, bag)

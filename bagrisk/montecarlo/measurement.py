@@ -54,7 +54,11 @@ class Measurement:
     sources: Callable[[], Sources]
 
     def of_each_side(self, function: Callable[[Any], Array]) -> Sides:
-        """Return `function` of each of the fit's two sides, with one call if they coincide."""
+        """Return `function` of each of the two estimates of the ensemble's fit, called its sides.
+
+        A metric multiplies the two in place of squaring one, which removes the bias from fitting
+        only some members. If all were fitted, the sides coincide and `function` is called once.
+        """
         left = function(self.sides[0])
         return left, left if self.sides[1] is self.sides[0] else function(self.sides[1])
 
@@ -162,9 +166,10 @@ class Measurement:
         return float(np.average(losses, axis=0, weights=self.sample.test.weights).mean())
 
     def mean_error(self, size: Callable[[Array], Array]) -> float:
-        """Return the mean of `size(prediction − target)` over the test rows and the responses.
+        """Return the mean of `size(prediction − target)` over the test rows and the draws of y.
 
-        The errors are those of fits to observable responses, with signal and noise together.
+        `size` is a function such as the absolute value. The predictions are those of fits to the
+        whole response y, and not to its signal or its noise alone.
         """
         test = self.sample.test
         errors = (self.responses.observed(side - test.targets) for side in self.test_predictions)
@@ -173,7 +178,7 @@ class Measurement:
     def is_quadratic(self, metric: str) -> bool:
         """Return whether the metric needs only means of squares and products of the fit's values.
 
-        Such a metric can be measured for all the penalties of a path in one pass.
+        Such a metric can be measured at many values of a penalty in one pass.
         """
         return metric in QUADRATIC or (metric == "adversarial_risk" and self.scenario.delta == 0)
 
@@ -185,7 +190,7 @@ class Measurement:
 
     @cached_property
     def _errors(self) -> Sides:
-        """The test errors of each side of the fit, as vectors whose squared length is the risk."""
+        """Two estimates of the ensemble's test errors, whose inner product gives the risk."""
         left, right = map(self.sample.test.errors, self.test_predictions)
         return left, right
 

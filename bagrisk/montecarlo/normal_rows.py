@@ -56,17 +56,20 @@ def absolute_residual(left: Array, right: Array, sigma: float) -> Array:
 
 
 def _deviation(left: Array, right: Array) -> Array:
-    """Return the standard deviation of a linear score, from two estimates of its coefficients.
+    """Return the standard deviation of a linear function of a new normal row.
 
-    The variance is the inner product of their slopes. That can be negative, and is then taken as 0.
+    `left` and `right` are two estimates of its coefficients. The variance is their inner product,
+    without the intercept. That can be negative, and is then taken as 0.
     """
     return np.sqrt(np.maximum(np.vecdot(left[:-1].T, right[:-1].T), 0.0))
 
 
 def _regression(truth: Array, left: Array, right: Array) -> tuple[Array, Array, Array]:
-    """Regress the fit's score u on the true score, and return (b, a, s) in u = b + a z + s z′.
+    """Regress a fit's linear score u for a new normal row on the row's true score.
 
-    z is the standardised true score, and z′ is an independent standard normal variable.
+    Return (b, a, s) in u = b + a z + s z′, where z is the standardised true score and z′ is an
+    independent standard normal variable. `truth` has the true score's coefficients. `left` and
+    `right` are two estimates of those of u.
     """
     centre = (left + right) / 2
     along = np.vecdot(truth[:-1].T, centre[:-1].T) / (_deviation(truth, truth) + TINY)

@@ -17,9 +17,10 @@ from bagrisk.populations.sample import NewRows, Sample
 
 
 def all_at_once(path: Measurement) -> Measurement:
-    """Return a measurement of a path of penalties whose quadratic metrics are arrays.
+    """Return a view of `path` that measures a fit at all its penalties in one pass.
 
-    Each array has the metric's value at every penalty of the path.
+    Each metric that is quadratic in the fit, such as the risk, becomes an array with a value for
+    each penalty.
     """
     sample, fits = path.sample, path.scenario.learner.fits
     k = sample.responses.shape[1]
@@ -73,9 +74,10 @@ class _RepeatedResponses(Responses):
 
 @lru_cache(maxsize=64)
 def _weights(responses: Responses, columns: int) -> Array:
-    """Return the weight of each column of responses in the mean square, the bias and the variance.
+    """Return the weights with which the fits to each column of `responses` add up to a metric.
 
-    The result has the shape (3, columns), with its rows in that order.
+    The result has the shape (3, columns). Its rows weigh each column's squared errors in the mean
+    squared error, in the bias and in the variance.
     """
     units = np.eye(columns)[:, None]
     parts = [(responses.mean_square(u, u), *responses.bias_and_variance(u, u, u)) for u in units]

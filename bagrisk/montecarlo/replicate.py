@@ -31,10 +31,11 @@ from bagrisk.scenario import Scenario
 
 
 def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
-    """Draw, fit and measure one replicate, and return a row of metrics for each trial.
+    """Draw, fit and measure replicate number `replicate`; return a row of metrics for each trial.
 
-    A row follows the trial's `columns`, with NaN for a metric that the trial does not have. The
-    trials must share their seed and their number of metrics, and their populations one `family`.
+    A trial is one problem to simulate. Its row follows its `columns`, with NaN for a metric that it
+    does not have. The trials must have the same seed and number of metrics, and populations that
+    can share one draw of the data (an equal `family`).
     """
     streams, groups = Streams(trials[0].seed, replicate), by_sample(trials)
     samples = trials[0].scenario.population.draw_each(list(groups), streams)
@@ -81,9 +82,10 @@ def _ridge_fit(sample: Sample, ridge: float | tuple[float, ...]) -> Linear:
 
 
 def _sizes(trial: Trial) -> list[int]:
-    """Return the numbers of members whose mean fit the trial needs.
+    """Return the ensemble sizes B whose mean fits are needed to measure a simulation's metrics.
 
-    A trial that fits fewer members than its ensemble has also needs the mean of half of them.
+    That is the number of members fitted. If it is below `bags`, half of it is needed too, to remove
+    the bias of fitting only some.
     """
     return [trial.members] if trial.fits_all_members else [trial.members // 2, trial.members]
 

@@ -34,8 +34,9 @@ class Sources(NamedTuple):
 def measure_sources(trial: Trial, streams: Streams) -> Sources:
     """Return one replicate's estimates of the squared bias and the two variances of the risk.
 
-    Members are fitted to two independent training sets. The estimates are NaN if those sets leave
-    no row to test on, or if the trial is `exact`.
+    The variances are over the data and over the members. Members are fitted to two independent
+    training sets. The estimates are NaN if those sets leave no row to test on, or if the trial
+    averages over signal and noise exactly, and so draws neither.
     """
     scenario, count = trial.scenario, trial.members_for_sources
     population, streams = scenario.population, replace(streams, training_set=1)

@@ -84,7 +84,7 @@ class Trial:
 
     @cached_property
     def request(self) -> DrawRequest:
-        """The description of the data that the population must draw for one replicate."""
+        """What the population must draw for one replicate, such as the number of responses y."""
         is_linear = self.scenario.learner.is_linear
         real_columns = (
             bool(self.own_metrics or self.members_for_sources)
@@ -123,7 +123,8 @@ class Trial:
 def draws_for(scenario: Scenario, *, many_for: int | None = None) -> int:
     """Return how many signals and noise vectors each replicate of the scenario should draw.
 
-    With `many_for`, a number of members, return as many as add little to the cost of their fits.
+    `many_for` is the number of members fitted. Giving it asks for more draws: as many as add little
+    to the cost of fitting those members.
     """
     if not scenario.population.law.redraws_responses:
         return 1
@@ -135,7 +136,10 @@ def draws_for(scenario: Scenario, *, many_for: int | None = None) -> int:
 
 
 def by_sample(trials: Sequence[Trial]) -> dict[tuple[Population, DrawRequest], list[Trial]]:
-    """Group the trials that share their drawn data, by population and request, in ascending d."""
+    """Group the trials (problems to simulate) that can be fitted to the same drawn data.
+
+    Each key is a population and what must be drawn from it. The groups are in ascending order of d.
+    """
     groups = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: trial.scenario.population.d):
         groups[trial.shared.population, trial.request].append(trial)

@@ -1,4 +1,4 @@
-"""A fit of a user's table, and its predictions, in words."""
+"""The text that `fit` and `predict` print: how a table was read, the fit, and its predictions."""
 
 import math
 import re
@@ -74,7 +74,11 @@ def target_note(data: "TrainingData") -> str:
 
 
 def known_classes_text(known: "KnownClasses") -> str:
-    """Say that an error is for known classes; and, where it matters, what a new one would cost."""
+    """Return a note that the reported error is for rows whose categories were seen in training.
+
+    If a quick fit does worse on a new category, the note gives that error, and the flag to tune
+    for it.
+    """
     text = f"It is for rows from the known classes of {folded(known.columns)}."
     if known.if_new is None or (leak := known.if_new.leak) is None:
         return text
@@ -187,7 +191,7 @@ def fit_text(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
 
 
 def _level_note(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
-    """Yield a note if the rows or groups are too few for intervals at the model's level."""
+    """Yield a note if the rows or groups are too few for the prediction intervals asked for."""
     intervals = outcome.model.intervals
     if intervals is not None and not intervals.supports(intervals.level):
         units = "rows" if data.rows.groups.count == len(data.rows.response) else "groups"
@@ -196,7 +200,10 @@ def _level_note(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
 
 
 def _too_few(intervals: "Intervals", level: float, units: str) -> str:
-    """Say that there are no intervals at that level, and which level the `units` allow."""
+    """Return a note that the data are too few for prediction intervals of coverage `level`.
+
+    It gives the highest coverage possible. `units` is the word for what is counted, such as "rows".
+    """
     # So that 999 rows are not said to allow only 99%.
     digits = max(2, len(f"{intervals.units:.0f}"))
     highest = math.floor(intervals.highest_level * 10**digits + 1e-9) / 10**digits
@@ -228,7 +235,10 @@ def _skill(headline: "Headline", unit: str) -> str:
 
 
 def prediction_text(source: str, predictions: "Predictions") -> Iterator[str]:
-    """Yield the first predictions, any cause to doubt them, and their error if it is known."""
+    """Yield the text that `predict` prints for the rows of the file `source`.
+
+    It shows the first ten predictions, any warnings, and the error on rows that have a target.
+    """
     table = predictions.table
     sheet = f", sheet {excerpt(predictions.sheet)}" if predictions.sheet else ""
     hidden = f", of which {predictions.hidden_rows:,} are hidden" if predictions.hidden_rows else ""

@@ -43,12 +43,15 @@ REMEDIES = {
 
 
 def reason_text(reason: NoForecast, rows: int) -> str:
-    """Return the sentence that says why a table of so many `rows` gets no forecast."""
+    """Return the sentence that says why a table's error with more rows cannot be forecast.
+
+    `rows` is the table's number of rows, which some reasons quote.
+    """
     return f"There is no forecast for more rows: {REASONS[reason].format(rows=f'{rows:,}')}."
 
 
 def refusal_text(reason: NoForecast, data: "TrainingData") -> str:
-    """Return the reason for no forecast with any remedy, for a user who asked for just that."""
+    """Return the message with which `forecast` declines a table: why, and any remedy."""
     sentences = [reason_text(reason, len(data.rows.response))]
     if data.held_out is not None:
         sources = " and ".join(data.held_out.partition.groups.sources)
@@ -61,9 +64,11 @@ def refusal_text(reason: NoForecast, data: "TrainingData") -> str:
 def closing_text(
     outcome: ErrorForecast | NoForecast, rows: int, has_classes: bool, has_skill: bool | None = None
 ) -> str:
-    """Return the short paragraph with which another command ends, wrapped for the terminal.
+    """Return a paragraph on how more rows would lower a table's error, or why that is unknown.
 
-    A command that has made its own test of skill passes `has_skill`, so that the two never differ.
+    Commands other than `forecast` end with it. `rows` is the table's size, and `has_classes` says
+    whether its target is a class. A command that has made its own test of skill passes `has_skill`,
+    which replaces the forecast's, so that the two never differ.
     """
     if isinstance(outcome, NoForecast):
         return _wrapped(reason_text(outcome, rows))
@@ -82,7 +87,11 @@ def closing_text(
 
 
 def forecast_text(forecast: ErrorForecast, ratios: Ratios, data: "TrainingData") -> Iterator[str]:
-    """Yield the lines of the command `forecast`: any lack of skill, the ratios, then the level."""
+    """Yield the lines that the command `forecast` prints about tuned ridge on a table.
+
+    First comes any warning that the model has no skill. Next are the `ratios` of the error with
+    more rows to today's error, as falls in percent. Last is today's error itself.
+    """
     if not forecast.today.has_skill:
         yield _wrapped(no_skill_text(forecast)) + "\n"
     yield f"Against your {forecast.rows:,} rows, expect the squared error of tuned ridge to be"
@@ -146,7 +155,7 @@ def _level_text(forecast: ErrorForecast, has_classes: bool) -> str:
 
 
 def _estimate(value: float, error: float | None = None) -> str:
-    """Write a value to three digits, and any standard error to two."""
+    """Return a value as text with three significant digits, and any standard error with two."""
     parts = [(value, 3)] if error is None else [(value, 3), (error, 2)]
     return " ± ".join(f"{float(f'{number:.{digits}g}'):,g}" for number, digits in parts)
 
@@ -157,7 +166,10 @@ def _size(n: int, rows: int) -> str:
 
 
 def _changes(ratios: Ratios) -> list[str]:
-    """Write each ratio and its range as a fall in whole percent: "2% lower (1% to 4%)"."""
+    """Return each forecast fall in the error, with its range, as in "2% lower (1% to 4%)".
+
+    `ratios` has the error at each larger number of rows, divided by today's error.
+    """
     texts = []
     for ratio, low, high in zip(ratios.ratio, ratios.low, ratios.high, strict=True):
         fall = f"{1 - ratio:.0%} lower" if 1 - ratio > 0.005 else "about the same"

@@ -1,4 +1,4 @@
-"""The gallery's page."""
+"""Writing the gallery: a Markdown page with each bundled experiment's figure and verdicts."""
 
 import re
 from collections.abc import Mapping
@@ -18,7 +18,10 @@ LINKED_TABLES = ("comparison.csv", "simulation.csv", "theory.csv", "timing.csv")
 
 
 def gallery_page(records: Mapping[str, Mapping[str, Any]]) -> bytes:
-    """Return the page in Markdown, with a section for each experiment's `run.json`."""
+    """Return the gallery's page in Markdown, with each experiment's figure, verdicts and tables.
+
+    `records` maps each experiment's name to the contents of its `run.json`.
+    """
     sections = [INTRODUCTION]
     for name, record in records.items():
         spec, counts = record["spec"], record.get("verdicts")

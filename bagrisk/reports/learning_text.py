@@ -1,4 +1,4 @@
-"""A table's learning curves, in a few sentences."""
+"""The printed summary of a table's learning curves, which compares the estimators' errors."""
 
 import math
 import textwrap
@@ -19,7 +19,7 @@ METRIC_WORDS = {"test_error": "squared error", "error_rate": "error rate", "log_
 
 
 def findings_text(found: "Findings") -> Iterator[str]:
-    """Yield the lines that say how good the reference is, and how the others compare with it."""
+    """Yield lines that give a reference estimator's error on a table, and compare the others'."""
     table, words = found.table, METRIC_WORDS.get(found.metric, found.metric)
     tested = "the test table" if table.test_x else table.split.test_rows_in_words
     level = (
@@ -56,7 +56,11 @@ def _level(found: "Findings", words: str) -> str:
 
 
 def _change(other: "Difference", *, is_rate: bool) -> str:
-    """Write a difference of rates in points, and any other as a share of the reference."""
+    """Return a phrase for how an estimator's error differs from the reference estimator's.
+
+    With `is_rate`, the difference is in percentage points of the error rate. Otherwise it is
+    relative to the reference's error.
+    """
     if other.erratic:
         return "erratic, and now and then far higher,"
     scale, unit = (100.0, " points") if is_rate else (100 / (other.reference or math.nan), "%")

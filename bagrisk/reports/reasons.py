@@ -84,11 +84,14 @@ def in_words(reason: Reason | None) -> str:
 
 
 def with_worded_reasons(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a table of results with text in its column `reason`."""
+    """Return a table of results with each `Reason` in its column `reason` turned into text."""
     return table.assign(reason=list(map(in_words, table["reason"])))
 
 
 def reason_notes(simulation: pd.DataFrame) -> list[str]:
-    """Return a note for each worded reason in the simulation's table, with its count of cases."""
+    """Return a note for each reason why simulated values are missing, with its number of cases.
+
+    `simulation` is the table of simulation results, whose column `reason` must already be text.
+    """
     reasons = Counter(filter(None, simulation["reason"]))
     return [f"In {count} case(s), {reason}." for reason, count in reasons.items()]

@@ -54,9 +54,10 @@ def table_text(
 
 
 def naming_columns(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    """Return the columns that name the rows: a label, and what the label leaves unsaid.
+    """Return the columns among `names` that are needed to tell a printed table's rows apart.
 
-    Without a label among the `names`, all of them are kept.
+    If `label` is one of the `names`, it is kept, with only those others that distinguish rows of
+    the same label. Otherwise all are kept.
     """
     if "label" not in names:
         return list(names)
@@ -76,7 +77,10 @@ def shared_columns(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
 
 
 def shared_text(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    """Return the first row's values in the named columns as a line of text, if it has any."""
+    """Return a heading such as "With n=100, gamma=2:" for the values that a table's rows share.
+
+    The values are the first row's, in the columns `names`. The list is empty if there are none.
+    """
     cells = {name: _cell(name, table[name].iloc[0]) for name in names}
     pairs = [f"{name}={cell}" for name, cell in cells.items() if cell]
     return [wrapped(f"With {', '.join(pairs)}:")] if pairs else []
@@ -95,7 +99,10 @@ def wrapped(text: str, indent: int = 0, *, heading: str = "") -> str:
 
 
 def _parts(columns: Columns, width: int, rows: int) -> Iterator[Columns]:
-    """Yield the columns in runs that fit the width. If there are several, each is numbered."""
+    """Split a table's columns into groups that each fit `width` characters, and yield the groups.
+
+    If there are several, each starts with a column that numbers the `rows` rows.
+    """
     if _width(columns) <= width:
         yield columns
         return

@@ -1,4 +1,4 @@
-"""The verdicts in words."""
+"""The text that `compare` prints about its verdicts, and the numbers that summarise them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -23,9 +23,11 @@ def counts_in_words(counts: dict[str, int]) -> str:
 def comparison_text(
     table: pd.DataFrame, settings: Sequence[str], shared: Sequence[str] = ()
 ) -> Iterator[str]:
-    """Yield the worst cases, what would settle the inconclusive ones, and the counts.
+    """Yield the printed summary of a table of verdicts.
 
-    `settings` are the columns that tell the cases apart. The `shared` ones are the same in all.
+    It shows the cases whose gap between simulation and theory is largest relative to its tolerance,
+    then the inconclusive cases with their reasons, and then how many got each verdict. `settings`
+    are the columns that tell the cases apart. The `shared` columns are the same in all cases.
     """
     names = [*settings, "metric", "at"]
     yield from shared_text(table, [*shared, *shared_columns(table, names)])
@@ -51,7 +53,11 @@ def comparison_text(
 def _some_cases(
     rows: pd.DataFrame, names: list[str], results: list[str], extras: list[str], **options: Any
 ) -> Iterator[str]:
-    """Yield a table of some cases, under a line with the names that all of those share."""
+    """Yield some `rows` of the table of verdicts as text, under a line with what they all share.
+
+    The columns `names` identify a row. The columns `results` are always shown, and the `extras`
+    where there is room.
+    """
     shared = shared_columns(rows, names)
     yield from shared_text(rows, shared)
     yield table_text(
@@ -60,9 +66,10 @@ def _some_cases(
 
 
 def closeness_in_words(table: pd.DataFrame) -> str:
-    """Return a phrase with the median and the largest tolerance of the cases that agree.
+    """Return a phrase that says how closely simulation matches theory in the cases that `agree`.
 
-    Cases that were judged in the limit and at their own size are told apart.
+    It gives the median and the largest of their relative tolerances, separately for cases judged
+    in the limit and at their own size.
     """
     agreeing = table[table["verdict"] == "agree"].dropna(subset="relative_tolerance")
     parts = []

@@ -1,4 +1,4 @@
-"""Result tables as CSV."""
+"""Converting result tables to CSV in full precision, and adding columns that label their rows."""
 
 import csv
 import io

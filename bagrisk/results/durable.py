@@ -15,7 +15,7 @@ EARLIER = "earlier"
 def write_durably(path: Path, content: bytes, *, shown_as: Path | None = None) -> None:
     """Write a file that does not exist yet, and return once it is on the disk.
 
-    A failure leaves no part of it behind. Its message names `shown_as`, or else the path.
+    A failure leaves no partial file. Its message calls the file `shown_as`, or else by its path.
     """
     try:
         with path.open("xb") as file:
@@ -29,10 +29,11 @@ def write_durably(path: Path, content: bytes, *, shown_as: Path | None = None) -
 
 
 def move_to_earlier(folder: Path, names: Sequence[str], record: Path) -> Path:
-    """Move the named files to a new `earlier/<date and time>/`, and return that folder.
+    """Move the named files of `folder` to a new `earlier/<date and time>/`, and return that path.
 
-    A copy of their `record` goes first, so that even after a crash no file is without it. If one
-    of them cannot be moved, as when a spreadsheet has it open on Windows, all are put back.
+    `record`, the `run.json` that describes the files, is copied first, so that even after a crash
+    no file is without it. If a file cannot be moved, as when a spreadsheet has it open on Windows,
+    all are put back.
     """
     shelf = _new_shelf(folder / EARLIER)
     moved = []

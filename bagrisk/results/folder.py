@@ -122,9 +122,9 @@ class ResultsFolder:
     ) -> list[Path]:
         """Write the `files` to the folder and `details` to `run.json`; return the files' paths.
 
-        Call this inside `locked`. If the folder's record has the same `identity`, the files join
-        those already there, and otherwise they replace them all. Whatever would be lost moves to
-        `earlier/` first.
+        Call this inside `locked`. `identity` is a hash that identifies the experiment. If
+        `run.json` has the same one, the new files join the earlier results, and otherwise they
+        replace them all. Whatever would be lost moves to `earlier/` first.
         """
         old = self.record()
         present = {name for name in old.get("files", []) if self._holds(name)}

@@ -146,9 +146,10 @@ def _options(written: Settings, drawn: list[str]) -> dict[str, Any]:
 
 
 def idle_keys(level: Level) -> dict[str, str]:
-    """Return the keys that have no effect in any of a level's cases, each with the reason.
+    """Return the keys that have no effect in any case that `level` gives, each with the reason.
 
-    A key that some command could use does not count as idle.
+    `level` maps each key of a spec to its values, whose combinations are the cases. A key that some
+    command could use does not count as idle.
     """
     idle = dict.fromkeys(KEYS, "")
     for written in _combinations(_deciding(level)):
@@ -177,7 +178,7 @@ def _with_defaults(values: Settings) -> dict[str, Any]:
 
 
 def _swept(level: Level) -> dict[str, tuple[Any, ...]]:
-    """Return the values of each key that the level sweeps, with the default in place of null."""
+    """Return the values of each key that one part of a spec sweeps. Null becomes the default."""
     return {name: values_in(level, name) for name in level if len(level[name].values) > 1}
 
 

@@ -56,7 +56,7 @@ def _label(level: Level) -> Any:
 
 
 def _used(level: Level, names: Collection[str]) -> dict[str, frozenset[Any]]:
-    """Return the values of each setting in `names` that has an effect in the level's cases."""
+    """Return the values that one part of a spec gives each setting in `names` that is not idle."""
     values = {name: values_in(level, name) for name in KEYS}
     ends = [{name: own[end] for name, own in values.items()} for end in (0, -1)]
     return {
@@ -67,9 +67,10 @@ def _used(level: Level, names: Collection[str]) -> dict[str, frozenset[Any]]:
 
 
 def described(level: Level, names: Collection[str]) -> str:
-    """Return a label that lists the level's value of each setting in `names`.
+    """Return a label for a figure that lists the value of each setting in `names`.
 
-    Settings that are swept or have no effect are left out. A figure adds the swept ones itself.
+    `level` maps each setting to the values that one part of a spec gives it. Settings that are
+    swept or have no effect are left out. A figure adds the swept ones itself.
     """
     used = _used(level, [name for name in SETTINGS if name in names and name in level])
     single = {name: next(iter(values)) for name, values in used.items() if len(values) == 1}

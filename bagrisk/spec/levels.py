@@ -25,13 +25,16 @@ Level = Mapping[str, Given]
 
 
 def values_in(level: Level, name: str) -> tuple[Any, ...]:
-    """Return the values that a level gives a key. Null or no entry stands for the key's default."""
+    """Return the values of the key `name` in `level`: a spec's top, one case, or the flags.
+
+    A null, or a missing key, stands for the key's default.
+    """
     given = level[name].values if name in level else (None,)
     return tuple(KEYS[name].default if value is None else value for value in given)
 
 
 def first_in(level: Level, name: str) -> Any:
-    """Return the first value that a level gives a key, or else the key's default."""
+    """Return the first value of the key `name` in one part of a spec, or else the key's default."""
     return values_in(level, name)[0]
 
 

@@ -288,7 +288,10 @@ class HeatmapPanel(AxesPanel):
 
 @dataclass(frozen=True, kw_only=True)
 class ProfilePanel(PanelSpec):
-    """A panel that draws each class's column variances in a profile as an image of size `shape`."""
+    """A panel that draws a profile's column variances as images, one for each class of rows.
+
+    `shape` is the size of the image into which the d variances are arranged.
+    """
 
     kind = "profile"
     shape: tuple[int, int] = option(Vector(Number(1, 1e7, integer=True), length=2), MISSING)

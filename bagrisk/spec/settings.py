@@ -1,5 +1,6 @@
-"""Every setting, declared once. The spec, the flags, the tables, the figures and the schema follow.
+"""The declaration of every setting of a spec: its values, default, help and when it is idle.
 
+The flags, the tables' columns, the figures' labels and the JSON Schema are all built from these.
 A new setting needs a line here, and a field of the same name in a part of the scenario. Nothing
 heavy is imported, because `--help` reads this list.
 """
@@ -110,12 +111,15 @@ def _lacks_field(registry: Registry, field: str, choice: Any) -> bool:
 def _of_population(
     field: str, because: str = "the data stand in place of the linear model"
 ) -> Idle:
-    """Return the rule for a setting that plays a part only in a population with that field."""
+    """Return a rule that makes a setting idle unless the case's population class has `field`.
+
+    `because` is the explanation that the user is given.
+    """
     return Idle("data", partial(_lacks_field, POPULATIONS, field), because)
 
 
 def _of_learner(field: str) -> Idle:
-    """Return the rule for a setting that plays a part only in a learner with that field."""
+    """Return a rule that makes a setting idle unless the case's learner class has `field`."""
     because = "the member has an objective of its own"
     return Idle("member", partial(_lacks_field, LEARNERS, field), because)
 
@@ -189,7 +193,7 @@ _USUAL_KERNELS = {"rbf": 1.0, "laplace": 1.0, "polynomial": 2}
 
 
 class _Kernel(OneOf):
-    """A kernel, whose bare name stands for its usual number: `rbf` for {rbf: 1}."""
+    """The reader of the setting `kernel`. A bare name gets a default: `rbf` becomes {rbf: 1}."""
 
     def read(self, entry: Any) -> Any:
         value = super().read(entry)
@@ -608,7 +612,10 @@ VARIABLES = {
 
 
 def declared(name: str) -> Setting:
-    """Return the declaration of a key, of a number inside a setting, or of a user's parameter."""
+    """Return the `Setting` that describes `name`: its valid values, default and labels.
+
+    `name` is a key of a spec, a number inside one (`covariance.ar1`), or a user's `params.t`.
+    """
     if is_param(name):
         return Setting(PARAM_VALUE, None, "", symbol=name.removeprefix(PARAM))
     return KEYS.get(name) or VARIABLES[name]
@@ -627,7 +634,10 @@ def inner_variables(name: str, values: Iterable[Any]) -> list[str]:
 
 
 def numbers_only(name: str) -> Number:
-    """Return a numeric setting's range in `fit`: from 0, and without words such as `best`."""
+    """Return the values that the command `fit` accepts for the numeric setting `name`.
+
+    They are the numbers that a spec accepts, but none below 0, and no words such as `best`.
+    """
     kind = SETTINGS[name].kind
     assert isinstance(kind, Number)
     return replace(kind, low=max(kind.low, 0), words=())
@@ -657,6 +667,9 @@ def is_simulation_only(name: str, values: Settings) -> bool:
 
 
 def why_unused(name: str, values: Settings) -> str | None:
-    """Return why a key is idle, or is only for a simulation that the case lacks; or None."""
+    """Return why the key `name` has no effect in a case with the settings `values`; else None.
+
+    Either the key is idle, or it affects only simulation and the case is not simulated.
+    """
     is_for_nothing = is_simulation_only(name, values) and not values["simulate"]
     return why_idle(name, values) or (_NOT_SIMULATED.because if is_for_nothing else None)

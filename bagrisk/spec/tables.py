@@ -115,9 +115,9 @@ def is_table(data: object) -> bool:
 
 
 def spelt_out(entry: "Entry", options: "Mapping[str, Entry]") -> "Entry":
-    """Return an entry of `data` as a mapping that holds the `options` given by flags.
+    """Return a value of the setting `data` as a mapping, with the flags' table `options` added.
 
-    A bare path becomes the mapping's `file`. A bare name with no options stays as it is.
+    A bare path becomes {file: PATH}. A bundled name with no options stays as it is.
     """
     value = entry.value
     if isinstance(value, list):

@@ -90,7 +90,10 @@ def _named(code: UserCode) -> dict[str, Parameter]:
 def _given(
     code: UserCode, names: list[str], offered: dict[str, Any], others: Collection[str] = ()
 ) -> UserCode:
-    """Return the code bound to the `offered` values of `names`, which must all be there."""
+    """Return a user's `code` with the keyword arguments `names` bound to their `offered` values.
+
+    A name with no value raises an error. `others` are further valid names, for that message.
+    """
     for name in names:
         if offered.get(name) is None:
             raise _unknown(code, name, [*offered, *others])

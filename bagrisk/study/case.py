@@ -129,7 +129,7 @@ class Case:
 
     @cached_property
     def simulation(self) -> Simulation:
-        """The plan for simulating this case: its trial, and the metrics that are measured."""
+        """The plan for simulating this case: what each replicate draws, fits and measures."""
         chooses_best = self._is_chosen or self.awaits_choice
         return Simulation(self.spec, self.scenario, self.theory, chooses_best)
 
@@ -204,7 +204,8 @@ class Case:
     def at(self) -> str:
         """What this case's verdict is about: the `limit` as n grows, or the case's own `size`.
 
-        Unless the spec chooses, it is `size` where more rows would make a different problem.
+        The spec's key `at` decides. By default it is `size` if the population has a fixed size
+        or no limit as n grows, and otherwise `limit`.
         """
         growth = self.population.growth
         return self.spec.at or (

@@ -212,9 +212,9 @@ class TheoryClaim:
             return Limit({}, stability=0.0, refusal=Refusal("ridge", str(error)))
 
     def trimmed(self, limit: Limit) -> Limit:
-        """Return a copy of `limit` with only the metrics that this claim's scenario has.
+        """Return a copy of the theory's `limit` without the metrics that do not apply to the case.
 
-        The rescaled training error is added, where it follows from the training error.
+        The rescaled training error is added: the training error divided by (1 − θ)², if θ < 1.
         """
         outside = 1 - self.scenario.ensemble.theta
         if "member_variance" in limit.metrics and self.scenario.has_equal_members:

@@ -51,7 +51,8 @@ class Comparison:
     def first_looks(self) -> list[Case]:
         """The cases to simulate at their own n and `reps`, for a quick first verdict.
 
-        There are none if the run has `within`, since every verdict is then refined.
+        There are none if the run sets the relative error `within`. Every verdict then comes from
+        a longer simulation, which goes on until that error is resolved.
         """
         return [] if self._within else list(dict.fromkeys(case for case, _ in self.pairs))
 
@@ -79,9 +80,10 @@ class Comparison:
         )
 
     def _first_look(self, case: Case, metric: str, measured: Measurements) -> Judgement:
-        """Return the judgement of one metric from the replicates at the case's own size.
+        """Return the verdict on one metric, with its evidence, from the case's own replicates.
 
-        A mean that misses the tolerance stays inconclusive, and a refinement is queued for it.
+        If the mean lies further from the limit than the tolerance, the verdict stays
+        `inconclusive`, and further simulation is queued to settle it.
         """
         found = Judgement(metric, case.at, case.claim.at_size.get(metric, math.nan))
         estimate = estimate_of(case, metric, measured.get(case, {}))

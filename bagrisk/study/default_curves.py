@@ -48,7 +48,10 @@ def with_default_sizes(spec: Spec, inputs: Inputs) -> Spec:
 
 
 def smallest_table(level: Level, inputs: Inputs) -> TableData:
-    """Return the table with the fewest rows, among the values of `data` in a level of a spec."""
+    """Return the table with the fewest rows, among those that the setting `data` sweeps.
+
+    `level` maps each setting to the values that one part of a spec gives it.
+    """
     tables = [_table(data, level, inputs) for data in level["data"].values]
     return min(tables, key=lambda table: table.rows)
 
@@ -65,7 +68,7 @@ def _needs_sizes(level: Level) -> bool:
 
 
 def _table(data: Any, level: Level, inputs: Inputs) -> TableData:
-    """Return the table that `data` names, read with the level's `test_data` and `seed`.
+    """Return the table that `data` names, read with the `test_data` and `seed` set in `level`.
 
     Any error in reading the table says where in the spec `data` was written.
     """

@@ -1,4 +1,4 @@
-"""The refinement for `at: size`, which doubles a case's replicates until its mean is precise."""
+"""Doubling a case's replicates until a metric's mean is precise, for a spec's `at: size`."""
 
 import math
 from dataclasses import replace
@@ -19,7 +19,9 @@ FIRST_REPS = 32
 
 
 class Doubling(Refinement):
-    """A refinement that doubles the number of replicates at the case's own size.
+    """A simulation in rounds, each of which doubles the replicates at the case's own size.
+
+    It stops once one metric's mean is precise enough, or the budget of CPU time ends.
 
     Attributes
     ----------
@@ -94,9 +96,10 @@ class Doubling(Refinement):
         return why_events_are_too_rare(self.case, self.metric, measured[self.metric])
 
     def _gap(self, values: Array) -> Gap:
-        """Return the relative gap between the mean of `values` and the claimed value.
+        """Return the relative gap between the mean of `values` and the theory, with its error.
 
-        A refinement that gives no verdict has no claim. Its gap is 0, and only the error counts.
+        `values` is the metric in each replicate. If only an estimate is wanted, and no verdict,
+        the gap is 0, and its relative standard error alone decides when to stop.
         """
         mean, error = mean_and_error(values)
         case, metric = self.case, self.metric

@@ -39,9 +39,10 @@ MOST_FAILURES = 2
 
 
 class FurtherSize(NamedTuple):
-    """A simulated mean at a larger n than a line in 1/n was fitted to, for checking that line.
+    """A metric's simulated mean at a further, larger n, to check an extrapolation in 1/n.
 
-    `size` is that n. The `mean` and its standard `error` are relative, in the line's own units.
+    `size` is that n. The `mean` and its standard `error` are relative: to the theory or, if no
+    verdict is wanted, to a pilot run's mean.
     """
 
     size: int
@@ -134,9 +135,10 @@ class Extrapolation(Refinement):
         return found if self.shortfall else replace(found, verdict=AGREE, reason=None)
 
     def columns(self) -> dict[str, Any]:
-        """Return the cells of the extrapolated limit, by column name; none if no line was fitted.
+        """Return the result table's cells for the extrapolated limit, by column name.
 
-        They are the limit, its standard error, the relative term in 1/n, and the sizes used.
+        The cells hold the limit, its standard error, the coefficient of 1/n divided by the limit,
+        and the sizes n that were used. There are none if no line in 1/n was fitted.
         """
         if (line := self.line) is None:
             return {}
@@ -145,9 +147,10 @@ class Extrapolation(Refinement):
         return limit_columns(self.metric, limit, error, slope, " ".join(map(str, line.sizes)))
 
     def _is_promising(self, first: int, pilot: list[Array]) -> bool:
-        """Return whether the sizes of a pilot run deserve a main run.
+        """Return whether a full simulation should follow a small `pilot` run at three sizes.
 
-        They do if the pilot's line in 1/n is straight, or if no larger sizes can be run.
+        It should if the pilot's means lie on a line in 1/n, or if no larger sizes can be run. The
+        smallest of the three sizes is the case's least n, doubled `first` times.
         """
         is_curved = self._line(self._cases(first), pilot).is_too_curved(self.within)
         return not is_curved or bool(self._why_not_runnable(first + 1))
@@ -166,13 +169,17 @@ class Extrapolation(Refinement):
     def _has_no_limit(self) -> bool:
         """Whether there is no limit to extrapolate to, because the problem changes as n grows.
 
-        False when judging: the ratio of simulation to theory has a limit even for such a problem.
+        It is always False if a verdict is wanted. What is extrapolated is then the ratio of
+        simulation to theory, which has a limit even for such a problem.
         """
         return not self.judges and not self.case.population.growth.has_limit
 
     @property
     def _needs_confirming(self) -> bool:
-        """Whether a larger size must confirm the line, since no built-in theory vouches for it."""
+        """Whether the line fitted in 1/n must be checked by a simulation at a larger size.
+
+        It must unless a verdict is wanted and a built-in theory says that the limit exists.
+        """
         return not self.judges or bool(self.case.theory.refusal)
 
     def _main_run(self, cases: list[Case], pilot: list[Array]) -> Generator[Request, Values, bool]:
@@ -218,10 +225,11 @@ class Extrapolation(Refinement):
         return None
 
     def _confirm(self, first: int) -> Generator[Request, Values, bool]:
-        """Check the fitted line against a simulation at a larger size, where that is needed.
+        """Check the line fitted in 1/n against a simulation at a larger size, where that is needed.
 
-        The generator returns False if the larger size refutes the line. If no larger size can be
-        run, the line is discarded, `shortfall` says why, and the result is True.
+        The line's smallest size is the case's least n, doubled `first` times. The generator
+        returns False if the larger size refutes the line. If no larger size can be run, the line
+        is discarded, `shortfall` says why, and the result is True.
         """
         line = self.line
         if line is None or not self._needs_confirming:
@@ -261,7 +269,11 @@ class Extrapolation(Refinement):
         return samples
 
     def _shares(self, case: Case, values: Array) -> Array:
-        """Return a metric's values in relative units, where 1 is the theory or `unit`."""
+        """Return a metric's `values` in the relative units in which its line in 1/n is fitted.
+
+        For a verdict, a value equal to the theory becomes 1. Otherwise the values are divided by
+        `unit`, the metric's mean in the first pilot run.
+        """
         if not self.judges:
             return values / self.unit
         return 1 + (values - case.claim.at_size[self.metric]) / case.scale_of(self.metric)
@@ -323,10 +335,11 @@ class Extrapolation(Refinement):
         return fit_line([case.population.n for case in cases], shares, self._shared_error(cases))
 
     def _shared_error(self, cases: list[Case]) -> float:
-        """Return the relative error in the line's intercept that more replicates would not reduce.
+        """Return the extrapolated limit's relative error that more replicates would not reduce.
 
-        It is the theory's own standard error or, with no verdict, the rounding of the counts.
-        It is taken at the largest size, which has the most weight in the intercept.
+        For a verdict it is the theory's own standard error. Otherwise it is the largest relative
+        change from rounding the numbers of rows and columns to integers. It is taken at the
+        largest of the `cases`, which has the most weight in the extrapolation.
         """
         if self.judges:
             return self._theory_error(cases[-1])
@@ -350,7 +363,8 @@ def limit_columns(
 ) -> dict[str, Any]:
     """Return the table cells of a metric's extrapolated limit, by column name.
 
-    With only `metric` given, the cells are empty.
+    `error` is the limit's standard error, `slope` the coefficient of 1/n divided by the limit, and
+    `sizes` lists the simulated n. With only `metric` given, the cells are empty.
     """
     names = [metric + suffix for suffix in LIMIT_SUFFIXES]
     return dict(zip(names, (limit, error, slope, sizes), strict=True))

@@ -62,10 +62,11 @@ class Formula:
         return best
 
     def _minimised(self, scenario: Scenario) -> float:
-        """Return the formula's value of the metric that `best` minimises.
+        """Return the value, by the user's formula, of the metric that tuning a `best` minimises.
 
-        That is the metric in the setting `minimize`, or else the main metric. If the formula
-        lacks the risk, bias plus variance serves. Without `minimize`, so does its only metric.
+        That is the metric in the setting `minimize`, or else the scenario's main metric. A missing
+        risk is taken as bias plus variance. If `minimize` is unset and the formula gives only one
+        metric, that metric is used.
         """
         metrics, asked = self(scenario), self.settings["minimize"]
         if (name := asked or scenario.main_metric) in metrics:

@@ -124,7 +124,10 @@ class Inputs:
 
 
 def normalised(shares: tuple[float, ...]) -> tuple[float, ...]:
-    """Return the shares rescaled to add up to exactly 1, since a user types only a few digits."""
+    """Return a user's proportions, such as the shares of a spectrum, rescaled to add up to 1.
+
+    As typed, with only a few digits, their sum may be slightly off.
+    """
     total = math.fsum(shares)
     return tuple(share / total for share in shares)
 

@@ -37,11 +37,12 @@ def estimate_of(
     draws: int | None = None,
     within: float = 0.04,
 ) -> Estimate:
-    """Return the estimate of one metric's mean, or the reason why it is withheld.
+    """Return a metric's mean over replicates and its standard error, or why they are withheld.
 
-    `measured` has each metric's value in every replicate. Each replicate has `draws` draws of the
-    noise, by default as many as the case's own trial. If the noise has rare outliers and too few
-    were drawn, the mean is withheld, unless they make up under `within`/4 of the noise's variance.
+    `measured` has each metric's value in every replicate. `draws` is the number of noise vectors
+    in a replicate, by default the case's own. `within` is the relative error to resolve. The mean
+    is withheld if, among other reasons, rare outliers make up at least `within`/4 of the noise's
+    variance and too few of them were drawn.
     """
     if metric not in measured:
         is_asked = case.spec.is_simulated and metric in case.asked_metrics

@@ -1,4 +1,4 @@
-"""Simulating cases: turning them into trials, and the trials' replicates into metrics."""
+"""Simulating cases: checking and forecasting the cost, and measuring each replicate's metrics."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -26,8 +26,9 @@ Measurements = dict[Case, dict[str, Array]]
 def check_size(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = ()) -> None:
     """Raise an `InputError`, before any work is done, if the cases cannot be simulated.
 
-    They may need too many replicates or members, too much memory or time, or have no defined fit.
-    The cases in `given_x` are checked for the memory of measuring single fits given X.
+    A case may need too many replicates or members, too much memory or time, or have no defined fit.
+    `given_x` has the cases whose metrics are also wanted conditional on the training matrix X. The
+    memory for that is checked too.
     """
     if (total := sum(case.settings["reps"] for case in cases)) > MOST_REPLICATES:
         problem = f"the cases have {total:,} replicates; the limit is {MOST_REPLICATES:,}"
@@ -73,8 +74,8 @@ def _duration(cases: Sequence[Case]) -> str:
 def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = ()) -> Measurements:
     """Simulate or time the cases, and return each case's metrics in every replicate.
 
-    The cases in `given_x` also get each metric for a single fit given X, under its name plus
-    `_given_x`. Call `check_size` first.
+    The cases in `given_x` also get each metric conditional on the replicate's training matrix X,
+    under the metric's name plus `_given_x`. Call `check_size` first.
     """
     choose_best(cases, runner)
     given_x = [case for case in given_x if not case.simulation.why_no_fit]
@@ -98,7 +99,10 @@ def measure(cases: Sequence[Case], runner: Runner, given_x: Collection[Case] = (
 
 
 def request_given_x(cases: Iterable[Case]) -> Request:
-    """Return the replicates to run in order to measure each case's single fits given X."""
+    """Return the simulations that measure the cases' metrics conditional on the training matrix X.
+
+    The result maps each `Trial`, a problem to simulate, to its number of replicates.
+    """
     return merged({case.simulation.trial.given_x(): case.settings["reps"]} for case in cases)
 
 
@@ -115,7 +119,11 @@ def forecast(cases: Sequence[Case], runner: Runner, further: Sequence[Request] =
 
 
 def merged(requests: Iterable[Request]) -> Request:
-    """Return one request that covers all the `requests`, with the largest count for each trial."""
+    """Return one request for replicates that covers all the `requests`.
+
+    A request maps each `Trial`, a problem to simulate, to a number of replicates. The largest
+    number for each trial is kept.
+    """
     reps: Request = {}
     for request in requests:
         for trial, count in request.items():

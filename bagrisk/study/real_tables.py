@@ -54,8 +54,8 @@ def read_table(
 ) -> RawTable:
     """Read the table that the `options` of `data` name, and any test table, as `fit` would.
 
-    A categorical column becomes 0/1 columns, and a target of two classes becomes ±1. `trials` are
-    the trial fits that are used to detect groups of related rows.
+    A categorical column becomes 0/1 columns, and a target of two classes becomes ±1. `trials` makes
+    the quick fits that detect groups of related rows, which must be held out together.
     """
     if "name" in options:
         source = files("bagrisk.data") / f"{options['name']}.csv.gz"

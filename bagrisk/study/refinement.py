@@ -42,7 +42,7 @@ class Budget:
         self._spent: Request = {}
 
     def spend(self, request: Request) -> None:
-        """Charge the requested replicates to the budget. None is charged twice."""
+        """Charge the requested replicates to the budget, except those that were already charged."""
         self._spent = merged([self._spent, request])
 
     def allows(self, request: Request) -> bool:
@@ -114,8 +114,9 @@ class Refinement(ABC):
 
     @abstractmethod
     def judgement(self, first: Judgement, *, has_first_look: bool) -> Judgement:
-        """Return the judgement `first`, updated with the rounds' estimates and any verdict.
+        """Return the metric's verdict and its evidence, once the rounds of simulation have run.
 
+        `first` is the record from before the rounds, of which an updated copy is returned.
         `has_first_look` says whether `first` already has a simulation at the case's own size.
         """
 
@@ -124,9 +125,9 @@ class Refinement(ABC):
         """Return the cells, by column, that the rounds add to the case's simulation results."""
 
     def _trial(self, case: Case, seeds: int = MAIN_SEEDS) -> Trial:
-        """Return the case's trial, adapted to estimate this refinement's metric cheaply.
+        """Return the description of the case's simulation, adapted to estimate one metric cheaply.
 
-        The trial has its own seed, offset by `seeds`, many responses in each replicate, and only
+        Its seed is offset by `seeds`. It draws many responses y in each replicate, and fits only
         a few members where that leaves the mean unbiased, at least in the limit.
         """
         trial = case.simulation.trial
@@ -171,9 +172,10 @@ class Refinement(ABC):
 
 
 def refine_all(refinements: Sequence[Refinement], runner: Runner) -> None:
-    """Run all the refinements to their end, and leave each one's results on it.
+    """Simulate until each refinement's metric is precise enough, or the refinement gives up.
 
-    They advance together, a round at a time, so that they share the workers and the replicates.
+    A refinement estimates one metric of one case in rounds, and keeps its own results. All advance
+    together, a round at a time, so that they share the workers and the replicates.
     """
     generators = {refinement.rounds(): refinement for refinement in refinements}
     requests = {rounds: request for rounds in generators if (request := next(rounds, None))}

@@ -115,9 +115,10 @@ def _summary(case: Case, measured: Measurements) -> dict[str, Any]:
 
 
 def _why_no_estimate(case: Case, measured: Measurements) -> Reason | None:
-    """Return the reasons why a case's simulated means are missing, joined as one; None if none is.
+    """Return the reasons why a case's simulated means are missing, as one; None if there are none.
 
-    They are the reason of the first metric that has one, and of each metric that the spec asks for.
+    The result joins the reason of the first metric that has one to the reason of each metric that
+    the spec asks for.
     """
     reasons = {name: estimate_of(case, name, measured[case]).reason for name in _reported(case)}
     first = next(filter(None, reasons.values()), None)

@@ -242,7 +242,11 @@ class _Fields:
         return KERNELS[name](number)
 
     def _check_fit_together(self, population: Population) -> None:
-        """Raise a `SettingError` if a test setting or `weight_profile` conflicts with the rest."""
+        """Raise a `SettingError` if a setting for the test rows, or `weight_profile`, cannot apply.
+
+        Each must have as many columns as the training `population`. `test_signal` also needs a
+        fixed signal, and `weight_profile` a diagonal covariance or a profile.
+        """
         for name in ("test_profile", "weight_profile", "test_covariance", "test_signal"):
             if (part := self._read(name)) and part.d and part.d != population.d:
                 problem = f"it has {part.d} columns, but the training rows have {population.d}"

@@ -22,7 +22,8 @@ from bagrisk.study.study import Study
 class SharpMeans:
     """The further simulation that `simulate --within` runs, to reach the relative error `within`.
 
-    It has a refinement for each judged metric of each simulated case, and none without `within`.
+    Each simulated case is run in rounds, for each metric that `compare` would give a verdict.
+    Without `within` there is nothing to run.
     """
 
     def __init__(self, study: Study, runner: Runner) -> None:
@@ -38,7 +39,7 @@ class SharpMeans:
                     self.refinements[case, metric] = refinement
 
     def added_to(self, table: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFrame:
-        """Run the refinements, and return `table` with their estimates added.
+        """Run the further simulation, and return `table` with the more precise estimates added.
 
         `table` must have one row for each of `cases`, in the same order.
         """

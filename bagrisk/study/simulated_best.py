@@ -63,7 +63,10 @@ class _Search:
         self._trial = replace(trial, seed=SEARCH_SEEDS + trial.seed, further=further)
 
     def trials(self, step: int) -> dict[float, Trial]:
-        """Return a trial for each value that a search step tries. Earlier values win ties."""
+        """Return the simulation to run for each value of the setting that scan number `step` tries.
+
+        The values are in order of preference: of two with the same mean, the earlier is chosen.
+        """
         name, is_fine = self.steps[step]
         values = _coarse_grid(self.best, name)
         if is_fine:

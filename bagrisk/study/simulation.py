@@ -60,7 +60,10 @@ class Simulation:
 
     @cached_property
     def trial(self) -> Trial:
-        """The trial whose replicates simulate this case, with d rounded to an integer."""
+        """The `Trial` that the simulator runs: the case's problem, its seed and what to measure.
+
+        The number of columns d is rounded to an integer.
+        """
         settings, has_ridge = self.spec.settings, "ridge_equivalent" in self.theory.names
         ridge = self.theory.at_size.get("ridge_equivalent") if has_ridge else None
         with self.spec.errors_in_place():

@@ -59,10 +59,10 @@ class Sizes:
         return MOST_DOUBLINGS
 
     def converges(self, times: int) -> bool:
-        """Return whether the known gap from the limit shrinks from `times` doublings to the next.
+        """Return whether true random features approach their surrogate as the size is doubled.
 
-        True random features have such a gap from their surrogate, and on a steep spectrum it
-        does not close. A gap of 0 counts as shrinking.
+        The known gap between the two must fall by at least 30% from `times` doublings of the least
+        size to one more. On a steep spectrum it does not. A case with no such gap gives True.
         """
         return self._known_gap(times + 1) <= 0.7 * self._known_gap(times)
 

@@ -177,9 +177,9 @@ class Study:
 
 
 def _may_have(case: Case, metric: str) -> bool:
-    """Return whether a case can be judged on `metric`, perhaps at another value of a `best`.
+    """Return whether the case has `metric`, or might at another value of a setting being tuned.
 
-    A case that is not simulated always passes.
+    The result is always True for a case that is not simulated.
     """
     if metric == case.main_metric or not case.spec.is_simulated:
         return True

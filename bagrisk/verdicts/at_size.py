@@ -45,9 +45,10 @@ class Gap:
         return abs(self.value) + self.uncertainty < least_shift(within) * (1 - 1e-9)
 
     def tolerance(self, within: float) -> float:
-        """Return the size of relative gap beyond which the verdict is `disagree`.
+        """Return how large |simulation/theory − 1| must be for the verdict `disagree`.
 
-        It is half of `within` plus the uncertainty, and may be wider for a mean below the theory.
+        That is half of the relative error `within`, plus the half-width of the gap's confidence
+        interval. A mean below the theory must also miss by `CAUTION_BELOW` such half-widths.
         """
         caution = CAUTION_BELOW * self.uncertainty if self.value < 0 else 0.0
         return max(within / 2 + self.uncertainty, caution)

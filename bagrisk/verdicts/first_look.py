@@ -61,7 +61,10 @@ class FirstLook:
 
     @property
     def is_sharp(self) -> bool:
-        """Whether the tolerance is narrow enough for agreement to mean something."""
+        """Whether the gap allowed between mean and limit is narrow enough to give `agree`.
+
+        The gap allowed may be about a quarter of the metric's scale. More could hide a real error.
+        """
         return self.tolerance <= self._room
 
     @property
@@ -70,17 +73,18 @@ class FirstLook:
         return self.allowance > LARGEST_TOLERANCE or self.finite_size > 0.6 * self._room
 
     def growth_needed(self) -> float:
-        """Return the factor by which n must grow for the allowance to be small enough.
+        """Return the factor by which n must grow before a first look can give a verdict.
 
-        It then takes half of the largest useful tolerance, leaving half for Monte Carlo error.
+        The allowance for finite n shrinks as 1/n. At the larger n it is half of the widest
+        tolerance that can give `agree`, which leaves the other half for Monte Carlo error.
         """
         return 2 * self.allowance / LARGEST_TOLERANCE
 
     def reps_needed(self, growth: float = 1.0) -> int | None:
-        """Return how many replicates would narrow the tolerance enough, at `growth` times this n.
+        """Return how many replicates a first look needs for a verdict, at `growth` times this n.
 
-        A margin of a fifth is kept, because the scatter is itself an estimate. Return None if no
-        feasible number would do.
+        A margin of a fifth is kept, because the replicates' standard deviation is itself an
+        estimate. Return None if no feasible number would do.
         """
         room = 0.8 * math.sqrt(growth) * (self._room - self.finite_size / growth)
         counts = map(rounded_up, len(self.values) * 1.1 ** np.arange(170))

@@ -64,7 +64,11 @@ class Line:
         return math.hypot(self.intercept_se, self.next_order / 2)
 
     def uncertainty(self, comparisons: int) -> float:
-        """Return how far the true limit may lie from the intercept, at the run's confidence."""
+        """Return how far the true limit may lie from the intercept of the line fitted in 1/n.
+
+        This is the half-width of a confidence interval, plus a bound on the omitted term in 1/n².
+        `comparisons` is the number of verdicts in the run, which share one chance of a false alarm.
+        """
         return quantile(self.freedom, comparisons) * self.intercept_se + self.next_order
 
     def tolerance(self, within: float, comparisons: int) -> float:
@@ -97,7 +101,10 @@ class Line:
 
 
 def largest_next_order(within: float) -> float:
-    """Return the largest omitted term in 1/n² that still lets a line resolve `within`."""
+    """Return the largest term in 1/n² that an extrapolation by a line in 1/n may omit.
+
+    With a larger one, a theory that is off by the relative error `within` might not be exposed.
+    """
     return within / 8
 
 
