@@ -1,4 +1,4 @@
-"""How many members there are, and how each draws its rows and its columns."""
+"""`Ensemble`, which says how many members are averaged, and draws each one's rows and columns."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace

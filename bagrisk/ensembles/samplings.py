@@ -68,7 +68,10 @@ class Sampling(ABC):
         return Bag(sketch=drawn) if self.mixes_rows else Bag(weights=drawn)
 
     def with_theta(self, theta: float) -> "Sampling":
-        """Return this sampling at the share of rows `theta`; unchanged unless it `takes_theta`."""
+        """Return this sampling set to keep the share `theta` of the rows.
+
+        A sampling that has no such setting is returned unchanged.
+        """
         return self
 
     def at_size(self, n: int) -> "Sampling":

@@ -32,10 +32,10 @@ QUANTILES = (0.1, 0.5, 0.9)
 
 
 def signal_shares(eigenvalues: Array, counts: Array | float = 1.0) -> Array:
-    """Return the share of the signal's variance at each eigenvalue, for each of `ALIGNMENTS`.
+    """Return how the signal's variance is shared among the eigenvalues, under each power law.
 
-    Under the alignment α, which has a row of the result, the share at the eigenvalue t is
-    proportional to t^(1 + α) times `counts`, the number of directions that have that eigenvalue.
+    The result has a row for each exponent α in `ALIGNMENTS`. There the share at the eigenvalue t
+    is proportional to t^(1 + α) times `counts`, the number of directions with that eigenvalue.
     """
     variances = counts * eigenvalues ** (1 + ALIGNMENTS[:, None])
     return variances / variances.sum(axis=1, keepdims=True)
@@ -44,9 +44,9 @@ def signal_shares(eigenvalues: Array, counts: Array | float = 1.0) -> Array:
 def signal_posterior(sample: SampleSpectrum) -> Array:
     """Return the posterior probability of each signal on a grid, given the table's response.
 
-    The grid has a row for each of `ALIGNMENTS`, and a column for each of `SIGNAL_TO_NOISE`. The
-    response's projections on the eigenvectors are taken as independent and normal, and the scale
-    of the noise is integrated out.
+    The grid has a row for each of `ALIGNMENTS`, which say how much the signal favours large
+    eigenvalues, and a column for each ratio in `SIGNAL_TO_NOISE`. The response's projections on
+    the eigenvectors are taken as independent and normal, and the noise's scale is integrated out.
     """
     rows, shares = sample.rows, signal_shares(sample.eigenvalues)
     variances = 1 + rows * SIGNAL_TO_NOISE[:, None] * shares[:, None, :]

@@ -38,9 +38,10 @@ class LeftOutPath:
 
 
 def left_out_path(sample: SampleSpectrum) -> LeftOutPath:
-    """Return ridge's leave-one-out results over all the sample's penalties.
+    """Cross-validate ridge by leave-one-out, at each of `sample.penalties`.
 
-    On a tall table, the time and the memory are linear in the number of rows.
+    The result holds the best penalty, the residuals there, and the share of each penalty's error
+    that is variance. On a tall table, the time and the memory are linear in the number of rows.
     """
     vectors, penalties = sample.eigenvectors, sample.penalties
     # Both are built up from least squares, so that they keep their digits near interpolation.
@@ -62,10 +63,11 @@ def left_out_path(sample: SampleSpectrum) -> LeftOutPath:
 
 
 def _scatter(basis: Array, gains: Array, slack: Array, residuals: Array) -> float:
-    """Return the variance that the other rows' scatter adds to the left-out squared errors.
+    """Return the part of ridge's summed leave-one-out squared error that is variance.
 
-    It is Σ_i Σ_(j≠i) H_ij² e_j²/slack_i², for the hat matrix H = `basis` diag(`gains`) `basis`ᵀ,
-    the left-out `residuals` e, and `slack` = 1 − H_ii.
+    The variance comes from the noise in the other rows' targets. It is
+    Σ_i Σ_(j≠i) H_ij² e_j²/slack_i², for the hat matrix H = `basis` diag(`gains`) `basis`ᵀ, the
+    left-out `residuals` e, and `slack` = 1 − H_ii.
 
     Most rows i are summed through two small Gram matrices, and the term j = i is then subtracted.
     For a row of high leverage that term would swamp the rest, so its row of H is formed instead.

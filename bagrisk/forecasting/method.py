@@ -64,7 +64,10 @@ def forecast_arrays(features: Array, response: Array) -> ErrorForecast | NoForec
 
 
 def _agree(first: ErrorForecast, second: ErrorForecast) -> bool:
-    """Whether two forecasts have nearly the same ratios, and nearly the same error today."""
+    """Return whether two forecasts nearly agree on the present error, and on how it will fall.
+
+    The fall is compared as the error at each default number of rows, over the present error.
+    """
     ours, theirs = (
         np.append(each.at(each.default_sizes).ratio, each.today.error) for each in (first, second)
     )

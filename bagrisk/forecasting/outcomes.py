@@ -92,13 +92,14 @@ class ErrorForecast:
         return FARTHEST_MULTIPLE * self.rows
 
     def covers(self, n: float) -> bool:
-        """Whether n is above the table's own size, and at most `largest_size`."""
+        """Whether there is a forecast for n rows: more than the table has, up to `largest_size`."""
         return self.rows < n <= self.largest_size
 
     def at(self, sizes: Sequence[float] | Array) -> Ratios:
-        """Return the forecast ratios of the error at each number of rows in `sizes`.
+        """Return the forecast error at each number of rows in `sizes`, over the error at present.
 
-        Raise ValueError unless each is above the table's own size and at most `largest_size`.
+        Each ratio comes with its 80% range. Raise ValueError unless each size is above the table's
+        own and at most `largest_size`.
         """
         if not all(map(self.covers, sizes)):
             raise ValueError(f"sizes must be above {self.rows}, and at most {self.largest_size}")

@@ -1,4 +1,4 @@
-"""Rows that nearly repeat an earlier row, target included.
+"""Finds the rows of a table that nearly repeat an earlier row, target included.
 
 Where the columns can fit almost any target, such a pair is the only evidence on the noise, and it
 says that there is none. One pair can then move the whole forecast.

@@ -1,4 +1,4 @@
-"""A table as the forecast sees it: standardised, and on the eigenvectors of its rows."""
+"""Standardises a table and finds the eigenvectors of its Gram matrix, as a forecast's input."""
 
 import math
 from dataclasses import dataclass
@@ -80,7 +80,11 @@ def standardised(matrix: Array) -> Array:
 
 
 def decompose(columns: Array, response: Array) -> SampleSpectrum:
-    """Decompose standardised `columns`, of shape (N, d), with their standardised `response`."""
+    """Return the eigenvalues and eigenvectors of ZZᵀ, for the standardised `columns` Z.
+
+    Z has the shape (N, d). The standardised `response` is stored in the result, and also decides
+    whether tiny eigenvalues are kept, or dropped as rounding.
+    """
     vectors, singular_values, _ = thin_svd(columns)
     eigenvalues = singular_values**2
     rank = int(np.sum(eigenvalues > LEAST_EIGENVALUE * eigenvalues[0]))

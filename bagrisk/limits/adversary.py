@@ -39,8 +39,8 @@ def with_adversarial_risk(limit: Limit, scenario: LinearScenario) -> Limit:
 def _residual_is_normal(scenario: LinearScenario, risk: float) -> bool:
     """Return whether the residual on a test row is near enough to a normal variable.
 
-    Its excess kurtosis is proportional to (risk/(σ² + risk))², divided by the effective number of
-    columns that carry the signal.
+    The residual's excess kurtosis is proportional to (risk/(σ² + risk))², divided by the number
+    of columns that the signal is in effect spread over, which `signal_columns` gives.
     """
     population = scenario.population
     if population.entries == "gaussian" or risk == 0 or not is_on_few_columns(population):

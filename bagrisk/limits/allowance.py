@@ -37,8 +37,9 @@ def usual_allowance(scenario: Scenario, stability: float, effective_share: float
     """Return how far a simulation's mean may lie from its limit at the scenario's n.
 
     As a share of the limit it is 2/gap + 2v/gap², where gap is the `stability` margin times a
-    bag's rows, and v the variance of a bag's size. Where weights may be very uneven, a bag's rows
-    are counted by the `effective_share` of rows that carry the fit, and not by θ.
+    bag's rows, and v the variance of a bag's size. A bag has θn rows, unless its weights may be
+    very uneven. Then `effective_share`, which is E[h]²/E[h²] for the leverage h, replaces θ, since
+    a few heavy rows carry the fit.
     """
     ensemble, n = scenario.ensemble, scenario.population.n
     theta = effective_share if ensemble.sampling.may_be_skewed else ensemble.theta

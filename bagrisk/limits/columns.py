@@ -1,14 +1,15 @@
-"""Limiting metrics of members that take their own columns.
+"""Limiting metrics of ensembles whose members each take their own subset or sketch of columns.
 
 A member's columns are XS, for a random matrix S. Its resolvent is G = S(SᵀΣS + κ)⁻¹Sᵀ, and the
 fixed point is E[h] = tr(ΣG)/n. On average it keeps a share a of each eigenvector, so two different
-members have the terms of the linear model at that a. A member paired with itself has
+members have the terms of the linear model at that a. The terms, which `pairs.py` turns into
+metrics, are as follows for a member paired with itself:
 
     squared_bias = Σ s t (1 − 2a + A)      signal_norm2 = Σ s N
     df2          = γ⟨A⟩                    noise_norm2  = γ⟨N/t⟩
 
-Along an eigenvector, s is the signal's energy, and A and N are the second moments that replace a²
-in the fit's predictions and in its squared length.
+Along an eigenvector, s is the square of β's coordinate, and A and N are the second moments that
+replace a² in the fit's predictions and in its squared length.
 
 This file has the closed forms. `masks.py` has the case that has none.
 """
@@ -98,10 +99,10 @@ def _diagonal_limit(scenario: LinearScenario) -> Limit:
 
 
 def dense_terms(scenario: LinearScenario, sketch: str) -> tuple[RowTerms, PairTerms, PairTerms]:
-    """Return the terms of the limit for members that mix their columns by a dense `sketch`.
+    """Return the inputs of `ensemble_limit` for members that mix their columns by a dense `sketch`.
 
-    They are the rows' terms, the terms of a member paired with itself, and those of two different
-    members. `sketch` is "gaussian" or "orthogonal".
+    The three results are the moments of a row's leverage, the bias and variance terms of a member
+    paired with itself, and those of two different members. `sketch` is "gaussian" or "orthogonal".
 
     A member keeps a = t/(t + μ) of an eigenvector, where the sketch has raised the penalty from κ
     to μ. With the gap α − ⟨a⟩, the Gaussian sketch has κ = μ · gap and the orthogonal one
@@ -142,9 +143,11 @@ def dense_terms(scenario: LinearScenario, sketch: str) -> tuple[RowTerms, PairTe
 def _solve_dense(
     scenario: LinearScenario, spectrum: Spectrum, sketch: str
 ) -> tuple[FixedPoint, float, float]:
-    """Solve the fixed point for a dense sketch of the columns, which raises the penalty κ to μ.
+    """Find the effective penalty μ of members that mix their columns by a dense `sketch`.
 
-    Return the rows' fixed point, log μ, and the gap α − ⟨t/(t + μ)⟩.
+    A sketch acts as a rise in the penalty from κ to μ. Return three things: the solution for κ and
+    the rows' leverages; log μ; and α − ⟨t/(t + μ)⟩, by which a member's share of the columns
+    exceeds its degrees of freedom per column.
     """
     gamma, share = scenario.population.gamma, scenario.ensemble.column_share
     law, ridge = scenario.ensemble.sampling.law(), scenario.learner.ridge

@@ -1,9 +1,9 @@
-"""How far true random features can lie from their limit.
+"""Estimates of how far a simulation with true random features can lie from its limit.
 
-The limit takes each neuron's input to be Gaussian, with one variance for all rows of a class, and
-the non-linear part of the features to be independent noise. Both need many effective coordinates,
-d_eff = (Σ_j S_j)²/Σ_j S_j² for the variances S of an input's terms.
-As a share of the risk, the gap reaches about
+The limit takes the input of each neuron (random feature) to be Gaussian, with one variance for all
+rows of a class, and the non-linear part of the features to be independent noise. Both need that
+input to be a sum over many columns, which are counted as d_eff = (Σ_j S_j)²/Σ_j S_j², where
+column j adds the variance S_j. As a share of the risk, the gap reaches about
 
     2 min(m, 6n)/d_eff² + e⁵/(9 d_eff)
 
@@ -45,7 +45,7 @@ def feature_gap(scenario: LinearScenario) -> float:
 
 
 def unfitted_mean(scenario: LinearScenario) -> float:
-    """Return the error, due to the random features' mean, that does not yet act as a term in 1/n.
+    """Return the size of a bias at finite n that arises if random features have a nonzero mean.
 
     Features with a mean μ, as relu has, give a bag one eigenvalue s = θαmμ² that grows with the
     width. Fitting along it adds up to Var(y)/n · (s/(s + λ))² to the error. While s is below λ
@@ -68,7 +68,10 @@ def unfitted_mean(scenario: LinearScenario) -> float:
 
 
 def why_features_miss_limit(scenario: LinearScenario) -> Refusal | None:
-    """Return the reason to give no limit for these features, or None if it can be given."""
+    """Return why a simulation of these random features would lie too far from the limit, or None.
+
+    If there is such a reason, the limit is not reported.
+    """
     if feature_gap(scenario) <= LARGEST_GAP:
         return None
     count = effective_coordinates(scenario.population)
@@ -81,10 +84,10 @@ def why_features_miss_limit(scenario: LinearScenario) -> Refusal | None:
 
 
 def effective_coordinates(population: LinearModel) -> float:
-    """Return the effective number of columns that a neuron's input sums over.
+    """Return how many columns in effect add up to the input of a neuron (a random feature).
 
-    It is (Σ_j S_j)²/Σ_j S_j², for the variances S_j of the input's terms, in the classes of rows
-    and of neurons where it is least.
+    The count is (Σ_j S_j)²/Σ_j S_j², where column j adds the variance S_j to the input. With
+    several classes of rows or of neurons, the least count of any pair of classes is returned.
     """
     return mixture_of(population).effective_coordinates * population.n
 

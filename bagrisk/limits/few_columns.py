@@ -1,4 +1,4 @@
-"""Whether a signal sits on so few columns that the central limit theorem does not act on it."""
+"""Tests of whether a signal sits on too few columns for the central limit theorem to act."""
 
 import math
 from functools import lru_cache
@@ -17,9 +17,13 @@ TOO_FEW_TO_SUM = 8  # entries that are not Gaussian, for a normal score
 def is_on_few_columns(population: LinearModel) -> bool:
     """Return whether the signal lies on too few columns for the central limit theorem to act.
 
-    A fixed signal does if its effective columns number under 50, whatever their share. A random or
-    a block signal, which spreads as d grows, must also have under a tenth of the columns; or else
-    under 8 columns, with entries that are not Gaussian.
+    Let k be the number of columns that the signal is in effect spread over (`signal_columns`).
+    For most fixed signals the answer is k < 50. For a random or a block signal, which can spread
+    as d grows, any one of these is enough:
+
+    - k is under 50, and under a tenth of the columns;
+    - k is under 8, and the entries of X are not Gaussian;
+    - k is under 8 and under half of the columns, and the problem cannot grow towards a limit.
     """
     signal, count = population.signal, signal_columns(population) + 1e-6
     if not (signal.is_random or isinstance(signal, BlockSignal)):
@@ -35,11 +39,11 @@ def is_on_few_columns(population: LinearModel) -> bool:
 
 @lru_cache(maxsize=8)
 def signal_columns(population: LinearModel) -> float:
-    """Return the effective number of directions that carry the signal.
+    """Return the number of directions that the signal is in effect spread over.
 
-    It is (Σ s)²/Σ s², where each direction contributes s to βᵀΣβ. Given coefficients may be spread
-    over the eigenvectors and still sit on few of the independent entries z of x = Σ^½ z. The
-    smaller of the two counts is returned.
+    The count is (Σ s)²/Σ s², where each direction contributes s to βᵀΣβ, so k equal directions
+    give k. The directions are Σ's eigenvectors. Coefficients that the user gives are also counted
+    over the independent entries z of x = Σ^½ z, and the smaller count is returned.
     """
     spectrum, covariance = spectrum_of(population), population.covariance
     strengths = spectrum.energy * spectrum.eigenvalues
@@ -54,7 +58,11 @@ def signal_columns(population: LinearModel) -> float:
 
 
 def _effective_count(strengths: Array, sizes: Array) -> float:
-    """Return (Σ s)²/Σ s² over directions, of which `sizes[k]` share `strengths[k]` evenly."""
+    """Return the number of directions that a signal's variance is in effect spread over.
+
+    The count is (Σ s)²/Σ s², for each direction's variance s. Group k has `sizes[k]` directions,
+    which share the variance `strengths[k]` evenly.
+    """
     if not strengths.any():
         return math.inf
     return float(strengths.sum() ** 2 / (strengths**2 / sizes).sum())

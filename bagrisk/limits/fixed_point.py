@@ -107,7 +107,10 @@ class _Equations:
         return self.log_ridge + scale - np.log(total(self.probabilities, scaled_leverage_over_c))
 
     def root(self, increasing: Callable[["_Equations", Any], Any]) -> Any:
-        """Return, for each case, the logarithm u at which `increasing(equations, u)` is 0."""
+        """Return, for each case, the u at which `increasing(equations, u)` is 0.
+
+        u is the log of an unknown of the fixed point, and `equations` holds the cases' inputs.
+        """
         if self.log_w.ndim == 1:
             return log_root(lambda u: increasing(self, u))
 
@@ -159,16 +162,20 @@ def solve_fixed_point(
 
 
 def total(masses: Array, values: Array) -> Any:
-    """Return Σ mass · value: a number, or an array with one for each of many cases."""
+    """Return the sum of `values` weighted by `masses`, over the eigenvalues or the row weights.
+
+    The result is a number, or an array with one for each case if many are solved together.
+    """
     return float(masses @ values) if masses.ndim == 1 else np.einsum("ij,ij->j", masses, values)
 
 
 def filled_mass(log_odds: Array, masses: Array) -> tuple[Any, Any]:
-    """Return Σ mass · z/(1 + z), for z = exp(`log_odds`), in two parts that add up to it.
+    """Return the sum Σ mass · z/(1 + z), for z = exp(`log_odds`), split so as to keep its digits.
 
-    The first is the total mass with z > 1, and the second is the remainder. Near a threshold the
-    first parts of the fixed point's two sides cancel exactly, and the remainders, which fix the
-    root, keep all their digits.
+    Both sides of the equation E[h] = γ⟨t/(t + κ)⟩ are such sums, over the row weights or over the
+    eigenvalues, whose shares are `masses`. The first result is the total mass with z > 1, and the
+    second is the rest of the sum. Near a threshold the first parts of the two sides cancel
+    exactly, and the second parts, which fix the root, keep all their digits.
     """
     full = log_odds > 0
     odds = np.exp(-np.abs(log_odds))

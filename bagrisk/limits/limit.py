@@ -1,4 +1,4 @@
-"""A scenario's limit, and the arithmetic that the theories share."""
+"""`Limit`, which holds one case's limiting metrics, and the formulas that all theories share."""
 
 import math
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,8 @@
 """Limiting metrics of the linear model, with every member on all the columns.
 
-The fit keeps a share a = t/(t + κ) of the signal along an eigenvector with eigenvalue t. With s the
-signal's energy there, any two members have the same terms of `pairs.py`:
+The fit keeps a share a = t/(t + κ) of the signal along an eigenvector with eigenvalue t. Let s be
+the square of β's coordinate there. Any two members then have the following terms, which `pairs.py`
+turns into metrics:
 
     squared_bias = Σ s t (1 − a)²      signal_norm2 = Σ s a²
     df2          = γ⟨a²⟩               noise_norm2  = γ⟨a²/t⟩
@@ -69,14 +70,17 @@ class LinearTheory(LinearModelTheory, Vectorised[LinearScenario]):
 
 
 def linear_limit(scenario: LinearScenario) -> Limit:
-    """Return every limiting metric of the scenario."""
+    """Return the limiting metrics of ridge on the linear model, with members on all the columns."""
     spectrum = condensed_spectrum_of(scenario.population)
     point = solve_fixed_point(spectrum, scenario.ensemble.law, scenario.learner.ridge)
     return limit_at(scenario, spectrum, point)
 
 
 def limit_at(scenario: LinearScenario, spectrum: Spectrum, point: FixedPoint) -> Limit:
-    """Return the limiting metrics at a solution of the fixed point."""
+    """Return ridge's limiting metrics on the linear model, from equations that are already solved.
+
+    `point` holds the effective penalty κ and the rows' leverages, for Σ's eigenvalues `spectrum`.
+    """
     terms = shrinking_terms(scenario.population.r, spectrum, point.kept, point.lost)
     return _limit(scenario, point.effective_ridge, row_terms(scenario.ensemble.law, point), terms)
 
@@ -86,7 +90,9 @@ def _limits_together(
 ) -> Iterator[Limit]:
     """Return the limits of several scenarios, from one vectorised solve of their fixed points.
 
-    They must share the `regime`, the number of eigenvalues and the number of values of a weight.
+    `spectra` holds each scenario's eigenvalues. All the scenarios must have equally many
+    eigenvalues, equally many values of a row's weight, and one `regime`, which says whether c and
+    κ are 0, finite or infinite.
     """
     spectrum, law = stacked(spectra), stacked([each.ensemble.law for each in scenarios])
     ridges, r = np.array([(each.learner.ridge, each.population.r) for each in scenarios]).T
@@ -107,9 +113,11 @@ def _limit(scenario: LinearScenario, kappa: float, rows: RowTerms, terms: PairTe
 
 
 def shrinking_terms(r: Any, spectrum: Spectrum, kept: Array, lost: Array) -> PairTerms:
-    """Return the `PairTerms` of two fits that shrink each eigenvector by the same factor.
+    """Return the bias and variance terms of two fits that shrink Σ's eigenvectors alike.
 
-    `kept` is that factor for each eigenvalue, `lost` is 1 − `kept`, and `r` is the length of β.
+    The terms are the sums over the eigenvalues from which `ensemble_limit` builds the risk and the
+    estimate's squared length. `kept` is the share of the signal that a fit keeps at each
+    eigenvalue, `lost` is 1 − `kept`, and `r` is the length of β.
     """
     t, energy = spectrum.eigenvalues, r**2 * spectrum.energy
     return PairTerms(

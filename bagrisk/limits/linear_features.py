@@ -1,7 +1,8 @@
-"""Limiting errors of linear random features, on any spectrum and any signal.
+"""Limiting errors of ridge on linear random features, for any covariance and any signal.
 
-The features Wx/√d are a Gaussian sketch of the columns, with the share α = m/d, which may exceed 1.
-Two members that share W have the column terms of a member with itself.
+The features Wx/√d, for a normal matrix W, are a Gaussian sketch of the columns, with the share
+α = m/d, which may exceed 1. So the formulas of `columns.py` apply. In them, two members that share
+W count as one member paired with itself, as far as the columns are concerned.
 """
 
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""What all the theories of the linear model have in common."""
+"""The base class of the linear model's theories, and the settings that they understand."""
 
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, ClassVar
@@ -36,7 +36,11 @@ OWN_COLUMNS = {"column_share": ANY, "column_sampling": ("bernoulli", "orthogonal
 
 
 class LinearModelTheory(Theory[LinearScenario]):
-    """The base of the linear model's theories, which reads thresholds and scales off Σ."""
+    """The base class of the linear model's theories.
+
+    It finds the interpolation threshold from the rank of Σ, and the range of Σ's eigenvalues. It
+    also refuses a case whose limit would need too much memory.
+    """
 
     understands: ClassVar[Mapping[str, Collection[object] | None]] = {
         **dict.fromkeys(["covariance", "bags", "ridge", "r", "sigma"], ANY),

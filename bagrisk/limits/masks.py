@@ -141,7 +141,7 @@ class _Mask:
 class _Masks:
     """A sequence of random sets (masks) of `size` of the d columns, drawn as they are needed.
 
-    Their terms are for a signal of length 1.
+    Its methods give each mask's contribution to the bias and the variance, for a β of length 1.
     """
 
     def __init__(self, covariance: Covariance, signal: Signal, d: int, size: int) -> None:
@@ -171,9 +171,10 @@ class _Masks:
         return self._masks[:count]
 
     def same_terms(self, count: int, point: FixedPoint) -> Array:
-        """Return the `PairTerms` of each of the first `count` masks with itself, one to a row.
+        """Return the bias and variance terms of a lone member on each of the first `count` masks.
 
-        The traces in them are divided by d, and not by n.
+        The result has a row for each mask, and a column for each field of `PairTerms`. Its traces
+        are divided by d, and not by n. `point` gives the shrinkage of each mask's eigenvalues.
         """
         masks, power = self.first(count), float(np.vdot(self.signals, self.covariances))
         ends = np.cumsum([len(mask.eigenvalues) for mask in masks])[:-1]
@@ -196,12 +197,15 @@ class _Masks:
         return np.array(rows)
 
     def different_terms(self, count: int, kappa: float) -> Array:
-        """Return a row for each of `count` masks, whose mean is two different masks' `PairTerms`.
+        """Return estimates of the bias and variance terms of two members with different masks.
 
-        The scatter of the rows gives that mean's standard error. Each term is a symmetric form in
-        two resolvents. Among K masks, one mask's value with all the others is
-        (K · its value with the mean resolvent − its value with itself)/(K − 1). Each mask stands
-        on both sides of the form, so its deviation counts twice.
+        There is a row for each of `count` masks, and a column for each field of `PairTerms`, at
+        the effective penalty `kappa`. The mean of the rows is the estimate, and their scatter
+        gives its standard error.
+
+        Each term is a symmetric form in two resolvents. Among K masks, one mask's value with all
+        the others is (K · its value with the mean resolvent − its value with itself)/(K − 1). Each
+        mask stands on both sides of the form, so its deviation counts twice.
         """
         if self._last is None or self._last[:2] != (count, kappa):
             with_mean, with_itself = self._forms(self.first(count), kappa)
@@ -210,7 +214,11 @@ class _Masks:
         return self._last[2]
 
     def _forms(self, masks: list[_Mask], kappa: float) -> tuple[Array, Array]:
-        """Return each mask's `PairTerms` with the masks' mean resolvent Ḡ, and with itself."""
+        """Return each mask's bias and variance terms, paired with the mean fit and with itself.
+
+        A mask's fit is given by its resolvent, (Σ + `kappa`)⁻¹ on its own columns, and the mean fit
+        by the mean of those. Each result has a row for each mask, with the fields of `PairTerms`.
+        """
         mean, resolvents = np.zeros(self.d**2), []
         for mask in masks:
             root = mask.vectors / np.sqrt(mask.eigenvalues + kappa)

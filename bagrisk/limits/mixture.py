@@ -80,7 +80,7 @@ class Mixture:
 
     @property
     def rank(self) -> float:
-        """The rank of the features' covariance, divided by n."""
+        """The rank of the covariance of the fitted columns or random features, divided by n."""
         is_seen = self.train.variances.any(axis=0) & self.neurons.variances.any(axis=0)
         linear = self.gamma * float(self.columns @ is_seen)
         if self.width is None:
@@ -90,10 +90,10 @@ class Mixture:
 
     @property
     def effective_coordinates(self) -> float:
-        """The least effective number of columns in a neuron's input, divided by n.
+        """How many columns in effect add up to the input of a random feature, divided by n.
 
-        That number is (Σ_j S_cj V_kj)²/Σ_j (S_cj V_kj)², where S_cj and V_kj are the variances in
-        column j of the class of rows c and of the class of neurons k.
+        The count is (Σ_j S_cj V_kj)²/Σ_j (S_cj V_kj)², where S_cj and V_kj are the variances in
+        column j of the class of rows c and of the class of features k. The least count is taken.
         """
         variances = np.vstack([self.train.variances, self.test.variances])
         inputs = np.vstack([self.train.inputs, self.test.inputs])
@@ -175,7 +175,10 @@ def _by_pattern(population: LinearModel) -> _Columns | None:
 
 
 def _each_column(population: LinearModel, neurons: Array) -> _Columns:
-    """Return the d columns, each as a group of its own."""
+    """Return each column's variances and share of ‖β‖², with no columns grouped together.
+
+    `neurons` holds the variances of the random features' weights, by class and column.
+    """
     shares = np.full(population.d, 1 / population.d)
     direction = population.signal.coordinates(population.covariance, population.d)
     energies = shares if direction is None else direction**2
@@ -184,7 +187,10 @@ def _each_column(population: LinearModel, neurons: Array) -> _Columns:
 
 
 def _merged(columns: _Columns) -> _Columns:
-    """Return the columns with one group for all those that have the same variances."""
+    """Merge the groups of columns whose variances are equal in every class of rows and neurons.
+
+    Their shares of the columns, and of ‖β‖², are added up.
+    """
     tables = columns.train, columns.test, columns.neurons
     _, firsts, labels = np.unique(np.vstack(tables), axis=1, return_index=True, return_inverse=True)
     shares, energies = np.zeros((2, len(firsts)))
@@ -194,7 +200,10 @@ def _merged(columns: _Columns) -> _Columns:
 
 
 def _present(profile: object, variances: Array) -> tuple[Array, Array]:
-    """Return the shares and the variances of the classes whose share is above 0."""
+    """Drop a profile's empty classes, and return the others' shares and rows of `variances`.
+
+    If `profile` is not a `Profile`, there is one class, whose share is 1.
+    """
     shares = np.array(profile.shares) if isinstance(profile, Profile) else np.ones(1)
     return shares[shares > 0], variances[shares > 0]
 

@@ -71,7 +71,8 @@ class NegativeRidgeTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
     def is_large_enough(self, scenario: LinearScenario, tolerance: float) -> bool:
         """Return whether n is so large that nearly every bag has a fit at the negative penalty.
 
-        Not one bag in a million may have an eigenvalue too small to outweigh the penalty.
+        A bag has none if its Gram matrix has a positive eigenvalue too small to outweigh the
+        penalty. The chance of that must be below one in a million.
         """
         return self._room(scenario) >= 1
 
@@ -148,7 +149,10 @@ class _Branch:
         return FixedPoint(kappa, w / (w + z), z / (w + z), t / (t + kappa), kappa / (t + kappa))
 
     def _total(self, s: float) -> float:
-        """Return the mean leverage E[h] where the negative unknown is −s. It grows with s."""
+        """Return the mean leverage E[h] at the point s > 0 of the curve of negative penalties.
+
+        There κ = −s for a tall bag, and 1/c = −s for a wide one. The result grows with s.
+        """
         return float(self.lighter[1] @ _shares(self.lighter[0], -s))
 
     def _partner(self, s: float) -> float:

@@ -187,7 +187,10 @@ class _Search:
         return best
 
     def _starts(self, scenario: Scenario, free: Sequence[Tunable]) -> list[Scenario]:
-        """Return starting points: the deepest local minima on a coarse grid of `free` settings."""
+        """Return starting points for a search: scenarios at the lowest local minima of the risk.
+
+        The minima are those on a coarse grid over the `free` settings.
+        """
         count, points = START_POINTS[len(free)], []
         for places in product(range(count), repeat=len(free)):
             point = scenario
@@ -200,9 +203,10 @@ class _Search:
         return [valleys[risk] for risk in sorted(valleys)[:MOST_VALLEYS]] or [scenario]
 
     def _descended(self, point: Scenario, free: Sequence[Tunable]) -> Scenario:
-        """Return `point` improved by scans of each `free` setting, in turn with joint descents.
+        """Return the scenario `point` with its `free` settings moved to lower the risk.
 
-        It stops when the scans gain nothing, or after `MOST_ROUNDS` rounds.
+        Each round searches the whole range of one setting at a time, and then moves all of them
+        downhill together. The rounds stop when the former gains nothing, or at `MOST_ROUNDS`.
         """
         for _ in range(MOST_ROUNDS):
             before = self.risk(point)
@@ -214,9 +218,10 @@ class _Search:
         return point
 
     def _downhill(self, start: Scenario, settings: Sequence[Tunable]) -> Scenario:
-        """Return `start` improved by Nelder and Mead's method on the settings' logarithms.
+        """Return the scenario `start` with its `settings` moved to a local minimum of the risk.
 
-        A setting that is 0 or infinite stays as it is.
+        This is Nelder and Mead's method on their logarithms. A setting that is 0 or infinite stays
+        as it is.
         """
         free = [setting for setting in settings if 0 < start.value(setting.name) < math.inf]
         if len(free) < 2 or not 0 < self.risk(start) < math.inf:

@@ -27,15 +27,16 @@ from bagrisk.limits.linear_model import LinearScenario
 
 @dataclass
 class PairTerms:
-    """The columns' contributions to the metrics of a pair of members, k and l.
+    """The sums over Σ's eigenvalues that give the bias and variance of a pair of members, k and l.
 
-    G_k and G_l are the members' resolvents, which are (Σ + κ)⁻¹ for members on all the columns.
+    An ensemble's risk is the mean, over all pairs, of the product of two members' errors. G_k and
+    G_l are the members' resolvents, which are (Σ + κ)⁻¹ for members on all the columns.
 
     Attributes
     ----------
     squared_bias : βᵀ(I − ΣG_k) Σ (I − G_lΣ)β.
     signal_norm2 : βᵀΣG_k G_lΣβ, the signal's part of the estimates' inner product.
-    df2 : tr(ΣG_k ΣG_l)/n, the second degrees of freedom per row.
+    df2 : tr(ΣG_k ΣG_l)/n, the second degrees of freedom per row, which scale the variance.
     noise_norm2 : tr(ΣG_k G_l)/n, which scales the noise's part of that inner product.
     df_gap : tr(ΣG_k)/n − df2, from which the stability margin follows without cancelling.
     """
@@ -118,15 +119,16 @@ def ensemble_limit(
     shift: ShiftTerms | None = None,
     independent: PairTerms | None = None,
 ) -> Limit:
-    """Return an ensemble's limiting metrics, from the terms of its rows and its pairs of members.
+    """Return an ensemble's limiting metrics, as means over its pairs of members.
 
     Parameters
     ----------
     scenario : gives the noise, the number of members and the adversary's reach δ.
     rows : the moments of the rows' leverage.
-    same, different : the terms of a member paired with itself, and of two different members.
-    shift : the terms on the test rows, if those have another covariance or other coefficients.
-    independent : the terms of two members with a training set each. By default `different`.
+    same, different : the squared bias, and the traces that scale the variance, for a member paired
+        with itself and for two different members.
+    shift : those terms on the test rows, if these have another covariance or other coefficients.
+    independent : those terms for two members with a training set each. By default `different`.
     """
     noise, bags = scenario.population.noise_variance, scenario.ensemble.bags
 

@@ -82,9 +82,10 @@ class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
         return feature_gap(scenario)
 
     def is_large_enough(self, scenario: LinearScenario, tolerance: float) -> bool:
-        """Return whether the error due to the random features' mean is within `tolerance`.
+        """Return whether n is so large that a nonzero mean of the random features does no harm.
 
-        That error, `unfitted_mean`, shifts an extrapolated limit by a third of itself at most.
+        Such a mean adds a bias that at first does not fall as 1/n. Its size, `unfitted_mean`, must
+        be within `tolerance`. It shifts an extrapolated limit by a third of itself at most.
         """
         return unfitted_mean(scenario) <= tolerance
 
@@ -93,10 +94,10 @@ class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
         return has_many or _neuron_classes(scenario) > 3
 
     def peak_bytes(self, scenario: LinearScenario) -> float:
-        """Return about the most memory that the limit needs, in bytes.
+        """Return about the most memory that computing the limit needs, in bytes.
 
-        With a weight profile, each column holds several square matrices, whose side is the rank of
-        the table of the activation's slopes.
+        If the random features' weights have a variance profile, each column holds several square
+        matrices. Their side grows with the numbers of classes of rows and of features.
         """
         population = scenario.population
         rank = min(_neuron_classes(scenario), 2 * len(population.growth.block_shares))
@@ -113,7 +114,7 @@ class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
 
 
 def _neuron_classes(scenario: LinearScenario) -> int:
-    """Return the number of classes in the `weight_profile`, or 0 without one."""
+    """Return the number of classes of random features in `weight_profile`, or 0 without one."""
     profile = scenario.non_default_settings.get("weight_profile")
     return len(profile.shares) if profile else 0
 
@@ -173,10 +174,11 @@ def profiled_limit(scenario: LinearScenario) -> Limit:
 
 
 class _Iterate:
-    """One iterate of Newton's method on the fixed point with classes of rows and of neurons.
+    """One guess in Newton's search for each class of rows' susceptibility, and what it implies.
 
-    It holds all that follows from `traces`, the susceptibility χ of each training class, and from
-    `neuron_traces`, the resolvent's normalised trace g on each class of neurons.
+    `traces` is the guess of each training class's susceptibility χ. `neuron_traces` is that of g,
+    the mean diagonal entry of ridge's inverse matrix on each class of random features. At the
+    solution, the methods give the limiting errors and leverages.
     """
 
     def __init__(
@@ -193,12 +195,14 @@ class _Iterate:
         self.same_feedback = shares * (self.effective_weight**2 @ law.probabilities)  # πU
 
     def newton_step(self) -> tuple[Array, Array, float]:
-        """Return Newton's next susceptibilities χ and neuron traces g, and a stability bound.
+        """Take one Newton step towards the classes' susceptibilities χ, which solve χ = Φ(χ).
 
-        The last is a lower bound on the stability margin. The equation is χ = Φ(χ). With g
-        eliminated, its Jacobian J = TπU is `transfer` times `same_feedback`, and the step lands on
-        (I − J)⁻¹(Φ − Jχ). By Euler's identity Φ − Jχ = TπE[wp²] − λ ∂Φ/∂λ, for the classes' shares
-        π, and every term of that is positive.
+        Return the next χ, the next unknown g of each class of random features, and a lower bound
+        on the stability margin.
+
+        With g eliminated, the Jacobian J of Φ is `transfer` times `same_feedback`, and the step
+        lands on (I − J)⁻¹(Φ − Jχ). By Euler's identity Φ − Jχ = TπE[wp²] − λ ∂Φ/∂λ, for the matrix
+        T = `transfer` and the classes' shares π, and every term of that is positive.
         """
         remainder = self.mixture.train.shares * (
             (self.effective_weight * self.residual_factor) @ self.law.probabilities
@@ -253,9 +257,11 @@ class _Iterate:
         return float(shares @ leverage), float(shares @ slack)
 
     def stability(self) -> float:
-        """Return the stability margin: 1 minus the spectral radius of the errors' feedback.
+        """Return the stability margin, 1 − x, where x measures how errors feed back into the fit.
 
-        That matrix is `transfer` · diag(`same_feedback`), which is similar to a symmetric one.
+        The error on each class of training rows acts as noise, and so adds to the error on every
+        class. x is the spectral radius of that linear map, `transfer` · diag(`same_feedback`),
+        which is similar to a symmetric matrix.
         """
         root = np.sqrt(self.same_feedback)
         return 1 - float(np.linalg.eigvalsh(root[:, None] * self.transfer * root)[-1])
@@ -268,9 +274,12 @@ class _Iterate:
         return float(mean**2 / square)
 
     def _amplify(self, transfer: Array, feedback: Array, sources: Array) -> Array:
-        """Return (I − `transfer` diag(`feedback`))⁻¹ `sources`: errors, with all their feedback.
+        """Return each row class's total error R = `sources` + `transfer` diag(`feedback`) R.
 
-        In units of the susceptibilities χ the matrix is diagonally dominant by rows. Factorising
+        `sources` are the direct errors. The second term is what the errors on the training rows
+        add, by acting as noise in the fit.
+
+        In units of the susceptibilities χ the system is diagonally dominant by rows. Factorising
         its transpose then swaps none, and keeps each class's digits though χ may span forty orders
         of magnitude.
         """
@@ -281,11 +290,12 @@ class _Iterate:
 
 
 def _solve(mixture: Mixture, law: WeightLaw, ridge: float) -> tuple[_Iterate, _Iterate | None]:
-    """Solve the fixed point with classes of rows and of neurons, by Newton's method.
+    """Find each class of rows' susceptibility, for the weights' `law` and the penalty `ridge`.
 
-    Return the solution and None; or, at the threshold, the last iterate and the one before it.
-    The equations for the rows' and the neurons' traces are increasing and concave, so Newton's
-    method on both together descends from their values with no rows, and never overshoots.
+    Return the solution and None; or, at the threshold, Newton's last iterate and the one before.
+    Each class of random features has an unknown too. The equations for both kinds are increasing
+    and concave, so Newton's method on all of them descends from their values with no rows, and
+    never overshoots.
     """
     train = mixture.train
     power = (mixture.slopes**2 * train.inputs + train.chaos) @ mixture.neurons.shares

@@ -1,8 +1,12 @@
-"""The deterministic equivalent of a member's resolvent, for effective weights u_c of the classes.
+"""The sums over columns that give ridge's bias and variance, for classes of rows and of neurons.
 
-Rows of class c have the variances S_cj, and neurons of class k have the share ρ_k and the variances
-V_kj. Their slopes make the vector a_c. There is one unknown g_k for each class of neurons. With
-ψ = m/d, and sums over the training classes, each column j has the matrices
+They come from the deterministic equivalent of a member's resolvent (XᵀWX/n + λ)⁻¹, for the row
+weights W. In it, each class c of training rows has one fixed weight u_c.
+
+Rows of class c have the variances S_cj. Neurons (random features) of class k have the share ρ_k and
+the variances V_kj. The vector a_c holds the slope of the activation's linear part for row class c
+and each k, and b_ck² is the variance of the rest. There is one unknown g_k for each class of
+neurons. With ψ = m/d, and sums over the training classes, each column j has the matrices
 
     D_j = Σ u_c S_cj a_c a_cᵀ        Γ_j = diag(ψ ρ_k V_kj g_k)        P_j = (I + Γ_j D_j)⁻¹
 
@@ -11,8 +15,8 @@ and q_j = P_j Γ_j, N_j = D_j P_j. From these,
     ω_ck = b_ck² + ⟨V_kj S_cj (P_jᵀ a_c)_k²⟩        M_kl = ψ ρ_l ⟨V_kj V_lj (N_j)_kl²⟩
     1/g_k = λ + Σ u_c ω_ck + Σ M_kl g_l             Δ = diag(1/g²) − M
 
-The matrices are held on the span of the a_c, which may be far smaller than K. Without random
-features Γ_j = 1/λ, and every term in ω is absent.
+The matrices are held on the span of the a_c, whose dimension may be far below the number of classes
+of neurons. Without random features Γ_j = 1/λ, and every term in ω is absent.
 """
 
 import numpy as np
@@ -22,18 +26,20 @@ from bagrisk.limits.mixture import Classes, Mixture, Rows
 
 
 class Resolvent:
-    """The deterministic equivalent of ridge's resolvent, for classes of rows with no features.
+    """The limit of ridge's inverse matrix (XᵀWX/n + λ)⁻¹, for classes of rows with weights W.
 
-    Its second-order terms are `transfer`, which carries errors from class to class, and
-    `missed_signal`. The module's docstring defines the matrices that it holds.
+    It gives the two parts of the risk: `missed_signal` is the squared bias on each class of rows,
+    and `transfer` turns noise on the training rows into variance. This base class is for a fit
+    without random features. The module's docstring defines the matrices that it holds.
     """
 
     feature_margin = 1.0  # a lower bound on the stability of the equation for g
 
     def __init__(self, mixture: Mixture, weights: Array, ridge: float, traces: Array) -> None:
-        """Build the resolvent from the training classes' effective `weights` and the `ridge`.
+        """Build the limit of ridge's inverse matrix, for the classes of rows in `mixture`.
 
-        `traces` holds the resolvent's normalised trace g_k on each class of neurons.
+        `weights` holds each training class's share of the rows times E[w/(1 + wχ)], and `ridge` is
+        λ. `traces` holds the inverse's mean diagonal entry on each class of random features.
         """
         self.mixture, self.weights, self.ridge, self.traces = mixture, weights, ridge, traces
         self.moments = _sum_of_outer_products(mixture.train, weights)  # D
@@ -45,10 +51,12 @@ class Resolvent:
         return np.full((1, 1, 1), 1 / self.ridge)
 
     def transfer(self, rows: Rows, *, share_features: bool = True) -> Array:
-        """Return the matrix T by which each training class e passes error to class c of `rows`.
+        """Return the matrix T that turns noise on the training rows into variance of predictions.
 
-        T_ce = Σ_j S_cj S_ej (a_cᵀ q_j a_e)²/n, where S are the classes' variances in column j, a
-        their vectors of slopes, and q_j that column's `gains`.
+        T_ce scales the variance that noise on training class e causes on class c of `rows`. It is
+        Σ_j S_cj S_ej (a_cᵀ q_j a_e)²/n. S are the classes' variances in column j, a the slopes of
+        the activation's linear part (1 without random features), and q_j is ridge's limiting
+        inverse matrix at that column. `share_features` matters only with random features.
         """
         mixture = self.mixture
         return _mean_squares(rows, self.gains, mixture.train, mixture.gamma * mixture.columns)
@@ -59,36 +67,39 @@ class Resolvent:
         return mixture.train.variances @ (mixture.gamma * mixture.columns * self.gains.ravel() ** 2)
 
     def missed_signal(self, rows: Rows, *, share_features: bool = True) -> Array:
-        """Return the squared error that shrinking a unit signal leaves in each class of `rows`.
+        """Return the squared bias on each class of `rows`, for true coefficients of length 1.
 
-        For class c it is F_c = Σ_j β_j² S_cj (1 − a_cᵀ q_j C_j)². S_cj is the class's variance in
-        column j, a_c its vector of slopes, and q_j and C_j the column's `gains` and `_alignments`.
+        For class c it is Σ_j β_j² S_cj (1 − k_cj)². S_cj is the class's variance in column j, and
+        k_cj is the share of β_j that the fit keeps on that class. `share_features` matters only
+        with random features.
         """
         fitted = rows.vectors @ np.einsum("jst,jt->sj", self.gains, self._alignments())
         return (rows.variances * (1 - fitted) ** 2) @ self.mixture.energies
 
     def next_traces(self, weights: Array) -> Array:
-        """Return Newton's next trace for each class of neurons; unchanged if there are none.
+        """Return Newton's next guess of g, the resolvent's mean diagonal on each class of features.
 
-        `weights` are the training classes' effective weights at the next susceptibilities.
+        `weights` are the training classes' shares times E[w/(1 + wχ)], at the next guess of the
+        susceptibilities χ. Without random features, g is returned unchanged.
         """
         return self.traces
 
     def _alignments(self) -> Array:
-        """Return each column's weighted sum of the training classes' vectors of slopes.
+        """Return the weighted covariance of each column with the fitted features, up to a scale.
 
-        It is C_j = Σ_c u_c S_cj a_c, for the classes' effective weights u, variances S and vectors
-        a. The shape is (columns, rank).
+        It is C_j = Σ_c u_c S_cj a_c. Training class c has the weight u_c, the variance S_cj in
+        column j, and the slopes a_c of the activation's linear part. The shape is (columns, length
+        of a_c).
         """
         train = self.mixture.train
         return train.variances.T @ (self.weights[:, None] * train.vectors)
 
 
 class FeatureResolvent(Resolvent):
-    """The deterministic equivalent of ridge's resolvent on random features.
+    """The limit of ridge's inverse matrix on random features, which gives its bias and variance.
 
-    The randomness of the features' weights adds a term to `transfer` and to `missed_signal`, but
-    only for two members that `share_features`.
+    The randomness of the features' weights adds a term to the variance (`transfer`) and to the
+    squared bias (`missed_signal`), but only for two members that have the same features.
     """
 
     def __init__(self, mixture: Mixture, weights: Array, ridge: float, traces: Array) -> None:
@@ -104,11 +115,14 @@ class FeatureResolvent(Resolvent):
         return _sum_of_outer_products(mixture.neurons, self.widths * self.traces / mixture.gamma)
 
     def _invert_delta(self) -> Array:
-        """Return the inverse Jacobian Δ⁻¹ of the neuron traces' equation; set `feature_margin`.
+        """Return the inverse Jacobian Δ⁻¹ of the equations for the random features' unknowns g.
 
-        Δ = diag(1/g²) − M, for the traces g and the feedback M between classes of neurons. Until
-        Newton's method has converged, Δ takes 1/g from the right side of its equation. Its
-        diagonal comes from the row sums of Δ diag(g), in which no term is negative.
+        g_k is the resolvent's mean diagonal entry on class k of the features. This method also
+        sets `feature_margin`, a lower bound on the stability of those equations.
+
+        Δ = diag(1/g²) − M, where M_kl is how much g_l adds to 1/g_k. Until Newton's method has
+        converged, Δ takes 1/g from the right side of its equation. Its diagonal comes from the row
+        sums of Δ diag(g), in which no term is negative.
         """
         mixture, traces = self.mixture, self.traces
         remainders = _products(self.moments, self.damping)  # N
@@ -124,11 +138,12 @@ class FeatureResolvent(Resolvent):
         return traces[:, None] * _inverses(system) / reciprocals
 
     def transfer(self, rows: Rows, *, share_features: bool = True) -> Array:
-        """Return the matrix by which each training class e passes error to class c of `rows`.
+        """Return the matrix that turns noise on the training rows into variance of predictions.
 
-        Members that `share_features` add m Σ_k ρ_k ω_ck ζ_ek/n to `Resolvent.transfer`. Here ρ_k
-        is the share of neuron class k, ω the neurons' unfitted variances, and ζ_e is
-        `inverse_delta` times ω_e.
+        Entry (c, e) is for noise on training class e, and predictions on class c of `rows`. Two
+        members with the same features (`share_features`) add m Σ_k ρ_k ω_ck ζ_ek/n to
+        `Resolvent.transfer`. Here ρ_k is the share of feature class k, ω_ck the variance of such a
+        feature that acts as noise on class c, and ζ_e is `inverse_delta` times ω_e.
         """
         transfer = super().transfer(rows)
         if share_features:
@@ -141,11 +156,12 @@ class FeatureResolvent(Resolvent):
         return self.coupling.sum(axis=0)
 
     def missed_signal(self, rows: Rows, *, share_features: bool = True) -> Array:
-        """Return the squared error that shrinking a unit signal leaves in each class c of `rows`.
+        """Return the squared bias on each class c of `rows`, for true coefficients of length 1.
 
-        Members that `share_features` add ψ Σ_k ρ_k ζ_ck Σ_j β_j² V_kj (P_jᵀ C_j)_k² to
-        `Resolvent.missed_signal`. Here ψ = m/d, neuron class k has the share ρ_k and the variances
-        V_kj, and ζ_c is `inverse_delta` times the neurons' unfitted variances on class c. P_j and
+        Two members with the same random features (`share_features`) also share the error that
+        the draw of those features causes. That adds ψ Σ_k ρ_k ζ_ck Σ_j β_j² V_kj (P_jᵀ C_j)_k² to
+        `Resolvent.missed_signal`. Here ψ = m/d, feature class k has the share ρ_k and the
+        variances V_kj, and ζ_c is `inverse_delta` times `_unfitted_variances` on class c. P_j and
         C_j are column j's `damping` and `_alignments`.
         """
         mixture, missed = self.mixture, super().missed_signal(rows)
@@ -160,7 +176,11 @@ class FeatureResolvent(Resolvent):
         return self.inverse_delta @ (self.ridge + weights @ self.unfitted)
 
     def _unfitted_variances(self, rows: Rows) -> Array:
-        """Return the variance ω_ck of a neuron of class k that stays unfitted on row class c."""
+        """Return the variance of a random feature that acts as noise, by class of row and feature.
+
+        It is the variance of the activation's non-linear part, plus what the fit leaves of the
+        linear part. The result has a row for each class in `rows`.
+        """
         mixture = self.mixture
         return rows.chaos + _mean_squares(rows, self.damping, mixture.neurons, mixture.columns)
 
@@ -170,7 +190,7 @@ class FeatureResolvent(Resolvent):
 
 
 def _products(first: Array, second: Array) -> Array:
-    """Return the products of two stacks of matrices."""
+    """Multiply two arrays of shape (columns, k, k), as one pair of matrices for each column."""
     return first * second if first.shape[-1] == 1 else first @ second
 
 
@@ -182,7 +202,8 @@ def _inverses(matrices: Array) -> Array:
 def _sum_of_outer_products(classes: Classes, weights: Array) -> Array:
     """Return, for each column j, the matrix Σ_c weights_c variances_cj v_c v_cᵀ.
 
-    The sum is over the `classes` c, and v_c is a class's vector of slopes.
+    The sum is over the `classes` c of rows or of random features. `classes.variances` holds their
+    variances in each column, and `classes.vectors` holds the vectors v_c.
     """
     count, rank = classes.vectors.shape
     outer = (weights[:, None] * classes.vectors)[:, :, None] * classes.vectors[:, None, :]
@@ -190,9 +211,10 @@ def _sum_of_outer_products(classes: Classes, weights: Array) -> Array:
 
 
 def _mean_squares(left: Classes, matrices: Array, right: Classes, weights: Array) -> Array:
-    """Return Σ_j weights_j S_cj S_ej (v_cᵀ X_j v_e)², for classes c on the left, e on the right.
+    """Return a weighted sum over the columns of squared bilinear forms, for each pair of classes.
 
-    S are the classes' variances, v their vectors, and X the stack of `matrices`.
+    Entry (c, e) is Σ_j weights_j S_cj S_ej (v_cᵀ X_j v_e)², for class c of `left` and class e of
+    `right`. S and v are the classes' `variances` and `vectors`, and X_j is `matrices[j]`.
     """
     rank = matrices.shape[-1]
     if rank == 1:

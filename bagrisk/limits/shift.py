@@ -21,10 +21,10 @@ from bagrisk.populations.new_rows import NewRowLaw, common_blocks
 
 
 def shift_terms(population: LinearModel, kappa: float) -> ShiftTerms | None:
-    """Return the terms of the risk on shifted test rows, at the effective penalty `kappa`.
+    """Return the squared bias, and the trace that scales the variance, on shifted test rows.
 
-    Return None if there is no shift. Blocks of eigenvalues keep their exact shares, and any other
-    covariance is evaluated on d columns.
+    `kappa` is the effective penalty. Return None if there is no shift. Blocks of eigenvalues keep
+    their exact shares, and any other covariance is evaluated on d columns.
     """
     if not population.is_shifted:
         return None

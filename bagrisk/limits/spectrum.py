@@ -1,4 +1,4 @@
-"""The eigenvalues of Σ and the signal's energy along them, which is all that most limits need."""
+"""The eigenvalues of Σ and the share of ‖β‖² along each, which is all that most limits need."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -17,7 +17,7 @@ Modes = tuple[Array, Array, Array]  # eigenvalues, their shares of the d, and th
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """The positive eigenvalues t of the covariance Σ, with the signal's energy along each.
+    """The positive eigenvalues t of the covariance Σ, with the share of ‖β‖² along each.
 
     Directions with t = 0 are in no row, and are left out.
 
@@ -25,7 +25,7 @@ class Spectrum:
     ----------
     eigenvalues : the values t.
     counts : the number of directions with each, divided by n, so γ⟨f(t)⟩ is `counts @ f(t)`.
-    energy : the share of r² along those directions.
+    energy : the share of ‖β‖² along those directions.
     """
 
     eigenvalues: Array
@@ -39,20 +39,21 @@ class Spectrum:
 
 
 def spectrum_of(population: LinearModel) -> Spectrum:
-    """Return the population's positive eigenvalues, with the signal's energy along each.
+    """Return the positive eigenvalues of the population's Σ, with the share of ‖β‖² along each.
 
-    Blocks of eigenvalues keep their exact shares, if the signal's energy in each is known.
-    Anything else is evaluated at d = round(γn).
+    Blocks of equal eigenvalues keep their exact shares of the columns, if β's share in each block
+    is known. Anything else is evaluated at d = round(γn).
     """
     values, shares, energy = _modes(*_key(population))
     return Spectrum(values, population.gamma * shares, energy)
 
 
 def condensed_spectrum_of(population: LinearModel) -> Spectrum:
-    """Return the population's spectrum, with very many eigenvalues condensed to a few hundred.
+    """Return Σ's eigenvalues and β's share along each, with very many condensed to a few hundred.
 
     Sums of smooth functions of log t agree with those over `spectrum_of` to about twelve digits.
-    A single count or energy of the condensed spectrum may be negative.
+    A condensed eigenvalue is a quadrature node, so its number of directions, or its share of ‖β‖²,
+    may be negative.
     """
     values, shares, energy = _condensed_modes(*_key(population))
     return Spectrum(values, population.gamma * shares, energy)
@@ -71,9 +72,10 @@ def _key(population: LinearModel) -> tuple[Covariance, Signal, int | None]:
 
 @lru_cache(maxsize=32)
 def _condensed_modes(covariance: Covariance, signal: Signal, d: int | None) -> Modes:
-    """Return the eigenvalues, their shares and their energies, condensed if they are very many.
+    """Return Σ's positive eigenvalues, their shares of the columns, and their shares of ‖β‖².
 
-    On each short stretch of log t, the shares and energies move to the nodes of an interpolation.
+    Very many eigenvalues are replaced by fewer: on each short stretch of log t, both kinds of
+    share move to the nodes of an interpolation.
     """
     values, shares, energy = _modes(covariance, signal, d)
     if len(values) <= MANY_MODES:
@@ -86,10 +88,10 @@ def _condensed_modes(covariance: Covariance, signal: Signal, d: int | None) -> M
 
 
 def _on_nodes(modes: Array) -> Array:
-    """Condense eigenvalues t onto Chebyshev nodes in log t, keeping the sums of polynomials.
+    """Replace many eigenvalues t by a few Chebyshev nodes in log t, to make sums over them quick.
 
-    Each row of `modes`, and of the result, holds t, its share of the columns and its share of the
-    signal's energy. `modes` must be sorted by t.
+    Weighted sums of low-degree polynomials in log t are unchanged. Each row of `modes`, and of the
+    result, holds t, its share of the columns and its share of ‖β‖². `modes` must be sorted by t.
     """
     if len(modes) <= NODES:
         return modes

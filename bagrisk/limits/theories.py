@@ -1,4 +1,4 @@
-"""The theories, and which of them covers a scenario."""
+"""The list of all theories, and functions that pick one for a scenario and ask for its limit."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -46,9 +46,10 @@ class _NoTheory(Theory[Scenario]):
 
 
 def find_theory(scenario: Scenario) -> tuple[Theory[Any], list[Refusal]]:
-    """Return the theory that covers the scenario; or else the nearest, with its objections.
+    """Return the theory for the scenario, and the reasons why it does not cover the scenario.
 
-    Even one that objects can tell the scenario's scales, and how large a simulation must be.
+    The list of reasons is empty if some theory covers it. Otherwise the theory that comes nearest
+    is returned, which can still tell the range of eigenvalues, and how large n must be.
     """
     for theory in all_theories():
         if not theory.objections(scenario):

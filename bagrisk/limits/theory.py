@@ -102,7 +102,10 @@ class Theory(ABC, Generic[Covered]):
         return found is not None and self.allowance(scenario, found).is_near_threshold
 
     def is_slow(self, scenario: Covered) -> bool:
-        """Return whether a limit takes tens of milliseconds or more, with seven digits at most."""
+        """Return whether this scenario's limit is slow to compute, and so should be asked for less.
+
+        Such a limit takes tens of milliseconds or more, and is accurate to seven digits at most.
+        """
         return False
 
     def variance_range(self, scenario: Covered) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The settings that can be `best`: each one's range, and a grid on the problem's own scale."""
+"""The settings that a spec can give as `best`, each with the range and grid that are searched."""
 
 import math
 from abc import ABC, abstractmethod

@@ -1,4 +1,4 @@
-"""One draw of the linear model.
+"""Functions that draw one replicate's X, y and test rows from the linear model.
 
 Rows are drawn in the eigenbasis of their covariance, where the risk is a weighted sum of squares.
 They are turned into their real coordinates only for a fit that depends on those.
@@ -142,7 +142,8 @@ def _centred_link(model: LinearLaw, signals: Array, streams: Streams) -> Callabl
 def _noise(model: LinearLaw, request: DrawRequest, streams: Streams) -> Array:
     """Return noise vectors of length n as columns, before σ multiplies them.
 
-    For an `exact` request they are a scaled identity matrix, with the noise's second moments.
+    If `request.exact` is set, nothing is drawn. The columns are then those of a scaled identity
+    matrix, so that a mean over them has exactly the noise's second moments.
     """
     if request.exact:  # an infinite variance comes here only with σ = 0
         variance = model.noise.variance

@@ -18,9 +18,10 @@ from bagrisk.populations.shared_columns import SharedColumns
 
 
 class LinearModel(LinearLaw, DrawsPairs):
-    """The population that draws samples from the distribution of a `LinearLaw`.
+    """The population of the linear model y = xᵀβ + ε and its variants, with methods to draw it.
 
-    It takes every shortcut that the distribution and the learner's `DrawRequest` allow.
+    Its settings are those of `LinearLaw`. Where the learner allows, it saves work by drawing fewer
+    columns, or by sharing one draw across a sweep.
     """
 
     def draw(self, request: DrawRequest, streams: Streams) -> Sample:

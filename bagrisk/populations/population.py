@@ -1,6 +1,7 @@
 """The base class of populations, which supply the training and test rows.
 
-Every default is the safe one, and a subclass must opt in to each shortcut.
+Its defaults assume nothing about the rows. A subclass must declare each property that lets a
+simulation save work.
 """
 
 from abc import ABC, abstractmethod
@@ -88,11 +89,17 @@ class Population(ABC):
         return sample.on_features(partial(FeatureMap, self.features, self.n, self.d, streams))
 
     def responses(self, request: DrawRequest) -> Responses:
-        """Return the `Responses` that describes the columns of y in a sample for `request`."""
+        """Return the layout of y's columns in a sample that is drawn for the learner's `request`.
+
+        The layout says how many columns there are, and how a metric is averaged over them.
+        """
         return Responses(request.draws)
 
     def shape(self, request: DrawRequest) -> Shape:
-        """Return the sizes from which the cost of a sample for `request` is estimated."""
+        """Return a sample's numbers of columns, and the other facts that decide its cost.
+
+        `request` says what the learner needs of the sample.
+        """
         return Shape(self.d, self.fitted_columns, is_mapped=self.features is not None)
 
     @property

@@ -24,7 +24,9 @@ from bagrisk.populations.signals import SparseSignal
 
 @dataclass(frozen=True, eq=False)
 class ReducedDraw:
-    """A draw of the linear model on fewer than d columns, which gives ridge's metrics their law.
+    """A draw of the linear model on fewer than d columns, as a cheap stand-in for a full draw.
+
+    The metrics of a ridge fit to it have the same distribution as on all d columns.
 
     Attributes
     ----------
@@ -116,10 +118,12 @@ def _fixed_signal(model: LinearLaw) -> list[Array] | None:
 
 @lru_cache(maxsize=1)
 def _normal_part(streams: Streams, n: int, draws: int, block: int) -> Array:
-    """Return the standard normal entries of one block of the reduced X, of shape (n, draws + n).
+    """Return the normal numbers from which a cheap stand-in for one block of X's columns is made.
 
-    The signals' `draws` columns come first, and then Bartlett's lower triangle with 0 on its
-    diagonal. These entries do not depend on d, so a sweep over γ shares them.
+    `block` numbers a block of equal eigenvalues, and the shape is (n, draws + n). One column for
+    each of the `draws` signals comes first. Then comes a lower triangle with 0 on its diagonal,
+    which becomes Bartlett's factor of the other columns' Gram matrix. These entries do not depend
+    on d, so a sweep over γ shares them.
     """
     rows = np.zeros((n, draws + n))
     is_drawn = np.tri(n, draws + n, draws - 1, dtype=bool)

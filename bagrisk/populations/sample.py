@@ -36,12 +36,13 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True)
 class DrawRequest:
-    """What a learner needs of a sample. Anything but the defaults allows a shortcut.
+    """What a learner needs of a sample. Values other than the defaults let the draw save work.
 
     Attributes
     ----------
     draws : the number of draws of y for the one X.
-    exact : whether the draws are replaced by whole bases with the right second moments.
+    exact : whether to replace random signals and noise by basis vectors, over which the mean of a
+        linear fit's squared error is its exact expectation.
     is_linear : whether the learner's fit is linear in y, or None if that is not known.
     real_columns : whether X must keep its own columns. If not, X may be rotated, and columns that
         no row spans may be left out.
@@ -95,9 +96,10 @@ class Moments:
     basis: Array | None = None
 
     def score(self, slopes: Array, intercepts: Array | float) -> Array:
-        """Return a linear fit's slopes on a test row's whitened coordinates, then its intercepts.
+        """Return a linear fit's coefficients in coordinates where a test row has covariance I.
 
-        The shape is (d + 1, responses). A column's squared distance from `true_score` is a risk.
+        `slopes` are the coefficients of the d columns, and `intercepts` become a last row. The
+        shape is (d + 1, responses). A column's squared distance from `true_score` is a risk.
         """
         return self._whitened(slopes if self.basis is None else self.basis.T @ slopes, intercepts)
 

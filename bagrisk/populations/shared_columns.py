@@ -14,9 +14,10 @@ from bagrisk.populations.linear_law import LinearLaw
 
 
 class SharedColumns:
-    """One draw of columns with independent entries, which gives X for any d up to `widest.d`.
+    """One random matrix with independent entries, whose first d columns serve as X for any d.
 
-    The X for a given d is the same, bit for bit, however wide `widest` is.
+    `widest` is the population with the most columns that will be asked for. The X for a given d is
+    the same, bit for bit, however wide that is.
     """
 
     def __init__(self, widest: LinearLaw, streams: Streams) -> None:

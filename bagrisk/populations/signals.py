@@ -1,4 +1,7 @@
-"""The direction of the true coefficients β. Its length r belongs to the population."""
+"""The kinds of signal, each of which gives the direction of the true coefficients β.
+
+The length r of β belongs to the population.
+"""
 
 import math
 from abc import ABC, abstractmethod

@@ -34,7 +34,7 @@ class Split(ABC):
 
     @abstractmethod
     def most_training_rows(self, rows: int) -> int:
-        """Return the largest n that always leaves some row to test on."""
+        """Return the largest n that always leaves a row to test on, in a table of `rows` rows."""
 
     def tested_rows(self, rows: int, n: int) -> int:
         """Return about how many of a table's `rows` rows test one fit to n training rows."""

@@ -1,12 +1,12 @@
-"""The columns' half of the fixed point: a member's coefficients, given the rows' gradients.
+"""The limiting law of a member's coefficients under a convex loss, given its rows' gradients.
 
-A column of variance t and true coefficient β/√d gets the coefficient b/√d, where for a standard
-normal z,
+This is one half of a fixed point; `rows.py` or `labels.py` has the other. A column of variance t
+and true coefficient β/√d gets the coefficient b/√d, where for a standard normal z,
 
     b = soft(M t β + √(γtQ) z, λ₁)/(At + λ)
 
-Here soft is soft-thresholding, and A, M and Q are the curvature, the alignment and the power of
-the rows' gradients, as `GradientMoments` defines them.
+Here soft is soft-thresholding. For a row's negative gradient g, Q is E[g²], and −A and M are g's
+mean derivatives in the row's left-out score and in its true score.
 """
 
 import math
@@ -44,7 +44,7 @@ class GradientMoments(NamedTuple):
 
 
 class Overlaps(NamedTuple):
-    """The summaries of one member's coefficients b that the rows' equations need.
+    """Four summaries of a member's coefficients b, which fix the law of a row's score xᵀb.
 
     Attributes
     ----------
@@ -98,7 +98,10 @@ def column_kinds(population: LinearModel) -> ColumnKinds:
 
 
 def _merged(shares: Array, variances: Array, energy: Array) -> tuple[Array, Array, Array]:
-    """Merge columns of equal variance and energy, and return the merged shares, variances, energy.
+    """Merge groups of columns that have equal variances and equally large true coefficients.
+
+    For each group, `shares` is its share of the columns, `variances` its variance, and `energy` d
+    times the mean square of its true coefficients. The same three are returned, after merging.
 
     Among more than `MANY_COLUMNS`, those within half a per cent of each other are merged too. That
     keeps the trace of Σ and βᵀΣβ, and moves a limit by about 1e-6.
@@ -151,10 +154,10 @@ class ColumnEquations:
         return self.share * float(self.kinds.shares @ self._square)
 
     def spreads(self, gradient_spread: float) -> Array:
-        """Return half the squared distance of two members' coefficients: in Σ's norm, and plainly.
+        """Return how far apart two members' coefficients lie, as ΔᵀΣΔ/2 and ΔᵀΔ/2.
 
-        `gradient_spread` is Q − Q₁₂: the mean square of a row's gradient in one member, less the
-        mean product of its gradients in the two.
+        Δ is the difference of their coefficients. `gradient_spread` is the mean square of a row's
+        gradient in one member, less the mean product of its gradients in the two.
         """
         own_noise = self._noise * min(max(gradient_spread / self.moments.power, 0.0), 1.0)
         spread = self._field.soft_spread(own_noise / self._field.deviation**2) / self._divisor**2

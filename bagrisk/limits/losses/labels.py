@@ -1,8 +1,9 @@
-"""The rows' half of the fixed point, for labels y = ±1 with P(y = 1) = σ(u*).
+"""The moments of a row's gradient under a convex loss, for labels y = ±1 with P(y = 1) = σ(u*).
 
-Here σ is the logistic function, u* a row's true score, and u its left-out score, which has the
-normal density φ_q of variance q. Every loss here sees only the margin x = yu, whose density is
-2 φ_q(x) E[σ(u*) | u = x]. So each mean over a row is an integral over x alone.
+They are one half of a fixed point; `columns.py` has the other. Here σ is the logistic function, u*
+a row's true score, and u its left-out score, which has the normal density φ_q of variance q. Every
+loss here sees only the margin x = yu, whose density is 2 φ_q(x) E[σ(u*) | u = x]. So each mean
+over a row is an integral over x alone.
 """
 
 import math
@@ -75,7 +76,10 @@ def separable_ratio(signal_power: float, column_share: float) -> float:
 
 
 class LabelEquations(RowEquations):
-    """The rows' half of the fixed point for a convex loss, where the response is a label ±1."""
+    """The limiting moments of a row's gradient under a convex loss, where y is a label ±1.
+
+    They follow from the law of a member's coefficients, and in turn decide that law.
+    """
 
     def moments(self, member: Overlaps) -> GradientMoments:
         rule = self._rule(member, 0.0)
@@ -100,9 +104,10 @@ class LabelEquations(RowEquations):
         return float(rule.masses @ smoothed**2)
 
     def _rule(self, member: Overlaps, spread: float) -> MarginRule:
-        """Return a quadrature rule over the part of a row's margin that two members share.
+        """Return quadrature nodes and weights for a row's margin, its label times its score.
 
-        `spread` is the variance of the part that each has alone. At 0 the rule is for the whole.
+        The rule covers only the part of the score that two members have in common. `spread` is the
+        variance of the part that each has alone, so at 0 the rule covers one member's whole score.
         """
         scores = NormalScores(
             self.signal_power, member.with_signal, max(member.with_itself - spread, 0)
@@ -117,9 +122,10 @@ class LabelEquations(RowEquations):
         return margin_rule(scores, np.r_[1 - corners, 1 + corners])
 
     def _gradient(self, member: Overlaps, margins: Array) -> tuple[Array, Array]:
-        """Return the loss's negative gradient g at a row's fit, and its slope −∂g/∂x.
+        """Return the loss's negative gradient g at a row's fit, and the derivative −∂g/∂x.
 
-        Both have a row for each left-out margin x in `margins`, and a column for each weight.
+        x is the row's label times the score from a fit without that row. Both results have a row
+        for each x in `margins`, and a column for each weight that a row can take.
         """
         if self.loss.needs_labels:
             reach = member.susceptibility * self.weights

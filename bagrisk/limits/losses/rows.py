@@ -1,6 +1,7 @@
-"""The rows' half of the fixed point, for a response that is linear.
+"""The moments of a row's gradient under a convex loss, for a response y = xᵀβ + ε.
 
-A row of weight w, whose left-out residual is e = y − u, has the negative gradient
+They are one half of a fixed point; `columns.py` has the other. A row of weight w, whose residual
+from a fit without it is e, has the negative gradient
 
     g = w/(1 + cw) · clip(e, k(1 + cw))
 
@@ -81,7 +82,10 @@ class RowEquations(ABC):
 
 
 class ResidualEquations(RowEquations):
-    """The rows' half of the fixed point for Huber's or the squared loss, where y = xᵀβ + ε."""
+    """The limiting moments of a row's gradient, for Huber's or the squared loss and y = xᵀβ + ε.
+
+    They follow from the law of a member's coefficients, and in turn decide that law.
+    """
 
     def __init__(self, scenario: LinearScenario) -> None:
         super().__init__(scenario)
@@ -101,9 +105,10 @@ class ResidualEquations(RowEquations):
     def shared_square(self, member: Overlaps, spread: float) -> float:
         """Return the mean product of one row's gradients in two different members.
 
-        Their left-out residuals have a common part, and each has its own of variance `spread`.
-        Beyond the last corner the mean gradient is constant in the common part, so that tail takes
-        one node.
+        The row's residuals from the two fits that leave it out have a common part, and each has a
+        part of its own, of variance `spread`. `member` summarises one member's coefficients. Where
+        the common part is beyond all of Huber's corners the mean gradient is constant, so that
+        tail takes one quadrature node.
         """
         own, corners = math.sqrt(spread), self._slopes_and_corners(member)[1]
         shared = np.sqrt(max(member.risk - spread, 0.0) + self.noise)

@@ -23,11 +23,12 @@ LEAST_CURVATURE = 1e-12  # with labels, every residual can lie beyond Huber's co
 
 
 def solve_member(scenario: LinearScenario, rows: RowEquations) -> tuple[ColumnEquations, float]:
-    """Solve one member's fixed point. Return its coefficients' law and its stability margin.
+    """Return the limiting law of one member's coefficients, and the member's stability margin.
 
-    With the gradients' curvature A, alignment M and power Q, the unknowns are the logarithms of
-    Q/M², M and A/M. The last is 0 for a linear response. The margin is 1 − x, where x is the
-    derivative of the first unknown's next iterate with respect to that unknown.
+    The law and the moments of the rows' gradients, which `rows` gives, decide each other, and are
+    solved together. With the three moments A, M and Q of `GradientMoments`, the unknowns are the
+    logarithms of Q/M², M and A/M. The last is 0 for a linear response. The margin is 1 − x, where
+    x is the derivative of the first unknown's next iterate with respect to that unknown.
     """
     count = 2 if isinstance(rows, ResidualEquations) else 3
 
@@ -91,10 +92,12 @@ def _pseudo_transient_root(mismatch: Callable[[Array], Array], point: Array) -> 
 
 
 def solve_pair(columns: ColumnEquations, rows: RowEquations) -> Array:
-    """Return half the squared distance of two members' coefficients: in Σ's norm, and plainly.
+    """Return how far apart two members' coefficients lie in the limit, as ΔᵀΣΔ/2 and ΔᵀΔ/2.
 
-    The first is q − q₁₂, the variance of a member's score less the covariance of two members'. It
-    is the root of one equation, between 0 and its value for members that share no noise.
+    Δ is the difference of their coefficients. `columns` is the solved law of one member's
+    coefficients, and `rows` gives the moments of the rows' gradients. ΔᵀΣΔ/2 is the variance of a
+    member's score less the covariance of two members' scores. It is the root of one equation,
+    between 0 and its value for members that share no noise.
     """
     member, power = columns.overlaps(), columns.moments.power
 

@@ -1,7 +1,9 @@
-"""Two measures, `scatter` and `absent`, of when a table's row-by-row theory fails.
+"""Two measures of how far to trust the predicted errors of a fit to rows drawn from a table.
 
 The theory takes each row's susceptibility to be the same in every training set, and its score to be
-normal. Throughout, `losses` is each row's expected loss E_i, for one member.
+normal. `scatter` measures how much the susceptibilities vary. `absent` measures the error that is
+missed when a bag may lack all rows of a rare kind. Throughout, `losses` is each row's expected loss
+E_i, for one member.
 """
 
 import math
@@ -19,11 +21,13 @@ LEAST_CHANCE = 1e-4
 
 
 def scatter(problem: Problem, solution: Solution, losses: Array) -> float:
-    """Return how much the rows' susceptibilities vary from one training set to another.
+    """Return how much a table's rows' susceptibilities vary from one training set to another.
 
-    They vary where a row's few near twins may or may not be drawn. For row i, the relative
-    variance of 1 + c_i is u_i = (a_i/(θn/N))² Σ_j T_ij² s_j², where a and s² are the solution's
-    `gains` and `gain_variances`, and T is its smoother's transfer matrix.
+    The theory takes them to be fixed, so a large value means that it fails. They vary where a
+    row's few near twins may or may not be drawn. For row i, the relative variance of 1 + c_i is
+    u_i = (a_i/(θn/N))² Σ_j T_ij² s_j². Here a and s² are the mean and the variance of the slope of
+    a row's gradient in its score, and T_ij is how much row j's randomness adds to the variance of
+    row i's score. `solution` holds all three.
 
     The result is √(Σ E_i u_i²/Σ E_i), for the rows' expected `losses` E. A few rows decide it, so
     rows are probed at even steps of the cumulative loss.
@@ -41,8 +45,9 @@ def scatter(problem: Problem, solution: Solution, losses: Array) -> float:
 def scatter_on_test(problem: Problem, solution: Solution, losses: Array) -> float:
     """Return how much a separate test table's susceptibilities vary between training sets.
 
-    This is `scatter` for test rows, whose expected losses are `losses`. Such a row has no gain in
-    the solution, and takes the one that the squared loss would give it.
+    The theory takes them to be fixed, so a large value means that it fails. The result is the root
+    mean square of their relative variances, weighted by the test rows' expected `losses`. A test
+    row's gradient is taken to be that of the squared loss, since `solution` has none for it.
     """
     rows, counts = _probed(np.argsort(losses, kind="stable"), losses)
     variances = []
@@ -103,11 +108,12 @@ def absent_on_test(
     data: TableData,
     loss_at: Callable[[Array, Array], Array],
 ) -> float:
-    """Return about the share by which the theory is too low on a test table, due to rare classes.
+    """Return about the share by which the predicted loss on a test table is too low.
 
-    A rare class is the set of training rows that lie off one column's commonest value, and the
-    test table may have many rows like them. Each class adds the chance that the bag has none of
-    it, times the rise in the test rows' `losses` that follows.
+    The cause is that a bag may miss a rare class: the training rows that lie off one column's
+    commonest value. The test table may have many rows like them. Each class adds the chance that
+    the bag has none of it, times the rise that follows in `losses`, the test rows' expected
+    losses. `loss_at` takes y and a score.
     """
     assert data.test_y is not None
     smoother, total = solution.smoother, 0.0
@@ -128,7 +134,11 @@ def absent_on_test(
 
 @lru_cache(maxsize=2)
 def _rare_sets(data: TableData) -> list[Indices]:
-    """Return the rows that lie off each column's commonest value, the smallest set first."""
+    """Return, for each column, the indices of the rows that lie off its commonest value.
+
+    Each distinct set is given once, the smallest first. A column that is constant, or that repeats
+    no value, gives none.
+    """
     sets = {}
     for column in data.x.array.T:
         values, counts = np.unique(column, return_counts=True)

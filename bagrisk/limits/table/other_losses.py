@@ -1,8 +1,8 @@
-"""A table's row-by-row theory for Huber's and the logistic loss ℓ, with a ridge penalty.
+"""Predicts how each row of a table is scored, under Huber's or the logistic loss ℓ with a ridge.
 
-Row i's left-out score u is N(μ_i, v_i). At the random weight W, its negative gradient g solves
-g = −W ℓ′(y_i, u + c_i g). With means over W and u, the row has a gain a, a fixed weight ω and a
-working target ỹ:
+Row i's left-out score u, from a fit to a random training set without it, is N(μ_i, v_i). At the
+random weight W, its negative gradient g solves g = −W ℓ′(y_i, u + c_i g). With means over W and u,
+the row has a mean curvature (or gain) a, a fixed weight ω and a working target ỹ:
 
     a = −E[∂g/∂u]        ω = a/(1 − ac)        ỹ = μ + E[g]/a        v = T(Var g − a²v)
 
@@ -59,10 +59,11 @@ class _Gradients(NamedTuple):
 
 
 def solve_other_loss(problem: Problem, loss: Loss) -> Solution:
-    """Solve a table's row-by-row equations for Huber's or the logistic `loss`.
+    """Predict the mean and variance of each table row's score, under Huber's or the logistic loss.
 
-    Each row has three unknowns: the log of its susceptibility, the mean of its left-out score in
-    units of y's standard deviation, and the log of that score's variance.
+    The score is that of a fit to a random training set that leaves the row out. A fixed point is
+    solved with three unknowns for each row: the log of its susceptibility, the score's mean in
+    units of y's standard deviation, and the log of the score's variance.
     """
     y, share, unit = problem.y, problem.share, float(problem.y.std()) or 1.0
     moments_at = partial(_huber, loss.corner) if isinstance(loss, Huber) else _logistic
@@ -101,10 +102,12 @@ def solve_other_loss(problem: Problem, loss: Loss) -> Solution:
 
 
 def _shared_source(smoother: Smoother, share: float, moments: _Gradients, variance: Array) -> Array:
-    """Return the vector that `smoother.transfer` maps to the covariance of two members' scores.
+    """Return how much each table row adds to the covariance of two members' scores of other rows.
 
-    That covariance v₁₂, of each row's left-out scores, is found as a fixed point. By Mehler's
-    formula, the mean product of the members' gradients is a power series in v₁₂/`variance`.
+    `smoother.transfer` maps the result to that covariance v₁₂, which is found as a fixed point.
+    `share` is n/N, `moments` are those of the rows' gradients, and `variance` is that of each
+    row's score in one member. By Mehler's formula, the mean product of the members' gradients is a
+    power series in v₁₂/`variance`.
     """
     energies = (moments.at_nodes @ TO_HERMITE) ** 2
 

@@ -1,7 +1,7 @@
-"""How far the scales that n rows show lie from those of the whole table.
+"""A measure of how far the columns' variances in n training rows lie from the whole table's.
 
-The theory needs fixed features, and so keeps the whole table's scales. A replicate learns its own.
-The two differ where a few rare values set a column's variance.
+The theory needs fixed features, and so standardises by the whole table's variances. A replicate
+uses its own. The two differ where a few rare values set a column's variance.
 """
 
 from functools import lru_cache

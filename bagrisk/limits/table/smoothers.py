@@ -23,7 +23,9 @@ SMALL_SLACK = 1e-2  # below this 1 − h, a row's diagonal term would swamp the 
 class Smoother(ABC):
     """The ridge fit to a whole table, with a fixed weight for each row and a fixed penalty.
 
-    Its transfer matrix T says how much of row j's scatter reaches the left-out score of row i.
+    It stands for the mean of the fits to random training sets. Its transfer matrix T gives their
+    variance: T_ij is how much the variance of row j's gradient adds to that of row i's prediction,
+    in a fit that leaves row i out.
 
     Attributes
     ----------
@@ -42,16 +44,18 @@ class Smoother(ABC):
 
     @abstractmethod
     def transfer(self, values: Array) -> Array:
-        """Return the variance of each row's left-out score, if row j adds the scatter `values[j]`.
+        """Return the variance of each row's prediction, in a fit that leaves that row out.
 
-        It is the transfer matrix T times `values`.
+        `values[j]` is the variance of the noise in row j's gradient. The result is linear in
+        `values`, and the matrix of that map is called the transfer matrix T.
         """
 
     @abstractmethod
     def transfer_rows(self, rows: Indices) -> Array:
         """Return the given `rows` of the transfer matrix T, of shape (len(rows), N).
 
-        T_ij says how much of row j's scatter reaches the left-out score of row i.
+        T_ij is how much the variance of row j's gradient adds to that of row i's prediction, in a
+        fit that leaves row i out.
         """
 
     @abstractmethod
@@ -60,17 +64,17 @@ class Smoother(ABC):
 
     @abstractmethod
     def test_transfer(self, values: Array) -> Array:
-        """Return the variance of each test row's score, if row j adds the scatter `values[j]`.
+        """Return the variance of the prediction for each row of the separate test table.
 
-        The test rows are those of a separate table, and so have no leverage.
+        `values[j]` is the variance of the noise in training row j's gradient.
         """
 
     @abstractmethod
     def test_transfer_rows(self, rows: Indices) -> tuple[Array, Array]:
-        """Return the transfer matrix to the given `rows` of the test table, and their own c.
+        """Return how noise in training reaches the given test `rows`, and their susceptibilities.
 
-        Entry (i, j) says how much of training row j's scatter reaches the score of test row i.
-        The second result is each test row's susceptibility c.
+        The first result is a matrix. Entry (i, j) is how much the variance of training row j's
+        gradient adds to the variance of the prediction for test row i.
         """
 
 
@@ -120,10 +124,11 @@ class Primal(Smoother):
         return residuals + z @ np.linalg.solve(system, weighted @ residuals)
 
     def transfer(self, values: Array) -> Array:
-        """Return the variance of each row's left-out score, if row j adds the scatter `values[j]`.
+        """Return the variance of each row's prediction, in a fit that leaves that row out.
 
-        No N × N matrix is formed: for G = ZZᵀ, Σ_j G_ij² x_j is z_iᵀ(Zᵀ diag(x) Z)z_i. Rows of high
-        leverage are summed directly.
+        `values[j]` is the variance of the noise in row j's gradient. No N × N matrix is formed:
+        for G = ZZᵀ, which takes weighted targets to fitted values, Σ_j G_ij² x_j is
+        z_iᵀ(Zᵀ diag(x) Z)z_i. Rows of high leverage are summed directly.
         """
         heavy, heavy_rows = self._heavy
         scaled = values / self._slack**2
@@ -135,9 +140,10 @@ class Primal(Smoother):
 
     @cached_property
     def _heavy(self) -> tuple[Indices, Array]:
-        """The indices of the rows whose leverage is near 1, and their rows of the transfer matrix.
+        """The indices of the rows whose leverage is near 1, and `transfer_rows` of those rows.
 
-        The leverages add up to at most the number of axes, so there are hardly more such rows.
+        The variance of their predictions is summed directly, since the quick formula would lose
+        digits. The leverages add up to at most the number of coefficients, so such rows are few.
         """
         heavy = np.flatnonzero(self._slack < SMALL_SLACK)
         return heavy, self.transfer_rows(heavy)
@@ -227,9 +233,11 @@ class Dual(Smoother):
         return (shares / (self._penalty * self._diagonal)) ** 2 @ values
 
     def test_transfer_rows(self, rows: Indices) -> tuple[Array, Array]:
-        """Return the transfer matrix to the given test `rows`, and their susceptibilities.
+        """Return how noise in training reaches the given test `rows`, and their susceptibilities.
 
-        A susceptibility is the variance that kriging leaves at that row, divided by the penalty.
+        Entry (i, j) of the first result is how much the variance of training row j's gradient adds
+        to that of the prediction for test row i. A susceptibility is the variance that kriging
+        leaves at that row, divided by the penalty.
         """
         kernel = self._test_gram[rows]
         shares = kernel @ self._inverse + self._intercept

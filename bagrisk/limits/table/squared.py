@@ -1,13 +1,13 @@
-"""A table's row-by-row theory for the squared loss.
+"""Predicts how each row of a table is scored by ridge on n random rows, under the squared loss.
 
 Row i is among the n with the chance n/N, and then has a weight w from the sampling; otherwise 0.
-Call that W. The theory puts one fixed weight ω_i in its place, by way of the row's gain a_i:
+Call that W. The theory puts one fixed weight ω_i in its place, by way of a mean a_i (its gain):
 
     a_i = E[W/(1 + W c_i)]        ω_i = a_i/E[1/(1 + W c_i)]
 
-A row's left-out score then has the variance v = T(s²∘(e² + v)). Here T is the transfer matrix of
-`smoothers.py`, e is the row's left-out residual in the weighted fit, and s² is the variance of
-W/(1 + W c_i), which a fixed weight leaves out.
+A row's score, in a fit without it, then has the variance v = T(s²∘(e² + v)). Here T is the transfer
+matrix of `smoothers.py`, e is the row's left-out residual in the weighted fit, and s² is the
+variance of W/(1 + W c_i), which a fixed weight leaves out.
 """
 
 import math
@@ -27,7 +27,7 @@ from bagrisk.limits.table.smoothers import Smoother
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The inputs of a table's row-by-row theory.
+    """The inputs for predicting each table row's error, under a fit to n random rows of the table.
 
     Attributes
     ----------
@@ -35,7 +35,7 @@ class Problem:
     share : n/N, the chance that a row is among the training rows.
     weights, chances : the sampling's positive weights, and their probabilities, which add up to θ.
     penalty : the ridge penalty on the summed loss, L = nλ.
-    has_pairs : whether the terms of two different members are needed.
+    has_pairs : whether the covariance of two different members' predictions is needed.
     """
 
     basis: Basis
@@ -61,9 +61,9 @@ class Problem:
         return gains / (absent + self.share * factors @ self.chances)
 
     def even_weight(self) -> float:
-        """Return the one row weight that would solve the equations if all rows were alike.
+        """Return the fixed weight that would stand for a row's random one, were all rows alike.
 
-        The iteration for the rows' own weights starts from it.
+        The iteration that finds a separate weight for each row of the table starts from it.
         """
         rows, squares = self.basis.rows, self.basis.rows * self.basis.eigenvalues
 
@@ -78,16 +78,17 @@ class Problem:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The solution of a table's row-by-row theory: a normal law for each row's left-out score.
+    """The mean and variance of each table row's score, over random training sets that lack the row.
 
     Attributes
     ----------
     smoother, targets : the weighted ridge fit to the whole table, and the targets that it fits.
-    means : the mean of each row's left-out score.
+    means : the mean of each row's score.
     variances : that score's variance in one member, and its covariance between two members.
     sources : the two vectors that `smoother.transfer` maps to the `variances`.
-    gains : each row's mean slope of the gradient, which is E[W/(1 + Wc)] for the squared loss.
-    gain_variances : that slope's variance, for the row's random weight W.
+    gains : the mean slope of each row's gradient in its score. For the squared loss it is
+        E[W/(1 + Wc)], where W is the row's random weight, which is 0 if the row is not drawn.
+    gain_variances : that slope's variance.
     """
 
     smoother: Smoother
@@ -100,9 +101,10 @@ class Solution:
 
 
 def solve_squared(problem: Problem, tolerance: float, rough: Solution | None = None) -> Solution:
-    """Solve a table's row-by-row equations for the squared loss, to the given `tolerance`.
+    """Predict the mean and variance of each table row's score, under the squared loss.
 
-    If a `rough` solution is given, the iteration starts from it.
+    The score is that of a fit to a random training set that leaves the row out. A fixed point is
+    solved to `tolerance`, starting from the earlier solution `rough` if one is given.
     """
 
     def step(log_weights: Array) -> Array:
@@ -132,9 +134,10 @@ def solve_squared(problem: Problem, tolerance: float, rough: Solution | None = N
 
 
 def training_errors(problem: Problem, solution: Solution) -> tuple[float, float]:
-    """Return a table's training error for a member with itself, and for two different members.
+    """Return the predicted training error on a table, for one member and for a pair of members.
 
-    Fitting a row of weight w shrinks its left-out residual by the factor 1/(1 + wc).
+    The second is the mean product of two different members' residuals. Fitting a row of weight w
+    shrinks its left-out residual by the factor 1/(1 + wc).
     """
     factors = 1 / (1 + np.outer(solution.smoother.susceptibilities, problem.weights))
     outside, squares = max(1 - problem.theta, 0.0), (problem.y - solution.means) ** 2
@@ -151,9 +154,10 @@ def mean_leverage(problem: Problem, solution: Solution) -> tuple[float, float]:
 
 
 def _amplified(smoother: Smoother, spread: Array, squares: Array, tolerance: float) -> Array:
-    """Return each row's expected squared error E, once the other rows' scatter is fed back.
+    """Return each table row's expected squared error E: its squared bias plus its variance.
 
-    GMRES solves E = `squares` + T(`spread` · E), where T is the smoother's transfer matrix. Raise
+    `squares` are the squared biases. Row j's error, times `spread[j]`, acts as noise on the other
+    rows' predictions. So GMRES solves E = `squares` + `smoother.transfer`(`spread` · E). Raise
     `RunError` if it fails, as it does at the threshold.
     """
     size = len(squares)

@@ -1,4 +1,7 @@
-"""The two theories of a real table: row by row, and the Gaussian equivalent."""
+"""The two theories that predict the errors of a fit to n random rows of a real table.
+
+`RowByRowTheory` predicts each row's own error. `GaussianEquivalent` uses only second moments.
+"""
 
 import math
 from abc import abstractmethod
@@ -251,9 +254,10 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
         return _rough_value(scenario, metric)
 
     def guide(self, scenario: TableScenario) -> Theory[Any] | None:
-        """Return the Gaussian equivalent, whose best ridge is near this theory's, or else None.
+        """Return a quicker theory from whose best ridge a search can start, or None.
 
-        It is no guide for a loss other than the squared one, nor with a separate test table.
+        It is the Gaussian equivalent, which is no guide for a loss other than the squared one, nor
+        with a separate test table.
         """
         is_near = scenario.learner.loss.is_quadratic and not GAUSSIAN_EQUIVALENT.uncovered(scenario)
         return GAUSSIAN_EQUIVALENT if is_near else None
@@ -268,7 +272,8 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
 class GaussianEquivalent(_TableTheory):
     """The theory that treats a table's rows as Gaussian, with the same second moments.
 
-    It is the linear model's theory, at the table's eigenvalues and the target's energy along each.
+    It is the linear model's theory, at the eigenvalues of the table's covariance and with the part
+    of the target's mean square that lies along each eigenvector.
     """
 
     name = "the Gaussian equivalent"
@@ -335,10 +340,11 @@ def _problem(scenario: TableScenario, basis: Basis) -> Problem:
 def _solved(
     scenario: TableScenario, problem: Problem, tolerance: float, rough: Solution | None = None
 ) -> Solution:
-    """Return the solution of a table's row-by-row equations, or raise `RunError`.
+    """Return the predicted mean and variance of each table row's score, or raise `RunError`.
 
-    For the squared loss, a `rough` solution is refined to `tolerance`. Any other loss is solved
-    just once, to its own tolerance, so a `rough` solution is returned as it is.
+    The score is that of a fit that leaves the row out. `rough` is an earlier solution, if there is
+    one. For the squared loss it is refined to `tolerance`. Any other loss is solved just once, to
+    its own tolerance, so `rough` is returned as it is.
     """
     if problem.penalty < problem.basis.rounding * problem.even_weight():
         raise RunError("rounding in the kernel decides the fit")
@@ -361,11 +367,12 @@ def _observed_and_predicted(
 
 
 def _with_draws_apart(limits: list[Limit]) -> list[Limit]:
-    """Move the scatter over random features from `squared_bias` to `data_variance`, in each limit.
+    """Return the limits with the variance over random features moved out of the squared bias.
 
-    `limits` has one for each draw of the features' weights. Independent members have a draw each,
-    so the squared bias is a product of residuals from different draws. Limits that lack those
-    residuals are returned without the risk's sources.
+    `limits` has one for each draw of the features' weights, and that variance goes from its
+    `squared_bias` to its `data_variance`. Independent members have a draw each, so the squared
+    bias is a product of residuals from different draws. Limits that lack those residuals are
+    returned without the risk's sources.
     """
     if limits[0].residuals is None or "squared_bias" not in limits[0].metrics:
         return list(map(without_sources, limits))
