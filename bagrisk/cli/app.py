@@ -1,4 +1,4 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+"""The `bagrisk` program and its commands. Each imports late, so that `--help` is quick."""
 
 import atexit
 import gc
@@ -46,7 +46,11 @@ def _example(arguments: str) -> str:
 
 
 def _spec_command(name: str, meaning: str, example: str, *own: str) -> None:
-    """Add the command of that name in `commands/run.py`, with the shared options and its `own`."""
+    """Register a command that runs a spec, by calling the function `name` of `commands/run.py`.
+
+    `meaning` and `example` go in its help. `own` names the options that it takes beyond those that
+    all such commands share.
+    """
     names, keys = ["spec", *own, "out", "jobs", "dry_run", "plugin"], spec_flags()
 
     @reported()

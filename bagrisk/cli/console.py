@@ -1,4 +1,4 @@
-"""The terminal: results, notes, progress, and failures with their exit status."""
+"""Printing results, notes and progress at the terminal, and turning errors into exit statuses."""
 
 import errno
 import os
@@ -18,7 +18,10 @@ SECONDS_BETWEEN_LOG_LINES = 15
 
 
 def show(text: str, *, err: bool = False) -> None:
-    """Print a result. If the reader has gone, as `head` does, the exit status is unchanged."""
+    """Print `text` to standard output, or with `err` to standard error.
+
+    A closed pipe, as after `| head`, is ignored, so that the exit status is unchanged.
+    """
     try:
         typer.echo(text, err=err)
     except OSError as error:
@@ -29,7 +32,10 @@ def show(text: str, *, err: bool = False) -> None:
 
 
 def tell(message: str) -> None:
-    """Print a note. In a log it stays on one line, where it can be searched for."""
+    """Print a note to standard error, wrapped to the width of the terminal.
+
+    In a log file the note is not wrapped, so that it can be searched for.
+    """
     if sys.stderr.isatty():
         wrapper = textwrap.TextWrapper(
             shutil.get_terminal_size().columns, break_long_words=False, break_on_hyphens=False
@@ -40,7 +46,7 @@ def tell(message: str) -> None:
 
 @contextmanager
 def reported() -> Iterator[None]:
-    """Turn a failure into one message and its exit status."""
+    """Open a block in which any exception prints a message, and exits with the matching status."""
     try:
         yield
         return
@@ -62,7 +68,10 @@ def reported() -> Iterator[None]:
 
 
 class Terminal(Listener):
-    """Results go to standard output; notes and progress to standard error."""
+    """The command line's listener, through which a command prints.
+
+    Results go to standard output, and notes and progress to standard error.
+    """
 
     def show(self, text: str) -> None:
         show(text)
@@ -75,7 +84,10 @@ class Terminal(Listener):
 
     @contextmanager
     def progress(self, total: float, stage: str) -> Iterator[Advance]:
-        """A bar on a terminal; a line now and then in a log."""
+        """Open a block that shows the progress of `stage`, and yield a function that advances it.
+
+        `total` is the whole amount of work. A terminal gets a bar, and a log an occasional line.
+        """
         if not sys.stderr.isatty():
             yield now_and_then(
                 total, SECONDS_BETWEEN_LOG_LINES, lambda x: tell(f"{stage}: {x:.0%} done")

@@ -61,7 +61,10 @@ def taking(parameters: Parameters) -> Callable[[Command], Command]:
 
 
 def spec_flags() -> Parameters:
-    """Return a flag for each key of a spec and each option of a table. Repeating one is a sweep."""
+    """Return Typer parameters, by name, for each key of a spec and each option for reading a table.
+
+    A flag that is repeated on the command line gives a sweep.
+    """
     flags = {
         name: (Annotated[Flags, setting_option(name, _default_experiment().get(name))], None)
         for name in FLAGS
@@ -71,7 +74,10 @@ def spec_flags() -> Parameters:
 
 
 def setting_option(name: str, without_spec: str | None = None) -> Any:
-    """Return the flag for a key of a spec. `without_spec` is its value in a run with no spec."""
+    """Return the Typer option for the spec's key `name`, with its meaning and default as help.
+
+    `without_spec` is the key's value in a run with no spec, which the help also shows.
+    """
     setting, defaults = FLAGS[name], []
     if setting.default is not None:
         defaults.append(f"default: {yaml_line(setting.default, '.3g')}")
@@ -82,9 +88,10 @@ def setting_option(name: str, without_spec: str | None = None) -> Any:
 
 
 def table_flags(names: Iterable[str], *, sweeps: bool = False) -> Parameters:
-    """Return the flags for those `TABLE_OPTIONS`. One that is not given has the value None.
+    """Return Typer parameters for the options in `names` that say how to read a user's table.
 
-    With `sweeps`, all but the switches take a list of texts, which the spec's reader will check.
+    An option that the user does not give has the value None. With `sweeps`, all but the on/off
+    switches take a list of texts, which the spec's reader will check.
     """
     flags = {}
     for name in names:

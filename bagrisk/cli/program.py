@@ -1,4 +1,7 @@
-"""How the command line's arguments reach the commands, where Typer's own way does not suit."""
+"""Subclasses of Typer's group and command that change how the arguments are parsed.
+
+They keep wildcards as typed, suggest a flag for its synonym, and let `--standardize` take a value.
+"""
 
 from typing import Any
 
@@ -13,7 +16,7 @@ class Program(TyperGroup):
     """The group of all the commands."""
 
     def main(self, *arguments: Any, **options: Any) -> Any:
-        """Run with the arguments as they were typed.
+        """Run the program, without expanding wildcards in its arguments.
 
         On Windows, Typer would turn a pattern of columns, such as nm*, into the names of files.
         """
@@ -21,7 +24,7 @@ class Program(TyperGroup):
         return super().main(*arguments, **options)
 
     def invoke(self, ctx: Any) -> Any:
-        """Run a command. For an unknown flag that is a synonym of one of its own, suggest that."""
+        """Run a command. If an unknown flag is a synonym of a real one, suggest the real one."""
         try:
             return super().invoke(ctx)
         except Exception as error:
@@ -38,7 +41,10 @@ class SpecCommand(GroupedCommand):
         return {"target": "A table of real rows", "features": "Random features and profiles"}
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Give the switch its value, since Typer has no flag whose value is optional."""
+        """Parse the arguments, after rewriting a bare `--standardize` as `--standardize=true`.
+
+        `--no-standardize` becomes `--standardize=false`. Typer has no flag whose value is optional.
+        """
         spelt_out = []
         for argument, following in zip(args, [*args[1:], ""], strict=False):
             if argument == "--no-standardize":
@@ -50,7 +56,10 @@ class SpecCommand(GroupedCommand):
 
 
 def _suggest_synonym(error: Any) -> None:
-    """Replace the flags that are merely spelt like the unknown one by the flag that it means."""
+    """Make the `error` for an unknown flag suggest the real flag that it is a synonym of, if any.
+
+    That replaces Typer's own suggestions, which go by spelling.
+    """
     flags = {
         flag.removeprefix("--").replace("-", "_"): flag
         for parameter in error.ctx.command.params

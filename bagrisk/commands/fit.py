@@ -1,4 +1,4 @@
-"""Fitting a user's table, and predicting from the model."""
+"""The commands `fit` and `predict`: each reads a table, and writes and prints its results."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,7 +45,10 @@ KINDS: dict[str, Kind] = {
 
 
 def read_search(flags: Mapping[str, Sequence[str] | None], **others: Any) -> Search:
-    """Return the candidates that `fit` tries, from its flags and the `others` of `Search`."""
+    """Return the grid of candidates that `fit` tries, from the texts of flags such as `--theta`.
+
+    `others` are passed on to `Search` as keywords.
+    """
     given = {
         name: sweep_without_null(KINDS[name], entry, KINDS[name].allowed())
         for name, entry in read_flags(flags).items()
@@ -102,7 +105,10 @@ def run_fit(
 
 
 def target_folders(root: Path, targets: Sequence[str], listener: Listener) -> list[ResultsFolder]:
-    """Return a results folder for each target: the root for one, and subfolders for several."""
+    """Return a results folder for each of the `targets`, the columns to predict.
+
+    A single target uses `root` itself. Several get a subfolder each.
+    """
     paths = [root] if len(targets) == 1 else [root / name for name in subfolder_names(targets)]
     return [ResultsFolder(path, listener.tell) for path in paths]
 
@@ -150,7 +156,10 @@ def run_predict(
 
 @contextmanager
 def settings_as_flags() -> Iterator[None]:
-    """Name a setting that does not fit by its flag, since these commands take no spec."""
+    """Open a block in which an error about a setting names its flag, as `--theta` for `theta`.
+
+    It is for the commands that take flags and no spec.
+    """
     try:
         yield
     except SettingError as error:
@@ -158,9 +167,10 @@ def settings_as_flags() -> Iterator[None]:
 
 
 def forecast_sentences(data: TrainingData, has_skill: bool | None = None) -> str:
-    """Return the forecast for a table in a sentence or two, or the reason why there is none.
+    """Return a sentence or two on how far more rows would lower a table's error.
 
-    A command that has made its own test of skill passes the result as `has_skill`.
+    If no forecast can be made, the text says why. A command that has made its own test of skill
+    passes the result as `has_skill`.
     """
     outcome = forecast_dataset(data.rows)
     return closing_text(outcome, len(data.rows.response), data.rows.has_classes, has_skill)

@@ -27,12 +27,15 @@ FORECAST_FILES = ("forecast.csv", "forecast.png")
 
 
 def read_sizes(entry: Entry) -> list[int]:
-    """Return the numbers of rows in a flag or a keyword, in order and each once."""
+    """Return the numbers of rows to forecast for, as given in `n`, sorted and without repeats."""
     return sorted(sweep_without_null(SETTINGS["n"].kind, entry, "numbers of rows"))
 
 
 def ratios_at(forecast: ErrorForecast, sizes: Sequence[int] | None) -> Ratios:
-    """Return the forecast at a user's `sizes`, or at the default ones. Refuse any out of reach."""
+    """Return the forecast error at each number of rows in `sizes`, as a share of today's error.
+
+    With no `sizes`, the default ones are used. A size that the forecast does not cover is an error.
+    """
     for n in sizes or ():
         if forecast.covers(n):
             continue
@@ -48,7 +51,10 @@ def ratios_at(forecast: ErrorForecast, sizes: Sequence[int] | None) -> Ratios:
 
 
 def forecast_table(forecast: ErrorForecast, ratios: Ratios) -> pd.DataFrame:
-    """Return the contents of `forecast.csv`."""
+    """Return the table for `forecast.csv`, with a row for each forecast number of rows n.
+
+    A row has the ratio of the error at n to today's error, that ratio's range, and the error at n.
+    """
     return pd.DataFrame(
         {
             "n": ratios.n,
@@ -68,7 +74,11 @@ def run_forecast(
     out: Path | None,
     listener: Listener,
 ) -> None:
-    """Forecast for each target. One that has no forecast is an error, once the rest are written."""
+    """Run the command `forecast`: write and print how more rows would lower each target's error.
+
+    `n` has the numbers of rows to forecast for. If a target gets no forecast, an error is raised
+    after the other targets' results are written.
+    """
     sizes = read_sizes(read_flag("n", n)) if n else None
     with settings_as_flags(), one_thread():
         datasets = read_training_data(table, flags, reading)

@@ -1,7 +1,7 @@
-"""What each command computes, for the command line and for Python alike.
+"""Planning the tables and figures of each command, for the command line and for Python alike.
 
-A command adds its results to a `Plan`, with the simulations that they need. All that can be wrong
-is found then, before anything is run.
+A command adds its results to a `Plan`, with the simulations that they need. Faults in the input are
+found at that point, before anything is run.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -55,7 +55,10 @@ class Plan:
 
     @cached_property
     def naming(self) -> list[str]:
-        """The columns that tell the rows of a table apart."""
+        """The names of the columns that identify a case in a table of results.
+
+        They are mainly the settings that vary among the cases, and any labels.
+        """
         cases = self.study.cases
         names = varying(cases) or ["gamma", "theta", "bags"]
         names += [used for used, k in RESOLVED.items() if any(c.settings[k] == BEST for c in cases)]
@@ -111,7 +114,11 @@ def known_theory(plan: Plan) -> None:
 
 
 def simulate(plan: Plan, *, with_timed: bool = False) -> None:
-    """Add `simulation.csv` to the plan. With `within`, its means are made that accurate."""
+    """Add `simulation.csv`, the table of each case's simulated means, to the plan.
+
+    If the spec sets `within`, the limits are also estimated to that relative error. With
+    `with_timed`, the cases whose fits are timed go in this table, and not in `timing.csv`.
+    """
     if not plan.study.measured:
         raise plan.study.nothing_to("simulate")
     for case in plan.study.cases:
@@ -127,9 +134,11 @@ def means(
     *,
     with_timed: bool = False,
 ) -> None:
-    """Add the table of simulated means to the plan, and that of any timed cases.
+    """Add `simulation.csv`, with each case's simulated means, and `timing.csv` to the plan.
 
-    `sharpened` may refine the means. With `with_timed`, the times stand in the same table.
+    `timing.csv` holds the cases whose fits are timed, if any. With `with_timed`, they go in
+    `simulation.csv` instead. `sharpened` takes that table and its cases, and may add more accurate
+    estimates.
     """
     cases = plan.study.measured if with_timed else plan.study.simulated
 
@@ -167,7 +176,11 @@ def compare(plan: Plan) -> None:
 
 
 def plot(plan: Plan, name: str, *, simulated: bool = True, numbers: str | None = None) -> None:
-    """Add the figure to the plan, as the file `name`; and a table of its points, as `numbers`."""
+    """Add the study's figure to the plan, as the file `name`.
+
+    Without `simulated`, the figure asks for no simulation. If given, `numbers` names a further file
+    for a table of the values that are drawn.
+    """
     from bagrisk.figures.drawing.figure import draw_chart  # tables alone need no Matplotlib
     from bagrisk.figures.drawing.style import style_of
 

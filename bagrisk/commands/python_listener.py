@@ -1,4 +1,4 @@
-"""What a Python caller hears: notes as warnings, and in a notebook a progress bar."""
+"""Reporting to a caller in Python: notes become warnings, and a notebook gets a progress bar."""
 
 import inspect
 import sys

@@ -1,4 +1,4 @@
-"""A spec and keywords from Python, where an array may stand in place of a file."""
+"""Building a spec from a Python call's arguments, where an array may stand in place of a file."""
 
 import math
 import os
@@ -26,10 +26,10 @@ SpecSource = str | os.PathLike[str] | Mapping[str, object] | None
 
 
 def python_spec(source: SpecSource | Entry, keywords: Mapping[str, object]) -> Spec:
-    """Return the spec of a Python call, from its source and its keywords.
+    """Return the spec that a Python call describes: `source`, with the `keywords` applied to it.
 
-    A keyword that is a setting acts as its flag does. Any other, such as `plot`, replaces the
-    spec's own key.
+    `source` is a YAML file, a bundled experiment's name or a mapping. A keyword that is a setting
+    acts as its command-line flag does. Any other, such as `plot`, replaces the spec's own key.
     """
     labels, metrics = Labels(), dict[str, UserCode]()  # a panel or `judge` may name the metrics
     if isinstance(source, Entry):
@@ -56,9 +56,10 @@ def _own_metrics(entry: Entry) -> dict[str, UserCode]:
 
 
 def _with_arrays(value: object, key: str = "") -> object:
-    """Return a spec or keywords from Python with each array or DataFrame put in place of a file.
+    """Return a spec or keywords from Python, with arrays and DataFrames wrapped to act as files.
 
-    `key` is the name under which the `value` stands.
+    `value` is searched recursively. `key` is the spec's key that holds it, and decides whether a
+    file is allowed there.
     """
     if isinstance(value, Mapping):
         inside = {"file": "table"} if key in (*TAKE_TABLES, "points") else {}

@@ -35,7 +35,11 @@ BYTES_OF_LANE, OPERATIONS_OF_FIGURE = 2e9, 1e11
 
 
 class Report(NamedTuple):
-    """What one experiment has to say: its line of results, its notes, and its verdicts."""
+    """The outcome of one bundled experiment, for `reproduce` to print.
+
+    It holds the text of the results, notes for the user, the count of each kind of verdict, and
+    whether the experiment passed.
+    """
 
     text: str
     notes: list[str]
@@ -101,7 +105,10 @@ def run_reproduce(names: list[str], flags: Flags, options: RunOptions) -> bool:
 
 
 def _available(names: list[str], listener: Listener) -> list[str]:
-    """Return the named experiments, or else all those whose extras are installed."""
+    """Return the `names` of the experiments to run, checked and without repeats.
+
+    With no names, they are all the bundled experiments whose optional packages are installed.
+    """
     found = []
     for name in names or bundled():
         try:
@@ -138,7 +145,10 @@ def _run_all(
 
 
 def _rough_work(study: Study) -> float:
-    """Return a count of a study's operations, with no `best` tuned and no work shared."""
+    """Return a rough count of a study's floating-point operations, to start long studies first.
+
+    The count does not tune the settings that are `best`, and ignores work that cases could share.
+    """
     reps = {Trial(case.untuned, None, 0): case.settings["reps"] for case in study.simulated}
     return OPERATIONS_OF_FIGURE + sum(operations([trial]) * count for trial, count in reps.items())
 

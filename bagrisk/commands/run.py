@@ -1,4 +1,4 @@
-"""A command at the terminal: its plan, with the figures that go with it, written to a folder."""
+"""Running a command on a spec at the terminal, and writing its tables and figures to a folder."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -122,7 +122,10 @@ def _names_of_lines(plan: Plan) -> list[Naming]:
 
 
 def _add_sizes(plan: Plan) -> None:
-    """Add the table of sizes, which is written only if some case is extrapolated."""
+    """Add `sizes.csv` to the plan: the simulations at several n that are extrapolated to n = ∞.
+
+    The file is written only if some case is extrapolated.
+    """
 
     def make(measured: Measurements) -> pd.DataFrame | None:
         sizes = sizes_table(plan.refinements)
@@ -164,9 +167,10 @@ def run_command(command: Command, spec: str | None, flags: Flags, options: RunOp
 
 
 def _entries(flags: Flags, code: Plugins, document: Entry) -> dict[str, Entry]:
-    """Return the given flags as entries of a spec.
+    """Return the command-line flags that were given, parsed into entries of a spec, by name.
 
-    A path or a column's name is taken as it is, as `fit` takes it. Any other flag is YAML.
+    Paths of data files, and options for reading a table such as `--target`, stay literal text. Any
+    other flag is parsed as YAML.
     """
     entries, given = {}, {name: texts for name, texts in flags.items() if texts}
     literal = ("target", *READING) if has_data(document, given) else ()
@@ -206,7 +210,7 @@ class Run:
         ) + (doubt if self.plan.refinements else "")
 
     def execute(self) -> list[Path]:
-        """Compute the results and write them. It returns their paths."""
+        """Compute the results, write them to the results folder, and return the files' paths."""
         if self.plan.refinements:
             self.tell(self.forecast())
         with self.folder.locked():
@@ -223,7 +227,10 @@ class Run:
         return None if table is None else verdict_counts(table)
 
     def passes(self) -> bool:
-        """Whether no verdict disagrees, and few enough are inconclusive."""
+        """Return whether no verdict is `disagree`, and few enough are `inconclusive`.
+
+        The spec's `max_inconclusive` is the share allowed. A run without verdicts passes.
+        """
         if (counts := self.verdicts) is None:
             return True
         most, total = self.plan.study.spec.run_options["max_inconclusive"], sum(counts.values())

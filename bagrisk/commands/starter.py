@@ -1,4 +1,4 @@
-"""The spec that `init` writes."""
+"""Writing a starter spec for the user to edit, which is the command `init`."""
 
 import json
 import os

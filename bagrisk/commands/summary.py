@@ -1,4 +1,4 @@
-"""What a run prints of its tables."""
+"""Formatting a run's tables of results as the short summary that is printed at the terminal."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,11 @@ NEAR = "* So near the threshold, or the edge, that the mean says little about th
 
 
 def summary_lines(plan: Plan) -> list[str]:
-    """Return what a run prints: its verdicts; or else its simulation and times; or its theory."""
+    """Return the lines that summarise a finished run at the terminal.
+
+    They show the verdicts if there are any. Otherwise they show the simulated means and timings,
+    or failing those the theory.
+    """
     study, results = plan.study, plan.results
     if "comparison.csv" in results:
         return _comparison_lines(plan)
@@ -71,7 +75,11 @@ def summary_lines(plan: Plan) -> list[str]:
 def _naming_and_shared(
     plan: Plan, table: pd.DataFrame, *, is_simulated: bool = True
 ) -> tuple[list[str], list[str]]:
-    """Return the columns that name the table's rows, and the settings to name once above them."""
+    """Return two lists of columns for printing a table of results.
+
+    The first has the settings that tell its rows apart. The second has the notable settings that
+    all rows share, which are printed once above the table.
+    """
     given = plan.study.cases[0].settings
     notable = [
         name
@@ -100,7 +108,10 @@ def _comparison_lines(plan: Plan) -> list[str]:
 
 
 def _theory_columns(cases: Sequence[Case], metrics: list[str]) -> dict[str, list[float]]:
-    """Return a column of the claimed values for each of the metrics that has some."""
+    """Return a column `theory_<metric>` of the cases' predicted values, for each of the `metrics`.
+
+    A case with no prediction gets NaN. A metric that no case has a prediction for gets no column.
+    """
     return {
         f"theory_{name}": [_shown(c, name, c.claim.metrics.get(name, math.nan)) for c in cases]
         for name in metrics
@@ -118,7 +129,7 @@ def _without_rounding(table: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFram
 
 
 def _shown(case: Case, metric: str, value: float) -> float:
-    """Return the value, or 0 for what rounding leaves of an exact fit, such as a bias of 8e-31."""
+    """Return a metric's value for printing, with 0 for an error that is only rounding (8e-31)."""
     floor = 1e-22 * min(filter(None, case.population.variance_parts), default=0.0)
     if (traits := traits_of(metric)).unit is Unit.SQUARED_COEFFICIENT:
         floor /= case.population.column_variance

@@ -1,4 +1,7 @@
-"""What `plot` says of a table: what was read, how the curves compare, and the forecast."""
+"""The text that `plot` prints about a user's table.
+
+It says what was read, how the learning curves compare, and how far more rows would lower the error.
+"""
 
 import textwrap
 from collections.abc import Iterator
@@ -16,7 +19,11 @@ from bagrisk.study.findings import findings, forecast_of, table_of
 
 
 def learning_lines(plan: Plan) -> Iterator[str]:
-    """Yield the sentences on the first panel of learning curves; or none, if there is none."""
+    """Yield the lines of text that describe a user's table and compare its learning curves.
+
+    Only the figure's first panel of learning curves is described. Nothing is yielded if there is no
+    such panel, or if the cases do not all use one table.
+    """
     layouts = [layout for layout in plan.layouts if isinstance(layout.spec, LearningPanel)]
     if not layouts or (case := _case_of_one_table(plan)) is None:
         return
@@ -35,7 +42,10 @@ def learning_lines(plan: Plan) -> Iterator[str]:
 
 
 def forecast_lines(plan: Plan) -> list[str]:
-    """Return the forecast for more rows, or the reason for none, if all cases are on one table."""
+    """Return lines of text on how far more rows would lower the error, or why that is not known.
+
+    The list is empty unless all the plan's cases draw their rows from the same table.
+    """
     if (case := _case_of_one_table(plan)) is None:
         return []
     table = table_of(case)

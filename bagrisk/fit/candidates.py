@@ -1,4 +1,4 @@
-"""The estimators that a fit chooses among."""
+"""`Candidate`, one bagged ridge estimator that `fit` may choose, and `Search`, a grid of them."""
 
 import math
 from collections.abc import Sequence
@@ -79,9 +79,11 @@ class Search:
         return [False, True] if self.standardize is None else [self.standardize]
 
     def candidates(self, groups: int, standardize: bool) -> list[Candidate]:
-        """Return the search's candidates for a table of `groups` groups, with one column scaling.
+        """Return a candidate for each combination of the search's settings, without repeats.
 
-        The automatic search's plain ridges are not among them, as their grid depends on the data.
+        `groups` is the number of groups of rows in the table, and `standardize` is given to every
+        candidate. The unbagged ridge fits that an automatic search also tries are not included, as
+        their penalties depend on the data.
         """
         found = []
         grids = self.column_shares, self.samplings, self.ridges or [0.0], self.bags

@@ -32,7 +32,11 @@ class ColumnSummary:
         return ColumnSummary(self.rows + other.rows, means, variances, lows, highs)
 
     def factors(self, has_intercept: bool, standardize: bool) -> Array:
-        """Return what multiplies each column. A constant one gets 0, and so the coefficient 0."""
+        """Return the factor that scales each column before a fit: 1, or 1/sd with `standardize`.
+
+        A constant column gets 0, and so the coefficient 0. The exception is a fit with neither an
+        intercept nor standardising, where the factor stays 1.
+        """
         rounding = 4 * np.finfo(float).eps * np.maximum(-self.lows, self.highs)
         varies = self.highs - self.lows > rounding
         if standardize:
@@ -41,7 +45,10 @@ class ColumnSummary:
 
 
 def own_columns(seed: int, d: int, share: float) -> Iterator[Indices]:
-    """Yield each member's columns in turn: that share of the d, and at least one."""
+    """Yield, without end, the sorted indices of the columns that each member in turn takes.
+
+    A member takes a random `share` of the `d` columns, and at least one.
+    """
     rng = Streams(seed, 0).named("columns", d)
     while True:
         yield np.sort(rng.permutation(d)[: max(1, round(share * d))])

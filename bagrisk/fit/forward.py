@@ -25,7 +25,11 @@ PARTS_OF_RUN = 2  # a standard error and the test of skill count the parts
 
 
 def most_folds(times: Array) -> int:
-    """Return the most test periods that `times` allows, after those that only train or choose."""
+    """Return the largest number of folds that validation in time can have, for the rows' `times`.
+
+    It is the number of distinct times, less the earliest periods, which serve only to train the
+    candidates and to choose among them.
+    """
     return len(np.unique(times)) - FIRST_RUNS - CHOOSING_RUNS
 
 

@@ -104,10 +104,11 @@ def headline_of(validation: Validation, by_rows: Validation, rows: Dataset, fold
 
 
 def sign_flip_p(gains: Array, units: Groups) -> float:
-    """Return the p-value of a one-sided test that the rows' mean gain is above 0.
+    """Return the p-value of a one-sided test that a model predicts better than a baseline.
 
-    The test flips the sign of each independent unit's total gain at random. Unlike a t-test, it is
-    not blinded by one huge gain.
+    `gains` has each row's loss under the baseline less its loss under the model. They are summed
+    within each of the `units`, the independent sets of rows, and the test flips the signs of those
+    sums at random. Unlike a t-test, it keeps its power when one sum is huge.
     """
     totals = np.bincount(units.labels, gains)
     if not totals.any():

@@ -65,7 +65,11 @@ class Intervals:
         return self._rank(level) <= self.units
 
     def _rank(self, level: float) -> int:
-        """Return the rank, among the units' sorted scores, that gives the coverage `level`."""
+        """Return ⌈`level` · (`units` + 1)⌉, the conformal rank for the coverage `level`.
+
+        Among `units` independent scaled residuals in ascending order, the one of that rank sets the
+        interval's radius.
+        """
         return math.ceil(level * (self.units + 1) - 1e-9)
 
     def radii(self, predictions: Array, level: float | None = None) -> Array:

@@ -53,7 +53,10 @@ class _BaggedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple[Array, Array]:
-        """Return X and y as dense arrays of floats, after scikit-learn's `checks`."""
+        """Return X and y as dense arrays of floats, once scikit-learn has validated them.
+
+        `checks` are further keywords for its `validate_data`.
+        """
         features, response = validate_data(
             self, X, y, dtype=np.float64, accept_sparse="csr", y_numeric=True, **checks
         )
@@ -111,7 +114,10 @@ def _groups(response: Array, given: ArrayLike | None) -> Groups:
 
 
 def _can_stream(model: "BaggedRidge") -> bool:
-    """Return True, or raise the AttributeError that tells scikit-learn it has no `partial_fit`."""
+    """Return True if the model's sampling weights each row independently, as `partial_fit` needs.
+
+    Otherwise raise the AttributeError that tells scikit-learn that the model lacks that method.
+    """
     able = [name for name, kind in SAMPLINGS.items() if kind.has_independent_weights]
     if not (isinstance(model.sampling, str) and model.sampling in able):
         raise AttributeError(
@@ -254,12 +260,15 @@ class BaggedRidge(_BaggedRegressor):
         return self._search()
 
     def _start(self, search: Search) -> Stream:
-        """Return an empty stream for the search's only candidate."""
+        """Return the state for `partial_fit` before any rows, with the settings in `search`."""
         (candidate,) = search.candidates(0, bool(search.standardize))
         return Stream.start(candidate, search.seed, search.intercept, self.n_features_in_)
 
     def _continued(self, search: Search) -> Stream:
-        """Return the stream so far, with the penalty and the scaling of the search's candidate."""
+        """Return the state that `partial_fit` has reached, with `search`'s ridge and standardising.
+
+        Raise an error if any other setting has changed, or if the last fit cannot be continued.
+        """
         if (stream := self._stream) is None:
             raise InputError(
                 "partial_fit cannot continue a fit that had groups or another sampling; "

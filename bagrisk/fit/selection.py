@@ -99,7 +99,10 @@ class _AllFits:
 
 @dataclass
 class _Leader:
-    """A keeper of the best candidate's score and fit so far, which discards the other fits."""
+    """A record of the candidate with the least left-out error so far, and of its fit.
+
+    The other candidates' fits are discarded.
+    """
 
     score: Score | None = None
     fit: RegressionFit | None = None
@@ -182,7 +185,7 @@ class _Scorer:
 
     @property
     def _span(self) -> int:
-        """The number of quarter decades from the least to the largest eigenvalue of XᵀX."""
+        """The range of the eigenvalues of XᵀX, as 4 log₁₀(largest/least), rounded."""
         return round(8 * math.log10(self._lengths.max() / self._lengths.min()))
 
     def _ridges(self, start: int, stop: int) -> list[Candidate]:
@@ -199,10 +202,10 @@ class _Scorer:
         return [Candidate("none", 1.0, ridge, 1, self.standardize) for ridge in penalties]
 
     def _fit(self, draws: Iterator[Draw], ridge: float, share: float) -> list[RegressionFit]:
-        """Return an ensemble for each bag size in the draws, at the penalty `ridge`.
+        """Return a fitted ensemble for each bag size in the `draws`, at the penalty `ridge`.
 
-        Each member takes a `share` of the columns. Below 1, it is a separate regression, and the
-        members' coefficients and residuals are averaged.
+        Each member takes a `share` of the columns. If the share is below 1, each member is solved
+        as a separate regression, and the members' coefficients and residuals are averaged.
         """
         if share == 1:
             return self.regression.fit(draws, ridge)

@@ -17,16 +17,20 @@ MOST_ROWS_AT_ONCE = 16_384  # so that a large batch is not copied whole for each
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """The state of an ensemble after some rows. A batch gives a new state, and changes no old one.
+    """The state of a bagged ridge fit that takes its rows in batches, as `partial_fit` does.
+
+    A batch gives a new state, and changes no old one.
 
     Attributes
     ----------
     candidate : the ensemble's settings. Its sampling must have independent weights.
-    columns : for each member, its columns of [X y].
-    factors : for each member, the triangular factor of its weighted rows. With an intercept these
-        begin with a 1, and are centred at the `summary`'s means, so large means cost no digits.
-    summary : of the columns [X y], over the rows that are in the factors; None before the first.
-    waiting : later batches [X y]. They wait while they take less room than the factors would.
+    columns : for each member, the indices of its columns of [X y].
+    factors : for each member, the triangular QR factor of its weighted rows. With an intercept the
+        rows begin with a 1, and are centred at the `summary`'s means, to keep their digits.
+    summary : the means, variances and ranges of the columns [X y], over the rows that are in the
+        factors; None before the first.
+    waiting : the batches [X y] that are not yet in the factors. They wait while they take less room
+        than the factors would.
     """
 
     candidate: Candidate
@@ -40,21 +44,24 @@ class Stream:
 
     @classmethod
     def start(cls, candidate: Candidate, seed: int, has_intercept: bool, d: int) -> "Stream":
-        """Return the state before any row of d features."""
+        """Return the state of a streaming fit of `candidate` to `d` features, before any rows."""
         drawn = islice(own_columns(seed, d, candidate.column_share), candidate.bags)
         columns = tuple(np.append(own, d) for own in drawn)
         factors = tuple(np.zeros((0, has_intercept + len(own))) for own in columns)
         return cls(candidate, seed, has_intercept, columns, factors)
 
     def with_rows(self, features: Array, response: Array) -> "Stream":
-        """Return the state after a further batch."""
+        """Return a new state of the streaming fit, which also includes this batch of rows."""
         waiting = (*self.waiting, np.column_stack([features, response]))
         stream = replace(self, waiting=waiting, waiting_rows=self.waiting_rows + len(response))
         room = len(self.columns) * len(self.columns[0]) ** 2
         return stream if stream.waiting_rows * waiting[0].shape[1] < room else stream.settled()
 
     def settled(self) -> "Stream":
-        """Return the state with all the waiting rows in the factors."""
+        """Return a state that is ready to `solve`, with no batches of rows left waiting.
+
+        The buffered rows are merged into each member's triangular factor.
+        """
         if not self.waiting:
             return self
         stream, rows = replace(self, waiting=(), waiting_rows=0), np.vstack(self.waiting)
@@ -95,7 +102,11 @@ class Stream:
         return replace(self, factors=tuple(factors), summary=summary)
 
     def _solve_member(self, summary: ColumnSummary, columns: Indices, factor: Array) -> Array:
-        """Return one member's coefficients, with its intercept after them."""
+        """Return one member's ridge coefficients, followed by its intercept.
+
+        `factor` is the triangular QR factor of the member's weighted rows on its `columns`, and
+        `summary` has the statistics that scale and centre those columns.
+        """
         features, first = columns[:-1], int(self.has_intercept)
         scales = summary.factors(self.has_intercept, self.candidate.standardize)[features]
         sizes = scales * np.sqrt(summary.rows * (summary.variances + summary.means**2))[features]

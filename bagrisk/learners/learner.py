@@ -105,11 +105,12 @@ class Learner(ABC):
         raise NotImplementedError
 
     def along(self, name: str, values: tuple[float, ...]) -> "Learner":
-        """Return a *path*: a learner that fits the penalty `name` at all the ascending `values`.
+        """Return a learner that fits at all the ascending `values` of the penalty called `name`.
 
-        With L values, a member of the path has the L fits to the first response side by side, then
-        the L fits to the second, and so on. A path that `has_leverages` has the fields
-        `finds_slack` and `leaves_out`, which make its members come with their `left_out`.
+        Such a learner is a *path*. With L values, each of its members holds the L fits to the first
+        response side by side, then the L fits to the second, and so on. A path that `has_leverages`
+        has two switches: with `finds_slack` its members come with their mean of 1 − leverage, and
+        with `leaves_out` also with their leave-one-out residuals.
         """
         raise NotImplementedError
 

@@ -1,4 +1,4 @@
-"""Fitted members, which are known by their coefficients or only by their predictions."""
+"""The classes of fitted members: `Linear` has coefficients, and `Function` only predicts."""
 
 import math
 from abc import ABC, abstractmethod
@@ -44,9 +44,10 @@ class Predictor(ABC):
         """Return the predictions of the k responses, of shape (rows, k), for rows of d columns."""
 
     def support(self, fits: int = 1) -> Array:
-        """Return the share of the coefficients that are not 0, for each of the member's `fits`.
+        """Return the share of the member's coefficients that are not 0, at each penalty.
 
-        `fits` is the number of penalties on a path. A member without coefficients gives NaN.
+        `fits` is the number of penalties: 1, or more on a path. A member without coefficients gives
+        NaN.
         """
         return np.full(fits, math.nan)
 

@@ -82,8 +82,9 @@ class TunedRidge(Learner):
     def _errors(self, total: Array, squares: Array, members: int) -> Array:
         """Return the ensemble's mean squared leave-one-out error, for each response and penalty.
 
-        `total` and `squares` sum the left-out residuals, and their squares, over the fitted
-        `members`. If those stand for a larger ensemble, their excess variance is subtracted.
+        `total` and `squares` sum the left-out residuals, and their squares, over the `members` that
+        were fitted. Those may be fewer than the ensemble's `bags`. Their mean then varies more than
+        the whole ensemble's would, and an estimate of that extra variance is subtracted.
         """
         mean_squares = (total / members) ** 2
         if members > 1:

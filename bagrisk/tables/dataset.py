@@ -1,4 +1,4 @@
-"""The numbers that a fit is trained on."""
+"""`Dataset`, which holds a table's training rows as numbers, with their groups or times."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -107,7 +107,8 @@ def _punctuation(text: str) -> str:
 def _is_tidier(times: Array, rival: Array) -> bool:
     """Return whether `times` is a clearly more orderly reading of a column's dates than `rival`.
 
-    It is if it alone is sorted. If both or neither are, its longest gap must be much shorter.
+    If just one reading is sorted, that one is the more orderly. Otherwise `times` wins only if its
+    longest gap between dates is much shorter than the rival's.
     """
     if _is_monotone(times) != _is_monotone(rival):
         return _is_monotone(times)

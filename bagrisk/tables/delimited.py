@@ -61,8 +61,8 @@ def _separator(lines: list[str]) -> str:
 def _is_one_column(lines: list[str]) -> bool:
     """Return whether the lines are one column of numbers, so that "1,5" has a decimal comma.
 
-    Each line from the first number on must be a number. The header, or some line if there is no
-    header, must have no comma.
+    Each line from the first number on must be a number. If a header stands above them, it must have
+    no comma. With no header, at least one line must have no comma.
     """
     first = next((index for index, line in enumerate(lines) if is_number(line)), None)
     if first is None or not all(map(is_number, lines[first:])):

@@ -63,12 +63,14 @@ class Encoding:
 
 
 def _fill(shares: Array, gaps: int) -> Array:
-    """Return the features of a missing class, in a category with `gaps` missing training cells.
+    """Return the one-hot features that stand for a missing cell in a categorical column.
 
-    With no gaps, they are the classes' `shares`. But a training row must get only 0s and 1s. Given
-    the shares, it would be the only row with a value, and a tiny one, for a rare class that a bag
-    lacks, whose coefficient would then be huge. So a few gaps join the commonest class, and many
-    make a class of their own, which is all 0s.
+    `shares` has each class's share of the training rows, and `gaps` is the number of missing
+    training cells. With no gaps, the result is the shares. With a few, it marks the commonest
+    class. With many, it is all 0s, as a class of its own.
+
+    A training row must get only 0s and 1s. Given the shares, it would be the only row with a value,
+    and a tiny one, for a rare class that a bag lacks, whose coefficient would then be huge.
     """
     if gaps == 0:
         return shares

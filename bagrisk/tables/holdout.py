@@ -1,7 +1,7 @@
 """Deciding which rows of a table are held out together when a fit is validated.
 
-They are the groups or the order in time that the user names, or else those that are found to change
-the error.
+The user may name groups of rows, or an order in time. Otherwise trial fits look for groups or an
+order that raise the validation error when they are held out.
 """
 
 from collections.abc import Sequence
@@ -66,7 +66,10 @@ class TableRows:
         return list(cells) if len(self.kept) == len(cells) else [cells[row] for row in self.kept]
 
     def places(self) -> dict[str, int]:
-        """Return the index of every column but the targets, by name. One with no name is "row"."""
+        """Return a map from each column's name to its index, for all columns but the targets.
+
+        A column with no name is listed as "row".
+        """
         names = enumerate(self.table.names)
         return {name or "row": j for j, name in names if j not in self.roles.targets}
 
@@ -122,9 +125,10 @@ def decide_held_out(
 def _candidates(
     source: TableRows, rows: Dataset, features: Array, *, with_orders: bool
 ) -> tuple[list[Partition], list[Partition]]:
-    """Return two lists of partitions of the rows: candidates to hold out, and known classes.
+    """Return two lists of ways to divide the rows into sets: those to try holding out, and others.
 
-    The second list has a partition for each column of a few large classes.
+    The second list has a division for each column of a few large classes, such as regions, which
+    new rows are assumed to share. `with_orders` adds orders in time to the first list.
     """
     names, roles = source.table.names, source.roles
     columns = {name: source.cells(place) for name, place in source.places().items()}
@@ -153,9 +157,11 @@ def _candidates(
 def _known_classes(
     source: TableRows, classes: Sequence[Partition], if_new: HeldOut | None
 ) -> KnownClasses | None:
-    """Return the columns to report as known classes, or None if there are none.
+    """Return the columns whose classes new rows are assumed to share, or None if there are none.
 
-    They are those of `classes` that are fitted as categories, and the column of `if_new`.
+    `classes` has a partition for each column of a few large classes, such as regions. A column is
+    reported if it is fitted as a category, or if it is that of `if_new`: the one whose classes
+    would raise the error most if they were new.
     """
     named = {source.table.names[column] for column in source.roles.categories}
     named |= {if_new.partition.name} if if_new else set()
@@ -164,9 +170,10 @@ def _known_classes(
 
 
 def _follows_classes(probe: RidgeProbe, order: Partition, classes: Sequence[Partition]) -> bool:
-    """Return whether `order` is the file's row order, and merely sorts the rows by known classes.
+    """Return whether an apparent order in time is only the file being sorted by a class column.
 
-    The residuals of neighbours within a class are then no more alike than those of its other rows.
+    That holds if `order` is the file's row order, one of the `classes` partitions comes in unbroken
+    runs, and the `probe` fit's residuals show no serial correlation within its classes.
     """
     times = order.times
     if times is None or not order.is_file_order:

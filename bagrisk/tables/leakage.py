@@ -26,12 +26,13 @@ LEAST_GAIN = 4  # over n: a smaller share of the mean's error is never taken for
 
 @dataclass(frozen=True)
 class Threshold:
-    """The limits beyond which the leak between a table's groups of rows counts as large.
+    """The limits beyond which holding out whole groups of rows raises a fit's error by much.
 
     Attributes
     ----------
-    ratio : a leak is large if holding out the groups multiplies the error by at least this much.
-    gain_kept : it is also large if less than this share of the fit's gain over the mean remains.
+    ratio : the rise is large if holding out the groups multiplies the error by at least this much.
+    gain_kept : it is also large if R², with the groups held out, is less than this share of R² with
+        random groups held out.
     """
 
     ratio: float
@@ -78,7 +79,10 @@ class Leak:
         return self.ratio >= threshold.ratio or (has_gain and loses_gain)
 
     def matters(self, threshold: Threshold) -> bool:
-        """Return whether the leak is both large and clearly beyond the scatter of the shuffles."""
+        """Return whether holding out the groups raises the error by much, and by more than chance.
+
+        `threshold` says how much is needed. Chance is the scatter of the error among random groups.
+        """
         is_sure = self.held_out - self.shuffled >= LEAST_DEVIATIONS * self.deviation
         return is_sure and self.is_large(threshold)
 
@@ -139,10 +143,12 @@ class RidgeProbe:
         return self._errors(groups.labels)[0]
 
     def leak_that_matters(self, groups: Groups, threshold: Threshold) -> Leak | None:
-        """Return the leak of the `groups` if it passes `threshold` and beats chance, or else None.
+        """Return how much holding out the `groups` raises the fit's error, or None if too little.
 
-        Two quick tests first dismiss most leaks that do not. One compares the groups with single
-        rows, whose error is no higher than that of shuffled groups. The other uses a few shuffles.
+        The rise is measured against random groups of the same sizes. It must pass `threshold`, and
+        exceed chance. Two quick tests first dismiss most rises that do not. One compares with
+        holding out single rows, whose error is no higher than that of random groups. The other uses
+        only a few draws of random groups.
         """
         own = self._errors(groups.labels)
         of_mean = float(self.centred.var(ddof=1)) * self.n / (self.n - 1)

@@ -183,7 +183,11 @@ class NamedTable:
         return names
 
     def _refuse_transposed(self, wanted: Collection[str], header: Row) -> None:
-        """Refuse a table in which a wanted name heads a column of names, and a row of numbers."""
+        """Raise an error if the table seems to have its variables in rows, and not in columns.
+
+        The signs are that the first column has a `wanted` name above distinct texts, and that at
+        least half of the `header` is numbers.
+        """
         is_first = any(self.find(name) == 0 for name in wanted)
         names = self.columns[0]
         has_names = len(set(names)) == len(names) > 2 and self.is_text(0)

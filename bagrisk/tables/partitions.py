@@ -1,7 +1,7 @@
-"""Candidate partitions of a table's rows into sets that might belong together.
+"""Proposing ways to divide a table's rows into sets that validation might hold out together.
 
-They come from columns, from identical rows and replicates, and from an order in time. They are
-found from the cells alone, and never from how a column's name is spelt.
+The sets come from a column's values, from identical rows and repeated measurements, or from an
+order in time. They are found from the cells alone, and never from how a column's name is spelt.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

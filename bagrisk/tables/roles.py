@@ -122,10 +122,10 @@ def _from_flags(table: NamedTable, flags: ColumnFlags) -> tuple[Roles, list[int]
 
 
 def _is_typed_as_classes(table: NamedTable, column: int, roles: Roles) -> bool:
-    """Whether a DataFrame's dtype makes a category of the column.
+    """Return whether a column is to be read as a category because of its DataFrame dtype.
 
-    The dtype `category` does, unless it names the rows. Strings of digits do if they have few
-    classes, and the user has not asked to keep them as they are.
+    A column of dtype `category` is, unless all its cells differ. A column of strings of digits is
+    if it has few distinct values, and the user has not named it in `--keep`.
     """
     cells = table.columns[column]
     if column in table.typed_categories:
@@ -136,8 +136,9 @@ def _is_typed_as_classes(table: NamedTable, column: int, roles: Roles) -> bool:
 def _counts_rows(table: NamedTable, column: int, target: int) -> bool:
     """Return whether a column of whole numbers seems only to number the rows or the samples.
 
-    It does if it counts as 101, 102, 104 do, or if both it and the `target` column are sorted. In a
-    table that is sorted by its target, the number of a row or a sample gives the target away.
+    Either its values are distinct and nearly consecutive, as 101, 102, 104 are, or both the column
+    and the `target` column are sorted. In a table that is sorted by its target, the number of a row
+    or a sample gives the target away.
     """
     cells = table.columns[column]
     if len(cells) < 5 or not cells[0].removesuffix(".0").isdigit():

@@ -70,8 +70,9 @@ class Sheet:
     def _is_comment(self, row: Row, shapes: set[str]) -> bool:
         """Return whether a row that starts with # is a comment, and not data with a name like #12.
 
-        A row of full width with numbers is a comment only if a space or nothing follows its #, or
-        a cell of one of the `shapes` that the other rows' first cells have.
+        A row with the wrong number of cells, or with no number, is a comment. Any other is one only
+        if its # is followed by a space, by nothing, or by text that looks like the data rows' first
+        cells. `shapes` has the patterns of those cells; if it is empty, the row is data.
         """
         if len(row.cells) != self.width or row.numeric == 0:
             return True
@@ -81,9 +82,10 @@ class Sheet:
     def doubtful_mark(self, columns: Sequence[Sequence[str]]) -> tuple[int, int] | None:
         """Return (column, row) of a number whose comma or point is ambiguous, or None if none is.
 
-        Such a mark could separate either decimals or thousands. A comma marks decimals if no number
-        has a point, and some comma cannot mean thousands. A point marks decimals unless every point
-        could mean thousands, in a file that gives cause to think so.
+        In 1,234 or 1.234, the mark could separate either decimals or thousands. Commas are taken
+        for decimal marks if no number has a point, and some comma cannot mean thousands. Points are
+        doubted only if every one could mean thousands, in a text file that is not comma-separated,
+        and the separator is `;` or the first column with a point also has a number without one.
         """
         texts = ["".join(cells) for cells in columns]
         mark = "," if any("," in text for text in texts) else "."
@@ -114,7 +116,11 @@ def mark_problem(cell: str, remedy: str) -> str:
 def read_sheet(
     path: Path, reading: Reading | None = None, *, may_be_one_column: bool = False
 ) -> Sheet:
-    """Read delimited text, or one sheet of a workbook."""
+    """Return the rows of text cells in a delimited text file, or in one sheet of a workbook.
+
+    `reading` may name the sheet, or ask to transpose it. With `may_be_one_column`, a line such as
+    "1,5" may be read as one number with a decimal comma.
+    """
     check_readable(path, MOST_BYTES)
     reading, name, separator = reading or Reading(), None, None
     if workbooks.is_workbook(path):

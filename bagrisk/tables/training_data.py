@@ -74,8 +74,9 @@ def read_training_data(
 ) -> list[TrainingData]:
     """Read a table, and return the training data of each target. Ambiguous input is refused.
 
-    Unless the flags name them, groups and an order in time are found by the `trials`. Pass
-    `LINEAR_AND_KERNEL` if a learner more flexible than a linear one will be fitted.
+    Unless the `flags` name them, the groups of rows or the order in time that validation must hold
+    out are found by `trials`, which are quick trial fits. Pass `LINEAR_AND_KERNEL` for those if a
+    learner more flexible than a linear one will be fitted.
     """
     wanted = [*flags.targets, *(name for text in flags.targets for name in text.split(","))]
     table = NamedTable(path, list(dict.fromkeys(wanted)), reading)
@@ -119,7 +120,11 @@ class _Columns:
         self.responses, self.values = np.hsplit(values, [len(roles.targets)])
 
     def for_target(self, place: int, trials: Sequence[Trial]) -> TrainingData:
-        """Return the training data of the target at index `place`, with what is to be held out."""
+        """Return the training data for the target at index `place` among the table's targets.
+
+        It includes the groups of rows, or the order in time, that validation must hold out. Unless
+        the user named those, the trial fits in `trials` find them.
+        """
         table, roles, target = self.table, self.roles, self.roles.targets[place]
         is_complete = ~np.isnan(self.responses[:, place])
         if self.flags.missing == "drop":

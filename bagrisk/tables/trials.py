@@ -1,4 +1,7 @@
-"""Trial fits, each of which finds the partition of a table's rows that changes its error most."""
+"""Trial fits that find which groups of a table's rows, or which order, validation must hold out.
+
+Each trial picks the partition of the rows that most raises the error when its sets are held out.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -86,9 +89,10 @@ def comes_in_runs(partition: Partition, times: Array) -> bool:
 
 
 def _largest(mattering: Sequence[tuple[Partition, Leak]]) -> HeldOut:
-    """Return the partition with the largest leak, among (partition, leak) pairs.
+    """Return the partition to hold out: the one whose holding out raises the error most.
 
-    Of leaks that are about as large, the lowest rank wins: a label first, and an order last.
+    `mattering` pairs each partition with its measured rise. Among rises that are about as large,
+    the lowest `rank` wins, which puts a column of labels first and an order in time last.
     """
     # The excess is compared, so that a slight ratio never ties with one that matters.
     most = max(leak.ratio - 1 for _, leak in mattering)
@@ -97,10 +101,11 @@ def _largest(mattering: Sequence[tuple[Partition, Leak]]) -> HeldOut:
 
 
 def _likeness(partition: Partition, residuals: Array) -> float:
-    """Return how often a row's residual is nearer to one from its own set than from the next set.
+    """Return a score of how alike the `residuals` are within the partition's sets of rows.
 
-    The sets of a column of numbers are taken in order of value. So a smooth effect of a
-    measurement, which the next value shares, gives about 1/2, as chance does.
+    The score is the share of random trials in which a row's residual is nearer to one from its own
+    set than to one from the next set. Chance gives 1/2. The sets of a numeric column are taken in
+    order of value, so a smooth effect of that column also gives about 1/2.
     """
     labels = partition.groups.labels
     if partition.values is not None:
@@ -136,9 +141,10 @@ def _sample_of_sets(groups: Groups) -> Indices:
 def _by_serial_correlation(probe: RidgeProbe, candidates: Sequence[Partition]) -> HeldOut | None:
     """Return a partition to hold out because neighbouring residuals are correlated, or None.
 
-    It is the first candidate order with such residuals. But if the correlation ends at the borders
-    of some groups, it is those groups. Holding out runs can miss the need: two unrelated random
-    walks often fit each other in every run, and fail only on what follows.
+    It is the first order in time among the `candidates` along which the `probe` fit's residuals are
+    correlated. But if the correlation ends at the borders of some candidate's groups, those groups
+    are returned instead. The error on held-out periods can miss this dependence: two unrelated
+    random walks often fit each other in every period, and fail only on what follows.
     """
     for order in candidates:
         if order.times is None:

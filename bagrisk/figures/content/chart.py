@@ -20,7 +20,10 @@ COLUMNS = ["panel", "metric", "series", "source", "x_name", "x", "y_name", "y", 
 
 
 def short_text(value: Any) -> str:
-    """Return a setting's value as one line of YAML. The default of `theta` gets only 4 digits."""
+    """Return a setting's value as one line of YAML, with numbers to 12 significant digits.
+
+    A value that equals the default of `theta`, 0.6321..., is cut to 4 digits.
+    """
     return yaml_line(value, ".4g" if value == SETTINGS["theta"].default else ".12g")
 
 

@@ -89,9 +89,11 @@ def on_whole_columns(case: Case, variable: str, grid: Sequence[float]) -> list[f
 def dense_grid(
     values: Sequence[float], scale: str, count: int, thresholds: Sequence[float]
 ) -> list[float]:
-    """Return the x values of a theory curve, with extra points on both sides of each threshold.
+    """Return the sorted x values of a theory curve, within the range of the cases' own `values`.
 
-    They include the cases' own `values`, and an even grid of `count` points if that is more.
+    They always include the `values` and the interpolation `thresholds`. If `count` exceeds the
+    number of `values`, they also include `count` points that are even on the axis's `scale`, and
+    extra points on both sides of each threshold.
     """
     grid = {*values, *(spaced(values, scale, count) if count > len(values) else [])}
     for threshold in thresholds:

@@ -1,7 +1,7 @@
-"""The numbers of a heat map: the theory over two settings, and the place where it is least.
+"""Computing a heat map: a metric's limit over a grid of two settings, and where it is least.
 
-A valley can be far narrower than an even grid's step. So its floor is first found along each line
-of a coarse grid, and those places then become lines of the grid themselves.
+The region of low values can be a valley far narrower than an even grid's step. So the lowest point
+is first found along each line of a coarse grid, and new grid lines are drawn through those points.
 """
 
 import math
@@ -115,9 +115,10 @@ def _floor(height: Height, grid: Sequence[float], is_smooth: bool) -> float:
 
 
 def _with_lines(grid: list[float], floors: list[float], most: int) -> list[float]:
-    """Return the sorted grid with up to `most` of the valley `floors` added as new lines.
+    """Return one axis's sorted `grid` of a heat map, with up to `most` of `floors` added.
 
-    The floors are chosen evenly, in the order in which they were found.
+    `floors` are the places on that axis where the metric is least along a line of the map. If there
+    are too many, they are picked at even steps through the list.
     """
     new = list(dict.fromkeys(floor for floor in floors if floor not in grid))
     chosen = np.linspace(0, len(new) - 1, min(len(new), most)).round().astype(int)
@@ -125,9 +126,11 @@ def _with_lines(grid: list[float], floors: list[float], most: int) -> list[float
 
 
 def _least(cells: pd.DataFrame, floors: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows that mark a heat map's minimum: one point, or several along a level valley.
+    """Return the points to mark as a heat map's minimum, as a table of x, y and value.
 
-    The result is empty if more than a fifth of the cells tie for the minimum.
+    `floors` has the lowest point along each grid line. If more than four of them tie for the
+    minimum, they are all returned, and otherwise the single lowest point is. The result is empty if
+    more than a fifth of the `cells` tie.
     """
     every = pd.concat([floors, cells], ignore_index=True)
     lowest = every["value"].min()

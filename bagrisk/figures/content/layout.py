@@ -37,7 +37,11 @@ from bagrisk.study.study import Study
 
 @dataclass(frozen=True)
 class Group:
-    """The cases of one series, with the settings behind its colour (`naming`) and its `style`."""
+    """The cases that are drawn as one series of a panel, and the settings that set them apart.
+
+    `naming` has the (setting, value) pairs that the colour shows, and `style` those that the dashes
+    and the marker show.
+    """
 
     naming: Naming
     style: Naming
@@ -61,7 +65,10 @@ class Layout:
 
     @property
     def shows_means(self) -> bool:
-        """Whether the panel shows more than medians, which only a simulation can give."""
+        """Whether the panel shows means. It is false only for a line panel of medians alone.
+
+        The theory gives means, while medians need a simulation.
+        """
         return not isinstance(self.spec, LinePanel) or "mean" in self.spec.center
 
     def terms(self, case: Case, metric: str) -> dict[str, float]:
@@ -157,7 +164,7 @@ def cases_given_x(layouts: Sequence[Layout]) -> set[Case]:
 
 
 def _axis_of(spec: SeriesPanel, cases: list[Case]) -> str:
-    """Return the panel's x, which by default is the setting with the most values."""
+    """Return the setting on a panel's x axis: the spec's `x`, or the one with the most values."""
 
     def most_values(name: str) -> tuple[int, int, bool]:
         values = {lookup(case.settings, name) for case in cases} - {None}

@@ -1,4 +1,4 @@
-"""The extras of a panel of a table's learning curves: axis limits, and a forecast."""
+"""Adding axis limits and a forecast for more rows to a panel of a table's learning curves."""
 
 import math
 from dataclasses import replace
@@ -70,10 +70,10 @@ def _continued(series: Series, table: TableData) -> Series:
 def _useful_range(
     series: list[Series], table: TableData, baselines: list[float]
 ) -> tuple[float, float]:
-    """Return a learning curve's y range: from its least error to above that of learning nothing.
+    """Return the y limits of learning curves: from their least error to above a trivial model's.
 
-    The `baselines` are the measured errors of learning nothing, which are higher on new groups or
-    on later rows.
+    A trivial model ignores the features, as predicting the mean does. `baselines` are its measured
+    errors, which are higher when the test rows are new groups or later rows.
     """
     lows = [
         values.to_numpy(float)

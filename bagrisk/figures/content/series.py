@@ -149,9 +149,10 @@ class _Curves:
         return sum(factor * limits.get(name, math.nan) for name, factor in terms.items())
 
     def _table(self, spots: Spots, metric: str) -> pd.DataFrame:
-        """Return a table of x and the value of `metric` at each spot, divided by any baseline.
+        """Return a table of x and the theory's value of `metric`, for the (x, case) pairs `spots`.
 
-        A value of NaN makes a gap in the line.
+        In a panel of ratios, each value is divided by that of its baseline case. A value of NaN
+        makes a gap in the line.
         """
         values = np.array([self._value(case, metric) for _, case in spots])
         if np.isnan(values).all():

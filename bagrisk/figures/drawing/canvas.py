@@ -83,7 +83,10 @@ def is_inside(box: Bbox, axes: Axes) -> bool:
 
 
 def draw_guides(axes: Axes, options: AxesPanel, colour: str = GREY) -> None:
-    """Draw a panel's `hline` and `vline`, and leave its limits as they are."""
+    """Draw dashed horizontal and vertical lines at a panel's `hline` and `vline` values.
+
+    The limits of the axes do not change.
+    """
     limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
     for places, draw in ((options.hline, axes.axhline), (options.vline, axes.axvline)):
         for place in places:

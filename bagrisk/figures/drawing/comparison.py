@@ -33,10 +33,12 @@ def draw_comparison(
     options: FigureSpec,
     tell: Tell,
 ) -> Figure:
-    """Return a figure of simulation against theory, and of their gaps in units of the tolerance.
+    """Return the figure of `compare`: simulation against theory, and the gaps between them.
 
-    If `sizes` has rows, a third panel shows the simulations at several sizes against 1/n. The
-    figure takes the width of `options.size`, if given. In a narrow one the panels form a column.
+    `table` has the verdicts. A gap is shown as a multiple of the largest that its verdict
+    tolerates. If the table `sizes` has rows, a third panel shows the simulations at several n
+    against 1/n, and `naming` has the settings of each line there. The figure takes the width of
+    `options.size`, if given. In a narrow one the panels form a column.
     """
     count = 3 if len(sizes) else 2
     width = options.size[0] if options.size else 4.4 * count

@@ -20,10 +20,10 @@ PLACES, EQUAL, SHORTEST_STRETCH = np.linspace(0, 1, 501), 0.002, 0.06
 
 
 def draw_curves(axes: Axes, panel: Panel, looks: Sequence[Look], x_range: XRange) -> None:
-    """Draw each series' theory, so that no curve hides another.
+    """Draw each series' theory curve, so that curves which coincide all stay visible.
 
-    Of two equal curves, the upper is seen as dashes on the lower. Those dashes have no white
-    between them, and so cannot be taken for the dashes of a `style`.
+    Where one curve covers another, the hidden one is drawn again on top in dashes, so both colours
+    show. Those dashes have no white between them, and so cannot be taken for a dashed line style.
     """
     drawn = [
         (series.curve, look)

@@ -64,7 +64,10 @@ def draw_lines(axes: Axes, panel: Panel, looks: list[Look]) -> None:
 
 
 def basic_key(panels: list[Panel]) -> Entries:
-    """Return the key's entries for curves and filled markers, where the panels have any."""
+    """Return the entries of a figure's key that say: a line is theory, a marker is simulation.
+
+    An entry is left out if no panel has such a line, or such a filled marker.
+    """
     every = [(p, series) for p in panels for series in p.series if series.center != "points"]
     sources = {series.source for _, series in every if len(series.curve) + len(series.marks)}
     simulated = [series for _, series in every if len(series.points)]

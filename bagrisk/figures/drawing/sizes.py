@@ -1,4 +1,4 @@
-"""Simulations at several sizes against 1/n, with the lines whose intercepts are their limits."""
+"""Drawing simulated means at several n against 1/n, with lines that extrapolate them to n = ∞."""
 
 from collections.abc import Sequence
 
@@ -40,7 +40,9 @@ def draw_sizes(
 def draw_lines_in_n(axes: Axes, sizes: pd.DataFrame, naming: Sequence[Naming], ylabel: str) -> None:
     """Draw the simulations in `sizes` against 1/n, with the lines that extrapolate them to 1/n = 0.
 
-    Of more than `MOST_LINES` lines, only those whose intercepts lie farthest from 1 are drawn.
+    The values are ratios to a reference, such as the theory. If there are more than `MOST_LINES`
+    lines, only those with intercepts farthest from 1 are drawn. `naming` has the settings of each
+    line, for the legend.
     """
     lines = [rows for _, rows in sizes.groupby("line")]
     lines.sort(key=lambda rows: -abs(rows["intercept"].iloc[0] - 1))

@@ -57,9 +57,9 @@ def descend(
 
 
 def _count_step(problems: Problems) -> None:
-    """Add the cost of one gradient step to the count of work.
+    """Add the cost of one gradient step to the operation count that predicts a run's time.
 
-    X is read twice for all the problems, and multiplied twice for each.
+    A step reads X twice for the whole batch, and multiplies by X twice for each problem.
     """
     (n, d), width = problems.features.shape, problems.features.itemsize
     count(constant=2.5e6, quadratic=3 * width * n * d, shared=True)
@@ -68,7 +68,11 @@ def _count_step(problems: Problems) -> None:
 
 
 def _first_lengths(problems: Problems, gradients: Array) -> Array:
-    """Return each problem's first step length: the best one if the loss had its most curvature."""
+    """Return each problem's first step length for gradient descent, as a column.
+
+    The length minimises the objective along the gradient, without the lasso's term, if the loss
+    has its largest possible curvature, 1, at every row.
+    """
     squares = np.vecdot(gradients, gradients)
     curvatures = np.vecdot(problems.weights, (gradients @ problems.features.T) ** 2)
     return _ratio(squares, curvatures + problems.ridge * squares, np.zeros_like(gradients[:, :1]))

@@ -109,7 +109,10 @@ class Convex(Learner):
         return list(map(Linear, slopes, scale * solved[..., kept:].sum(axis=2)))
 
     def _minimisers(self, problems: Problems, d: int) -> Array:
-        """Return each problem's minimising coefficients. A path scales its lasso values by 1/√d."""
+        """Return the coefficients that minimise each of the `problems`.
+
+        The number of columns `d` is for `ConvexPath`, which divides its lasso penalties by √d.
+        """
         return solve_all(problems)
 
     def along(self, name: str, values: tuple[float, ...]) -> Learner:

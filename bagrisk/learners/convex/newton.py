@@ -87,10 +87,11 @@ def _refuse_if_separated(problem: Problems, coefficients: Array) -> None:
 def _step(
     problem: Problems, current: Array, slopes: Array, hessian: Hessian, may_grow: bool
 ) -> tuple[Array, bool]:
-    """Take one Newton step from the coefficients `current`, whose least subgradient is `slopes`.
+    """Take one Newton step on a convex problem, from the coefficients `current`.
 
-    Return the new coefficients, and whether the step ended without a coefficient reaching 0. That
-    flag is the next step's `may_grow`, which lets coefficients that are 0 enter the fit.
+    `slopes` is the objective's least-norm subgradient there. With a lasso, `may_grow` lets
+    coefficients that are 0 become non-zero. Return the new coefficients, and the next step's
+    `may_grow`, which is true if no coefficient reached 0 in this step.
     """
     if problem.lasso == 0:
         direction = hessian.newton_step(slopes, np.arange(len(current)))

@@ -102,11 +102,12 @@ class Problems:
         )
 
     def violations(self, coefficients: Array, gradients: Array, row_gradients: Array) -> Array:
-        """Return how far each problem is from its optimality conditions, in relative terms.
+        """Return each problem's relative distance from optimality, which is 0 at a minimiser.
 
-        The measure is the root mean square of the least subgradient, over that of the rows' terms
-        which must cancel in it. Those terms vanish for an exact fit, so a millionth of their size
-        at zero coefficients is added.
+        A gradient is a sum of one term for each row, and `row_gradients` has the rows' factors in
+        those terms. The result is the root mean square of the objective's least-norm subgradient,
+        over that of the terms. The terms vanish for an exact fit, so a millionth of their size at
+        zero coefficients is added.
         """
         least = self.least_subgradients(coefficients, gradients)
         terms = (row_gradients**2 + self._least_row_gradients**2) @ self.row_power

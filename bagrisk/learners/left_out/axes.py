@@ -1,4 +1,7 @@
-"""A table's principal axes, on which a fit has at most n coefficients and no collinearity."""
+"""Finding a table's principal axes by an SVD, without the axes that are only rounding error.
+
+In those coordinates, a fit to n rows has at most n coefficients, and no collinear columns.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,7 +49,10 @@ class Axes:
 
     @cached_property
     def rows(self) -> Array:
-        """The table's rows on these axes, which keep their lengths and angles."""
+        """The table's centred rows as coordinates on its principal axes, of shape (n, axes).
+
+        The change of coordinates keeps the rows' lengths and the angles between them.
+        """
         return self.scores * self.lengths
 
 
@@ -81,9 +87,10 @@ def svd_to_rounding(matrix: Array, sizes: Array, rows: int) -> tuple[Array, Arra
 
 
 def _rounding(longest_side: int, values: Array, sizes: Array) -> float:
-    """Return the size below which a singular value may be only rounding error.
+    """Return the size below which a matrix's singular value may be only rounding error.
 
-    It is LAPACK's usual cut-off, plus the most that rounding in the matrix's entries can add.
+    It is LAPACK's usual cut-off for the singular `values` and the matrix's `longest_side`, plus the
+    most that rounding in the entries can add, given the columns' norms `sizes`.
     """
     return float(EPSILON * (longest_side * values.max(initial=0) + 2 * np.linalg.norm(sizes)))
 

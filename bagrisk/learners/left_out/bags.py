@@ -1,4 +1,7 @@
-"""Nested bags of whole groups of rows, and the fits that a solver returns for them."""
+"""The input and output of the left-out solvers: `NestedBags` of rows, and their `Solutions`.
+
+Bags are nested if each holds all the rows of the one before. A bag takes whole groups of rows.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ from bagrisk.core.arrays import Array, Indices
 
 @dataclass(frozen=True, eq=False)
 class NestedBags:
-    """Bags of which each holds the one before, so that one factorisation can serve them all.
+    """A sequence of bags in which each contains the one before, so one factorisation serves all.
 
     `rows` lists the largest bag's rows, group after group, and `weights` their weights w > 0.
     The groups have `group_sizes` rows each. Bag k holds the first `ends[k]` rows.

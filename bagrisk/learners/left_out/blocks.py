@@ -1,4 +1,7 @@
-"""Many small linear systems at once, one for each group of rows."""
+"""Forming and solving many small linear systems in one call, one system for each group of rows.
+
+Their solutions give each group's residuals when that group is left out of a fit.
+"""
 
 import numpy as np
 

@@ -1,12 +1,14 @@
-"""Nested ridgeless bags in which some rows are combinations of others, from one factorisation.
+"""The solver for least squares without a penalty on nested bags with linearly dependent rows.
 
-Take a bag's contrasts A = TX in order, and call one *new* if those before it do not span it. Each
-of the others gives a vector q with Aᵀq = 0, which ends at that contrast. Made orthonormal, they are
-the columns of Q, and a smaller bag has just the leading ones. The fit leaves the residuals QQᵀTy,
-and fits the rest exactly, which the new contrasts alone can do, as in `wide.py`.
+One factorisation gives every bag's fit and leave-one-out residuals. Let T be the map of
+`contrasts.py`, which weights the rows and removes the intercept. Take the rows of A = TX in order,
+and call one *new* if those before it do not span it. Each of the others gives a vector q with
+Aᵀq = 0, which ends at that row. Made orthonormal, these vectors are the columns of Q, and a smaller
+bag has just the leading ones. The fit leaves the residuals QQᵀTy, and fits the rest exactly, which
+the new rows alone can do, as in `wide.py`.
 
-A row that Q reaches is spanned by the others, and has the left-out residual e/(1 − leverage).
-Any other row has the one of `wide.py`.
+A row of X on which TᵀQ is not 0 is spanned by the others. Its left-out residual is its ordinary
+residual over 1 − leverage. Any other row's is given by the formula of `wide.py`.
 """
 
 import numpy as np
@@ -29,10 +31,11 @@ NO_SLACK, CLEAR_SLACK = 1e-20, 1e-12
 def solve_dependent(
     axes: Axes, response: Array, bags: NestedBags, has_intercept: bool
 ) -> Solutions | None:
-    """Return the ridgeless fit of each nested bag, where some rows are combinations of others.
+    """Return each nested bag's least-squares fit and left-out residuals, for dependent rows.
 
-    Each row must be a group of its own. The result is None if rounding leaves it unclear which rows
-    depend on which.
+    The fits have no penalty, and some rows may be linear combinations of others. `axes` holds the
+    table on its principal axes. Each row must be a group of its own. The result is None if rounding
+    leaves it unclear which rows depend on which.
     """
     rows, targets = axes.rows.take(bags.rows, 0), response[bags.rows]
     contrasts, weights = Contrasts(bags.weights, has_intercept), bags.weights[:, None]

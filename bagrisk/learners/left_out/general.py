@@ -1,7 +1,8 @@
-"""The solver for any one bag, at any number of penalties, from the bag's SVD.
+"""The fallback solver, which gives one bag's ridge fits and left-out residuals from its SVD.
 
-It serves where the quick solvers cannot: for rows that are nearly copies, a column that only one
-group has, or a tall bag that turns wide without a group. It also gives plain ridge along its path.
+It takes any number of penalties, and serves where the quick solvers cannot: for rows that are
+nearly copies, a column that only one group has, or a tall bag that turns wide without a group. It
+also gives unbagged ridge at many penalties.
 
 As in `ridge/spectral.py`, z holds the weighted targets, P is the inverse of the penalised Gram
 matrix on its span, and N projects on what that span and the intercept leave out. With a group g
@@ -25,7 +26,10 @@ from bagrisk.linalg.svd import thin_svd
 
 
 def svd_of_bag(axes: Axes, bag: NestedBags, has_intercept: bool) -> Spectrum:
-    """Return the spectrum of the bag's weighted, centred rows."""
+    """Return the singular values and vectors of a bag's weighted rows, on the table's `axes`.
+
+    The rows are centred if there is an intercept. Values that are only rounding error are dropped.
+    """
     contrasts, roots = Contrasts(bag.weights, has_intercept), np.sqrt(bag.weights)
     matrix = contrasts.of(axes.rows.take(bag.rows, 0))
     left, values, right = thin_svd(matrix)
@@ -36,7 +40,10 @@ def svd_of_bag(axes: Axes, bag: NestedBags, has_intercept: bool) -> Spectrum:
 
 
 def svd_of_table(axes: Axes, table: NestedBags, has_intercept: bool) -> Spectrum:
-    """Return the spectrum of the bag that holds every row, read from the table's principal axes."""
+    """Return the singular values and vectors of the bag `table`, which holds every row.
+
+    They are read from the table's principal `axes`, so no new SVD is needed.
+    """
     roots = np.sqrt(table.weights)
     left, constant = (
         roots[:, None] * axes.scores.take(table.rows, 0),
@@ -96,12 +103,13 @@ def _left_out(fits: SpectralFits, places: Indices) -> Array:
 
 
 def _on_eigenvectors(fits: SpectralFits, places: Indices) -> tuple[Array, Array, Array, Array]:
-    """Diagonalise each group's block N_gg of the projection N that gives the residuals at λ = 0.
+    """Diagonalise each group's block of I − H, for the hat matrix H of the fit with no penalty.
 
-    Return the eigenvectors as columns, their eigenvalues, the group's residuals at λ = 0 along the
-    eigenvectors, and the remainder of those residuals. Only the eigenvectors that the left singular
-    vectors or the intercept reach are found. In the other directions N_gg = I, and the penalty has
-    no effect.
+    In that basis a group's left-out residuals can be found even where the block is singular.
+    `places` holds the groups' rows, of shape (groups, size). Return the eigenvectors as columns,
+    their eigenvalues, the group's unpenalised residuals along the eigenvectors, and the remainder
+    of those residuals. Only eigenvectors in the span of the group's block of H are found. In the
+    other directions the eigenvalue is 1, and the penalty has no effect.
     """
     directions, values, _ = np.linalg.svd(fits.spanned[places], full_matrices=False)
     slack, whole = 1 - values**2, fits.outside[places, 0]

@@ -1,4 +1,4 @@
-"""Ensembles on one response, with their exact residuals when each group of rows is left out.
+"""Fitting bagged ridge to one response, with exact residuals for each left-out group of rows.
 
 Each member has an unpenalised intercept of its own. The ensemble's left-out residual on a row is
 the mean of its members', with the weight of that row's whole group set to 0 in every bag, and nλ
@@ -25,9 +25,10 @@ MOST_ROWS_PER_AXIS = 3  # of a table for `dependent.py`; in a taller one, few ba
 
 
 class Draw(NamedTuple):
-    """One random draw of groups, which gives a member to each of several nested ensembles.
+    """One random draw of groups of rows, which gives one bag to each of several ensembles.
 
-    The member of ensemble k has the first `counts[k]` of `groups`, with their `weights`.
+    The ensembles differ in bag size. The bag of ensemble k holds the first `counts[k]` of the
+    `groups`, with their `weights`.
     """
 
     groups: Indices
@@ -195,7 +196,10 @@ class Regression:
 
 
 class _Total:
-    """Running sums of the members' coefficients, intercepts and optimism, for several ensembles."""
+    """Running sums of the members' coefficients, intercepts and optimism, for several ensembles.
+
+    A row's optimism is its residual with its group left out, less its ordinary residual.
+    """
 
     def __init__(self, regression: Regression, ensembles: int, members: int = 0) -> None:
         self.members = members
@@ -207,7 +211,11 @@ class _Total:
     def add(
         self, ensembles: Indices, rows: Indices, solutions: Solutions, ignores_units: bool = False
     ) -> None:
-        """Add one member's solution to each of the `ensembles`, whose indices are consecutive."""
+        """Add one member to each of the `ensembles`, whose indices must be consecutive.
+
+        `solutions` has a column for each of those members, and covers the table's `rows`.
+        `ignores_units` says that rescaling the columns would not change the members' errors.
+        """
         span = slice(ensembles[0], ensembles[-1] + 1)
         self.coefficients[:, span] += solutions.coefficients
         self.intercepts[span] += solutions.intercepts

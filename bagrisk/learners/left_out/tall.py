@@ -1,9 +1,9 @@
-"""The solver for nested bags with more rows than the table has principal axes.
+"""Ridge fits and left-out residuals for nested bags with more rows than the table's rank.
 
-It uses the normal equations, written for the table's orthonormal scores U, with a constant column
-for an intercept. So they are well conditioned however collinear the columns are, unless the bag is
-nearly square or misses an axis. For H = VVᵀ, the bag's hat matrix, a group g that is left out has
-the residuals
+The solver uses the normal equations, written for the table's left singular vectors, with a constant
+column for an intercept. So they are well conditioned however collinear the columns are, unless the
+bag is nearly square or misses a principal axis. For the bag's hat matrix H, a group g that is left
+out has the residuals
 
     (I − H_gg)⁻¹ (its ordinary residuals)
 """
@@ -29,9 +29,10 @@ CACHED_ROWS = 512  # a block of this many rows stays in the processor's cache
 def solve_tall(
     axes: Axes, response: Array, bags: NestedBags, penalty: float, has_intercept: bool
 ) -> tuple[Solutions, Indices]:
-    """Fit nested bags that have more rows than the table has axes, at the `penalty` nλ.
+    """Fit ridge at the `penalty` nλ to nested bags that have more rows than the table has axes.
 
-    Return the fits, and the indices of the bags that could not be solved accurately, whose fits
+    Return each bag's coefficients, intercept and corrections to its residuals for leaving out a
+    group. Also return the indices of the bags that could not be solved accurately, whose results
     are left at 0.
     """
     roots = np.sqrt(bags.weights)
@@ -70,7 +71,10 @@ def solve_tall(
 
 
 def _constant(axes: Axes) -> float:
-    """Return the entry 1/√n of the intercept's column, which makes it about as long as a score."""
+    """Return 1/√n, the value that fills the intercept's column in the normal equations.
+
+    That column then has about the same length as the table's left singular vectors, the others.
+    """
     return len(axes.scores) ** -0.5
 
 
@@ -134,8 +138,9 @@ def _optimism(
 ) -> Array | None:
     """Return each row's residual with its group left out, less its ordinary residual.
 
-    The result is None if the fit leans too hard on some group for that to be accurate, which is
-    when its 1 − leverage is below `least_slack`.
+    `root` is the inverse Cholesky factor of the bag's normal equations. `groups` holds the rows of
+    the groups with several rows, in one array for each size. The result is None if it would be
+    inaccurate, which is when some group's 1 − leverage is below `least_slack`.
     """
     if least_slack >= 1:
         return None

@@ -1,9 +1,9 @@
-"""The solver for nested bags with no more rows than the table has principal axes.
+"""Ridge fits and left-out residuals for nested bags with no more rows than the table's rank.
 
-One triangular factor serves all the bags. Let A = TX be a bag's contrasts (see `contrasts.py`),
-LLᵀ = AAᵀ + nλI, R = L⁻¹T and z = Ry. The coefficients are XᵀRᵀz. With a group g left out, its
-residuals are (P_gg)⁻¹(Py)_g for P = RᵀR, which is the regression of z on the group's columns of R.
-A smaller bag has just the leading rows of R and z.
+One triangular factor L serves all the bags. Let A = TX, where the map T of `contrasts.py` weights a
+bag's rows and removes the intercept. Let LLᵀ = AAᵀ + nλI, R = L⁻¹T and z = Ry. The coefficients are
+XᵀRᵀz. With a group g left out, its residuals are (P_gg)⁻¹(Py)_g for P = RᵀR, which is the
+regression of z on the group's columns of R. A smaller bag has just the leading rows of R and z.
 """
 
 import numpy as np
@@ -24,9 +24,10 @@ SAFETY = 1e3  # how far a bag's least singular value must be above rounding
 def solve_wide(
     axes: Axes, response: Array, bags: NestedBags, penalty: float, has_intercept: bool
 ) -> Solutions | None:
-    """Return the fits of nested bags with no more rows than the table has axes, at the penalty nλ.
+    """Fit ridge at the `penalty` nλ to nested bags with no more rows than the table has axes.
 
-    The result is None if the rows are too near to being linearly dependent.
+    Return each bag's coefficients, intercept and corrections to its residuals for leaving out a
+    group. The result is None if the rows are too near to being linearly dependent.
     """
     rows, targets = axes.rows.take(bags.rows, 0), response[bags.rows]
     contrasts = Contrasts(bags.weights, has_intercept)
@@ -65,7 +66,8 @@ def _is_interpolated(residuals: Array, targets: Array) -> bool:
 def intercepts_of(bags: NestedBags, misses: Array, has_intercept: bool) -> Array:
     """Return each bag's intercept, which is the weighted mean of `misses` over the bag's rows.
 
-    `misses` holds the residuals of the slopes alone, of shape (rows, bags).
+    `misses` holds y − Xb for each bag's coefficients b, of shape (rows, bags). Without an
+    intercept, the result is all 0.
     """
     if not has_intercept:
         return np.zeros(len(bags.ends))
@@ -78,9 +80,11 @@ def sum_wide_bags(
 ) -> Solutions | None:
     """Return the sum of the ridge fits of equal-sized bags with no more rows than there are axes.
 
-    Each row must have weight 1 and be a group of its own. Such bags share one matrix of contrasts,
-    which saves most of the time that small bags take. `bags` has the shape (bags, rows of each),
-    and the optimism is for all rows of the table. The result is None if a bag is ill-conditioned.
+    The sum is of their coefficients, their intercepts, and their leave-one-out corrections to the
+    residuals of all the table's rows. `bags` holds row indices, of shape (bags, rows of each). Each
+    row must have weight 1 and be a group of its own. Such bags share the matrix that removes the
+    intercept, which saves most of the time that small bags take. The result is None if a bag is
+    ill-conditioned.
     """
     size = bags.shape[1]
     contrasts = Contrasts(np.ones(size), has_intercept).of(np.eye(size))  # T

@@ -73,7 +73,10 @@ class DecomposedBag:
 
     @cached_property
     def of_gram(self) -> Spectrum:
-        """The spectrum from the Gram matrix: of the weighted rows A if A is wide, or else of Aᵀ."""
+        """The singular values and left singular vectors that the bag's Gram matrix gives.
+
+        They are those of the matrix A of weighted rows if A is wide, and otherwise those of Aᵀ.
+        """
         if self.is_whole and self.constant is None:
             return self.design.spectrum
         return spectrum_of_gram(self.gram, self.constant if self.is_wide else None)

@@ -24,7 +24,10 @@ LARGEST_FULL_CONDITION = cholesky.LARGEST_CONDITION**0.5
 
 
 def is_cheaper(design: Design, left_out: int) -> bool:
-    """Return whether deleting `left_out` rows from the full fit is cheaper than a fresh solve."""
+    """Return whether to find a ridge member by updating the fit on all rows, to save time.
+
+    `left_out` is the number of rows that the member's bag lacks. The other way is a fresh solve.
+    """
     kept, d = design.n - left_out, design.d
     own_cost = kept**3 if kept <= d else 3 * kept * d**2 + d**3
     return design.shares_gram and 0 < 1.5 * left_out**3 < own_cost
@@ -45,10 +48,11 @@ class FullFit:
     certified: bool  # whether every M_CC is far enough from singular
 
     def shift(self, left_out: Indices) -> Array | None:
-        """Return the shift of the `left_out` rows' responses that has the effect of deleting them.
+        """Return what to subtract from the `left_out` rows' responses to mimic deleting them.
 
-        For those rows C and the residual operator M, the shift u_C solves M_CC u_C = (M y)_C. The
-        result is None if that system is too ill-conditioned.
+        The fit on all rows to the shifted responses equals the fit without those rows. For the rows
+        C and the matrix M that maps responses to residuals, the shift u_C solves
+        M_CC u_C = (M y)_C. The result is None if that system is too ill-conditioned.
         """
         system = cholesky.block(self.operator, left_out)
         factor = cholesky.factorise(system, size=self.rounding_size, certified=self.certified)

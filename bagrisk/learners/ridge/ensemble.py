@@ -53,9 +53,10 @@ class RidgeEnsemble:
         return total.coefficients() / self.size
 
     def _solve(self, bag: Bag) -> tuple[MemberFit, bool]:
-        """Solve one member, and return the result with whether it was found by deleting rows.
+        """Return one member's ridge fit and False, or else a shift of the responses and True.
 
-        If so, the result is the shift of the deleted rows' responses, and not yet a fit.
+        The shift is returned where it is cheaper. It applies to the rows that the bag lacks, and
+        the fit on all rows to the responses less that shift is the member's fit.
         """
         if not bag.has_all_columns:
             return fit_on_columns(self.design, self.responses, bag, self.penalty), False

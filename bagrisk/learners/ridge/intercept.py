@@ -1,4 +1,4 @@
-"""Ridge members with an unpenalised intercept b₀, at the penalty nλ."""
+"""Solving ridge regression with an unpenalised intercept b₀, for each member of an ensemble."""
 
 from functools import cached_property
 
@@ -47,7 +47,10 @@ class InterceptSolver:
 
     @cached_property
     def _penalties(self) -> Array:
-        """The diagonal matrix that adds the penalty to the slopes' part of the normal equations."""
+        """The diagonal matrix that adds the ridge penalty to the normal equations.
+
+        It penalises the columns' coefficients, and not the intercept.
+        """
         is_slope = np.arange(self._augmented.shape[1]) < self.design.d
         return np.diag(self.penalty * is_slope).T
 
@@ -87,10 +90,10 @@ class InterceptSolver:
         return Linear(solved[:d], solved[d] * self._augmented[0, d] - self.centre @ solved[:d])
 
     def _by_projection(self, bag: Bag) -> Linear:
-        """Return the bag's member by projecting the intercept out, which works for any bag.
+        """Return the bag's ridge fit by projecting the intercept out, which works for any bag.
 
-        A reflection maps the intercept's column onto the first row. The slopes are fitted to the
-        other rows, and the first row then gives the intercept.
+        A Householder reflection makes the intercept's column 0 in all rows but the first. The
+        columns' coefficients are fitted to the other rows, and the first then gives the intercept.
         """
         d, k = self.design.d, self.responses.shape[1]
         if bag.weights is not None and len(bag.rows) == 0:

@@ -38,7 +38,8 @@ def add_to_rows(total: Array, fit: MemberFit) -> None:
 class MemberSum:
     """A running sum of members' coefficients, which may come in primal or in dual form.
 
-    Dual coefficients are multiplied by Xᵀ only at the end, so their cost to add is free of d.
+    Dual coefficients a stand for the coefficients Xᵀa. They are multiplied by Xᵀ only at the end,
+    so the cost of adding them does not grow with d.
     """
 
     def __init__(self, design: Design, responses: int) -> None:

@@ -42,7 +42,10 @@ class NegativeRidge(Learner):
             yield Linear(bag.expanded(slopes, design.d), intercepts)
 
     def _solve(self, x: Array, y: Array, ones: Array, penalty: float) -> tuple[Array, Array]:
-        """Return the slopes and intercepts for weighted rows. `ones` is the intercept's column."""
+        """Return the ridge coefficients and the intercepts for the weighted rows `x` and `y`.
+
+        `ones` is the intercept's column, weighted in the same way.
+        """
         mean = ones / (ones @ ones) if self.intercept and len(ones) else 0 * ones
         x_mean, y_mean = mean @ x, mean @ y
         slopes = np.zeros((x.shape[1], y.shape[1]))

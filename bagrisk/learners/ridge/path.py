@@ -83,8 +83,9 @@ class RidgePath(Ridge):
 class _Ensemble:
     """A ridge ensemble at every penalty of a path, to which members are added one by one.
 
-    A member that is well conditioned at every penalty is fitted only at the nodes of an
-    interpolation. Left-out residuals are not linear in the fits, and so need every penalty.
+    To save time, a member that is well conditioned at every penalty is fitted at only a few, and
+    its other fits are interpolated. Leave-one-out residuals cannot be interpolated, since they are
+    not linear in the fits, and so need a fit at every penalty.
     """
 
     def __init__(self, path: RidgePath, design: Design, responses: Array) -> None:
@@ -128,10 +129,11 @@ class _Ensemble:
         return replace(mean, left_out=LeftOut(residuals, self._slack / self.size))
 
     def _unshared(self, member: DecomposedBag) -> tuple[int, int]:
-        """Return the range (low, high) of the penalties that `Ridge` must solve one at a time.
+        """Return the range (low, high) of indices of the penalties that need a separate solve each.
 
-        The member's penalties before index `low` share an SVD, and those from `high` on share the
-        spectrum of its Gram matrix.
+        At those penalties, a shared decomposition would not match `Ridge` closely enough. The
+        member's penalties before `low` share an SVD, and those from `high` on share the
+        eigendecomposition of its Gram matrix.
         """
         if member.is_empty:
             return 0, self.path.fits

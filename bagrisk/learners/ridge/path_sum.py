@@ -1,4 +1,4 @@
-"""A sum of members that are each fitted at many penalties."""
+"""Adding up an ensemble's ridge members at many penalties at once, with left-out residuals."""
 
 import numpy as np
 
@@ -37,7 +37,10 @@ class PathSum:
             self._optimism[member.rows, :, span] += optimism
 
     def add_solved(self, place: int, fit: Linear, left_out: LeftOut | None) -> None:
-        """Add a member that was solved separately at one penalty, whose index is `place`."""
+        """Add to the sum a member's `fit` that was solved separately at one penalty.
+
+        `place` is the index of the penalty. `left_out` has the member's leave-one-out residuals.
+        """
         self._slopes[..., place] += fit.slopes
         self._intercepts[:, place] += fit.intercepts
         if self.leaves_out and left_out is not None:

@@ -75,10 +75,11 @@ class SpectralFits:
         return numerators / denominators[:, None]
 
     def slack_along(self, vectors: Array) -> tuple[Array, Array]:
-        """Return fᵀNf and fᵀNz for each column f of `vectors`, where z holds the targets.
+        """Return the unpenalised fit's 1 − leverage and residuals along each of the `vectors`.
 
-        N projects off the left singular vectors and the intercept, so fᵀNf is 1 − leverage along f
-        at λ = 0. Both results come from the vector Nf, which loses no digits to cancellation.
+        For a column f with an entry for each row, they are fᵀNf and fᵀNz. Here z holds the targets,
+        and N = I − H for the hat matrix H at λ = 0. Both results come from the vector Nf, which
+        loses no digits to cancellation.
         """
         vectors = self._beyond(self._beyond(vectors))
         return (vectors**2).sum(axis=0), vectors.T @ self.outside
@@ -86,9 +87,10 @@ class SpectralFits:
     def vanishes(self, slack: Array, on_left: Array) -> NDArray[np.bool_]:
         """Return whether each `slack`, which is 1 − leverage at λ = 0, is 0 but for rounding.
 
-        Each slack belongs to a direction f among the rows, and `on_left` holds fᵀU for the left
-        singular vectors U. Without the direction f, the bag's least singular value is about
-        √(slack/‖fᵀU/s‖²), where s holds the singular values.
+        Each slack belongs to a row, or to a unit combination f of rows. `on_left` holds fᵀU for the
+        bag's left singular vectors U. With f left out, the bag's least singular value is about
+        √(slack/‖fᵀU/s‖²), where s holds the singular values. The slack counts as 0 if that value
+        could be rounding error.
         """
         return slack <= on_left**2 @ (100 * self.spectrum.blur / self.spectrum.values) ** 2
 
