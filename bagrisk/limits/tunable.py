@@ -103,6 +103,7 @@ class Penalty(Tunable):
 
     def grid(self, scenario: Scenario, fineness: int) -> Array:
         least, largest = self.scales(scenario)
+        least *= _lightest_share(scenario)
         low, high = least / 10 ** (2 + fineness), largest * 10 ** (1 + fineness)
         return np.geomspace(low, high, math.ceil((1 + fineness / 2) * math.log10(high / low)))
 
@@ -149,6 +150,15 @@ TUNABLES = [
     RidgePenalty("ridge"),
     LassoPenalty("lasso"),
 ]
+
+
+def _lightest_share(scenario: Scenario) -> float:
+    """Return the least row weight over the largest, for a law of weights that a user gave.
+
+    A penalty far below the heavy rows' scale still acts on the light ones. Otherwise return 1.
+    """
+    sampling, weights = scenario.ensemble.sampling, scenario.ensemble.law.values
+    return float(weights.min() / weights.max()) if sampling.may_be_skewed else 1.0
 
 
 def _threshold_theta(scenario: Scenario) -> float:

@@ -26,6 +26,8 @@ NO_EFFECT = {
     "test_profile": lambda spec: "file" not in spec["test_profile"],
     "weight_profile": lambda spec: "file" not in spec["weight_profile"],
     "features": lambda spec: spec.get("activation") == "identity",  # it is its own surrogate
+    # A small fit to labels has no residual beyond Huber's corner.
+    "loss": lambda spec: spec.get("response") == "logistic" and spec["loss"] != "logistic",
     "r": lambda spec: spec.get("link") == "sign",
     "snr": lambda spec: spec.get("link") == "sign",
     "test_n": lambda spec: spec.get("member") is specs.own_ridge,  # its risk is found exactly

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import bagrisk
 from bagrisk.limits.optimum import tuned
 from bagrisk.limits.theories import limit_of
 from bagrisk.limits.tunable import LEAST_RATIO
@@ -100,3 +101,11 @@ def test_with_a_tuned_penalty_no_theta_beats_the_largest(sampling, bags, gamma):
     best = risk(with_best_theta(scenario(gamma, **settings), best_ridge=True))
     scan = [risk(with_best_ridge(scenario(gamma, t, **settings))) for t in (0.1, 0.4, 0.8, 0.99)]
     assert best <= min(scan) * (1 + 1e-9)
+
+
+@pytest.mark.slow
+def test_a_penalty_is_sought_on_the_scale_of_the_light_rows_too():
+    weights = {"values": [0.35, 1e30, 119], "probabilities": [0.44, 0.09, 0.47]}
+    spec = {"n": 102, "d": 60, "sampling": weights, "ridge": 0.3, "loss": "huber"}
+    best, usual = bagrisk.theory(spec, lasso=["best", 50])["risk"]
+    assert best <= usual
