@@ -84,8 +84,8 @@ def tuned(
         if is_main and {*names} == {"ridge"} and guide:
             guided = partial(_value_by, guide, metric=metric)
             guess = _Search(guided, effort).best(scenario, free)
-            if best_nearby := _best_ridge_nearby(guess, value):
-                return best_nearby
+            if (nearby := _best_ridge_nearby(guess, value)) and not _is_beaten_afar(nearby, value):
+                return nearby
             if value(guess) == value(scenario.with_setting("ridge", math.inf)) == math.inf:
                 return guess  # the theory itself has no value to go by
     best = _Search(value, effort).best(scenario, free) if free and value else scenario
@@ -133,6 +133,12 @@ def _value_by(theory: Theory[Any], scenario: Scenario, *, metric: str) -> float:
     if metric in limit.withheld:
         raise SettingError("minimize", limit.withheld[metric].problem)
     return limit.metrics.get(metric, math.inf)
+
+
+def _is_beaten_afar(valley: Scenario, value: Risk) -> bool:
+    """Return whether a far larger or smaller ridge has a lower value than this local minimum."""
+    others = (valley.value("ridge") * factor for factor in (0.01, 100, math.inf))
+    return any(value(valley.with_setting("ridge", ridge)) < value(valley) for ridge in others)
 
 
 def _best_ridge_nearby(guess: Scenario, value: Risk) -> Scenario | None:

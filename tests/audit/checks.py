@@ -34,6 +34,7 @@ NO_EFFECT = {
     "sampling": lambda spec: ignores_weights(spec),
     "minimize": lambda spec: True,  # two metrics can have the same optimum
     "rows": lambda spec: True,  # both values can exceed the table's
+    "test_rows": lambda spec: spec["data"]["test_rows"] >= len(spec["data"]["file"]) - spec["n"],
     "standardize": lambda spec: spec.get("ridge") in (0, "best"),  # least squares has no scale
 }
 
