@@ -48,9 +48,10 @@ class NoiseEffect(Enum):
     IN_RESIDUALS = auto()  # as a square, whatever the learner
 
     def is_square(self, *, is_robust: bool) -> bool:
-        """Return whether a metric with this effect can grow as the square of one row's noise.
+        """Return whether a metric of this kind can grow as the square of the noise in one row's y.
 
-        `is_robust` says whether the learner limits the influence of any one row.
+        If so, heavy-tailed noise can make its mean unreliable. `is_robust` says whether the learner
+        limits the influence of any one row.
         """
         return self is NoiseEffect.IN_RESIDUALS or not (self is NoiseEffect.BOUNDED or is_robust)
 

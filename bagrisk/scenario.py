@@ -138,7 +138,10 @@ class Scenario:
         return [gamma, of_signal * gamma, fitted, ensemble.column_share * fitted, ensemble.theta]
 
     def least_rows(self) -> int:
-        """Return the least n worth simulating, at which no count of rows or columns is tiny."""
+        """Return the least n at which this scenario, scaled in proportion, is worth simulating.
+
+        At a smaller n, some count such as the columns d or the rows in a bag would be tiny.
+        """
         return max(LEAST_ROWS, math.ceil(LEAST_COUNT / min(self.counts_per_row())))
 
     def rounding_of_counts(self) -> float:

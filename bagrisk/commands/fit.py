@@ -167,10 +167,10 @@ def settings_as_flags() -> Iterator[None]:
 
 
 def forecast_sentences(data: TrainingData, has_skill: bool | None = None) -> str:
-    """Return a sentence or two on how far more rows would lower a table's error.
+    """Return a sentence or two on how far more rows would lower the prediction error on a table.
 
-    If no forecast can be made, the text says why. A command that has made its own test of skill
-    passes the result as `has_skill`.
+    If no forecast can be made, the text says why. `has_skill` is whether the model beats predicting
+    the mean, if the caller has already tested that.
     """
     outcome = forecast_dataset(data.rows)
     return closing_text(outcome, len(data.rows.response), data.rows.has_classes, has_skill)

@@ -32,9 +32,10 @@ def read_sizes(entry: Entry) -> list[int]:
 
 
 def ratios_at(forecast: ErrorForecast, sizes: Sequence[int] | None) -> Ratios:
-    """Return the forecast error at each number of rows in `sizes`, as a share of today's error.
+    """Return a table's forecast error at each number of rows in `sizes`, over its present error.
 
-    With no `sizes`, the default ones are used. A size that the forecast does not cover is an error.
+    With no `sizes`, the forecast's defaults are used. A size must be above the table's number of
+    rows and at most 8 times that, or a `SettingError` is raised.
     """
     for n in sizes or ():
         if forecast.covers(n):

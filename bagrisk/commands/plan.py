@@ -67,7 +67,10 @@ class Plan:
 
     @property
     def is_for_newcomer(self) -> bool:
-        """Whether the plan draws a table's learning curves, which need no notes on the theory."""
+        """Whether the figure has a panel of learning curves on a table of real data.
+
+        Its reader is taken to be a newcomer, and is spared the notes about the theory.
+        """
         return any(isinstance(panel, LearningPanel) for panel in self.study.spec.panels)
 
     def notes(self) -> list[str]:
@@ -76,10 +79,11 @@ class Plan:
     def add(
         self, name: str, make: Make, cases: Sequence[Case] = (), given_x: Collection[Case] = ()
     ) -> None:
-        """Add the result `name`, which `make` builds once the `cases` have been simulated.
+        """Register a table or figure that the command will make, under the file name `name`.
 
-        The cases in `given_x` also need the values of single fits, for medians and bands. `make`
-        may use the results that were added before.
+        The function `make` builds it once the `cases` have been simulated, and may use the results
+        that were added before. For the cases in `given_x`, each replicate is also measured
+        conditional on its training matrix X, for a figure's medians and quantile bands.
         """
         measuring.check_size(cases, self.runner, given_x)
         self.makers[name] = make
@@ -134,11 +138,11 @@ def means(
     *,
     with_timed: bool = False,
 ) -> None:
-    """Add `simulation.csv`, with each case's simulated means, and `timing.csv` to the plan.
+    """Add the tables `simulation.csv` and `timing.csv` to the results that a command will make.
 
-    `timing.csv` holds the cases whose fits are timed, if any. With `with_timed`, they go in
-    `simulation.csv` instead. `sharpened` takes that table and its cases, and may add more accurate
-    estimates.
+    The first has each case's simulated means. The second has the cases whose fits are timed, if
+    any; `with_timed` puts those in the first table instead. `sharpened` is a function of the first
+    table and its cases, which returns that table with any more precise estimates added.
     """
     cases = plan.study.measured if with_timed else plan.study.simulated
 
@@ -176,10 +180,10 @@ def compare(plan: Plan) -> None:
 
 
 def plot(plan: Plan, name: str, *, simulated: bool = True, numbers: str | None = None) -> None:
-    """Add the study's figure to the plan, as the file `name`.
+    """Add the study's figure, as the file `name`, to the results that a command will make.
 
-    Without `simulated`, the figure asks for no simulation. If given, `numbers` names a further file
-    for a table of the values that are drawn.
+    If `simulated` is False, no simulation is requested for the figure. If given, `numbers` names a
+    further file for a table of the values that are drawn.
     """
     from bagrisk.figures.drawing.figure import draw_chart  # tables alone need no Matplotlib
     from bagrisk.figures.drawing.style import style_of

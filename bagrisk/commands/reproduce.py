@@ -64,7 +64,10 @@ class Experiment:
         return Run(reproduce, Study(spec), self.folder, self.options)
 
     def run(self) -> Report:
-        """Run the experiment in a worker process. That has no terminal, so notes are returned."""
+        """Run the experiment in a worker process, and return its `Report`.
+
+        A worker has no terminal, so notes for the user are collected in the report.
+        """
         recorder = Recorder()
         with one_thread():
             report = replace(self, options=replace(self.options, listener=recorder)).run_here()
@@ -123,10 +126,10 @@ def _available(names: list[str], listener: Listener) -> list[str]:
 def _run_all(
     experiments: list[Experiment], options: RunOptions
 ) -> Iterator[tuple[Experiment, Report]]:
-    """Yield each experiment with its report, as it finishes.
+    """Run the bundled experiments, and yield each with its report as it finishes.
 
-    An experiment's theory and figure take one core. So, of many, several run side by side and
-    share out the cores. One that is timed runs alone.
+    Computing a theory and drawing a figure use only one core. So, if there are many experiments,
+    several run side by side and share out the cores. One that times its fits runs alone.
     """
     cores = options.jobs or machine.usable_cores()
     lanes = machine.workers_for(len(experiments) // LEAST_IN_LANE, BYTES_OF_LANE, cores)

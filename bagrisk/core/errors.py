@@ -51,7 +51,10 @@ class RunError(RuntimeError):
 
 
 class Note(UserWarning):
-    """The category of warning that carries a note, which the command line would print instead."""
+    """The warning by which bagrisk's Python functions give the user a remark on their results.
+
+    The command line prints the same remarks as text.
+    """
 
 
 @contextmanager

@@ -11,9 +11,10 @@ from pkgutil import resolve_name
 
 
 class Unnamed(Enum):
-    """The registry keys of the learners and populations that a spec chooses without naming them.
+    """Special keys in the registries of learners and populations, for those chosen implicitly.
 
-    One is chosen by default, by a user's own code or data, or by `ridge: loo`.
+    A spec usually picks a learner or population by name. These keys stand for the default one, the
+    one for a user's own code or table, and the learner for `ridge: loo` (tuning by leave-one-out).
     """
 
     BY_DEFAULT = auto()

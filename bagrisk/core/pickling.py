@@ -124,9 +124,10 @@ class _Inspector(_Pickler):
         return None
 
     def _meet(self, name: str) -> None:
-        """Add the named module to `left_out` if it may be the user's but is pickled only by name.
+        """Add the module `name` to `left_out` if a pickle omits code that may be the user's.
 
-        That happens to a module with no Python file, such as a bare folder.
+        A pickle normally copies the user's own modules. One with no Python file, such as a bare
+        folder, is pickled only by name, so the pickle's hash cannot show a change in it.
         """
         is_by_value = name == "__main__" or name in cloudpickle.list_registry_pickle_by_value()
         if name in sys.modules and not is_by_value and _may_be_own(name):

@@ -33,14 +33,18 @@ class Streams:
     training_set: int = 0
 
     def named(self, *name: object) -> Generator:
-        """Return a new random generator for the stream `name`, which differs by training set."""
+        """Return a new random generator, seeded by the run's seed, the replicate and `name`.
+
+        If a replicate draws several training sets, each set gets an independent generator.
+        """
         further = (self.training_set,) if self.training_set else ()
         return self.common(*further, *name)
 
     def common(self, *name: object) -> Generator:
-        """Return a new random generator for the stream `name`, the same for all the training sets.
+        """Return a new random generator, seeded by the run's seed, the replicate and `name`.
 
-        Such streams draw what the sets share, such as the true coefficients and the test rows.
+        A replicate may draw several independent training sets. This generator is the same for all
+        of them, and draws what they share, such as the true coefficients and the test rows.
         """
         digest = hashlib.sha256(repr((self.seed, self.replicate, *name)).encode()).digest()
         return Generator(SFC64(int.from_bytes(digest)))

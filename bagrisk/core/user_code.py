@@ -66,7 +66,10 @@ class UserCode:
         return self._pickled.left_out
 
     def fresh_copy(self) -> "UserCode":
-        """Return a copy that unpickles its own object, and so shares no state with the user's."""
+        """Return a copy of this wrapper that shares no state with the user's function or estimator.
+
+        The copy rebuilds its own instance of that object from a pickle.
+        """
         return copy(self)
 
     def given(self, arguments: Mapping[str, Any]) -> "UserCode":
@@ -81,9 +84,10 @@ class UserCode:
 
     @property
     def identity(self) -> str:
-        """The text by which wrappers are compared and hashed.
+        """The text by which two wrappers of a user's code are compared and hashed.
 
-        Copies with equal arguments share it in any process. Each new wrapping gets a new one.
+        Copies of one wrapper with equal bound arguments have the same text, in any process.
+        Wrapping the same function a second time gives a different text.
         """
         return self._origin + self._arguments_digest
 
@@ -205,7 +209,7 @@ def blamed(
 
 
 def is_code(value: object) -> bool:
-    """Whether a Python value is a function, a class, an estimator or a sampling."""
+    """Return whether a value is a user's code: it is callable, or has a method `fit` or `draw`."""
     return callable(value) or hasattr(value, "fit") or hasattr(value, "draw")
 
 

@@ -57,9 +57,10 @@ class Cache:
         self._database.close()
 
     def load(self, reps: Mapping[Trial, int]) -> Replicates:
-        """Return the cached metrics, by trial and replicate, among each trial's first `reps`.
+        """Return the metrics of the cached replicates, by trial and then by replicate's index.
 
-        A damaged cache is deleted and started afresh, with a note to the user.
+        `reps` maps each trial to a count k, and only its first k replicates are looked for. A
+        damaged cache is deleted and started afresh, with a note to the user.
         """
         try:
             self._patiently(lambda: self._database.execute(TABLE))

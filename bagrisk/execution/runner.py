@@ -112,9 +112,11 @@ class Runner:
     def _replicates(
         self, reps: Mapping[Trial, int], known: Mapping[Trial, Array], stage: str
     ) -> dict[Trial, Array]:
-        """Return the replicates of each trial, taken from `known` or the cache, or else run now.
+        """Return an array (replicates, metrics) for each trial, with as many rows as `reps` asks.
 
-        Unlike `replicates`, this method does not join trials that differ only in a penalty.
+        Rows are taken from the earlier results in `known`, or from the cache, or else simulated
+        now. Each trial is run as given, and is not merged with others that differ in a penalty.
+        `stage` names the progress bar.
         """
         if not reps:
             return {}
@@ -165,9 +167,10 @@ class Runner:
         return list(map(np.array, seconds))
 
     def forecast(self, reps: Mapping[Trial, int], rounds: Rounds = ()) -> Forecast:
-        """Return the expected time and memory to simulate `reps` and to time `rounds`.
+        """Return the expected time and memory of a run, without running or writing anything.
 
-        Nothing is written, not even to the cache.
+        `reps` has the number of replicates to simulate for each trial. `rounds` has a (trial,
+        count) pair for each trial whose fit is to be timed `count` times.
         """
         reps = _joined(reps, paths_of(reps))
         finished = Cache.peek(self.cache_path, reps, self.listener.tell)
@@ -231,9 +234,10 @@ class Runner:
 
 
 def _joined(reps: Mapping[Trial, int], paths: Mapping[Trial, list[Trial]]) -> dict[Trial, int]:
-    """Return the numbers of replicates by trial, with each of `paths` in place of its trials.
+    """Return the number of replicates to run for each trial, after merging some trials into paths.
 
-    A path fits several penalties at once, and gets the largest count among its trials.
+    A path is one trial that fits several values of a penalty at once. `paths` maps each to the
+    trials that it replaces, and it gets the largest of their counts in `reps`.
     """
     on_paths = {trial for trials in paths.values() for trial in trials}
     alone = {trial: count for trial, count in reps.items() if trial not in on_paths}
@@ -241,7 +245,10 @@ def _joined(reps: Mapping[Trial, int], paths: Mapping[Trial, list[Trial]]) -> di
 
 
 def _total(reps: Mapping[Trial, int]) -> int:
-    """Return the total number of replicates, counting a trial once for each of its penalties."""
+    """Return the total number of replicates in `reps`, which has a count for each trial.
+
+    A trial that fits several values of a penalty at once is counted once for each value.
+    """
     return sum(count * trial.scenario.learner.fits for trial, count in reps.items())
 
 

@@ -100,7 +100,11 @@ def _batches(family: list[Trial]) -> Iterator[list[Trial]]:
 
 
 def _split(trials: list[Trial], reps: list[int], finished: list[Collection[int]]) -> Iterator[Task]:
-    """Yield tasks of about `TASK_OPERATIONS` each, for the trials' unfinished replicates."""
+    """Divide the unfinished replicates of trials that share their data into tasks of similar cost.
+
+    For each trial, `reps` has the number of replicates wanted, and `finished` the indices of those
+    that are done. Each task takes about `TASK_OPERATIONS` floating-point operations.
+    """
 
     def lacking(replicate: int) -> list[int]:
         return [i for i, n in enumerate(reps) if replicate < n and replicate not in finished[i]]

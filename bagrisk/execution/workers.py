@@ -50,9 +50,10 @@ def needs_workers(tasks: Sequence[Job]) -> bool:
 def run_locally(tasks: Sequence[Task], workers: int, imports: Sequence[str] = ()) -> Finished[Task]:
     """Run the tasks on this machine, and yield each with its result as it finishes.
 
-    Closing the generator kills the workers. Little work is done in this process. Otherwise even a
-    single worker is a process of its own, because a long LAPACK call cannot be interrupted.
-    The modules in `imports`, which the caller will need next, are loaded while the workers start.
+    Tasks that are quick in total run in this process. Otherwise they run in `workers` separate
+    processes, even if that is one, because a long LAPACK call cannot be interrupted. Closing the
+    generator kills the workers. The modules in `imports`, which the caller will need next, are
+    loaded while the workers start.
     """
     if not needs_workers(tasks) or (workers == 1 and _IS_WORKER.is_set()):
         # Freeing a block of 30 MB has the effect of KEEP_FREED_MEMORY on a process that has begun.

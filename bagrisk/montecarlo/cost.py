@@ -53,10 +53,11 @@ def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
 
 
 def quickest_operations(trials: Sequence[Trial]) -> float:
-    """Return the operations for one replicate of `trials` if each penalty is fitted separately.
+    """Return the floating-point operations for one replicate, fitting each penalty separately.
 
-    The trials are simulations that differ only in a penalty. Where bags are plain subsets of the
-    rows, the count takes off what the learner saves by deleting rows from a fit to all of them.
+    The `trials` are simulations that differ only in a penalty. Where a bag is a plain subset of the
+    rows, a learner may get its member more cheaply by deleting rows from a fit to all of them. The
+    count assumes that it does.
     """
     first = trials[0]
     ensemble = first.scenario.ensemble
@@ -83,7 +84,8 @@ def workload(trial: Trial) -> Workload:
 def numbers_kept(scenario: Scenario, members: int) -> float:
     """Return how many numbers it takes to store the row weights or sketches of `members` bags.
 
-    Return 0 if that is too many to keep for a replicate's other cases.
+    A replicate stores its bags so that several cases can reuse them. Return 0 if the bags are too
+    large to be stored.
     """
     n, ensemble = scenario.population.n, scenario.ensemble
     if ensemble.sampling.mixes_rows:

@@ -39,7 +39,11 @@ def predictions_of(fit: Predictor | Predictions, sample: Sample) -> Predictions:
 
 
 def added(first: Fit, second: Fit, sample: Sample) -> Fit:
-    """Return the sum of two fits: of their coefficients if both are linear, else of predictions."""
+    """Return the sum of two fitted models, as a step in averaging an ensemble's members.
+
+    Two linear models are added by their coefficients. Otherwise the result is the sum of their
+    predictions on the training and test rows of `sample`.
+    """
     if isinstance(first, Linear) and isinstance(second, Linear):
         return first + second
     return predictions_of(first, sample) + predictions_of(second, sample)
@@ -74,7 +78,10 @@ def fit_ensembles(
 def fit_members(
     scenario: Scenario, sample: Sample, bags: Iterable[Bag], rng: Generator
 ) -> Iterator[tuple[Predictor, Sample]]:
-    """Yield the member fitted to each bag, with the sample in the features that the member uses."""
+    """Fit one member to each bag, and yield it with the data (`Sample`) that it was fitted to.
+
+    That is `sample` itself, unless each member draws its own random features.
+    """
     if not scenario.has_own_features:
         members = scenario.learner.fit(sample.design, sample.responses, bags, rng)
         yield from zip(members, repeat(sample))
@@ -86,9 +93,10 @@ def fit_members(
 def left_out_ensembles(
     scenario: Scenario, sample: Sample, bags: Iterable[Bag], sizes: Collection[int]
 ) -> dict[int, LeftOut]:
-    """Return each ensemble's leave-one-out residuals, and its rows' mean of 1 − leverage.
+    """Return leave-one-out results for ensembles of several sizes, with one member for each bag.
 
-    The result maps each size B in `sizes` to the mean of both over the first B members.
+    A member's results are each training row's leave-one-out residual and 1 − leverage. The returned
+    mapping takes each size B in `sizes` to the mean of those over the first B members.
     """
     members = (
         scenario.learner.left_out(own.design, own.responses, bag)
@@ -101,9 +109,10 @@ def left_out_ensembles(
 def _with_samples(
     scenario: Scenario, sample: Sample, bags: Iterable[Bag]
 ) -> Iterator[tuple[Bag, Sample]]:
-    """Yield each bag with the sample that its member is fitted to.
+    """Yield each bag with the data (`Sample`) that its member is to be fitted to.
 
-    Where members draw their own random features, each after the first gets a redrawn sample.
+    That is `sample` itself, unless each member draws its own random features. Then every member
+    after the first gets the same rows with newly drawn features.
     """
     for number, bag in enumerate(bags):
         if number and scenario.has_own_features:

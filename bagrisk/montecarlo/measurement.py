@@ -143,7 +143,8 @@ class Measurement:
     def error_rate(self) -> float:
         """The probability of misclassifying a test row, P(sign u ≠ y).
 
-        u is the fit's score minus its threshold, and y the label ±1. A u of 0 is half an error.
+        y is the row's class, ±1, and u is its score minus the cut-off at which the fit switches
+        class. A u of 0 counts as half an error.
         """
         test, pairs = self.sample.test, zip(self.test_predictions, self.sides, strict=True)
         margins = (scores - fit.thresholds for scores, fit in pairs)
@@ -152,16 +153,19 @@ class Measurement:
 
     @property
     def log_loss(self) -> float:
-        """The mean logistic loss on the test rows, E log(1 + exp(−yu)), for score u and label y.
+        """The mean logistic loss on test rows, E log(1 + exp(−yu)), for score u and class y = ±1.
 
-        The loss is computed as log(1 + exp(u)), minus u where the label is 1.
+        The loss is computed as log(1 + exp(u)), minus u where y is 1.
         """
         labels = self.sample.test.mean_labels
         assert labels is not None
         return self.mean_loss(lambda u: np.logaddexp(0, u) - (1 + labels) / 2 * u)
 
     def mean_loss(self, loss: Callable[[Array], Array]) -> float:
-        """Return the mean of `loss(predictions)` over the test rows and the drawn responses."""
+        """Return the ensemble's mean loss over the test rows, and over its fits to each response.
+
+        `loss` maps an array of predictions for the test rows to the loss of each prediction.
+        """
         losses = _without_scatter(loss, *self.test_predictions)
         return float(np.average(losses, axis=0, weights=self.sample.test.weights).mean())
 
@@ -190,7 +194,11 @@ class Measurement:
 
     @cached_property
     def _errors(self) -> Sides:
-        """Two estimates of the ensemble's test errors, whose inner product gives the risk."""
+        """A pair of estimates of the ensemble's prediction errors on the test rows.
+
+        Their inner product estimates the risk without bias, even if only some of the members were
+        fitted. If all were fitted, the two are equal.
+        """
         left, right = map(self.sample.test.errors, self.test_predictions)
         return left, right
 

@@ -2,10 +2,12 @@
 
 A *score* is a linear function of a new row, so any two scores are jointly normal. A score is given
 as a column of d + 1 numbers: its slopes on the row's d uncorrelated coordinates of variance 1, and
-then its intercept. A fit's score comes as two sides, `left` and `right`, as in `measurement.py`.
-Each function returns one mean for each column.
+then its intercept. Each function returns one mean for each column.
 
-The label of a row with the true score u* is 1 with probability expit(u*), and otherwise −1.
+An ensemble's score is passed as two estimates, `left` and `right`. Their product replaces its
+square, which removes the bias from fitting only some members. If all were fitted, they are equal.
+
+The class of a row with the true score u* is 1 with probability expit(u*), and otherwise −1.
 """
 
 import math

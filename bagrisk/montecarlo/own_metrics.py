@@ -18,10 +18,11 @@ ARGUMENTS = ("X", "y", "beta", "weights", "members", "intercepts", "coefficients
 
 
 class FittedEnsemble:
-    """The values that a user's metric may ask for, from an ensemble fitted to a single response.
+    """An ensemble fitted to one response y, with the values that a user's metric may ask for.
 
-    The response is the sample's first observable one. Each name in `ARGUMENTS` is an attribute,
-    in lower case, which is None if the case lacks it. Members are fitted only if they are needed.
+    A user's metric is a function whose parameter names, such as `X` and `y`, say what it needs.
+    Each allowed name (see `ARGUMENTS`) is an attribute here, in lower case, which is None if the
+    case lacks it. Members are fitted only if they are needed.
     """
 
     def __init__(self, trial: Trial, sample: Sample, bags: Iterable[Bag], rng: Generator) -> None:

@@ -17,10 +17,10 @@ from bagrisk.populations.sample import NewRows, Sample
 
 
 def all_at_once(path: Measurement) -> Measurement:
-    """Return a view of `path` that measures a fit at all its penalties in one pass.
+    """Return a `Measurement` that computes a metric at several values of a penalty in one pass.
 
-    Each metric that is quadratic in the fit, such as the risk, becomes an array with a value for
-    each penalty.
+    `path` holds an ensemble's fits at all those values. In the result, each metric that is
+    quadratic in the fit, such as the risk, is an array with an entry for each value.
     """
     sample, fits = path.sample, path.scenario.learner.fits
     k = sample.responses.shape[1]
@@ -37,9 +37,10 @@ def all_at_once(path: Measurement) -> Measurement:
 
 
 def one_of(path: Measurement, place: int) -> Measurement:
-    """Return the measurement of a single fit on a path of penalties, the one with index `place`.
+    """Return the measurement at one value of a penalty, from a measurement `path` at several.
 
-    Metrics that are not quadratic in the fit must be measured this way, a penalty at a time.
+    `place` is the index of that value. Metrics that are not quadratic in the fit must be measured
+    this way, a penalty at a time.
     """
     own = slice(place, None, path.scenario.learner.fits)
 
@@ -54,10 +55,10 @@ def one_of(path: Measurement, place: int) -> Measurement:
 
 @dataclass(frozen=True)
 class _RepeatedResponses(Responses):
-    """The responses of a path of penalties, where each column is repeated for every penalty.
+    """The rule for averaging squared errors over responses y, for fits at several penalties.
 
-    `each` describes the original columns, and `draws` is their number. Every mean is an array with
-    a value for each penalty.
+    Errors have one column for each response and penalty, and every mean is an array with a value
+    for each penalty. `each` is the rule for a single penalty, and `draws` the number of responses.
     """
 
     each: Responses = field(kw_only=True)
@@ -74,10 +75,10 @@ class _RepeatedResponses(Responses):
 
 @lru_cache(maxsize=64)
 def _weights(responses: Responses, columns: int) -> Array:
-    """Return the weights with which the fits to each column of `responses` add up to a metric.
+    """Return the weights that combine the squared errors of fits to several responses into metrics.
 
-    The result has the shape (3, columns). Its rows weigh each column's squared errors in the mean
-    squared error, in the bias and in the variance.
+    A replicate fits `columns` response vectors, which `responses` describes. The result has the
+    shape (3, columns). Its rows give the mean squared error, the bias and the variance.
     """
     units = np.eye(columns)[:, None]
     parts = [(responses.mean_square(u, u), *responses.bias_and_variance(u, u, u)) for u in units]

@@ -47,10 +47,11 @@ def paths_of(reps: Mapping[Trial, int]) -> dict[Trial, list[Trial]]:
 
 
 def _can_join(trial: Trial, name: str) -> bool:
-    """Return whether a trial may join a path over the values of the penalty `name`.
+    """Return whether a trial can be fitted together with others at other values of a penalty.
 
-    The learner must have that penalty, and it and any equivalent ridge must be finite. A trial
-    that measures a user's metric, or the sources of the risk, needs fits of its own.
+    The learner must have the penalty `name`. Its value must be finite, as must that of any ridge
+    fit that the ensemble is compared with. A trial that measures a user's metric, or the sources of
+    the risk, needs fits of its own.
     """
     if (
         name not in trial.scenario.learner.penalties
@@ -62,9 +63,10 @@ def _can_join(trial: Trial, name: str) -> bool:
 
 
 def _in_pieces(group: list[Trial], name: str) -> Iterator[list[Trial]]:
-    """Yield the group's trials by ascending penalty `name`, in lists whose paths fit in memory.
+    """Split trials that differ only in the penalty `name` into lists to be fitted together.
 
-    Each list has at least two trials. A trial that is left over is not yielded.
+    Each list is in ascending order of penalty, and short enough for its fits to be held in memory
+    at once. It has at least two trials: a single trial that is left over is not yielded.
     """
     if len(group) == 1:
         return

@@ -70,7 +70,11 @@ class _SharedBags:
         return ensemble.with_columns(bags, self.streams, scenario.population.fitted_columns)
 
     def _make_room(self, sampling: Sampling) -> None:
-        """Drop the latest cached dense sketches, if `sampling` would add one set too many."""
+        """Free memory in a replicate's cache of bags, before bags are drawn by a new `sampling`.
+
+        Dense sketch matrices are large, so only those of a few samplings are kept. If `sampling`
+        draws such matrices and the cache is full, the most recently added ones are dropped.
+        """
         dense = [key for key in self._drawn if key[0].mixes_rows]
         if sampling.mixes_rows and len(dense) >= MOST_KEPT_SKETCHINGS:
             del self._drawn[dense[-1]]
@@ -82,10 +86,10 @@ def _ridge_fit(sample: Sample, ridge: float | tuple[float, ...]) -> Linear:
 
 
 def _sizes(trial: Trial) -> list[int]:
-    """Return the ensemble sizes B whose mean fits are needed to measure a simulation's metrics.
+    """Return the numbers of members whose mean fits are needed to measure a trial's metrics.
 
-    That is the number of members fitted. If it is below `bags`, half of it is needed too, to remove
-    the bias of fitting only some.
+    A replicate fits k members. The result is [k] if those are the whole ensemble. Otherwise it is
+    [k/2, k], since comparing two halves removes the bias from fitting only some members.
     """
     return [trial.members] if trial.fits_all_members else [trial.members // 2, trial.members]
 
@@ -166,7 +170,11 @@ def _sides(
 
 
 def _along_path(path: Measurement, metrics: Sequence[str]) -> list[float]:
-    """Return the `metrics` at each penalty of a path as one flat list, a penalty at a time."""
+    """Return the named metrics of an ensemble that was fitted at several values of a penalty.
+
+    `path` holds all those fits. The list has every metric at the first penalty, then every metric
+    at the second, and so on.
+    """
     fits, together = path.scenario.learner.fits, all_at_once(path)
     alone, values = cache(partial(one_of, path)), np.full((fits, len(metrics)), math.nan)
     for column, name in zip(values.T, metrics, strict=True):

@@ -66,6 +66,10 @@ def measure_sources(trial: Trial, streams: Streams) -> Sources:
 
 
 def _exact_errors(fit: Predictor, sample: Sample) -> Array:
-    """Return vectors whose squared lengths are the risks of a linear fit, with no test rows."""
+    """Return a linear fit's coefficients minus the true ones, with a column for each response.
+
+    The coordinates are scaled by the population's moments, so that a column's squared length is the
+    fit's exact risk. No test rows are needed.
+    """
     assert isinstance(fit, Linear) and sample.moments is not None
     return sample.moments.score(fit.slopes, fit.intercepts) - sample.moments.true_score

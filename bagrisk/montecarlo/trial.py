@@ -63,7 +63,11 @@ class Trial:
 
     @cached_property
     def members(self) -> int:
-        """The number of members that one replicate fits, which may be fewer than `bags`."""
+        """The number of members that one replicate fits.
+
+        It is less than the ensemble's size if that is infinite, if all members are identical, or if
+        `most_members` caps it.
+        """
         bags = 1 if self.scenario.has_equal_members else self.scenario.ensemble.bags
         needed = 2 * MEMBERS_PER_HALF if bags == math.inf else int(bags)
         return min(needed, self.most_members or needed)
@@ -108,9 +112,10 @@ class Trial:
         return replace(scenario, population=population, delta=0.0).with_setting("bags", bags)
 
     def given_x(self) -> "Trial":
-        """Return a variant of the trial that measures a single fit in each replicate, given its X.
+        """Return a variant of this trial whose metrics are conditional on the training matrix X.
 
-        It takes the exact mean over signal and noise where that is possible, or else one draw.
+        Each replicate then takes the exact mean over signal and noise where that is possible, and
+        otherwise fits a single response y.
         """
         population = self.scenario.population
         has_mean = population.law.redraws_responses and population.noise_variance < math.inf
@@ -121,10 +126,10 @@ class Trial:
 
 
 def draws_for(scenario: Scenario, *, many_for: int | None = None) -> int:
-    """Return how many signals and noise vectors each replicate of the scenario should draw.
+    """Return how many responses y to draw for each training matrix X, in simulating a scenario.
 
-    `many_for` is the number of members fitted. Giving it asks for more draws: as many as add little
-    to the cost of fitting those members.
+    Each response has its own signal and noise, and more of them give a steadier mean. Pass the
+    number of members as `many_for` to get as many as add little to the cost of fitting those.
     """
     if not scenario.population.law.redraws_responses:
         return 1
@@ -147,7 +152,11 @@ def by_sample(trials: Sequence[Trial]) -> dict[tuple[Population, DrawRequest], l
 
 
 def by_members(trials: Sequence[Trial]) -> list[list[Trial]]:
-    """Split trials that share their data into groups whose members are the very same fits."""
+    """Group trials (problems to simulate) so that each group's members need fitting only once.
+
+    The trials must share their data. Those in a group differ only in ways that leave a member's fit
+    unchanged, such as the number of members.
+    """
     groups = defaultdict(list)
     for trial in trials:
         groups[trial.shared].append(trial)

@@ -86,7 +86,10 @@ class CaseSpec:
         )
 
     def matches(self, where: Mapping[str, tuple[Any, ...]]) -> bool:
-        """Return whether the case, as written, has a listed value for each key of `where`."""
+        """Return whether this case passes `where`, a filter that maps settings to allowed values.
+
+        The case's settings are taken as the spec wrote them, including any that have no effect.
+        """
         return any(
             all(lookup(written, name) in values for name, values in where.items())
             for written in self.written
@@ -132,9 +135,10 @@ def expand(spec: Spec) -> list[CaseSpec]:
 
 
 def _options(written: Settings, drawn: list[str]) -> dict[str, Any]:
-    """Return a case's options (`label`, `judge`, `metrics` and so on), which are never swept.
+    """Return a case's options, such as `label`, `judge` and `metrics`, from the keys in `written`.
 
-    A metric that is measured only on request is added to `metrics` if it is judged or `drawn`.
+    Options, unlike settings, are never swept. `drawn` names the metrics that a figure shows. A slow
+    metric, which is measured only on request, is added to `metrics` if it is drawn or judged.
     """
     options = {name: written[name] for name in OPTIONS}
     options["judge"] = options["judge"] or ("",)
@@ -191,7 +195,10 @@ def _combinations(level: Level) -> Iterator[dict[str, Any]]:
 
 @cache
 def _affected(changed: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the settings that may change, or gain or lose effect, with the `changed` keys."""
+    """Return the names of the settings to check again after the keys in `changed` get new values.
+
+    They are the changed settings themselves, and each setting that those keys can make idle.
+    """
     return tuple(
         name
         for name, setting in SETTINGS.items()
@@ -202,9 +209,10 @@ def _affected(changed: tuple[str, ...]) -> tuple[str, ...]:
 def _effective(
     written: Settings, names: Iterable[str] = SETTINGS, others: Settings | None = None
 ) -> dict[str, Any]:
-    """Return the `written` settings with None for each one that has no effect.
+    """Return a case's settings as `written` in a spec, but with None for each that has no effect.
 
-    Only the settings in `names` are worked out. The rest are copied from `others`.
+    To save time, only the settings in `names` are checked. The rest are copied from `others`, an
+    earlier result of this function.
     """
     settings = {**(others or {})}
     for name in names:

@@ -64,7 +64,10 @@ class Kind(ABC):
         return list(values)
 
     def sweep_schema(self, *others: Schema) -> Schema:
-        """Return the JSON Schema of a sweep, whose values are of this kind, null or `others`."""
+        """Return the JSON Schema of a setting that takes one value or a list of values.
+
+        Each value is of this kind, or null, or matches one of the schemas in `others`.
+        """
         return one_or_more({"anyOf": [self.schema(), {"type": "null"}, *others]})
 
 

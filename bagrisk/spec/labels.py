@@ -45,7 +45,10 @@ def relabelled(
 
 
 def changes_estimator(top: Level, cases: Sequence[Level], flags: Level) -> bool:
-    """Return whether the flags change a setting of the estimator in any of the spec's cases."""
+    """Return whether the command-line flags change how any case of a spec is fitted.
+
+    `top` has the settings at the spec's top level, and `cases` those of each entry of its `cases`.
+    """
     names = [name for name in flags if name in SETTINGS and SETTINGS[name].of_estimator]
     levels = [{**top, **case} for case in cases]
     return any(_used(level, names) != _used({**level, **flags}, names) for level in levels)
@@ -88,9 +91,11 @@ def _words(name: str, value: Any) -> str:
 
 
 def _with_labels(panel: PanelSpec, new_labels: Mapping[str, list[str]]) -> PanelSpec:
-    """Return the panel with the labels in its `where` renamed, so that it selects the same cases.
+    """Return a figure's panel, updated to select the same cases after they have been renamed.
 
-    If any of those labels changed, the panel's title is dropped, since it may no longer be true.
+    A panel's filter `where` may select cases by `label`, their name in a legend. `new_labels` maps
+    each old name to its new ones. If the filter changes, the panel's title is dropped, since it may
+    no longer be true.
     """
     if not panel.where or "label" not in panel.where:
         return panel

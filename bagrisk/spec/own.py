@@ -104,10 +104,11 @@ def is_param(name: str) -> bool:
 
 
 def _apart_from(integers: set[tuple[str, int]], fields: Fields) -> Fields:
-    """Return a user's parameters, with each float that equals a swept integer made a `WithPoint`.
+    """Return one value of the setting `params`, marked so that a sweep keeps 1.0 apart from 1.
 
-    `integers` has the (name, value) pairs of the sweep's integers. Marked so, 1.0 and 1 stay two
-    separate cases.
+    `fields` maps the user's parameters to numbers. `integers` has the (name, value) pair of every
+    integer in the sweep. A float that equals one of them is replaced by a `WithPoint`, a float that
+    never equals an int.
     """
     pairs = []
     for name, value in fields.pairs:

@@ -117,10 +117,11 @@ class PanelSpec(Options):
         return self
 
     def with_flags(self, flags: Level) -> Self:
-        """Return the panel without the conditions in `where` on settings that the flags override.
+        """Return this panel with its filter of cases, `where`, adapted to the command-line flags.
 
-        A flag gives every case the same values, so all cases should match. If the flags make a
-        condition false, the title is dropped too, since it described that condition.
+        A flag gives every case the same values of a setting, so a condition on that setting is
+        dropped. If the flags make such a condition false, the panel's title is dropped too, since
+        it described that condition.
         """
         old = self.where or {}
         where = {k: v for k, v in old.items() if k.partition(".")[0] not in flags}
@@ -156,9 +157,10 @@ class SeriesPanel(PanelSpec):
         return {name: value for name, value in given.items() if name != "metric"}
 
     def divisor_of(self, metric: str) -> str:
-        """Return the name of the baseline's metric by which `metric` is divided.
+        """Return the name of the metric by which this panel divides `metric`, if it draws ratios.
 
-        It is `metric` itself, unless `relative_to` names another.
+        The option `relative_to` picks a baseline case to divide by. The divisor is that case's own
+        value of `metric`, unless the option names another metric.
         """
         return (isinstance(self.relative_to, dict) and self.relative_to.get("metric")) or metric
 

@@ -654,7 +654,8 @@ def why_idle(name: str, values: Settings) -> str | None:
 def is_simulation_only(name: str, values: Settings) -> bool:
     """Return whether the setting `name` changes only the simulation of a case, and not its limit.
 
-    The seed does change the limit where it chooses a table's rows, or a rotation that matters.
+    `values` has the case's settings. The seed does change the limit where it picks a subset of a
+    table's rows, or rotates a covariance against a given signal or the test rows.
     """
     if name == "seed" and lookup(values, "data.rows"):
         return False

@@ -110,14 +110,15 @@ TEST_DATA = _FormOrPath(
 
 
 def is_table(data: object) -> bool:
-    """Whether a value of `data` is a table, and not some other population."""
+    """Return whether a value of the setting `data` names a table, not a synthetic population."""
     return data is not None and data not in POPULATIONS
 
 
 def spelt_out(entry: "Entry", options: "Mapping[str, Entry]") -> "Entry":
-    """Return a value of the setting `data` as a mapping, with the flags' table `options` added.
+    """Return a spec's entry for the setting `data` in its long form, a mapping of options.
 
-    A bare path becomes {file: PATH}. A bundled name with no options stays as it is.
+    A bare path becomes {file: PATH}. `options` come from command-line flags such as `--target`, and
+    are added to the mapping. The name of a bundled data set stays as it is if there are none.
     """
     value = entry.value
     if isinstance(value, list):

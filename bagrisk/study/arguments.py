@@ -90,9 +90,10 @@ def _named(code: UserCode) -> dict[str, Parameter]:
 def _given(
     code: UserCode, names: list[str], offered: dict[str, Any], others: Collection[str] = ()
 ) -> UserCode:
-    """Return a user's `code` with the keyword arguments `names` bound to their `offered` values.
+    """Return a user's function or class with the keyword arguments in `names` filled in.
 
-    A name with no value raises an error. `others` are further valid names, for that message.
+    `offered` maps names to their values. A name with no value raises an error, which suggests the
+    names in `offered` and in `others`.
     """
     for name in names:
         if offered.get(name) is None:

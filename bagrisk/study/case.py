@@ -135,7 +135,7 @@ class Case:
 
     @property
     def formula_metrics(self) -> dict[str, float]:
-        """The metrics of the user's formula; none if the case has no formula."""
+        """Each metric's value by the user's formula, keyed by name; empty without a formula."""
         return self.claim.metrics if self.formula else {}
 
     @property
@@ -182,7 +182,7 @@ class Case:
     def number_used(self, name: str) -> float:
         """Return the numeric value of a tunable setting, such as `ridge`, in this case.
 
-        For `ridge: loo` it is NaN, because each replicate then chooses its own penalty.
+        For `ridge: loo` it is NaN: each replicate then picks its own penalty by leave-one-out.
         """
         value = self.value_used(name)
         return math.nan if value == LOO else value

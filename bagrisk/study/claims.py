@@ -183,9 +183,10 @@ class TheoryClaim:
         return threshold - self.scenario.ensemble.theta
 
     def with_simulated_choice(self, scenario: Scenario) -> "TheoryClaim":
-        """Return this claim for `scenario`, in which a simulation has chosen each `best`.
+        """Return a copy of this claim for `scenario`, whose settings were tuned by simulation.
 
-        The new claim keeps the theory's refusal, and so still gives no limit.
+        A simulation tunes the `best` settings only where the theory gives no limit. The copy
+        gives none either, and keeps the theory's reason.
         """
         claim = replace(self, scenario=scenario)
         claim.limit, claim.limit_at_size = self.limit, None

@@ -88,7 +88,10 @@ class Doubling(Refinement):
         return estimate_of(self.case, self.metric, measured, draws, self.within)
 
     def _doubt(self, measured: dict[str, Array]) -> Reason | None:
-        """Return the reason why the `measured` replicates give no reliable mean, or None."""
+        """Return why the simulated mean of the metric being refined is unreliable; else None.
+
+        `measured` has each metric's value in every replicate so far.
+        """
         if self.metric not in measured:
             return Cause.NOT_LINEAR(self.metric)
         if (reason := self._estimate(measured).reason) or not self.judges:

@@ -156,9 +156,10 @@ class Extrapolation(Refinement):
         return not is_curved or bool(self._why_not_runnable(first + 1))
 
     def _reject_line(self, cases: list[Case]) -> None:
-        """Record that the line in 1/n through the sizes of `cases` bends, or has been refuted.
+        """Record that a metric's simulated means at the sizes of `cases` are not linear in 1/n.
 
-        Where a built-in theory covers the case, the line is kept: it can still show a gross error.
+        The line that was fitted to the means is discarded, unless a verdict is wanted and a
+        built-in theory covers the case. There the line can still show a gross error.
         """
         self.shortfall = None
         if self._needs_confirming:
@@ -183,9 +184,11 @@ class Extrapolation(Refinement):
         return not self.judges or bool(self.case.theory.refusal)
 
     def _main_run(self, cases: list[Case], pilot: list[Array]) -> Generator[Request, Values, bool]:
-        """Request replicates at three sizes until their line in 1/n is precise, or the budget ends.
+        """Simulate at three sizes n until the extrapolated limit is precise, or the budget ends.
 
-        The generator returns False if the line bends, so that larger sizes are needed.
+        `cases` has one case at each size, and `pilot` the metric's values from a small earlier run.
+        The generator yields requests for replicates. It returns False if the means are too far from
+        linear in 1/n, so that larger sizes are needed, and otherwise True.
         """
         is_doubtful = self._doubt(cases[-1:], pilot[-1:])
         reps = [LEAST_REPS] * len(cases) if is_doubtful else self._plan_from(cases, pilot)
@@ -214,7 +217,11 @@ class Extrapolation(Refinement):
                 return True
 
     def _doubt(self, cases: list[Case], samples: list[Array]) -> Reason | None:
-        """Return the reason why the samples at some size give no reliable mean; None if all do."""
+        """Return why the metric's simulated mean is unreliable at some size n; else None.
+
+        `cases` has a copy of one case for each size, and `samples` the metric's value in each
+        replicate at that size.
+        """
         if reason := why_tails_are_too_heavy(self.case, self.metric, is_linear=self._is_linear):
             return reason
         for case, sample in zip(cases, samples, strict=True):
@@ -256,7 +263,11 @@ class Extrapolation(Refinement):
         return True
 
     def _run(self, cases: list[Case], request: Request) -> Generator[Request, Values, list[Array]]:
-        """Yield a request for replicates, and return the metric's values at each size in it."""
+        """Have one case simulated at several sizes, and return the metric's values at each size.
+
+        `cases` has a copy of the case for each size, and `request` the number of replicates of
+        each one's trial. The generator yields `request`, and the caller sends back the results.
+        """
         self.budget.spend(request)
         values = yield request
         column = next(iter(request)).columns.index(self.metric)
@@ -279,9 +290,10 @@ class Extrapolation(Refinement):
         return 1 + (values - case.claim.at_size[self.metric]) / case.scale_of(self.metric)
 
     def _why_not_runnable(self, first: int) -> Reason | None:
-        """Return the reason why a line's three sizes cannot be simulated; None if they can.
+        """Return why the next three sizes n cannot be simulated; None if they can.
 
-        The smallest of the three is the least size, doubled `first` times.
+        A limit is extrapolated from simulations at three sizes, each twice the last. The smallest
+        is the case's least n, doubled `first` times.
         """
         if not self.sizes.converges(first):
             return Cause.FEATURES_MISS_LIMIT()
@@ -346,9 +358,10 @@ class Extrapolation(Refinement):
         return cases[-1].scenario.rounding_of_counts()
 
     def _short(self, cases: list[Case], planned: list[int]) -> list[int]:
-        """Return the `planned` numbers of replicates, scaled down to about a tenth of the budget.
+        """Return fewer replicates for each size n, when the `planned` numbers cost too much.
 
-        A plan that the budget cannot pay for still gets this short run, to show a gross error.
+        The numbers are scaled down to about a tenth of the budget of CPU time. Such a short run
+        can still show a gross error in the theory.
         """
         share = self.budget.seconds / 10 / self.budget.seconds_with(self._main(cases, planned))
         return [max(LEAST_REPS, int(share * count)) for count in planned]

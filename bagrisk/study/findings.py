@@ -67,7 +67,10 @@ class Findings:
 
     @property
     def has_rare_class(self) -> bool:
-        """Whether one class is rare, and the error rate hardly beats never predicting it."""
+        """Whether one class is rare, and the classifier hardly beats always predicting the other.
+
+        The classifier is the reference estimator. It is False unless the metric is the error rate.
+        """
         positive = float(np.mean(self.table.y.array > 0))
         rare = min(positive, 1 - positive)
         return self.metric == "error_rate" and rare < RARE_SHARE and self.mean > 0.9 * rare
@@ -147,7 +150,10 @@ def is_forecast(case: Case) -> bool:
 
 @lru_cache(maxsize=2)
 def forecast_of(table: TableData) -> ErrorForecast | NoForecast:
-    """Return the forecast of tuned ridge's error on a table, or the reason why it has none."""
+    """Return a forecast of how more rows would lower tuned ridge regression's error on a table.
+
+    If no forecast can be made, as for a time series, return the reason.
+    """
     if isinstance(table.split, WholeGroups) and not table.split.for_kernel:
         return NoForecast.GROUPS
     if isinstance(table.split, ConsecutiveRows):

@@ -69,10 +69,11 @@ def estimate_of(
 
 
 def values_given_x(case: Case, metric: str, measured: Mapping[str, Array]) -> Array:
-    """Return each replicate's value of `metric` for a single fit, conditional on its X.
+    """Return each replicate's value of `metric`, conditional on its training matrix X.
 
-    For a timed case, return each fit's seconds. The array is empty if no such values were
-    measured, or if an infinite ensemble is too near the interpolation threshold.
+    The values are looked up in `measured`. For a case that times its fits, they are the seconds.
+    The array is empty if no such values were measured, or if an infinite ensemble is too near the
+    interpolation threshold.
     """
     is_too_near = case.settings["bags"] == math.inf and case.theory.is_near_threshold
     name = metric if case.spec.timed else metric + GIVEN_X
@@ -108,16 +109,18 @@ def rare_outliers(case: Case, metric: str) -> tuple[float, float]:
 
 
 def why_events_are_too_rare(case: Case, metric: str, values: Array) -> Reason | None:
-    """Return a reason if the replicates are nearly all 0, and too few to refute a small claim.
+    """Return a reason to give no verdict on a metric that is 0 in nearly every replicate.
 
-    Otherwise return None.
+    An error rate can be such a metric. If the theory claims a small mean, many replicates are
+    needed before the zeros refute it. Return None if there are enough `values`, one for each
+    replicate, or if enough of them differ from 0.
     """
     is_rare = is_mostly_zero(values, case.rounding) and len(values) < reps_for_events(case, metric)
     return Cause.RARE_EVENT(metric) if is_rare else None
 
 
 def reps_for_events(case: Case, metric: str) -> float:
-    """Return how many replicates are needed to expect `LEAST_EVENTS` non-zero values of a metric.
+    """Return how many replicates it takes to expect ten non-zero values of a mostly zero metric.
 
     The count assumes that the claimed mean is right, and that no replicate exceeds the metric's
     natural size (1 for a share, the response's variance for a squared error).

@@ -107,7 +107,10 @@ def request_given_x(cases: Iterable[Case]) -> Request:
 
 
 def by_metric(trial: Trial, replicates: Array) -> dict[str, Array]:
-    """Return a trial's replicates as one vector per metric, without the metrics that have a NaN."""
+    """Split a trial's array (replicates, metrics) into one vector for each metric, by name.
+
+    A metric that is NaN in any replicate is left out.
+    """
     columns = zip(trial.columns, replicates.T, strict=True)
     return {name: values for name, values in columns if not np.isnan(values).any()}
 

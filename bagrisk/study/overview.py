@@ -71,9 +71,10 @@ def _level(**values: Any) -> dict[str, Given]:
 
 
 def _possible(level: Level, flags: Level) -> Level | None:
-    """Return one default estimator's settings, adapted to the user's flags; None if they conflict.
+    """Adapt one estimator of a table's default study to the user's command-line `flags`.
 
-    For example, a kernel is dropped beside a lasso, and `ridge: loo` becomes `ridge: best`.
+    `level` has the estimator's settings. Return the adapted ones, or None if the flags rule the
+    estimator out. For example, a lasso rules out a kernel, and turns `ridge: loo` into `best`.
     """
     settings = {}
     for name, setting in SETTINGS.items():  # of a sweep, the value that departs from the default

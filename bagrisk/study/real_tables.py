@@ -117,10 +117,10 @@ def prepared(table: RawTable, options: Mapping[str, Any], seed: int) -> TableDat
 
 
 def _kept_rows(table: RawTable, count: int | None, seed: int) -> tuple[Indices, Split]:
-    """Return the indices of `count` rows of the table, and their split into training and test.
+    """Return the indices of `count` rows of a table, and the rule for holding out test rows.
 
-    A `count` of None keeps every row. A time series keeps its latest rows, in order. Groups are
-    kept whole, except that the last may be cut.
+    A `count` of None keeps every row. A time series keeps its latest rows, in order. Groups of
+    related rows are kept whole, except that the last may be cut.
     """
     rng, rows = np.random.default_rng(seed), table.source.rows if table.source else None
     if rows is None or rows.is_by_rows:
@@ -135,16 +135,17 @@ def _kept_rows(table: RawTable, count: int | None, seed: int) -> tuple[Indices, 
 
 
 def opened(file: Path | InMemoryTable) -> Any:
-    """Return a context manager that gives a path from which the table can be read."""
+    """Return a context manager that gives a path to a table, whether on disk or in memory."""
     return nullcontext(file) if isinstance(file, Path) else file.as_file()
 
 
 def _how_to_read(
     options: Mapping[str, Any], source: Mapping[str, Any]
 ) -> tuple[ColumnFlags, Reading]:
-    """Return the column flags and reading options for the file that `source` names.
+    """Return which columns to take from a table's file, and the options for parsing the file.
 
-    `options` are those of the setting `data`. `source` is `options` again, or the `test_data`.
+    `options` is the mapping in the setting `data`. `source` is the mapping that names the file:
+    `options` again for the training table, or the setting `test_data` for a test table.
     """
     decimal = options.get("decimal") if isinstance(source["file"], Path) else "."
     of_file = {"sheet": source.get("sheet"), "decimal": decimal}

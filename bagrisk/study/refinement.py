@@ -42,15 +42,24 @@ class Budget:
         self._spent: Request = {}
 
     def spend(self, request: Request) -> None:
-        """Charge the requested replicates to the budget, except those that were already charged."""
+        """Charge some replicates to this budget of CPU time. No replicate is charged twice.
+
+        `request` maps each trial (a problem to simulate) to a number of replicates.
+        """
         self._spent = merged([self._spent, request])
 
     def allows(self, request: Request) -> bool:
-        """Return whether the budget covers `request` on top of what has been spent."""
+        """Return whether this budget of CPU time covers some more replicates, beside those spent.
+
+        `request` maps each trial (a problem to simulate) to a number of replicates.
+        """
         return self.seconds_with(request) <= self.seconds
 
     def seconds_with(self, request: Request) -> float:
-        """Return the estimated CPU seconds of `request` together with all the replicates spent."""
+        """Return the estimated CPU seconds for the replicates charged so far, and some more.
+
+        `request` maps each trial (a problem to simulate) to the number of replicates now wanted.
+        """
         total, correction = 0.0, 1.0
         reps = merged([self._spent, request])
         for trial in sorted(reps, key=lambda trial: trial.scenario.population.n):
@@ -63,9 +72,10 @@ class Budget:
         return total
 
     def advice(self, request: Request, factor: float = 1.0) -> Reason:
-        """Return a reason that advises a larger budget, which would cover `factor` times the work.
+        """Return a `Reason` that tells the user how large a budget of CPU seconds to ask for.
 
-        The work is `request` together with the replicates already spent.
+        The seconds cover `factor` times the cost of the replicates that were already charged and
+        of those in `request`, which maps each trial to a number of replicates.
         """
         return Cause.NEEDS_BUDGET(rounded_up(max(1.3 * factor * self.seconds_with(request), 1.0)))
 
@@ -103,7 +113,10 @@ class Refinement(ABC):
 
     @abstractmethod
     def guess(self) -> Request:
-        """Return the replicates that the rounds will probably request, to forecast the cost."""
+        """Return about how many replicates of each trial this refinement will need.
+
+        The guess is made before any simulation, to forecast the run's cost.
+        """
 
     @abstractmethod
     def rounds(self) -> Rounds:
@@ -122,7 +135,10 @@ class Refinement(ABC):
 
     @abstractmethod
     def columns(self) -> dict[str, Any]:
-        """Return the cells, by column, that the rounds add to the case's simulation results."""
+        """Return this refinement's estimate of its metric, as table cells keyed by column name.
+
+        The cells are added to the case's row in the table of simulation results.
+        """
 
     def _trial(self, case: Case, seeds: int = MAIN_SEEDS) -> Trial:
         """Return the description of the case's simulation, adapted to estimate one metric cheaply.
@@ -157,7 +173,11 @@ class Refinement(ABC):
         return math.ceil(max(30, 3 * (7 * share / self.within) ** 2) / each)
 
     def _is_worth_more_reps(self, doubt: Reason, case: Case, reps: int) -> bool:
-        """Return whether more than `reps` replicates might remove the `doubt` about a mean."""
+        """Return whether a mean of `reps` replicates that is unreliable may improve with more.
+
+        `doubt` is the reason why the mean is unreliable. More replicates can help, up to a cap, if
+        non-zero values are rare, one value dominates, or the mean is negative by chance.
+        """
         if doubt.cause is Cause.RARE_EVENT:
             return reps_for_events(case, self.metric) <= MOST_DOUBTFUL_REPS
         is_by_chance = doubt in (Cause.DOMINATED(self.metric), Cause.NEGATIVE_MEAN(self.metric))

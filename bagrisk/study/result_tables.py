@@ -115,10 +115,10 @@ def _summary(case: Case, measured: Measurements) -> dict[str, Any]:
 
 
 def _why_no_estimate(case: Case, measured: Measurements) -> Reason | None:
-    """Return the reasons why a case's simulated means are missing, as one; None if there are none.
+    """Return why some of a case's metrics have no simulated mean; None if all have one.
 
-    The result joins the reason of the first metric that has one to the reason of each metric that
-    the spec asks for.
+    Each metric may have a reason of its own. The result combines the first such reason with those
+    of the metrics that the spec explicitly asks for.
     """
     reasons = {name: estimate_of(case, name, measured[case]).reason for name in _reported(case)}
     first = next(filter(None, reasons.values()), None)
@@ -168,9 +168,10 @@ def results_table(results: Sequence[Result]) -> pd.DataFrame:
 
 
 def _setting_column(cases: Sequence[Case], name: str, given: Sequence[Any]) -> list[Any]:
-    """Return a setting's table cell for each case.
+    """Return the column of a results table that shows the setting `name`, with a cell per case.
 
-    A cell is the value in `given`; or, if that is None, any number that other settings imply.
+    `given` has each case's value of the setting. A None is replaced by any number that other
+    settings imply, as `d` and `n` imply `gamma`.
     """
     if name in DERIVED and None in given:
         return [case.table_value(name) for case in cases]

@@ -39,7 +39,11 @@ def choose_best(cases: Sequence[Case], runner: Runner) -> None:
 
 
 def first_request(cases: Sequence[Case]) -> dict[Trial, int]:
-    """Return the replicates of the first round of `choose_best`, for an estimate of its cost."""
+    """Return the number of replicates, by trial, with which tuning by simulation would start.
+
+    Some cases tune their `best` settings by a simulated grid search. The result covers the first
+    grid of each such case, and serves to estimate the cost of a run.
+    """
     searches = [_Search(case) for case in cases if case.awaits_choice]
     return {trial: search.reps for search in searches for trial in search.trials(0).values()}
 
@@ -63,8 +67,9 @@ class _Search:
         self._trial = replace(trial, seed=SEARCH_SEEDS + trial.seed, further=further)
 
     def trials(self, step: int) -> dict[float, Trial]:
-        """Return the simulation to run for each value of the setting that scan number `step` tries.
+        """Return a trial to simulate for each value on one grid of a grid search, keyed by value.
 
+        The search tunes one setting, such as `ridge`, in each step, and `step` is the step's index.
         The values are in order of preference: of two with the same mean, the earlier is chosen.
         """
         name, is_fine = self.steps[step]
@@ -78,7 +83,11 @@ class _Search:
         }
 
     def move_to_least(self, step: int, replicates: dict[float, Array]) -> None:
-        """Set the step's setting in `best` to the value whose `replicates` have the least mean."""
+        """Finish one step of a grid search, by keeping the value with the least simulated error.
+
+        Step number `step` tunes one setting, such as `ridge`. `replicates` maps each value that was
+        tried to its simulated metrics. The winner is stored in the scenario `self.best`.
+        """
         column = self._trial.columns.index(self.metric)
         means = np.array([rows[: self.reps, column].mean() for rows in replicates.values()])
         least = int(np.where(means >= 0, means, np.inf).argmin())  # a failed trial has NaN
@@ -86,7 +95,7 @@ class _Search:
 
 
 def _coarse_grid(scenario: Scenario, name: str) -> list[float]:
-    """Return the values of the named setting that a coarse scan tries, on a log scale.
+    """Return log-spaced values for the first pass of a grid search over the setting `name`.
 
     The first value, which wins a tie, is the largest share of rows or columns, or no penalty.
     """
@@ -106,7 +115,11 @@ def _coarse_grid(scenario: Scenario, name: str) -> list[float]:
 
 
 def _fine_grid(coarse: list[float], best: float) -> list[float]:
-    """Return `best`, and values on a log scale between its two neighbours in the coarse grid."""
+    """Return the values for the second, finer pass of a grid search over one setting.
+
+    `best` won the first pass, over the values `coarse`. The result is `best`, and values on a log
+    scale between it and its neighbours in `coarse`.
+    """
     inner = sorted(value for value in coarse if 0 < value < math.inf)
     if best not in inner:
         return [best]

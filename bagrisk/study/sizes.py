@@ -30,15 +30,19 @@ class Sizes:
         self._doubled: dict[int, Case] = {}
 
     def doubled(self, times: int) -> Case:
-        """Return the case at its least size multiplied by 2 to the power `times`."""
+        """Return a copy of the case with 2^`times` times the least n at which it is simulated.
+
+        The number of columns grows in proportion.
+        """
         if times not in self._doubled:
             self._doubled[times] = self.case.on(self._least.repeated(2**times))
         return self._doubled[times]
 
     def first_useful(self, metric: str) -> int:
-        """Return a guess at how often to double the least size before extrapolating `metric`.
+        """Return a guess at how many times n must be doubled before `metric` is linear in 1/n.
 
-        This is the fewest doublings at which the term in 1/n should be small enough.
+        A limit is extrapolated from simulations at several sizes n. The count starts from the
+        case's least size, and stops where the term in 1/n should be small enough.
         """
         # An allowance is at least twice the term itself, and far more for a large ensemble.
         largest = 3 * math.sqrt(largest_next_order(self.within))
@@ -59,10 +63,11 @@ class Sizes:
         return MOST_DOUBLINGS
 
     def converges(self, times: int) -> bool:
-        """Return whether true random features approach their surrogate as the size is doubled.
+        """Return whether a case with random features approaches its theory's limit as n doubles.
 
-        The known gap between the two must fall by at least 30% from `times` doublings of the least
-        size to one more. On a steep spectrum it does not. A case with no such gap gives True.
+        The theory replaces the features by a linear surrogate, which causes a known error at
+        finite n. That error must fall by at least 30% from `times` doublings of the least n to one
+        more. On a steep spectrum it does not. A case with no such error gives True.
         """
         return self._known_gap(times + 1) <= 0.7 * self._known_gap(times)
 

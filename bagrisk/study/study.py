@@ -86,7 +86,10 @@ class Study:
         return pairs
 
     def require_theory(self) -> None:
-        """Raise an `InputError` if a case has no theory or formula, or no case has a fit."""
+        """Raise an `InputError` unless a built-in theory or a user's formula covers every case.
+
+        It is also raised if, in every case, the members' loss has no unique minimiser.
+        """
         for case in self.cases:
             _require_theory(case)
         first = self.cases[0]
@@ -106,7 +109,11 @@ class Study:
         return self._boundary_notes() + self._negative_notes() + self._theory_notes()
 
     def _negative_notes(self) -> list[str]:
-        """Return a note on any cases whose best ridge is 0, where a negative one does better."""
+        """Return a note for the user if a negative ridge penalty would beat a tuned one.
+
+        `ridge: best` searches only penalties of 0 and above. The list is empty unless some case
+        chose 0, and would have a lower error below 0.
+        """
         gains = []
         for case in (case for case in self.cases if "ridge" in case.tuned and not case.formula):
             if isinstance(case.coverage.theory, LinearTheory) and case.value_used("ridge") == 0:

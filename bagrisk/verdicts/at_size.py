@@ -41,24 +41,35 @@ class Gap:
         return quantile(self.reps - 1, self.comparisons) * self.error
 
     def is_within(self, within: float) -> bool:
-        """Return whether the gap is surely under the relative error `within` (`agree`)."""
+        """Return whether the simulation surely matches the theory to the relative error `within`.
+
+        True gives the verdict `agree`.
+        """
         return abs(self.value) + self.uncertainty < least_shift(within) * (1 - 1e-9)
 
     def tolerance(self, within: float) -> float:
         """Return how large |simulation/theory − 1| must be for the verdict `disagree`.
 
         That is half of the relative error `within`, plus the half-width of the gap's confidence
-        interval. A mean below the theory must also miss by `CAUTION_BELOW` such half-widths.
+        interval. A mean below the theory must also miss by three such half-widths, because a sample
+        that has missed a long upper tail looks too low.
         """
         caution = CAUTION_BELOW * self.uncertainty if self.value < 0 else 0.0
         return max(within / 2 + self.uncertainty, caution)
 
     def is_settled(self, within: float) -> bool:
-        """Return whether the gap gives a verdict of `agree` or `disagree` at the error `within`."""
+        """Return whether the simulation is precise enough to `agree` or `disagree` with theory.
+
+        `within` is the relative error that the verdict must resolve.
+        """
         return self.is_within(within) or abs(self.value) > self.tolerance(within)
 
     def reps_to_settle(self, within: float) -> float:
-        """Return about how many replicates in all would give a verdict, at the present gap."""
+        """Return about how many replicates in all it would take to reach `agree` or `disagree`.
+
+        This assumes that the relative gap between simulation and theory keeps its present value.
+        `within` is the relative error that the verdict must resolve.
+        """
         size = abs(self.value)
         room = max(least_shift(within) - size, min(size - within / 2, size / CAUTION_BELOW))
         return self.reps * (self.uncertainty / room) ** 2

@@ -69,7 +69,11 @@ class FirstLook:
 
     @property
     def needs_more_rows(self) -> bool:
-        """Whether the allowance for finite n, more than Monte Carlo error, widens the tolerance."""
+        """Whether a larger n, and not more replicates, is the way to sharpen this first look.
+
+        The gap that is tolerated between simulation and limit allows for finite n and for Monte
+        Carlo error. True means that the allowance for finite n takes up most of the room.
+        """
         return self.allowance > LARGEST_TOLERANCE or self.finite_size > 0.6 * self._room
 
     def growth_needed(self) -> float:

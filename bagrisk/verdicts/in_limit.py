@@ -72,29 +72,36 @@ class Line:
         return quantile(self.freedom, comparisons) * self.intercept_se + self.next_order
 
     def tolerance(self, within: float, comparisons: int) -> float:
-        """Return how far the intercept may lie from the theory before the verdict is `disagree`.
+        """Return how far the extrapolated limit may lie from the theory before they `disagree`.
 
-        This is the line's uncertainty, but never under half of the relative error `within`.
+        This is the limit's uncertainty, but never under half of the relative error `within`.
+        `comparisons` is the number of verdicts in the run, which share one chance of a false alarm.
         """
         return max(self.uncertainty(comparisons), within / 2)
 
     def resolves(self, within: float, comparisons: int) -> bool:
-        """Return whether the line is precise enough to expose a theory that is off by `within`.
+        """Return whether the limit extrapolated linearly in 1/n is precise enough for a verdict.
 
-        A theory with that relative error, either way, would almost surely exceed the tolerance.
+        It is if a theory that is off by the relative error `within`, either way, would almost
+        surely get `disagree`. `comparisons` is the number of verdicts in the run.
         """
         reach = -float(ndtri(MISS)) * self.intercept_se + self.next_order
         return self.tolerance(within, comparisons) + reach <= least_shift(within)
 
     def passes_through(self, size: int, mean: float, error: float) -> bool:
-        """Return whether the `mean` at a larger `size` lies on the line, within their errors."""
+        """Return whether this line, fitted in 1/n, predicts a further simulation at n = `size`.
+
+        `mean` is that simulation's mean, and `error` its standard error. The line's own
+        uncertainty is allowed for too.
+        """
         miss = abs(mean - self.intercept - self.slope / size)
         return miss <= BENT * math.hypot(error, self.intercept_se) + self.next_order + 1e-9
 
     def is_too_curved(self, within: float) -> bool:
-        """Return whether larger sizes are needed to resolve the relative error `within`.
+        """Return whether the simulated n are too small to extrapolate a limit linearly in 1/n.
 
-        They are if the means do not lie on a line, or if the term in 1/n is clearly too large.
+        They are if the means do not lie on a line, or if the term in 1/n is so large that the
+        omitted term in 1/n² could hide the relative error `within`.
         """
         least_slope = max(abs(self.slope) - self.slope_se, 0.0)
         return self.misfit > BENT or (least_slope / self.sizes[0]) ** 2 > largest_next_order(within)

@@ -44,5 +44,8 @@ def is_dominated(values: Array, floor: float) -> bool:
 
 
 def is_mostly_zero(values: Array, floor: float) -> bool:
-    """Whether too few of the values differ from 0 to give their mean a standard error."""
+    """Return whether too few of the values differ from 0 to give their mean a standard error.
+
+    A value whose magnitude is at most `floor` counts as 0.
+    """
     return int((np.abs(values) > floor).sum()) < min(LEAST_EVENTS, len(values) / 2)
