@@ -1,4 +1,7 @@
-"""Row weights that depend on the seed, the member and the row's number alone."""
+"""Drawing the random weights of a member's rows, so that they are the same in any batches.
+
+A weight depends only on the seed, the member's number and the row's number.
+"""
 
 from functools import lru_cache
 

@@ -265,9 +265,11 @@ class BaggedRidge(_BaggedRegressor):
         return Stream.start(candidate, search.seed, search.intercept, self.n_features_in_)
 
     def _continued(self, search: Search) -> Stream:
-        """Return the state that `partial_fit` has reached, with `search`'s ridge and standardising.
+        """Return the state left by earlier calls of `partial_fit`, ready for another batch of rows.
 
-        Raise an error if any other setting has changed, or if the last fit cannot be continued.
+        `search` holds the model's current parameters, of which only `ridge` and `standardize` may
+        change between batches. Raise an error if another has changed, or if the last fit had groups
+        or a sampling that cannot be continued.
         """
         if (stream := self._stream) is None:
             raise InputError(

@@ -26,10 +26,14 @@ TIE = 1e-9  # errors this close, relative to their size, differ only by rounding
 
 @dataclass(frozen=True)
 class Score:
-    """A candidate estimator's error with each group of rows left out, and its standard error.
+    """The errors of one candidate, by which `fit` compares it with the others.
 
-    `rescaled_train_error` is the training error over (1 − θ)², for the share of rows θ. With
-    `ignores_units`, rescaling the columns would not change the errors.
+    Attributes
+    ----------
+    loo_error, loo_error_se : the mean squared error with each group of rows left out in turn, and
+        its standard error.
+    rescaled_train_error : the training error over (1 − θ)², where θ is a bag's share of the rows.
+    ignores_units : True if rescaling the columns would not change the errors.
     """
 
     candidate: Candidate
@@ -113,9 +117,10 @@ class _Leader:
 
 
 class _Scorer:
-    """A scorer of candidates on one scaling of the columns: raw, or standardised.
+    """An object that fits candidates and measures their errors with each group of rows left out.
 
-    Each score and fit is offered to the `keeper`.
+    It works on either the raw columns or, with `standardize`, standardised ones. Each candidate's
+    errors and fit are passed to `keeper`, which stores either the best fit or all of them.
     """
 
     def __init__(
@@ -160,15 +165,20 @@ class _Scorer:
         return scores | self._score_plain(plain)
 
     def candidates(self) -> list[Candidate]:
-        """Return the search's listed candidates, plus plain ridges if the search is automatic.
+        """Return all the candidates to try, from the search's grid of settings.
 
-        The penalties of those ridges reach beyond the whole spectrum of the features.
+        If the user gave no values of θ or λ, unbagged ridge fits are added. Their penalties reach
+        beyond the eigenvalues of XᵀX/n at both ends.
         """
         listed = self.search.candidates(self.groups.count, self.standardize)
         return listed + self._ridges(-self._span - STEPS_BEYOND, STEPS_BEYOND + 1)
 
     def with_further_ridges(self, scores: dict[Candidate, Score]) -> dict[Candidate, Score]:
-        """Return the `scores`, with more plain ridges if the best is at an end of their grid."""
+        """Return the candidates' `scores`, with the grid of ridge penalties extended if need be.
+
+        If the best unbagged ridge fit is at an end of the default grid, further penalties beyond
+        that end are fitted, and their errors are added.
+        """
         lowest, beyond_highest = -self._span - STEPS_BEYOND, STEPS_BEYOND + 1
         ridges = {ridge: scores[ridge] for ridge in self._ridges(lowest, beyond_highest)}
         errors = [score.loo_error for score in ridges.values()]
@@ -189,10 +199,10 @@ class _Scorer:
         return round(8 * math.log10(self._lengths.max() / self._lengths.min()))
 
     def _ridges(self, start: int, stop: int) -> list[Candidate]:
-        """Return the automatic search's plain ridges, or none if the search is not automatic.
+        """Return unbagged ridge candidates on a logarithmic grid of penalties.
 
-        Their penalties run from `start` up to `stop`, in quarter decades above the largest
-        eigenvalue of XᵀX/n.
+        Step k of the grid is 10^(k/4) times the largest eigenvalue of XᵀX/n, for k from `start` up
+        to `stop`. The list is empty if the user gave the values of θ or λ to try.
         """
         if not self.search.is_automatic:
             return []
@@ -202,10 +212,11 @@ class _Scorer:
         return [Candidate("none", 1.0, ridge, 1, self.standardize) for ridge in penalties]
 
     def _fit(self, draws: Iterator[Draw], ridge: float, share: float) -> list[RegressionFit]:
-        """Return a fitted ensemble for each bag size in the `draws`, at the penalty `ridge`.
+        """Fit and return ensembles that differ only in bag size, at the penalty `ridge`.
 
-        Each member takes a `share` of the columns. If the share is below 1, each member is solved
-        as a separate regression, and the members' coefficients and residuals are averaged.
+        Each of the `draws` holds one member's random groups of rows, for every bag size. Each
+        member takes a `share` of the columns. If the share is below 1, each member is solved as a
+        separate regression, and the members' coefficients and residuals are averaged.
         """
         if share == 1:
             return self.regression.fit(draws, ridge)
@@ -230,9 +241,10 @@ class _Scorer:
         return (Draw.of_weights(sampling.draw(rng, count)) for _ in range(candidate.bags))
 
     def _nested(self, counts: list[int], bags: int) -> Iterator[Draw]:
-        """Yield a draw for each of `bags` members, with nested subsamples of the sizes `counts`.
+        """Yield random subsamples of the groups of rows, for each of `bags` members in turn.
 
-        A member shuffles the groups once, and each of its subsamples takes the first of them.
+        A member shuffles the groups once. For each size k in `counts`, its subsample is the first k
+        groups, so the smaller subsamples lie within the larger ones.
         """
         rng, largest = self.streams.named("orders", self.groups.count), counts[-1]
         for _ in range(bags):

@@ -77,10 +77,11 @@ class _Fold:
         return members * (OPERATIONS_PER_BAG + 4 * n * min(n, d) ** 2) + 20 * n * d * min(n, d)
 
     def run(self) -> tuple[Selection | None, Array, Array]:
-        """Choose and fit a model without the held rows, and return three results.
+        """Choose and fit a model without this fold's held-out rows, and test it on those rows.
 
-        They are the selection, or None if any row is held; the held rows' residuals under the
-        model; and their residuals under the mean of the other rows.
+        Return three results. The first is the candidates' errors and the chosen fit, but only if no
+        row is held out, and otherwise None. The second is the held-out rows' residuals under the
+        model. The third is their residuals when the training rows' mean is the prediction.
         """
         everything, held = self.rows, self.held
         kept = np.delete(np.arange(len(everything.response)), held)

@@ -125,9 +125,10 @@ class Learner(ABC):
 
     @property
     def may_give_log_odds(self) -> bool:
-        """Whether a member's score for labels may be read as log odds.
+        """True if, for responses y = ±1, a member's score may be read as the log odds of y = 1.
 
-        This holds for a learner that needs labels, and is assumed of a learner of unknown kind.
+        That holds for a learner that requires such responses. It is also assumed of a learner that
+        does not declare whether it is linear in y.
         """
         return self.needs_labels or self.is_linear is None
 
@@ -156,9 +157,10 @@ class Learner(ABC):
         return load.members * load.responses * each
 
     def operations_by_deletion(self, load: Workload) -> float:
-        """Return the operation count for bags that have all the columns and weights of 0 or 1.
+        """Return a rough count of floating-point operations for a workload of plain subsamples.
 
-        A learner may find such members more cheaply, by deleting rows from the fit on all rows.
+        Such bags have all the columns, and row weights of 0 or 1. A learner may fit them more
+        cheaply than other bags, by deleting rows from the fit on all rows.
         """
         return self.operations(load)
 

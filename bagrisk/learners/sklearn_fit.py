@@ -1,4 +1,4 @@
-"""A user's scikit-learn estimator as one member."""
+"""Fitting a user's scikit-learn estimator to one bag, so that it serves as an ensemble's member."""
 
 from typing import Any
 

@@ -48,9 +48,10 @@ def final_step(estimator: Any) -> Any:
 
 
 def fit_keywords(estimator: Any, name: str) -> list[str | None]:
-    """Return, for each step, the keyword of the estimator's `fit` that reaches the step as `name`.
+    """Return the keywords by which a pipeline's `fit` passes the argument `name` to its steps.
 
-    An example is `ridge__sample_weight`. A step that no keyword reaches gets None.
+    There is one for each step, such as `ridge__sample_weight` for the name `sample_weight`. A step
+    that cannot be given the argument gets None.
     """
     keywords: list[str | None] = []
     for prefix, step in steps_of(estimator).items():

@@ -55,7 +55,11 @@ def fit_weighted(
 
 
 def _model_without_weights(estimator: Any) -> str:
-    """Return the class name of a model in the last step that takes no `sample_weight`, or ""."""
+    """Return the class name of a predictive model in `estimator` that cannot take row weights.
+
+    Only a pipeline's last step, and the models nested in it, are searched. The result is "" if
+    `sample_weight` reaches that step, or if all those models accept it.
+    """
     if fit_keywords(estimator, WEIGHTS)[-1]:
         return ""
     for part in parts_of(final_step(estimator)):
@@ -134,7 +138,10 @@ def _fit_with(
 
 
 def _can_route(estimator: Any, name: str) -> bool:
-    """Return whether scikit-learn's metadata routing can take `fit`'s argument `name` to a part."""
+    """Return True if an argument `name` of the estimator's `fit` can reach an estimator within it.
+
+    The test is made on a clone, with scikit-learn's metadata routing turned on.
+    """
     with config_context(enable_metadata_routing=True):
         try:
             _request(twin := clone(estimator), name)
@@ -144,9 +151,10 @@ def _can_route(estimator: Any, name: str) -> bool:
 
 
 def _request(estimator: Any, name: str) -> None:
-    """Make each part of the estimator that takes the argument `name` request it for routing.
+    """Set up scikit-learn's metadata routing so that the argument `name` reaches nested estimators.
 
-    The request covers both the part's fit and its scoring. The estimator is changed in place.
+    Each one that accepts the argument, such as `sample_weight`, is made to request it for both
+    fitting and scoring. The estimator is changed in place.
     """
     for part in parts_of(estimator):
         for method in ("fit", "score"):

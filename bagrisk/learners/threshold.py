@@ -32,7 +32,11 @@ def with_threshold(score: Function, label: Function, x: Array) -> Function:
 
 
 def _threshold(score: Function, label: Function, x: Array) -> float:
-    """Return the score at which a classifier's label changes: 0, unless a row shows otherwise."""
+    """Return the value of a classifier's score at which its predicted class changes.
+
+    `score` and `label` predict a row's score and its class. The result is 0, unless the rows of `x`
+    or rows found near the decision boundary show that the class changes at another score.
+    """
     rows = np.vstack([x, *_rows_at_the_border(label, x)])
     scores, is_positive = score.predict(rows), label.predict(rows) > 0
     low = scores[~is_positive].max(initial=-np.inf)
@@ -41,9 +45,10 @@ def _threshold(score: Function, label: Function, x: Array) -> float:
 
 
 def _rows_at_the_border(label: Function, x: Array) -> list[Array]:
-    """Return two rows that get different labels and are as near together as can be found.
+    """Return two very close rows that lie on opposite sides of a classifier's decision boundary.
 
-    The search starts from the rows of `x`. The list is empty if it finds only one class.
+    `label` predicts a row's class, and the search starts from the rows of `x`. The list is empty if
+    the search finds only one class.
     """
     pair: list[Array] = []
     with probing():
@@ -58,6 +63,9 @@ def _rows_at_the_border(label: Function, x: Array) -> list[Array]:
 
 
 def _first_change(label: Function, rows: Array) -> list[Array]:
-    """Return the first two neighbouring rows that get different labels, or an empty list."""
+    """Return the first two consecutive `rows` that a classifier puts in different classes.
+
+    `label` predicts a row's class. The list is empty if all the rows get the same class.
+    """
     changes = np.flatnonzero(np.diff(label.predict(rows)[:, 0]))
     return list(rows[changes[0] : changes[0] + 2]) if len(changes) else []

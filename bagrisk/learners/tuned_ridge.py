@@ -27,9 +27,10 @@ BEYOND_SPECTRUM = 300  # the factor by which the penalties go past the extreme e
 
 @dataclass(frozen=True)
 class TunedRidge(Learner):
-    """Ridge, at the one penalty that gives the ensemble of `bags` members its least `loo_error`.
+    """Ridge regression whose penalty is chosen to minimise the ensemble's leave-one-out error.
 
-    Each response gets a penalty of its own. With `intercept`, each member has an intercept.
+    The ensemble has `bags` members, which share the penalty. Each response gets a penalty of its
+    own. With `intercept`, each member has an intercept.
     """
 
     bags: float = 1

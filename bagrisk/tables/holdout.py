@@ -77,10 +77,11 @@ class TableRows:
 def decide_held_out(
     source: TableRows, rows: Dataset, flags: ColumnFlags, trials: Sequence[Trial]
 ) -> Decision:
-    """Decide which rows are held out together: single rows, groups, or later rows in time.
+    """Decide which rows validation holds out together: single rows, groups, or later rows in time.
 
-    A column that the user has named decides it. Otherwise the `trials` are tried in order, and the
-    first to find a partition of the rows that changes the error decides.
+    A column of groups or times that the user named in `flags` decides. Otherwise each of `trials`
+    is called in turn. It makes a quick fit, and looks for groups or periods whose holding out
+    changes the error. The first to find some decides.
     """
     table, roles = source.table, source.roles
     if roles.time is not None:
@@ -157,11 +158,11 @@ def _candidates(
 def _known_classes(
     source: TableRows, classes: Sequence[Partition], if_new: HeldOut | None
 ) -> KnownClasses | None:
-    """Return the columns whose classes new rows are assumed to share, or None if there are none.
+    """Return the columns, such as a region, whose classes new rows are assumed to share; or None.
 
-    `classes` has a partition for each column of a few large classes, such as regions. A column is
-    reported if it is fitted as a category, or if it is that of `if_new`: the one whose classes
-    would raise the error most if they were new.
+    `classes` has the rows' grouping by each column that has a few large classes. Such a column is
+    returned if it is fitted as a category. So is the column that `if_new` names, which is the one
+    whose classes would raise the error most if new rows did not share them.
     """
     named = {source.table.names[column] for column in source.roles.categories}
     named |= {if_new.partition.name} if if_new else set()
@@ -170,10 +171,11 @@ def _known_classes(
 
 
 def _follows_classes(probe: RidgeProbe, order: Partition, classes: Sequence[Partition]) -> bool:
-    """Return whether an apparent order in time is only the file being sorted by a class column.
+    """Return True if what looks like a trend in time is only the file being sorted by a category.
 
-    That holds if `order` is the file's row order, one of the `classes` partitions comes in unbroken
-    runs, and the `probe` fit's residuals show no serial correlation within its classes.
+    `order` is the supposed order in time, and `classes` has the rows' grouping by each category.
+    The result is True if `order` is the file's row order, some category's classes come in unbroken
+    runs, and the ridge fit `probe` has no serial correlation of residuals within those classes.
     """
     times = order.times
     if times is None or not order.is_file_order:
@@ -204,10 +206,12 @@ def _times(source: TableRows) -> Array:
 def _label_among_numbers(
     source: TableRows, rows: Dataset, probe: RidgeProbe, found: Partition
 ) -> int | None:
-    """Return the index of the held-out column if it is only a label, and so should not be fitted.
+    """Return the index of a numeric column that only identifies groups and should not be fitted.
 
-    Such a column is fitted as whole numbers, but hardly lowers the error on new groups. For any
-    other column, or one that the user asked to fit, the result is None.
+    `found` is the grouping of rows that validation holds out. If it comes from a feature of whole
+    numbers, such as a patient number, the ridge fit `probe` is repeated without that feature. The
+    result is the feature's column if it hardly lowers the error on new groups and the user did not
+    ask to fit it, and otherwise None.
     """
     roles = source.roles
     column = source.table.find(found.name) if found.is_by_column else None

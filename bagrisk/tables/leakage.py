@@ -1,8 +1,9 @@
 """Measuring leakage: how much of a fit's accuracy comes from having seen a row's own group.
 
 The measure uses the ridge fit of least leave-one-out error, on standardised columns. For its hat
-matrix H = VVᵀ and residuals e, a set g that is left out has the residuals (I − H_gg)⁻¹ e_g. A
-partition's *ratio* is that error over the same error for shuffled sets of the same sizes.
+matrix H = VVᵀ and residuals e, a group g that is left out has the residuals (I − H_gg)⁻¹ e_g. The
+*ratio* of a grouping is the mean square of those residuals, over its value for random groups of the
+same sizes.
 """
 
 import math
@@ -207,10 +208,11 @@ class KernelProbe(RidgeProbe):
 
 
 def _left_out(blocks: Array, residuals: Array) -> Array:
-    """Return the residuals (I − BBᵀ)⁻¹e of each group of rows when that group is left out.
+    """Return the residuals that each group of rows would have if a ridge fit had left it out.
 
-    B is the group's block of the hat matrix's root, of shape (size, k), and e its ordinary
-    residuals. The system that is solved has the smaller of those two dimensions.
+    Write the fit's hat matrix as VVᵀ. For each group, `blocks` holds its rows B of V, of shape
+    (size, k), and `residuals` its ordinary residuals e. The result is (I − BBᵀ)⁻¹e, which is found
+    by a system whose side is the smaller of size and k.
     """
     _, size, k = blocks.shape
     if size <= k:

@@ -55,9 +55,11 @@ class Matched(NamedTuple):
 def read_matching(
     known: KnownColumns, path: Path | TypedFile, reading: Reading, na: list[str], missing: str
 ) -> Matched:
-    """Read the `known` columns of a table, as numbers and then class codes, with −1 if new.
+    """Read from the table at `path` the columns that a fitted model uses, which `known` lists.
 
-    A missing cell, or one of the codes in `na`, is NaN. It is an error if `missing` is "refuse".
+    The result's values are the numeric columns, then each category's class index, which is −1 for a
+    class that the model has not seen. A missing cell, or one of the codes in `na`, is NaN, or an
+    error if `missing` is "refuse".
     """
     names = [*known.numbers, *known.categories]
     table = NamedTable(path, names, reading)

@@ -185,8 +185,8 @@ class NamedTable:
     def _refuse_transposed(self, wanted: Collection[str], header: Row) -> None:
         """Raise an error if the table seems to have its variables in rows, and not in columns.
 
-        The signs are that the first column has a `wanted` name above distinct texts, and that at
-        least half of the `header` is numbers.
+        `wanted` holds the column names that are sought. The signs are that one of them heads a
+        first column of distinct texts, and that at least half of the `header` is numbers.
         """
         is_first = any(self.find(name) == 0 for name in wanted)
         names = self.columns[0]

@@ -1,4 +1,4 @@
-"""Reading a file or array of plain numbers: a spectrum, a matrix, a signal or a profile."""
+"""Reading a file or array of plain numbers, such as eigenvalues, coefficients or a matrix."""
 
 import re
 from dataclasses import dataclass

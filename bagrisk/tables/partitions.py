@@ -55,12 +55,12 @@ class Partition:
 def of_columns(
     columns: Mapping[str, Sequence[str]], measurements: Sequence[str], response: Array
 ) -> list[Partition]:
-    """Return a partition of the rows for each column that could be a label of groups.
+    """Find the columns that could identify groups of rows, and return the grouping that each gives.
 
     Such a column has many values, at least half the rows share their value with another row, and no
-    value has over a quarter of the rows. A label ranks before the `measurements`, the columns that
-    are fitted as numbers. Of very many columns, those whose sets differ most in the target are
-    kept.
+    value has over a quarter of the rows. `measurements` names the columns that are fitted as
+    numbers, whose groupings are marked as less preferred. Of very many columns, those whose groups
+    differ most in the target are kept.
     """
     rows, found, numeric = len(response), dict[bytes, Partition](), set(measurements)
     # Of columns that make the same sets, the first gives the name: a label, or else whole numbers.
@@ -109,10 +109,10 @@ def of_like_rows(values: Array, features: Array, response: Array) -> Iterator[Pa
 
 
 def of_orders(dates: Mapping[str, Array], response: Array) -> Iterator[Partition]:
-    """Yield partitions of the rows into consecutive runs, in the order of each column of `dates`.
+    """Yield ways to cut a table's rows into consecutive periods of time, for validation to try.
 
-    If no such column has enough dates, the file's own row order is used, unless the file is sorted
-    by the target.
+    `dates` has the rows' times in each column of dates. If no column has enough distinct dates, the
+    file's row order stands for time, unless the file is sorted by the target.
     """
     if len(response) < 3 * RUNS:
         return

@@ -1,4 +1,4 @@
-"""Finding, without a label, the rows that are copies or repeated measurements of one sample."""
+"""Finding rows that are copies or repeated measurements of one sample, when no column says so."""
 
 from collections.abc import Iterator
 
@@ -80,9 +80,10 @@ def _blocks(features: Array, response: Array) -> Iterator[Indices]:
 
 
 def _label_block(points: Array, response: Array, all_classes: bool) -> Indices:
-    """Return a label for each row of one block, shared by rows that seem to be replicates.
+    """Return a set number for each of the `points`, shared by repeated measurements of one sample.
 
-    A label is the index of one row of the set. With `all_classes`, each target value is a class.
+    A set's number is the index of one of its rows. `all_classes` is True if every value of the
+    target is to be taken for a class, which unrelated rows may share.
     """
     count = len(response)
     _, firsts, value_of, tally = np.unique(response, True, True, True)
@@ -130,10 +131,10 @@ def _spanning_tree(points: Array) -> list[Edge]:
 
 
 def _link_neighbours(edges: list[Edge], response: Array) -> Indices:
-    """Return a label for each row, after joining nearest neighbours that have equal targets.
+    """Join nearest rows that have equal targets into sets, and return a set number for each row.
 
-    The spanning tree's `edges` are taken shortest first. A set stops reaching out once its nearest
-    neighbour has another target, though other sets may still join it.
+    `edges` are the (length, row, row) edges of the rows' minimum spanning tree, shortest first. A
+    set stops seeking neighbours once its nearest has another target, though others may join it.
     """
     labels, stopped = np.arange(len(response)), set()
     for _, left, right in edges:
@@ -148,10 +149,11 @@ def _link_neighbours(edges: list[Edge], response: Array) -> Indices:
 
 
 def _isolated_sets(edges: list[Edge], response: Array) -> Indices:
-    """Return a label for each row, shared within each largest isolated set of one target value.
+    """Find tight clusters of rows that share a target value, and return a set number for each row.
 
-    A set is isolated if its links in the spanning tree `edges` are clearly shorter than its link to
-    any other row. It may hold at most a fifth of the rows.
+    `edges` are the (length, row, row) edges of the rows' minimum spanning tree, shortest first. A
+    cluster counts if its inner edges are clearly shorter than its edge to any other row, and it has
+    at most a fifth of the rows. The largest such clusters are the sets; other rows stand alone.
     """
     count = len(response)
     clusters, labels, longest = np.arange(count), np.arange(count), np.zeros(count)

@@ -93,7 +93,10 @@ def assign_roles(table: NamedTable, flags: ColumnFlags) -> Roles:
 
 
 def _from_flags(table: NamedTable, flags: ColumnFlags) -> tuple[Roles, list[int]]:
-    """Return the columns' roles that the flags settle, and the columns that may be features."""
+    """Return the columns' roles as far as the user's options, such as `--drop`, settle them.
+
+    The second result has the indices of the columns that remain as possible features.
+    """
     targets = list(dict.fromkeys(map(table.column, _split_names(table, flags.targets))))
     groups, time = (
         None if name is None or name.casefold() == NONE else table.column(name)

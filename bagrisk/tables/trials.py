@@ -1,6 +1,7 @@
-"""Trial fits that find which groups of a table's rows, or which order, validation must hold out.
+"""Quick test fits that find whether validation must hold out groups of rows, or later rows.
 
-Each trial picks the partition of the rows that most raises the error when its sets are held out.
+Given several ways to divide a table's rows into groups or periods, each test picks the one that
+most raises a fit's error when whole groups or periods are held out.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,14 +24,14 @@ LEAST_LIKENESS, PAIRINGS = 0.03, 8  # above the 1/2 that chance gives; and the d
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """The partition of a table's rows that is held out in validation, and the evidence for it.
+    """The groups of rows, or periods of time, that validation holds out, and the evidence for them.
 
     Attributes
     ----------
-    partition : the sets of rows, or the order in time.
-    leak : how much holding it out changes the error, or None if the user named the partition.
-    serial_correlation : that of neighbouring residuals, if it is why the partition is held out.
-    for_kernel : whether the partition matters to a kernel, and not to a linear model.
+    partition : the division of the rows into groups or periods.
+    leak : how much holding them out changes the error, or None if the user named them.
+    serial_correlation : the correlation of consecutive rows' residuals, if that is the evidence.
+    for_kernel : True if holding them out raises a kernel fit's error, but not a linear fit's.
     """
 
     partition: Partition
@@ -89,10 +90,10 @@ def comes_in_runs(partition: Partition, times: Array) -> bool:
 
 
 def _largest(mattering: Sequence[tuple[Partition, Leak]]) -> HeldOut:
-    """Return the partition to hold out: the one whose holding out raises the error most.
+    """Return the division of the rows that most raises a fit's error when its sets are held out.
 
-    `mattering` pairs each partition with its measured rise. Among rises that are about as large,
-    the lowest `rank` wins, which puts a column of labels first and an order in time last.
+    `mattering` pairs each division with its measured rise. Among rises that are about as large,
+    groups that a column identifies are preferred most, and periods of time least.
     """
     # The excess is compared, so that a slight ratio never ties with one that matters.
     most = max(leak.ratio - 1 for _, leak in mattering)
@@ -101,11 +102,12 @@ def _largest(mattering: Sequence[tuple[Partition, Leak]]) -> HeldOut:
 
 
 def _likeness(partition: Partition, residuals: Array) -> float:
-    """Return a score of how alike the `residuals` are within the partition's sets of rows.
+    """Return a score, from 0 to 1, of how alike the `residuals` are within each group of rows.
 
-    The score is the share of random trials in which a row's residual is nearer to one from its own
-    set than to one from the next set. Chance gives 1/2. The sets of a numeric column are taken in
-    order of value, so a smooth effect of that column also gives about 1/2.
+    Each row is paired at random with a row of its own group and a row of the next group. The score
+    is the share of pairings in which the first has the nearer residual, so chance gives 1/2. Groups
+    that come from a numeric column are put in order of value, so a smooth effect of that column
+    also gives about 1/2.
     """
     labels = partition.groups.labels
     if partition.values is not None:
@@ -123,11 +125,12 @@ def _likeness(partition: Partition, residuals: Array) -> float:
 
 
 def _sample_of_sets(groups: Groups) -> Indices:
-    """Return the indices of at most `MOST_KERNEL_ROWS` rows, drawn at random group by group.
+    """Return the indices of a random sample of rows, drawn group by group, for a quick kernel fit.
 
-    A larger group is likelier to be drawn. Large groups are thinned so that many fit. With only a
-    few of a measurement's values, leaving one out would force the fit to extrapolate, and that
-    would pass for a leak.
+    There are at most `MOST_KERNEL_ROWS`. A larger group is likelier to be drawn, but gives only
+    some of its rows, so that the sample has many groups. If the groups were a few values of a
+    numeric column, holding one out would force the fit to extrapolate, and the rise in error would
+    be mistaken for dependence within groups.
     """
     shuffled = np.random.default_rng(0).permutation(len(groups.labels))
     if len(shuffled) <= MOST_KERNEL_ROWS or groups.count <= LEAST_SAMPLED_SETS:
@@ -139,12 +142,15 @@ def _sample_of_sets(groups: Groups) -> Indices:
 
 
 def _by_serial_correlation(probe: RidgeProbe, candidates: Sequence[Partition]) -> HeldOut | None:
-    """Return a partition to hold out because neighbouring residuals are correlated, or None.
+    """Return periods or groups to hold out because consecutive residuals are correlated, or None.
 
-    It is the first order in time among the `candidates` along which the `probe` fit's residuals are
-    correlated. But if the correlation ends at the borders of some candidate's groups, those groups
-    are returned instead. The error on held-out periods can miss this dependence: two unrelated
-    random walks often fit each other in every period, and fail only on what follows.
+    `candidates` are ways to divide the rows, some into groups and some into periods of time. Those
+    by time are tried in turn, until the residuals of the ridge fit `probe` are correlated along
+    one. That one is returned, unless the correlation ends at the borders of some candidate's
+    groups, which are then returned instead.
+
+    The error on held-out periods can miss this dependence: two unrelated random walks often fit
+    each other in every period, and fail only on what follows.
     """
     for order in candidates:
         if order.times is None:

@@ -1,4 +1,7 @@
-"""Coding a column's classes as numbers, and refusing missing cells and likely codes for them."""
+"""Coding a column's classes as numbers, and checking a table for missing values.
+
+The checks refuse missing cells, and numbers such as −999 that probably stand for a missing value.
+"""
 
 import unicodedata
 from collections.abc import Collection, Sequence

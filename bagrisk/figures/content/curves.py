@@ -75,9 +75,11 @@ def takes_whole_numbers(cases: Sequence[Case], variable: str) -> bool:
 
 
 def on_whole_columns(case: Case, variable: str, grid: Sequence[float]) -> list[float]:
-    """Return the grid moved to whole numbers of columns d, if the spectrum depends on d.
+    """Return the x values `grid` of a theory curve, moved so that each gives a whole number d.
 
-    Between whole numbers, d is rounded while d/n is not, which would make the curve jagged.
+    They move only if `variable` is `d` or `gamma`, and the covariance's eigenvalues depend on the
+    number of columns d. Between whole numbers, d would be rounded while d/n is not, which would
+    make the curve jagged.
     """
     columns_per_unit = {"d": 1, "gamma": case.population.n}.get(variable)
     if columns_per_unit is None or case.population.growth.has_limit:

@@ -33,7 +33,10 @@ LEAST_DOUBT = 1e-3  # in the logarithm of the value
 
 
 class _Values:
-    """A cache of a heat map's metric, for the case `first` moved to any point (x, y)."""
+    """A cache of a heat map's metric at points (x, y), which are values of the map's two settings.
+
+    All other settings are those of the case `first`.
+    """
 
     def __init__(self, first: Case, spec: HeatmapPanel) -> None:
         self._first, self._spec, self._known = first, spec, dict[Point, float]()
@@ -92,9 +95,10 @@ def with_heatmap(panel: Panel, layout: Layout, spec: HeatmapPanel) -> Panel:
 
 
 def _floor(height: Height, grid: Sequence[float], is_smooth: bool) -> float:
-    """Return the point at which the function `height` is least along one line of a heat map.
+    """Return the value of one setting that minimises `height`, a heat map's metric along a line.
 
-    If the setting `is_smooth`, the two lowest dips on the `grid` are refined between its points.
+    The values in `grid` are tried. `is_smooth` is True if the setting may lie between them, and the
+    two lowest local minima are then refined by a search between their neighbours.
     """
 
     def finite(point: float) -> float:

@@ -85,10 +85,10 @@ class Layout:
         return {name: factor for name, factor in terms.items() if factor}
 
     def groups(self) -> list[Group]:
-        """Return the panel's cases, divided into one group for each series.
+        """Return the panel's cases, divided into one group for each series that is drawn.
 
-        Each label gets a series. Cases without a label, or that their label does not tell apart,
-        are split by each combination of the other settings that vary.
+        Cases with the same `label` in the spec form one series. If they have no label, or two of
+        them would fall at the same x, they are split by the other settings that vary.
         """
         style = [self.spec.style] if isinstance(self.spec, LinePanel) and self.spec.style else []
         groups = []
@@ -218,7 +218,10 @@ def is_finite(value: object) -> bool:
 
 
 def baseline_of(case: Case, spec: SeriesPanel) -> Case:
-    """Return the case that a panel divides `case` by, which has the changes in `relative_to`."""
+    """Return the baseline case by whose metrics a panel of ratios divides those of `case`.
+
+    The baseline is `case` with its settings changed as the panel's option `relative_to` says.
+    """
     places = dict.fromkeys(spec.baseline_changes, spec.place.inside("relative_to"))
     changed = case.spec.with_changes(spec.baseline_changes)
     baseline = Case(replace(changed, places={**changed.places, **places}), case.inputs)

@@ -68,7 +68,11 @@ def band(layout: Layout, cases: list[Case], metric: str, measured: Measurements)
 def _given_x(
     layout: Layout, cases: list[Case], metric: str, measured: Measurements
 ) -> list[tuple[Any, Any]]:
-    """Return each case's place on the x axis, with the metric of one fit in each replicate."""
+    """Return, for each case, its place on the x axis and an array of its values of `metric`.
+
+    The array has one value for each replicate, which is that of a single fit to the replicate's
+    data. A case is omitted if it has no values, or any that is not finite.
+    """
     spread = []
     for case in cases:
         values = _relative(
@@ -87,9 +91,10 @@ def _relative(layout: Layout, case: Case, metric: str, values: Any) -> Any:
 
 
 def _ratios(values: Any, others: Any) -> Any:
-    """Return a value for each replicate, whose mean is the ratio of `values`' mean to `others`'.
+    """Linearise the ratio mean(`values`)/mean(`others`), for two arrays paired by replicate.
 
-    By the delta method, their standard error is also that of the ratio of means.
+    Return one number for each replicate. The mean of those numbers is the ratio, and by the delta
+    method their standard error is the ratio's.
     """
     ratio = divide(values.mean(), others.mean())
     if not np.isfinite(ratio):

@@ -107,7 +107,10 @@ class _Curves:
             self.line = [(x, alone[0]) for x in ends[:1] + ends[-1:]]
 
     def tables(self, metric: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return two tables of (x, value) for `metric`: the joined curve, and the lone marks."""
+        """Return the theory's values of `metric` for one series, as two tables of (x, value).
+
+        The first has the points to join into a curve, and the second those to draw as lone marks.
+        """
         curve, marks = self._table(self.line, metric), self._table(self.alone, metric)
         has_value = curve["value"].notna().to_numpy()
         if has_value.any() and not (has_value[1:] & has_value[:-1]).any():  # no line would show

@@ -52,10 +52,10 @@ def draw_curves(axes: Axes, panel: Panel, looks: Sequence[Look], x_range: XRange
 
 
 def links_without_theory(panel: Panel, series: Series) -> list[Array]:
-    """Return the pairs of neighbouring simulated points that a thin line should join.
+    """Return the segments that join a series' neighbouring simulated points where it has no theory.
 
-    Each pair is an array of two rows (x, value), of which at least one has no theory. A detached
-    tick has no neighbour, and a series with several points at one x has no order to follow.
+    Each segment is an array of two points (x, value), of which at least one has no theory value. A
+    point whose x is not a finite number is never joined, nor is a series with two points at one x.
     """
     points = series.points.loc[[not isinstance(x, str) for x in series.points["x"]]]
     is_users_own, is_ratio_to_theory = series.center == "points", panel.relative_to == ()

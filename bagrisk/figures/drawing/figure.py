@@ -129,7 +129,11 @@ class _Page:
         return height - GAP if rows else 0.0
 
     def _footer_and_key(self, room: float) -> list[Legend | Text]:
-        """Return the rows that hold the footer and the key: one, if both fit in `room` inches."""
+        """Make a figure's footer text and its key to the kinds of line and marker, and return them.
+
+        The list has one Matplotlib object for each row below the panels. The footer and the key
+        share a row if together they are at most `room` inches wide.
+        """
         figure, footer = self.figure, self.chart.options.footer
         caption = phrase(self.chart.naming) if footer is True else footer or ""
         further = lines.further_key(self.line_panels) | heatmaps.key_entries(self.chart.panels)

@@ -105,7 +105,10 @@ def _draw_least(axes: Axes, panel: Panel) -> str:
 
 
 def _widths(places: Any, scale: str) -> Any:
-    """Return the length, on the axis's scale, that each line of an uneven grid stands for."""
+    """Return the spacing around each of a heat map's unevenly spaced grid positions `places`.
+
+    If the axis's `scale` is "log", the spacing is that of the positions' logarithms.
+    """
     return np.gradient(np.log(places) if scale == "log" else places)
 
 

@@ -122,7 +122,10 @@ def is_repeat(panel: Panel, series: Series) -> bool:
 
 
 def _hue(panel: Panel, series: Series) -> Naming:
-    """Return what a series' colour stands for: its settings, and its metric if one of several."""
+    """Return the (name, value) pairs that decide a series' colour in the panel.
+
+    They are the settings that set the series apart, plus its metric if the panel shows several.
+    """
     metric = (("label", metric_words(series.metric)),)
     return series.naming + (metric if len(panel.metrics) > 1 else ())
 

@@ -24,9 +24,10 @@ def draw_sizes(
     options: FigureSpec,
     tell: Tell,
 ) -> Figure:
-    """Return a figure of simulations at several sizes n against 1/n, with their fitted lines.
+    """Return a figure that shows how simulations approach their limits as the rows n grow.
 
-    `naming` has the settings of each line, in order.
+    The table `sizes` has simulations at several n. Their ratios to the limit are drawn against 1/n,
+    with fitted lines that extrapolate to n = ∞. `naming` has each line's settings, for the legend.
     """
     with styled(f"{title}{naming}", tell, style_of(options)):
         width = options.size[0] if options.size else 5.8

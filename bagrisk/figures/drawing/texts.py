@@ -23,7 +23,10 @@ def is_math(text: str) -> bool:
 
 
 def typeset(legend: Legend, texts: Iterable[str]) -> Legend:
-    """Turn on typesetting for those of a legend's `texts` that are mathematics, and return it."""
+    """Make a legend typeset its mathematical labels as formulas, and return the legend.
+
+    `texts` are the legend's labels, in order. The others among them are shown as plain text.
+    """
     for drawn, text in zip(legend.get_texts(), texts, strict=True):
         drawn.set_parse_math(is_math(text))
     return legend

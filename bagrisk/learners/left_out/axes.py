@@ -114,11 +114,11 @@ def _quick_svd(matrix: Array) -> tuple[Array, Array, Array]:
 def _svd_in_any_units(
     matrix: Array, sizes: Array, longest_side: int
 ) -> tuple[Array, Array, Array, float]:
-    """Return an SVD in which a column in tiny units keeps its digits beside one in huge units.
+    """Return an SVD of `matrix` that is accurate even if its columns' scales differ hugely.
 
-    The rank is found with all columns scaled to one size. Jacobi's method then puts the `sizes`
-    back: it is slow, but alone in finding every singular value to one relative accuracy. That
-    accuracy is returned after the three factors of the SVD.
+    The rank is found with each column divided by its entry in `sizes`. The scaling is then undone
+    in a Jacobi SVD, which is slow but finds all singular values to the same relative accuracy. The
+    results are the three factors of the SVD, and that relative accuracy.
     """
     sizes = np.where(sizes > 0, sizes, 1)
     left, values, right = thin_svd(matrix / sizes)

@@ -1,6 +1,8 @@
-"""The input and output of the left-out solvers: `NestedBags` of rows, and their `Solutions`.
+"""The input and the output of the solvers that fit ridge to several bags of a table at once.
 
-Bags are nested if each holds all the rows of the one before. A bag takes whole groups of rows.
+The input, `NestedBags`, is a sequence of bags in which each holds all the rows of the one before.
+A bag takes whole groups of rows. The output, `Solutions`, has each bag's coefficients, and the
+change in each row's residual when the row's group is left out of the fit.
 """
 
 from collections.abc import Iterator
@@ -31,7 +33,7 @@ class NestedBags:
         return (np.arange(len(self.rows))[:, None] < self.ends).astype(np.float64)
 
     def select(self, chosen: Indices) -> "NestedBags":
-        """Return only the bags whose numbers are `chosen`, which must be ascending."""
+        """Return the nested bags whose indices are `chosen`, which must be in ascending order."""
         ends = self.ends[chosen]
         groups = np.searchsorted(self.group_sizes.cumsum(), ends[-1], side="right")
         largest = slice(ends[-1])
@@ -55,10 +57,14 @@ class NestedBags:
 
 @dataclass(frozen=True, eq=False)
 class Solutions:
-    """The fits of several bags or penalties on a table's principal axes, with one column for each.
+    """Several ridge fits to a table, one for each bag or penalty, along each array's last axis.
 
-    `optimism` is each row's residual with its group left out, less its ordinary residual. It is 0
-    for a row outside the bag, whose ordinary residual is a left-out one already.
+    Attributes
+    ----------
+    coefficients : the coefficients on the table's principal components.
+    intercepts : the intercept of each fit.
+    optimism : each row's residual with its group left out, less its ordinary residual. It is 0 for
+        a row outside the bag, which the fit has not seen.
     """
 
     coefficients: Array  # (axes, fits)

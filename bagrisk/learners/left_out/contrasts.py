@@ -29,7 +29,11 @@ class Contrasts:
         self._scales = np.sqrt(later * self._totals / (later + self._totals))
 
     def of(self, rows: Array) -> Array:
-        """Return the contrasts of `rows`, a matrix that has one row for each weight."""
+        """Return the Helmert contrasts of `rows`, which weight the rows and remove an intercept.
+
+        Each contrast is a multiple of one row less the weighted mean of the rows before it. With no
+        intercept, each row is only multiplied by the root of its weight.
+        """
         if not self.has_intercept:
             return np.sqrt(self._weights) * rows
         shifted = rows - rows[0]  # so that a constant column gives exactly 0
@@ -41,7 +45,10 @@ class Contrasts:
         return contrasts
 
     def transposed(self, contrasts: Array) -> Array:
-        """Apply the transpose of the contrast map to a matrix that has a row for each contrast."""
+        """Return Tᵀ times `contrasts`, where the matrix T weights rows and removes an intercept.
+
+        The argument has a row for each row of T, and the result has one for each row of the data.
+        """
         if not self.has_intercept:
             return np.sqrt(self._weights) * contrasts
         scaled = self._scales * contrasts

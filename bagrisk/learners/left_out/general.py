@@ -26,9 +26,10 @@ from bagrisk.linalg.svd import thin_svd
 
 
 def svd_of_bag(axes: Axes, bag: NestedBags, has_intercept: bool) -> Spectrum:
-    """Return the singular values and vectors of a bag's weighted rows, on the table's `axes`.
+    """Return the SVD of a bag's weighted rows, without singular values that are rounding error.
 
-    The rows are centred if there is an intercept. Values that are only rounding error are dropped.
+    The rows come from `axes`, which holds the whole table in the coordinates of its principal
+    components. They are centred if there is an intercept.
     """
     contrasts, roots = Contrasts(bag.weights, has_intercept), np.sqrt(bag.weights)
     matrix = contrasts.of(axes.rows.take(bag.rows, 0))
@@ -40,9 +41,9 @@ def svd_of_bag(axes: Axes, bag: NestedBags, has_intercept: bool) -> Spectrum:
 
 
 def svd_of_table(axes: Axes, table: NestedBags, has_intercept: bool) -> Spectrum:
-    """Return the singular values and vectors of the bag `table`, which holds every row.
+    """Return the SVD of the weighted rows of `table`, a bag that holds every row of the data.
 
-    They are read from the table's principal `axes`, so no new SVD is needed.
+    `axes` already holds the data's principal components, so no new SVD is computed.
     """
     roots = np.sqrt(table.weights)
     left, constant = (
@@ -55,9 +56,10 @@ def svd_of_table(axes: Axes, table: NestedBags, has_intercept: bool) -> Spectrum
 def solve_general(
     axes: Axes, response: Array, bag: NestedBags, spectrum: Spectrum, penalties: Array, level: float
 ) -> Solutions:
-    """Return one bag's fit and left-out residuals at each penalty nλ, from the bag's `spectrum`.
+    """Fit ridge to one bag at each penalty nλ, and find the effect of leaving out each group.
 
-    `level` is the constant that was subtracted from the response to centre it.
+    `axes` is the whole table in its principal coordinates, and `spectrum` is the SVD of the bag's
+    weighted rows. `level` is the constant that was subtracted from `response` to centre it.
     """
     roots, targets = np.sqrt(bag.weights), response[bag.rows]
     fits = SpectralFits(spectrum, (roots * targets)[:, None], penalties)
@@ -103,13 +105,15 @@ def _left_out(fits: SpectralFits, places: Indices) -> Array:
 
 
 def _on_eigenvectors(fits: SpectralFits, places: Indices) -> tuple[Array, Array, Array, Array]:
-    """Diagonalise each group's block of I − H, for the hat matrix H of the fit with no penalty.
+    """Diagonalise, for each group of a bag's rows, the group's block of the matrix I − H.
 
-    In that basis a group's left-out residuals can be found even where the block is singular.
-    `places` holds the groups' rows, of shape (groups, size). Return the eigenvectors as columns,
-    their eigenvalues, the group's unpenalised residuals along the eigenvectors, and the remainder
-    of those residuals. Only eigenvectors in the span of the group's block of H are found. In the
-    other directions the eigenvalue is 1, and the penalty has no effect.
+    H is the hat matrix of the bag's fit with no penalty. In the block's eigenbasis, the residuals
+    with the group left out can be found even if the block is singular. `places` holds the groups'
+    rows, of shape (groups, size).
+
+    Return the eigenvectors as columns, their eigenvalues, the components of the group's unpenalised
+    residuals along them, and the part of those residuals that is orthogonal to them. Eigenvectors
+    outside the span of H's block are omitted: their eigenvalue is 1, whatever the penalty.
     """
     directions, values, _ = np.linalg.svd(fits.spanned[places], full_matrices=False)
     slack, whole = 1 - values**2, fits.outside[places, 0]

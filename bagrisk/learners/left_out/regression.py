@@ -37,7 +37,7 @@ class Draw(NamedTuple):
 
     @classmethod
     def of_weights(cls, weights: Array) -> "Draw":
-        """Return the draw of a single member, from a weight for every group, which may be 0."""
+        """Return the draw for a single bag, which holds the groups whose `weights` are above 0."""
         groups = weights.nonzero()[0]
         return cls(groups, weights[groups], np.array([len(groups)]))
 
@@ -96,9 +96,10 @@ class Regression:
         self._response = np.bincount(self._merged, self._centred) / self._copies
 
     def fit(self, draws: Iterable[Draw], ridge: float) -> list[RegressionFit]:
-        """Return an ensemble for each bag size in the draws' `counts`, at the penalty `ridge`.
+        """Fit and return several bagged ridge ensembles that differ in bag size, at λ = `ridge`.
 
-        Each draw gives one member to every ensemble.
+        Each of the `draws` is a random sequence of groups of rows, and gives one member to every
+        ensemble: the bag for ensemble k holds the first `counts[k]` groups of the draw.
         """
         if self.n == self.group_count <= MOST_ROWS_TOGETHER:
             draws = list(draws)
@@ -123,9 +124,10 @@ class Regression:
         return self._fits(total)
 
     def _fit_together(self, draws: list[Draw], penalty: float) -> "_Total | None":
-        """Return the summed members of one ensemble by a shortcut, or None if it does not apply.
+        """Fit a ridge member to each random bag in `draws`, all in one batch, and return their sum.
 
-        The shortcut needs unweighted bags of one size, with no more rows than there are unknowns.
+        The result is None unless the bags are unweighted, well conditioned and of one size, with
+        more than two rows but no more than a fit has unknowns.
         """
         size, axes = len(draws[0].groups), self.axes
         if not 2 < size <= axes.count + self.has_intercept:
@@ -177,7 +179,10 @@ class Regression:
         return solve_general(self.axes, self._response, bag, parts, np.r_[penalty], self.level)
 
     def _bags(self, draw: Draw) -> NestedBags:
-        """Return the nested bags of rows that a draw of groups stands for."""
+        """Return one bag of rows for each size in `draw`, a random sequence of groups of rows.
+
+        Each bag holds the rows of the first groups of the sequence, so the bags are nested.
+        """
         sizes = self._group_sizes[draw.groups]
         ends = np.concatenate([[0], sizes.cumsum()])
         rows = np.arange(ends[-1]) + (self._group_starts[draw.groups] - ends[:-1]).repeat(sizes)
@@ -211,10 +216,11 @@ class _Total:
     def add(
         self, ensembles: Indices, rows: Indices, solutions: Solutions, ignores_units: bool = False
     ) -> None:
-        """Add one member to each of the `ensembles`, whose indices must be consecutive.
+        """Add one member to the sums of each of the `ensembles`, given as consecutive indices.
 
-        `solutions` has a column for each of those members, and covers the table's `rows`.
-        `ignores_units` says that rescaling the columns would not change the members' errors.
+        `solutions` holds those members' fits, one in each column, with left-out results for the
+        table's `rows`. `ignores_units` is True if rescaling the columns would not change the
+        members' errors.
         """
         span = slice(ensembles[0], ensembles[-1] + 1)
         self.coefficients[:, span] += solutions.coefficients

@@ -29,11 +29,11 @@ CACHED_ROWS = 512  # a block of this many rows stays in the processor's cache
 def solve_tall(
     axes: Axes, response: Array, bags: NestedBags, penalty: float, has_intercept: bool
 ) -> tuple[Solutions, Indices]:
-    """Fit ridge at the `penalty` nλ to nested bags that have more rows than the table has axes.
+    """Fit ridge at the `penalty` nλ to nested bags that have more rows than the table's rank.
 
-    Return each bag's coefficients, intercept and corrections to its residuals for leaving out a
-    group. Also return the indices of the bags that could not be solved accurately, whose results
-    are left at 0.
+    `axes` is the table in the coordinates of its principal components. The first result has each
+    bag's coefficients, its intercept, and the change in each row's residual when the row's group is
+    left out. The second lists the bags that could not be solved accurately, whose results are 0.
     """
     roots = np.sqrt(bags.weights)
     rows = _weighted_rows(axes, bags, has_intercept)
@@ -71,9 +71,9 @@ def solve_tall(
 
 
 def _constant(axes: Axes) -> float:
-    """Return 1/√n, the value that fills the intercept's column in the normal equations.
+    """Return 1/√n, the value that fills the intercept's column in a fit to a table of n rows.
 
-    That column then has about the same length as the table's left singular vectors, the others.
+    The fit's other columns are the table's left singular vectors, whose length is about 1 too.
     """
     return len(axes.scores) ** -0.5
 
@@ -107,10 +107,10 @@ class _Leverages:
         self.rows = rows
 
     def of(self, root: Array, end: int) -> Array:
-        """Return the leverages of the first `end` rows, from the inverse Cholesky factor `root`.
+        """Return the leverages of the first `end` rows, in a ridge fit to just those rows.
 
-        Leverages up to `SMALL_LEVERAGE` may be found in single precision, which is twice as quick
-        and errs by under 1e-8 there.
+        `root` is the inverse Cholesky factor of that fit's normal equations. Small leverages may be
+        found in single precision, which is twice as quick and errs by under 1e-8 for them.
         """
         if len(root) > end * SMALL_LEVERAGE / 2 or np.linalg.cond(root) > 3:
             return _squared_lengths(blas.dtrmm, root, self.rows[:end])

@@ -1,9 +1,12 @@
-"""Ridge fits and left-out residuals for nested bags with no more rows than the table's rank.
+"""Ridge fits for wide bags, with the residuals that each group of rows has when it is left out.
 
-One triangular factor L serves all the bags. Let A = TX, where the map T of `contrasts.py` weights a
-bag's rows and removes the intercept. Let LLᵀ = AAᵀ + nλI, R = L⁻¹T and z = Ry. The coefficients are
-XᵀRᵀz. With a group g left out, its residuals are (P_gg)⁻¹(Py)_g for P = RᵀR, which is the
-regression of z on the group's columns of R. A smaller bag has just the leading rows of R and z.
+A bag is wide here if it has no more rows than the rank of the table X. The bags are nested, each
+holding the rows of the one before, so one Cholesky factor L serves them all.
+
+Let T be the matrix that weights a bag's rows and removes the intercept, and let A = TX. Let
+LLᵀ = AAᵀ + nλI, R = L⁻¹T and z = Ry. The coefficients are XᵀRᵀz. With a group g left out, its
+residuals are (P_gg)⁻¹(Py)_g for P = RᵀR, which is the regression of z on the group's columns of R.
+A smaller bag has just the leading rows of R and z.
 """
 
 import numpy as np
@@ -24,10 +27,11 @@ SAFETY = 1e3  # how far a bag's least singular value must be above rounding
 def solve_wide(
     axes: Axes, response: Array, bags: NestedBags, penalty: float, has_intercept: bool
 ) -> Solutions | None:
-    """Fit ridge at the `penalty` nλ to nested bags with no more rows than the table has axes.
+    """Fit ridge at the `penalty` nλ to nested bags that have no more rows than the table's rank.
 
-    Return each bag's coefficients, intercept and corrections to its residuals for leaving out a
-    group. The result is None if the rows are too near to being linearly dependent.
+    `axes` is the table in the coordinates of its principal components. Return each bag's
+    coefficients, its intercept, and the change in each row's residual when the row's group is left
+    out. The result is None if the rows are too near to being linearly dependent.
     """
     rows, targets = axes.rows.take(bags.rows, 0), response[bags.rows]
     contrasts = Contrasts(bags.weights, has_intercept)
@@ -78,13 +82,14 @@ def intercepts_of(bags: NestedBags, misses: Array, has_intercept: bool) -> Array
 def sum_wide_bags(
     axes: Axes, response: Array, bags: Indices, penalty: float, has_intercept: bool
 ) -> Solutions | None:
-    """Return the sum of the ridge fits of equal-sized bags with no more rows than there are axes.
+    """Fit ridge to equal-sized bags with no more rows than the table's rank, and sum the fits.
 
-    The sum is of their coefficients, their intercepts, and their leave-one-out corrections to the
-    residuals of all the table's rows. `bags` holds row indices, of shape (bags, rows of each). Each
-    row must have weight 1 and be a group of its own. Such bags share the matrix that removes the
-    intercept, which saves most of the time that small bags take. The result is None if a bag is
-    ill-conditioned.
+    `axes` is the table in the coordinates of its principal components. `bags` holds row indices, of
+    shape (bags, rows of each). Each row must have weight 1 and be a group of its own. Such bags
+    share the matrix that removes the intercept, which saves most of the time that small bags take.
+
+    Return the sums of the coefficients, of the intercepts, and of the change in each row's residual
+    when that row is left out. The result is None if a bag is ill-conditioned.
     """
     size = bags.shape[1]
     contrasts = Contrasts(np.ones(size), has_intercept).of(np.eye(size))  # T
@@ -110,10 +115,10 @@ def sum_wide_bags(
 
 
 def is_near_rounding(axes: Axes, inverse: Array, weight: float) -> bool:
-    """Return whether a bag's rows may be linearly dependent but for rounding error.
+    """Return True if a bag's rows are so nearly dependent that rounding may be all that parts them.
 
-    `inverse` is the inverse Cholesky factor of their Gram matrix, and `weight` is the largest of
-    their weights.
+    `inverse` is the inverse Cholesky factor of the rows' Gram matrix, and `weight` is their largest
+    weight. `axes`, the SVD of the whole table, gives the size of the data's rounding error.
     """
     return bool(SAFETY * axes.rounding * np.sqrt(weight) * np.linalg.norm(inverse) > 1)
 
@@ -121,9 +126,9 @@ def is_near_rounding(axes: Axes, inverse: Array, weight: float) -> bool:
 def inverse_factor(matrix: Array, penalty: float, size: float) -> Array | None:
     """Return the inverse Cholesky factor L⁻¹, for LLᵀ = AAᵀ + `penalty` · I and A = `matrix`.
 
-    AAᵀ is exact to rounding in numbers as large as `size`. Where forming it would lose too many
-    digits, L comes from the QR factorisation of Aᵀ. That is accurate only without a penalty, where
-    the rows are fitted exactly. The result is None if neither way serves.
+    `size` is the magnitude of the numbers whose rounding errors AAᵀ inherits. If those errors would
+    spoil L, it is taken from the QR factorisation of Aᵀ instead, which is accurate only with no
+    penalty. The result is None if neither method is accurate.
     """
     gram = cholesky.add_to_diagonal(blas.dsyrk(1.0, matrix.T, trans=1, lower=True), penalty)
     factor, failed = lapack.dpotrf(gram, lower=True, clean=True, overwrite_a=True)

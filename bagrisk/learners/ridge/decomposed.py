@@ -96,9 +96,10 @@ class DecomposedBag:
         return float(squares[-1] / squares[0]) if squares[0] > 0 else np.inf
 
     def growth(self, penalties: Array) -> Array:
-        """Return the factor by which the Gram matrix's rounding errors grow, at each penalty nλ.
+        """Return, for each penalty nλ, how much a fit by the bag's Gram matrix magnifies rounding.
 
-        The factor is the condition number, or more if the matrix was rounded before it was centred.
+        The factor is the fit's condition number. It is larger for a wide bag with an intercept,
+        whose Gram matrix is formed, and so rounded, before it is centred.
         """
         if self.constant is None or not self.is_wide:
             return self.conditions(penalties)
@@ -107,9 +108,10 @@ class DecomposedBag:
         return self.conditions(penalties) + taken_off / least
 
     def by_gram(self, penalties: Array, *, leaves_out: bool) -> SpectralFits:
-        """Return the member's fits at each penalty nλ, from the eigenvalues of its Gram matrix.
+        """Return the member's ridge fits at each penalty nλ, by diagonalising its Gram matrix.
 
-        The residuals of the fits may be used only if `leaves_out` is true.
+        Pass `leaves_out=True` if the fits' residuals or leverages will be read. Otherwise a quicker
+        method may be used, whose residuals are not those of the bag's rows.
         """
         found = self.of_gram
         if self.is_wide:
@@ -141,9 +143,10 @@ class DecomposedBag:
         return (unspanned + (penalties / (squares + penalties)).sum(axis=0)) / n
 
     def mean_row(self, weighted: Array) -> Array:
-        """Return the weighted mean of the bag's rows, from rows that are already `weighted`.
+        """Return the weighted mean of a matrix that has a row for each row of the bag.
 
-        This is the coefficient of their regression on the intercept's column.
+        The argument `weighted` is that matrix with each row already times the root of its weight.
+        The mean is found by regressing it on the intercept's column, which is weighted likewise.
         """
         assert self.constant is not None
         return self.constant @ weighted / (self.constant @ self.constant)

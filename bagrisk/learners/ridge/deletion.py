@@ -35,9 +35,9 @@ def is_cheaper(design: Design, left_out: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class FullFit:
-    """The ridge fit on all rows, from which members are found by deleting rows.
+    """The ridge fit on all rows, from which the fit on a bag is found by deleting the other rows.
 
-    Its `operator` M maps the responses to the fit's residuals, up to a factor.
+    `operator` is the matrix that maps the responses to the fit's residuals, up to a factor.
     """
 
     design: Design

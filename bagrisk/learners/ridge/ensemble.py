@@ -53,10 +53,11 @@ class RidgeEnsemble:
         return total.coefficients() / self.size
 
     def _solve(self, bag: Bag) -> tuple[MemberFit, bool]:
-        """Return one member's ridge fit and False, or else a shift of the responses and True.
+        """Solve one ridge member, and return the result with a flag that says which form it has.
 
-        The shift is returned where it is cheaper. It applies to the rows that the bag lacks, and
-        the fit on all rows to the responses less that shift is the member's fit.
+        With False, the result is the member's own fit. With True, which is used where it is
+        cheaper, the result is an amount to subtract from the responses of the rows outside the bag.
+        The ridge fit on all rows to those altered responses equals the member's fit.
         """
         if not bag.has_all_columns:
             return fit_on_columns(self.design, self.responses, bag, self.penalty), False

@@ -54,9 +54,10 @@ def interpolation(penalties: tuple[float, ...]) -> Interpolation | None:
 
 
 def _skeleton(penalties: Array) -> tuple[Indices, Array, float]:
-    """Choose interpolation nodes among the positive penalties, by a pivoted QR factorisation.
+    """Choose a few of the positive `penalties`, whose ridge fits determine the fits at all of them.
 
-    Return the nodes' indices, their weights, and the largest relative error of interpolation.
+    Return the chosen indices, the matrix of weights that combines their fits into all the fits, and
+    the largest relative error of doing so. The choice is made by a pivoted QR factorisation.
     """
     low, high = penalties.min() / BEYOND, penalties.max() * BEYOND
     grid = np.geomspace(low, high, round(PER_DECADE * math.log10(high / low)))

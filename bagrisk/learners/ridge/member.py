@@ -30,7 +30,10 @@ class MemberFit(NamedTuple):
 
 
 def add_to_rows(total: Array, fit: MemberFit) -> None:
-    """Do `total[fit.rows] += fit.values` in place, at twice the speed of that statement."""
+    """Add a member's dual coefficients, one for each row of its bag, to those rows of `total`.
+
+    This is `total[fit.rows] += fit.values`, done in place at twice the speed of that statement.
+    """
     assert fit.rows is not None
     total[fit.rows] = total.take(fit.rows, 0) + fit.values
 

@@ -1,10 +1,11 @@
-"""Ridge at many penalties, from one decomposition of each member.
+"""Ridge fits at many penalties, from one decomposition of each member's rows.
 
-The fits are those of `Ridge` to 1e-8. For that, each penalty goes by its condition number:
+The fits match those of the single-penalty learner `Ridge` to 1e-8. To achieve that, the method for
+each penalty depends on the condition number of its fit:
 
-- up to `LARGEST_PATH_CONDITION`, it takes the spectrum of the member's Gram matrix;
-- beyond `LARGEST_CONDITION`, where `Ridge` takes an SVD, all share one SVD;
-- in between, either one would differ from `Ridge` by more than that, so `Ridge` solves it.
+- up to `LARGEST_PATH_CONDITION`, the penalties share one eigendecomposition of the Gram matrix;
+- beyond `LARGEST_CONDITION`, where `Ridge` uses an SVD, they share one SVD;
+- in between, neither would match closely enough, so `Ridge` solves each penalty separately.
 """
 
 import operator
@@ -129,11 +130,11 @@ class _Ensemble:
         return replace(mean, left_out=LeftOut(residuals, self._slack / self.size))
 
     def _unshared(self, member: DecomposedBag) -> tuple[int, int]:
-        """Return the range (low, high) of indices of the penalties that need a separate solve each.
+        """Return the index range (low, high) of the penalties that each need a separate solve.
 
-        At those penalties, a shared decomposition would not match `Ridge` closely enough. The
-        member's penalties before `low` share an SVD, and those from `high` on share the
-        eigendecomposition of its Gram matrix.
+        The penalties ascend. Those before `low` share one SVD of the member's rows, and those from
+        `high` on share one eigendecomposition of its Gram matrix. In between, neither would match a
+        ridge fit at a single penalty closely enough.
         """
         if member.is_empty:
             return 0, self.path.fits

@@ -48,9 +48,10 @@ class PathSum:
             self._optimism[..., place] += left_out.residuals - residuals
 
     def total(self, weights: Array | None = None) -> Linear:
-        """Return the sum of the members, with each response's fits at the L penalties side by side.
+        """Return the sum of the members' ridge fits at L penalties, as one linear predictor.
 
-        With `weights` of shape (L, L′), return those L′ linear combinations of the fits instead.
+        Its columns are the first response's L fits, then the second's, and so on. With `weights` of
+        shape (L, L′), each response instead has those L′ linear combinations of its fits.
         """
         slopes, intercepts = self._slopes, self._intercepts
         if self._has_duals:

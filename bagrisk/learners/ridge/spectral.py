@@ -1,7 +1,7 @@
-"""Ridge at many penalties from one spectrum, with each row's exact residual when it is left out.
+"""Ridge fits at many penalties from one SVD, with each row's exact leave-one-out residual.
 
 Let the weighted rows be U diag(s) Vᵀ, and z the weighted targets. Let P = U(s² + nλ)⁻¹Uᵀ, and N the
-projection on what U and the intercept leave out. Then
+projection on the orthogonal complement of U and the intercept's column. Then
 
     coefficients = V s (s² + nλ)⁻¹Uᵀz      residuals = Nz + nλPz      1 − leverage = diag(N + nλP)
 
@@ -85,7 +85,7 @@ class SpectralFits:
         return (vectors**2).sum(axis=0), vectors.T @ self.outside
 
     def vanishes(self, slack: Array, on_left: Array) -> NDArray[np.bool_]:
-        """Return whether each `slack`, which is 1 − leverage at λ = 0, is 0 but for rounding.
+        """Return True for each `slack`, a value of 1 − leverage at λ = 0, that is 0 up to rounding.
 
         Each slack belongs to a row, or to a unit combination f of rows. `on_left` holds fᵀU for the
         bag's left singular vectors U. With f left out, the bag's least singular value is about
@@ -96,7 +96,10 @@ class SpectralFits:
 
     @cached_property
     def spanned(self) -> Array:
-        """An orthonormal basis of the left singular vectors and the intercept's column."""
+        """An orthonormal basis, as columns, of the fitted values that a fit to the bag can have.
+
+        It holds the left singular vectors of the weighted rows, and any intercept's column.
+        """
         left, constant = self.spectrum.left, self.spectrum.constant
         if constant is None:
             return left
@@ -104,14 +107,17 @@ class SpectralFits:
 
     @property
     def is_square(self) -> bool:
-        """Whether the left singular vectors and the intercept span every possible target."""
+        """True if least squares on the bag's rows fits any targets exactly.
+
+        That is so when the rank of the features, plus 1 for an intercept, equals the row count.
+        """
         return len(self.spectrum.values) + (self.spectrum.constant is not None) == len(self.targets)
 
     @cached_property
     def outside(self) -> Array:
-        """The part of the targets that no fit can reach, which is the residuals at λ = 0."""
+        """The weighted residuals of least squares with no penalty, of shape (rows, targets)."""
         return np.zeros(self.targets.shape) if self.is_square else self._beyond(self.targets)
 
     def _beyond(self, vectors: Array) -> Array:
-        """Return the vectors, less their projection on the left singular vectors and intercept."""
+        """Return each column of `vectors` less its least-squares fit on the bag's rows."""
         return vectors - self.spanned @ (self.spanned.T @ vectors)

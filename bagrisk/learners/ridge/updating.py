@@ -17,10 +17,11 @@ LEAST_EIGENVALUE = 1e-4
 
 
 def updated_factor(factor: Array, rows: Array) -> Array:
-    """Return the factor [R z] of the earlier rows, which have that `factor`, and of these `rows`.
+    """Return the triangular QR factor of a least-squares problem after new `rows` [X y] are added.
 
-    A Gram matrix is several times as quick as QR, but squares the condition number. So it serves
-    only where the columns are far from collinear.
+    `factor` is [R z], for the earlier rows' X = QR and z = Qᵀy, and the result has the same form.
+    Updating through the Gram matrix is several times as quick as QR, but squares the condition
+    number. So that is done only where the columns are far from collinear.
     """
     columns = rows.shape[1] - 1
     if len(factor) + len(rows) > columns and (quick := _by_gram_matrix(factor, rows)) is not None:
@@ -29,7 +30,10 @@ def updated_factor(factor: Array, rows: Array) -> Array:
 
 
 def _by_gram_matrix(factor: Array, rows: Array) -> Array | None:
-    """Return the updated factor by Cholesky's method, or None if that would lose many digits."""
+    """Add new `rows` [X y] to the triangular QR `factor` of earlier rows, by Cholesky's method.
+
+    Return the factor of all the rows, or None if this method would lose many digits.
+    """
     products = blas.dsyrk(1.0, rows.T, 1.0, (factor.T @ factor).T, lower=True, overwrite_c=True)
     lengths = np.sqrt(products.diagonal()[:-1])
     if not (lengths > 1e-140).all():
