@@ -34,7 +34,7 @@ class Bag:
 
     @cached_property
     def rows(self) -> Indices:
-        """The rows of positive weight."""
+        """The indices of the training rows whose weight in this bag is above 0."""
         assert self.weights is not None
         return self.weights.nonzero()[0]
 

@@ -32,7 +32,7 @@ class Ensemble:
 
     @cached_property
     def law(self) -> WeightLaw:
-        """The limit law of a row's weight."""
+        """The distribution of a training row's weight in one member, as n grows."""
         return self.sampling.law()
 
     @property
@@ -89,7 +89,11 @@ class Ensemble:
             yield self.sampling.bag(rng, n)
 
     def with_columns(self, bags: Iterable[Bag], streams: Streams, d: int) -> Iterator[Bag]:
-        """Yield each of `bags` with its own columns, if any, drawn independently of its rows."""
+        """Yield each of `bags`, with a random subset or sketch of the d columns added to it.
+
+        The columns are drawn independently of the bag's rows. If the ensemble's members use all
+        the columns, the bags are yielded unchanged.
+        """
         if not self.has_own_columns:
             yield from bags
             return

@@ -58,7 +58,11 @@ class Sampling(ABC):
 
     @property
     def stream_name(self) -> object:
-        """The key that seeds this sampling's random numbers: `stream`, and its parameters."""
+        """The key that seeds this sampling's random numbers.
+
+        The key joins the sampling's fixed name, `stream`, to the values of its parameters, so
+        that samplings which differ in either get different random numbers.
+        """
         parameters = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
         return StreamName(f"{self.stream}({parameters})")
 
@@ -83,7 +87,10 @@ class Sampling(ABC):
         return 0.0
 
     def is_constant(self) -> bool:
-        """Whether all members are the same, so that one stands for any number."""
+        """Return whether the sampling always gives every row the same weight.
+
+        All members then see the same rows, so one fit can stand for any number of them.
+        """
         law = self.law()
         return law.theta == 1 and len(law.values) == 1
 
@@ -217,7 +224,7 @@ class Exponential(Sampling):
 
 @dataclass(frozen=True)
 class Discrete(Sampling):
-    """Independent weights that take `values` with `probabilities`."""
+    """A sampling that draws each row's weight independently from `values`, by `probabilities`."""
 
     stream = "Discrete"
     has_independent_weights = True

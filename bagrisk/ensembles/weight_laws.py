@@ -1,4 +1,8 @@
-"""Limit laws of a row's weight w, each as a quadrature rule that is exact to rounding."""
+"""The distributions that a row's weight w in one member has as n grows, for each sampling.
+
+Each is held as a finite list of values and probabilities. For a continuous distribution these are
+a quadrature rule, whose means are exact to rounding.
+"""
 
 import math
 from dataclasses import dataclass

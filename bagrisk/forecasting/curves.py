@@ -76,7 +76,11 @@ class PlausibleCurves:
     is_wide: bool
 
     def ratio_and_range(self, n: float) -> tuple[float, float, float]:
-        """Return the error on n rows over that at the table's size, and its 80% range's ends."""
+        """Forecast tuned ridge's error on n training rows, as a multiple of its present error.
+
+        The present error is that with as many rows as the table has. Return the forecast ratio,
+        and the lower and upper ends of an 80% interval for it.
+        """
         changes = np.log(self._least_errors(n) / self._errors_today)
         # The grid of penalties is coarse enough to show a rise of a few parts in a million.
         changes = np.minimum(changes, 0).ravel()
@@ -91,7 +95,11 @@ class PlausibleCurves:
         return ratio, least, most
 
     def _least_errors(self, n: float) -> Array:
-        """Return the error on n rows at the best penalty, for each signal of the posterior."""
+        """Return ridge's squared error on n rows at its best penalty, for each possible signal.
+
+        The possible signals form a grid, with a row for each way to spread the signal over the
+        eigenvalues, and a column for each signal-to-noise ratio. The noise has variance 1.
+        """
         spectrum = self.population
         learnt = spectrum.learnt_shares(n)
         freedom = self._unevenness * (learnt**2 @ spectrum.counts)
@@ -106,6 +114,10 @@ class PlausibleCurves:
 
     @cached_property
     def _unevenness(self) -> Array:
-        """For each penalty, ridge's variance on the table over its variance on Gaussian rows."""
+        """For each penalty, a factor that corrects ridge's variance for non-Gaussian rows.
+
+        The factor is the variance that leave-one-out measures on the table, divided by the
+        variance that theory predicts for as many Gaussian rows.
+        """
         freedom = self.population.learnt_shares(self.rows) ** 2 @ self.population.counts
         return self.variance_shares * self.rows / (freedom + 1)

@@ -1,7 +1,8 @@
-"""Ridge's leave-one-out residuals on the sample, and how much of their size is variance.
+"""Leave-one-out cross-validation of ridge on a table, and the part of its error that is variance.
 
-With the hat matrix H, row i has the left-out residual e_i = (y − Hy)_i/(1 − H_ii). Its prediction
-weighs row j by H_ij/(1 − H_ii), so the scatter of the other rows adds to the squared errors
+The hat matrix H takes the targets y to the fitted values. The fit without row i has the residual
+e_i = (y − Hy)_i/(1 − H_ii) there, and weighs row j's target by H_ij/(1 − H_ii). So the noise in
+the other rows' targets adds this variance to the sum of the squared errors:
 
     Σ_i Σ_(j≠i) H_ij² e_j²/(1 − H_ii)²
 """
@@ -23,13 +24,14 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class LeftOutPath:
-    """The results of leave-one-out cross-validation of ridge, over the sample's penalties.
+    """The results of leave-one-out cross-validation of ridge on a table, over a grid of penalties.
 
     Attributes
     ----------
     best_penalty : the penalty with the least leave-one-out squared error.
-    best_residuals : shape (N,). The left-out residuals at that penalty.
-    variance_shares : for each penalty, the share of the error due to the other rows' scatter.
+    best_residuals : shape (N,). Each row's residual from the fit without it, at that penalty.
+    variance_shares : for each penalty, the share of the error that is variance, caused by the
+        noise in the training rows' targets.
     """
 
     best_penalty: float

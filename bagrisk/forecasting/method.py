@@ -64,9 +64,10 @@ def forecast_arrays(features: Array, response: Array) -> ErrorForecast | NoForec
 
 
 def _agree(first: ErrorForecast, second: ErrorForecast) -> bool:
-    """Return whether two forecasts nearly agree on the present error, and on how it will fall.
+    """Return whether two forecasts of ridge's error with more training rows nearly agree.
 
-    The fall is compared as the error at each default number of rows, over the present error.
+    Both their errors at the table's present size must be close, and the factors by which they
+    expect that error to fall, at each of the larger sizes that are reported by default.
     """
     ours, theirs = (
         np.append(each.at(each.default_sizes).ratio, each.today.error) for each in (first, second)

@@ -80,7 +80,7 @@ class ErrorForecast:
 
     @property
     def repeats(self) -> int:
-        """The number of rows that were left out, because they nearly repeat others."""
+        """The number of the table's rows that the forecast ignored as near-duplicates."""
         return self.rows - self.curves.rows
 
     @property

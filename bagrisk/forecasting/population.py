@@ -1,11 +1,11 @@
-"""The spectrum of the population's covariance, estimated from a sample's.
+"""Estimates the eigenvalues of a population's covariance from a sample of its rows.
 
 Ridge with the penalty L on n rows acts as ridge with a larger penalty κ on the whole population:
 
     n − 1 = Σ_k w_k a_k + L/κ        a_k = t_k/(t_k + κ)
 
-where w_k directions have the eigenvalue t_k. The sum is the fit's degrees of freedom, which the
-sample shows at its own size for every L. That gives linear equations for the counts w.
+where w_k directions have the eigenvalue t_k. The sum is the fit's degrees of freedom, which can be
+computed from the sample for every L. On a fixed grid of t_k, that gives linear equations for w.
 """
 
 from dataclasses import dataclass

@@ -90,7 +90,11 @@ class _Equations:
     sketched: Callable[[float, float], float] | None = None
 
     def imbalance(self, log_c: Any, log_kappa: Any) -> Any:
-        """Return E[h] − γ⟨t/(t + κ)⟩, which is 0 at the fixed point."""
+        """Return E[h] − γ⟨t/(t + κ)⟩, at the given logs of the susceptibility c and the penalty κ.
+
+        The two terms count a fit's degrees of freedom per row: one as the rows' mean leverage, and
+        the other over the eigenvalues t. They are equal when c and κ solve the limit's equations.
+        """
         full_rows, rest_rows = filled_mass(self.log_w + log_c, self.probabilities)
         if self.sketched is not None:
             log_kappa = self.sketched(log_kappa, full_rows + rest_rows)
@@ -107,9 +111,11 @@ class _Equations:
         return self.log_ridge + scale - np.log(total(self.probabilities, scaled_leverage_over_c))
 
     def root(self, increasing: Callable[["_Equations", Any], Any]) -> Any:
-        """Return, for each case, the u at which `increasing(equations, u)` is 0.
+        """Solve one equation in one unknown for each case, and return the solutions u.
 
-        u is the log of an unknown of the fixed point, and `equations` holds the cases' inputs.
+        u is the log of an unknown such as the susceptibility c or the effective penalty κ. The
+        equation is `increasing(equations, u)` = 0, where `equations` is an object like this one,
+        with the cases' row weights, eigenvalues and ridge. The function must increase with u.
         """
         if self.log_w.ndim == 1:
             return log_root(lambda u: increasing(self, u))

@@ -87,9 +87,10 @@ def sources(independent: float, different: float, same: float) -> dict[str, floa
 
 
 def without_sources(limit: Limit) -> Limit:
-    """Return the limit without the risk's sources: the squared bias and the two variances.
+    """Return `limit` without the metrics `squared_bias`, `data_variance` and `member_variance`.
 
-    Use it where no pair of different members has been worked out, as for a lone member.
+    Those need the covariance of two different members' errors. Use this function where that was
+    not computed, as for an ensemble of one member.
     """
     names = sources(0.0, 0.0, 0.0)
     return replace(limit, metrics={k: v for k, v in limit.metrics.items() if k not in names})

@@ -56,9 +56,10 @@ def rank_over_masks(scenario: LinearScenario) -> float:
 
 
 def bytes_for_masks(scenario: LinearScenario) -> float:
-    """Return about how many bytes the mean over random sets of columns (masks) needs.
+    """Return about how many bytes it takes to compute a limit by averaging over random masks.
 
-    That is Σ and about fifteen matrices of its size, plus three for each of the first masks.
+    The count is sixteen d × d matrices, such as Σ, plus three matrices of a mask's size for each
+    of the `LEAST_MASKS` masks that are always drawn.
     """
     d, size = _columns(scenario)
     return 8.0 * (16 * d**2 + 3 * LEAST_MASKS * size**2)
@@ -96,9 +97,10 @@ def _limit(scenario: LinearScenario, masks: "_Masks", count: int) -> Limit:
 
 
 def _pooled_spectrum(scenario: LinearScenario, masks: "_Masks", count: int) -> Spectrum:
-    """Return the eigenvalues of Σ on the first `count` masks (sets of columns), as one spectrum.
+    """Return the eigenvalues of Σ restricted to each of the first `count` masks, all in one list.
 
-    They are weighted so that a member has αγn columns in all.
+    The list stands for the spectrum of one member's columns. So its eigenvalues are weighted
+    equally, such that a member has αγn columns in all.
     """
     values = np.concatenate([mask.eigenvalues for mask in masks.first(count)])
     columns = scenario.population.gamma * scenario.ensemble.column_share

@@ -75,7 +75,11 @@ class Mixture:
 
     @property
     def slopes(self) -> Array:
-        """The activation's linear slope for each training class (a row) and class of neurons."""
+        """The slope of the best linear approximation to the random features' activation.
+
+        The slope depends on the variance of a neuron's input. So the array has a row for each
+        class of training rows, and a column for each class of neurons.
+        """
         return self.train.vectors @ self.neurons.vectors.T
 
     @property
@@ -152,9 +156,11 @@ def mixture_of(population: LinearModel) -> Mixture:
 
 
 def _by_pattern(population: LinearModel) -> _Columns | None:
-    """Group the columns by blocks of eigenvalues, or by their place in a profile's pattern.
+    """Group together the columns that have equal variances, so that the theory has fewer to sum.
 
-    Return None if the population has no such structure, or its signal does not follow it.
+    A group is a block of equal eigenvalues of Σ, or the copies of one column in a profile that
+    repeats a pattern of columns. Return None if the population has no such groups, or if the
+    signal's share in each is not known.
     """
     train, test, covariance = population.profile, population.new_rows, population.covariance
     if isinstance(train, Profile) and isinstance(test, Profile):
@@ -200,18 +206,20 @@ def _merged(columns: _Columns) -> _Columns:
 
 
 def _present(profile: object, variances: Array) -> tuple[Array, Array]:
-    """Drop a profile's empty classes, and return the others' shares and rows of `variances`.
+    """Return the shares and the column variances of a profile's classes, without empty classes.
 
-    If `profile` is not a `Profile`, there is one class, whose share is 1.
+    `variances` has a row for each class. If `profile` is not a `Profile`, as for a plain
+    covariance, there is one class, whose share is 1.
     """
     shares = np.array(profile.shares) if isinstance(profile, Profile) else np.ones(1)
     return shares[shares > 0], variances[shares > 0]
 
 
 def _split(features: RandomFeatures | None, inputs: Array) -> tuple[Array, Array]:
-    """Return the activation's linear slopes, and the variances of its non-linear remainder.
+    """Split the random features' activation into a linear part and a remainder, on normal inputs.
 
-    `inputs` are the variances of the neurons' inputs. Without features the results are 1 and 0.
+    `inputs` holds the inputs' variances. For each, return the slope of the linear part and the
+    variance of the remainder. Without random features these are 1 and 0.
     """
     if features is None:
         return np.ones(inputs.shape), np.zeros(inputs.shape)

@@ -77,10 +77,11 @@ class NegativeRidgeTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
         return self._room(scenario) >= 1
 
     def _room(self, scenario: LinearScenario) -> float:
-        """Return how safely the penalty lies above the edge, below which a member has no fit.
+        """Return how safely a negative penalty lies above the lowest at which a fit exists.
 
-        It is the distance to the limiting edge, divided by the furthest that one bag's own edge
-        strays from that at this n. A value of 1 or more is safe.
+        That lowest penalty varies from bag to bag, about a limit. The result is the distance from
+        the scenario's penalty to that limit, divided by the furthest that one bag's value strays
+        from the limit at this n. A value of 1 or more is safe.
         """
         if self.objections(scenario) or self.why_undefined(scenario):
             return math.inf
@@ -138,7 +139,10 @@ class _Branch:
         return self._ridge(self._at_edge)
 
     def fixed_point(self, ridge: float) -> FixedPoint:
-        """Return the fixed point at a negative `ridge`, which must lie above `edge`."""
+        """Return the effective penalty κ, the leverages and the shrinkage at a negative `ridge`.
+
+        `ridge` must lie above `edge`, the penalty at which the stability margin falls to 0.
+        """
 
         def at(log_share: float) -> float:
             return self._at_edge * math.exp(min(log_share, 0.0))
@@ -149,14 +153,19 @@ class _Branch:
         return FixedPoint(kappa, w / (w + z), z / (w + z), t / (t + kappa), kappa / (t + kappa))
 
     def _total(self, s: float) -> float:
-        """Return the mean leverage E[h] at the point s > 0 of the curve of negative penalties.
+        """Return the rows' mean leverage E[h], for ridge with a negative penalty.
 
-        There κ = −s for a tall bag, and 1/c = −s for a wide one. The result grows with s.
+        The solutions with a negative penalty are indexed by s > 0. The effective penalty κ is −s
+        for a tall bag, and the inverse susceptibility 1/c is −s for a wide one. E[h] grows with s.
         """
         return float(self.lighter[1] @ _shares(self.lighter[0], -s))
 
     def _partner(self, s: float) -> float:
-        """Return the positive one of κ and 1/c that solves the fixed point if the other is −s."""
+        """Solve E[h] = γ⟨t/(t + κ)⟩ for one of its two unknowns, given that the other equals −s.
+
+        At a negative ridge penalty, one of the effective penalty κ and the inverse susceptibility
+        1/c is negative. For a tall bag κ = −s, and 1/c is returned. A wide bag swaps the two.
+        """
         (values, masses), total = self.heavier, self._total(s)
         if total >= masses @ _shares(values, 1e-200):
             return 0.0
@@ -167,7 +176,11 @@ class _Branch:
 
     @cached_property
     def _at_edge(self) -> float:
-        """The parameter s at which the stability margin, 1 − E[h²] γ⟨t²/(t + κ)²⟩/E[h]², is 0."""
+        """The size s of the negative unknown at the lowest ridge penalty that still has a fit.
+
+        That unknown is κ = −s for a tall bag, and 1/c = −s for a wide one. At the value returned,
+        the stability margin, 1 − E[h²] γ⟨t²/(t + κ)²⟩/E[h]², is 0.
+        """
 
         def margin(s: float) -> float:
             own = self.lighter[1] @ _shares(self.lighter[0], -s) ** 2

@@ -93,10 +93,11 @@ def tuned(
 
 
 def _check_scored(scenario: Scenario, names: Collection[str], metric: str) -> None:
-    """Raise `SettingError` if the theory's limit for this scenario lacks the `metric` to minimise.
+    """Raise `SettingError` if the theory gives no value of `metric` for this scenario.
 
-    The theory may still have the metric at one end of a setting's range. The search would then
-    pass over every other value, and call that end the best.
+    A search is to minimise `metric` over the settings in `names`. The theory may still have the
+    metric at one end of a setting's range. Without this check the search would pass over every
+    other value, and call that end the best.
     """
     theory = theory_of(scenario)
     if not theory.why_undefined(scenario):
@@ -107,7 +108,11 @@ def _check_scored(scenario: Scenario, names: Collection[str], metric: str) -> No
 
 
 def unscored(names: Collection[str], metric: str) -> SettingError:
-    """Return the error for minimising a `metric` that is missing at most values of `names`."""
+    """Return the `SettingError` to raise when a search cannot minimise `metric`.
+
+    The error says that the metric does not exist at most values of the settings being searched,
+    whose names are `names`.
+    """
     where = f"at most values of {' and '.join(names)}"
     return SettingError("minimize", f"{where}, there is no {metric} for this case")
 
@@ -276,7 +281,10 @@ class _Search:
         return point.with_setting(setting.name, tying[0] if tying else least)
 
     def _extended(self, risk: Callable[[float], float], grid: list[float]) -> list[float]:
-        """Return a penalty's `grid`, extended by factors of 10 at each end while the risk falls."""
+        """Return `grid`, a list of penalties to try, with more added beyond its ends.
+
+        Each end is extended by factors of 10 for as long as the function `risk` keeps falling.
+        """
         while grid[0] > LEAST_PENALTY and risk(grid[0]) < risk(grid[1]) * (1 - self.tie):
             if risk(0.0) <= risk(grid[0]) <= risk(0.0) * (1 + 100 * self.tie):
                 break
@@ -295,7 +303,11 @@ class _Search:
         return sorted(places, key=risks.__getitem__)[:MOST_VALLEYS]
 
     def _bottom(self, risk: Callable[[float], float], grid: list[float], place: int) -> float:
-        """Return the value of least `risk` between the neighbours of `grid[place]`."""
+        """Refine a minimum found on a grid: return the setting's value at which `risk` is least.
+
+        `risk` is a function of one setting, and `grid[place]` is a local minimum among that
+        setting's `grid` of values. The search stays between the two neighbouring grid values.
+        """
 
         def height(log: float) -> float:
             return min(risk(math.exp(log)), HUGE)

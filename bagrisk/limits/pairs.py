@@ -81,9 +81,11 @@ class RowTerms:
     weighted_factor: float
 
     def margins(self, same: PairTerms, different: PairTerms) -> tuple[float, float]:
-        """Return the stability margins of a member with itself, and of two different members.
+        """Return the stability margins of a member paired with itself, and of two members.
 
-        The fixed point lets each margin be written as a sum of positive terms, so nothing cancels.
+        The risk of an ensemble averages products of two members' errors, and each product is
+        divided by its margin. `same` holds the bias and variance terms of a member with itself, and
+        `different` those of two members. Each margin sums positive terms, so nothing cancels.
         """
         return (
             self.weighted_factor + (1 + self.dispersion) * same.df_gap,

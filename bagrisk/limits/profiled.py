@@ -82,10 +82,11 @@ class ProfiledTheory(LinearModelTheory, SlowlyApproached[LinearScenario]):
         return feature_gap(scenario)
 
     def is_large_enough(self, scenario: LinearScenario, tolerance: float) -> bool:
-        """Return whether n is so large that a nonzero mean of the random features does no harm.
+        """Return whether n is so large that a simulated mean nears its limit at the rate 1/n.
 
-        Such a mean adds a bias that at first does not fall as 1/n. Its size, `unfitted_mean`, must
-        be within `tolerance`. It shifts an extrapolated limit by a third of itself at most.
+        Random features with a nonzero mean, as relu has, add a bias that at first does not fall as
+        1/n. The answer is True if that bias is at most `tolerance`. It shifts an extrapolated limit
+        by a third of itself at most.
         """
         return unfitted_mean(scenario) <= tolerance
 
@@ -195,14 +196,16 @@ class _Iterate:
         self.same_feedback = shares * (self.effective_weight**2 @ law.probabilities)  # πU
 
     def newton_step(self) -> tuple[Array, Array, float]:
-        """Take one Newton step towards the classes' susceptibilities χ, which solve χ = Φ(χ).
+        """Improve the guess of each row class's susceptibility χ, by one step of Newton's method.
 
-        Return the next χ, the next unknown g of each class of random features, and a lower bound
-        on the stability margin.
+        Return the next χ, the next g, and a lower bound on the stability margin. g is the mean
+        diagonal entry of ridge's inverse matrix (XᵀWX/n + λ)⁻¹ on each class of random features.
 
-        With g eliminated, the Jacobian J of Φ is `transfer` times `same_feedback`, and the step
-        lands on (I − J)⁻¹(Φ − Jχ). By Euler's identity Φ − Jχ = TπE[wp²] − λ ∂Φ/∂λ, for the matrix
-        T = `transfer` and the classes' shares π, and every term of that is positive.
+        The equation is χ = Φ(χ), where Φ is the susceptibility that a guess implies. With g
+        eliminated, Φ has the Jacobian J = T diag(πE[w²p²]). Here π are the classes' shares of the
+        rows, and T_ce is the variance that noise on class e causes in predictions on class c. The
+        step lands on (I − J)⁻¹(Φ − Jχ). By Euler's identity Φ − Jχ = TπE[wp²] − λ ∂Φ/∂λ, and every
+        term of that is positive.
         """
         remainder = self.mixture.train.shares * (
             (self.effective_weight * self.residual_factor) @ self.law.probabilities
@@ -231,11 +234,13 @@ class _Iterate:
         return np.array([self._of_pair(*same, True), self._of_pair(*different, share_features)])
 
     def _of_pair(self, feedback: Array, residual_share: Array, share_features: bool) -> list[Array]:
-        """Return the risk, the training error and the left-out error of one pair of members.
+        """Return the mean product of two members' errors: on test, training and left-out rows.
 
-        Each has a part for the signal and a part for the noise. For each training class,
-        `feedback` is its share times the mean product of the two members' effective weights wp,
-        and `residual_share` is the mean product of their residual factors p.
+        An ensemble's errors are means of such products, and the two members may be the same one.
+        Each result has a part for the signal and a part for the noise. Fitting a row of weight w
+        shrinks its residual by p = 1 − h. For each class of training rows, `residual_share` is the
+        mean product of the two members' p, and `feedback` that of their wp, times the class's share
+        of the rows. `share_features` says whether the two have the same random features.
         """
         train, test, resolvent = self.mixture.train, self.mixture.test, self.resolvent
         transfer = self.transfer
@@ -260,8 +265,8 @@ class _Iterate:
         """Return the stability margin, 1 − x, where x measures how errors feed back into the fit.
 
         The error on each class of training rows acts as noise, and so adds to the error on every
-        class. x is the spectral radius of that linear map, `transfer` · diag(`same_feedback`),
-        which is similar to a symmetric matrix.
+        class. x is the spectral radius of that linear map from errors to added errors. The map is
+        similar to a symmetric matrix, from which x is computed.
         """
         root = np.sqrt(self.same_feedback)
         return 1 - float(np.linalg.eigvalsh(root[:, None] * self.transfer * root)[-1])

@@ -18,10 +18,17 @@ class Reduction(Sampled[Covered], SlowlyApproached[Covered]):
 
     @abstractmethod
     def reduced(self, scenario: Covered) -> Scenario:
-        """Return the scenario without the setting that this theory adds."""
+        """Return the simpler scenario from whose limit this theory derives the limit of `scenario`.
+
+        The simpler one lacks the setting that this theory handles, such as a link, so that another
+        theory covers it.
+        """
 
     def inner(self, scenario: Covered) -> Theory[Any]:
-        """Return the theory that covers the reduced scenario, or that comes nearest to it."""
+        """Return the theory that solves the simpler scenario to which this one reduces `scenario`.
+
+        If no theory covers the simpler scenario, the one that comes nearest is returned.
+        """
         return theories.nearest_theory(self.reduced(scenario))
 
     def why_undefined(self, scenario: Covered) -> Refusal | None:

@@ -26,11 +26,11 @@ from bagrisk.limits.mixture import Classes, Mixture, Rows
 
 
 class Resolvent:
-    """The limit of ridge's inverse matrix (XᵀWX/n + λ)⁻¹, for classes of rows with weights W.
+    """The deterministic equivalent of ridge's inverse matrix (XᵀWX/n + λ)⁻¹, for row weights W.
 
-    It gives the two parts of the risk: `missed_signal` is the squared bias on each class of rows,
-    and `transfer` turns noise on the training rows into variance. This base class is for a fit
-    without random features. The module's docstring defines the matrices that it holds.
+    The rows fall into classes, each with its own column variances. The methods give the two parts
+    of the risk on each class: `missed_signal` is the squared bias, and `transfer` turns noise on
+    the training rows into variance. This base class is for a fit without random features.
     """
 
     feature_margin = 1.0  # a lower bound on the stability of the equation for g
@@ -62,7 +62,10 @@ class Resolvent:
         return _mean_squares(rows, self.gains, mixture.train, mixture.gamma * mixture.columns)
 
     def ridge_response(self) -> Array:
-        """Return −∂χ/∂λ at fixed weights, for each training class's susceptibility χ."""
+        """Return how fast each training class's susceptibility χ falls as the penalty λ grows.
+
+        The result is −∂χ/∂λ, with the classes' effective row weights E[w/(1 + wχ)] held fixed.
+        """
         mixture = self.mixture
         return mixture.train.variances @ (mixture.gamma * mixture.columns * self.gains.ravel() ** 2)
 
@@ -77,10 +80,11 @@ class Resolvent:
         return (rows.variances * (1 - fitted) ** 2) @ self.mixture.energies
 
     def next_traces(self, weights: Array) -> Array:
-        """Return Newton's next guess of g, the resolvent's mean diagonal on each class of features.
+        """Return Newton's next guess of g, which has an entry for each class of random features.
 
-        `weights` are the training classes' shares times E[w/(1 + wχ)], at the next guess of the
-        susceptibilities χ. Without random features, g is returned unchanged.
+        g is the mean diagonal entry of ridge's inverse matrix (XᵀWX/n + λ)⁻¹ on that class.
+        `weights` holds each training class's share of the rows times E[w/(1 + wχ)], at the next
+        guess of its susceptibility χ. Without random features, g is returned unchanged.
         """
         return self.traces
 
@@ -115,14 +119,15 @@ class FeatureResolvent(Resolvent):
         return _sum_of_outer_products(mixture.neurons, self.widths * self.traces / mixture.gamma)
 
     def _invert_delta(self) -> Array:
-        """Return the inverse Jacobian Δ⁻¹ of the equations for the random features' unknowns g.
+        """Return the matrix Δ⁻¹ by which feedback among the random features amplifies a change.
 
-        g_k is the resolvent's mean diagonal entry on class k of the features. This method also
-        sets `feature_margin`, a lower bound on the stability of those equations.
+        Each class k of features has an unknown g_k, the mean diagonal entry of ridge's inverse
+        matrix on that class, and an equation for 1/g_k. Their Jacobian is Δ = diag(1/g²) − M, where
+        M_kl is how much g_l adds to 1/g_k. This method also sets `feature_margin`, a lower bound on
+        the stability of those equations.
 
-        Δ = diag(1/g²) − M, where M_kl is how much g_l adds to 1/g_k. Until Newton's method has
-        converged, Δ takes 1/g from the right side of its equation. Its diagonal comes from the row
-        sums of Δ diag(g), in which no term is negative.
+        Until Newton's method has converged, Δ takes 1/g from the right side of its equation. Its
+        diagonal comes from the row sums of Δ diag(g), in which no term is negative.
         """
         mixture, traces = self.mixture, self.traces
         remainders = _products(self.moments, self.damping)  # N
@@ -140,10 +145,12 @@ class FeatureResolvent(Resolvent):
     def transfer(self, rows: Rows, *, share_features: bool = True) -> Array:
         """Return the matrix that turns noise on the training rows into variance of predictions.
 
-        Entry (c, e) is for noise on training class e, and predictions on class c of `rows`. Two
-        members with the same features (`share_features`) add m Σ_k ρ_k ω_ck ζ_ek/n to
-        `Resolvent.transfer`. Here ρ_k is the share of feature class k, ω_ck the variance of such a
-        feature that acts as noise on class c, and ζ_e is `inverse_delta` times ω_e.
+        The fit is ridge on random features. Entry (c, e) is for noise on class e of the training
+        rows, and predictions on class c of `rows`. The variance is one that two members share.
+
+        If the two have the same features (`share_features`), the entry gains m Σ_k ρ_k ω_ck ζ_ek/n.
+        Here ρ_k is the share of feature class k, and ω_ck the variance of such a feature that acts
+        as noise on class c. ζ_e is ω_e, amplified by the feedback among the features.
         """
         transfer = super().transfer(rows)
         if share_features:
@@ -156,13 +163,16 @@ class FeatureResolvent(Resolvent):
         return self.coupling.sum(axis=0)
 
     def missed_signal(self, rows: Rows, *, share_features: bool = True) -> Array:
-        """Return the squared bias on each class c of `rows`, for true coefficients of length 1.
+        """Return the squared bias of ridge on random features, for true coefficients of length 1.
 
-        Two members with the same random features (`share_features`) also share the error that
-        the draw of those features causes. That adds ψ Σ_k ρ_k ζ_ck Σ_j β_j² V_kj (P_jᵀ C_j)_k² to
-        `Resolvent.missed_signal`. Here ψ = m/d, feature class k has the share ρ_k and the
-        variances V_kj, and ζ_c is `inverse_delta` times `_unfitted_variances` on class c. P_j and
-        C_j are column j's `damping` and `_alignments`.
+        There is a value for each class of `rows`: the mean product of two members' errors when y
+        has no noise. If the two have the same random features (`share_features`), they also share
+        the error that the draw of those features causes, and that is added.
+
+        On class c the addition is (m/d) Σ_k ρ_k ζ_ck Σ_j β_j² V_kj r_jk². Feature class k has the
+        share ρ_k, and the variance V_kj in its weight on column j. r_jk scales the covariance of
+        column j with such a feature that the fit leaves unexplained. ζ_ck is the feature's variance
+        that acts as noise on class c, amplified by the feedback among the features.
         """
         mixture, missed = self.mixture, super().missed_signal(rows)
         if not share_features:

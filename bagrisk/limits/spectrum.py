@@ -106,7 +106,7 @@ def _on_nodes(modes: Array) -> Array:
 
 @lru_cache(maxsize=8)
 def _modes(covariance: Covariance, signal: Signal, d: int | None) -> Modes:
-    """Return the positive eigenvalues, their shares of the columns, and their shares of r²."""
+    """Return Σ's positive eigenvalues, their shares of the columns, and their shares of ‖β‖²."""
     if d is None:
         assert isinstance(covariance, Blocks)
         by_block = covariance.values, covariance.shares, signal.block_energy(covariance)

@@ -99,7 +99,7 @@ def theory_of_threshold(scenario: Scenario) -> Theory[Any] | None:
 
 
 def why_undefined(scenario: Scenario) -> Refusal | None:
-    """Return why the members have no unique minimiser, if a theory knows that they have none."""
+    """Return why a member's fit has no unique solution, or None if no theory finds a reason."""
     theory = theory_of_threshold(scenario)
     return theory.why_undefined(scenario) if theory else None
 
@@ -123,10 +123,11 @@ def sharper_limit(theory: Theory[Any], scenario: Scenario, accuracy: Mapping[str
 
 
 def with_sources(limit: Limit, scenario: Scenario, solve: Callable[[Scenario], Limit]) -> Limit:
-    """Return `limit` with the sources of the risk added, if it is a lone member's and lacks them.
+    """Return `limit` with the sources of the risk added, if it is for one member and lacks them.
 
-    The sources need a pair of members, which a slow theory leaves out at B = 1. So `solve` is
-    called on the scenario with B = ∞. If that fails, the limit is returned as it is.
+    The sources follow from the covariance of two different members' errors, which a slow theory
+    does not compute at B = 1. So `solve`, a function from a scenario to its limit, is called again
+    with B = ∞. If that fails, `limit` is returned unchanged.
     """
     if "squared_bias" in limit.metrics or not limit.metrics or scenario.ensemble.bags > 1:
         return limit
@@ -149,9 +150,10 @@ def known_gap(scenario: Scenario) -> float:
 
 
 def is_large_enough(scenario: Scenario, tolerance: float) -> bool:
-    """Return whether n is large enough for a simulation to miss its limit by a term in 1/n.
+    """Return whether n is so large that a simulated mean nears its limit at the rate 1/n.
 
-    Any other part of the gap must be within the absolute `tolerance`.
+    Any part of their difference that does not fall as 1/n must be at most `tolerance`, which is in
+    the metric's own units.
     """
     theory = nearest_theory(scenario)
     return not isinstance(theory, SlowlyApproached) or theory.is_large_enough(scenario, tolerance)

@@ -47,7 +47,11 @@ class Theory(ABC, Generic[Covered]):
         """Return the limiting metrics of a scenario that this theory covers."""
 
     def unknown_settings(self, scenario: Scenario) -> list[str]:
-        """Return the scenario's settings that this theory does not understand, or needs set."""
+        """Return the names of the scenario's settings that keep this theory from covering it.
+
+        Each either has a value that the theory does not handle, or is at its default although the
+        theory requires another value.
+        """
         given, understood = scenario.non_default_settings, self.understands
         unknown = [
             name
@@ -74,15 +78,15 @@ class Theory(ABC, Generic[Covered]):
         return {}
 
     def why_undefined(self, scenario: Covered) -> Refusal | None:
-        """Return why the members have no unique minimiser, if they have none."""
+        """Return why a member's fit has no unique solution in this scenario, or None if it has."""
         return None
 
     def why_withheld(self, scenario: Covered) -> Refusal | None:
-        """Return why the limit would mislead at this size, if it would."""
+        """Return why the limit would be a misleading prediction at the scenario's n, or None."""
         return None
 
     def why_too_large(self, scenario: Covered, memory_bytes: float) -> Refusal | None:
-        """Return why the limit cannot be worked out in that much memory, if it cannot."""
+        """Return why computing the limit needs more than `memory_bytes`, or None if it does not."""
         return None
 
     def threshold_theta(self, scenario: Covered) -> float:
@@ -102,7 +106,7 @@ class Theory(ABC, Generic[Covered]):
         return found is not None and self.allowance(scenario, found).is_near_threshold
 
     def is_slow(self, scenario: Covered) -> bool:
-        """Return whether this scenario's limit is slow to compute, and so should be asked for less.
+        """Return whether this scenario's limit is slow to compute, so callers should ask for few.
 
         Such a limit takes tens of milliseconds or more, and is accurate to seven digits at most.
         """
@@ -139,13 +143,17 @@ class Vectorised(Theory[Covered]):
 
 
 class SlowlyApproached(Theory[Covered]):
-    """A theory whose gap to a simulation is a term in 1/n only once n is large enough."""
+    """A theory whose limit a simulation approaches at the usual rate 1/n only once n is large.
+
+    At smaller n, extrapolating simulated means in 1/n would not lead to the limit.
+    """
 
     @abstractmethod
     def is_large_enough(self, scenario: Covered, tolerance: float) -> bool:
-        """Return whether n is large enough for a simulation to miss the limit by a term in 1/n.
+        """Return whether n is so large that a simulated mean nears the limit at the rate 1/n.
 
-        Any other part of the gap must be within the absolute `tolerance`.
+        Any part of their difference that does not fall as 1/n must be at most `tolerance`, which
+        is in the metric's own units.
         """
 
     def known_gap(self, scenario: Covered) -> float:
@@ -154,13 +162,17 @@ class SlowlyApproached(Theory[Covered]):
 
 
 class Guarded(Theory[Covered]):
-    """An approximate theory that checks whether it holds. The check is slower than the solution."""
+    """An approximate theory that checks whether it holds for a scenario before giving its limit.
+
+    The check takes longer than the limit itself, so a search for the best settings can skip it.
+    """
 
     @abstractmethod
     def diagnostics_of_data(self, scenario: Covered) -> dict[str, float]:
-        """Return the measures of whether the theory holds that need only the data, by name.
+        """Return, by name, the measures of this theory's reliability that depend on the data alone.
 
-        `why_withheld` judges by them. They need no solution of the theory's equations.
+        They are found without solving the theory's equations. If they show that the approximation
+        fails, the limit is not reported.
         """
 
     @abstractmethod
@@ -169,4 +181,7 @@ class Guarded(Theory[Covered]):
 
     @abstractmethod
     def guide(self, scenario: Covered) -> Theory[Any] | None:
-        """Return a far quicker theory whose best ridge is near this one's, if there is one."""
+        """Return a far quicker theory that has nearly the same best ridge penalty, or None.
+
+        A search for this theory's best penalty can start from the quicker theory's.
+        """

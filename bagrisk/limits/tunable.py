@@ -27,7 +27,10 @@ class Tunable(ABC):
 
     @abstractmethod
     def ends(self, scenario: Scenario) -> tuple[float, float]:
-        """Return the two ends of the setting's range. A tie in the risk goes to the first."""
+        """Return the two extreme values that a search may give this setting, the preferred first.
+
+        The preferred one is chosen if both have the same risk.
+        """
 
     @abstractmethod
     def starts(self, scenario: Scenario, count: int) -> Array:
@@ -109,7 +112,11 @@ class Penalty(Tunable):
 
     @abstractmethod
     def scales(self, scenario: Scenario) -> tuple[float, float]:
-        """Return the penalties at which the weakest and strongest directions begin to shrink."""
+        """Return the range of penalties over which the fit changes, as its lower and upper end.
+
+        At the lower end the penalty begins to shrink the coefficients along the data's direction of
+        least variance, and at the upper end along that of most variance.
+        """
 
 
 class RidgePenalty(Penalty):
@@ -153,9 +160,10 @@ TUNABLES = [
 
 
 def _lightest_share(scenario: Scenario) -> float:
-    """Return the least row weight over the largest, for a law of weights that a user gave.
+    """Return the least positive row weight over the largest, if the weights may be very uneven.
 
-    A penalty far below the heavy rows' scale still acts on the light ones. Otherwise return 1.
+    For any other sampling, return 1. The ratio extends the search for a penalty downwards, since a
+    penalty too small to affect the heavy rows still acts on the light ones.
     """
     sampling, weights = scenario.ensemble.sampling, scenario.ensemble.law.values
     return float(weights.min() / weights.max()) if sampling.may_be_skewed else 1.0

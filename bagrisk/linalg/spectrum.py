@@ -57,7 +57,7 @@ def spectrum_by_svd(matrix: Array, constant: Array | None = None) -> Spectrum:
 
 
 def reflected(column: Array, matrix: Array) -> Array:
-    """Return H times the matrix, where the reflection H takes the column onto the first axis."""
+    """Return H @ `matrix`, for the Householder reflection H that takes `column` onto axis 0."""
     mirror = column.copy()
     mirror[0] += math.copysign(float(np.linalg.norm(mirror)), mirror[0])
     return matrix - np.outer(mirror, 2 * (mirror @ matrix) / (mirror @ mirror))

@@ -36,10 +36,10 @@ class Activation(ABC):
         """
 
     def split_table(self, deviations: Array) -> tuple[Array, Array]:
-        """Return the activation's linear slope a and its remainder's variance b², as `split` does.
+        """Split the activation f, at a normal input x, into a linear part a·x and a remainder.
 
-        `deviations` is an array, of any shape, of the input's standard deviations τ. Both results
-        are 0 at τ = 0, where a neuron is constant.
+        Return the slope a and the remainder's variance b², for each standard deviation τ of x in
+        `deviations`, an array of any shape. Both are 0 at τ = 0, where a neuron is constant.
         """
         slopes, chaos = np.zeros((2, *deviations.shape))
         slopes[deviations > 0], chaos[deviations > 0] = self.split(deviations[deviations > 0])

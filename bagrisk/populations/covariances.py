@@ -28,7 +28,7 @@ class Covariance(ABC):
 
     @property
     def d(self) -> int | None:
-        """The dimension, if this covariance fixes it."""
+        """The number of columns d if this covariance fixes it, or None if it suits any d."""
         return None
 
     @property
@@ -248,8 +248,9 @@ def _ar1_phase(rho: float, frequency: Array) -> Array:
 def _ar1_frequencies(rho: float, d: int) -> Array:
     """Return the frequencies ω of the d eigenvectors of the covariance Σ_jk = `rho`^|j − k|.
 
-    They solve the equation that `Autoregressive` states. Newton's method starts from the left,
-    and cannot overshoot because the equation is concave in ω.
+    Each eigenvector is a cosine wave. Frequency j solves (d + 1)ω − 2ψ(ω) = (j − 1)π, where
+    ψ(ω) = atan2(1 − ρ cos ω, ρ sin ω). Newton's method starts from the left, and cannot overshoot
+    because the equation is concave in ω.
     """
     targets = np.pi * np.arange(d)
     frequency = targets / (d + 1)

@@ -39,8 +39,9 @@ def draw_sample(
 ) -> Sample:
     """Draw one replicate's sample of the linear model, before any random features are applied.
 
-    `columns` holds columns that were already drawn for a sweep over γ. Passing it saves work,
-    and changes no value.
+    `request` says what the learner needs of the sample, and `streams` supplies random numbers.
+    `columns`, if given, is a wider random matrix that the cases of a sweep over γ share. X is then
+    taken from its first d columns, which saves work and changes no value.
     """
     design, signals, new = _rows_and_signals(model, request, streams, columns)
     responses, noise = model.responses(request), _noise(model, request, streams)
@@ -85,7 +86,11 @@ def draw_sample(
 
 
 def takes_shared_columns(model: LinearLaw, request: DrawRequest) -> bool:
-    """Return whether the model's X is cut from the columns that a sweep over γ shares."""
+    """Return whether the model's X can be taken as the first d columns of a wider random matrix.
+
+    The cases of a sweep over γ then share one draw. X must have independent entries of variance 1,
+    and must not qualify for the still cheaper draw on fewer than d columns.
+    """
     return model.is_white and not can_reduce(model, request)
 
 
@@ -155,7 +160,11 @@ def _noise(model: LinearLaw, request: DrawRequest, streams: Streams) -> Array:
 
 
 def _draw_rows(model: LinearLaw, classes: RowClasses, axes: Covariance, rng: Generator) -> Array:
-    """Draw the rows of each class in turn, in the coordinates of the eigenvectors of `axes`."""
+    """Draw a matrix of random rows, in classes that each have their own column variances.
+
+    `classes` gives each class's variances and number of rows. The rows are expressed in the
+    eigenbasis of the covariance `axes`, which is the basis that those variances refer to.
+    """
     variances, _, counts = classes
     rows = ENTRIES[model.entries](rng, (int(counts.sum()), variances.shape[1]))
     # Gaussian entries look the same in every basis; others must really be rotated.

@@ -41,9 +41,10 @@ class FeatureMap:
             self.weights *= np.sqrt(self.neuron_variances).repeat(self.neuron_counts, axis=0)
 
     def __call__(self, rows: Array, name: str) -> Array:
-        """Return the m random features of each row, of shape (rows, m).
+        """Return the m random features of each of `rows`, as an array of shape (rows, m).
 
-        `name` is "training" or "test". It chooses the surrogate's classes of rows and its noise.
+        `name` says whether these are the "training" or the "test" rows. Only the surrogate needs
+        that, to look up the rows' variances and to draw separate noise for the two sets.
         """
         inputs = rows @ self.weights.T
         if not self.features.surrogate:

@@ -53,7 +53,10 @@ class LinearLaw(Population):
 
     @property
     def training_classes(self) -> RowClasses:
-        """The classes of the training rows. Without a profile there is one, in Σ's eigenbasis."""
+        """The training rows divided into classes, each with its row count and column variances.
+
+        Without a profile there is one class, whose variances are the eigenvalues of Σ.
+        """
         if (profile := self.profile) is None:
             variances = self.covariance.eigenvalues(self.d)[None, :]
             return RowClasses(variances, np.ones(1), np.array([self.n]))
@@ -64,7 +67,10 @@ class LinearLaw(Population):
         return new_row_law(self.covariance, self.new_rows, self.d)
 
     def with_snr(self, snr: float) -> Self:
-        """Return the model with the r at which βᵀΣβ/σ², over the training rows, is `snr`."""
+        """Return this model with the length r of β set to give the signal-to-noise ratio `snr`.
+
+        That ratio is βᵀΣβ/σ², for the covariance Σ of the training rows.
+        """
         covariance, signal = self.covariance, self.signal
         blocks = covariance if isinstance(covariance, Blocks) and not self.profile else None
         if blocks and (energy := signal.block_energy(blocks)):

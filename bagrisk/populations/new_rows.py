@@ -1,7 +1,7 @@
-"""The law of the rows that a fit is tested on, which need not be that of the training rows.
+"""The distribution of the test rows, which may differ from that of the training rows.
 
-A test covariance and a test profile are two ways to give the same thing: classes of rows, each with
-its variances along some axes.
+A user gives it as a covariance or as a variance profile. Both are held in one form: classes of
+rows, each with its own variances along a common set of orthogonal directions.
 """
 
 from functools import lru_cache
@@ -17,14 +17,17 @@ NewRowSetting = Covariance | Profile | None  # None stands for the training rows
 
 
 class NewRowLaw(NamedTuple):
-    """The distribution of a test row, as classes of rows with variances of their own.
+    """The distribution of a test row: a mixture of classes, each with a covariance of its own.
+
+    The classes' covariances have the same eigenvectors, and differ only in their eigenvalues.
 
     Attributes
     ----------
-    variances : shape (classes, d). Each class's variances along the eigenvectors of `axes`.
+    variances : shape (classes, d). Each class's variance along each of those eigenvectors.
     shares : each class's share of the test rows.
-    axes : the covariance whose eigenvectors are the test rows' coordinate axes.
-    turn : those eigenvectors as columns, in the training rows' eigenbasis; None if the two agree.
+    axes : a covariance that has those eigenvectors.
+    turn : the eigenvectors as columns, in the eigenbasis of the training rows' covariance. None if
+        the two bases are the same.
     """
 
     variances: Array

@@ -1,6 +1,6 @@
-"""The law of the noise, before `sigma` multiplies it.
+"""The distributions that the noise in y can have, before the setting `sigma` multiplies it.
 
-Each is a standard normal times an independent scale, so one representation serves them all.
+Each is a standard normal times an independent random scale, so one representation serves them all.
 """
 
 import math
@@ -25,7 +25,10 @@ class Noise(ABC):
 
     @abstractmethod
     def mixture(self) -> tuple[Array, Array]:
-        """Return a quadrature rule for the noise's squared random scale: values, probabilities."""
+        """Return the distribution of s², where the noise is a standard normal times a random s.
+
+        The result is a finite list of values and their probabilities, for taking means over s².
+        """
 
     @property
     def variance(self) -> float:
@@ -47,7 +50,10 @@ class Noise(ABC):
 
     @property
     def outlier_share(self) -> float:
-        """The share of the noise's variance that would be missed if no outlier were drawn."""
+        """The share of the noise's variance that a sample lacks if it happens to have no outlier.
+
+        An outlier is a row whose noise has a separate, larger scale. Without such rows this is 0.
+        """
         return 0.0
 
 

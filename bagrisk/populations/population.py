@@ -89,9 +89,10 @@ class Population(ABC):
         return sample.on_features(partial(FeatureMap, self.features, self.n, self.d, streams))
 
     def responses(self, request: DrawRequest) -> Responses:
-        """Return the layout of y's columns in a sample that is drawn for the learner's `request`.
+        """Return a description of the response vectors y that a sample will hold for its one X.
 
-        The layout says how many columns there are, and how a metric is averaged over them.
+        The description says how many vectors there are, and how a metric is averaged over their
+        fits. `request` says what the learner needs of the sample.
         """
         return Responses(request.draws)
 
@@ -104,7 +105,10 @@ class Population(ABC):
 
     @property
     def family(self) -> Hashable:
-        """A key that is equal for populations among which `draw_each` can share work."""
+        """A key that groups the populations whose samples can be drawn together, to save work.
+
+        For example, populations that differ only in γ may take their columns from one matrix.
+        """
         return self
 
     def unscaled(self) -> Self:
@@ -123,7 +127,10 @@ class Population(ABC):
 
     @property
     def user_code(self) -> list[Any]:
-        """The user's code in each part of the population, with None for a part that has none."""
+        """The user-written functions or classes that this population uses, such as an activation.
+
+        The list has an entry for each setting that is examined, which is None if it is built in.
+        """
         parts = [self.features and self.features.activation, *changed_fields(self).values()]
         return [getattr(part, "code", None) for part in parts]
 
@@ -179,18 +186,26 @@ class Population(ABC):
         return replace(self, n=n)
 
     def repeated(self, times: int) -> Self:
-        """Return this population with n and d multiplied by `times`, repeating any file."""
+        """Return this population with n and d multiplied by the whole number `times`.
+
+        A covariance, profile or signal that was read from a file has a fixed d, and so is enlarged
+        by joining `times` copies of it.
+        """
         return replace(self, n=times * self.n)
 
 
 class DrawsPairs(ABC):
-    """A population that can draw pairs of samples, as splitting the risk by its sources needs."""
+    """A population that can draw two independent training sets with the same test rows.
+
+    Comparing the fits to the two separates the squared bias from the variance over the data.
+    """
 
     @abstractmethod
     def draw_pair(
         self, request: DrawRequest, first: Streams, second: Streams
     ) -> tuple[Sample, Sample] | None:
-        """Return two independent samples that share their true coefficients and their test rows.
+        """Return two independent training samples, with the same true coefficients and test rows.
 
-        Each has random features of its own. Return None if no row can test both samples.
+        `first` and `second` supply each sample's random numbers. Any random features are drawn
+        separately for each. Return None if no row can serve as a test row for both samples.
         """

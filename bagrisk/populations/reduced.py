@@ -57,12 +57,20 @@ def can_reduce(model: LinearLaw, request: DrawRequest) -> bool:
 
 
 def reduced_columns(model: LinearLaw, draws: int) -> int:
-    """Return the number of columns of the reduced X, when `draws` signals are drawn."""
+    """Return how many columns X has when it is drawn in its cheap, reduced form.
+
+    That form keeps at most n + `draws` columns of each block of equal eigenvalues, where `draws`
+    is the number of signals. A ridge fit's metrics have the same distribution as on all d columns.
+    """
     return sum(min(size, model.n + draws) for size in _sizes(model))
 
 
 def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
-    """Draw X and the signals, keeping at most n + `draws` columns of each block of eigenvalues."""
+    """Draw a narrow stand-in for the linear model's X, with `draws` signals to go with it.
+
+    At most n + `draws` columns are kept of each block of equal eigenvalues of Σ. A ridge fit's
+    metrics have the same distribution on the stand-in as on all d columns.
+    """
     assert isinstance(model.covariance, Blocks)
     n, d, parts = model.n, model.d, []
     fixed = _fixed_signal(model)
@@ -91,10 +99,11 @@ def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
 
 
 def with_every_signal(draw: ReducedDraw, model: LinearLaw) -> ReducedDraw:
-    """Return the reduced draw with its signals replaced by one signal along each column.
+    """Return `draw` with its random signals replaced by one signal along each of its columns.
 
-    A quadratic metric's mean over those signals is its exact expectation over β ~ N(0, I/d).
-    The directions that were not drawn are in no row. One more column, of zeros, stands for them.
+    `draw` is a narrow stand-in for the model's X, on fewer than d columns. A quadratic metric's
+    mean over the new signals is its exact expectation over β ~ N(0, I/d). One more column, of
+    zeros, stands for the directions that were not drawn, which are in no training row.
     """
     d, count = model.d, len(draw.variances) + 1
     unseen = max(model.covariance.eigenvalues(d).sum() - draw.variances.sum(), 0.0)

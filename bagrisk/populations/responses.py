@@ -1,7 +1,8 @@
-"""The responses that one X is fitted to, and how a metric is averaged over them.
+"""The several response vectors y that are fitted on one X, and how a metric is averaged over them.
 
-Every array has a column for each response. A quadratic metric comes as the inner products of two
-*sides*, which for a finite ensemble are one and the same; see `montecarlo/measurement.py`.
+Every array has a column for each response. A quadratic metric, such as the risk, is computed from
+the inner products of matching columns of two arrays of errors, `left` and `right`. For a finite
+ensemble the two are the same array; see `montecarlo/measurement.py`.
 """
 
 import math
@@ -32,31 +33,40 @@ class Responses:
 
     @property
     def count(self) -> int:
-        """The approximate number of response columns that are fitted."""
+        """The approximate number of response vectors y that are fitted on one X."""
         return self.draws
 
     def combined(self, signals: Array, noises: Array) -> Array:
-        """Return the response columns to fit, from signals and noise vectors at r = σ = 1."""
+        """Return the response vectors y to fit, as columns, made from `signals` and `noises`.
+
+        `signals` holds the noiseless responses for r = 1, and `noises` the noise for σ = 1. Here
+        y = r · signal + σ · noise. A subclass may arrange the two in another way.
+        """
         return self.r * signals + self.sigma * noises
 
     def observed(self, columns: Array) -> Array:
-        """Convert a quantity with a column for each fitted response to one for each observable y.
+        """Convert results for the fitted response vectors into results for real draws of y.
 
-        An observable y is signal plus noise. The result is NaN if the columns give no such y.
+        To separate bias from variance, a subclass may fit signal and noise apart, whereas a real y
+        is their sum. `columns` holds a result, such as predictions, with a column for each fitted
+        vector. The value is NaN if no real y can be made from those vectors.
         """
         return columns
 
     def mean_square(self, left: Array, right: Array) -> float:
-        """Return the inner product of matching columns of `left` and `right`, averaged over y.
+        """Return a quadratic metric, such as the risk, averaged over the response vectors y.
 
-        Each has a column for each response. If both are one fit's errors, this is a mean square.
+        `left` and `right` hold errors, with a column for each response. The result is the mean
+        inner product of their matching columns: a mean square, if both are one fit's errors.
         """
         return float(_products(left, right).mean())
 
     def bias_and_variance(self, left: Array, right: Array, fit: Array) -> tuple[float, float]:
-        """Return the parts of `mean_square(left, right)` that are due to signal and to noise.
+        """Split a mean squared error into the parts due to the signal (bias) and noise (variance).
 
-        Both are NaN unless the responses separate the two, and the `fit` is linear in y.
+        The error is the mean inner product of matching columns of `left` and `right`, which have a
+        column for each response vector. `fit` holds the fitted results, to test for linearity in
+        y. Both parts are NaN unless the fit is linear, and the responses separate signal and noise.
         """
         return math.nan, math.nan
 

@@ -72,7 +72,10 @@ class NewRows:
     mean_labels: Array | None = None
 
     def errors(self, predictions: Array) -> Array:
-        """Return a vector for each response, whose squared length is the mean squared error."""
+        """Return `predictions` minus the test rows' targets, times the root of each row's weight.
+
+        There is a column for each response, whose squared length is the mean squared error.
+        """
         weights = self.weights
         roots = len(self.targets) ** -0.5 if weights is None else np.sqrt(weights)[:, None]
         return roots * (predictions - self.targets)
@@ -99,13 +102,18 @@ class Moments:
         """Return a linear fit's coefficients in coordinates where a test row has covariance I.
 
         `slopes` are the coefficients of the d columns, and `intercepts` become a last row. The
-        shape is (d + 1, responses). A column's squared distance from `true_score` is a risk.
+        shape is (d + 1, responses). In these coordinates, the fit's risk is the squared distance
+        from its coefficients to the true ones.
         """
         return self._whitened(slopes if self.basis is None else self.basis.T @ slopes, intercepts)
 
     @cached_property
     def true_score(self) -> Array:
-        """The true β on a test row's whitened coordinates, followed by an intercept of 0."""
+        """The true coefficients β, in coordinates where a test row has the identity covariance.
+
+        The shape is (d + 1, responses), and the last row is an intercept of 0. A fit's risk is the
+        squared distance from these to its own coefficients, in the same coordinates.
+        """
         return self._whitened(self.truth, 0.0)
 
     def _whitened(self, turned_slopes: Array, intercepts: Array | float) -> Array:

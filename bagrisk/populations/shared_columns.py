@@ -1,4 +1,4 @@
-"""One draw of independent entries, of which a sweep over γ takes ever more columns.
+"""A wide random matrix whose first d columns serve as X, for every d of a sweep over γ.
 
 Drawing X and forming K = XXᵀ cost more than the members do once d is a few times n. With an
 identity covariance, a whole sweep pays for both about once.
@@ -28,7 +28,10 @@ class SharedColumns:
         self._sum: Array | float = 0.0
 
     def design(self, d: int) -> Design:
-        """Return the design made of the first d columns. Calls must come in ascending d."""
+        """Return the training matrix X made of the shared random matrix's first d columns.
+
+        Calls must come in ascending d, since XXᵀ is built up from one call to the next.
+        """
         if d < self.n:
             return Design(self._columns[:d].T)
         assert self._summed <= d
@@ -38,7 +41,10 @@ class SharedColumns:
         return Design(self._columns[:d].T, gram=self._plus(self._summed, d))
 
     def _plus(self, start: int, end: int) -> Array:
-        """Return the running Gram matrix XXᵀ, plus that of the columns from `start` to `end`."""
+        """Return the Gram matrix XXᵀ summed so far, plus the part from columns `start` to `end`.
+
+        XXᵀ is a sum over the columns of X, so it is accumulated as d grows.
+        """
         block = self._columns[start:end]
         product = block.T @ block
         return np.add(product, self._sum, out=product)

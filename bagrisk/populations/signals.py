@@ -34,7 +34,7 @@ class Signal(ABC):
 
     @property
     def d(self) -> int | None:
-        """The dimension, if the signal is given column by column."""
+        """The number of columns d if the signal lists its coefficients, or else None."""
         return None
 
     @property
@@ -47,7 +47,10 @@ class Signal(ABC):
         """Return β/r in the covariance's eigenbasis, of shape (d,), or None if β is random."""
 
     def block_energy(self, covariance: Blocks) -> tuple[float, ...] | None:
-        """Return the share of r² in each block of equal eigenvalues, or None if it depends on d."""
+        """Return the share of ‖β‖² along each block of equal eigenvalues of `covariance`.
+
+        Return None if those shares depend on the number of columns d.
+        """
         return None
 
     def repeated(self, times: int) -> "Signal":
@@ -59,7 +62,10 @@ class Signal(ABC):
         return self
 
     def formula_arguments(self) -> dict[str, Any]:
-        """Return `{"signal": ...}` for a user's formula if the setting varies with d, else {}."""
+        """Return the values that this signal offers to a user's own formula for a metric, by name.
+
+        Most signals offer none. One whose setting varies with d offers it under the key `signal`.
+        """
         return {}
 
     def at_size(self, d: int) -> "Signal":

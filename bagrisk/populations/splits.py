@@ -14,12 +14,12 @@ TESTED_SHARE = 0.1  # of a series: the length of the run that follows the traini
 
 
 class Split(ABC):
-    """A way to draw n of a table's N rows, such that the rows left stand for new ones.
+    """A way to draw n training rows from a table's N, and to choose test rows among the rest.
 
     Attributes
     ----------
-    usual_share : the largest n/N at which the test rows still say much.
-    test_rows_in_words : what a fit is tested on, for a message.
+    usual_share : the largest n/N that leaves enough test rows for a useful estimate of the error.
+    test_rows_in_words : a phrase that names the test rows in a message, such as "other groups".
     """
 
     usual_share: ClassVar[float]

@@ -70,10 +70,11 @@ class TableData:
         return chosen, tested if self.test_y is None else rng.permutation(len(self.test_y.array))
 
     def ready(self, chosen: Indices, tested: Indices) -> tuple[Array, Array, Array, Array]:
-        """Return the training X and y and the test X and y, for the rows `chosen` and `tested`.
+        """Return one replicate's training X and y and its test X and y, ready to be fitted.
 
-        Where the table asks for it, gaps are filled and columns scaled from the training rows.
-        At most `most_tested` test rows are kept.
+        `chosen` and `tested` are the indices of the training and the test rows, of which at most
+        `most_tested` test rows are kept. If the table is set to do so, missing cells are filled
+        and columns standardised, using the training rows alone.
         """
         tested = np.sort(tested[: self.most_tested])
         x, test_x = self.x.array[chosen], (self.test_x or self.x).array[tested]
@@ -132,9 +133,10 @@ class Table(Population, DrawsPairs):
     def draw_pair(
         self, request: DrawRequest, first: Streams, second: Streams
     ) -> tuple[Sample, Sample] | None:
-        """Return two independently drawn training samples, with the test rows common to both.
+        """Draw two training sets from the table independently, and return them as two samples.
 
-        Return None if their splits have no test row in common.
+        Both are tested on the same rows: those that are test rows in both draws. Return None if
+        there is no such row. `first` and `second` supply each draw's random numbers.
         """
         (one, tested), (other, also_tested) = self._divided(first), self._divided(second)
         if not len(tested := tested[np.isin(tested, also_tested)]):

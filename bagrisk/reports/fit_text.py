@@ -76,8 +76,8 @@ def target_note(data: "TrainingData") -> str:
 def known_classes_text(known: "KnownClasses") -> str:
     """Return a note that the reported error is for rows whose categories were seen in training.
 
-    If a quick fit does worse on a new category, the note gives that error, and the flag to tune
-    for it.
+    `known` names the categorical columns. If a quick trial fit does worse on rows of an unseen
+    category, the note also gives that error, and the `--groups` option that tunes for such rows.
     """
     text = f"It is for rows from the known classes of {folded(known.columns)}."
     if known.if_new is None or (leak := known.if_new.leak) is None:
@@ -95,7 +95,7 @@ def _trial(held_out: "HeldOut") -> str:
 
 
 def _held_out(data: "TrainingData") -> str:
-    """Return a sentence on which rows of the table are held out together, and why."""
+    """Return text on which rows of a table cross-validation holds out together, and why."""
     if data.held_out is None:
         return "none; each row counts as independent"
     partition, leak = data.held_out.partition, data.held_out.leak
@@ -126,7 +126,10 @@ def folded(names: Sequence[str]) -> str:
 
 
 def by_kind(candidates: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Split the table of candidates into the bagged ones, and plain ridge on all the rows."""
+    """Split the candidates that `fit` tried into two tables: bagged fits, and plain ridge.
+
+    Plain ridge is a candidate that takes all the rows, equally weighted, and all the columns.
+    """
     is_even = candidates["sampling"].isin(["none", "subsample", "bernoulli"])
     is_plain = (candidates["theta"] == 1) & (candidates["column_share"] == 1) & is_even
     return candidates[~is_plain], candidates[is_plain]
@@ -191,7 +194,10 @@ def fit_text(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
 
 
 def _level_note(outcome: "Outcome", data: "TrainingData") -> Iterator[str]:
-    """Yield a note if the rows or groups are too few for the prediction intervals asked for."""
+    """Yield a warning if a table has too few rows, or groups, for its prediction intervals.
+
+    The higher the coverage that the user asks for, the more rows or groups an interval needs.
+    """
     intervals = outcome.model.intervals
     if intervals is not None and not intervals.supports(intervals.level):
         units = "rows" if data.rows.groups.count == len(data.rows.response) else "groups"

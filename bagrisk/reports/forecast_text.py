@@ -118,7 +118,10 @@ def forecast_text(forecast: ErrorForecast, ratios: Ratios, data: "TrainingData")
 
 
 def no_skill_text(forecast: ErrorForecast) -> str:
-    """Return the warning for a table on which ridge does not clearly beat the mean."""
+    """Return a warning that ridge predicts a table's target no better than its mean does.
+
+    The warning is for a table where any gain over the mean could be due to chance.
+    """
     how = "it does no better than predicting the mean"
     if forecast.today.error < forecast.today.mean_error:
         how = "its gain over predicting the mean could be luck"
@@ -129,7 +132,7 @@ def no_skill_text(forecast: ErrorForecast) -> str:
 
 
 def repeats_text(forecast: ErrorForecast) -> str:
-    """Return the note for a forecast from which repeated rows were left out."""
+    """Return a note telling the user that the error forecast ignored near-duplicate rows."""
     return (
         f"{forecast.repeats:,} row(s) nearly repeat others, target included. They were left out, "
         "since the forecast would have rested on them."

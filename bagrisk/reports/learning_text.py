@@ -19,7 +19,11 @@ METRIC_WORDS = {"test_error": "squared error", "error_rate": "error rate", "log_
 
 
 def findings_text(found: "Findings") -> Iterator[str]:
-    """Yield lines that give a reference estimator's error on a table, and compare the others'."""
+    """Yield the printed summary of several estimators' learning curves on one table.
+
+    The lines give the error of one estimator, which serves as the reference, then how each other
+    estimator's error differs from that, and then any caveats.
+    """
     table, words = found.table, METRIC_WORDS.get(found.metric, found.metric)
     tested = "the test table" if table.test_x else table.split.test_rows_in_words
     level = (

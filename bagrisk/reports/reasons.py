@@ -1,4 +1,4 @@
-"""The reasons for a missing number or verdict, in words."""
+"""The messages that tell a user why a result table lacks a number or a verdict."""
 
 from collections import Counter
 
@@ -71,7 +71,7 @@ WORDING = {
 
 
 def in_words(reason: Reason | None) -> str:
-    """Return the reason as text, which is empty if there is no reason."""
+    """Return the message for `reason`, the cause of a missing number or verdict; "" for None."""
     if reason is None:
         return ""
     details = [in_words(each) if isinstance(each, Reason) else each for each in reason.details]

@@ -85,14 +85,19 @@ def _percent(share: float) -> str:
 
 
 def judged_value(table: pd.DataFrame) -> pd.Series:
-    """Return the simulated value that each verdict judged: the extrapolated limit, or the mean."""
+    """Return, for each row of a table of verdicts, the simulated value compared with the theory.
+
+    That value is the simulation extrapolated to infinite n if there is one, and otherwise the
+    simulated mean at the case's own n.
+    """
     return table["limit"].fillna(table["simulation"])
 
 
 def share_of_tolerance(table: pd.DataFrame) -> pd.Series:
-    """Return each gap between simulation and theory, divided by its tolerance.
+    """Return (simulation − theory)/tolerance for each row of a table of verdicts.
 
-    It is NaN, and so not drawn, where the theory or the estimate is missing.
+    The tolerance is the largest gap that counts as agreement. The result is NaN, and so is not
+    plotted, where the theory's value or the simulated one is missing.
     """
     shares = (judged_value(table) - table["theory"]) / table["tolerance"]
     return shares.fillna(0.0).where(judged_value(table).notna() & table["theory"].notna())

@@ -78,7 +78,10 @@ class ColumnKinds:
 
     @property
     def energy(self) -> Array:
-        """The mean square of a true coefficient, times d, for each kind of column."""
+        """The mean square of a true coefficient, times d, for each kind of column.
+
+        Columns are of one kind if they have the same variance and law of their true coefficient.
+        """
         return self.signal_means**2 + self.signal_variances
 
 
@@ -168,18 +171,25 @@ class ColumnEquations:
 
     @cached_property
     def _square(self) -> Array:
-        """The mean square E[b²] of the fitted coefficient b, for each kind of column."""
+        """The mean square E[b²] of a fitted coefficient b, for each kind of column.
+
+        Columns are of one kind if they have the same variance and law of their true coefficient.
+        """
         return self._field.soft_square() / self._divisor**2
 
     @cached_property
     def _with_signal(self) -> Array:
-        """The mean product E[βb] of true and fitted coefficients, by kind, from Stein's lemma."""
+        """The mean product E[βb] of a true and a fitted coefficient, for each kind of column.
+
+        Columns are of one kind if they have the same variance and law of β. Stein's lemma is used.
+        """
         random_part = self._variances * self._gain * self._field.outside()
         return (self._means * self._field.soft_mean() + random_part) / self._divisor
 
     def _error(self) -> Array:
-        """Return the mean squared error E[(b − β)²] of the fitted coefficient b, for each kind.
+        """Return the mean squared error E[(b − β)²] of a fitted coefficient b, by kind of column.
 
+        Columns are of one kind if they have the same variance and law of their true coefficient β.
         Where the lasso mostly leaves b nonzero, the formula is arranged so that β cancels exactly.
         """
         field, energy = self._field, self._energy

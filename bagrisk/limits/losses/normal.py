@@ -40,7 +40,10 @@ class Clipped:
 
     @cached_property
     def _ends(self) -> tuple[Array, Array]:
-        """The two corners as z-scores, after x is mirrored so that its mean is not negative."""
+        """The z-scores of −`corner` and +`corner`, between which a normal variable is clipped.
+
+        The variable's sign is first flipped if needed, so that its mean is not negative.
+        """
         size = np.abs(self.mean)
         low, high = (-self.corner - size) / self.deviation, (self.corner - size) / self.deviation
         return np.maximum(low, -40.0), np.clip(high, -40.0, 40.0)
@@ -98,9 +101,10 @@ class Clipped:
         return self.deviation**2 * (decorrelation * self.outside() - bend)
 
     def _excesses(self, power: int) -> list[Array]:
-        """Return the means of (x − corner)₊ and (−x − corner)₊, raised to the `power` 1 or 2.
+        """Return E[max(x − corner, 0)^`power`] and E[max(−x − corner, 0)^`power`], at power 1 or 2.
 
-        x is the normal variable, mirrored so that its mean is not negative.
+        x is the normal variable that is clipped at ±`corner`, with its sign flipped if needed so
+        that its mean is not negative.
         """
         low, high = self._ends
         size, deviation, excesses = np.abs(self.mean), self.deviation, []
@@ -121,9 +125,10 @@ def _between(shape: float, low: Array, high: Array) -> Array:
 
 
 def smoothed_sigmoid(means: Array, deviation: float) -> tuple[Array, Array]:
-    """Return the means of the logistic function, and of its derivative, at a normal variable.
+    """Return E[s(x)] and E[s′(x)], for the logistic function s and a normal variable x.
 
-    There is one of each for every entry of `means`. Both are found by the trapezoid rule.
+    x has the standard `deviation`, and each result has an entry for each of its `means`. Both are
+    found by the trapezoid rule.
     """
     if deviation <= 2:
         z = np.arange(-8, 8.1, 0.25)

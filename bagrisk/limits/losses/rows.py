@@ -55,9 +55,11 @@ class RowEquations(ABC):
         """
 
     def _slopes_and_corners(self, member: Overlaps) -> tuple[Array, Array]:
-        """Return the slope and the corner of Huber's gradient in a row's left-out residual.
+        """Return the slope of Huber's gradient, and the residual at which it levels off, by weight.
 
-        For each weight w they are w/(1 + cw) and k(1 + cw), where k is the loss's own corner.
+        The gradient is taken as a function of a row's residual from the fit without that row. For
+        each row weight w the results are w/(1 + cw) and k(1 + cw). Here c is the `member`'s
+        susceptibility, and k the residual at which Huber's loss turns from quadratic to linear.
         """
         assert isinstance(self.loss, Huber)
         stretch = 1 + member.susceptibility * self.weights
@@ -73,9 +75,11 @@ class RowEquations(ABC):
         return smoothed @ (self.chances * slopes)
 
     def _kinks(self, member: Overlaps, deviation: float) -> Array:
-        """Return break points for quadrature, where the likeliest weights' Huber gradients bend.
+        """Return the residuals at which to split a numerical integral of Huber's gradient.
 
-        Further points cover the rounding of those corners by normal noise of standard `deviation`.
+        The gradient has a kink where the loss turns from quadratic to linear, at a residual that
+        depends on the row's weight. The kinks of the likeliest weights are returned, with more
+        points around them, since normal noise of standard `deviation` smooths each kink.
         """
         corners = self._slopes_and_corners(member)[1][np.argsort(-self.chances)[:MOST_KINKS]]
         return np.r_[corners, np.add.outer(corners[:2], deviation * np.r_[-6, -2, 2, 6]).ravel()]

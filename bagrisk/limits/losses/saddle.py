@@ -25,10 +25,12 @@ LEAST_CURVATURE = 1e-12  # with labels, every residual can lie beyond Huber's co
 def solve_member(scenario: LinearScenario, rows: RowEquations) -> tuple[ColumnEquations, float]:
     """Return the limiting law of one member's coefficients, and the member's stability margin.
 
-    The law and the moments of the rows' gradients, which `rows` gives, decide each other, and are
-    solved together. With the three moments A, M and Q of `GradientMoments`, the unknowns are the
-    logarithms of Q/M², M and A/M. The last is 0 for a linear response. The margin is 1 − x, where
-    x is the derivative of the first unknown's next iterate with respect to that unknown.
+    That law decides the moments of a row's negative gradient g, by the equations `rows`, and those
+    moments in turn decide the law. So both are solved together. The moments are Q = E[g²], and −A
+    and M, g's mean derivatives in the row's left-out score and in its true score.
+
+    The unknowns are the logarithms of Q/M², M and A/M. The last is 0 for a linear response. The
+    margin is 1 − x, where x is the derivative of the first unknown's next iterate in that unknown.
     """
     count = 2 if isinstance(rows, ResidualEquations) else 3
 

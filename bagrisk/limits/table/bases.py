@@ -1,4 +1,7 @@
-"""A table's features, prepared once for every n, penalty and sampling."""
+"""Decompositions of a table's feature matrix, from which the theory computes ridge fits.
+
+Each is computed once, and then serves every n, penalty and sampling.
+"""
 
 from abc import ABC, abstractmethod
 from functools import lru_cache, partial

@@ -60,9 +60,10 @@ def scatter_on_test(problem: Problem, solution: Solution, losses: Array) -> floa
 
 
 def _probed(order: Indices, losses: Array) -> tuple[Indices, Indices]:
-    """Sample rows in proportion to their loss, at even steps of its cumulative sum in `order`.
+    """Choose a few of a table's rows to examine, favouring those with large `losses`.
 
-    Return the distinct rows, and how many of the `PROBED_ROWS` steps fall on each.
+    The rows are put in the given `order`, and `PROBED_ROWS` evenly spaced points are taken along
+    the running sum of their losses. Return the rows that those points hit, and each one's hits.
     """
     steps = (np.arange(PROBED_ROWS) + 0.5) / PROBED_ROWS * losses.sum()
     places = np.minimum(np.searchsorted(losses[order].cumsum(), steps), len(order) - 1)

@@ -104,10 +104,10 @@ def solve_other_loss(problem: Problem, loss: Loss) -> Solution:
 def _shared_source(smoother: Smoother, share: float, moments: _Gradients, variance: Array) -> Array:
     """Return how much each table row adds to the covariance of two members' scores of other rows.
 
-    `smoother.transfer` maps the result to that covariance v₁₂, which is found as a fixed point.
-    `share` is n/N, `moments` are those of the rows' gradients, and `variance` is that of each
-    row's score in one member. By Mehler's formula, the mean product of the members' gradients is a
-    power series in v₁₂/`variance`.
+    The ridge fit `smoother` turns the result linearly into that covariance v₁₂, on which the result
+    in turn depends, so the two are solved together. `share` is n/N, `moments` are those of the
+    rows' gradients, and `variance` is that of each row's score in one member. By Mehler's formula,
+    the mean product of the members' gradients is a power series in v₁₂/`variance`.
     """
     energies = (moments.at_nodes @ TO_HERMITE) ** 2
 

@@ -16,10 +16,11 @@ SETS, SETS_AT_ONCE = 200, 20
 
 @lru_cache(maxsize=1024)
 def rescaling(data: TableData, n: float) -> float:
-    """Return the mean of (a column's variance in the table)/(its variance in n rows), less 1.
+    """Return how much standardising on n random rows differs from doing so on the whole table.
 
-    The mean is over the columns that vary in a set of n rows, and over sets from a fixed seed. It
-    is 0 where replicates do not learn their own scales.
+    The result is the mean of (a column's variance in the table)/(its variance in the n rows), less
+    1. The mean is over the columns that vary in those rows, and over draws from a fixed seed. It is
+    0 if replicates keep the whole table's scales, and do not standardise on their training rows.
     """
     if not data.learns_scales:
         return 0.0

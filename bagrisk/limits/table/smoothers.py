@@ -110,10 +110,11 @@ class Primal(Smoother):
         return self._residuals(y) / self._slack
 
     def set_residuals(self, y: Array, rows: Indices) -> Array:
-        """Return the residuals of `rows` from the fit to `y` that leaves all of them out.
+        """Return the residuals of `rows` from the ridge fit to `y` that leaves all of them out.
 
         They are (I − H)⁻¹ times the ordinary residuals, where H is the hat matrix's block on those
-        rows. The system is solved on the rows or on the axes, whichever are fewer.
+        rows. The system has an unknown for each of `rows`, or for each of the fit's coefficients if
+        those are fewer.
         """
         z, residuals = self._z[rows], self._residuals(y)[rows]
         weighted = z.T * self._weights[rows]
@@ -140,10 +141,12 @@ class Primal(Smoother):
 
     @cached_property
     def _heavy(self) -> tuple[Indices, Array]:
-        """The indices of the rows whose leverage is near 1, and `transfer_rows` of those rows.
+        """The indices of the rows whose leverage is near 1, and a matrix with a row for each.
 
-        The variance of their predictions is summed directly, since the quick formula would lose
-        digits. The leverages add up to at most the number of coefficients, so such rows are few.
+        Entry (i, j) is how much the variance of row j's gradient adds to that of the i-th such
+        row's left-out prediction. It is formed in full, since the shortcut used for other rows
+        would lose digits. The leverages add up to at most the number of coefficients, so such rows
+        are few.
         """
         heavy = np.flatnonzero(self._slack < SMALL_SLACK)
         return heavy, self.transfer_rows(heavy)

@@ -82,10 +82,11 @@ class Solution:
 
     Attributes
     ----------
-    smoother, targets : the weighted ridge fit to the whole table, and the targets that it fits.
+    smoother : a ridge fit to the whole table, with fixed row weights, that stands for the mean fit.
+    targets : the targets of that fit.
     means : the mean of each row's score.
     variances : that score's variance in one member, and its covariance between two members.
-    sources : the two vectors that `smoother.transfer` maps to the `variances`.
+    sources : for each of the two `variances`, the noise that each training row contributes to it.
     gains : the mean slope of each row's gradient in its score. For the squared loss it is
         E[W/(1 + Wc)], where W is the row's random weight, which is 0 if the row is not drawn.
     gain_variances : that slope's variance.
@@ -156,9 +157,10 @@ def mean_leverage(problem: Problem, solution: Solution) -> tuple[float, float]:
 def _amplified(smoother: Smoother, spread: Array, squares: Array, tolerance: float) -> Array:
     """Return each table row's expected squared error E: its squared bias plus its variance.
 
-    `squares` are the squared biases. Row j's error, times `spread[j]`, acts as noise on the other
-    rows' predictions. So GMRES solves E = `squares` + `smoother.transfer`(`spread` · E). Raise
-    `RunError` if it fails, as it does at the threshold.
+    `squares` are the squared biases. Row j's error, times `spread[j]`, acts as noise in the ridge
+    fit `smoother`, which turns that noise into variance at the other rows by a matrix T. So GMRES
+    solves E = `squares` + T(`spread` · E), to `tolerance`. Raise `RunError` if it fails, as it does
+    at the threshold.
     """
     size = len(squares)
     system = LinearOperator((size, size), lambda e: e - smoother.transfer(spread * e), dtype=float)

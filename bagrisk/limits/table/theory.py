@@ -80,7 +80,11 @@ class _TableTheory(Sampled[TableScenario]):
 
     @abstractmethod
     def given_basis(self, scenario: TableScenario, basis: Basis) -> Limit:
-        """Return the limit on one fixed `basis` of features: for random features, on one draw."""
+        """Return the limiting metrics of a fit to a table, with its features held fixed.
+
+        `basis` is the decomposed feature matrix of all the table's rows. With random features it
+        comes from one draw of their weights, and the caller averages over such draws.
+        """
 
     def sharper_limit(self, scenario: TableScenario, accuracy: Mapping[str, float]) -> Limit:
         """Return the table's limit. With random features it is a mean over draws of their weights.
@@ -254,10 +258,10 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
         return _rough_value(scenario, metric)
 
     def guide(self, scenario: TableScenario) -> Theory[Any] | None:
-        """Return a quicker theory from whose best ridge a search can start, or None.
+        """Return a quicker theory whose best ridge penalty can start a search for this one's.
 
-        It is the Gaussian equivalent, which is no guide for a loss other than the squared one, nor
-        with a separate test table.
+        That theory is the Gaussian equivalent. Return None for a loss other than the squared one,
+        or with a separate test table, where it is no guide.
         """
         is_near = scenario.learner.loss.is_quadratic and not GAUSSIAN_EQUIVALENT.uncovered(scenario)
         return GAUSSIAN_EQUIVALENT if is_near else None
@@ -367,12 +371,12 @@ def _observed_and_predicted(
 
 
 def _with_draws_apart(limits: list[Limit]) -> list[Limit]:
-    """Return the limits with the variance over random features moved out of the squared bias.
+    """Return `limits` with the variance due to random features moved out of the squared bias.
 
-    `limits` has one for each draw of the features' weights, and that variance goes from its
-    `squared_bias` to its `data_variance`. Independent members have a draw each, so the squared
-    bias is a product of residuals from different draws. Limits that lack those residuals are
-    returned without the risk's sources.
+    `limits` has an entry for each draw of the features' weights. Within one draw, the error that
+    the draw causes looks like bias, so it is moved from `squared_bias` to `data_variance`. The true
+    squared bias is the mean product of residuals from different draws. If the limits lack those
+    residuals, they are returned without the sources of the risk.
     """
     if limits[0].residuals is None or "squared_bias" not in limits[0].metrics:
         return list(map(without_sources, limits))
