@@ -53,7 +53,7 @@ class SampleSpectrum:
 
     @cached_property
     def projections(self) -> Array:
-        """The response's coordinate along each eigenvector."""
+        """The response's coordinate along each eigenvector of XXᵀ, for the table's columns X."""
         return self.response @ self.eigenvectors
 
     @cached_property

@@ -19,6 +19,8 @@ The matrices are held on the span of the a_c, whose dimension may be far below t
 of neurons. Without random features Γ_j = 1/λ, and every term in ω is absent.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from bagrisk.core.arrays import Array
@@ -42,6 +44,7 @@ class Resolvent:
         λ. `traces` holds the inverse's mean diagonal entry on each class of random features.
         """
         self.mixture, self.weights, self.ridge, self.traces = mixture, weights, ridge, traces
+        self._missed: dict[Rows, Array] = {}  # each kind of pair asks for these again
         self.moments = _sum_of_outer_products(mixture.train, weights)  # D
         scales = self._scales()  # Γ
         self.damping = _inverses(np.eye(scales.shape[1]) + _products(scales, self.moments))  # P
@@ -76,8 +79,10 @@ class Resolvent:
         k_cj is the share of β_j that the fit keeps on that class. `share_features` matters only
         with random features.
         """
-        fitted = rows.vectors @ np.einsum("jst,jt->sj", self.gains, self._alignments())
-        return (rows.variances * (1 - fitted) ** 2) @ self.mixture.energies
+        if rows not in self._missed:
+            fitted = rows.vectors @ np.einsum("jst,jt->sj", self.gains, self._alignments)
+            self._missed[rows] = (rows.variances * (1 - fitted) ** 2) @ self.mixture.energies
+        return self._missed[rows]
 
     def next_traces(self, weights: Array) -> Array:
         """Return Newton's next guess of g, which has an entry for each class of random features.
@@ -88,8 +93,9 @@ class Resolvent:
         """
         return self.traces
 
+    @cached_property
     def _alignments(self) -> Array:
-        """Return the weighted covariance of each column with the fitted features, up to a scale.
+        """The weighted covariance of each column with the fitted features, up to a scale.
 
         It is C_j = Σ_c u_c S_cj a_c. Training class c has the weight u_c, the variance S_cj in
         column j, and the slopes a_c of the activation's linear part. The shape is (columns, length
@@ -110,6 +116,7 @@ class FeatureResolvent(Resolvent):
         assert mixture.width is not None
         self.widths = mixture.width * mixture.neurons.shares  # mρ/n
         super().__init__(mixture, weights, ridge, traces)
+        self._unfitted: dict[Rows, Array] = {}
         self.unfitted = self._unfitted_variances(mixture.train)  # ω
         self.inverse_delta = self._invert_delta()
         self.coupling = self.widths[:, None] * (self.inverse_delta @ self.unfitted.T)  # mρζ/n
@@ -154,9 +161,7 @@ class FeatureResolvent(Resolvent):
         """
         transfer = super().transfer(rows)
         if share_features:
-            is_training = rows is self.mixture.train
-            unfitted = self.unfitted if is_training else self._unfitted_variances(rows)
-            transfer += unfitted @ self.coupling
+            transfer += self._unfitted_variances(rows) @ self.coupling
         return transfer
 
     def ridge_response(self) -> Array:
@@ -178,7 +183,7 @@ class FeatureResolvent(Resolvent):
         if not share_features:
             return missed
         neurons = mixture.neurons
-        damped = neurons.vectors @ np.einsum("js,jst->tj", self._alignments(), self.damping)
+        damped = neurons.vectors @ np.einsum("js,jst->tj", self._alignments, self.damping)
         aligned = self.widths / mixture.gamma * ((neurons.variances * damped**2) @ mixture.energies)
         return missed + self._unfitted_variances(rows) @ (aligned @ self.inverse_delta)
 
@@ -191,8 +196,10 @@ class FeatureResolvent(Resolvent):
         It is the variance of the activation's non-linear part, plus what the fit leaves of the
         linear part. The result has a row for each class in `rows`.
         """
-        mixture = self.mixture
-        return rows.chaos + _mean_squares(rows, self.damping, mixture.neurons, mixture.columns)
+        if rows not in self._unfitted:
+            linear = _mean_squares(rows, self.damping, self.mixture.neurons, self.mixture.columns)
+            self._unfitted[rows] = rows.chaos + linear
+        return self._unfitted[rows]
 
 
 # Below, a stack holds a square matrix for each column. NumPy's routines for stacks are slow on

@@ -93,7 +93,7 @@ DATA = OneOf(
 
 
 class _FormOrPath(OneOf):
-    """The values of a setting that names a file, where a bare path stands for {file: PATH}."""
+    """The reader of a setting that is written either as {file: PATH, ...} or as a bare path."""
 
     def read(self, entry: "Entry") -> Any:
         return super().read(

@@ -41,7 +41,10 @@ OTHER_ROTATIONS = 2 * 10**15  # beyond any seed, so that no training rows have t
 
 
 def scenario_of(settings: Settings, inputs: Inputs) -> Scenario:
-    """Return the scenario of a case's settings, with a placeholder for each one that is `best`."""
+    """Return the scenario of a case's settings. `inputs` reads the files that they name.
+
+    A setting that is `best` has yet to be tuned, and gets an arbitrary valid number for now.
+    """
     settings = {**settings}
     for name in TUNABLE:
         if settings[name] == BEST:

@@ -52,7 +52,10 @@ class Line:
 
     @property
     def next_order(self) -> float:
-        """The assumed bound on the term in 1/n² that the line omits: (slope/n)² at the least n."""
+        """A bound on the term in 1/n² that is omitted when simulated means are fitted against 1/n.
+
+        It is taken to be (slope/n)², at the smallest n that was simulated.
+        """
         return (self.slope / self.sizes[0]) ** 2
 
     @property

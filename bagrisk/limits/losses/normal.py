@@ -56,7 +56,7 @@ class Clipped:
         return np.sign(self.mean) * (inside + self.corner * (ndtr(-high) - ndtr(low)))
 
     def clip_square(self) -> Array:
-        """Return the mean square of the normal variable, once it is clipped to ±`corner`."""
+        """Return E[clip(x)²] for x ~ N(`mean`, `deviation`²), where clip limits x to ±`corner`."""
         low, high = self._ends
         size, deviation = np.abs(self.mean), self.deviation
         inside = size**2 * self.inside() + 2 * size * deviation * (density(low) - density(high))
@@ -64,12 +64,12 @@ class Clipped:
         return inside + self.corner**2 * self.outside()
 
     def inside(self) -> Array:
-        """Return the probability that the normal variable lies within ±`corner`."""
+        """Return the probability that x ~ N(`mean`, `deviation`²) lies within ±`corner`."""
         low, high = self._ends
         return np.where(high < -1, ndtr(high) - ndtr(low), _between(0.5, low, high))
 
     def outside(self) -> Array:
-        """Return the probability that the normal variable lies beyond ±`corner`."""
+        """Return the probability that x ~ N(`mean`, `deviation`²) lies beyond ±`corner`."""
         low, high = self._ends
         return ndtr(low) + ndtr(-high)
 
