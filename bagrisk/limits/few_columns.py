@@ -23,18 +23,15 @@ def is_on_few_columns(population: LinearModel) -> bool:
 
     - k is under 50, and under a tenth of the columns;
     - k is under 8, and the entries of X are not Gaussian;
-    - k is under 8 and under half of the columns, and the problem cannot grow towards a limit.
+    - k is under 8, and the problem is judged at its own size, so that k will not grow.
     """
     signal, count = population.signal, signal_columns(population) + 1e-6
     if not (signal.is_random or isinstance(signal, BlockSignal)):
         return count < FEW_COLUMNS
-    if population.entries != "gaussian" and count < TOO_FEW_TO_SUM:
+    stays_as_it_is = population.growth.has_fixed_size or not population.growth.has_limit
+    if (stays_as_it_is or population.entries != "gaussian") and count < TOO_FEW_TO_SUM:
         return True
-    columns, growth = spectrum_of(population).rank * population.n, population.growth
-    stays_as_it_is = growth.has_fixed_size or not growth.has_limit
-    if stays_as_it_is and count < min(TOO_FEW_TO_SUM, columns / 2):
-        return True
-    return count < min(FEW_COLUMNS, FEW_SHARE * columns)
+    return count < min(FEW_COLUMNS, FEW_SHARE * spectrum_of(population).rank * population.n)
 
 
 @lru_cache(maxsize=8)

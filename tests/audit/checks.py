@@ -28,7 +28,9 @@ NO_EFFECT = {
     "features": lambda spec: spec.get("activation") == "identity",  # it is its own surrogate
     # A small fit to labels has no residual beyond Huber's corner.
     "loss": lambda spec: spec.get("response") == "logistic" and spec["loss"] != "logistic",
-    "r": lambda spec: spec.get("link") == "sign",
+    "kernel": lambda spec: spec["kernel"] in ("polynomial", {"polynomial": 2}),  # two spellings
+    # The first pixels of mnist never vary, and so a signal on them has no effect.
+    "r": lambda spec: spec.get("link") == "sign" or {"profile", "signal"} <= spec.keys(),
     "snr": lambda spec: spec.get("link") == "sign",
     "test_n": lambda spec: spec.get("member") is specs.own_ridge,  # its risk is found exactly
     "sampling": lambda spec: ignores_weights(spec),
