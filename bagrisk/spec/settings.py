@@ -160,7 +160,7 @@ _COVARIANCES = (
         "spectral decay {power_law}",
     ),
     Form(
-        {"spikes": Vector(Number(SMALLEST), most=1000)},
+        {"spikes": Vector(Number(1e-12, 1e12), most=1000)},  # beyond, rounding hides the rest
         {"relative": Switch(), **_ROTATE},
         "{spikes: [16, 4]}",
         "spikes {spikes}",

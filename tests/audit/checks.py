@@ -33,6 +33,7 @@ NO_EFFECT = {
     "r": lambda spec: spec.get("link") == "sign" or {"profile", "signal"} <= spec.keys(),
     "snr": lambda spec: spec.get("link") == "sign",
     "test_n": lambda spec: spec.get("member") is specs.own_ridge,  # its risk is found exactly
+    "m": lambda spec: spec.get("member") is specs.nearest_neighbour,  # it may stay the nearest
     "sampling": lambda spec: ignores_weights(spec),
     "minimize": lambda spec: True,  # two metrics can have the same optimum
     "rows": lambda spec: True,  # both values can exceed the table's
