@@ -109,7 +109,8 @@ def test_a_note_is_a_warning_at_the_caller_s_line():
 
 
 def test_the_terminal_shows_the_theory_and_no_rounding_noise(cli):
-    lines = cli("simulate --n 20 --gamma 0.2 --theta 0.6 --bags 1 --reps 3").stdout.splitlines()
+    printed = cli("simulate --n 20 --gamma 0.2 --theta 0.6 --bags 1 --reps 3").stdout
+    lines = printed.partition(":\n")[2].splitlines()
     row = dict(zip(lines[0].split(), lines[1].split(), strict=True))
     assert (row["theory_risk"], row["bias"]) == ("0.5", "0")
     assert 0 < pd.read_csv("outputs/default/simulation.csv")["bias"][0] < 1e-25
