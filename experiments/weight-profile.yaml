@@ -2,7 +2,7 @@ title: When should the neurons favour the signal's columns?
 description: >-
   Tanh features of 400 columns. A matched neuron has 85% of its variance on the first 100. If the
   signal is there, matching does the work of several times as many even neurons. If it is spread
-  over all the columns, matching does harm. Half of each keeps most of the gain for little of the harm.
+  over all the columns, matching does harm. Half of each has two thirds of the gain, and a third of the harm.
 n: 300
 d: 400
 r: 2
