@@ -91,8 +91,7 @@ class Sampling(ABC):
 
         All members then see the same rows, so one fit can stand for any number of them.
         """
-        law = self.law()
-        return law.theta == 1 and len(law.values) == 1
+        return self.law().is_constant
 
 
 @dataclass(frozen=True)

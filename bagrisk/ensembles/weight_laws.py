@@ -28,6 +28,11 @@ class WeightLaw:
     probabilities: Array
     theta: float
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether the law gives every row one and the same weight."""
+        return self.theta == 1 and len(self.values) == 1
+
 
 def proportional(values: Array, masses: Array, theta: float) -> WeightLaw:
     """Return the weight law that spreads the chance θ over `values`, in proportion to `masses`."""

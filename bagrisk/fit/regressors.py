@@ -15,7 +15,7 @@ from bagrisk.core.arrays import Array
 from bagrisk.core.errors import InputError, SettingError
 from bagrisk.core.threads import one_thread
 from bagrisk.ensembles.samplings import SAMPLINGS
-from bagrisk.fit.candidates import BOOTSTRAP_THETA, Search
+from bagrisk.fit.candidates import BOOTSTRAP_THETA, Candidate, Search
 from bagrisk.fit.outcome import candidates_table
 from bagrisk.fit.selection import Selection, choose
 from bagrisk.fit.stream import Stream
@@ -111,6 +111,12 @@ def _groups(response: Array, given: ArrayLike | None) -> Groups:
         return Groups.singles(len(response))
     check_consistent_length(response, given)
     return Groups.of(np.ravel(given), "the groups given").checked("give more of them")
+
+
+def _only_candidate(search: Search) -> Candidate:
+    """Return the one estimator of a search that has a single value for each setting."""
+    (candidate,) = search.candidates(0, bool(search.standardize))
+    return candidate
 
 
 def _can_stream(model: "BaggedRidge") -> bool:
@@ -261,7 +267,7 @@ class BaggedRidge(_BaggedRegressor):
 
     def _start(self, search: Search) -> Stream:
         """Return the state for `partial_fit` before any rows, with the settings in `search`."""
-        (candidate,) = search.candidates(0, bool(search.standardize))
+        candidate = _only_candidate(search)
         return Stream.start(candidate, search.seed, search.intercept, self.n_features_in_)
 
     def _continued(self, search: Search) -> Stream:
@@ -276,7 +282,7 @@ class BaggedRidge(_BaggedRegressor):
                 "partial_fit cannot continue a fit that had groups or another sampling; "
                 "start from a new model"
             )
-        (wanted,) = search.candidates(0, bool(search.standardize))
+        wanted = _only_candidate(search)
         allowed = replace(stream.candidate, ridge=wanted.ridge, standardize=wanted.standardize)
         has_new_seed = isinstance(self.random_state, Integral) and search.seed != stream.seed
         if wanted != allowed or has_new_seed or search.intercept != stream.has_intercept:

@@ -86,12 +86,12 @@ def shared_text(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
     return [wrapped(f"With {', '.join(pairs)}:")] if pairs else []
 
 
-def wrapped(text: str, indent: int = 0, *, heading: str = "") -> str:
-    """Return text in lines of the terminal's width, with a `heading` inside the first indent."""
+def wrapped(text: str, indent: int = 0) -> str:
+    """Return text in lines of the terminal's width, each indented by `indent` spaces."""
     return textwrap.fill(
         text,
         max(shutil.get_terminal_size().columns, indent + 20),
-        initial_indent=heading.ljust(indent),
+        initial_indent=" " * indent,
         subsequent_indent=" " * indent,
         break_long_words=False,
         break_on_hyphens=False,

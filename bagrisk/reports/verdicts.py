@@ -30,8 +30,9 @@ def comparison_text(
     are the columns that tell the cases apart. The `shared` columns are the same in all cases.
     """
     names = [*settings, "metric", "at"]
-    yield from shared_text(table, [*shared, *shared_columns(table, names)])
-    names = [name for name in names if name not in shared_columns(table, names)]
+    constant = shared_columns(table, names)
+    yield from shared_text(table, [*shared, *constant])
+    names = [name for name in names if name not in constant]
     unsettled = table["verdict"] == "inconclusive"
     if len(judged := table[~unsettled]):
         shown = max(WORST_SHOWN, int((judged["verdict"] == "disagree").sum()))

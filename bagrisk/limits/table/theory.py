@@ -399,7 +399,7 @@ def _metrics(scenario: TableScenario, problem: Problem, solution: Solution) -> d
     same, different = solution.variances
     if data.test_y is not None:
         same, different = map(solution.smoother.test_transfer, solution.sources)
-    if scenario.ensemble.theta == 1 and len(scenario.ensemble.law.values) == 1:
+    if scenario.ensemble.law.is_constant:
         different = same  # and not merely to the solver's tolerance
     variances = np.maximum(different + (same - different) / bags, 0.0)
     metrics = {"test_error": float(np.mean((y - means) ** 2 + variances))}
