@@ -1,6 +1,8 @@
 """Array types, a hashable read-only array, and functions to apportion counts and label rows."""
 
 import hashlib
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,10 +35,10 @@ class Frozen:
         return f"array {'×'.join(map(str, self.array.shape))} ({self._identity[-6:]})"
 
 
-def split_by_shares(total: int, shares: ArrayLike) -> Indices:
+def split_by_shares(total: int, shares: Iterable[float]) -> tuple[int, ...]:
     """Return whole counts that add up to `total`, each within 1 of `total` times its share."""
-    ends = np.rint(np.cumsum(shares) * total).astype(np.intp)
-    return np.diff(ends, prepend=0)
+    ends = [0, *(round(end * total) for end in accumulate(shares))]
+    return tuple(end - start for start, end in pairwise(ends))
 
 
 def label_equal_rows(matrix: Array) -> Indices:

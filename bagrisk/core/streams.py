@@ -47,7 +47,7 @@ class Streams:
         of them, and draws what they share, such as the true coefficients and the test rows.
         """
         digest = hashlib.sha256(repr((self.seed, self.replicate, *name)).encode()).digest()
-        return Generator(SFC64(int.from_bytes(digest)))
+        return Generator(SFC64(np.frombuffer(digest[::-1], "<u4")))  # quicker than as one integer
 
 
 def seed_global_generators(seed: int) -> None:

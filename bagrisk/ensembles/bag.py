@@ -39,11 +39,15 @@ class Bag:
         return self.weights.nonzero()[0]
 
     @cached_property
-    def left_out(self) -> Indices | None:
-        """The indices of the rows of weight 0, or None unless every other row has the weight 1."""
-        if self.weights is None or (self.weights[self.rows] != 1).any():
-            return None
+    def left_out(self) -> Indices:
+        """The indices of the training rows whose weight in this bag is 0."""
+        assert self.weights is not None
         return (self.weights == 0).nonzero()[0]
+
+    @cached_property
+    def is_subset(self) -> bool:
+        """Whether the bag is a plain subset of the rows, each of which has the weight 1."""
+        return self.weights is not None and np.count_nonzero(self.weights == 1) == len(self.rows)
 
     @cached_property
     def identity(self) -> bytes | None:

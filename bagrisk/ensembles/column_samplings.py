@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bagrisk.core.arrays import Array, Indices
+from bagrisk.ensembles.orthonormal import orthonormal_columns
 
 # Each gives the columns of the identity that make up S, in ascending order; or S itself.
 ColumnDraw = Callable[[Generator, int, float], Indices | Array]
@@ -26,7 +27,7 @@ def bernoulli(rng: Generator, d: int, share: float) -> Indices:
 
 def orthogonal(rng: Generator, d: int, share: float) -> Array:
     # The estimate depends on SSᵀ alone, so the signs that QR picks do not matter.
-    return np.linalg.qr(rng.standard_normal((d, round(share * d))))[0]
+    return orthonormal_columns(rng.standard_normal((d, round(share * d))))
 
 
 def gaussian(rng: Generator, d: int, share: float) -> Array:

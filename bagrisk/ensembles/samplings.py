@@ -17,6 +17,7 @@ from bagrisk.core.errors import SettingError
 from bagrisk.core.streams import StreamName
 from bagrisk.ensembles import weight_laws
 from bagrisk.ensembles.bag import Bag
+from bagrisk.ensembles.orthonormal import orthonormal_columns
 from bagrisk.ensembles.weight_laws import WeightLaw
 
 
@@ -258,7 +259,7 @@ class OrthogonalSketch(FixedSizeSampling):
 
     def draw(self, rng: Generator, n: int) -> Array:
         # The loss depends on SᵀS alone, so the signs that QR picks do not matter.
-        return np.linalg.qr(rng.standard_normal((self.rows(n), n)).T)[0].T
+        return orthonormal_columns(rng.standard_normal((self.rows(n), n)).T).T
 
 
 class GaussianSketch(FixedSizeSampling):

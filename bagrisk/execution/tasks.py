@@ -12,7 +12,7 @@ from bagrisk.core.errors import RunError, UserCodeError
 from bagrisk.core.threads import one_thread
 from bagrisk.execution.failures import Failure
 from bagrisk.metrics import MEASURED
-from bagrisk.montecarlo.cost import operations
+from bagrisk.montecarlo.cost import operations, shared_drawing
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial, by_sample
 
@@ -81,10 +81,11 @@ def plan_tasks(reps: Mapping[Trial, int], finished: Mapping[Trial, Collection[in
 
 
 def _batches(family: list[Trial]) -> Iterator[list[Trial]]:
-    """Split trials that could all share one draw of the data into batches, and yield each batch.
+    """Split trials that could share their bags or their data into batches, and yield each batch.
 
-    A batch has populations of neighbouring d. Its cost is capped, because sharing a draw is not
-    worth a task that would be slow to redo after an interruption.
+    A batch has populations of neighbouring d. Its cost is capped, because sharing is not worth a
+    task that would be slow to redo after an interruption. A draw that is slow by itself is shared
+    until it is half of the batch's cost.
     """
     batch: list[Trial] = []
     cost = 0.0
@@ -92,10 +93,12 @@ def _batches(family: list[Trial]) -> Iterator[list[Trial]]:
         own = operations(trials)
         if any(trial.scenario.ensemble.sampling.mixes_rows for trial in trials):
             own /= WORTH_OF_SKETCHES
-        if batch and cost + own > MOST_SHARED_OPERATIONS:
+        keys = [trial.shared.population.draw_key for trial in (trials[0], *batch[-1:])]
+        saved = min(shared_drawing(trials[0]), own) if batch and keys[0] == keys[1] else 0.0
+        if batch and cost + own - saved > max(MOST_SHARED_OPERATIONS, 2 * saved):
             yield batch
-            batch, cost = [], 0.0
-        batch, cost = batch + trials, cost + own
+            batch, cost, saved = [], 0.0, 0.0
+        batch, cost = batch + trials, cost + own - saved
     yield batch
 
 

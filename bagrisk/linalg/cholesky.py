@@ -68,12 +68,12 @@ def solve(factor: Array, right_sides: Array) -> Array:
 def with_bounds(matrix: Array) -> Bounded:
     """Return a symmetric matrix's Cholesky factor, with bounds on the matrix's eigenvalues.
 
-    No matrix is refused for being ill-conditioned. The upper bound is the matrix's 1-norm.
+    The matrix is overwritten, and must have both its triangles. None is refused for being
+    ill-conditioned. The upper bound is the matrix's 1-norm.
     """
-    factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=True)
-    return Bounded(
-        factor, 0.0 if failed else least_eigenvalue(factor), lapack.dlange("1", matrix.T)
-    )
+    largest = lapack.dlange("1", matrix)
+    factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+    return Bounded(factor, 0.0 if failed else least_eigenvalue(factor), largest)
 
 
 def invert(factor: Array) -> Array:
@@ -91,9 +91,9 @@ def least_eigenvalue(factor: Array) -> float:
 
 
 def block(matrix: Array, rows: Indices) -> Array:
-    """Return a fresh copy of a symmetric matrix's principal submatrix on the indices `rows`."""
+    """Return a fresh copy of a symmetric matrix's principal submatrix on the ascending `rows`."""
     # "wrap" has the quickest bounds check, and two takes beat one fancy index.
-    return matrix.take(rows, 0, mode="wrap").take(rows, 1, mode="wrap").T
+    return matrix.T.take(rows, 0, mode="wrap").take(rows, 1, mode="wrap").T
 
 
 def add_to_diagonal(matrix: Array, amount: float | Array) -> Array:

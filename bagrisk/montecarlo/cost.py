@@ -1,6 +1,6 @@
 """Estimates of the operations and memory that a replicate needs, made before it is run."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from bagrisk.learners.learner import Workload
 from bagrisk.linalg.design import TALLEST_SHARED_GRAM
@@ -23,12 +23,15 @@ MOST_KEPT_SKETCHINGS = 2  # samplings whose dense sketches it keeps at one time
 def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
     """Return a rough count of the floating-point operations in one replicate of the trials.
 
-    A trial is one problem to simulate. All must be able to share one draw of the data, of which the
-    costliest is counted. `solving`, if given, replaces the learner's own guess at the operations to
-    fit an ensemble's members.
+    A trial is one problem to simulate. Of those that share one draw of the data, only the costliest
+    draw is counted. `solving`, if given, replaces the learner's own guess at the operations to fit
+    an ensemble's members.
     """
-    count = max(map(_drawing, trials)) + sum(map(_measuring, trials))
-    for group in by_sample(trials).values():
+    count, draws = sum(map(_measuring, trials)), dict[Hashable, float]()
+    for (population, _), group in by_sample(trials).items():
+        shared = max(map(shared_drawing, group))
+        draws[population.draw_key] = max(shared, draws.get(population.draw_key, 0.0))
+        count += max(map(_drawing, group)) - shared
         for alike in by_members(group):
             largest = max(alike, key=lambda trial: trial.members)
             load = workload(largest)
@@ -49,7 +52,7 @@ def operations(trials: Sequence[Trial], solving: float | None = None) -> float:
                 count += largest.scenario.learner.operations(all_rows) if references else 0
             else:
                 count += references * 2 * min(load.n, load.d) ** 3 / 3
-    return count
+    return count + sum(draws.values())
 
 
 def quickest_operations(trials: Sequence[Trial]) -> float:
@@ -106,7 +109,7 @@ def peak_bytes(trial: Trial) -> float:
     if d < n <= TALLEST_SHARED_GRAM * d:
         numbers += 3 * n * n
     if shape.is_mapped:
-        numbers += 4 * n * d
+        numbers += 4 * n * d + (n + _test_rows(trial)) * d * bool(scenario.population.features)
     numbers += _test_rows(trial) * (4 * d + 8 * fits) + 3 * shape.drawn**2 * shape.rotates
     numbers += 5 * n * d * scenario.ensemble.has_own_columns
     numbers += 4 * d * load.columns * scenario.ensemble.mixes_columns
@@ -145,6 +148,17 @@ def _drawing(trial: Trial) -> float:
     per_row += shape.rotates * 2 * shape.drawn**2
     count = shape.drawing * _numbers_drawn(trial) + n * shape.fitted * min(n, shape.fitted)
     return count + (n + _test_rows(trial)) * per_row
+
+
+def shared_drawing(trial: Trial) -> float:
+    """Return the operations of a replicate's draw that other trials on the same rows would reuse.
+
+    Random features leave each trial its own activation, and its own Gram matrix.
+    """
+    population = trial.scenario.population
+    n, shape = population.n, population.shape(trial.request)
+    own = (n + _test_rows(trial)) * OPERATIONS_PER_ACTIVATION + n * min(n, shape.fitted)
+    return _drawing(trial) - shape.is_mapped * shape.fitted * own
 
 
 def _own_data(trial: Trial, load: Workload) -> float:

@@ -39,7 +39,7 @@ class Measurement:
     responses : how the sample's columns of responses combine into a mean square.
     sides : two fits whose product estimates any square of the ensemble's fit without bias.
     support : the members' mean share of columns in use.
-    ridge_fit : a function that fits the equivalent ridge; None if there is none.
+    ridge_fit : a function that fits the equivalent ridge, or returns None if there is none.
     left_out : a function that returns the leave-one-out residuals of each of the two sides.
     sources : a function that splits the risk, by fitting members to two further training sets.
     """
@@ -49,7 +49,7 @@ class Measurement:
     responses: Responses
     sides: tuple[Any, Any]
     support: Any
-    ridge_fit: Callable[[], Linear] | None
+    ridge_fit: Callable[[], Linear | None]
     left_out: Callable[[], tuple[LeftOut, LeftOut]]
     sources: Callable[[], Sources]
 
@@ -227,10 +227,10 @@ class ExactMeasurement(Measurement):
 
     @property
     def ridge_distance2(self) -> float:
-        if self.ridge_fit is None:
+        if (ridge := self.ridge_fit()) is None:
             return math.nan
-        ridge = self.ridge_fit().slopes
-        return self.responses.mean_square(*self.of_each_side(lambda fit: fit.slopes - ridge))
+        distances = self.of_each_side(lambda fit: fit.slopes - ridge.slopes)
+        return self.responses.mean_square(*distances)
 
     @property
     def error_rate(self) -> float:
@@ -275,9 +275,8 @@ class ExactMeasurement(Measurement):
 
     @cached_property
     def _errors(self) -> Sides:
-        return self._scores[0] - self._moments.true_score, self._scores[
-            1
-        ] - self._moments.true_score
+        (left, right), truth = self._scores, self._moments.true_score
+        return left - truth, right - truth
 
     @cached_property
     def _bias_and_variance(self) -> tuple[float, float]:

@@ -2,9 +2,10 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
-from itertools import islice
+from itertools import islice, zip_longest
 from pkgutil import resolve_name
 from typing import Any
 
@@ -26,6 +27,7 @@ from bagrisk.montecarlo.own_metrics import FittedEnsemble
 from bagrisk.montecarlo.path_measurement import all_at_once, one_of
 from bagrisk.montecarlo.sources import measure_sources
 from bagrisk.montecarlo.trial import Trial, by_members, by_sample
+from bagrisk.populations.population import Population
 from bagrisk.populations.sample import Sample
 from bagrisk.scenario import Scenario
 
@@ -39,6 +41,8 @@ def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
     """
     streams, groups = Streams(trials[0].seed, replicate), by_sample(trials)
     samples = trials[0].scenario.population.draw_each(list(groups), streams)
+    if len(groups) > 1:
+        samples = _sharing_designs(samples, [population for population, _ in groups])
     bags, metrics = _SharedBags(streams), dict[Trial, list[float]]()
     for group in groups.values():
         with in_case(group[0].name):
@@ -49,6 +53,22 @@ def run_replicate(trials: Sequence[Trial], replicate: int) -> Array:
                 fits = _Fits(alike, sample, bags, ridge_fit)
                 metrics |= {trial: fits.measure(trial) for trial in alike}
     return np.array([metrics[trial] for trial in trials])
+
+
+def _sharing_designs(samples: Iterator[Sample], populations: list[Population]) -> Iterator[Sample]:
+    """Yield the `samples` of the `populations`, with one `Design` for neighbours of the same X.
+
+    A sweep over the signal, the noise or the test rows then factorises each member only once.
+    """
+    keys, kept = [population.design_key for population in populations], None
+    for key, next_key in zip_longest(keys, keys[1:]):
+        sample = next(samples)
+        if kept is not None and kept.is_same(sample.design):
+            sample = replace(sample, design=kept)
+        kept = sample.design if key == next_key else None
+        if kept is not None:
+            kept.keep_factors()
+        yield sample
 
 
 class _SharedBags:
@@ -117,7 +137,8 @@ class _Fits:
             return _along_path(measurement, [*MEASURED, *map(str, trial.further)])
         for metric in (*MEASURED, *trial.further):
             if isinstance(metric, str):
-                values.append(_value(metric, measurement))
+                applies = metric in trial.built_in_metrics
+                values.append(_value(metric, measurement) if applies else math.nan)
                 continue
             bags = self.bags.first(self.scenario, trial.members)
             fitted = FittedEnsemble(trial, self.sample, bags, self.bags.streams.named("solver"))
@@ -132,9 +153,13 @@ class _Fits:
         if not isinstance(left, Linear) or sample.moments is None:
             kind, is_whole, left = Measurement, left is right, predictions_of(left, sample)
             right = left if is_whole else predictions_of(right, sample)
-        penalty = trial.equivalent_ridge
-        ridge = None if penalty is None else partial(self.ridge_fit, penalty)
         responses = scenario.population.responses(trial.request)
+
+        def ridge() -> Linear | None:
+            if trial.is_its_equivalent_ridge:
+                return left
+            penalty = trial.equivalent_ridge
+            return None if penalty is None else self.ridge_fit(penalty)
 
         def left_out() -> tuple[LeftOut, LeftOut]:
             if isinstance(left.left_out, LeftOut):
@@ -178,17 +203,16 @@ def _along_path(path: Measurement, metrics: Sequence[str]) -> list[float]:
     fits, together = path.scenario.learner.fits, all_at_once(path)
     alone, values = cache(partial(one_of, path)), np.full((fits, len(metrics)), math.nan)
     for column, name in zip(values.T, metrics, strict=True):
+        if not METRICS[name].applies(path.scenario):
+            continue
         if path.is_quadratic(name):
             column[:] = _value(name, together)
-        elif METRICS[name].applies(path.scenario):
+        else:
             column[:] = [_value(name, alone(place)) for place in range(fits)]
     return values.ravel().tolist()
 
 
 def _value(name: str, measurement: Measurement) -> float:
-    metric = METRICS[name]
-    if not metric.applies(measurement.scenario):
-        return math.nan
-    if metric.measure:
-        return resolve_name(metric.measure)(measurement)
+    if function := METRICS[name].measure:
+        return resolve_name(function)(measurement)
     return getattr(measurement, name)

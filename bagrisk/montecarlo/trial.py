@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bagrisk.core.user_code import UserCode
-from bagrisk.metrics import MEASURED, SOURCES
+from bagrisk.metrics import MEASURED, SOURCES, metrics_of
 from bagrisk.populations.population import Population
 from bagrisk.populations.sample import DrawRequest
 from bagrisk.scenario import Scenario
@@ -52,6 +52,20 @@ class Trial:
     def columns(self) -> tuple[str, ...]:
         """The names of the metrics in one replicate's row of values, in order."""
         return (*MEASURED, *map(str, self.further)) * self.scenario.learner.fits
+
+    @cached_property
+    def built_in_metrics(self) -> tuple[str, ...]:
+        """The names of the built-in metrics that the scenario has. The other columns are NaN."""
+        return metrics_of(self.scenario)
+
+    @cached_property
+    def is_its_equivalent_ridge(self) -> bool:
+        """Whether the ensemble is the very ridge fit that `ridge_distance2` is measured from."""
+        penalty, ensemble = self.equivalent_ridge, self.scenario.ensemble
+        if not isinstance(penalty, float) or not self.scenario.has_equal_members:
+            return False
+        is_unweighted = not ensemble.sampling.mixes_rows and (ensemble.law.values == 1).all()
+        return bool(is_unweighted) and math.isclose(penalty, self.scenario.value("ridge"))
 
     @property
     def own_metrics(self) -> list[UserCode]:
@@ -143,10 +157,18 @@ def draws_for(scenario: Scenario, *, many_for: int | None = None) -> int:
 def by_sample(trials: Sequence[Trial]) -> dict[tuple[Population, DrawRequest], list[Trial]]:
     """Group the trials (problems to simulate) that can be fitted to the same drawn data.
 
-    Each key is a population and what must be drawn from it. The groups are in ascending order of d.
+    Each key is a population and what must be drawn from it. The groups are in ascending order of d,
+    and those that share their rows are neighbours, in ascending order of the fitted columns.
     """
+    places: dict[object, int] = {}
+
+    def order(trial: Trial) -> tuple[int, int, int]:
+        population = trial.shared.population
+        place = places.setdefault((population.before_features, trial.request), len(places))
+        return population.d, place, population.fitted_columns
+
     groups = defaultdict(list)
-    for trial in sorted(trials, key=lambda trial: trial.scenario.population.d):
+    for trial in sorted(trials, key=order):
         groups[trial.shared.population, trial.request].append(trial)
     return groups
 

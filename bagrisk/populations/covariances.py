@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from bagrisk.core.arrays import Array, Frozen, Indices, split_by_shares
+from bagrisk.core.arrays import Array, Frozen, split_by_shares
 from bagrisk.core.errors import SettingError
 
 
@@ -77,14 +77,14 @@ class Blocks(Covariance):
     def mean_eigenvalue(self, d: float) -> float:
         return float(np.dot(self.values, self.shares))
 
-    def sizes(self, d: int) -> Indices:
+    def sizes(self, d: int) -> tuple[int, ...]:
         return split_by_shares(d, self.shares)
 
     def eigenvalues(self, d: int) -> Array:
         return np.repeat(self.values, self.sizes(d))
 
     def at_size(self, d: int) -> Covariance:
-        return replace(self, shares=tuple((self.sizes(d) / d).tolist()))
+        return replace(self, shares=tuple(size / d for size in self.sizes(d)))
 
 
 IDENTITY = Blocks((1.0,), (1.0,))

@@ -1,13 +1,12 @@
 """One draw of the random features' weights, and the features that they give."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
 
 from bagrisk.core.arrays import Array
-from bagrisk.core.streams import Streams
 from bagrisk.populations.features import RandomFeatures
+from bagrisk.populations.neurons import Neurons
 from bagrisk.populations.profiles import RowClasses
 
 
@@ -24,40 +23,36 @@ class FeatureMap:
         self,
         features: RandomFeatures,
         n: int,
-        d: int,
-        streams: Streams,
-        member: int,
+        neurons: Neurons,
         classes: Mapping[str, RowClasses] | None = None,
     ) -> None:
-        self.features, self.streams, self.classes = features, streams, classes or {}
-        self.owner = [member] if member else []  # the first member's features are the shared ones
-        m, profile = features.count(n), features.weight_profile
-        self.neuron_variances = np.ones((1, d)) if profile is None else profile.variances
-        self.neuron_counts = np.array([m]) if profile is None else profile.counts(m)
-        rng = streams.named("weights", d, *self.owner)
-        self.weights = rng.standard_normal((m, d))
-        self.weights /= math.sqrt(d)
-        if profile is not None:
-            self.weights *= np.sqrt(self.neuron_variances).repeat(self.neuron_counts, axis=0)
+        self.features, self.neurons, self.classes = features, neurons, classes or {}
+        self.count = features.count(n)
 
     def __call__(self, rows: Array, name: str) -> Array:
         """Return the m random features of each of `rows`, as an array of shape (rows, m).
 
-        `name` says whether these are the "training" or the "test" rows. Only the surrogate needs
-        that, to look up the rows' variances and to draw separate noise for the two sets.
+        `name` says whether these are the "training" or the "test" rows. The surrogate needs that
+        to look up the rows' variances, and to draw separate noise for the two sets.
         """
-        inputs = rows @ self.weights.T
+        m, profile = self.count, self.features.weight_profile
+        if profile is None:
+            neuron_variances, inputs = np.ones(rows.shape[1]), self.neurons.inputs(rows, name, m)
+        else:
+            neuron_variances = profile.variances
+            scales = np.sqrt(neuron_variances).repeat(profile.counts(m), axis=0)
+            inputs = rows @ (self.neurons.weights(m) * scales).T
         if not self.features.surrogate:
             return self.features.activation(inputs)
-        (variances, _, counts), profile = self.classes[name], self.features.weight_profile
-        deviations = np.sqrt(variances @ self.neuron_variances.T / rows.shape[1])
+        variances, _, counts = self.classes[name]
+        deviations = np.sqrt(variances @ np.atleast_2d(neuron_variances).T / rows.shape[1])
         slopes, chaos = self.features.activation.split_table(deviations)
 
         def by_entry(by_class: Array) -> Array:
             by_row = by_class.repeat(counts, axis=0)
-            return by_row if profile is None else by_row.repeat(self.neuron_counts, axis=1)
+            return by_row if profile is None else by_row.repeat(profile.counts(m), axis=1)
 
-        rng = self.streams.named("chaos", name, inputs.shape, *self.owner)
+        rng = self.neurons.streams.named("chaos", name, inputs.shape, *self.neurons.owner)
         noise = rng.standard_normal(inputs.shape)
         inputs *= by_entry(slopes)
         noise *= by_entry(np.sqrt(chaos))

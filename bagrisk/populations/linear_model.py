@@ -1,16 +1,16 @@
 """The linear model as a population: its distribution, with the ways to draw from it."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 from typing import Self
 
 from bagrisk.core.streams import Streams
 from bagrisk.populations.drawing import draw_sample, takes_shared_columns
-from bagrisk.populations.feature_map import FeatureMap
 from bagrisk.populations.linear_law import LinearLaw
 from bagrisk.populations.new_rows import has_own_axes
 from bagrisk.populations.population import DrawsPairs
+from bagrisk.populations.profiles import RowClasses
 from bagrisk.populations.reduced import can_reduce, reduced_columns
 from bagrisk.populations.responses import AntitheticPairs, Responses, SignalsAndNoises
 from bagrisk.populations.sample import DrawRequest, Sample, Shape
@@ -28,18 +28,17 @@ class LinearModel(LinearLaw, DrawsPairs):
         return draw_sample(self, request, streams)
 
     @classmethod
-    def draw_each(
+    def drawer(
         cls, wanted: Sequence[tuple[Self, DrawRequest]], streams: Streams
-    ) -> Iterator[Sample]:
-        """Yield a sample for each (population, request) in `wanted`, which is in ascending d.
+    ) -> Callable[[Self, DrawRequest], Sample]:
+        """Return a function that draws each of the `wanted` samples, which are in ascending d.
 
         Populations whose X has independent entries of variance 1 share one draw of the columns:
         the widest X is drawn, and the narrower ones take its first columns.
         """
         white = [model for model, request in wanted if takes_shared_columns(model, request)]
         columns = SharedColumns(white[-1], streams) if white else None
-        for model, request in wanted:
-            yield model.on_features(draw_sample(model, request, streams, columns), streams)
+        return lambda model, request: draw_sample(model, request, streams, columns)
 
     def draw_pair(
         self, request: DrawRequest, first: Streams, second: Streams
@@ -48,19 +47,9 @@ class LinearModel(LinearLaw, DrawsPairs):
         one, other = (self.on_features(self.draw(request, own), own) for own in (first, second))
         return one, other
 
-    def on_features(self, sample: Sample, streams: Streams) -> Sample:
-        """Return the sample mapped to the random features, or unchanged if there are none.
-
-        The feature map is told the class of each row, which the surrogate needs.
-        """
-        if self.features is None:
-            return sample
-        classes = {
-            "training": self.training_classes,
-            "test": self.new_row_law.classes(self.test_rows),
-        }
-        shared = self.features, self.n, self.d, streams
-        return sample.on_features(partial(FeatureMap, *shared, classes=classes))
+    @cached_property
+    def row_classes(self) -> dict[str, RowClasses]:
+        return {"training": self.training_classes, "test": self.new_row_law.classes(self.test_rows)}
 
     def responses(self, request: DrawRequest) -> Responses:
         r = self.r if self.scales_with_r else 1.0
@@ -85,7 +74,15 @@ class LinearModel(LinearLaw, DrawsPairs):
 
     @property
     def family(self) -> Hashable:
-        return (self.n, self.entries) if self.is_white else self.unscaled()
+        return self.n, self.entries
+
+    @cached_property
+    def draw_key(self) -> Hashable:
+        return self.family if self.is_white else self.unscaled().before_features
+
+    @property
+    def design_key(self) -> Hashable:
+        return self.family, self.d, self.covariance, self.profile, self.features
 
     def unscaled(self) -> Self:
         return replace(self, r=1.0 if self.scales_with_r else self.r, sigma=1.0)

@@ -5,9 +5,10 @@ simulation save work.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import groupby
 from typing import Any, Self
 
 from bagrisk.core.errors import SettingError
@@ -15,6 +16,8 @@ from bagrisk.core.fields import changed_fields
 from bagrisk.core.streams import Streams
 from bagrisk.populations.feature_map import FeatureMap
 from bagrisk.populations.features import RandomFeatures
+from bagrisk.populations.neurons import Neurons
+from bagrisk.populations.profiles import RowClasses
 from bagrisk.populations.responses import Responses
 from bagrisk.populations.sample import DrawRequest, Sample, Shape
 from bagrisk.populations.traits import Growth, KnownLaw
@@ -76,17 +79,53 @@ class Population(ABC):
     ) -> Iterator[Sample]:
         """Yield a sample, on any random features, for each (population, request) in `wanted`.
 
+        Neighbours in `wanted` that differ only in their random features share their rows and
+        their neurons.
+        """
+        draw = cls.drawer(wanted, streams)
+        for _, neighbours in groupby(wanted, lambda each: (each[0].before_features, each[1])):
+            alike = list(neighbours)
+            sample, first = draw(*alike[0]), alike[0][0]
+            neurons = Neurons(first.n, first.d, streams, 0) if first.features else None
+            for population, _ in alike:
+                yield population.on_features(sample, streams, neurons)
+
+    @classmethod
+    def drawer(
+        cls, wanted: Sequence[tuple[Self, DrawRequest]], streams: Streams
+    ) -> Callable[[Self, DrawRequest], Sample]:
+        """Return a function that draws each of the `wanted` samples, before any random features.
+
         The populations are of one `family` and in ascending order of d, so a subclass may share
         work among them.
         """
-        for population, request in wanted:
-            yield population.on_features(population.draw(request, streams), streams)
+        return lambda population, request: population.draw(request, streams)
 
-    def on_features(self, sample: Sample, streams: Streams) -> Sample:
-        """Return the sample mapped to the random features, or unchanged if there are none."""
-        if self.features is None:
+    def on_features(
+        self, sample: Sample, streams: Streams, shared: Neurons | None = None
+    ) -> Sample:
+        """Return the sample mapped to the random features, or unchanged if there are none.
+
+        `shared` has the neurons that other cases have used on this sample, if any have.
+        """
+        if (features := self.features) is None:
             return sample
-        return sample.on_features(partial(FeatureMap, self.features, self.n, self.d, streams))
+
+        def feature_map(member: int) -> FeatureMap:
+            neurons = (member == 0 and shared) or Neurons(self.n, self.d, streams, member)
+            return FeatureMap(features, self.n, neurons, self.row_classes)
+
+        return sample.on_features(feature_map)
+
+    @property
+    def row_classes(self) -> dict[str, RowClasses]:
+        """The classes of the "training" and "test" rows, which surrogate features need."""
+        return {}
+
+    @cached_property
+    def before_features(self) -> Hashable:
+        """A key that is equal for populations that differ only in their random features."""
+        return replace(self, features=None), self.features is None
 
     def responses(self, request: DrawRequest) -> Responses:
         """Return a description of the response vectors y that a sample will hold for its one X.
@@ -105,9 +144,23 @@ class Population(ABC):
 
     @property
     def family(self) -> Hashable:
-        """A key that groups the populations whose samples can be drawn together, to save work.
+        """A key that groups the populations whose replicates are run together, to share bags."""
+        return self.draw_key
 
-        For example, populations that differ only in γ may take their columns from one matrix.
+    @property
+    def draw_key(self) -> Hashable:
+        """A key that groups the populations that take their rows from one draw.
+
+        It serves only to plan and to count the work. For example, populations that differ only in
+        γ may take their columns from one matrix.
+        """
+        return self.before_features
+
+    @property
+    def design_key(self) -> Hashable:
+        """A key that groups the populations that are likely to draw the very same X.
+
+        It serves only to save work, since the matrices themselves are compared.
         """
         return self
 

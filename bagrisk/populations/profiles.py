@@ -45,7 +45,7 @@ class Profile:
 
     def counts(self, rows: int) -> Indices:
         """Return how many of `rows` rows are in each class. The counts are fixed, not drawn."""
-        return split_by_shares(rows, self.shares)
+        return np.array(split_by_shares(rows, self.shares))
 
     def repeated(self, times: int) -> "Profile":
         return replace(self, tile=times * self.tile)

@@ -113,9 +113,9 @@ def with_every_signal(draw: ReducedDraw, model: LinearLaw) -> ReducedDraw:
     )
 
 
-def _sizes(model: LinearLaw) -> list[int]:
+def _sizes(model: LinearLaw) -> tuple[int, ...]:
     assert isinstance(model.covariance, Blocks)
-    return model.covariance.sizes(model.d).tolist()
+    return model.covariance.sizes(model.d)
 
 
 @lru_cache(maxsize=4)
@@ -125,7 +125,7 @@ def _fixed_signal(model: LinearLaw) -> list[Array] | None:
     return None if coordinates is None else np.split(coordinates, np.cumsum(_sizes(model))[:-1])
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _normal_part(streams: Streams, n: int, draws: int, block: int) -> Array:
     """Return the normal numbers from which a cheap stand-in for one block of X's columns is made.
 

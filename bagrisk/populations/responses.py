@@ -86,7 +86,7 @@ class SignalsAndNoises(Responses):
         return 2 * self.draws
 
     def combined(self, signals: Array, noises: Array) -> Array:
-        return np.hstack([signals, noises])
+        return np.concatenate([signals, noises], axis=1)
 
     def observed(self, columns: Array) -> Array:
         if self.are_bases:
@@ -99,8 +99,10 @@ class SignalsAndNoises(Responses):
         return sum(self.bias_and_variance(left, right, left))
 
     def bias_and_variance(self, left: Array, right: Array, fit: Array) -> tuple[float, float]:
-        signals, noises = np.split(_products(left, right), [-self.draws])
-        return self.r**2 * float(signals.mean()), self.sigma**2 * float(noises.mean())
+        products = _products(left, right).tolist()
+        signals, noises = products[: -self.draws], products[-self.draws :]
+        bias, variance = sum(signals) / len(signals), sum(noises) / len(noises)
+        return self.r**2 * bias, self.sigma**2 * variance
 
 
 class AntitheticPairs(Responses):

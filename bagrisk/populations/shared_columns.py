@@ -4,6 +4,8 @@ Drawing X and forming K = XXᵀ cost more than the members do once d is a few ti
 identity covariance, a whole sweep pays for both about once.
 """
 
+from functools import partial
+
 import numpy as np
 
 from bagrisk.core.arrays import Array
@@ -28,17 +30,17 @@ class SharedColumns:
         self._sum: Array | float = 0.0
 
     def design(self, d: int) -> Design:
-        """Return the training matrix X made of the shared random matrix's first d columns.
+        """Return the training matrix X made of the shared random matrix's first d columns."""
+        return Design(self._columns[:d].T, gram=partial(self._gram, d) if d >= self.n else None)
 
-        Calls must come in ascending d, since XXᵀ is built up from one call to the next.
-        """
-        if d < self.n:
-            return Design(self._columns[:d].T)
-        assert self._summed <= d
+    def _gram(self, d: int) -> Array:
+        """Return XXᵀ for the first d columns. That is quickest if the calls come in ascending d."""
+        if d < self._summed:
+            self._sum, self._summed = 0.0, 0
         # Whole blocks of n are added in order, so K's bits do not depend on the other d's.
         for start in range(self._summed, d - self.n + 1, self.n):
             self._sum, self._summed = self._plus(start, start + self.n), start + self.n
-        return Design(self._columns[:d].T, gram=self._plus(self._summed, d))
+        return self._plus(self._summed, d)
 
     def _plus(self, start: int, end: int) -> Array:
         """Return the Gram matrix XXᵀ summed so far, plus the part from columns `start` to `end`.

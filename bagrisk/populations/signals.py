@@ -145,7 +145,7 @@ class BlockSignal(Signal):
 
     def coordinates(self, covariance: Covariance, d: int) -> Array:
         blocks = self._matching(covariance)
-        sizes = blocks.sizes(d)
+        sizes = np.array(blocks.sizes(d))
         self.block_energy(Blocks(blocks.values, tuple(sizes / d)))
         return np.sqrt(np.repeat(self.energy, sizes) / np.repeat(sizes, sizes))
 

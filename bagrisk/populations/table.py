@@ -215,7 +215,7 @@ def _kernel_features(gram: Array) -> tuple[Design, Any]:
         features = np.tril(factor)
         solve = partial(solve_triangular, features, trans="T", lower=True, check_finite=False)
         to_duals = LinearOperator(gram.shape, solve, matmat=solve, dtype=float)
-        return Design(features, gram=gram), to_duals
+        return Design(features, gram=lambda: gram), to_duals
     values, vectors = np.linalg.eigh(gram)
     kept = values > np.finfo(float).eps * len(values) * values[-1]
     roots = np.sqrt(values[kept])

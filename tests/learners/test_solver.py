@@ -9,7 +9,7 @@ from pytest import approx
 from bagrisk.core.streams import Streams
 from bagrisk.ensembles.bag import Bag
 from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS
-from bagrisk.learners.ridge.deletion import fit_all_rows, is_cheaper
+from bagrisk.learners.ridge.deletion import fit_all_rows, suits_deletion
 from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.linalg import cholesky
 from bagrisk.linalg.design import Design
@@ -71,7 +71,7 @@ def test_deleting_rows_is_accurate_or_not_used(d, ridge, spread):
     left, _, right = np.linalg.svd(rng.standard_normal((30, d)), full_matrices=False)
     x, y = left * np.geomspace(1, 1 / spread, len(right)) @ right, rng.standard_normal((30, 1))
     members = list(map(Bag, 1.0 * (rng.random((8, 30)) < 0.75)))
-    assert all(is_cheaper(Design(x), len(member.left_out)) for member in members[1:3])
+    assert all(suits_deletion(Design(x), member, 30 * ridge) for member in members[1:3])
     assert (fit_all_rows(Design(x), y, 30 * ridge) is None) == (spread > 30 and ridge < 0.3)
     slow = slow_coefficients(x, y, members, ridge)
     assert bagged_coefficients(x, y, members, ridge) == approx(slow, abs=1e-7 * np.abs(slow).max())

@@ -52,7 +52,7 @@ def test_a_ratio_that_rounds_to_no_rows_is_refused():
 @given(st.integers(1, 500), st.lists(st.floats(0.01, 1), min_size=1, max_size=9))
 def test_shares_split_a_total(total, masses):
     shares = np.array(masses) / sum(masses)
-    counts = split_by_shares(total, shares)
+    counts = np.array(split_by_shares(total, shares))
     assert counts.sum() == total
     assert np.abs(counts - shares * total).max() <= 1 + 1e-9
 

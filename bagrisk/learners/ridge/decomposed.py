@@ -33,7 +33,7 @@ class DecomposedBag:
         self.is_empty = len(self.rows) == 0 or bag.own_columns(design.matrix[:1]).size == 0
         is_plain = bag.weights is not None and bag.has_all_columns
         self.shares_gram = is_plain and len(self.rows) <= design.d
-        self.is_whole = is_plain and len(self.rows) == design.n and bag.left_out is not None
+        self.is_whole = is_plain and len(self.rows) == design.n and bag.is_subset
 
     @cached_property
     def origin(self) -> Array:
@@ -63,9 +63,7 @@ class DecomposedBag:
         """
         if self.shares_gram:
             block = self.design.gram_block(self.rows)
-            return (
-                block if self.bag.left_out is not None else self.roots[:, None] * block * self.roots
-            )
+            return block if self.bag.is_subset else self.roots[:, None] * block * self.roots
         if self.is_wide:
             return self.features @ self.features.T
         centred = without(self.constant, self.features)
@@ -157,4 +155,4 @@ class DecomposedBag:
     def _weighted(self, rows: Array) -> Array:
         if self.bag.sketch is not None:
             return self.bag.sketch @ rows
-        return rows if self.bag.left_out is not None else self.roots[:, None] * rows
+        return rows if self.bag.is_subset else self.roots[:, None] * rows

@@ -12,9 +12,10 @@ That system is smaller than the member's own once a bag holds more than half of 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import blas
 
 from bagrisk.core.arrays import Array, Indices
+from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.ridge.member import MemberFit
 from bagrisk.linalg import cholesky
 from bagrisk.linalg.design import Design
@@ -23,14 +24,21 @@ from bagrisk.linalg.design import Design
 LARGEST_FULL_CONDITION = cholesky.LARGEST_CONDITION**0.5
 
 
-def is_cheaper(design: Design, left_out: int) -> bool:
-    """Return whether to find a ridge member by updating the fit on all rows, to save time.
+def suits_deletion(design: Design, bag: Bag, penalty: float) -> bool:
+    """Return whether to find a bag's ridge member from the fit on all rows, and not by a new solve.
 
-    `left_out` is the number of rows that the member's bag lacks. The other way is a fresh solve.
+    Deleting the rows that the bag lacks must give the same member, and be the cheaper way.
     """
-    kept, d = design.n - left_out, design.d
+    if bag.weights is None or not design.shares_gram:
+        return False
+    kept, d = len(bag.rows), design.d
     own_cost = kept**3 if kept <= d else 3 * kept * d**2 + d**3
-    return design.shares_gram and 0 < 1.5 * left_out**3 < own_cost
+    if not 0 < 1.5 * (design.n - kept) ** 3 < own_cost:
+        return False
+    if penalty == 0 and kept < d:
+        # The member interpolates, so its weights do not matter. If X is tall, M_CC is singular.
+        return design.is_wide
+    return bag.is_subset
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +49,9 @@ class FullFit:
     """
 
     design: Design
+    penalty: float
     factor: Array  # of K + nλI or XᵀX + nλI, whichever is smaller
-    operator: Array  # M
+    operator: Array  # M, in its lower triangle
     residuals: Array  # MY
     rounding_size: float  # M is exact to rounding in numbers of this size
     certified: bool  # whether every M_CC is far enough from singular
@@ -54,8 +63,12 @@ class FullFit:
         C and the matrix M that maps responses to residuals, the shift u_C solves
         M_CC u_C = (M y)_C. The result is None if that system is too ill-conditioned.
         """
-        system = cholesky.block(self.operator, left_out)
-        factor = cholesky.factorise(system, size=self.rounding_size, certified=self.certified)
+
+        def factorise() -> Array | None:
+            system = cholesky.block(self.operator, left_out)
+            return cholesky.factorise(system, size=self.rounding_size, certified=self.certified)
+
+        factor = self.design.member_factor(("deleted", left_out.tobytes(), self.penalty), factorise)
         return None if factor is None else cholesky.solve(factor, self.residuals.take(left_out, 0))
 
     def fit(self, responses: Array) -> MemberFit:
@@ -75,12 +88,9 @@ def fit_all_rows(design: Design, responses: Array, penalty: float) -> FullFit | 
     factor, least, largest = design.factored(penalty)
     if least * LARGEST_FULL_CONDITION <= largest:
         return None
-    if design.is_wide:
-        operator, top, bottom = cholesky.invert(factor), 1 / least, 1 / largest
-    else:
-        whitened = solve_triangular(factor, design.matrix.T, lower=True, check_finite=False)
-        operator = cholesky.add_to_diagonal(-(whitened.T @ whitened), 1.0)
-        top, bottom = 1.0, penalty / largest
+    top, bottom = (1 / least, 1 / largest) if design.is_wide else (1.0, penalty / largest)
     size = top * largest / least
     certified = bottom * cholesky.LARGEST_CONDITION > size
-    return FullFit(design, factor, operator, operator @ responses, size, certified)
+    operator = design.residual_operator(penalty)
+    residuals = blas.dsymm(1.0, operator, responses.T, side=1, lower=True).T
+    return FullFit(design, penalty, factor, operator, residuals, size, certified)

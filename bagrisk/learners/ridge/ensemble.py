@@ -6,7 +6,7 @@ import numpy as np
 
 from bagrisk.core.arrays import Array
 from bagrisk.ensembles.bag import Bag
-from bagrisk.learners.ridge.deletion import FullFit, fit_all_rows, is_cheaper
+from bagrisk.learners.ridge.deletion import FullFit, fit_all_rows, suits_deletion
 from bagrisk.learners.ridge.member import (
     MemberFit,
     MemberSum,
@@ -62,11 +62,10 @@ class RidgeEnsemble:
         if not bag.has_all_columns:
             return fit_on_columns(self.design, self.responses, bag, self.penalty), False
         # A lone member would not repay the full fit.
-        left_out = bag.left_out if self.size > 0 else None
-        if left_out is not None and is_cheaper(self.design, len(left_out)):
-            shift = self._full_fit.shift(left_out) if self._full_fit else None
+        if self.size > 0 and suits_deletion(self.design, bag, self.penalty):
+            shift = self._full_fit.shift(bag.left_out) if self._full_fit else None
             if shift is not None:
-                return MemberFit(shift, left_out), True
+                return MemberFit(shift, bag.left_out), True
         return fit_member(self.design, self.responses, bag, self.penalty), False
 
     @cached_property

@@ -70,29 +70,37 @@ class MemberSum:
 
 def fit_member(design: Design, responses: Array, bag: Bag, penalty: float) -> MemberFit:
     """Return the ridge fit of a bag that has all the columns, by the quickest accurate method."""
+    if penalty == np.inf or (bag.sketch is None and len(bag.rows) == 0):
+        return MemberFit(np.zeros((design.d, responses.shape[1])))
     if bag.weights is None:
         assert bag.sketch is not None
         return _fit_sketch(design, responses, bag.sketch, penalty)
     rows = bag.rows
-    if len(rows) == 0 or penalty == np.inf:
-        return MemberFit(np.zeros((design.d, responses.shape[1])))
-    weights, targets = bag.weights[rows], responses.take(rows, 0)
+    weights, targets = bag.weights.take(rows), responses.take(rows, 0)
     wide = len(rows) <= design.d
     if wide and (factor := gram_factor(design, rows, weights, penalty)) is not None:
         return MemberFit(cholesky.solve(factor, targets), rows)
-    features = design.matrix.take(rows, 0, mode="clip")
-    if bag.left_out is None:
+    is_whole = len(rows) == design.n and bag.is_subset
+    features = design.matrix if is_whole else design.matrix.take(rows, 0, mode="clip")
+    if not bag.is_subset:
         roots = np.sqrt(weights)[:, None]
         features *= roots
         targets *= roots
-    return MemberFit((_by_svd if wide else _by_normal_equations)(features, targets, penalty))
+
+    def factorise() -> Array | None:
+        normal = design.smaller_gram.copy().T if is_whole else _column_gram(features)
+        return _penalised_factor(normal, penalty)
+
+    factor = None if wide else design.member_factor(("columns", bag.identity, penalty), factorise)
+    return MemberFit(_by_normal_equations(factor, features, targets, penalty))
 
 
 def fit_dense(features: Array, targets: Array, penalty: float) -> Array:
     """Return the ridge coefficients for already weighted rows, without any shared Gram matrix."""
     if len(features) > features.shape[1]:
-        return _by_normal_equations(features, targets, penalty)
-    factor = cholesky.factorise(cholesky.add_to_diagonal((features @ features.T).T, penalty))
+        factor = _penalised_factor(_column_gram(features), penalty)
+        return _by_normal_equations(factor, features, targets, penalty)
+    factor = _penalised_factor((features @ features.T).T, penalty)
     if factor is None:
         return _by_svd(features, targets, penalty)
     return (cholesky.solve(factor, targets).T @ features).T
@@ -103,37 +111,58 @@ def gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) -
 
     Its size is independent of d. The result is None if the matrix is too ill-conditioned.
     """
-    block = design.gram_block(rows)
-    if penalty == 0:
-        return cholesky.factorise(block, certified=design.certifies(0.0))
-    cholesky.add_to_diagonal(block, penalty / weights)
-    return cholesky.factorise(block, certified=design.certifies(penalty / weights.max()))
+
+    def factorise() -> Array | None:
+        block, least = design.gram_block(rows), 0.0
+        if penalty:
+            cholesky.add_to_diagonal(block, penalty / weights)
+            least = penalty / weights.max()
+        # A block's eigenvalues are at most K's, which for many rows is far below the block's trace.
+        size = min(block.trace(), design.gram_norm) if design.is_wide else block.trace()
+        return cholesky.factorise(block, size=size, certified=_certifies(least, design.gram_trace))
+
+    return design.member_factor(("rows", rows.tobytes(), weights.tobytes(), penalty), factorise)
 
 
 def _fit_sketch(design: Design, responses: Array, sketch: Array, penalty: float) -> MemberFit:
     """Return the ridge fit of the sketched responses SY on the sketched rows SX.
 
-    The fit goes through S(XXᵀ)Sᵀ where that is cheaper than forming SX.
+    If X is wide, forming SX is slow. With XXᵀ = LLᵀ, the matrix SL has the same Gram matrix.
     """
     targets = sketch @ responses
-    if design.is_wide and penalty < np.inf:
-        block = (sketch @ design.gram @ sketch.T).T
-        cholesky.add_to_diagonal(block, penalty)
-        if (factor := cholesky.factorise(block)) is not None:
+    if design.is_wide and (whole := design.factored(0.0)).least > 0:
+        narrow = blas.dtrmm(1.0, whole.factor, sketch.T, lower=True, trans_a=True)  # (SL)ᵀ
+        block = blas.dsyrk(1.0, narrow, trans=True, lower=True)
+        if (factor := _penalised_factor(block, penalty)) is not None:
             return MemberFit(sketch.T @ cholesky.solve(factor, targets), np.arange(design.n))
-    sketched = Design(sketch @ design.matrix)
-    fit = fit_member(sketched, targets, Bag(np.ones(len(sketch))), penalty)
-    return fit if fit.rows is None else MemberFit(sketched.matrix.T @ fit.values)
+    return MemberFit(fit_dense(sketch @ design.matrix, targets, penalty))
 
 
-def _by_normal_equations(features: Array, targets: Array, penalty: float) -> Array:
+def _column_gram(features: Array) -> Array:
+    """Return the lower triangle of ZᵀZ, for the `features` Z."""
+    return blas.dsyrk(1.0, features.T, lower=True)
+
+
+def _penalised_factor(gram: Array, penalty: float) -> Array | None:
+    """Return the Cholesky factor of `gram` + penalty · I, or None if that is ill-conditioned."""
+    if not penalty:
+        return cholesky.factorise(gram)
+    certified = _certifies(penalty, gram.trace())
+    return cholesky.factorise(cholesky.add_to_diagonal(gram, penalty), certified=certified)
+
+
+def _certifies(penalty: float, trace: float) -> bool:
+    """Return whether `penalty` is sure to make a Gram matrix of this `trace` well conditioned."""
+    return bool(penalty * cholesky.LARGEST_CONDITION > trace)
+
+
+def _by_normal_equations(
+    factor: Array | None, features: Array, targets: Array, penalty: float
+) -> Array:
     """Return the ridge coefficients (ZᵀZ + penalty · I)⁻¹ Zᵀz, for features Z and targets z.
 
-    Z has more rows than columns. If the system is too ill-conditioned, an SVD is used instead.
+    `factor` is the Cholesky factor of the matrix in brackets. If it is None, an SVD is used.
     """
-    normal = blas.dsyrk(1.0, features.T, lower=True)
-    cholesky.add_to_diagonal(normal, penalty)
-    factor = cholesky.factorise(normal)
     if factor is None:
         return _by_svd(features, targets, penalty)
     return cholesky.solve(factor, features.T @ targets)
