@@ -104,8 +104,9 @@ class InterceptSolver:
         x, others, weights = bag.view(self.design.matrix - origin, ones_and_y)
         whole = (np.sqrt(weights)[:, None] * np.hstack([others, x]))[weights > 0]
         ones, y, x = np.hsplit(reflected(whole[:, 0], whole), [1, 1 + k])
-        slopes = np.zeros((x.shape[1], k))
-        if x[1:].any() and self.penalty < np.inf:
-            slopes = fit_dense(np.ascontiguousarray(x[1:]), y[1:], self.penalty)
+        # A column that is constant in the bag has the slope 0, and would force an SVD.
+        slopes, varying = np.zeros((x.shape[1], k)), np.flatnonzero(x[1:].any(axis=0))
+        if len(varying) and self.penalty < np.inf:
+            slopes[varying] = fit_dense(x[1:].take(varying, 1), y[1:], self.penalty)
         intercepts, slopes = (y[0] - x[0] @ slopes) / ones[0], bag.expanded(slopes, d)
         return Linear(slopes, intercepts - origin @ slopes)

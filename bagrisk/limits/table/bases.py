@@ -71,6 +71,7 @@ class ColumnBasis(Basis):
                 for axes in (self._axes, self._test_axes)
             )
             self._unit_penalties = np.r_[self._unit_penalties, 0]
+        self._axes = np.ascontiguousarray(self._axes)
 
     def smoother(self, weights: Array, penalty: float) -> Smoother:
         penalties, beyond = penalty * self._unit_penalties, self._test_beyond / penalty

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import blas, cholesky, lapack
 
 from bagrisk.core.arrays import Array, Indices
 
@@ -98,7 +98,8 @@ class Primal(Smoother):
         rows = axes * np.sqrt(weights)[:, None]
         factor = cholesky(rows.T @ rows + np.diag(penalties), check_finite=False)
         self._whitening = lapack.dtrtri(factor)[0]
-        self._z, self._test_axes, self._weights = axes @ self._whitening, test_axes, weights
+        self._z = blas.dtrmm(1.0, self._whitening, axes.T, trans_a=True).T
+        self._test_axes, self._weights = test_axes, weights
         self._diagonal = np.vecdot(self._z, self._z)
         self._slack = np.maximum(1 - weights * self._diagonal, 1e-15)
         self.susceptibilities = self._diagonal / self._slack
@@ -134,7 +135,7 @@ class Primal(Smoother):
         heavy, heavy_rows = self._heavy
         scaled = values / self._slack**2
         scaled[heavy] = 0
-        sums = np.vecdot(self._z @ ((self._z.T * scaled) @ self._z), self._z)
+        sums = _quadratic_forms(self._z, _weighted_gram(self._z, scaled))
         result = (sums - self._diagonal**2 * scaled) / self._slack**2 + values[heavy] @ heavy_rows
         result[heavy] = heavy_rows @ values
         return result
@@ -162,12 +163,29 @@ class Primal(Smoother):
 
     def test_transfer(self, values: Array) -> Array:
         test = self._test_axes @ self._whitening
-        return np.vecdot(test @ ((self._z.T * (values / self._slack**2)) @ self._z), test)
+        return _quadratic_forms(test, _weighted_gram(self._z, values / self._slack**2))
 
     def test_transfer_rows(self, rows: Indices) -> tuple[Array, Array]:
         test = self._test_axes[rows] @ self._whitening
         susceptibilities = np.vecdot(test, test) + self._test_beyond[rows]
         return (test @ self._z.T / self._slack) ** 2, susceptibilities
+
+
+def _weighted_gram(rows: Array, weights: Array) -> Array:
+    """Return the lower triangle of Zᵀ diag(`weights`) Z, for the `rows` Z and weights of any sign."""
+    gram = np.zeros((rows.shape[1],) * 2, order="F")
+    for sign in (1.0, -1.0):
+        if len(chosen := np.flatnonzero(sign * weights > 0)):
+            scaled = rows.take(chosen, 0, mode="clip")
+            scaled *= np.sqrt(sign * weights[chosen])[:, None]
+            gram = blas.dsyrk(sign, scaled.T, 1.0, gram, lower=True, overwrite_c=True)
+    return gram
+
+
+def _quadratic_forms(rows: Array, lower: Array) -> Array:
+    """Return zᵀMz for each z of `rows`, where M is symmetric and has the triangle `lower`."""
+    folded = 2 * lower - np.diag(lower.diagonal())
+    return np.vecdot(blas.dtrmm(1.0, folded, rows.T, lower=True).T, rows)
 
 
 class Grams(NamedTuple):
@@ -196,17 +214,23 @@ class Dual(Smoother):
         system = gram.copy()
         system[np.diag_indices_from(system)] += penalty / weights
         factor = cholesky(system.T, overwrite_a=True, check_finite=False)
-        inverse = lapack.dpotri(factor, overwrite_c=True)[0]
-        inverse = inverse + np.triu(inverse, 1).T
+        self._root = root = lapack.dtrtri(factor, overwrite_c=True)[0]  # the inverse is its square
+        self._diagonal = np.einsum("ij,ij->i", root, root)
         self._intercept = np.zeros(len(gram))  # b₀ is this times y
         self._intercept_variance = 0.0
+        self._sums = root @ root.sum(axis=0) * has_intercept
         if has_intercept:
-            sums = inverse.sum(axis=0)
-            self._intercept, self._intercept_variance = sums / sums.sum(), 1 / sums.sum()
-            inverse -= np.outer(sums, self._intercept)
-        self._inverse, self._diagonal = inverse, inverse.diagonal()
+            self._intercept_variance = 1 / self._sums.sum()
+            self._intercept = self._sums * self._intercept_variance
+            self._diagonal -= self._sums * self._intercept
         self._test_gram, self._penalty = test_gram, penalty
         self.susceptibilities = np.maximum(1 / (penalty * self._diagonal) - 1 / weights, 1e-300)
+
+    @cached_property
+    def _inverse(self) -> Array:
+        """The whole inverse. The search for the rows' weights needs only its diagonal."""
+        upper = lapack.dlauum(self._root, overwrite_c=True)[0]
+        return upper + np.triu(upper, 1).T - np.outer(self._sums, self._intercept)
 
     def left_out_residuals(self, y: Array) -> Array:
         return self._inverse @ y / self._diagonal
