@@ -29,6 +29,7 @@ from bagrisk.limits.spectrum import Spectrum
 # γ and θ this close differ only by rounding, as 0.9 × (1/3) and 0.3 do.
 THRESHOLD_TOLERANCE = 1e-14
 BRACKET_ENDS = (2.0, 6.0, 18.0, 54.0, 162.0, 400.0, 700.0)  # of a logarithm, either side of 0
+FEW_MASSES = 16
 OUT_OF_RANGE = "the fixed point lies beyond the range of floating point; rescale the problem"
 
 
@@ -107,6 +108,9 @@ class _Equations:
         Scaling by max(c, 1) keeps every term within floating point.
         """
         scale = log_c * (log_c > 0)
+        if self.log_w.shape == (1,):  # one weight, as in any subsample, needs no arrays
+            over_leverage = math.exp(-self.log_w.item() - scale) + math.exp(log_c - scale)
+            return self.log_ridge + scale + math.log(over_leverage / self.probabilities.item())
         scaled_leverage_over_c = 1 / (np.exp(-self.log_w - scale) + np.exp(log_c - scale))
         return self.log_ridge + scale - np.log(total(self.probabilities, scaled_leverage_over_c))
 
@@ -183,10 +187,24 @@ def filled_mass(log_odds: Array, masses: Array) -> tuple[Any, Any]:
     second is the rest of the sum. Near a threshold the first parts of the two sides cancel
     exactly, and the second parts, which fix the root, keep all their digits.
     """
+    if masses.ndim == 1 and len(masses) <= FEW_MASSES:
+        return _filled_few(log_odds.tolist(), masses.tolist())
     full = log_odds > 0
     odds = np.exp(-np.abs(log_odds))
     part = odds / (1 + odds)
     return np.add.reduce(masses * full), total(masses, np.where(full, -part, part))
+
+
+def _filled_few(log_odds: list[float], masses: list[float]) -> tuple[float, float]:
+    """Return `filled_mass` of a few numbers, on which NumPy's calls would take most of the time."""
+    full = rest = 0.0
+    for log, mass in zip(log_odds, masses, strict=True):
+        odds = math.exp(-abs(log))
+        if log > 0:
+            full, rest = full + mass, rest - mass * odds / (1 + odds)
+        else:
+            rest += mass * odds / (1 + odds)
+    return full, rest
 
 
 def log_root(increasing: Callable[[float], float]) -> float:

@@ -107,7 +107,7 @@ def _rows_and_signals(
         drawn = draw_reduced(model, streams, request.draws)
         drawn = with_every_signal(drawn, model) if every_signal else drawn
         new = NewRowLaw(drawn.variances[None, :], np.ones(1), IDENTITY)
-        return Design(drawn.rows), drawn.signals, new
+        return Design(drawn.rows, gram=drawn.gram), drawn.signals, new
     if model.is_white:
         design = (columns or SharedColumns(model, streams)).design(d)
     else:

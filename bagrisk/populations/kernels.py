@@ -33,10 +33,11 @@ class Rbf(Kernel):
     def __call__(self, left: Array, right: Array, d: int) -> Array:
         centre = right.mean(axis=0)  # distances are then no small differences of large numbers
         left, right = left - centre, right - centre
-        exponents = (2 * left) @ right.T
-        exponents -= np.vecdot(left, left)[:, None]
-        exponents -= np.vecdot(right, right)
-        return np.exp(np.minimum(exponents, 0, out=exponents) * (self.g / d), out=exponents)
+        scale = self.g / d
+        exponents = (2 * scale * left) @ right.T
+        exponents -= scale * np.vecdot(left, left)[:, None]
+        exponents -= scale * np.vecdot(right, right)
+        return np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)
 
 
 @dataclass(frozen=True)

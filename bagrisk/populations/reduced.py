@@ -8,14 +8,17 @@ Each block of equal eigenvalues is reduced on its own.
 """
 
 import math
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial, reduce
 
 import numpy as np
 from numpy.random import Generator
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.streams import Streams
+from bagrisk.linalg.cholesky import add_to_diagonal
 from bagrisk.populations.covariances import Blocks
 from bagrisk.populations.linear_law import LinearLaw
 from bagrisk.populations.sample import DrawRequest
@@ -33,11 +36,13 @@ class ReducedDraw:
     rows : the reduced X.
     signals : the true coefficients, with a column for each signal.
     variances : the variance of each reduced column, which is the diagonal of Σ.
+    gram : a function that forms XXᵀ, more quickly than a product would.
     """
 
     rows: Array
     signals: Array
     variances: Array
+    gram: Callable[[], Array]
 
 
 def can_reduce(model: LinearLaw, request: DrawRequest) -> bool:
@@ -72,7 +77,7 @@ def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
     metrics have the same distribution on the stand-in as on all d columns.
     """
     assert isinstance(model.covariance, Blocks)
-    n, d, parts = model.n, model.d, []
+    n, d, parts, grams = model.n, model.d, [], list[Callable[[], Array]]()
     fixed = _fixed_signal(model)
     for block, size in enumerate(_sizes(model)):
         rng = streams.named("reduced", n, d, block)
@@ -80,6 +85,7 @@ def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
             rows = rng.standard_normal((n, size))
             random = rng.standard_normal((size, draws)) / math.sqrt(d)
             parts.append((rows, random if fixed is None else fixed[block][:, None]))
+            grams.append(partial(np.matmul, rows, rows.T))
             continue
         signals = np.zeros((draws + n, draws if fixed is None else 1))
         if fixed is None:  # random signals too matter only through their Gram matrix
@@ -88,14 +94,25 @@ def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
             signals /= math.sqrt(d)
         else:
             signals[0] = np.linalg.norm(fixed[block])
-        rows = _normal_part(streams, n, draws, block).copy()
-        _with_diagonal(rows[:, draws:], size - draws, rng)
+        normals = _normal_part(streams, n, draws, block)
+        rows = normals.rows.copy()
+        diagonal = _with_diagonal(rows[:, draws:], size - draws, rng).diagonal().copy()
         parts.append((rows, signals))
+        grams.append(partial(normals.gram_with, diagonal))
     variances = np.repeat(model.covariance.values, [len(signals) for _, signals in parts])
     rows = parts[0][0] if len(parts) == 1 else np.hstack([rows for rows, _ in parts])
     if (variances != 1).any():
         rows *= np.sqrt(variances)
-    return ReducedDraw(rows, np.vstack([signals for _, signals in parts]), variances)
+    gram = partial(_weighted_sum, model.covariance.values, grams)
+    return ReducedDraw(rows, np.vstack([signals for _, signals in parts]), variances, gram)
+
+
+def _weighted_sum(weights: tuple[float, ...], terms: list[Callable[[], Array]]) -> Array:
+    """Return the sum of the new matrices that the functions `terms` give, each times its weight."""
+    matrices = [term() for term in terms]
+    for weight, matrix in zip(weights, matrices, strict=True):
+        matrix *= weight
+    return reduce(operator.iadd, matrices)
 
 
 def with_every_signal(draw: ReducedDraw, model: LinearLaw) -> ReducedDraw:
@@ -108,9 +125,8 @@ def with_every_signal(draw: ReducedDraw, model: LinearLaw) -> ReducedDraw:
     d, count = model.d, len(draw.variances) + 1
     unseen = max(model.covariance.eigenvalues(d).sum() - draw.variances.sum(), 0.0)
     rows = np.column_stack([draw.rows, np.zeros(model.n)])
-    return ReducedDraw(
-        rows, math.sqrt(count / d) * np.eye(count), np.append(draw.variances, unseen)
-    )
+    signals = math.sqrt(count / d) * np.eye(count)
+    return ReducedDraw(rows, signals, np.append(draw.variances, unseen), draw.gram)
 
 
 def _sizes(model: LinearLaw) -> tuple[int, ...]:
@@ -125,20 +141,38 @@ def _fixed_signal(model: LinearLaw) -> list[Array] | None:
     return None if coordinates is None else np.split(coordinates, np.cumsum(_sizes(model))[:-1])
 
 
-@lru_cache(maxsize=2)
-def _normal_part(streams: Streams, n: int, draws: int, block: int) -> Array:
-    """Return the normal numbers from which a cheap stand-in for one block of X's columns is made.
+class _NormalPart:
+    """The normal numbers from which a cheap stand-in for one block of X's columns is made.
 
-    `block` numbers a block of equal eigenvalues, and the shape is (n, draws + n). One column for
-    each of the `draws` signals comes first. Then comes a lower triangle with 0 on its diagonal,
-    which becomes Bartlett's factor of the other columns' Gram matrix. These entries do not depend
-    on d, so a sweep over γ shares them.
+    `block` numbers a block of equal eigenvalues. The numbers do not depend on d, so a sweep over γ
+    shares them, and their Gram matrix.
+
+    Attributes
+    ----------
+    rows : shape (n, draws + n). One column for each of the `draws` signals comes first. Then comes
+        a lower triangle with 0 on its diagonal, which becomes Bartlett's factor of the other
+        columns' Gram matrix.
     """
-    rows = np.zeros((n, draws + n))
-    is_drawn = np.tri(n, draws + n, draws - 1, dtype=bool)
-    rng = streams.named("triangle", n, block)
-    rows[is_drawn] = rng.standard_normal(n * (2 * draws + n - 1) // 2)
-    return rows
+
+    def __init__(self, streams: Streams, n: int, draws: int, block: int) -> None:
+        self.rows = np.zeros((n, draws + n))
+        is_drawn = np.tri(n, draws + n, draws - 1, dtype=bool)
+        rng = streams.named("triangle", n, block)
+        self.rows[is_drawn] = rng.standard_normal(n * (2 * draws + n - 1) // 2)
+
+    def gram_with(self, diagonal: Array) -> Array:
+        """Return the Gram matrix that `rows` would have with this `diagonal` in their triangle."""
+        cross = self.rows[:, -len(diagonal) :] * diagonal
+        gram = np.add(cross, cross.T, order="C")
+        gram += self._gram
+        return add_to_diagonal(gram, diagonal**2)
+
+    @cached_property
+    def _gram(self) -> Array:
+        return self.rows @ self.rows.T
+
+
+_normal_part = lru_cache(maxsize=2)(_NormalPart)
 
 
 def _with_diagonal(triangle: Array, columns: int, rng: Generator) -> Array:

@@ -34,8 +34,10 @@ class InterceptSolver:
         assert bag.weights is not None
         weights, d = bag.weights.take(rows), self.design.d
         # The penalty bounds the least eigenvalue, which then need not be estimated.
-        is_certified = self.penalty * cholesky.LARGEST_CONDITION > weights.max() * self._trace
-        if len(rows) > d or (is_certified and d <= FEW_COLUMNS):
+        may_be_tall = len(rows) > d or d <= FEW_COLUMNS
+        least = self.penalty * cholesky.LARGEST_CONDITION
+        is_certified = may_be_tall and least > weights.max() * self._trace
+        if len(rows) > d or is_certified:
             fit = self._by_normal_equations(rows, weights, is_certified=is_certified)
         else:
             fit = self._by_gram_matrix(rows, weights)

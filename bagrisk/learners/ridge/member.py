@@ -65,6 +65,8 @@ class MemberSum:
 
     def coefficients(self) -> Array:
         """Return the sum of the members' coefficients, of shape (d, k) for k responses."""
+        if not self._duals.any():
+            return self._primals
         return self._primals + (self._duals.T @ self.design.matrix).T
 
 
@@ -117,9 +119,11 @@ def gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) -
         if penalty:
             cholesky.add_to_diagonal(block, penalty / weights)
             least = penalty / weights.max()
+        if _certifies(least, design.gram_trace):
+            return cholesky.factorise(block, certified=True)
         # A block's eigenvalues are at most K's, which for many rows is far below the block's trace.
-        size = min(block.trace(), design.gram_norm) if design.is_wide else block.trace()
-        return cholesky.factorise(block, size=size, certified=_certifies(least, design.gram_trace))
+        size = min(block.trace(), design.gram_norm) if design.is_wide else None
+        return cholesky.factorise(block, size=size)
 
     return design.member_factor(("rows", rows.tobytes(), weights.tobytes(), penalty), factorise)
 

@@ -150,7 +150,8 @@ def chance_of_error(margins: Array, reach: Array) -> Array:
     start = np.where(is_mirrored, -margins - reach, margins)
     fitted = np.maximum(np.maximum(start, np.log((reach + TINY) / (np.abs(start) + 20)) - 1), 0.0)
     for _ in range(100):
-        chance = expit(-fitted)
+        odds = np.exp(-fitted)  # several times as fast as `expit`, and safe where z ≥ 0
+        chance = odds / (1 + odds)
         step = (start + reach * chance - fitted) / (1 + reach * chance * (1 - chance))
         fitted += step
         if (np.abs(step) <= 1e-7 * (1 + fitted)).all():  # the error is now its square
