@@ -31,7 +31,8 @@ from bagrisk.study.study import Study
 
 PAGE = "README.md"
 LEAST_IN_LANE = 4  # experiments; with fewer, one lane would finish long before another
-BYTES_OF_LANE, OPERATIONS_OF_FIGURE = 2e9, 1e11
+BYTES_OF_LANE, MOST_TIMED_AT_ONCE = 2e9, 2
+OPERATIONS_OF_FIGURE, OPERATIONS_OF_SLOW_LIMIT, LIMITS_OF_SEARCH = 1e11, 1e10, 20
 
 
 class Report(NamedTuple):
@@ -129,22 +130,27 @@ def _run_all(
     """Run the bundled experiments, and yield each with its report as it finishes.
 
     Computing a theory and drawing a figure use only one core. So, if there are many experiments,
-    several run side by side and share out the cores. One that times its fits runs alone.
+    several run side by side and share out the cores. Those that time their fits run first, and at
+    most two at once, so that they do not wait for the memory or for a core.
     """
     cores = options.jobs or machine.usable_cores()
     lanes = machine.workers_for(len(experiments) // LEAST_IN_LANE, BYTES_OF_LANE, cores)
-    alone, together = [], []
+    if lanes == 1 or options.scheduler:
+        yield from ((each, each.run_here()) for each in experiments)
+        return
+    timed, others = list[Experiment](), list[Experiment]()
+    shared = replace(options, listener=Listener(), jobs=cores // lanes)
     for each in experiments:
         study = Study(read_spec(open_bundled(each.name)[1], {}, quick=options.quick))
-        if lanes == 1 or options.scheduler or study.timed:
-            alone.append(each)
-        else:
-            shared = replace(options, listener=Listener(), jobs=cores // lanes)
-            together.append(replace(each, options=shared, operations=_rough_work(study)))
-    together.sort(key=lambda each: -each.operations)  # so that the lanes end together
-    yield from ((each, each.run_here()) for each in alone)
-    with closing(run_locally(together, lanes)) as finished:
-        yield from finished
+        job = replace(each, options=shared, operations=_rough_work(study))
+        (timed if study.timed else others).append(job)
+    others.sort(key=lambda each: -each.operations)  # so that the lanes end together
+    for jobs, workers in (
+        (timed, min(MOST_TIMED_AT_ONCE, machine.physical_cores())),
+        (others, lanes),
+    ):
+        with closing(run_locally(jobs, workers)) as finished:
+            yield from finished
 
 
 def _rough_work(study: Study) -> float:
@@ -153,7 +159,10 @@ def _rough_work(study: Study) -> float:
     The count does not tune the settings that are `best`, and ignores work that cases could share.
     """
     reps = {Trial(case.untuned, None, 0): case.settings["reps"] for case in study.simulated}
-    return OPERATIONS_OF_FIGURE + sum(operations([trial]) * count for trial, count in reps.items())
+    slow = [case for case in study.cases if case.coverage.theory.is_slow(case.untuned)]
+    limits = sum(LIMITS_OF_SEARCH if case.tuned else 1 for case in slow)
+    simulating = sum(operations([trial]) * count for trial, count in reps.items())
+    return OPERATIONS_OF_FIGURE + OPERATIONS_OF_SLOW_LIMIT * limits + simulating
 
 
 def _write_page(gallery: ResultsFolder) -> Path:

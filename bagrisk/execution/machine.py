@@ -22,6 +22,11 @@ def usable_cores() -> int:
     return loky.cpu_count()
 
 
+def physical_cores() -> int:
+    """Return the number of usable cores, without counting a core's several hardware threads."""
+    return loky.cpu_count(only_physical_cores=True)
+
+
 def workers_for(tasks: int, bytes_each: float, jobs: int | None) -> int:
     """Return how many worker processes to start, each of which needs `bytes_each` of memory.
 

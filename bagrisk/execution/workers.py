@@ -1,5 +1,6 @@
 """Running tasks on this machine's cores."""
 
+import gc
 import os
 import signal
 import threading
@@ -97,6 +98,7 @@ def _follow_parent(parent: int) -> None:
     """
     _IS_WORKER.set()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(200_000)  # imports and cases make many objects, and few cycles
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):

@@ -66,6 +66,7 @@ def tuned(
     optimum.
     """
     free, effort = [setting for setting in TUNABLES if setting.name in names], FOR_FORMULA
+    coarse = None
     if free and value is None:
         is_main, metric = metric in (None, scenario.main_metric), metric or scenario.main_metric
         theory = theory_of(scenario)
@@ -81,6 +82,8 @@ def tuned(
             largest = scenario.with_setting("theta", scenario.ensemble.sampling.largest_theta)
             return tuned(largest, {*names} - {"theta"})
         guide = theory.guide(scenario) if isinstance(theory, Guarded) else None
+        if isinstance(theory, Guarded) and scenario.population.features:
+            coarse = partial(_limiting_value, metric=metric, coarse=True)
         if is_main and {*names} == {"ridge"} and guide:
             guided = partial(_value_by, guide, metric=metric)
             guess = _Search(guided, effort).best(scenario, free)
@@ -88,7 +91,7 @@ def tuned(
                 return nearby
             if value(guess) == value(scenario.with_setting("ridge", math.inf)) == math.inf:
                 return guess  # the theory itself has no value to go by
-    best = _Search(value, effort).best(scenario, free) if free and value else scenario
+    best = _Search(value, effort, coarse).best(scenario, free) if free and value else scenario
     return replace(best, learner=best.learner.simplified())
 
 
@@ -117,11 +120,13 @@ def unscored(names: Collection[str], metric: str) -> SettingError:
     return SettingError("minimize", f"{where}, there is no {metric} for this case")
 
 
-def _limiting_value(scenario: Scenario, *, metric: str) -> float:
+def _limiting_value(scenario: Scenario, *, metric: str, coarse: bool = False) -> float:
     theory = theory_of(scenario)
     try:
         if theory.why_undefined(scenario):
             return math.inf
+        if isinstance(theory, Guarded):
+            return theory.rough_value(scenario, metric, coarse=coarse)
         return _value_by(theory, scenario, metric=metric)
     except RunError:  # the equations fail only at the threshold with a tiny penalty: the spike
         return math.inf
@@ -132,8 +137,6 @@ def _value_by(theory: Theory[Any], scenario: Scenario, *, metric: str) -> float:
 
     A metric that is withheld raises `SettingError`, since a search must not pass over it.
     """
-    if isinstance(theory, Guarded):
-        return theory.rough_value(scenario, metric)
     limit = theory.limit(scenario)
     if metric in limit.withheld:
         raise SettingError("minimize", limit.withheld[metric].problem)
@@ -178,10 +181,14 @@ def _best_ridge_nearby(guess: Scenario, value: Risk) -> Scenario | None:
 
 
 class _Search:
-    """A search for the settings at which `risk` is least. It caches every value of the risk."""
+    """A search for the settings at which `risk` is least. It caches every value of the risk.
 
-    def __init__(self, risk: Risk, effort: Effort) -> None:
+    `coarse`, if given, is a quicker and less accurate risk, which is used to find the valleys.
+    """
+
+    def __init__(self, risk: Risk, effort: Effort, coarse: Risk | None = None) -> None:
         self.risk, self.tie, self.fineness = cache(risk), effort.tie, effort.fineness
+        self.coarse = cache(coarse) if coarse else self.risk
 
     def best(self, scenario: Scenario, free: list[Tunable]) -> Scenario:
         """Return the scenario with the `free` settings at the least risk that is found."""
@@ -279,9 +286,11 @@ class _Search:
         else:
             # Two values that differ only by rounding would cut a valley in half.
             grid = sorted({float(f"{value:.10g}") for value in (*grid, *ends)})
-        candidates = {*grid, *ends, point.value(setting.name)}
-        for place in self._valleys([risk(value) for value in grid]):
-            candidates.add(self._bottom(risk, grid, place))
+        heights = [self.coarse(point.with_setting(setting.name, value)) for value in grid]
+        lowest = min(range(len(grid)), key=lambda place: (heights[place], -place))
+        candidates = {grid[_nearest_valley(risk, grid, lowest)], *ends, point.value(setting.name)}
+        for place in {_nearest_valley(risk, grid, place) for place in self._valleys(heights)}:
+            candidates |= {grid[place], self._bottom(risk, grid, place)}
         least = min(candidates, key=lambda value: (risk(value), -value))
         tying = [end for end in ends if risk(end) <= risk(least) * (1 + self.tie)]
         return point.with_setting(setting.name, tying[0] if tying else least)
@@ -328,6 +337,16 @@ class _Search:
         if self.fineness == 1:
             return math.exp(found.x)
         return math.exp(_polished(height, found.x, min(0.25, found.x - low, high - found.x)))
+
+
+def _nearest_valley(risk: Callable[[float], float], grid: list[float], place: int) -> int:
+    """Return the index of the local minimum of `risk` on the `grid` that is downhill of `place`."""
+    while True:
+        around = (other for other in (place, place - 1, place + 1) if 0 <= other < len(grid))
+        lowest = min(around, key=lambda other: risk(grid[other]))
+        if lowest == place:
+            return place
+        place = lowest
 
 
 def _polished(height: Callable[[float], float], bottom: float, reach: float) -> float:

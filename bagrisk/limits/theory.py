@@ -176,8 +176,11 @@ class Guarded(Theory[Covered]):
         """
 
     @abstractmethod
-    def rough_value(self, scenario: Covered, metric: str) -> float:
-        """Return one metric's limit for a search, without checking whether the theory holds."""
+    def rough_value(self, scenario: Covered, metric: str, *, coarse: bool = False) -> float:
+        """Return one metric's limit for a search, without checking whether the theory holds.
+
+        A `coarse` value is quicker, and need only be good enough to show where the valleys lie.
+        """
 
     @abstractmethod
     def guide(self, scenario: Covered) -> Theory[Any] | None:

@@ -74,15 +74,22 @@ class LinearModel(LinearLaw, DrawsPairs):
 
     @property
     def family(self) -> Hashable:
-        return self.n, self.entries
+        """A key for the populations that share their bags, and so are run together.
+
+        Eigenvectors are slow to find and only a few are kept, so no family has more than one set.
+        """
+        if has_own_axes(self.covariance, self.new_rows):
+            return self.draw_key
+        axes = None if self.covariance.is_diagonal else (self.covariance, self.d)
+        return self.n, self.entries, axes
 
     @cached_property
     def draw_key(self) -> Hashable:
-        return self.family if self.is_white else self.unscaled().before_features
+        return (self.n, self.entries) if self.is_white else self.unscaled().before_features
 
     @property
     def design_key(self) -> Hashable:
-        return self.family, self.d, self.covariance, self.profile, self.features
+        return self.n, self.d, self.entries, self.covariance, self.profile, self.features
 
     def unscaled(self) -> Self:
         return replace(self, r=1.0 if self.scales_with_r else self.r, sigma=1.0)

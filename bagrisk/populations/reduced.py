@@ -88,10 +88,11 @@ def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
             grams.append(partial(np.matmul, rows, rows.T))
             continue
         signals = np.zeros((draws + n, draws if fixed is None else 1))
-        if fixed is None:  # random signals too matter only through their Gram matrix
-            triangle = np.tril(rng.standard_normal((draws, draws)))
-            signals[:draws] = _with_diagonal(triangle, size, rng).T
-            signals /= math.sqrt(d)
+        # Random signals too matter only through their Gram matrix. They are drawn even where they
+        # are not used, so that every signal has the same X.
+        triangle = _with_diagonal(np.tril(rng.standard_normal((draws, draws))), size, rng)
+        if fixed is None:
+            signals[:draws] = triangle.T / math.sqrt(d)
         else:
             signals[0] = np.linalg.norm(fixed[block])
         normals = _normal_part(streams, n, draws, block)

@@ -210,7 +210,9 @@ def _kernel_features(gram: Array) -> tuple[Design, Any]:
 
     The map takes a fit's coefficients b on Φ to the dual coefficients α, for which b = Φᵀα.
     """
-    factor = cholesky.factorise(gram.copy().T)
+    # The fit checks its own condition, so here the least eigenvalue need only be above rounding.
+    rounding = 10 * np.finfo(float).eps * gram.trace()
+    factor = cholesky.factorise(gram.copy().T, size=rounding * cholesky.LARGEST_CONDITION)
     if factor is not None:
         features = np.tril(factor)
         solve = partial(solve_triangular, features, trans="T", lower=True, check_finite=False)

@@ -172,7 +172,7 @@ class Primal(Smoother):
 
 
 def _weighted_gram(rows: Array, weights: Array) -> Array:
-    """Return the lower triangle of Zᵀ diag(`weights`) Z, for the `rows` Z and weights of any sign."""
+    """Return the lower triangle of Zᵀ diag(`weights`) Z, for `rows` Z and weights of any sign."""
     gram = np.zeros((rows.shape[1],) * 2, order="F")
     for sign in (1.0, -1.0):
         if len(chosen := np.flatnonzero(sign * weights > 0)):
@@ -229,8 +229,10 @@ class Dual(Smoother):
     @cached_property
     def _inverse(self) -> Array:
         """The whole inverse. The search for the rows' weights needs only its diagonal."""
-        upper = lapack.dlauum(self._root, overwrite_c=True)[0]
-        return upper + np.triu(upper, 1).T - np.outer(self._sums, self._intercept)
+        inverse = lapack.dlauum(self._root, overwrite_c=True)[0]
+        inverse += np.triu(inverse, 1).T
+        inverse -= np.outer(self._sums, self._intercept)
+        return inverse.T  # its rows are then contiguous
 
     def left_out_residuals(self, y: Array) -> Array:
         return self._inverse @ y / self._diagonal

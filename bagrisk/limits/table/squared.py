@@ -123,12 +123,14 @@ def solve_squared(problem: Problem, tolerance: float, rough: Solution | None = N
     within = (gains - mean[:, None]) ** 2 @ problem.chances + max(1 - problem.theta, 0.0) * mean**2
     residuals, same = smoother.left_out_residuals(problem.y), between + share * within
 
-    def errors(spread: Array) -> tuple[Array, Array]:
-        squares = _amplified(smoother, spread, residuals**2, tolerance)
+    def errors(spread: Array, which: int) -> tuple[Array, Array]:
+        start = None if rough is None else residuals**2 + rough.variances[which]
+        squares = _amplified(smoother, spread, residuals**2, tolerance, start)
         return np.maximum(squares - residuals**2, 0.0), spread * squares
 
-    alone = errors(same)
-    variances, sources = zip(alone, errors(between) if problem.has_pairs else alone, strict=True)
+    alone = errors(same, 0)
+    together = errors(between, 1) if problem.has_pairs else alone
+    variances, sources = zip(alone, together, strict=True)
     return Solution(
         smoother, problem.y, problem.y - residuals, variances, sources, share * mean, same
     )
@@ -154,17 +156,19 @@ def mean_leverage(problem: Problem, solution: Solution) -> tuple[float, float]:
     return float(np.mean(odds / (1 + odds) @ problem.chances)), float(slack)
 
 
-def _amplified(smoother: Smoother, spread: Array, squares: Array, tolerance: float) -> Array:
+def _amplified(
+    smoother: Smoother, spread: Array, squares: Array, tolerance: float, start: Array | None
+) -> Array:
     """Return each table row's expected squared error E: its squared bias plus its variance.
 
     `squares` are the squared biases. Row j's error, times `spread[j]`, acts as noise in the ridge
     fit `smoother`, which turns that noise into variance at the other rows by a matrix T. So GMRES
-    solves E = `squares` + T(`spread` · E), to `tolerance`. Raise `RunError` if it fails, as it does
-    at the threshold.
+    solves E = `squares` + T(`spread` · E), to `tolerance`, from any guess `start`. Raise
+    `RunError` if it fails, as it does at the threshold.
     """
     size = len(squares)
     system = LinearOperator((size, size), lambda e: e - smoother.transfer(spread * e), dtype=float)
-    errors, failed = gmres(system, squares, rtol=tolerance, restart=60, maxiter=3)
+    errors, failed = gmres(system, squares, start, rtol=tolerance, restart=60, maxiter=3)
     if failed or (errors - squares).min() < -max(1e-4, 100 * tolerance) * np.abs(errors).mean():
         raise RunError("its errors grow without bound, as they do at the threshold")
     return errors

@@ -254,8 +254,10 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
         has_draws = scenario.population.features is not None
         return Limit(metrics, diagnostics=diagnostics, residuals=residuals if has_draws else None)
 
-    def rough_value(self, scenario: TableScenario, metric: str) -> float:
-        return _rough_value(scenario, metric)
+    def rough_value(self, scenario: TableScenario, metric: str, *, coarse: bool = False) -> float:
+        draws = FEATURE_DRAWS if scenario.population.features and not coarse else 1
+        tolerance = CHECK_TOLERANCE if coarse else SEARCH_TOLERANCE
+        return float(np.mean([_rough_value(scenario, metric, k, tolerance) for k in range(draws)]))
 
     def guide(self, scenario: TableScenario) -> Theory[Any] | None:
         """Return a quicker theory whose best ridge penalty can start a search for this one's.
@@ -305,14 +307,11 @@ GAUSSIAN_EQUIVALENT = GaussianEquivalent()
 
 
 @lru_cache(maxsize=4096)
-def _rough_value(scenario: TableScenario, metric: str) -> float:
+def _rough_value(scenario: TableScenario, metric: str, draw: int, tolerance: float) -> float:
     if scenario.population.n * scenario.ensemble.theta < LEAST_ROWS_IN_BAG:
         return math.inf
-    values = []
-    for draw in range(FEATURE_DRAWS if scenario.population.features else 1):
-        problem = _problem(scenario, _basis(scenario, draw))
-        values.append(_metrics(scenario, problem, _solved(scenario, problem, SEARCH_TOLERANCE)))
-    return float(np.mean([metrics.get(metric, math.inf) for metrics in values]))
+    problem = _problem(scenario, _basis(scenario, draw))
+    return _metrics(scenario, problem, _solved(scenario, problem, tolerance)).get(metric, math.inf)
 
 
 @lru_cache(maxsize=1024)
