@@ -63,7 +63,7 @@ FEATURES = {
     ),
     "random_features": (
         "simulate",
-        ONE_FIT,
+        ONE_FIT | {"test_n": 500},  # as in the script
         {"n": 120, "d": 60, "reps": 100, "ridge": 0.1, "m": 200},
         {"n": 900, "d": 400, "reps": 15, "ridge": 0.1, "m": 1500},
     ),

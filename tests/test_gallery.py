@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from bagrisk.execution import machine
 from bagrisk.reports.gallery import gallery_page
 
 ROOT = Path(__file__).parents[1]
@@ -57,3 +58,18 @@ def test_experiments_side_by_side_write_what_they_do_in_turn(cli, monkeypatch):
     assert all(Path("1", path).read_bytes() == Path("2", path).read_bytes() for path in tables)
     assert said[1].stdout.splitlines()[-2] == said[2].stdout.splitlines()[-2]
     assert sorted(said[1].stderr.splitlines()) == sorted(said[2].stderr.splitlines())
+
+
+def test_timed_experiments_run_first_and_two_at_once_and_long_ones_next(cli, monkeypatch):
+    rounds = []
+    monkeypatch.setattr("bagrisk.commands.reproduce.LEAST_IN_LANE", 1)
+    monkeypatch.setattr(machine, "physical_cores", lambda: 8)
+    monkeypatch.setattr(machine, "memory_bytes", lambda: 1e11)
+
+    def record(jobs, workers):
+        rounds.append(([job.name for job in jobs], workers))
+        yield from ()
+
+    monkeypatch.setattr("bagrisk.commands.reproduce.run_locally", record)
+    cli("reproduce fig5 table1 default table-best table2 --jobs 5")
+    assert rounds == [(["table1", "table2"], 2), (["table-best", "default", "fig5"], 5)]

@@ -10,6 +10,7 @@ from scipy.linalg import blas, lapack
 from bagrisk.core.arrays import Array, Indices
 from bagrisk.linalg import cholesky
 from bagrisk.linalg.spectrum import Spectrum, spectrum_of_gram
+from bagrisk.linalg.tridiagonal import Tridiagonal
 
 # Past this many rows per column, K = XXᵀ would dwarf X.
 TALLEST_SHARED_GRAM = 4
@@ -73,6 +74,11 @@ class Design:
         They are found from the smaller of the two Gram matrices.
         """
         return spectrum_of_gram(self.smaller_gram)
+
+    @cached_property
+    def tridiagonal(self) -> Tridiagonal:
+        """The tridiagonal form of the smaller of the two Gram matrices."""
+        return Tridiagonal(self.smaller_gram)
 
     def gram_block(self, rows: Indices) -> Array:
         """Return a fresh copy of XXᵀ on the ascending indices `rows`, in Fortran order."""

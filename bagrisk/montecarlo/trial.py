@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from bagrisk.core.user_code import UserCode
+from bagrisk.learners.ridge.path import RidgePath
 from bagrisk.metrics import MEASURED, SOURCES, metrics_of
 from bagrisk.populations.population import Population
 from bagrisk.populations.sample import DrawRequest
@@ -62,10 +65,13 @@ class Trial:
     def is_its_equivalent_ridge(self) -> bool:
         """Whether the ensemble is the very ridge fit that `ridge_distance2` is measured from."""
         penalty, ensemble = self.equivalent_ridge, self.scenario.ensemble
-        if not isinstance(penalty, float) or not self.scenario.has_equal_members:
+        if penalty is None or not self.scenario.has_equal_members:
             return False
-        is_unweighted = not ensemble.sampling.mixes_rows and (ensemble.law.values == 1).all()
-        return bool(is_unweighted) and math.isclose(penalty, self.scenario.value("ridge"))
+        if ensemble.sampling.mixes_rows or (ensemble.law.values != 1).any():
+            return False
+        learner = self.scenario.learner
+        own = learner.ridges if isinstance(learner, RidgePath) else self.scenario.value("ridge")
+        return np.allclose(penalty, own, rtol=1e-9, atol=0)
 
     @property
     def own_metrics(self) -> list[UserCode]:

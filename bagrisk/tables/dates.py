@@ -85,7 +85,9 @@ def doubt_about_dates(cells: Sequence[str], formats: Sequence[str]) -> str:
 
 def certain_days(cells: Sequence[str]) -> Array | None:
     """Return a column as days, if every cell is a date that can be read in just one way."""
-    formats = likely_formats(cells, date_formats(cells))
+    if not (formats := date_formats(cells)):
+        return None
+    formats = likely_formats(cells, formats)
     if not formats or doubt_about_dates(cells, formats):
         return None
     times = days(cells, formats[0])

@@ -9,6 +9,7 @@ from pytest import approx
 from bagrisk.core.streams import Streams
 from bagrisk.ensembles.bag import Bag
 from bagrisk.ensembles.column_samplings import COLUMN_SAMPLINGS
+from bagrisk.ensembles.orthonormal import orthonormal_columns
 from bagrisk.learners.ridge.deletion import fit_all_rows, suits_deletion
 from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.linalg import cholesky
@@ -110,3 +111,19 @@ def test_the_quick_test_of_a_factor_passes_none_that_lapack_would_refuse(size):
         factor = np.asfortranarray(np.linalg.cholesky(matrix))
         is_safe = cholesky.least_eigenvalue(factor) > matrix.trace() / cholesky.LARGEST_CONDITION
         assert (cholesky.factorise(matrix.T) is not None) == is_safe
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 0), (40, 24), (40, 40), (300, 300)])
+def test_orthonormal_columns_span_the_matrix_even_if_it_is_square(shape):
+    matrix = np.random.default_rng(0).standard_normal(shape)
+    basis = orthonormal_columns(matrix)
+    assert basis.T @ basis == approx(np.eye(shape[1]), abs=1e-13)
+    assert basis @ (basis.T @ matrix) == approx(matrix, abs=1e-12)
+
+
+def test_a_weighted_bag_is_found_by_deletion_only_where_it_interpolates():
+    rng = np.random.default_rng(0)
+    bag = Bag(rng.poisson(1.5, 30).astype(float))
+    wide, tall = (Design(rng.standard_normal((30, d))) for d in (60, 28))
+    assert suits_deletion(wide, bag, 0.0)
+    assert not (suits_deletion(wide, bag, 0.1) or suits_deletion(tall, bag, 0.0))

@@ -13,7 +13,7 @@ from pytest import approx
 
 from bagrisk.core.arrays import Frozen
 from bagrisk.learners.losses import LOGISTIC, LOSSES, SQUARED, Huber
-from bagrisk.limits.optimum import tuned
+from bagrisk.limits.optimum import _limiting_value, tuned
 from bagrisk.limits.table import theory
 from bagrisk.limits.table.bases import ColumnBasis, KernelBasis
 from bagrisk.limits.table.smoothers import Grams
@@ -200,3 +200,13 @@ def test_the_best_ridge_is_the_least_on_a_grid(n):
     value = partial(theory.RowByRowTheory().rough_value, metric="test_error")
     grid = [value(found.with_setting("ridge", ridge)) for ridge in np.geomspace(1e-3, 100, 60)]
     assert value(tuned(found, {"ridge"})) <= min(grid) * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("n", [25, 90])
+def test_the_best_theta_on_random_features_is_the_least_on_a_grid(n):
+    """The valleys are found on one draw of the features, and the value is the mean over four."""
+    settings = {"sampling": "subsample", "bags": 20, "features": features(20 / n)}
+    found = on_table(table("letter", 300), n, **settings)
+    value = partial(_limiting_value, metric="test_error")
+    grid = [value(found.with_setting("theta", theta)) for theta in np.linspace(0.07, 1, 40)]
+    assert value(tuned(found, {"theta"})) <= min(grid) * (1 + 1e-4)

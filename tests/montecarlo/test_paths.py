@@ -16,6 +16,7 @@ from bagrisk.ensembles.bag import Bag
 from bagrisk.execution.runner import Runner
 from bagrisk.learners.convex import learner as convex
 from bagrisk.learners.losses import LOGISTIC, Huber
+from bagrisk.learners.ridge import path
 from bagrisk.learners.ridge.interpolation import interpolation
 from bagrisk.learners.ridge.path import RidgePath
 from bagrisk.learners.work import counting
@@ -149,6 +150,23 @@ def test_a_path_has_the_values_of_separate_solves(family, ridges, further):
     assert_same_values(trials_along(found, "ridge", ridges, further), "ridge", 1e-8)
 
 
+@pytest.mark.parametrize("ridges", [USUAL, USUAL[1:], (1e-9, 1e-5, 1), (1e-3, 0.1, 9)], ids=len)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_tridiagonal_form_has_the_values_of_separate_solves(monkeypatch, family, ridges):
+    """At these small sizes a path would choose eigenvectors."""
+    monkeypatch.setattr(path, "_suits_tridiagonal", lambda size, solves: size >= 3)
+    found = FAMILIES[family]
+    has_leverages = found.population.has_numbers and not found.ensemble.sampling.mixes_rows
+    trials = trials_along(found, "ridge", ridges, ("df", "gcv") * has_leverages)
+    assert_same_values(trials, "ridge", 1e-8)
+
+
+def test_a_large_well_conditioned_path_needs_no_eigenvectors(monkeypatch):
+    trials = trials_along(made_up(1.5, n=200, sampling="subsample"), "ridge", USUAL[1:])
+    monkeypatch.delattr(np.linalg, "eigh")
+    assert_same_values(trials, "ridge", 1e-8)
+
+
 @pytest.mark.parametrize("d", [12, 70])
 def test_a_path_has_the_coefficients_of_a_slow_solver(d):
     rng = np.random.default_rng(0)
@@ -206,7 +224,7 @@ def lengths(count, **settings):
 def test_penalties_are_joined_only_where_that_is_less_work():
     assert lengths(1) == lengths(3) == []
     assert lengths(100) == [100]
-    assert lengths(40, sampling="jackknife") == []  # deleting one row is quicker still
+    assert lengths(25, sampling="jackknife") == []  # deleting one row is quicker still
     assert lengths(4, column_share=0.5, column_sampling="orthogonal") == [4]
 
 

@@ -54,3 +54,10 @@ def test_the_gram_matrix_is_wishart():
 def test_the_draw_does_not_grow_with_d():
     shapes = [sample_of(scenario(g, n=20), Streams(0, 0)).design.matrix.shape for g in (2, 1e5)]
     assert shapes == [(20, 24)] * 2
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_the_shared_gram_matrix_is_that_of_the_rows(settings):
+    for gamma in (4, 9, 40):
+        draw = reduced.draw_reduced(scenario(gamma, n=6, **settings).population, Streams(0, 0), 4)
+        assert draw.gram() == approx(draw.rows @ draw.rows.T, rel=1e-12, abs=1e-12)

@@ -7,7 +7,9 @@ from math import inf
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.spatial.distance import cdist
 
+from bagrisk.core.arrays import Frozen
 from bagrisk.core.streams import Streams
 from bagrisk.ensembles.bag import Bag
 from bagrisk.ensembles.samplings import Subsample
@@ -16,9 +18,20 @@ from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial
 from bagrisk.populations.covariances import Autoregressive
 from bagrisk.populations.entries import ENTRIES
+from bagrisk.populations.kernels import Rbf
 from bagrisk.populations.signals import BlockSignal
+from bagrisk.populations.table import TableData
 from tests.learners.slow import sketch_of, slow_coefficients
-from tests.scenarios import EVERY_SAMPLING, bags_of, blocks, features, profile, sample_of, scenario
+from tests.scenarios import (
+    EVERY_SAMPLING,
+    bags_of,
+    blocks,
+    features,
+    on_table,
+    profile,
+    sample_of,
+    scenario,
+)
 
 
 @pytest.fixture
@@ -138,3 +151,17 @@ def test_the_surrogate_follows_true_features_under_a_weight_profile():
     exact = risks(weight_profile=neurons)
     assert within_error(risks(weight_profile=neurons, surrogate=True) - exact, 0)
     assert not within_error(risks(surrogate=True) - exact, 0)
+
+
+def test_an_ill_conditioned_kernel_has_the_fit_of_a_direct_solve():
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((260, 4))
+    data = TableData(Frozen(x), Frozen(np.sin(x).sum(axis=1) + 0.1 * rng.standard_normal(260)))
+    found = on_table(data, 200, sampling="none", kernel=Rbf(0.4), ridge=1e-6, intercept=False)
+    x, y, test_x, test_y = data.ready(*found.population._divided(Streams(0, 0)))
+    kernel = np.exp(-0.1 * cdist(np.vstack([x, test_x]), x, "sqeuclidean"))
+    assert 1e10 < np.linalg.cond(kernel[:200]) < 1e14
+    errors = kernel[200:] @ np.linalg.solve(kernel[:200] + 2e-4 * np.eye(200), y) - test_y
+    trial = Trial(found, None, 0, 1)
+    measured = run_replicate([trial], 0)[0, trial.columns.index("test_error")]
+    assert measured == approx(np.mean(errors**2), rel=1e-7)

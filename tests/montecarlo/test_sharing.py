@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bagrisk.core.arrays import Frozen
+from bagrisk.core.streams import Streams
 from bagrisk.core.user_code import UserCode
 from bagrisk.ensembles.ensemble import Ensemble
 from bagrisk.ensembles.samplings import Bernoulli, GaussianSketch
@@ -15,13 +16,17 @@ from bagrisk.learners.convex.learner import Convex
 from bagrisk.learners.losses import Huber
 from bagrisk.learners.ridge.learner import Ridge
 from bagrisk.learners.user import UserLearner
+from bagrisk.linalg import cholesky
+from bagrisk.montecarlo.cost import operations
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial, by_members
 from bagrisk.populations.activations import ACTIVATIONS
+from bagrisk.populations.covariances import Autoregressive
 from bagrisk.populations.features import RandomFeatures
 from bagrisk.populations.linear_model import LinearModel
+from bagrisk.populations.neurons import Neurons
 from bagrisk.populations.noises import Student
-from bagrisk.populations.signals import GivenSignal, TopSignal
+from bagrisk.populations.signals import RANDOM_SIGNAL, BlockSignal, GivenSignal, TopSignal
 from bagrisk.scenario import Scenario
 from tests.scenarios import blocks, features, profile, scenario, why_no_theory
 
@@ -177,3 +182,78 @@ def test_dense_sketches_are_drawn_once_for_a_sweep_and_change_no_bit(monkeypatch
     assert len(draws) == 2 * 3
     alone = np.vstack([run_replicate([trial], 0) for trial in trials])
     assert np.array_equal(run_replicate(trials, 0), alone, equal_nan=True)
+
+
+def counted(monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(a) or function(*a, **k))
+    return calls
+
+
+def assert_bits_as_alone(trials):
+    alone = np.vstack([run_replicate([trial], 0) for trial in trials])
+    assert np.array_equal(run_replicate(trials, 0), alone, equal_nan=True)
+    assert np.array_equal(run_replicate(trials[::-1], 0), alone[::-1], equal_nan=True)
+
+
+@pytest.mark.parametrize("sampling", ["bernoulli", "multinomial"])
+@pytest.mark.parametrize("ridge", [0, 0.1])
+@pytest.mark.parametrize("gamma", [0.2, 0.8, 1.5, 5])
+def test_a_sweep_over_the_signal_factorises_each_member_once(monkeypatch, gamma, ridge, sampling):
+    settings = {"n": 30, "bags": 6, "ridge": ridge, "sampling": sampling}
+    signals = [RANDOM_SIGNAL, TopSignal(1), BlockSignal((0.0, 1.0))]
+    found = [scenario(gamma, 0.7, covariance=blocks(2, 1), signal=s, **settings) for s in signals]
+    trials = [Trial(each, 0.3, 0) for each in found]
+    assert_bits_as_alone(trials)
+    calls = counted(monkeypatch, cholesky, "factorise")
+    run_replicate(trials[:1], 0)
+    of_one = len(calls)
+    run_replicate(trials, 0)
+    assert len(calls) == 2 * of_one > 6
+
+
+def test_factors_are_not_shared_between_penalties_weights_or_other_rows():
+    trials = [
+        Trial(scenario(gamma, 0.7, n=30, bags=4, sampling=kind, ridge=ridge, **other), None, 0)
+        for gamma in (0.2, 1.5, 5)
+        for kind in ("none", "exponential", "subsample")
+        for ridge in (0, 0.1)
+        for other in ({}, {"signal": TopSignal(1)}, {"noise": Student(5)})
+    ]
+    assert_bits_as_alone(trials)
+
+
+def test_a_sweep_over_random_features_draws_its_rows_and_weights_once(monkeypatch):
+    kinds = [
+        features(width, activation, surrogate=surrogate)
+        for width in (0.3, 1.6, 2.5, 4)
+        for activation, surrogate in (("tanh", False), ("relu", False), ("tanh", True))
+    ]
+    kinds += [features(2, feature_draw="independent")]
+    kinds += [features(2, weight_profile=profile(np.arange(1.0, 41).reshape(2, 20)))]
+    trials = [Trial(scenario(1, n=20, bags=2, ridge=0.1, features=f), None, 0) for f in kinds]
+    assert_bits_as_alone(trials)
+    streams = counted(monkeypatch, Streams, "common")
+    run_replicate(trials[:-2], 0)
+    names = [call[1] for call in streams]
+    assert [names.count(name) for name in ("rows", "test rows", "weights")] == [1, 1, 1]
+
+
+def test_the_neurons_have_the_weights_of_one_plain_draw():
+    streams, rows = Streams(0, 0), np.random.default_rng(0).standard_normal((7, 5))
+    neurons, whole = Neurons(7, 5, streams, 0), streams.named("weights", 5).standard_normal((90, 5))
+    for m in (3, 70, 33, 90):
+        assert np.allclose(neurons.inputs(rows, "training", m), rows @ whole[:m].T / 5**0.5)
+
+
+def test_a_slow_draw_of_random_features_stays_in_one_task():
+    kinds = [features(1.5, surrogate=surrogate) for surrogate in (False, True)]
+    trials = [Trial(scenario(2.5, n=2400, features=kind), None, 0) for kind in kinds]
+    (task,) = plan_tasks(dict.fromkeys(trials, 1), dict.fromkeys(trials, ()))
+    assert task.operations < 0.7 * sum(operations([trial]) for trial in trials)
+
+
+def test_cases_with_other_eigenvectors_are_run_apart():
+    """Together, each replicate would push the others' eigenvectors out of their cache."""
+    trials = [Trial(scenario(gamma, covariance=Autoregressive(0.5)), None, 0) for gamma in (1, 2)]
+    assert len(plan_tasks(dict.fromkeys(trials, 1), dict.fromkeys(trials, ()))) == 2

@@ -8,7 +8,8 @@ from bagrisk.core.arrays import Array
 from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.ridge.spectral import SpectralFits
 from bagrisk.linalg.design import Design
-from bagrisk.linalg.spectrum import Spectrum, spectrum_by_svd, spectrum_of_gram, without
+from bagrisk.linalg.spectrum import Spectrum, restored, spectrum_by_svd, spectrum_of_gram, without
+from bagrisk.linalg.tridiagonal import Tridiagonal
 
 
 class DecomposedBag:
@@ -55,6 +56,13 @@ class DecomposedBag:
     def is_wide(self) -> bool:
         return self.shares_gram or len(self.features) <= self.features.shape[1]
 
+    @property
+    def size(self) -> int:
+        """The number of rows or of columns in the bag, whichever is smaller."""
+        if self.is_empty:
+            return 0
+        return len(self.rows) if self.shares_gram else min(self.features.shape)
+
     @cached_property
     def gram(self) -> Array:
         """The Gram matrix of the bag's weighted rows A: the smaller of AAᵀ and AᵀA.
@@ -79,6 +87,14 @@ class DecomposedBag:
             return self.design.spectrum
         return spectrum_of_gram(self.gram, self.constant if self.is_wide else None)
 
+    @cached_property
+    def tridiagonal(self) -> Tridiagonal:
+        """The tridiagonal form of the bag's Gram matrix, with any intercept projected out."""
+        if self.is_whole and self.constant is None:
+            return self.design.tridiagonal
+        constant = self.constant if self.is_wide else None
+        return Tridiagonal(without(constant, without(constant, self.gram).T))
+
     def conditions(self, penalties: Array) -> Array:
         """Return the condition number of the member's fit, at each penalty nλ."""
         squares = self.of_gram.values**2
@@ -99,11 +115,34 @@ class DecomposedBag:
         The factor is the fit's condition number. It is larger for a wide bag with an intercept,
         whose Gram matrix is formed, and so rounded, before it is centred.
         """
-        if self.constant is None or not self.is_wide:
-            return self.conditions(penalties)
-        taken_off = self.mean_row(self.gram) @ self.constant
         least = self.of_gram.values.min(initial=np.inf) ** 2 + penalties
-        return self.conditions(penalties) + taken_off / least
+        return self.conditions(penalties) + self._taken_off() / least
+
+    def is_well_conditioned(self, penalty: float, most_growth: float) -> bool:
+        """Return whether a fit at the `penalty` nλ magnifies rounding by less than `most_growth`.
+
+        The test needs only the tridiagonal form of the Gram matrix, and not its eigenvectors.
+        """
+        least, largest = self.tridiagonal.extremes
+        return bool(largest + penalty + self._taken_off() < most_growth * (least + penalty))
+
+    def by_tridiagonal(self, penalties: Array) -> Array:
+        """Return the member's coefficients for k responses at L penalties nλ, in shape (·, k, L).
+
+        They are dual coefficients if the bag is wide.
+        """
+        if not self.is_wide:
+            centred = self.targets - self._along_constant(self.targets)
+            return self.tridiagonal.solve(self.features.T @ centred, penalties)
+        duals = self.tridiagonal.solve(without(self.constant, self.targets), penalties)
+        whole = restored(self.constant, duals.reshape(len(duals), -1))
+        return whole.reshape(-1, *duals.shape[1:])
+
+    def _taken_off(self) -> float:
+        """Return the eigenvalue that centring takes off a wide bag's Gram matrix, or else 0."""
+        if self.constant is None or not self.is_wide:
+            return 0.0
+        return float(self.mean_row(self.gram) @ self.constant)
 
     def by_gram(self, penalties: Array, *, leaves_out: bool) -> SpectralFits:
         """Return the member's ridge fits at each penalty nλ, by diagonalising its Gram matrix.
@@ -134,9 +173,12 @@ class DecomposedBag:
     def of_svd(self) -> Spectrum:
         return spectrum_by_svd(self.features, self.constant)
 
-    def slack(self, spectrum: Spectrum, penalties: Array) -> Array:
-        """Return the mean of 1 − leverage over all n rows, at each penalty."""
-        n, squares = self.design.n, spectrum.values[:, None] ** 2
+    def slack(self, eigenvalues: Array, penalties: Array) -> Array:
+        """Return the mean of 1 − leverage over all n rows, at each penalty.
+
+        `eigenvalues` are those of the bag's Gram matrix.
+        """
+        n, squares = self.design.n, eigenvalues[:, None]
         unspanned = n - len(squares) - (self.constant is not None)
         return (unspanned + (penalties / (squares + penalties)).sum(axis=0)) / n
 

@@ -3,7 +3,7 @@
 The fits match those of the single-penalty learner `Ridge` to 1e-8. To achieve that, the method for
 each penalty depends on the condition number of its fit:
 
-- up to `LARGEST_PATH_CONDITION`, the penalties share one eigendecomposition of the Gram matrix;
+- up to `LARGEST_PATH_CONDITION`, the penalties share one decomposition of the Gram matrix;
 - beyond `LARGEST_CONDITION`, where `Ridge` uses an SVD, they share one SVD;
 - in between, neither would match closely enough, so `Ridge` solves each penalty separately.
 """
@@ -31,6 +31,7 @@ from bagrisk.linalg.cholesky import LARGEST_CONDITION
 from bagrisk.linalg.design import Design
 
 LARGEST_PATH_CONDITION = 3e6
+LEAST_TRIDIAGONAL = 20
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,11 @@ class RidgePath(Ridge):
         rows, rank = load.rows, min(load.rows, load.columns)
         few = None if self.leaves_out else interpolation(self.ridges)
         columns = load.responses * (len(few.nodes) if few else self.fits)
-        each = 5 * OPERATIONS_PER_MEMBER + rank**2 * (5 * rank + 1700)  # the decomposition
-        each += columns * rank * (2 * rank + 100)
+        each = 5 * OPERATIONS_PER_MEMBER
+        if _suits_tridiagonal(rank, columns) and not self.leaves_out:
+            each += rank**2 * (3.5 * rank + 700) + columns * rank * (3 * rank + 700)
+        else:
+            each += rank**2 * (5 * rank + 1700) + columns * rank * (2 * rank + 100)
         if rows > load.columns:
             each += rows * rank**2 * (1 + 2 * self.leaves_out)
         each += self.leaves_out * columns * rows * (2 * rank * (rows > load.columns) + 300)
@@ -79,6 +83,11 @@ class RidgePath(Ridge):
 
     def peak_numbers(self, load: Workload) -> float:
         return 4 * min(load.rows, load.columns) ** 2 + 3 * load.rows * load.columns
+
+
+def _suits_tridiagonal(size: float, solves: int) -> bool:
+    """Return whether so many solves are quicker by a tridiagonal form than by eigenvectors."""
+    return size >= max(solves / 3, LEAST_TRIDIAGONAL)
 
 
 class _Ensemble:
@@ -99,18 +108,19 @@ class _Ensemble:
 
     def add(self, member: DecomposedBag) -> None:
         self.size += 1
+        if self._add_by_tridiagonal(member):
+            return
         low, high = self._unshared(member)
         if self._few is not None and high == 0:
             fits = member.by_gram(self._penalties[self._few.nodes], leaves_out=False)
-            self._at_nodes = self._at_nodes or self._new_sum(len(self._few.nodes))
-            self._at_nodes.add(member, fits)
-            self._slack += member.slack(fits.spectrum, self._penalties)
+            self._shortest_sum().add(member, fits)
+            self._slack += member.slack(fits.spectrum.values**2, self._penalties)
             return
         total = self._at_all = self._at_all or self._new_sum(self.path.fits)
         for span, solve in (slice(low), member.by_svd), (slice(high, None), self._quickly(member)):
             if len(penalties := self._penalties[span]):
                 total.add(member, fits := solve(penalties), span)
-                self._slack[span] += member.slack(fits.spectrum, penalties)
+                self._slack[span] += member.slack(fits.spectrum.values**2, penalties)
         problem = self.design, self.responses, member.bag
         for place in range(low, high):
             alone = Ridge(self.path.ridges[place], self.path.intercept)
@@ -128,6 +138,27 @@ class _Ensemble:
         if not self.path.finds_slack:
             return mean
         return replace(mean, left_out=LeftOut(residuals, self._slack / self.size))
+
+    def _add_by_tridiagonal(self, member: DecomposedBag) -> bool:
+        """Add the member by its tridiagonal form and return True, if that is quick and accurate."""
+        penalties = self._penalties if self._few is None else self._penalties[self._few.nodes]
+        solves = len(penalties) * self.responses.shape[1]
+        if self.path.leaves_out or not _suits_tridiagonal(member.size, solves):
+            return False
+        if not member.is_well_conditioned(self._penalties[0], LARGEST_PATH_CONDITION):
+            return False
+        self._shortest_sum().add_coefficients(member, member.by_tridiagonal(penalties))
+        if self.path.finds_slack:
+            self._slack += member.slack(member.tridiagonal.eigenvalues, self._penalties)
+        return True
+
+    def _shortest_sum(self) -> PathSum:
+        """Return the sum at the penalties that are interpolated from, or else at all of them."""
+        if self._few is None:
+            self._at_all = self._at_all or self._new_sum(self.path.fits)
+            return self._at_all
+        self._at_nodes = self._at_nodes or self._new_sum(len(self._few.nodes))
+        return self._at_nodes
 
     def _unshared(self, member: DecomposedBag) -> tuple[int, int]:
         """Return the index range (low, high) of the penalties that each need a separate solve.

@@ -28,13 +28,18 @@ class PathSum:
 
     def add(self, member: DecomposedBag, fits: SpectralFits, span: slice = slice(None)) -> None:
         """Add a member's `fits` to the sum, at the penalties that the slice `span` selects."""
-        if member.shares_gram and fits.spectrum.right is None:
-            self._add_duals(member, fits, span)
+        if (right := fits.spectrum.right) is None:
+            self._add_duals(member, fits.duals, span)
         else:
-            self._add_slopes(member, fits, span)
+            self._add_slopes(member, fits.combination(right.T * fits.spectrum.values), span)
         if self.leaves_out:
             optimism = (fits.left_out() - fits.residuals) / member.roots[:, None, None]
             self._optimism[member.rows, :, span] += optimism
+
+    def add_coefficients(self, member: DecomposedBag, coefficients: Array) -> None:
+        """Add a member's coefficients at all the penalties, which are dual ones if it is wide."""
+        add = self._add_duals if member.is_wide else self._add_slopes
+        add(member, coefficients, slice(None))
 
     def add_solved(self, place: int, fit: Linear, left_out: LeftOut | None) -> None:
         """Add to the sum a member's `fit` that was solved separately at one penalty.
@@ -68,19 +73,19 @@ class PathSum:
         fitted = mean.predict(self.design.matrix).reshape(self._optimism.shape)
         return self.responses[:, :, None] - fitted + self._optimism / members
 
-    def _add_duals(self, member: DecomposedBag, fits: SpectralFits, span: slice) -> None:
-        self._duals[member.rows, :, span] += member.roots[:, None, None] * fits.duals
+    def _add_duals(self, member: DecomposedBag, duals: Array, span: slice) -> None:
+        if not member.shares_gram:
+            self._add_slopes(member, np.tensordot(member.features.T, duals, 1), span)
+            return
+        weighted = duals if member.bag.is_subset else member.roots[:, None, None] * duals
+        self._duals[member.rows, :, span] += weighted
         self._has_duals = True
         if member.constant is not None:
-            fitted = np.tensordot(member.mean_row(member.gram), fits.duals, 1)
+            fitted = np.tensordot(member.mean_row(member.gram), duals, 1)
             self._intercepts[:, span] += member.mean_row(member.targets)[:, None] - fitted
 
-    def _add_slopes(self, member: DecomposedBag, fits: SpectralFits, span: slice) -> None:
-        spectrum, (_, k, count) = fits.spectrum, fits.shrunk.shape
-        if spectrum.right is None:
-            own = np.tensordot(member.features.T, fits.duals, 1)
-        else:
-            own = fits.combination(spectrum.right.T * spectrum.values)
+    def _add_slopes(self, member: DecomposedBag, own: Array, span: slice) -> None:
+        _, k, count = own.shape
         slopes = member.bag.expanded(own.reshape(-1, k * count), self.design.d)
         slopes = slopes.reshape(-1, k, count)
         self._slopes[..., span] += slopes
