@@ -6,13 +6,16 @@ It prints the script's CPU time on one core over bagrisk's: from Python, once th
 done, and as whole programs. A command of bagrisk's also draws a figure, and a script does not.
 """
 
+import gc
 import json
 import os
 import subprocess
 import sys
+import timeit
 import warnings
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from time import process_time
 
@@ -133,9 +136,7 @@ def command_line(command, settings, out):
 
 
 def call_seconds(function):
-    start = process_time()
-    function()
-    return process_time() - start
+    return median(timeit.repeat(function, gc.enable, timer=process_time, number=1, repeat=3))
 
 
 def program_seconds(arguments):

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from itertools import repeat
 
 import pandas as pd
 
 from bagrisk.commands.plan import Plan
 from bagrisk.metrics import METRICS, SECONDS, Unit, traits_of
 from bagrisk.reports.terminal import (
+    MOST_ROWS,
     naming_columns,
     shared_columns,
     shared_text,
@@ -47,7 +49,7 @@ def summary_lines(plan: Plan) -> list[str]:
     metrics = [name for name in in_order if name not in RESOLVED]
     lines = []
     for name, cases in shown.items():
-        table = _without_rounding(results[name], cases)
+        table = _without_rounding(results[name], cases[:MOST_ROWS])
         first, *others = [metric for metric in dict.fromkeys(metrics) if metric in table] or [""]
         asked = [
             column
@@ -120,11 +122,13 @@ def _theory_columns(cases: Sequence[Case], metrics: list[str]) -> dict[str, list
 
 
 def _without_rounding(table: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFrame:
+    """Return the table with 0 for each error that is only rounding, in the first `cases`' rows."""
     table = table.copy()
     for column in table:
         if (metric := column.removesuffix("_se")) in METRICS:
-            pairs = zip(cases, table[column], strict=True)
-            table[column] = [_shown(case, metric, value) for case, value in pairs]
+            values = table[column].tolist()
+            values[: len(cases)] = map(_shown, cases, repeat(metric), values[: len(cases)])
+            table[column] = values
     return table
 
 

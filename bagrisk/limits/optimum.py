@@ -15,8 +15,8 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import scipy  # its slower parts load on first use
 from numpy.polynomial.polynomial import polyfit
-from scipy.ndimage import minimum_filter
 from scipy.optimize import minimize, minimize_scalar
 
 from bagrisk.core.arrays import Array
@@ -216,7 +216,8 @@ class _Search:
                 point = point.with_setting(setting.name, float(setting.starts(point, count)[place]))
             points.append(point)
         risks = np.reshape([self.risk(point) for point in points], [count] * len(free))
-        is_valley = (risks <= minimum_filter(np.minimum(risks, HUGE), 3, mode="nearest")).ravel()
+        lowest_near = scipy.ndimage.minimum_filter(np.minimum(risks, HUGE), 3, mode="nearest")
+        is_valley = (risks <= lowest_near).ravel()
         valleys = {self.risk(points[i]): points[i] for i in np.flatnonzero(is_valley)}
         return [valleys[risk] for risk in sorted(valleys)[:MOST_VALLEYS]] or [scenario]
 

@@ -7,7 +7,7 @@ import numpy as np
 from bagrisk.core.arrays import Array
 from bagrisk.core.streams import Streams
 
-LEAST_IN_BLOCK, BLOCKS_PER_N = 32, 4
+LEAST_IN_BLOCK, BLOCKS_PER_N = 128, 4
 
 
 class Neurons:

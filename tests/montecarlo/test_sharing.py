@@ -226,7 +226,7 @@ def test_factors_are_not_shared_between_penalties_weights_or_other_rows():
 def test_a_sweep_over_random_features_draws_its_rows_and_weights_once(monkeypatch):
     kinds = [
         features(width, activation, surrogate=surrogate)
-        for width in (0.3, 1.6, 2.5, 4)
+        for width in (0.3, 4, 7, 15)
         for activation, surrogate in (("tanh", False), ("relu", False), ("tanh", True))
     ]
     kinds += [features(2, feature_draw="independent")]
@@ -241,8 +241,11 @@ def test_a_sweep_over_random_features_draws_its_rows_and_weights_once(monkeypatc
 
 def test_the_neurons_have_the_weights_of_one_plain_draw():
     streams, rows = Streams(0, 0), np.random.default_rng(0).standard_normal((7, 5))
-    neurons, whole = Neurons(7, 5, streams, 0), streams.named("weights", 5).standard_normal((90, 5))
-    for m in (3, 70, 33, 90):
+    neurons, whole = (
+        Neurons(7, 5, streams, 0),
+        streams.named("weights", 5).standard_normal((300, 5)),
+    )
+    for m in (3, 200, 129, 300):
         assert np.allclose(neurons.inputs(rows, "training", m), rows @ whole[:m].T / 5**0.5)
 
 

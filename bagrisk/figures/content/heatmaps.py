@@ -11,8 +11,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.interpolate import Akima1DInterpolator, make_interp_spline
-from scipy.ndimage import maximum_filter
+import scipy  # its slower parts load on first use
 from scipy.optimize import minimize_scalar
 
 from bagrisk.core.arrays import Array
@@ -171,13 +170,15 @@ def _fine_surface(
         ):
             old, new = (np.log(each) if scale == "log" else each for each in (old, new))
             if cubic and len(old) > 2:
-                grid = Akima1DInterpolator(old, grid, axis, method="makima", extrapolate=True)(new)
+                grid = scipy.interpolate.Akima1DInterpolator(
+                    old, grid, axis, method="makima", extrapolate=True
+                )(new)
             else:
-                grid = make_interp_spline(old, grid, 1, axis=axis)(new)
+                grid = scipy.interpolate.make_interp_spline(old, grid, 1, axis=axis)(new)
         return grid
 
     smooth = np.maximum(refined(heights, cubic=True), heights.min())
-    doubt = maximum_filter(np.abs(smooth - refined(heights, cubic=False)), 5)
+    doubt = scipy.ndimage.maximum_filter(np.abs(smooth - refined(heights, cubic=False)), 5)
     values = np.exp(smooth) if is_positive else smooth * np.abs(filled).max()
     values[refined(np.isnan(coarse.values) * 1.0, cubic=False) > 1e-9] = np.nan
     places = np.argsort(-doubt, axis=None, kind="stable")[:most_values]

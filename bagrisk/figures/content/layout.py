@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -102,13 +102,18 @@ class Layout:
                 groups.append(Group(named + naming(first, others), naming(first, style), members))
         return groups
 
+    @cached_property
+    def _finite_values(self) -> Callable[[str], list[float]]:
+        """A function that gives a setting's finite values. Each series asks for them again."""
+        return cache(partial(finite_values, self.cases))
+
     def scale(self, axis: str, variable: str) -> str:
         """Return `linear` or `log` for the axis that shows the setting `variable`.
 
         `axis` is `xscale` or `yscale`. The scale is the one that the spec asks for, or else the one
         that spreads the values more evenly.
         """
-        asked, values = getattr(self.spec, axis, None), finite_values(self.cases, variable)
+        asked, values = getattr(self.spec, axis, None), self._finite_values(variable)
         if asked == "log" and values and values[0] <= 0:
             problem = f"{axis}: log cannot show the value {values[0]:g}; use linear"
             raise self.spec.place.error(problem)

@@ -57,6 +57,8 @@ def links_without_theory(panel: Panel, series: Series) -> list[Array]:
     Each segment is an array of two points (x, value), of which at least one has no theory value. A
     point whose x is not a finite number is never joined, nor is a series with two points at one x.
     """
+    if series.points.empty:
+        return []
     points = series.points.loc[[not isinstance(x, str) for x in series.points["x"]]]
     is_users_own, is_ratio_to_theory = series.center == "points", panel.relative_to == ()
     if is_users_own or is_ratio_to_theory or points["x"].duplicated().any():

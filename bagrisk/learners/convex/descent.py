@@ -74,7 +74,8 @@ def _first_lengths(problems: Problems, gradients: Array) -> Array:
     has its largest possible curvature, 1, at every row.
     """
     squares = np.vecdot(gradients, gradients)
-    curvatures = np.vecdot(problems.weights, (gradients @ problems.features.T) ** 2)
+    changes = gradients.astype(problems.features.dtype, copy=False) @ problems.features.T
+    curvatures = np.vecdot(problems.weights, changes**2)
     return _ratio(squares, curvatures + problems.ridge * squares, np.zeros_like(gradients[:, :1]))
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -40,12 +41,14 @@ class Problems:
 
     def chosen(self, which: Indices) -> "Problems":
         """Return the smaller batch of the problems whose indices are `which`."""
-        masks = None if self.masks is None else self.masks[which]
-        some = replace(
-            self, responses=self.responses[which], weights=self.weights[which], masks=masks
-        )
+        some = replace(self, **self._own_parts(which))
         vars(some)["row_power"] = self.row_power  # it depends on X alone
         return some
+
+    def _own_parts(self, which: Indices) -> dict[str, Any]:
+        """Return the fields that differ between problems, cut down to the problems `which`."""
+        masks = None if self.masks is None else self.masks[which]
+        return {"responses": self.responses[which], "weights": self.weights[which], "masks": masks}
 
     def alone(self, number: int, columns: Indices) -> "Problems":
         """Return problem `number` alone, cut down to `columns` and its rows of positive weight."""
@@ -72,9 +75,17 @@ class Problems:
         """The mean square of each row of X."""
         return np.einsum("ij,ij->i", self.features, self.features) / self.features.shape[1]
 
+    def scores(self, coefficients: Array) -> Array:
+        """Return Xb for each problem's `coefficients` b, in shape (J, n)."""
+        return coefficients @ self.features.T
+
+    def summed_rows(self, factors: Array) -> Array:
+        """Return Xᵀg for each problem's `factors` g of the rows, in shape (J, d)."""
+        return factors @ self.features
+
     def values(self, coefficients: Array) -> Array:
         """Return each problem's objective, the loss plus the penalties, at its `coefficients`."""
-        losses = self.loss.value(self.responses, coefficients @ self.features.T)
+        losses = self.loss.value(self.responses, self.scores(coefficients))
         slopes = self.penalised * coefficients
         penalty = self.ridge / 2 * np.vecdot(slopes, slopes) + self.lasso * np.abs(slopes).sum(1)
         return np.vecdot(self.weights, losses) + penalty
@@ -84,10 +95,9 @@ class Problems:
 
         A row's factor is −w ∂ℓ/∂u: its weight times the loss's negative derivative in the score.
         """
-        row_gradients = self.weights * self.loss.negative_gradient(
-            self.responses, coefficients @ self.features.T
-        )
-        gradients = -row_gradients @ self.features
+        scores = self.scores(coefficients)
+        row_gradients = self.weights * self.loss.negative_gradient(self.responses, scores)
+        gradients = -self.summed_rows(row_gradients)
         if self.ridge:
             gradients += self.ridge * self.penalised * coefficients
         return (gradients if self.masks is None else gradients * self.masks), row_gradients

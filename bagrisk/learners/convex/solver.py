@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from bagrisk.core.arrays import Array
 from bagrisk.core.errors import RunError
+from bagrisk.learners.convex.corrections import Corrections
 from bagrisk.learners.convex.descent import descend
 from bagrisk.learners.convex.newton import solve_by_newton
 from bagrisk.learners.convex.problem import CERTIFIED, Problems
@@ -17,6 +18,7 @@ from bagrisk.linalg.cholesky import factorise, solve
 ROUGH_TOLERANCE, ROUGH_STEPS = 3e-5, 105
 # A problem that took longer than this is cheaper to finish by Newton's method.
 FINE_STEPS = 90
+LEAST_FOR_CORRECTIONS = 30_000  # entries of X
 FINE_TOLERANCE = CERTIFIED / 4  # a coefficient's error can be some tens of times the violation
 
 
@@ -79,7 +81,21 @@ def _by_descent(problems: Problems, starts: Array | None) -> tuple[Array, NDArra
         if problems.loss.needs_labels and problems.ridge == problems.lasso == 0:
             is_near[:] = False
         if len(near := np.flatnonzero(is_near)):
-            fine, steps = descend(problems.chosen(near), found[near], FINE_TOLERANCE, FINE_STEPS)
+            fine, is_near[near] = _refined(problems.chosen(near), found[near], single.features)
             found[near] = np.nan_to_num(fine, posinf=0.0, neginf=0.0)
-            is_near[near] = steps <= FINE_STEPS
     return found, is_near
+
+
+def _refined(problems: Problems, rough: Array, single: Array) -> tuple[Array, NDArray[np.bool_]]:
+    """Return the coefficients after further steps from `rough` solutions, and which are optimal.
+
+    A large X is multiplied as its copy `single`, in single precision. The test that a solution is
+    optimal is always made in double.
+    """
+    if single.size >= LEAST_FOR_CORRECTIONS:
+        corrections = Corrections.of(problems, rough, single)
+        fine, steps = descend(corrections, rough, FINE_TOLERANCE, FINE_STEPS)
+        violations = problems.violations(fine, *problems.gradients(fine))
+        return fine, (steps <= FINE_STEPS) & (violations <= 2 * FINE_TOLERANCE)
+    fine, steps = descend(problems, rough, FINE_TOLERANCE, FINE_STEPS)
+    return fine, steps <= FINE_STEPS

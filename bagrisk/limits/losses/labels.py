@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy  # its slower parts load on first use
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, ndtr
 
@@ -97,7 +97,9 @@ class LabelEquations(RowEquations):
         # ḡ is straight far from 0, so a spline on a widening grid follows it.
         end = math.asinh((rule.nodes[-1] + REACH * own) / 4) + 0.1
         grid = 4 * np.sinh(np.linspace(-end, end, 2 * math.ceil(end / 0.01)))
-        mean_gradient = CubicSpline(grid, self._gradient(member, grid)[0] @ self.chances)
+        mean_gradient = scipy.interpolate.CubicSpline(
+            grid, self._gradient(member, grid)[0] @ self.chances
+        )
         step = min(max(1 / (own + TINY), 0.03), 0.5)
         z = step * np.arange(-round(7.5 / step), round(7.5 / step) + 1)
         smoothed = mean_gradient(rule.nodes[:, None] + own * z) @ (step * density(z))
