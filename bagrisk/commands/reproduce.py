@@ -130,8 +130,8 @@ def _run_all(
     """Run the bundled experiments, and yield each with its report as it finishes.
 
     Computing a theory and drawing a figure use only one core. So, if there are many experiments,
-    several run side by side and share out the cores. Those that time their fits run first, and at
-    most two at once, so that they do not wait for the memory or for a core.
+    several run side by side and share out the cores. Those that time their fits run first, and
+    beside at most one other, so that they do not wait for the memory or for a core.
     """
     cores = options.jobs or machine.usable_cores()
     lanes = machine.workers_for(len(experiments) // LEAST_IN_LANE, BYTES_OF_LANE, cores)
@@ -145,10 +145,9 @@ def _run_all(
         job = replace(each, options=shared, operations=_rough_work(study))
         (timed if study.timed else others).append(job)
     others.sort(key=lambda each: -each.operations)  # so that the lanes end together
-    for jobs, workers in (
-        (timed, min(MOST_TIMED_AT_ONCE, machine.physical_cores())),
-        (others, lanes),
-    ):
+    at_once = min(MOST_TIMED_AT_ONCE, machine.physical_cores())
+    rounds = [(timed + others, lanes)] if lanes <= at_once else [(timed, at_once), (others, lanes)]
+    for jobs, workers in rounds:
         with closing(run_locally(jobs, workers)) as finished:
             yield from finished
 

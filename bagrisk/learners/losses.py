@@ -69,7 +69,7 @@ class Huber(Loss):
         return clipped * (y - u - clipped / 2)
 
     def negative_gradient(self, y: Array, u: Array) -> Array:
-        return np.clip(y - u, -self.corner, self.corner)
+        return y - u if self.corner == math.inf else (y - u).clip(-self.corner, self.corner)
 
     def curvature(self, y: Array, u: Array) -> Array:
         return (np.abs(y - u) <= self.corner).astype(u.dtype)

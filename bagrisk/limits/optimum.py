@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ Risk = Callable[[Scenario], float]  # infinite where there is no estimator, or n
 START_POINTS = {2: 8, 3: 5, 4: 4}  # on each axis of the coarse grid, by the number of axes
 MOST_VALLEYS, MOST_ROUNDS, MOST_STEPS_NEARBY = 3, 4, 12
 LEAST_PENALTY, LARGEST_PENALTY = 1e-70, 1e70
+COARSE_MARGIN = 1.15  # a valley that a coarse risk puts this much too high is not the deepest
 HUGE = 1e100  # in place of an infinite risk, through which no parabola passes
 
 
@@ -50,6 +51,7 @@ class Effort:
 
 
 USUAL, FOR_SLOW_THEORY, FOR_FORMULA = Effort(1e-11, 2), Effort(1e-7, 1), Effort(1e-11, 6)
+FOR_DRAWS = Effort(1e-5, 1)  # a mean over a few draws of random features has no more digits
 
 
 def tuned(
@@ -83,11 +85,12 @@ def tuned(
             return tuned(largest, {*names} - {"theta"})
         guide = theory.guide(scenario) if isinstance(theory, Guarded) else None
         if isinstance(theory, Guarded) and scenario.population.features:
-            coarse = partial(_limiting_value, metric=metric, coarse=True)
+            coarse, effort = partial(_limiting_value, metric=metric, coarse=True), FOR_DRAWS
         if is_main and {*names} == {"ridge"} and guide:
             guided = partial(_value_by, guide, metric=metric)
             guess = _Search(guided, effort).best(scenario, free)
-            if (nearby := _best_ridge_nearby(guess, value)) and not _is_beaten_afar(nearby, value):
+            nearby = _best_ridge_nearby(guess, value)
+            if nearby and not _is_beaten_afar(nearby, coarse or value):
                 return nearby
             if value(guess) == value(scenario.with_setting("ridge", math.inf)) == math.inf:
                 return guess  # the theory itself has no value to go by
@@ -280,6 +283,9 @@ class _Search:
         def risk(value: float) -> float:
             return self.risk(point.with_setting(setting.name, value))
 
+        def coarse(value: float) -> float:
+            return self.coarse(point.with_setting(setting.name, value))
+
         ends = setting.ends(point)
         grid = sorted(setting.grid(point, self.fineness).tolist())
         if isinstance(setting, Penalty):
@@ -287,10 +293,14 @@ class _Search:
         else:
             # Two values that differ only by rounding would cut a valley in half.
             grid = sorted({float(f"{value:.10g}") for value in (*grid, *ends)})
-        heights = [self.coarse(point.with_setting(setting.name, value)) for value in grid]
+        heights = [coarse(value) for value in grid]
         lowest = min(range(len(grid)), key=lambda place: (heights[place], -place))
         candidates = {grid[_nearest_valley(risk, grid, lowest)], *ends, point.value(setting.name)}
-        for place in {_nearest_valley(risk, grid, place) for place in self._valleys(heights)}:
+        valleys = self._valleys(heights)
+        if self.coarse is not self.risk and len(valleys) > 1:
+            depths = [min(heights[k], coarse(self._bottom(coarse, grid, k))) for k in valleys]
+            valleys = list(compress(valleys, np.less_equal(depths, COARSE_MARGIN * min(depths))))
+        for place in {_nearest_valley(risk, grid, place) for place in valleys}:
             candidates |= {grid[place], self._bottom(risk, grid, place)}
         least = min(candidates, key=lambda value: (risk(value), -value))
         tying = [end for end in ends if risk(end) <= risk(least) * (1 + self.tie)]

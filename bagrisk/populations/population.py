@@ -11,10 +11,12 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, Self
 
+import numpy as np
+
 from bagrisk.core.errors import SettingError
 from bagrisk.core.fields import changed_fields
 from bagrisk.core.streams import Streams
-from bagrisk.populations.feature_map import FeatureMap
+from bagrisk.populations.feature_map import FeatureMap, hides_rounding
 from bagrisk.populations.features import RandomFeatures
 from bagrisk.populations.neurons import Neurons
 from bagrisk.populations.profiles import RowClasses
@@ -85,8 +87,10 @@ class Population(ABC):
         draw = cls.drawer(wanted, streams)
         for _, neighbours in groupby(wanted, lambda each: (each[0].before_features, each[1])):
             alike = list(neighbours)
-            sample, first = draw(*alike[0]), alike[0][0]
-            neurons = Neurons(first.n, first.d, streams, 0) if first.features else None
+            sample, last, neurons = draw(*alike[0]), alike[-1][0], None
+            if last.features:
+                neurons = Neurons(last.n, last.d, streams, 0)
+                neurons.weights(last.fitted_columns)  # the widest, so that W is drawn in one piece
             for population, _ in alike:
                 yield population.on_features(sample, streams, neurons)
 
@@ -113,9 +117,19 @@ class Population(ABC):
 
         def feature_map(member: int) -> FeatureMap:
             neurons = (member == 0 and shared) or Neurons(self.n, self.d, streams, member)
-            return FeatureMap(features, self.n, neurons, self.row_classes)
+            return FeatureMap(
+                features, self.n, neurons, self.row_classes, in_single=self._in_single
+            )
 
         return sample.on_features(feature_map)
+
+    @cached_property
+    def _in_single(self) -> bool:
+        """Whether the inputs of the random features are computed in single precision."""
+        if not (self.features and self.row_classes):
+            return False
+        variances = np.vstack([classes.variances for classes in self.row_classes.values()])
+        return hides_rounding(self.features, self.n, variances)
 
     @property
     def row_classes(self) -> dict[str, RowClasses]:

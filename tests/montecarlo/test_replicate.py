@@ -16,7 +16,8 @@ from bagrisk.ensembles.samplings import Subsample
 from bagrisk.metrics import MEASURED
 from bagrisk.montecarlo.replicate import run_replicate
 from bagrisk.montecarlo.trial import Trial
-from bagrisk.populations.covariances import Autoregressive
+from bagrisk.populations import feature_map
+from bagrisk.populations.covariances import Autoregressive, PowerLaw
 from bagrisk.populations.entries import ENTRIES
 from bagrisk.populations.kernels import Rbf
 from bagrisk.populations.signals import BlockSignal
@@ -165,3 +166,33 @@ def test_an_ill_conditioned_kernel_has_the_fit_of_a_direct_solve():
     trial = Trial(found, None, 0, 1)
     measured = run_replicate([trial], 0)[0, trial.columns.index("test_error")]
     assert measured == approx(np.mean(errors**2), rel=1e-7)
+
+
+def wide_features(activation, n=60, d=300, **others):
+    return scenario(d / n, n=n, sampling="none", features=features(1.2, activation), **others)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "cube", "relu"])
+def test_inputs_in_single_precision_leave_a_fit_with_no_penalty_as_it_is(monkeypatch, activation):
+    single = run_replicate([Trial(wide_features(activation), None, 0)], 0)
+    monkeypatch.setattr(feature_map, "LEAST_COLUMNS", np.inf)
+    double = run_replicate([Trial(wide_features(activation), None, 0)], 0)
+    assert single == approx(double, rel=1e-4, abs=1e-20, nan_ok=True)
+    assert not np.array_equal(single, double, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    "found",
+    [
+        wide_features("identity"),
+        wide_features("tanh", covariance=blocks(1e-4)),  # where tanh is all but linear
+        wide_features("tanh", covariance=PowerLaw(1.5)),
+        wide_features("relu", covariance=blocks(1e-30)),
+        wide_features("relu", n=10_000),
+    ],
+    ids=["linear", "nearly linear", "few directions", "tiny", "many rows"],
+)
+def test_inputs_stay_in_double_precision_where_a_fit_could_see_the_rounding(found):
+    population = found.population
+    variances = population.training_classes.variances
+    assert not feature_map.hides_rounding(population.features, population.n, variances)

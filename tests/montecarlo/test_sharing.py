@@ -239,6 +239,11 @@ def test_a_sweep_over_random_features_draws_its_rows_and_weights_once(monkeypatc
     assert [names.count(name) for name in ("rows", "test rows", "weights")] == [1, 1, 1]
 
 
+def test_features_in_single_and_in_double_precision_share_no_inputs():
+    kinds = [features(width, name) for width in (2, 5) for name in ("tanh", "identity")]
+    assert_bits_as_alone([Trial(scenario(10, n=30, features=kind), None, 0) for kind in kinds])
+
+
 def test_the_neurons_have_the_weights_of_one_plain_draw():
     streams, rows = Streams(0, 0), np.random.default_rng(0).standard_normal((7, 5))
     neurons, whole = (

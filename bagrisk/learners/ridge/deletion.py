@@ -22,6 +22,7 @@ from bagrisk.linalg.design import Design
 
 # M's rounding errors grow with the condition of the full fit, and a member's with that of M_CC.
 LARGEST_FULL_CONDITION = cholesky.LARGEST_CONDITION**0.5
+FEW_ROWS = 500  # M is then small, however narrow X is
 
 
 def suits_deletion(design: Design, bag: Bag, penalty: float) -> bool:
@@ -29,7 +30,7 @@ def suits_deletion(design: Design, bag: Bag, penalty: float) -> bool:
 
     Deleting the rows that the bag lacks must give the same member, and be the cheaper way.
     """
-    if bag.weights is None or not design.shares_gram:
+    if bag.weights is None or not (design.shares_gram or design.n <= FEW_ROWS):
         return False
     kept, d = len(bag.rows), design.d
     own_cost = kept**3 if kept <= d else 3 * kept * d**2 + d**3

@@ -98,11 +98,16 @@ class Primal(Smoother):
         rows = axes * np.sqrt(weights)[:, None]
         factor = cholesky(rows.T @ rows + np.diag(penalties), check_finite=False)
         self._whitening = lapack.dtrtri(factor)[0]
-        self._z = blas.dtrmm(1.0, self._whitening, axes.T, trans_a=True).T
-        self._test_axes, self._weights = test_axes, weights
-        self._diagonal = np.vecdot(self._z, self._z)
+        whitened = blas.dtrmm(1.0, self._whitening, rows.T, trans_a=True, overwrite_b=True).T
+        self._weighted_z, self._test_axes, self._weights = whitened, test_axes, weights
+        self._diagonal = np.vecdot(whitened, whitened) / weights
         self._slack = np.maximum(1 - weights * self._diagonal, 1e-15)
         self.susceptibilities = self._diagonal / self._slack
+
+    @cached_property
+    def _z(self) -> Array:
+        """Z, made in place. The search for the rows' weights needs only its rows' lengths."""
+        return np.divide(self._weighted_z, np.sqrt(self._weights)[:, None], out=self._weighted_z)
 
     def _residuals(self, y: Array) -> Array:
         return y - self._z @ ((self._weights * y) @ self._z)

@@ -108,15 +108,19 @@ def solve_squared(problem: Problem, tolerance: float, rough: Solution | None = N
     solved to `tolerance`, starting from the earlier solution `rough` if one is given.
     """
 
+    latest: list[Smoother] = []
+
     def step(log_weights: Array) -> Array:
-        smoother = problem.basis.smoother(np.exp(log_weights), problem.penalty)
-        return np.log(problem.effective_weights(smoother.susceptibilities))
+        latest.clear()  # it may hold a matrix of all the rows
+        latest.append(problem.basis.smoother(np.exp(log_weights), problem.penalty))
+        return np.log(problem.effective_weights(latest[0].susceptibilities))
 
     if rough is None:
         start = np.full(problem.basis.rows, math.log(problem.even_weight()))
     else:
         start = np.log(problem.effective_weights(rough.smoother.susceptibilities))
-    smoother = problem.basis.smoother(np.exp(fixed_point(step, start, tolerance)), problem.penalty)
+    fixed_point(step, start, tolerance)
+    (smoother,) = latest
     gains = problem.weights / (1 + np.outer(smoother.susceptibilities, problem.weights))
     mean, share = gains @ problem.chances, problem.share
     between = share * (1 - share) * mean**2  # from whether the row is among the n

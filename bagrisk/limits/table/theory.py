@@ -235,6 +235,7 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
         if theta * n < LEAST_ROWS_IN_BAG:
             return _withheld(f"a bag has under {LEAST_ROWS_IN_BAG} rows", "a larger n or theta")
         problem, diagnostics = _problem(scenario, basis), {}
+        has_draws = scenario.population.features is not None
         try:
             solution = _solved(scenario, problem, CHECK_TOLERANCE)
             diagnostics = _diagnostics(scenario, problem, solution)
@@ -244,14 +245,15 @@ class RowByRowTheory(_TableTheory, Guarded[TableScenario]):
                 )
             if not diagnostics["absent"] <= MOST_ABSENT:
                 raise RunError(f"a bag often lacks a rare class (absent is above {MOST_ABSENT})")
-            solution = _solved(scenario, problem, TOLERANCE, solution)
+            # One draw of random features is itself off by a thousandth or more.
+            tolerance = SEARCH_TOLERANCE if has_draws else TOLERANCE
+            solution = _solved(scenario, problem, tolerance, solution)
             metrics = _metrics(scenario, problem, solution)
             if scenario.learner.needs_labels and _is_nearly_separable(scenario, problem, metrics):
                 raise RunError("a bag's labels are nearly separable")
         except RunError as error:
             return replace(_withheld(str(error)), diagnostics=diagnostics)
         residuals = np.subtract(*_observed_and_predicted(scenario, problem, solution))
-        has_draws = scenario.population.features is not None
         return Limit(metrics, diagnostics=diagnostics, residuals=residuals if has_draws else None)
 
     def rough_value(self, scenario: TableScenario, metric: str, *, coarse: bool = False) -> float:
