@@ -1,8 +1,7 @@
 title: Time to fit ten bags
 description: >-
   As table1, for an ensemble. Its members share one Gram matrix, so ten row samples cost much less
-  than ten times one. Bernoulli bags are solved by deleting rows from the fit on all rows, which
-  costs more to set up; that is the solver's doing, and not the sampling's.
+  than ten times one. After the first, each is solved by deleting rows from the fit on all rows.
 n: [400, 600, 800]
 gamma: 1.2
 r: 5
