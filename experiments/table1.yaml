@@ -1,8 +1,8 @@
 title: Time to fit one sketch
 description: >-
   Drawing the sketch and solving it, with nothing shared between fits. A row sampling's time
-  includes forming the Gram matrix of all rows and checking its block's condition. An orthogonal sketch
-  also needs a QR factorisation. Times differ from run to run.
+  includes forming the Gram matrix of all rows and checking its block's condition. An orthogonal
+  sketch also needs a QR factorisation. Times differ from run to run.
 n: [400, 600, 800]
 gamma: 1.2
 r: 5

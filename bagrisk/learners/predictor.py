@@ -20,10 +20,13 @@ class LeftOut(Summable):
     ----------
     residuals : each row's residual when that row is left out, of shape (n, k) for k responses.
     slack : the mean of 1 − leverage over the rows. A path of penalties has one for each fit.
+    ordinary : the ordinary residuals, found without subtracting the fit from y, so that they keep
+        their digits where the fit all but interpolates. A path has NaN at its other penalties.
     """
 
     residuals: Array
     slack: Array | float
+    ordinary: Array
 
 
 class Predictor(ABC):

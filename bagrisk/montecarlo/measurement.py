@@ -128,7 +128,9 @@ class Measurement:
 
         It is NaN where the degrees of freedom per row, df, are 1: every member fits all the rows.
         """
-        return self.train_error / np.where(self._slack > 0, self._slack, math.nan) ** 2
+        ordinary = self.responses.mean_square(*(side.ordinary for side in self.left_out()))
+        error = np.where(np.isnan(ordinary), self.train_error, ordinary / self.sample.design.n)
+        return error / np.where(self._slack > 0, self._slack, math.nan) ** 2
 
     @property
     def loo_error(self) -> float:

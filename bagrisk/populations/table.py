@@ -11,7 +11,7 @@ from numpy.random import Generator
 from scipy.linalg import solve_triangular
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from bagrisk.core.arrays import Array, Frozen, Indices
+from bagrisk.core.arrays import Array, Frozen, Indices, label_equal_rows
 from bagrisk.core.errors import SettingError
 from bagrisk.core.streams import Streams
 from bagrisk.linalg import cholesky
@@ -154,8 +154,14 @@ class Table(Population, DrawsPairs):
         y, test = y[:, None], NewRows(test_x, test_y[:, None], mean_labels=test_y[:, None])
         if self.kernel is None:
             return Sample(Design(x), y, lambda: test)
-        kernel = partial(self.kernel, right=x, d=self.data.varying_columns)
-        design, to_duals = _kernel_features(kernel(x))
+        # Copies of a row must have the very same features. Otherwise a fit with no penalty would
+        # use the rounding between them to explain the differences in their y.
+        labels = label_equal_rows(x)
+        distinct = x[np.unique(labels, return_index=True)[1]]
+        kernel = partial(self.kernel, right=distinct, d=self.data.varying_columns)
+        design, to_duals = _kernel_features(kernel(distinct))
+        if len(distinct) < len(x):
+            design = Design(design.matrix[labels])
         # The test rows' features are never formed: coefficients go to the dual ones first.
         return Sample(
             design, y, lambda: replace(test, rows=aslinearoperator(kernel(test_x)) @ to_duals)

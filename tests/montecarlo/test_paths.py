@@ -126,11 +126,8 @@ def scatter_of_rounding(trials):
 
 def assert_same_values(trials, name, tolerance):
     """The tolerance is relative. Only a separate solve that has fewer digits may exceed it."""
-    alone, columns = run_replicate(trials, 0), trials[0].columns
+    alone = run_replicate(trials, 0)
     joined = run_replicate([path_of(trials, name)], 0).reshape(alone.shape)
-    if "gcv" in columns:  # near an exact fit, it is one rounding error over another
-        is_exact = alone[:, columns.index("df")] > 1 - 1e-5
-        joined[is_exact, columns.index("gcv")] = alone[is_exact, columns.index("gcv")]
     assert np.array_equal(np.isnan(joined), np.isnan(alone))
     gaps = np.abs(joined - alone)
     for place in np.flatnonzero((is_off := gaps > tolerance * np.abs(alone) + 1e-13).any(axis=1)):

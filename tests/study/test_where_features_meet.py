@@ -6,8 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.spatial.distance import cdist
 
 import bagrisk
+from bagrisk.core.arrays import Frozen
+from bagrisk.montecarlo.replicate import run_replicate
+from bagrisk.montecarlo.trial import Trial
+from bagrisk.populations.kernels import Rbf
+from bagrisk.populations.table import TableData
+from tests.scenarios import on_table
 
 ONE_FIT = {"sampling": "none", "bags": 1}
 
@@ -103,3 +110,32 @@ def test_a_square_gaussian_sketch_of_a_tall_table_is_least_squares(d):
 def test_a_constant_that_would_round_the_features_away_is_refused():
     with pytest.raises(bagrisk.InputError, match="rounding would hide"):
         bagrisk.theory(gamma=0.4, width=1.5, activation={"polynomial": [1e20, 2]})
+
+
+@pytest.mark.parametrize(
+    "ridges", [[1e-16], [1e-12], np.geomspace(1e-18, 1e-9, 30).tolist()], ids=len
+)
+@pytest.mark.parametrize("sampling", ["none", "exponential"])
+def test_gcv_at_a_tiny_penalty_is_its_limit_and_not_rounding(ridges, sampling):
+    spec = {"n": 60, "gamma": 3, "sampling": sampling, "bags": 2, "metrics": ["gcv"], "reps": 2}
+    plateau = bagrisk.simulate(spec, ridge=1e-8)["gcv"][0]
+    assert bagrisk.simulate(spec, ridge=ridges)["gcv"].to_numpy() == approx(plateau, rel=1e-4)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_kernel_with_no_penalty_averages_the_copies_of_a_row(intercept):
+    """If the copies' features differed by rounding, the fit would use that to tell them apart."""
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((120, 3))
+    y = x.sum(axis=1) + rng.standard_normal(120)
+    x[80:90] = x[:10]
+    train, test = TableData(*map(Frozen, (x[:90], y[:90], x[90:], y[90:]))), x[90:]
+    found = on_table(train, 90, sampling="none", kernel=Rbf(0.5), intercept=intercept)
+    merged = np.r_[(y[:10] + y[80:90]) / 2, y[10:80]]
+    kernel = np.exp(-0.5 / 3 * cdist(np.vstack([x[:80], test]), x[:80], "sqeuclidean"))
+    of_y, of_one = np.linalg.solve(kernel[:80], np.c_[merged, np.ones(80)]).T
+    level = intercept * of_y.sum() / of_one.sum()
+    errors = kernel[80:] @ (of_y - level * of_one) + level - y[90:]
+    trial = Trial(found, None, 0, 1)
+    measured = run_replicate([trial], 0)[0, trial.columns.index("test_error")]
+    assert measured == approx(np.mean(errors**2), rel=1e-4)

@@ -13,7 +13,7 @@ from bagrisk.learners.predictor import LeftOut, Predictor
 from bagrisk.learners.ridge.member import gram_factor
 from bagrisk.linalg import cholesky
 from bagrisk.linalg.design import Design
-from bagrisk.linalg.svd import thin_svd
+from bagrisk.linalg.spectrum import spectrum_by_svd
 
 LEAST_SLACK = 1e-6  # below this, 1 − h has too few digits to divide by
 
@@ -47,17 +47,16 @@ def left_out_fit(
         residuals[rows] = inverse @ y[rows] / inverse.diagonal()[:, None]
         slack[rows] = penalty * inverse.diagonal() / weights
     elif len(rows):
-        slack[rows] = 1 - _leverages(own.matrix[rows], weights, penalty, intercept=intercept)
+        slack[rows] = _slacks(own.matrix[rows], weights, penalty, intercept=intercept)
         residuals /= np.maximum(slack, LEAST_SLACK)[:, None]
         for row in np.flatnonzero(slack < LEAST_SLACK):
             without = replace(bag, weights=np.where(np.arange(design.n) == row, 0.0, bag.weights))
             residuals[row] = y[row] - fit(without).predict(design.matrix[[row]])[0]
-        slack[slack < LEAST_SLACK**2] = 0
-    return LeftOut(residuals, float(slack.mean()))
+    return LeftOut(residuals, float(slack.mean()), residuals * slack[:, None])
 
 
-def _leverages(x: Array, weights: Array, penalty: float, *, intercept: bool) -> Array:
-    """Return the leverage of each row of `x` in a weighted ridge fit at the `penalty` nλ.
+def _slacks(x: Array, weights: Array, penalty: float, *, intercept: bool) -> Array:
+    """Return 1 − leverage for each row of `x` in a weighted ridge fit at the `penalty` nλ.
 
     The leverages are the diagonal of Z(ZᵀZ + nλ)⁺Zᵀ for Z = √w X. With an intercept, X is centred
     first, and each row's share of the total weight is added.
@@ -67,12 +66,18 @@ def _leverages(x: Array, weights: Array, penalty: float, *, intercept: bool) -> 
         x = x - x[0]  # a column that is constant in the bag is then exactly 0
     z = np.sqrt(weights)[:, None] * (x - shares @ x)
     if penalty == math.inf or not z.any():
-        return shares
+        return _above_rounding(1 - shares)
     if len(z) > z.shape[1]:
         factor = cholesky.factorise(cholesky.add_to_diagonal((z.T @ z).T, penalty))
         if factor is not None:
             whitened = solve_triangular(factor, z.T, lower=True, check_finite=False)
-            return shares + (whitened**2).sum(axis=0)
-    left, values, _ = thin_svd(z)
-    kept = values > np.finfo(float).eps * max(z.shape) * values[0]
-    return shares + left[:, kept] ** 2 @ (1 / (1 + penalty / values[kept] ** 2))
+            return _above_rounding(1 - shares - (whitened**2).sum(axis=0))
+    # The penalty's part is kept apart, since a subtraction from 1 would lose its digits.
+    spectrum = spectrum_by_svd(z, np.sqrt(weights) if intercept else None)
+    squares, is_square = spectrum.left**2, len(spectrum.values) + intercept == len(z)
+    unspanned = 0.0 if is_square else _above_rounding(1 - shares - squares.sum(axis=1))
+    return unspanned + squares @ (penalty / (spectrum.values**2 + penalty))
+
+
+def _above_rounding(slacks: Array) -> Array:
+    return np.where(slacks < LEAST_SLACK**2, 0.0, slacks)

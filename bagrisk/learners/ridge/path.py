@@ -32,6 +32,7 @@ from bagrisk.linalg.design import Design
 
 LARGEST_PATH_CONDITION = 3e6
 LEAST_TRIDIAGONAL = 20
+SMALL_SLACK = 1e-4  # a mean of 1 − leverage below this leaves y − fit too few digits
 
 
 @dataclass(frozen=True)
@@ -105,11 +106,31 @@ class _Ensemble:
         self._at_nodes: PathSum | None = None
         self._at_all: PathSum | None = None
         self._slack = np.zeros(path.fits)
+        self._ordinary = np.zeros((design.n * path.finds_slack, responses.shape[1], path.fits))
 
     def add(self, member: DecomposedBag) -> None:
         self.size += 1
-        if self._add_by_tridiagonal(member):
-            return
+        earlier = self._slack.copy()
+        if not self._add_by_tridiagonal(member):
+            self._add_by_condition(member)
+        if self.path.finds_slack:
+            self._add_residuals(member, int(np.sum(self._slack - earlier < SMALL_SLACK)))
+
+    def _add_residuals(self, member: DecomposedBag, count: int) -> None:
+        """Add the member's residuals at the first `count` penalties, where it all but interpolates.
+
+        There y minus the fit would be mostly rounding, which GCV would magnify. At the other
+        penalties that difference will do, and the sum is dropped.
+        """
+        count *= len(member.rows) == self.design.n and not member.is_empty
+        self._ordinary = self._ordinary[..., :count]
+        if count := self._ordinary.shape[2]:
+            is_quick = member.growth(np.zeros(1))[0] <= LARGEST_PATH_CONDITION
+            solve = partial(member.by_gram, leaves_out=True) if is_quick else member.by_svd
+            self._ordinary += solve(self._penalties[:count]).residuals / member.roots[:, None, None]
+
+    def _add_by_condition(self, member: DecomposedBag) -> None:
+        """Add the member, with each penalty solved in the way that its condition number allows."""
         low, high = self._unshared(member)
         if self._few is not None and high == 0:
             fits = member.by_gram(self._penalties[self._few.nodes], leaves_out=False)
@@ -137,7 +158,10 @@ class _Ensemble:
             residuals = self._at_all.left_out_residuals(mean, self.size).reshape(self.design.n, -1)
         if not self.path.finds_slack:
             return mean
-        return replace(mean, left_out=LeftOut(residuals, self._slack / self.size))
+        ordinary = np.full((*self.responses.shape, self.path.fits), np.nan)
+        ordinary[..., : self._ordinary.shape[2]] = self._ordinary / self.size
+        left_out = LeftOut(residuals, self._slack / self.size, ordinary.reshape(self.design.n, -1))
+        return replace(mean, left_out=left_out)
 
     def _add_by_tridiagonal(self, member: DecomposedBag) -> bool:
         """Add the member by its tridiagonal form and return True, if that is quick and accurate."""
