@@ -3,6 +3,7 @@
 Run it from the repository's root: python -m benchmarks.speed
 """
 
+import warnings
 from statistics import median
 
 import numpy as np
@@ -22,7 +23,7 @@ ROUNDS, OUR_REPS = 5, 100
 
 
 def ours(sampling, seed):
-    """The whole call, with the start of its worker, eight responses, every metric and check."""
+    """The whole call, with eight responses, every metric and check."""
     settings = {"n": N, "gamma": GAMMAS, "theta": THETA, "bags": BAGS, "sampling": sampling}
     return seconds(bagrisk.simulate, reps=OUR_REPS, seed=seed, jobs=1, **settings) / OUR_REPS
 
@@ -65,6 +66,7 @@ def wide_against_narrow(seed):
 
 
 def main():
+    warnings.simplefilter("ignore", bagrisk.Note)
     contenders = {
         "scikit-learn": lambda seed: seconds(peer, scikit_learn, seed),
         "gelsy loop": lambda seed: seconds(peer, gelsy_loop, seed),

@@ -225,7 +225,8 @@ class Runner:
             if workers < machine.workers_for(len(tasks), 1, self.jobs):
                 size = size_in_words(needed)
                 self.listener.tell(f"Memory allows {workers} worker(s) of {size}.")
-            results = run_locally(tasks, workers)
+            is_ours = not any(trial.user_code for task in tasks for trial in task.trials)
+            results = run_locally(tasks, workers, is_cost_known=is_ours)
         total = sum(task.operations for task in tasks)
         with closing(results), self.listener.progress(total, stage) as advance:
             for task, result in results:

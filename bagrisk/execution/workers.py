@@ -48,15 +48,18 @@ def needs_workers(tasks: Sequence[Job]) -> bool:
     return sum(task.operations for task in tasks) >= LEAST_PARALLEL_OPERATIONS
 
 
-def run_locally(tasks: Sequence[Task], workers: int, imports: Sequence[str] = ()) -> Finished[Task]:
+def run_locally(
+    tasks: Sequence[Task], workers: int, imports: Sequence[str] = (), *, is_cost_known: bool = False
+) -> Finished[Task]:
     """Run the tasks on this machine, and yield each with its result as it finishes.
 
     Tasks that are quick in total run in this process. Otherwise they run in `workers` separate
-    processes, even if that is one, because a long LAPACK call cannot be interrupted. Closing the
-    generator kills the workers. The modules in `imports`, which the caller will need next, are
-    loaded while the workers start.
+    processes. A lone worker is of use only because a long LAPACK call cannot be interrupted, so
+    there is none if every task is known to be short. Closing the generator kills the workers. The
+    modules in `imports`, which the caller will need next, are loaded while the workers start.
     """
-    if not needs_workers(tasks) or (workers == 1 and _IS_WORKER.is_set()):
+    are_short = is_cost_known and not any(needs_workers([task]) for task in tasks)
+    if not needs_workers(tasks) or (workers == 1 and (are_short or _IS_WORKER.is_set())):
         # Freeing a block of 30 MB has the effect of KEEP_FREED_MEMORY on a process that has begun.
         np.empty(30_000_000, np.uint8)
         yield from ((task, task.run()) for task in tasks)

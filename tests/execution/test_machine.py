@@ -1,12 +1,15 @@
 """What the machine is said to have."""
 
+import os
 import sys
+from types import SimpleNamespace
 
 import pytest
 from threadpoolctl import ThreadpoolController
 
 from bagrisk.core import threads
 from bagrisk.execution import machine
+from bagrisk.execution.workers import run_locally
 
 
 @pytest.mark.parametrize(
@@ -40,3 +43,14 @@ def test_one_thread_is_claimed_only_where_it_can_be_had(monkeypatch):
     without_blas = ThreadpoolController().select(internal_api="none")
     monkeypatch.setattr(threads, "_controller", lambda: without_blas)
     assert machine.description().endswith("threads not limited")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("cost", "is_known", "runs_here"),
+    [(5e10, True, True), (5e10, False, False), (7e10, True, False)],
+)
+def test_a_lone_worker_is_started_only_for_tasks_that_may_be_long(cost, is_known, runs_here):
+    tasks = [SimpleNamespace(operations=cost, run=os.getpid)] * 3
+    processes = {found for _, found in run_locally(tasks, 1, is_cost_known=is_known)}
+    assert (processes == {os.getpid()}) == runs_here
