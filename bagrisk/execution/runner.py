@@ -27,7 +27,6 @@ from bagrisk.montecarlo.trial import Trial
 
 Rounds = Sequence[tuple[Trial, int]]  # trials to time, and how often
 START_SECONDS = 1.0  # for the workers and the figure
-USUAL_SHARE_OF_PEAK = 0.7  # of the speed of a large matrix product
 MOST_PROBES = 16
 
 
@@ -183,7 +182,7 @@ class Runner:
         work = sum(task.operations * correction(task.trials) for task in tasks) / workers
         work += sum(operations([trial]) * correction([trial]) * count for trial, count in rounds)
         total = _total(reps) + sum(count for _, count in rounds)
-        seconds = START_SECONDS + work / (USUAL_SHARE_OF_PEAK * machine.operations_per_second())
+        seconds = START_SECONDS + work / machine.operations_per_second()
         cached = _total({trial: len(rows) for trial, rows in finished.items()})
         return Forecast(total, cached, workers, seconds, workers * needed)
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from bagrisk.learners.learner import Workload
+from bagrisk.learners.ridge.deletion import FEW_ROWS
 from bagrisk.linalg.design import TALLEST_SHARED_GRAM
 from bagrisk.metrics import OF_LEVERAGES
 from bagrisk.montecarlo.trial import Trial, by_members, by_sample
@@ -106,7 +107,9 @@ def peak_bytes(trial: Trial) -> float:
     numbers += 7 * min(n, d) ** 2 + scenario.learner.peak_numbers(load)
     if n > d or not scenario.population.law.has_normal_rows:
         numbers += n * d  # a bag's rows, or the draws before they are scaled
-    if d < n <= TALLEST_SHARED_GRAM * d:
+    if shape.drawn < scenario.population.d:
+        numbers += 3 * n * shape.drawn  # what a reduced draw keeps for the rest of a sweep
+    if d < n <= max(TALLEST_SHARED_GRAM * d, FEW_ROWS):
         numbers += 3 * n * n
     if shape.is_mapped:
         numbers += 4 * n * d + (n + _test_rows(trial)) * d * bool(scenario.population.features)

@@ -11,7 +11,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial, reduce
+from functools import cache, cached_property, lru_cache, partial, reduce
 
 import numpy as np
 from numpy.random import Generator
@@ -95,7 +95,7 @@ def draw_reduced(model: LinearLaw, streams: Streams, draws: int) -> ReducedDraw:
             signals[:draws] = triangle.T / math.sqrt(d)
         else:
             signals[0] = np.linalg.norm(fixed[block])
-        normals = _normal_part(streams, n, draws, block)
+        normals = _normal_parts(streams, n, draws)(block)
         rows = normals.rows.copy()
         diagonal = _with_diagonal(rows[:, draws:], size - draws, rng).diagonal().copy()
         parts.append((rows, signals))
@@ -173,7 +173,10 @@ class _NormalPart:
         return self.rows @ self.rows.T
 
 
-_normal_part = lru_cache(maxsize=2)(_NormalPart)
+@lru_cache(maxsize=1)
+def _normal_parts(streams: Streams, n: int, draws: int) -> Callable[[int], _NormalPart]:
+    """Return a function from a block's number to its normal numbers, kept for one replicate."""
+    return cache(partial(_NormalPart, streams, n, draws))
 
 
 def _with_diagonal(triangle: Array, columns: int, rng: Generator) -> Array:
