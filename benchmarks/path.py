@@ -24,6 +24,7 @@ SKETCHES = {"n": 500, "gamma": 1.2, "sampling": "none", "column_share": 0.735, "
 SWEEPS = {
     "wide": ROWS | {"n": 300, "gamma": 4 / 3},
     "larger": ROWS | {"n": 700, "gamma": 2.2, "theta": 0.5, "bags": 4, "reps": 16},
+    "few-small": ROWS | {"n": 1100, "gamma": 1.15, "theta": 0.35, "bags": 3, "reps": 10},
     "tall": ROWS | {"n": 900, "gamma": 0.25, "theta": 0.7, "bags": 6},
     "small": ROWS | {"n": 120, "gamma": 1.5, "bags": 20, "reps": 60},
     "one-fit": {"n": 450, "gamma": 1.6, "sampling": "none", "bags": 1, "reps": 40},
