@@ -16,6 +16,11 @@ GALLERY = Path("outputs/gallery")
 
 
 @pytest.fixture
+def coarse_curves():
+    """A worker draws its curves in full, so this process must too."""
+
+
+@pytest.fixture
 def clone(folder):
     """A repository with those files of our gallery that our `.gitignore` lets in."""
     shutil.copytree(ROOT / GALLERY, GALLERY, ignore=shutil.ignore_patterns(".*", "earlier"))
