@@ -45,6 +45,11 @@ def factorise(matrix: Array, *, size: float | None = None, certified: bool = Fal
     return factor if is_safe else None
 
 
+def certifies(penalty: float, trace: float) -> bool:
+    """Return whether `penalty` is sure to make a Gram matrix of this `trace` well conditioned."""
+    return bool(penalty * LARGEST_CONDITION > trace)
+
+
 def _is_far_above(factor: Array, least: float) -> bool:
     """Return whether a quick test shows that LLᵀ's least eigenvalue s is above `least`.
 

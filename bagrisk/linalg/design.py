@@ -38,7 +38,7 @@ class Design:
         self._form_gram = gram
         self._factored: dict[float, cholesky.Bounded] = {}
         self._operators: dict[float, Array] = {}
-        self._kept: dict[Hashable, Array | None] = {}
+        self._kept: dict[Hashable, Array] = {}
         self._room = 0
 
     @cached_property

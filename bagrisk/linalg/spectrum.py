@@ -38,7 +38,7 @@ def spectrum_of_gram(gram: Array, constant: Array | None = None) -> Spectrum:
     An eigenvalue of `gram` that is below the rounding error is raised to the size of that error.
     Any `constant` column, which is an intercept's, is projected out first.
     """
-    squares, vectors = np.linalg.eigh(without(constant, without(constant, gram).T))
+    squares, vectors = np.linalg.eigh(gram_without(constant, gram))
     rounding = EPSILON * squares.max(initial=0) + TINY
     values = np.sqrt(np.maximum(squares, rounding))
     return Spectrum(restored(constant, vectors), values, None, rounding / values, constant)
@@ -70,6 +70,11 @@ def without(constant: Array | None, matrix: Array) -> Array:
     is None, the matrix is returned unchanged.
     """
     return matrix if constant is None else reflected(constant, matrix)[1:]
+
+
+def gram_without(constant: Array | None, gram: Array) -> Array:
+    """Return the Gram matrix AAᵀ with the vector `constant` projected out of A's columns."""
+    return without(constant, without(constant, gram).T)
 
 
 def restored(constant: Array | None, vectors: Array) -> Array:

@@ -62,7 +62,7 @@ class FeatureMap:
         """
         m, profile = self.count, self.features.weight_profile
         if profile is None:
-            neuron_variances = np.ones(rows.shape[1])
+            neuron_variances = np.ones((1, rows.shape[1]))
             inputs = self.neurons.inputs(rows, name, m, in_single=self.in_single)
         else:
             neuron_variances = profile.variances
@@ -71,7 +71,7 @@ class FeatureMap:
         if not self.features.surrogate:
             return self.features.activation(inputs)
         variances, _, counts = self.classes[name]
-        deviations = np.sqrt(variances @ np.atleast_2d(neuron_variances).T / rows.shape[1])
+        deviations = np.sqrt(variances @ neuron_variances.T / rows.shape[1])
         slopes, chaos = self.features.activation.split_table(deviations)
 
         def by_entry(by_class: Array) -> Array:

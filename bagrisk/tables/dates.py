@@ -88,7 +88,7 @@ def certain_days(cells: Sequence[str]) -> Array | None:
     if not (formats := date_formats(cells)):
         return None
     formats = likely_formats(cells, formats)
-    if not formats or doubt_about_dates(cells, formats):
+    if doubt_about_dates(cells, formats):
         return None
     times = days(cells, formats[0])
     return None if np.isnan(times).any() else times

@@ -32,7 +32,7 @@ class Corrections(Problems):
     def of(cls, problems: Problems, rough: Array, single: Array) -> "Corrections":
         """Return the `problems`, anchored at `rough` solutions. `single` is their X, rounded."""
         scores = problems.scores(rough)
-        factors = problems.weights * problems.loss.negative_gradient(problems.responses, scores)
+        factors = problems.row_gradients(scores)
         anchors = Anchors(rough, scores, factors, problems.summed_rows(factors))
         given = {each.name: getattr(problems, each.name) for each in fields(problems)}
         given["features"] = single

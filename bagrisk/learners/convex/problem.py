@@ -79,6 +79,10 @@ class Problems:
         """Return Xb for each problem's `coefficients` b, in shape (J, n)."""
         return coefficients @ self.features.T
 
+    def row_gradients(self, scores: Array) -> Array:
+        """Return each row's weight times the loss's negative derivative, at the `scores`."""
+        return self.weights * self.loss.negative_gradient(self.responses, scores)
+
     def summed_rows(self, factors: Array) -> Array:
         """Return Xᵀg for each problem's `factors` g of the rows, in shape (J, d)."""
         return factors @ self.features
@@ -95,8 +99,7 @@ class Problems:
 
         A row's factor is −w ∂ℓ/∂u: its weight times the loss's negative derivative in the score.
         """
-        scores = self.scores(coefficients)
-        row_gradients = self.weights * self.loss.negative_gradient(self.responses, scores)
+        row_gradients = self.row_gradients(self.scores(coefficients))
         gradients = -self.summed_rows(row_gradients)
         if self.ridge:
             gradients += self.ridge * self.penalised * coefficients

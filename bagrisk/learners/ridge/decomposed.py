@@ -8,7 +8,14 @@ from bagrisk.core.arrays import Array
 from bagrisk.ensembles.bag import Bag
 from bagrisk.learners.ridge.spectral import SpectralFits
 from bagrisk.linalg.design import Design
-from bagrisk.linalg.spectrum import Spectrum, restored, spectrum_by_svd, spectrum_of_gram, without
+from bagrisk.linalg.spectrum import (
+    Spectrum,
+    gram_without,
+    restored,
+    spectrum_by_svd,
+    spectrum_of_gram,
+    without,
+)
 from bagrisk.linalg.tridiagonal import Tridiagonal
 
 
@@ -92,8 +99,7 @@ class DecomposedBag:
         """The tridiagonal form of the bag's Gram matrix, with any intercept projected out."""
         if self.is_whole and self.constant is None:
             return self.design.tridiagonal
-        constant = self.constant if self.is_wide else None
-        return Tridiagonal(without(constant, without(constant, self.gram).T))
+        return Tridiagonal(gram_without(self.constant if self.is_wide else None, self.gram))
 
     def conditions(self, penalties: Array) -> Array:
         """Return the condition number of the member's fit, at each penalty nλ."""

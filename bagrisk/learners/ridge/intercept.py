@@ -33,10 +33,9 @@ class InterceptSolver:
             return self._by_projection(bag)
         assert bag.weights is not None
         weights, d = bag.weights.take(rows), self.design.d
-        # The penalty bounds the least eigenvalue, which then need not be estimated.
         may_be_tall = len(rows) > d or d <= FEW_COLUMNS
-        least = self.penalty * cholesky.LARGEST_CONDITION
-        is_certified = may_be_tall and least > weights.max() * self._trace
+        # The penalty bounds the least eigenvalue, which then need not be estimated.
+        is_certified = may_be_tall and cholesky.certifies(self.penalty, weights.max() * self._trace)
         if len(rows) > d or is_certified:
             fit = self._by_normal_equations(rows, weights, is_certified=is_certified)
         else:

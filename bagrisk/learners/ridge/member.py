@@ -88,12 +88,14 @@ def fit_member(design: Design, responses: Array, bag: Bag, penalty: float) -> Me
         roots = np.sqrt(weights)[:, None]
         features *= roots
         targets *= roots
+    if wide:
+        return MemberFit(_by_svd(features, targets, penalty))
 
     def factorise() -> Array | None:
         normal = design.smaller_gram.copy().T if is_whole else _column_gram(features)
         return _penalised_factor(normal, penalty)
 
-    factor = None if wide else design.member_factor(("columns", bag.identity, penalty), factorise)
+    factor = design.member_factor(("columns", bag.identity, penalty), factorise)
     return MemberFit(_by_normal_equations(factor, features, targets, penalty))
 
 
@@ -119,7 +121,7 @@ def gram_factor(design: Design, rows: Indices, weights: Array, penalty: float) -
         if penalty:
             cholesky.add_to_diagonal(block, penalty / weights)
             least = penalty / weights.max()
-        if _certifies(least, design.gram_trace):
+        if cholesky.certifies(least, design.gram_trace):
             return cholesky.factorise(block, certified=True)
         # A block's eigenvalues are at most K's, which for many rows is far below the block's trace.
         size = min(block.trace(), design.gram_norm) if design.is_wide else None
@@ -151,13 +153,8 @@ def _penalised_factor(gram: Array, penalty: float) -> Array | None:
     """Return the Cholesky factor of `gram` + penalty · I, or None if that is ill-conditioned."""
     if not penalty:
         return cholesky.factorise(gram)
-    certified = _certifies(penalty, gram.trace())
+    certified = cholesky.certifies(penalty, gram.trace())
     return cholesky.factorise(cholesky.add_to_diagonal(gram, penalty), certified=certified)
-
-
-def _certifies(penalty: float, trace: float) -> bool:
-    """Return whether `penalty` is sure to make a Gram matrix of this `trace` well conditioned."""
-    return bool(penalty * cholesky.LARGEST_CONDITION > trace)
 
 
 def _by_normal_equations(
